@@ -1,0 +1,28 @@
+// From the bytes of a Python 3.12 file to its syntax tree. Every function here throws CompileError.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "frontend/syntax/ast.h"
+#include "ir/diagnostic.h"
+
+namespace tirc::syntax {
+
+inline constexpr size_t kMaxSourceBytes = size_t{16} << 20;
+// Of brackets, blocks, unary operators, lambdas and the like, taken together.
+inline constexpr int kMaxNesting = 200;
+// Of a tree, which `a + b + ...`, `a.b().c()...` and `elif` also deepen. Code that recurses over a
+// tree need not guard its own stack.
+inline constexpr int kMaxTreeDepth = 2000;
+
+// Checks the encoding, drops a byte-order mark and makes every line end in "\n".
+std::shared_ptr<const SourceFile> make_source(std::string path, std::string bytes);
+std::shared_ptr<const SourceFile> read_source(const std::string& path);
+
+ast::Module parse_module(const std::shared_ptr<const SourceFile>& file);
+// The whole file is one expression, or a tuple without brackets.
+ast::ExprPtr parse_expression(const std::shared_ptr<const SourceFile>& file);
+
+}  // namespace tirc::syntax
