@@ -71,11 +71,13 @@ typedef struct tirc_plan {
   const char* architecture;   /* "sm_90a". */
   const char* ptx;            /* As emitted, comments included; ends with a zero byte. */
   const char* const* kernels; /* Their symbols, which no other plan shares. */
-  uint64_t kernel_count;
+  uint32_t kernel_count;
+  uint32_t temporary_count; /* How many different ones `run` can take. */
   /* Calls the functions at the end of this file, and stops at the first that fails. It has no
      other effect, so the runtime rehearses it to find faults before it touches a device. */
   int (*run)(tirc_call* call, const tirc_value* arguments);
-  /* An upper bound on what `run` takes as temporaries. Reads only the integers among `arguments`. */
+  /* An upper bound on what `run` takes as temporaries. Reads only the integers among `arguments`.
+   */
   uint64_t (*workspace_bytes)(const tirc_value* arguments);
 } tirc_plan;
 

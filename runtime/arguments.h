@@ -1,0 +1,21 @@
+// Checks of a call's arguments. None touches a device.
+#pragma once
+
+#include "runtime/device.h"
+
+namespace tirc::runtime {
+
+// `alignment` is a power of two.
+tirc_status check_address(const tirc_entry& entry, const char* name, void* address,
+                          uint32_t alignment);
+
+tirc_status check_integers(const tirc_entry& entry, const tirc_value* arguments);
+
+// `geometry` is what entry.describe gives for `arguments`.
+tirc_status check_tensors(const tirc_entry& entry, const tirc_value* arguments,
+                          const int64_t* geometry);
+
+// The memory of a tensor that has passed its check.
+Region region_of(const tirc_parameter& tensor, void* address, const int64_t* geometry);
+
+}  // namespace tirc::runtime

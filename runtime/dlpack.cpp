@@ -1,0 +1,190 @@
+#include "runtime/dlpack.h"
+
+#include <alloca.h>
+#include <dlpack/dlpack.h>
+
+#include <cinttypes>
+#include <cstring>
+
+#include "runtime/arguments.h"
+#include "runtime/error.h"
+#include "runtime/loader.h"
+
+namespace tirc::runtime {
+namespace {
+
+constexpr uint8_t kBoolCode = 6;  // Older DLPack headers name no code above 5.
+
+void append_type(DLDataType type) {
+  static constexpr const char* kFamilies[] = {"int",    "uint",    "float", "handle",
+                                              "bfloat", "complex", "bool"};
+  static constexpr const char* kNarrowFloats[] = {
+      "float8_e3m4",     "float8_e4m3",   "float8_e4m3b11fnuz", "float8_e4m3fn",
+      "float8_e4m3fnuz", "float8_e5m2",   "float8_e5m2fnuz",    "float8_e8m0fnu",
+      "float6_e2m3fn",   "float6_e3m2fn", "float4_e2m1fn"};
+  const size_t narrow = type.code - (kBoolCode + 1);
+  if (type.code <= kBoolCode) {
+    append_to_error("%s%u", kFamilies[type.code], type.bits);
+  } else if (narrow < sizeof kNarrowFloats / sizeof *kNarrowFloats) {
+    append_to_error("%s", kNarrowFloats[narrow]);
+  } else {
+    append_to_error("code %u with %u bits", type.code, type.bits);
+  }
+  if (type.lanes != 1) append_to_error("x%u", type.lanes);
+}
+
+void append_tuple(const int64_t* values, uint32_t count) {
+  append_to_error("(");
+  for (uint32_t i = 0; i < count; ++i) append_to_error("%s%" PRId64, i > 0 ? ", " : "", values[i]);
+  append_to_error(")");
+}
+
+// The tensor arguments of one call, checked in stages.
+class Unwrapper {
+ public:
+  // `given` has room for a geometry.
+  Unwrapper(const tirc_entry& entry, tirc_value* arguments, int64_t* given)
+      : entry_(entry), arguments_(arguments), given_(given) {}
+
+  tirc_status run() {
+    // An absent tensor's extents are negative, which tells `infer` to look elsewhere.
+    std::memset(given_, -1, entry_.geometry_size * sizeof(int64_t));
+    TIRC_RETURN_IF_FAILED(for_each_tensor(
+        [&](const auto& parameter, const DLTensor* tensor) { return read(parameter, tensor); }));
+    entry_.infer(given_, arguments_);
+    TIRC_RETURN_IF_FAILED(check_integers(entry_, arguments_));
+    auto* wanted = static_cast<int64_t*>(alloca(entry_.geometry_size * sizeof(int64_t)));
+    entry_.describe(arguments_, wanted);
+    TIRC_RETURN_IF_FAILED(for_each_tensor([&](const auto& parameter, const DLTensor* tensor) {
+      return tensor != nullptr ? check_geometry(parameter, wanted) : TIRC_OK;
+    }));
+    TIRC_RETURN_IF_FAILED(for_each_tensor([&](const auto& parameter, const DLTensor* tensor) {
+      return tensor != nullptr ? check_device(parameter, *tensor) : TIRC_OK;
+    }));
+    take_addresses();
+    return TIRC_OK;
+  }
+
+ private:
+  template <typename Check>
+  tirc_status for_each_tensor(Check check) const {
+    for (uint32_t i = 0; i < entry_.parameter_count; ++i) {
+      const tirc_parameter& parameter = *entry_.parameters[i];
+      if (parameter.kind != TIRC_PARAMETER_TENSOR) continue;
+      TIRC_RETURN_IF_FAILED(check(parameter, static_cast<const DLTensor*>(arguments_[i].pointer)));
+    }
+    return TIRC_OK;
+  }
+
+  tirc_status read(const tirc_parameter& parameter, const DLTensor* tensor) {
+    if (tensor == nullptr) {
+      if ((parameter.flags & TIRC_PARAMETER_USED) == 0) return TIRC_OK;
+      return fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT,
+                  "'%s' must point to a DLTensor, but is null", parameter.name);
+    }
+    if ((parameter.flags & TIRC_PARAMETER_SHAPED) == 0) return TIRC_OK;
+    TIRC_RETURN_IF_FAILED(check_type(parameter, tensor->dtype));
+    if (tensor->ndim != static_cast<int>(parameter.rank)) {
+      return fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT, "'%s' must have rank %u, but has %d",
+                  parameter.name, parameter.rank, tensor->ndim);
+    }
+    if (tensor->ndim > 0 && tensor->shape == nullptr) {
+      return fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT,
+                  "'%s' must have a shape, but it is null", parameter.name);
+    }
+    int64_t* extents = given_ + parameter.first_extent;
+    int64_t* strides = extents + parameter.rank;
+    uint64_t compact = 1;
+    for (int axis = tensor->ndim - 1; axis >= 0; --axis) {
+      extents[axis] = tensor->shape[axis];
+      strides[axis] =
+          tensor->strides != nullptr ? tensor->strides[axis] : static_cast<int64_t>(compact);
+      compact *= extents[axis];
+    }
+    return TIRC_OK;
+  }
+
+  tirc_status check_type(const tirc_parameter& parameter, DLDataType type) const {
+    const DLDataType wanted{parameter.type_code, parameter.type_bits, parameter.type_lanes};
+    if (type.code == wanted.code && type.bits == wanted.bits && type.lanes == wanted.lanes) {
+      return TIRC_OK;
+    }
+    fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT, "'%s' must have type ", parameter.name);
+    append_type(wanted);
+    append_to_error(", but has ");
+    append_type(type);
+    return TIRC_ERROR_INVALID_ARGUMENT;
+  }
+
+  tirc_status check_geometry(const tirc_parameter& parameter, const int64_t* geometry) const {
+    const uint32_t rank = parameter.rank;
+    const int64_t* given = given_ + parameter.first_extent;
+    const int64_t* wanted = geometry + parameter.first_extent;
+    bool empty = false;
+    for (uint32_t axis = 0; axis < rank; ++axis) {
+      if (given[axis] != wanted[axis]) return mismatch(parameter, "shape", wanted, given);
+      empty |= given[axis] == 0;
+    }
+    // Frameworks put any number in a stride that is never stepped along.
+    for (uint32_t axis = 0; axis < rank && !empty; ++axis) {
+      if (given[axis] > 1 && given[rank + axis] != wanted[rank + axis]) {
+        return mismatch(parameter, "strides", wanted + rank, given + rank);
+      }
+    }
+    return TIRC_OK;
+  }
+
+  tirc_status mismatch(const tirc_parameter& parameter, const char* what, const int64_t* wanted,
+                       const int64_t* given) const {
+    fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT, "'%s' must have %s ", parameter.name, what);
+    append_tuple(wanted, parameter.rank);
+    append_to_error(", but has ");
+    append_tuple(given, parameter.rank);
+    append_integer_arguments(entry_, arguments_);
+    return TIRC_ERROR_INVALID_ARGUMENT;
+  }
+
+  tirc_status check_device(const tirc_parameter& parameter, const DLTensor& tensor) const {
+    if ((parameter.flags & TIRC_PARAMETER_USED) == 0) return TIRC_OK;
+    Device& device = current_device();
+    const DLDeviceType type = tensor.device.device_type;
+    // Pinned and managed memory are within every GPU's reach, and the host's.
+    if (type == kDLCUDAHost || type == kDLCUDAManaged) return TIRC_OK;
+    // A test that stands host memory in for a GPU's keeps the tensors of its real program.
+    if (type == kDLCPU && device.uses_host_memory()) return TIRC_OK;
+    if (type != kDLCUDA) {
+      return fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT,
+                  "'%s' must be on a CUDA device, but has device type %d%s", parameter.name, type,
+                  type == kDLCPU ? " (CPU)" : "");
+    }
+    int ordinal = 0;
+    TIRC_RETURN_IF_FAILED(report(entry_, device.current_ordinal(&ordinal)));
+    if (tensor.device.device_id == ordinal) return TIRC_OK;
+    return fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT,
+                "'%s' must be on the current device, %d, but is on device %d", parameter.name,
+                ordinal, tensor.device.device_id);
+  }
+
+  void take_addresses() {
+    for (uint32_t i = 0; i < entry_.parameter_count; ++i) {
+      if (entry_.parameters[i]->kind != TIRC_PARAMETER_TENSOR) continue;
+      const auto* tensor = static_cast<const DLTensor*>(arguments_[i].pointer);
+      const bool has_data = tensor != nullptr && tensor->data != nullptr;
+      arguments_[i].pointer =
+          has_data ? static_cast<char*>(tensor->data) + tensor->byte_offset : nullptr;
+    }
+  }
+
+  const tirc_entry& entry_;
+  tirc_value* arguments_;
+  int64_t* given_;
+};
+
+}  // namespace
+
+tirc_status unwrap_dlpack(const tirc_entry& entry, tirc_value* arguments) {
+  auto* given = static_cast<int64_t*>(alloca(entry.geometry_size * sizeof(int64_t)));
+  return Unwrapper(entry, arguments, given).run();
+}
+
+}  // namespace tirc::runtime

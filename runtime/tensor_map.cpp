@@ -1,0 +1,61 @@
+// Tensor maps: the driver's constraints, in words that name the tensor.
+#include <cinttypes>
+#include <cstring>
+
+#include "runtime/call.h"
+#include "runtime/error.h"
+
+namespace tirc::runtime {
+namespace {
+
+constexpr int64_t kAlignment = 16;
+constexpr int64_t kMaxExtent = int64_t{1} << 32;
+constexpr int64_t kStrideLimit = int64_t{1} << 40;
+
+bool is_empty(const tirc_tensor_map& map) {
+  for (int64_t axis = 0; axis < map.rank; ++axis) {
+    if (map.extents[axis] <= 0) return true;
+  }
+  return false;
+}
+
+// The box and the modes are the compiler's to get right; these come from the caller.
+tirc_status check(const tirc_entry& entry, const tirc_tensor_map& map) {
+  if (reinterpret_cast<uintptr_t>(map.address) % kAlignment != 0) {
+    return fail(entry.name, TIRC_ERROR_INVALID_ARGUMENT,
+                "'%s' must be aligned to %" PRId64 " bytes for a tensor map, but is %p", map.name,
+                kAlignment, map.address);
+  }
+  for (int64_t axis = 0; axis < map.rank; ++axis) {
+    if (map.extents[axis] > kMaxExtent) {
+      return fail(entry.name, TIRC_ERROR_INVALID_ARGUMENT,
+                  "an extent of '%s' must be at most 2^32 for a tensor map, but is %" PRId64,
+                  map.name, map.extents[axis]);
+    }
+    const int64_t stride = map.strides[axis];
+    if (axis > 0 && (stride < 0 || stride >= kStrideLimit || stride % kAlignment != 0)) {
+      return fail(entry.name, TIRC_ERROR_INVALID_ARGUMENT,
+                  "a stride of '%s' must be a multiple of %" PRId64
+                  " bytes below 2^40 for a tensor map, but is %" PRId64 " bytes",
+                  map.name, kAlignment, stride);
+    }
+  }
+  return TIRC_OK;
+}
+
+}  // namespace
+}  // namespace tirc::runtime
+
+int tirc_call_encode(tirc_call* call, const tirc_tensor_map* map, void* encoded) {
+  using namespace tirc::runtime;
+  if (is_empty(*map)) {  // The driver has no encoding for it, and no kernel copies from it.
+    std::memset(encoded, 0, TIRC_TENSOR_MAP_BYTES);
+    return TIRC_OK;
+  }
+  if (call->loaded != nullptr) {
+    return report(call->entry, call->loaded->device->encode_tensor_map(*map, encoded));
+  }
+  const tirc_status status = check(call->entry, *map);
+  if (status != TIRC_OK) append_integer_arguments(call->entry, call->arguments);
+  return status;
+}
