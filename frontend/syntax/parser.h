@@ -10,7 +10,7 @@
 
 namespace tirc::syntax {
 
-inline constexpr size_t kMaxSourceBytes = size_t{16} << 20;
+inline constexpr size_t kMaxSourceBytes = size_t{8} << 20;
 // Of brackets, blocks, unary operators, lambdas and the like, taken together.
 inline constexpr int kMaxNesting = 200;
 // Of a tree, which `a + b + ...`, `a.b().c()...` and `elif` also deepen. Code that recurses over a
