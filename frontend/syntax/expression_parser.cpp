@@ -75,8 +75,9 @@ void check_target(const Expr& target, std::string_view action) {
   if (const auto* tuple = target.as<Tuple>()) return check_targets(tuple->items, action);
   if (const auto* list = target.as<List>()) return check_targets(list->items, action);
   if (target.as<Name>() || target.as<Attribute>() || target.as<Subscript>()) return;
-  throw CompileError(target.location, fmt::format("cannot {} {}", action,
-                                                  target.as<Call>() ? "a call" : "this expression"));
+  throw CompileError(
+      target.location,
+      fmt::format("cannot {} {}", action, target.as<Call>() ? "a call" : "this expression"));
 }
 
 bool ExpressionParser::at_expression() const {
@@ -332,7 +333,8 @@ void ExpressionParser::arguments(Exprs& args, std::vector<Keyword>& keywords) {
     } else {
       args.push_back(positional_argument(opening));
       if (seen_double_star || (!keywords.empty() && !start.is("*")))
-        throw CompileError(args.back()->location, "a positional argument follows a keyword argument");
+        throw CompileError(args.back()->location,
+                           "a positional argument follows a keyword argument");
     }
   }
   next();

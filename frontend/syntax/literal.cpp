@@ -47,7 +47,11 @@ std::optional<char32_t> take_escape(std::string_view& rest, bool is_bytes,
   if (take_digits(rest, 3, 8, value) > 0) return value;
   if (letter == 'N' && !is_bytes && !(rest.starts_with("N{") && rest.find('}') != kNone))
     throw CompileError(location, "the escape '\\N' needs a character's name in braces");
-  const size_t wanted = letter == 'x' ? 2 : is_bytes ? 0 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
+  const size_t wanted = letter == 'x'   ? 2
+                        : is_bytes      ? 0
+                        : letter == 'u' ? 4
+                        : letter == 'U' ? 8
+                                        : 0;
   if (wanted == 0) return std::nullopt;
   rest.remove_prefix(1);
   if (take_digits(rest, wanted, 16, value) != wanted)

@@ -55,7 +55,8 @@ class StatementParser : public PatternParser {
       return make_stmt(start, Return{at_expression() ? star_expressions() : nullptr});
     }
     if (accept("raise"))
-      return make_stmt(start, at_expression() ? Raise{expression(), optional_after("from")} : Raise{});
+      return make_stmt(start,
+                       at_expression() ? Raise{expression(), optional_after("from")} : Raise{});
     if (accept("assert")) return make_stmt(start, Assert{expression(), optional_after(",")});
     if (accept("global")) return make_stmt(start, Global{names()});
     if (accept("nonlocal")) return make_stmt(start, Nonlocal{names()});
@@ -166,7 +167,8 @@ class StatementParser : public PatternParser {
     const Token& start = peek();
     if (accept("class")) return make_stmt(start, class_definition(std::move(decorators)));
     const bool is_async = accept("async");
-    if (accept("def")) return make_stmt(start, function_definition(std::move(decorators), is_async));
+    if (accept("def"))
+      return make_stmt(start, function_definition(std::move(decorators), is_async));
     if (!decorators.empty()) fail_expecting("'def' or 'class' after a decorator");
     if (accept("for")) return make_stmt(start, for_statement(is_async));
     if (accept("with")) return make_stmt(start, with_statement(is_async));

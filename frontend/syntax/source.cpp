@@ -88,8 +88,8 @@ bool reads_as_utf8(std::string_view text, std::string_view encoding) {
   for (unsigned char c : encoding)
     if (std::isalnum(c)) name += static_cast<char>(std::tolower(c));
   if (name.empty() || name.starts_with("utf8")) return true;
-  static constexpr std::array kAsciiSupersets = {"ascii", "usascii", "latin", "iso8859", "cp125",
-                                                 "windows125", "koi8", "gb", "euc"};
+  static constexpr std::array kAsciiSupersets = {
+      "ascii", "usascii", "latin", "iso8859", "cp125", "windows125", "koi8", "gb", "euc"};
   return std::any_of(kAsciiSupersets.begin(), kAsciiSupersets.end(),
                      [&](const char* family) { return name.starts_with(family); }) &&
          std::none_of(text.begin(), text.end(), [](char byte) { return (byte & 0x80) != 0; });
