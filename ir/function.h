@@ -1,0 +1,66 @@
+// The unit of compilation: one entry, for one architecture.
+#pragma once
+
+#include "ir/stmt.h"
+
+namespace tirc::ir {
+
+enum class ParameterRole {
+  Argument,  // Written in the source's signature.
+  Returned,  // A tensor that the source makes and returns; the caller supplies its memory.
+  Size,      // A dynamic extent or stride. int64_t in C, whatever its type here; never negative.
+};
+
+// A tensor or a scalar.
+struct Parameter {
+  std::string name;  // As C and `tirc run` know it.
+  ParameterRole role = ParameterRole::Argument;
+  Storage tensor;
+  Var scalar;
+
+  Expr safe_value;         // What a load outside the tensor gives; null for zero.
+  bool may_alias = false;  // Otherwise a written tensor overlaps no other.
+
+  // Filled in by the host/device split. In the host function, `written` does not depend on the
+  // target.
+  bool used = true;
+  bool written = true;
+  int alignment = 0;  // Bytes that the code needs, 16 at most.
+};
+
+struct FunctionOptions {
+  bool fast_math = false;
+  bool guard_bounds = true;  // Out-of-range global loads give the safe value; stores are dropped.
+  bool insert_barriers =
+      true;  // Otherwise the author's are the only ones between their statements.
+};
+
+// Host code. The parameters are in the order of the C function.
+struct Function {
+  std::string name;
+  std::vector<Parameter> parameters;
+  Stmt body;
+  FunctionOptions options;
+  Location location;
+};
+
+// A kernel after the host/device split. Its body holds no Parallel, tile, ThreadSet or host
+// statement; every loop is Serial; every storage and view has one dimension, with no strides,
+// offset, version or layout, though a view's type may differ from its storage's.
+struct DeviceFunction {
+  std::string name;                   // Unique in its module; the symbol adds the architecture.
+  std::vector<Parameter> parameters;  // Global storages, scalars and tensor maps.
+  std::vector<Var> block_vars;
+  Var thread_var;  // Blocks are launched with one dimension.
+  int threads = 0;
+  Stmt body;
+  KernelOptions options;
+  Location location;
+};
+
+struct Module {
+  Function host;
+  std::vector<DeviceFunction> kernels;  // Empty until the split.
+};
+
+}  // namespace tirc::ir

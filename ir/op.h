@@ -1,0 +1,49 @@
+// Operations, and what the table in ops.def says of each.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "ir/target.h"
+
+namespace tirc::ir {
+
+enum class Op : uint16_t {
+#define TIRC_OP(id, name, signature, traits, feature) id,
+#include "ir/ops.def"
+#undef TIRC_OP
+};
+
+struct OpTraits {
+  bool has_effect = false;    // May not be dropped, repeated or moved.
+  bool varying = false;       // Threads may get different results from equal operands.
+  bool leaves = false;        // Control does not reach the next statement.
+  bool atomic = false;        // Its accesses do not race with other atomic ones.
+  bool mbarrier = false;      // Its address is a barrier, not data.
+  bool asynchronous = false;  // Its accesses last until a wait.
+  bool async_proxy = false;   // Sees ordinary writes to shared memory only after a proxy fence.
+};
+
+struct OpInfo {
+  Op op;
+  std::string_view name;
+  std::string_view signature;
+  OpTraits traits;
+  Feature feature;
+
+  // The signature's letter for an operand, or 0 past the last.
+  char operand(size_t index) const;
+  char result() const { return signature.back(); }
+  bool accepts_count(size_t operands) const;
+};
+
+const OpInfo& info(Op op);
+std::span<const OpInfo> all_ops();
+std::optional<Op> find_op(std::string_view name);
+
+enum class Rounding { Nearest, Zero, Up, Down };
+enum class MemoryOrder { Relaxed, Acquire, Release, AcquireRelease, SequentiallyConsistent };
+
+}  // namespace tirc::ir

@@ -1,0 +1,259 @@
+// Statements, from tile operations down to launches. Immutable, and each has a source location.
+#pragma once
+
+#include <optional>
+
+#include "ir/expr.h"
+#include "ir/layout.h"
+
+namespace tirc::ir {
+
+enum class StmtKind {
+  Seq,
+  Let,
+  Allocate,
+  Store,
+  Evaluate,
+  Assert,
+  If,
+  For,
+  While,
+  Parallel,
+  Copy,
+  Gemm,
+  Reduce,
+  Scan,
+  ThreadSet,
+  Kernel,
+  MakeTensorMap,
+  Launch,
+};
+
+// A handle to a node, or null. To change one, copy its fields and call `with`.
+class Stmt {
+ public:
+  Stmt() = default;
+  template <class T>
+  Stmt(T fields, Location location)
+      : node_(std::make_shared<const Node<T>>(std::move(fields), std::move(location))) {}
+
+  explicit operator bool() const { return node_ != nullptr; }
+  StmtKind kind() const { return node_->kind; }
+  const Location& location() const { return node_->location; }
+  // Null if this is another kind of node.
+  template <class T>
+  const T* as() const {
+    return node_ && kind() == T::kKind ? &static_cast<const Node<T>&>(*node_).fields : nullptr;
+  }
+  // Another statement at the same location.
+  template <class T>
+  Stmt with(T fields) const {
+    return {std::move(fields), location()};
+  }
+  bool same_as(const Stmt& other) const { return node_ == other.node_; }
+  const void* identity() const { return node_.get(); }
+
+ private:
+  struct Header {
+    StmtKind kind;
+    Location location;
+  };
+  template <class T>
+  struct Node : Header {
+    Node(T&& fields, Location&& location)
+        : Header{T::kKind, std::move(location)}, fields(std::move(fields)) {}
+    T fields;
+  };
+
+  std::shared_ptr<const Header> node_;
+};
+
+using Stmts = std::vector<Stmt>;
+
+// Never directly inside another: make one with `seq`. What a Let, Allocate or MakeTensorMap defines
+// lasts to the end of the body that it stands in.
+struct Seq {
+  static constexpr StmtKind kKind = StmtKind::Seq;
+  Stmts stmts;
+};
+
+struct Let {
+  static constexpr StmtKind kKind = StmtKind::Let;
+  Var var;
+  Expr value;
+};
+
+// The contents start undefined. Outside a kernel, a global storage is a temporary of the call.
+struct Allocate {
+  static constexpr StmtKind kKind = StmtKind::Allocate;
+  Storage storage;
+  std::optional<Layout> layout;  // The author's or inferred; row-major where there is none.
+  int versions = 1;              // Copies that a pipeline rotates through.
+  bool self_ordered = false;     // The pass that made it placed the synchronisation that it needs.
+  int alignment = 16;            // In bytes.
+  Expr byte_offset;              // Into the block's shared memory, once that is planned.
+};
+
+// A vector value is stored as a vector Load reads it.
+struct Store {
+  static constexpr StmtKind kKind = StmtKind::Store;
+  View view;
+  Exprs indices;
+  Expr value;
+};
+
+struct Evaluate {
+  static constexpr StmtKind kKind = StmtKind::Evaluate;
+  Expr value;
+};
+
+// In a kernel it prints the message and traps; on the host it fails the call.
+struct Assert {
+  static constexpr StmtKind kKind = StmtKind::Assert;
+  Expr condition;
+  std::string message;
+};
+
+struct If {
+  static constexpr StmtKind kKind = StmtKind::If;
+  Expr condition;
+  Stmt then_body;
+  Stmt else_body;  // May be null.
+};
+
+enum class ForKind { Serial, Unrolled, Vectorized };
+
+// Counts from 0. The extent has the variable's type, is evaluated once, and may be negative.
+struct For {
+  static constexpr StmtKind kKind = StmtKind::For;
+  Var var;
+  Expr extent;
+  Stmt body;
+  ForKind loop_kind = ForKind::Serial;
+  int stages = 0;  // A request to pipeline the loop this deep.
+};
+
+struct While {
+  static constexpr StmtKind kKind = StmtKind::While;
+  Expr condition;
+  Stmt body;
+};
+
+// Independent iterations, spread over the thread set. The variables are int32 and count from 0.
+struct Parallel {
+  static constexpr StmtKind kKind = StmtKind::Parallel;
+  std::vector<Var> vars;
+  Exprs extents;
+  Stmt body;
+  std::optional<Layout> layout;  // Which thread runs which iteration.
+};
+
+// The regions' extents are equal once those that are the constant 1 are dropped. Values are cast.
+// Past the source's shape it reads zero or the safe value; past the destination's it writes
+// nothing.
+struct Copy {
+  static constexpr StmtKind kKind = StmtKind::Copy;
+  Region source;
+  Region destination;
+  Op op = Op::TileCopy;  // A form of copy, or an atomic that combines into the destination.
+  Expr barrier;          // The mbarrier that a TMA load completes on.
+};
+
+enum class WarpPolicy { Square, FullRow, FullColumn };
+
+// c = (clear ? 0 : c) + a * b, on the regions' last two dimensions; their other extents are 1.
+struct Gemm {
+  static constexpr StmtKind kKind = StmtKind::Gemm;
+  Region a;
+  Region b;
+  Region c;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  Expr clear;
+  WarpPolicy policy = WarpPolicy::Square;
+  Op op = Op::TileGemm;
+};
+
+// Combines along `dim`, in the destination's type. Without their extents of 1, the destination's
+// extents are the source's other ones.
+struct Reduce {
+  static constexpr StmtKind kKind = StmtKind::Reduce;
+  Region source;
+  Region destination;
+  int dim = 0;
+  Op combine = Op::Add;
+  bool absolute = false;  // Of the elements' absolute values.
+  bool clear = true;      // Otherwise the old value is combined in, once.
+};
+
+// An inclusive running combination along `dim` of the source. Extents pair up as in a Copy.
+struct Scan {
+  static constexpr StmtKind kKind = StmtKind::Scan;
+  Region source;
+  Region destination;
+  int dim = 0;
+  Op combine = Op::Add;
+  bool reverse = false;
+};
+
+// Runs the body in these threads of the block, which share its tile statements and barriers.
+struct ThreadSet {
+  static constexpr StmtKind kKind = StmtKind::ThreadSet;
+  int first = 0;
+  int count = 0;
+  Stmt body;
+};
+
+struct KernelOptions {
+  int min_blocks_per_sm = 0;  // 0 leaves it open.
+  // The host launches no more blocks along x than the GPU holds at once; the body loops over the
+  // rest.
+  bool persistent = false;
+  // A hint: sweep this many rows of the grid together, or columns if negative.
+  int raster_panel = 0;
+};
+
+// A device region of a host function. One to three dimensions each, x first; variables are int32.
+struct Kernel {
+  static constexpr StmtKind kKind = StmtKind::Kernel;
+  std::vector<Var> block_vars;
+  Exprs grid;
+  std::vector<Var> thread_vars;
+  Shape threads;
+  Stmt body;
+  KernelOptions options;
+};
+
+// Defines `var` as a tiled TMA descriptor of a global view; elements out of range read as zero.
+// Passes write it where they need it, and the host/device split moves it to the host.
+struct MakeTensorMap {
+  static constexpr StmtKind kKind = StmtKind::MakeTensorMap;
+  Var var;
+  View view;
+  Shape box;              // In the view's order, outermost first.
+  int swizzle_bytes = 0;  // 0, 32, 64 or 128.
+};
+
+// Starts a DeviceFunction, unless the grid is empty. A tensor is passed as the Address of its
+// start.
+struct Launch {
+  static constexpr StmtKind kKind = StmtKind::Launch;
+  std::string kernel;
+  Exprs grid;
+  Expr shared_bytes;
+  Exprs args;
+};
+
+// Splices in nested sequences and skips nulls. One statement gives itself, none an empty Seq.
+Stmt seq(const Stmts& stmts);
+// The statements of a body, whether or not it is a Seq.
+Stmts statements(const Stmt& body);
+bool is_empty(const Stmt& stmt);
+// Calls an operation for its effect.
+Stmt perform(const Location& location, Op op, Exprs args = {});
+// `body` under `condition`, with no If where that is constant.
+Stmt when(const Expr& condition, const Stmt& body);
+// The call that `stmt` evaluates, if it is one of `op`.
+const Call* as_call(const Stmt& stmt, Op op);
+
+}  // namespace tirc::ir

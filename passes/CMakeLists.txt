@@ -1,0 +1,1 @@
+tirc_add_room(passes tirc_ir)

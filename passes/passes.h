@@ -1,0 +1,29 @@
+// The passes, in the order that they run.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "ir/function.h"
+#include "ir/target.h"
+
+namespace tirc::passes {
+
+struct PassContext {
+  const Target& target;
+  Diagnostics& diagnostics;
+  bool optimize = true;  // False at -O0.
+};
+
+// A pass reports the user's errors to the context or throws CompileError. None may run after an
+// error.
+struct Pass {
+  std::string_view name;
+  void (*run)(ir::Module& module, const PassContext& context);
+  bool optional = false;  // Skipped at -O0.
+};
+
+// From the frontend's module to a host function and its kernels. A name may come more than once.
+std::span<const Pass> pipeline();
+
+}  // namespace tirc::passes

@@ -1,0 +1,7 @@
+#include "passes/passes.h"
+
+namespace tirc::passes {
+
+std::span<const Pass> pipeline() { return {}; }
+
+}  // namespace tirc::passes
