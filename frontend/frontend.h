@@ -1,0 +1,47 @@
+// From a user's Python file to IR.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/diagnostic.h"
+#include "ir/function.h"
+#include "ir/target.h"
+
+namespace tirc::frontend {
+
+// A value for a factory's parameter or a T.const name.
+struct Binding {
+  std::string name;
+  std::string expression;  // Python, evaluated in the file's scope.
+};
+
+struct Request {
+  std::string path;
+  std::vector<std::string> include_folders;  // Searched for imports after the file's own folder.
+  std::string entry;                         // May be empty where the file has just one.
+  std::vector<Binding> defines;              // One that nothing uses is an error.
+  std::vector<Binding> config;               // Yields to `defines`; one unused is a warning.
+  Target target;
+};
+
+struct Result {
+  // Null exactly when an error was reported. The host function has the entry's name.
+  std::optional<ir::Module> module;
+  std::vector<std::string> files;  // Every source file that was read, the main one first.
+};
+
+// Evaluates the entry, and what it returns, down to a kernel. Faults of the program or of the
+// request go to `diagnostics`; only InternalError is thrown.
+Result load(const Request& request, Diagnostics& diagnostics);
+
+struct Entry {
+  std::string name;
+  std::vector<std::string> needs;  // The names that have no value unless one is bound.
+};
+
+// The entries of `request.path`, in source order. No entry is run.
+std::vector<Entry> list_entries(const Request& request, Diagnostics& diagnostics);
+
+}  // namespace tirc::frontend
