@@ -1,19 +1,23 @@
 #include "frontend/syntax/lexer.h"
 
+#include <array>
 #include <cstring>
 #include <string>
 
 #include "frontend/syntax/parser.h"
 #include "frontend/syntax/unicode.h"
+#include "ir/text/keywords.h"
 
 namespace tirc::syntax {
 namespace {
 
-constexpr Symbol kKeywords[] = {
-    "False", "None",     "True",  "and",    "as",   "assert", "async",  "await",    "break",
-    "class", "continue", "def",   "del",    "elif", "else",   "except", "finally",  "for",
-    "from",  "global",   "if",    "import", "in",   "is",     "lambda", "nonlocal", "not",
-    "or",    "pass",     "raise", "return", "try",  "while",  "with",   "yield"};
+constexpr auto kKeywordCodes = [] {
+  std::array<uint64_t, std::size(ir::text::kPythonKeywords)> codes{};
+  auto code = codes.begin();
+  for (std::string_view word : ir::text::kPythonKeywords)
+    *code++ = pack_symbol(word.data(), word.size());
+  return codes;
+}();
 
 // Longest first.
 constexpr Symbol kLongOperators[] = {"**=", "//=", ">>=", "<<=", "...", "**", "//", ">>",
@@ -26,6 +30,13 @@ char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 'a' 
 bool is_name_byte(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || is_digit(c) ||
          (c & 0x80) != 0;
+}
+
+bool is_keyword(std::string_view word) {
+  const uint64_t code = pack_symbol(word.data(), word.size());
+  for (const uint64_t keyword : kKeywordCodes)
+    if (keyword == code) return true;
+  return false;
 }
 
 // A tab must order lines the same way whether it is eight columns wide or one.
@@ -332,13 +343,6 @@ class Lexer {
 std::vector<Token> tokenize(const std::shared_ptr<const SourceFile>& file) {
   TIRC_CHECK(file->text.ends_with('\n'), "'{}' did not come from make_source()", file->path);
   return Lexer(file).run();
-}
-
-bool is_keyword(std::string_view word) {
-  const uint64_t code = pack_symbol(word.data(), word.size());
-  for (const Symbol& keyword : kKeywords)
-    if (keyword.code == code) return true;
-  return false;
 }
 
 }  // namespace tirc::syntax

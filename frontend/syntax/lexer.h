@@ -55,6 +55,4 @@ struct Token {
 // The last token is End. `file` comes from make_source().
 std::vector<Token> tokenize(const std::shared_ptr<const SourceFile>& file);
 
-bool is_keyword(std::string_view word);
-
 }  // namespace tirc::syntax
