@@ -8,7 +8,7 @@ find_package(CUDAToolkit 12.8 REQUIRED)
 
 # Users link this into C programs and shared libraries, so whatever the build type it is optimised,
 # position independent, hidden, and free of anything that calls into the C++ library.
-tirc_add_room(runtime tirc_runtime_headers CUDA::cudart_static)
+tirc_add_room(runtime tirc_runtime_headers CUDA::cudart_static m)
 set_target_properties(tirc_runtime PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET
                                                                            hidden)
 target_compile_options(tirc_runtime PRIVATE -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics

@@ -81,7 +81,7 @@ tirc_status check_tensors(const tirc_entry& entry, const tirc_value* arguments,
                           const int64_t* geometry) {
   for (uint32_t i = 0; i < entry.parameter_count; ++i) {
     const tirc_parameter& tensor = *entry.parameters[i];
-    if (tensor.kind != TIRC_PARAMETER_TENSOR || (tensor.flags & TIRC_PARAMETER_USED) == 0) continue;
+    if (tensor.kind != TIRC_PARAMETER_TENSOR) continue;
     if ((tensor.flags & TIRC_PARAMETER_SHAPED) != 0) {
       int64_t bytes = 0;
       if (const tirc_status status = check_shape(entry, tensor, geometry, &bytes)) {
@@ -90,6 +90,7 @@ tirc_status check_tensors(const tirc_entry& entry, const tirc_value* arguments,
       }
       if (bytes == 0) continue;
     }
+    if ((tensor.flags & TIRC_PARAMETER_USED) == 0) continue;
     TIRC_RETURN_IF_FAILED(
         check_address(entry, tensor.name, arguments[i].pointer, tensor.alignment));
   }

@@ -52,6 +52,7 @@ class Unwrapper {
     TIRC_RETURN_IF_FAILED(for_each_tensor(
         [&](const auto& parameter, const DLTensor* tensor) { return read(parameter, tensor); }));
     entry_.infer(given_, arguments_);
+    TIRC_RETURN_IF_FAILED(check_inferred());
     TIRC_RETURN_IF_FAILED(check_integers(entry_, arguments_));
     auto* wanted = static_cast<int64_t*>(alloca(entry_.geometry_size * sizeof(int64_t)));
     entry_.describe(arguments_, wanted);
@@ -114,6 +115,19 @@ class Unwrapper {
     append_to_error(", but has ");
     append_type(type);
     return TIRC_ERROR_INVALID_ARGUMENT;
+  }
+
+  tirc_status check_inferred() const {
+    for (uint32_t i = 0; i < entry_.parameter_count; ++i) {
+      const tirc_parameter& parameter = *entry_.parameters[i];
+      const bool is_size = parameter.kind == TIRC_PARAMETER_INTEGER && parameter.minimum == 0;
+      if (!is_size || arguments_[i].integer != TIRC_UNKNOWN_SIZE) continue;
+      return fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT,
+                  "a tensor must give the size '%s', but each that has it is null or gives a "
+                  "negative number",
+                  parameter.name);
+    }
+    return TIRC_OK;
   }
 
   tirc_status check_geometry(const tirc_parameter& parameter, const int64_t* geometry) const {

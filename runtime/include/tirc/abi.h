@@ -20,6 +20,7 @@ extern "C" {
 #define TIRC_TENSOR_MAP_BYTES 128
 #define TIRC_TENSOR_MAP_ALIGNMENT 64
 #define TIRC_TEMPORARY_ALIGNMENT 256
+#define TIRC_UNKNOWN_SIZE INT64_MIN
 
 /* One argument. A tensor is `pointer`; any integer, boolean or size is `integer`; any
    floating-point scalar is `real`. */
@@ -76,7 +77,7 @@ typedef struct tirc_plan {
   /* Calls the functions at the end of this file, and stops at the first that fails. It has no
      other effect, so the runtime rehearses it to find faults before it touches a device. */
   int (*run)(tirc_call* call, const tirc_value* arguments);
-  /* An upper bound on what `run` takes as temporaries. Reads only the integers among `arguments`.
+  /* An upper bound on what `run` takes as temporaries. Reads no tensor among `arguments`.
    */
   uint64_t (*workspace_bytes)(const tirc_value* arguments);
 } tirc_plan;
@@ -92,7 +93,8 @@ typedef struct tirc_entry {
   const void* fatbin;
   uint64_t fatbin_bytes;
   /* A geometry is every tensor's extents and strides, in elements. `describe` gives the one that
-     the arguments imply; `infer` fills in the dynamic sizes among the arguments from one. */
+     the arguments imply; `infer` fills in the dynamic sizes among the arguments from one,
+     where an absent tensor's numbers are negative, and gives TIRC_UNKNOWN_SIZE if it cannot. */
   void (*describe)(const tirc_value* arguments, int64_t* geometry);
   void (*infer)(const int64_t* geometry, tirc_value* arguments);
   void** state; /* One writable word, null at first, that belongs to the runtime. */
@@ -144,6 +146,11 @@ int tirc_call_temporary(tirc_call* call, const char* name, int64_t offset, int64
                         void** address);
 int tirc_call_encode(tirc_call* call, const tirc_tensor_map* map, void* encoded);
 int tirc_call_launch(tirc_call* call, const tirc_launch* launch);
+
+/* Narrow floats, to and from their bits. Encoding rounds to nearest even; 8-bit floats saturate. */
+enum { TIRC_FLOAT16 = 0, TIRC_BFLOAT16 = 1, TIRC_FLOAT8_E4M3 = 2, TIRC_FLOAT8_E5M2 = 3 };
+uint64_t tirc_encode_float(int format, double value);
+double tirc_decode_float(int format, uint64_t bits);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,222 @@
+// The functions of a stub that the runtime calls back.
+#include "codegen/host/function_builder.h"
+#include "codegen/host/stub.h"
+#include "tirc/abi.h"
+
+// Every field of the structures that a plan fills is made of words.
+#define TIRC_WORD(type, field) (offsetof(type, field) / 8)
+
+namespace tirc::codegen::host {
+namespace {
+
+using llvm::Value;
+
+class RunBuilder : FunctionBuilder {
+ public:
+  RunBuilder(const Plan& plan, llvm::Module& module) : FunctionBuilder(module), plan_(plan) {}
+
+  llvm::Function* build() {
+    begin("run." + plan_.architecture->target.name, getInt32Ty(), {getPtrTy(), getPtrTy()});
+    Value* arguments = function->getArg(1);
+    bind_scalars(plan_.parameters(), arguments);
+    for (size_t i = 0; i < plan_.parameters().size(); ++i) {
+      const ir::Storage& tensor = plan_.parameters()[i].tensor;
+      if (tensor) addresses_[tensor->id] = load_word(getPtrTy(), arguments, i);
+    }
+    launch_ = allocate_words(sizeof(tirc_launch) / 8);
+    tensor_map_ = allocate_words(sizeof(tirc_tensor_map) / 8);
+    emit(plan_.steps);
+    CreateRet(getInt32(TIRC_OK));
+    return function;
+  }
+
+ private:
+  void emit(const Steps& steps) {
+    for (const Step& step : steps) std::visit([&](const auto& each) { emit(each); }, step.action);
+  }
+
+  void emit(const ir::Let& let) { scalars.bind(let.var, scalars.emit(let.value)); }
+
+  void emit(const ir::Assert& assertion) {
+    return_unless(scalars.emit_condition(assertion.condition), [&] {
+      return call_runtime("tirc_call_fail", {define_string(module, assertion.message)});
+    });
+  }
+
+  void emit(const Branch& branch) {
+    llvm::BasicBlock* then_block = new_block();
+    llvm::BasicBlock* else_block = new_block();
+    llvm::BasicBlock* after = new_block();
+    CreateCondBr(scalars.emit_condition(branch.condition), then_block, else_block);
+    SetInsertPoint(then_block);
+    emit(branch.then_steps);
+    CreateBr(after);
+    SetInsertPoint(else_block);
+    emit(branch.else_steps);
+    CreateBr(after);
+    SetInsertPoint(after);
+  }
+
+  void emit(const Loop& loop) {
+    Value* extent = scalars.emit(loop.extent);
+    llvm::BasicBlock* before = GetInsertBlock();
+    llvm::BasicBlock* test = new_block();
+    llvm::BasicBlock* body = new_block();
+    llvm::BasicBlock* after = new_block();
+    CreateBr(test);
+    SetInsertPoint(test);
+    llvm::PHINode* counter = CreatePHI(getInt64Ty(), 2);
+    counter->addIncoming(getInt64(0), before);
+    CreateCondBr(CreateICmpSLT(counter, extent), body, after);
+    SetInsertPoint(body);
+    scalars.bind(loop.var, counter);
+    emit(loop.steps);
+    counter->addIncoming(CreateAdd(counter, getInt64(1)), GetInsertBlock());
+    CreateBr(test);
+    SetInsertPoint(after);
+  }
+
+  void emit(const Temporary& temporary) {
+    Value* address = allocate_words(1);
+    request("tirc_call_temporary",
+            {define_string(module, temporary.storage->name), scalars.emit(temporary.offset),
+             scalars.emit(temporary.bytes), address});
+    addresses_[temporary.storage->id] = load_word(getPtrTy(), address, 0);
+  }
+
+  void emit(const TensorMap& map) {
+    const auto set = [&](size_t index, Value* value) { store_word(value, tensor_map_, index); };
+    set(TIRC_WORD(tirc_tensor_map, name), define_string(module, map.address.storage->name));
+    set(TIRC_WORD(tirc_tensor_map, address), address_of(map.address));
+    set(TIRC_WORD(tirc_tensor_map, data_type), getInt64(map.data_type));
+    set(TIRC_WORD(tirc_tensor_map, interleave), getInt64(0));
+    set(TIRC_WORD(tirc_tensor_map, swizzle), getInt64(map.swizzle));
+    set(TIRC_WORD(tirc_tensor_map, l2_promotion), getInt64(map.l2_promotion));
+    set(TIRC_WORD(tirc_tensor_map, oob_fill), getInt64(0));
+    set(TIRC_WORD(tirc_tensor_map, rank), getInt64(map.extents.size()));
+    for (size_t axis = 0; axis < map.extents.size(); ++axis) {
+      set(TIRC_WORD(tirc_tensor_map, extents) + axis, scalars.emit(map.extents[axis]));
+      set(TIRC_WORD(tirc_tensor_map, strides) + axis, scalars.emit(map.strides[axis]));
+      set(TIRC_WORD(tirc_tensor_map, box) + axis, getInt64(map.box[axis]));
+      set(TIRC_WORD(tirc_tensor_map, element_strides) + axis, getInt64(1));
+    }
+    Value* encoded = allocate_words(TIRC_TENSOR_MAP_BYTES / 8, TIRC_TENSOR_MAP_ALIGNMENT);
+    request("tirc_call_encode", {tensor_map_, encoded});
+    scalars.bind(map.var, encoded);
+  }
+
+  void emit(const Launch& launch) {
+    const Kernel& kernel = plan_.kernels[launch.kernel];
+    const auto set = [&](size_t index, Value* value) { store_word(value, launch_, index); };
+    set(TIRC_WORD(tirc_launch, kernel), getInt64(launch.kernel));
+    set(TIRC_WORD(tirc_launch, flags), getInt64(kernel.flags));
+    for (size_t axis = 0; axis < launch.grid.size(); ++axis) {
+      set(TIRC_WORD(tirc_launch, grid) + axis, scalars.emit(launch.grid[axis]));
+      set(TIRC_WORD(tirc_launch, block) + axis, getInt64(kernel.block[axis]));
+      set(TIRC_WORD(tirc_launch, cluster) + axis, getInt64(kernel.cluster[axis]));
+    }
+    set(TIRC_WORD(tirc_launch, shared_bytes), scalars.emit(launch.shared_bytes));
+    const size_t count = launch.arguments.size();
+    Value* arguments = allocate_words(count);
+    for (size_t i = 0; i < count; ++i) store_word(in_memory(launch.arguments[i]), arguments, i);
+    set(TIRC_WORD(tirc_launch, argument_count), getInt64(count));
+    set(TIRC_WORD(tirc_launch, arguments), arguments);
+    request("tirc_call_launch", {launch_});
+  }
+
+  // Hosts are little-endian, so a word's address is also that of the narrower value in it.
+  Value* in_memory(const Argument& argument) {
+    const auto* scalar = std::get_if<ir::Expr>(&argument);
+    if (scalar != nullptr && scalar->type() == ir::kTensorMap) return scalars.emit(*scalar);
+    Value* memory = allocate_words(1);
+    CreateStore(scalar != nullptr ? scalars.to_bits(scalar->type(), scalars.emit(*scalar))
+                                  : address_of(std::get<Pointer>(argument)),
+                memory);
+    return memory;
+  }
+
+  Value* address_of(const Pointer& pointer) {
+    const auto base = addresses_.find(pointer.storage->id);
+    TIRC_CHECK(base != addresses_.end(), "'{}' has no address on the host", pointer.storage->name);
+    return CreatePtrAdd(base->second, scalars.emit(pointer.byte_offset));
+  }
+
+  Value* call_runtime(std::string_view name, std::vector<Value*> operands) {
+    operands.insert(operands.begin(), function->getArg(0));
+    return call_external(*this, name, getInt32Ty(), operands);
+  }
+
+  // Calls the runtime, and passes its failure on.
+  void request(std::string_view name, std::vector<Value*> operands) {
+    Value* status = call_runtime(name, std::move(operands));
+    return_unless(CreateIsNull(status), [&] { return status; });
+  }
+
+  void return_unless(Value* condition, llvm::function_ref<Value*()> status) {
+    llvm::BasicBlock* failed = new_block();
+    llvm::BasicBlock* after = new_block();
+    CreateCondBr(condition, after, failed);
+    SetInsertPoint(failed);
+    CreateRet(status());
+    SetInsertPoint(after);
+  }
+
+  const Plan& plan_;
+  std::unordered_map<uint64_t, Value*> addresses_;  // By storage.
+  Value* launch_ = nullptr;
+  Value* tensor_map_ = nullptr;
+};
+
+}  // namespace
+
+llvm::Function* build_run(const Plan& plan, llvm::Module& module) {
+  return RunBuilder(plan, module).build();
+}
+
+llvm::Function* build_workspace_bytes(const Plan& plan, llvm::Module& module) {
+  FunctionBuilder builder(module);
+  builder.begin("workspace_bytes." + plan.architecture->target.name, builder.getInt64Ty(),
+                {builder.getPtrTy()});
+  builder.bind_scalars(plan.parameters(), builder.function->getArg(0));
+  builder.CreateRet(builder.scalars.emit(plan.workspace_bytes));
+  return builder.function;
+}
+
+llvm::Function* build_describe(const Signature& signature, llvm::Module& module) {
+  FunctionBuilder builder(module);
+  builder.begin("geometry.describe", builder.getVoidTy(), {builder.getPtrTy(), builder.getPtrTy()});
+  builder.bind_scalars(signature.parameters, builder.function->getArg(0));
+  for (const Parameter& parameter : signature.parameters) {
+    for (size_t i = 0; i < parameter.geometry.size(); ++i) {
+      builder.store_word(builder.scalars.emit(parameter.geometry[i]), builder.function->getArg(1),
+                         parameter.first_extent + i);
+    }
+  }
+  builder.CreateRetVoid();
+  return builder.function;
+}
+
+llvm::Function* build_infer(const Signature& signature, llvm::Module& module) {
+  FunctionBuilder builder(module);
+  builder.begin("geometry.infer", builder.getVoidTy(), {builder.getPtrTy(), builder.getPtrTy()});
+  Value* geometry = builder.function->getArg(0);
+  Value* arguments = builder.function->getArg(1);
+  ScalarEmitter& scalars = builder.scalars;
+  builder.bind_scalars(signature.parameters, arguments);
+  for (const Inference& inference : signature.inferences) {
+    Value* size = builder.getInt64(inference.needed ? TIRC_UNKNOWN_SIZE : 0);
+    for (const Equation& equation : llvm::reverse(inference.equations)) {
+      Value* given = builder.load_word(builder.getInt64Ty(), geometry, equation.slot);
+      Value* solution = scalars.divide(ir::Op::Div, ir::kInt64,
+                                       builder.CreateSub(given, scalars.emit(equation.rest)),
+                                       scalars.emit(equation.scale));
+      size = builder.CreateSelect(builder.CreateIsNeg(given), size, solution);
+    }
+    builder.store_word(size, arguments, inference.parameter);
+    scalars.bind(signature.parameters[inference.parameter].scalar, size);
+  }
+  builder.CreateRetVoid();
+  return builder.function;
+}
+
+}  // namespace tirc::codegen::host

@@ -1,0 +1,229 @@
+// The launch manifest: the plans of an entry as JSON, for launchers other than the runtime.
+#include <llvm/Support/JSON.h>
+
+#include <set>
+#include <unordered_map>
+
+#include "codegen/host/host.h"
+#include "codegen/host/signature.h"
+#include "tirc/abi.h"
+
+namespace tirc::codegen {
+namespace host {
+namespace {
+
+constexpr int kManifestVersion = 1;
+
+class ManifestWriter {
+ public:
+  explicit ManifestWriter(llvm::raw_ostream& stream) : json_(stream, 2) {}
+
+  void write(const HostEntry& entry) {
+    const std::vector<Plan> plans = make_plans(entry);
+    const Signature signature = make_signature(plans);
+    json_.object([&] {
+      field("format", "tirc-launch-manifest");
+      field("version", kManifestVersion);
+      field("name", entry.name);
+      name_parameters(plans[0]);
+      field("parameters", signature.parameters);
+      field("plans", plans);
+    });
+  }
+
+ private:
+  template <class T>
+  void field(llvm::StringRef key, const T& value) {
+    json_.attributeBegin(key);
+    write(value);
+    json_.attributeEnd();
+  }
+
+  // Parameters keep their names; what a plan defines gets a suffix where it would hide one.
+  const std::string& define(uint64_t id, const std::string& name) {
+    std::string unique = name;
+    for (int copy = 2; !taken_.insert(unique).second; ++copy)
+      unique = fmt::format("{}.{}", name, copy);
+    return names_[id] = unique;
+  }
+
+  void name_parameters(const Plan& plan) {
+    taken_.clear();
+    for (const ir::Parameter& each : plan.parameters()) define(id_of(each), each.name);
+  }
+
+  static uint64_t id_of(const ir::Parameter& parameter) {
+    return parameter.tensor ? parameter.tensor->id : parameter.scalar.id();
+  }
+
+  void write(bool value) { json_.value(value); }
+  void write(int value) { json_.value(value); }
+  void write(int64_t value) { json_.value(value); }
+  void write(const char* text) { json_.value(text); }
+  void write(const std::string& text) { json_.value(llvm::json::fixUTF8(text)); }
+
+  template <class Items>
+    requires requires { typename Items::value_type; }
+  void write(const Items& items) {
+    json_.array([&] {
+      for (const auto& item : items) write(item);
+    });
+  }
+
+  // On one line, for people's sake.
+  void write(const ir::Expr& expr) {
+    json_.rawValue([&](llvm::raw_ostream& stream) { stream << tree_of(expr); });
+  }
+
+  llvm::json::Value tree_of(const ir::Expr& expr) const {
+    if (const auto* integer = expr.as<ir::IntImm>()) {
+      if (expr.type().is_unsigned()) return static_cast<uint64_t>(integer->value);
+      return integer->value;
+    }
+    if (const auto* variable = expr.as<ir::Variable>())
+      return llvm::json::fixUTF8(names_.at(variable->id));
+    if (const auto* real = expr.as<ir::FloatImm>()) {  // As text, since JSON has no infinity.
+      return llvm::json::Array{"constant", expr.type().name(), fmt::format("{}", real->value)};
+    }
+    const auto* call = expr.as<ir::Call>();
+    llvm::json::Array tree{std::string(info(call->op).name), expr.type().name()};
+    for (const ir::Expr& operand : call->args) tree.push_back(tree_of(operand));
+    return tree;
+  }
+
+  void write(const Parameter& parameter) {
+    json_.object([&] {
+      field("name", names_.at(id_of(parameter)));
+      field("kind", parameter.tensor ? "tensor" : parameter.is_size() ? "size" : "scalar");
+      field("type", (parameter.tensor ? parameter.tensor->type : parameter.scalar.type()).name());
+      if (parameter.is_size()) field("maximum", parameter.range().max);
+      if (!parameter.tensor) return;
+      const auto middle = parameter.geometry.begin() + parameter.geometry.size() / 2;
+      field("shape", ir::Exprs(parameter.geometry.begin(), middle));
+      field("strides", ir::Exprs(middle, parameter.geometry.end()));
+      field("alignment", parameter.alignment);
+      field("used", parameter.used);
+      field("written", parameter.written);
+    });
+  }
+
+  void write(const Plan& plan) {
+    name_parameters(plan);
+    plan_ = &plan;
+    json_.object([&] {
+      field("architecture", plan.architecture->target.name);
+      field("kernels", plan.kernels);
+      field("workspace_bytes", plan.workspace_bytes);
+      field("steps", plan.steps);
+    });
+  }
+
+  void write(const Kernel& kernel) {
+    json_.object([&] {
+      field("symbol", kernel.symbol);
+      field("block", kernel.block);
+      field("cluster", kernel.cluster);
+      field("persistent", (kernel.flags & TIRC_KERNEL_PERSISTENT) != 0);
+      field("cooperative", (kernel.flags & TIRC_KERNEL_COOPERATIVE) != 0);
+      field("dependent", (kernel.flags & TIRC_KERNEL_DEPENDENT) != 0);
+    });
+  }
+
+  void write(const Pointer& pointer) {
+    json_.object([&] {
+      field("kind", "pointer");
+      field("base", names_.at(pointer.storage->id));
+      field("byte_offset", pointer.byte_offset);
+    });
+  }
+
+  void write(const Argument& argument) {
+    const auto* value = std::get_if<ir::Expr>(&argument);
+    if (value == nullptr) return write(std::get<Pointer>(argument));
+    json_.object([&] {
+      const bool is_map = value->type() == ir::kTensorMap;
+      field("kind", is_map ? "tensor_map" : "scalar");
+      if (!is_map) field("type", value->type().name());
+      field("value", *value);
+    });
+  }
+
+  void write(const Step& step) {
+    json_.object([&] { std::visit([&](const auto& each) { write_fields(each); }, step.action); });
+  }
+
+  void write_fields(const ir::Let& let) {
+    field("step", "let");
+    field("name", define(let.var.id(), let.var.name()));
+    field("type", let.var.type().name());
+    field("value", let.value);
+  }
+
+  void write_fields(const ir::Assert& assertion) {
+    field("step", "assert");
+    field("condition", assertion.condition);
+    field("message", assertion.message);
+  }
+
+  void write_fields(const Branch& branch) {
+    field("step", "if");
+    field("condition", branch.condition);
+    field("then", branch.then_steps);
+    field("else", branch.else_steps);
+  }
+
+  void write_fields(const Loop& loop) {
+    field("step", "for");
+    field("name", define(loop.var.id(), loop.var.name()));
+    field("type", loop.var.type().name());
+    field("extent", loop.extent);
+    field("steps", loop.steps);
+  }
+
+  void write_fields(const Temporary& temporary) {
+    field("step", "temporary");
+    field("name", define(temporary.storage->id, temporary.storage->name));
+    field("offset", temporary.offset);
+    field("bytes", temporary.bytes);
+  }
+
+  void write_fields(const TensorMap& map) {
+    field("step", "tensor_map");
+    field("name", define(map.var.id(), map.var.name()));
+    field("data_type", map.data_type);
+    field("address", map.address);
+    field("extents", map.extents);
+    field("byte_strides", ir::Exprs(map.strides.begin() + 1, map.strides.end()));
+    field("box", map.box);
+    field("element_strides", std::vector<int>(map.box.size(), 1));
+    field("interleave", 0);
+    field("swizzle", map.swizzle);
+    field("l2_promotion", map.l2_promotion);
+    field("oob_fill", 0);
+  }
+
+  void write_fields(const Launch& launch) {
+    field("step", "launch");
+    field("kernel", plan_->kernels[launch.kernel].symbol);
+    field("grid", launch.grid);
+    field("shared_bytes", launch.shared_bytes);
+    field("arguments", launch.arguments);
+  }
+
+  llvm::json::OStream json_;
+  const Plan* plan_ = nullptr;
+  std::unordered_map<uint64_t, std::string> names_;  // Of variables and storages.
+  std::set<std::string> taken_;
+};
+
+}  // namespace
+}  // namespace host
+
+std::string emit_manifest(const HostEntry& entry) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  host::ManifestWriter(stream).write(entry);
+  return text + "\n";
+}
+
+}  // namespace tirc::codegen

@@ -1,0 +1,229 @@
+#include "codegen/host/plan.h"
+
+#include <algorithm>
+
+#include "codegen/host/scalar.h"
+#include "ir/builder.h"
+#include "ir/visitor.h"
+#include "tirc/abi.h"
+
+namespace tirc::codegen::host {
+namespace {
+
+using namespace ir;
+
+constexpr int kPromoteTo128Bytes = 2;
+
+Expr int64(int64_t value) { return constant(kInt64, value); }
+
+// The driver copies elements, so a type that it lacks travels as an integer of its size.
+int tensor_map_data_type(Type type) {
+  switch (type.lanes == 1 ? type.scalar : Scalar::Void) {
+    case Scalar::Int32:
+      return 3;
+    case Scalar::Int64:
+      return 5;
+    case Scalar::Float16:
+      return 6;
+    case Scalar::Float32:
+      return 7;
+    case Scalar::Float64:
+      return 8;
+    case Scalar::BFloat16:
+      return 9;
+    default:
+      TIRC_CHECK(type.bytes() <= 8, "a tensor map of {}", type.name());
+      return type.bytes() == 8 ? 4 : type.bytes() / 2;
+  }
+}
+
+int tensor_map_swizzle(int bytes) { return bytes == 128 ? 3 : bytes / 32; }
+
+class Planner {
+ public:
+  explicit Planner(const HostArchitecture& architecture) : module_(architecture.module) {
+    TIRC_CHECK(architecture.kernel_symbols.size() == module_.kernels.size(),
+               "each kernel needs a symbol");
+    plan_.architecture = &architecture;
+    plan_.workspace_bytes = int64(0);
+    for (size_t i = 0; i < module_.kernels.size(); ++i) {
+      const DeviceFunction& kernel = module_.kernels[i];
+      plan_.kernels.push_back({.symbol = architecture.kernel_symbols[i],
+                               .block = {kernel.threads, 1, 1},
+                               .flags = kernel.options.persistent ? TIRC_KERNEL_PERSISTENT : 0});
+    }
+  }
+
+  Plan run() && {
+    plan_.steps = lower_body(module_.host.body);
+    return std::move(plan_);
+  }
+
+ private:
+  Steps lower_body(const Stmt& body) {
+    Steps steps;
+    if (!body) return steps;
+    for (const Stmt& stmt : statements(body)) {
+      location_ = stmt.location();
+      lower(stmt, steps);
+    }
+    return steps;
+  }
+
+  void lower(const Stmt& stmt, Steps& steps) {
+    if (const auto* let = stmt.as<Let>()) {
+      steps.push_back({Let{let->var, scalar(let->value)}});
+      values_[let->var.id()] = substitute(let->value, values_);
+    } else if (const auto* assertion = stmt.as<Assert>()) {
+      steps.push_back({Assert{scalar(assertion->condition), assertion->message}});
+    } else if (const Call* assumption = as_call(stmt, Op::Assume)) {
+      steps.push_back({Assert{scalar(assumption->args[0]),
+                              fmt::format("the assumption on line {} must hold", location_.line)}});
+    } else if (const auto* evaluate = stmt.as<Evaluate>()) {
+      scalar(evaluate->value);
+    } else if (const auto* branch = stmt.as<If>()) {
+      steps.push_back({Branch{scalar(branch->condition), lower_body(branch->then_body),
+                              lower_body(branch->else_body)}});
+    } else if (const auto* loop = stmt.as<For>()) {
+      loop_vars_.push_back(loop->var);
+      steps.push_back({Loop{loop->var, scalar(loop->extent), lower_body(loop->body)}});
+      loop_vars_.pop_back();
+    } else if (const auto* allocate = stmt.as<Allocate>()) {
+      steps.push_back({temporary(*allocate)});
+    } else if (const auto* map = stmt.as<MakeTensorMap>()) {
+      steps.push_back({tensor_map(*map)});
+    } else if (const auto* start = stmt.as<ir::Launch>()) {
+      steps.push_back({launch(*start)});
+    } else {
+      throw CompileError(location_, "this statement cannot run on the host; move it into a kernel");
+    }
+  }
+
+  Expr scalar(const Expr& expr) const {
+    require_host_scalar(expr, location_);
+    return expr;
+  }
+
+  Expr size(const Expr& expr) const { return widen(substitute(scalar(expr), values_)); }
+
+  // With every expression a size.
+  View measured(View view) const {
+    for (Expr& extent : view.shape) extent = size(extent);
+    for (Expr& stride : view.strides) stride = size(stride);
+    if (view.offset) view.offset = size(view.offset);
+    return view;
+  }
+
+  Pointer pointer(const View& view, Exprs indices) const {
+    for (Expr& index : indices) index = size(index);
+    return {view.storage, logical_offset(measured(view), indices, kInt64) * view.type.bytes()};
+  }
+
+  Temporary temporary(const Allocate& allocate) {
+    const Storage& storage = allocate.storage;
+    if (storage->space != Space::Global) {
+      throw CompileError(location_, fmt::format("'{}' cannot be allocated on the host; move it "
+                                                "into a kernel, or make it a global buffer",
+                                                storage->name));
+    }
+    Expr bytes = int64(storage->type.bytes() * allocate.versions);
+    for (const Expr& extent : storage->shape) bytes = bytes * maximum(size(extent), 0);
+    for (const Var& var : loop_vars_) {
+      if (!uses(bytes, var)) continue;
+      throw CompileError(location_,
+                         fmt::format("the size of '{}' depends on the loop variable '{}'; allocate "
+                                     "its largest size outside the loop",
+                                     storage->name, var.name()));
+    }
+    const Expr offset =
+        ceildiv(plan_.workspace_bytes, TIRC_TEMPORARY_ALIGNMENT) * TIRC_TEMPORARY_ALIGNMENT;
+    plan_.workspace_bytes = offset + bytes;
+    ++plan_.temporary_count;
+    return {storage, offset, bytes};
+  }
+
+  TensorMap tensor_map(const MakeTensorMap& map) const {
+    const View view = measured(map.view);
+    const size_t rank = view.shape.size();
+    TIRC_CHECK(rank >= 1 && rank <= TIRC_MAX_TENSOR_MAP_RANK && map.box.size() == rank,
+               "the tensor map of '{}' has rank {}", view.name(), rank);
+    TensorMap result{.var = map.var,
+                     .address = pointer(map.view, Exprs(rank, int64(0))),
+                     .extents = {view.shape.rbegin(), view.shape.rend()},
+                     .box = {map.box.rbegin(), map.box.rend()},
+                     .data_type = tensor_map_data_type(view.type),
+                     .swizzle = tensor_map_swizzle(map.swizzle_bytes),
+                     .l2_promotion = kPromoteTo128Bytes};
+    const Exprs strides = strides_of(view, kInt64);
+    for (size_t axis = rank; axis-- > 0;)
+      result.strides.push_back(strides[axis] * view.type.bytes());
+    return result;
+  }
+
+  Launch launch(const ir::Launch& launch) const {
+    const auto& kernels = module_.kernels;
+    const auto kernel = std::find_if(kernels.begin(), kernels.end(),
+                                     [&](const auto& each) { return each.name == launch.kernel; });
+    TIRC_CHECK(kernel != kernels.end() && kernel->parameters.size() == launch.args.size(),
+               "no kernel '{}' takes {} arguments", launch.kernel, launch.args.size());
+    Launch result{.kernel = static_cast<int>(kernel - kernels.begin()),
+                  .shared_bytes = launch.shared_bytes ? size(launch.shared_bytes) : int64(0)};
+    for (size_t axis = 0; axis < result.grid.size(); ++axis) {
+      result.grid[axis] = axis < launch.grid.size() ? size(launch.grid[axis]) : int64(1);
+    }
+    for (const Expr& argument : launch.args) {
+      if (const auto* address = argument.as<Address>()) {
+        result.arguments.emplace_back(pointer(address->view, address->indices));
+      } else {
+        result.arguments.emplace_back(argument.type() == kTensorMap ? argument : scalar(argument));
+      }
+    }
+    return result;
+  }
+
+  const Module& module_;
+  Plan plan_;
+  Location location_;    // Of the statement being lowered.
+  Substitution values_;  // Of the Lets, in terms of parameters and loop variables.
+  std::vector<Var> loop_vars_;
+};
+
+}  // namespace
+
+std::vector<Plan> make_plans(const HostEntry& entry) {
+  TIRC_CHECK(!entry.architectures.empty(), "an entry needs an architecture");
+  std::vector<Plan> plans;
+  for (const HostArchitecture& each : entry.architectures) plans.push_back(Planner(each).run());
+  return plans;
+}
+
+Expr widen(const Expr& expr) {
+  const auto* node = expr.as<Call>();
+  if (node == nullptr || (expr.type() != kInt32 && expr.type() != kInt64)) {
+    return cast(kInt64, expr);
+  }
+  switch (node->op) {
+    case Op::Cast:  // Between int32 and int64, a size is meant to keep its value.
+      return node->args[0].type().is_signed() ? widen(node->args[0]) : cast(kInt64, expr);
+    case Op::Select:
+    case Op::IfThenElse:
+      return select(node->args[0], widen(node->args[1]), widen(node->args[2]));
+    case Op::Add:
+    case Op::Sub:
+    case Op::Mul:
+    case Op::Div:
+    case Op::Mod:
+    case Op::FloorDiv:
+    case Op::FloorMod:
+    case Op::Min:
+    case Op::Max:
+    case Op::Shl:
+    case Op::Shr:
+    case Op::BitAnd:
+      return binary(node->op, widen(node->args[0]), widen(node->args[1]));
+    default:
+      return cast(kInt64, expr);
+  }
+}
+
+}  // namespace tirc::codegen::host

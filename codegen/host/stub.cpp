@@ -1,0 +1,207 @@
+// The tables of a stub, and the functions that it exports.
+#include "codegen/host/stub.h"
+
+#include "codegen/host/function_builder.h"
+#include "tirc/abi.h"
+
+namespace tirc::codegen::host {
+namespace {
+
+using llvm::Constant;
+using llvm::Value;
+using Constants = std::vector<Constant*>;
+
+// DLDataTypeCode.
+int dlpack_code(ir::Type type) {
+  switch (type.scalar) {
+    case ir::Scalar::Pointer:
+      return 3;
+    case ir::Scalar::BFloat16:
+      return 4;
+    case ir::Scalar::Bool:
+      return 6;
+    case ir::Scalar::Float8E4M3:
+      return 10;
+    case ir::Scalar::Float8E5M2:
+      return 12;
+    default:
+      return type.is_float() ? 2 : type.is_unsigned() ? 1 : 0;
+  }
+}
+
+// The fields of each record are in the order of its structure in tirc/abi.h.
+class Tables {
+ public:
+  Tables(const HostEntry& entry, llvm::Module& module) : entry_(entry), module_(module) {}
+
+  Constant* define_entry(const std::vector<Plan>& plans, const Signature& signature) {
+    Constants parameters;
+    for (const Parameter& each : signature.parameters) parameters.push_back(define_parameter(each));
+    Constants plan_records;
+    for (const Plan& each : plans) plan_records.push_back(define_plan(each));
+    return define_record<tirc_entry>(
+        {integer(32, TIRC_ABI_VERSION), integer(32, signature.geometry_size),
+         define_string(module_, entry_.name), define_pointers(parameters),
+         integer(32, parameters.size()), integer(32, plans.size()), define_pointers(plan_records),
+         define_fatbin(), integer(64, entry_.fatbin.size()), build_describe(signature, module_),
+         build_infer(signature, module_), define_state()});
+  }
+
+ private:
+  Constant* define_parameter(const Parameter& parameter) {
+    const ir::Type type = parameter.tensor ? parameter.tensor->type : parameter.scalar.type();
+    const int kind = parameter.is_address() ? TIRC_PARAMETER_TENSOR
+                     : type.is_float()      ? TIRC_PARAMETER_REAL
+                                            : TIRC_PARAMETER_INTEGER;
+    int flags = parameter.written ? TIRC_PARAMETER_WRITTEN : 0;
+    if (parameter.tensor)
+      flags |= TIRC_PARAMETER_SHAPED | (parameter.used ? TIRC_PARAMETER_USED : 0);
+    const ir::Interval range = kind == TIRC_PARAMETER_INTEGER ? parameter.range() : ir::Interval{};
+    return define_record<tirc_parameter>(
+        {define_string(module_, parameter.name), integer(32, kind), integer(32, flags),
+         integer(64, range.min), integer(64, range.max), integer(32, parameter.alignment),
+         integer(32, parameter.geometry.size() / 2), integer(32, parameter.first_extent),
+         integer(8, dlpack_code(type)), integer(8, type.bits()), integer(16, type.lanes)});
+  }
+
+  Constant* define_plan(const Plan& plan) {
+    Constants symbols;
+    for (const Kernel& kernel : plan.kernels)
+      symbols.push_back(define_string(module_, kernel.symbol));
+    return define_record<tirc_plan>({define_string(module_, plan.architecture->target.name),
+                                     define_string(module_, plan.architecture->ptx),
+                                     define_pointers(symbols), integer(32, symbols.size()),
+                                     integer(32, plan.temporary_count), build_run(plan, module_),
+                                     build_workspace_bytes(plan, module_)});
+  }
+
+  // cuobjdump and the profilers look in this section.
+  Constant* define_fatbin() {
+    llvm::GlobalVariable* fatbin = define_constant(
+        module_, llvm::ConstantDataArray::getString(module_.getContext(), entry_.fatbin, false));
+    fatbin->setSection(".nv_fatbin");
+    fatbin->setAlignment(llvm::Align(8));
+    return fatbin;
+  }
+
+  Constant* define_state() {
+    llvm::GlobalVariable* state = define_constant(module_, integer(64, 0));
+    state->setConstant(false);
+    return state;
+  }
+
+  template <class Structure>
+  Constant* define_record(const Constants& fields) {
+    Constant* record = llvm::ConstantStruct::getAnon(fields);
+    TIRC_CHECK(module_.getDataLayout().getTypeAllocSize(record->getType()) == sizeof(Structure),
+               "a table of the stub does not match the runtime's structure");
+    return define_constant(module_, record);
+  }
+
+  Constant* define_pointers(const Constants& pointers) {
+    auto* type =
+        llvm::ArrayType::get(llvm::PointerType::get(module_.getContext(), 0), pointers.size());
+    return define_constant(module_, llvm::ConstantArray::get(type, pointers));
+  }
+
+  Constant* integer(unsigned bits, uint64_t value) {
+    return llvm::ConstantInt::get(llvm::Type::getIntNTy(module_.getContext(), bits), value);
+  }
+
+  const HostEntry& entry_;
+  llvm::Module& module_;
+};
+
+// Each exported function hands its arguments to one of the runtime's.
+class ExportBuilder : FunctionBuilder {
+ public:
+  ExportBuilder(const HostEntry& entry, const Signature& signature, Constant* table,
+                llvm::Module& module)
+      : FunctionBuilder(module), entry_(entry), signature_(signature), table_(table) {}
+
+  void build() {
+    llvm::Type* status = getInt32Ty();
+    llvm::Type* size = getInt64Ty();
+    llvm::Type* pointer = getPtrTy();
+    pack(Export::Call, "tirc_invoke", status, {pointer});
+    pack(Export::Dlpack, "tirc_invoke_dlpack", status, {pointer});
+    pack(Export::WorkspaceBytes, "tirc_workspace_bytes", size, {});
+    pack(Export::CallWithWorkspace, "tirc_invoke_with_workspace", status, {pointer, size, pointer});
+    forward(Export::LastError, "tirc_last_error", pointer, {}, {});
+    forward(Export::Preload, "tirc_preload", status, {table_}, {});
+    forward(Export::Packed, "tirc_invoke", status, {table_}, {pointer, pointer});
+    forward(Export::SetDevice, "tirc_set_device", status, {}, {pointer});
+  }
+
+ private:
+  using Types = std::vector<llvm::Type*>;
+
+  // Calls `callee` with the table, the entry's parameters as tirc_values, and then `tail`.
+  void pack(Export which, std::string_view callee, llvm::Type* result, const Types& tail) {
+    const std::vector<Parameter>& parameters = signature_.parameters;
+    Types types;
+    for (const Parameter& each : parameters) {
+      if (takes(which, each)) types.push_back(c_type(each));
+    }
+    types.insert(types.end(), tail.begin(), tail.end());
+    begin("export.", result, types);
+    Value* values = allocate_words(parameters.size());
+    unsigned next = 0;
+    for (size_t i = 0; i < parameters.size(); ++i) {
+      const bool taken = takes(which, parameters[i]);
+      store_word(taken ? as_value(parameters[i], function->getArg(next++)) : getInt64(0), values,
+                 i);
+    }
+    finish(which, callee, {table_, values}, next);
+  }
+
+  void forward(Export which, std::string_view callee, llvm::Type* result, std::vector<Value*> head,
+               const Types& tail) {
+    begin("export.", result, tail);
+    finish(which, callee, std::move(head), 0);
+  }
+
+  // Returns the call of `callee` with `operands` and the function's own from `next` on.
+  void finish(Export which, std::string_view callee, std::vector<Value*> operands, unsigned next) {
+    for (; next < function->arg_size(); ++next) operands.push_back(function->getArg(next));
+    const std::string symbol = symbol_of(entry_.name, which);
+    if (module.getNamedValue(symbol) != nullptr || symbol == callee) {
+      throw CompileError(entry_.architectures[0].module.host.location,
+                         fmt::format("the C name '{}' belongs to a library function that the "
+                                     "kernel's launch calls; choose another with --name",
+                                     symbol));
+    }
+    function->setName(symbol);
+    function->setLinkage(llvm::GlobalValue::ExternalLinkage);
+    function->setDSOLocal(false);
+    CreateRet(call_external(*this, callee, function->getReturnType(), operands));
+  }
+
+  llvm::Type* c_type(const Parameter& parameter) {
+    if (parameter.is_address()) return getPtrTy();
+    if (parameter.c_type == ir::kFloat32) return getFloatTy();
+    if (parameter.c_type == ir::kFloat64) return getDoubleTy();
+    return getIntNTy(parameter.c_type->bits());
+  }
+
+  Value* as_value(const Parameter& parameter, Value* argument) {
+    if (parameter.is_address()) return argument;
+    if (parameter.c_type->is_float()) return CreateFPExt(argument, getDoubleTy());
+    return CreateIntCast(argument, getInt64Ty(), parameter.c_type->is_signed());
+  }
+
+  const HostEntry& entry_;
+  const Signature& signature_;
+  Constant* table_;
+};
+
+}  // namespace
+
+void build_stub(const HostEntry& entry, llvm::Module& module) {
+  const std::vector<Plan> plans = make_plans(entry);
+  const Signature signature = make_signature(plans);
+  Constant* table = Tables(entry, module).define_entry(plans, signature);
+  ExportBuilder(entry, signature, table, module).build();
+}
+
+}  // namespace tirc::codegen::host
