@@ -25,66 +25,66 @@ class RunBuilder : FunctionBuilder {
     }
     launch_ = allocate_words(sizeof(tirc_launch) / 8);
     tensor_map_ = allocate_words(sizeof(tirc_tensor_map) / 8);
-    emit(plan_.steps);
+    lower(plan_.steps);
     CreateRet(getInt32(TIRC_OK));
     return function;
   }
 
  private:
-  void emit(const Steps& steps) {
-    for (const Step& step : steps) std::visit([&](const auto& each) { emit(each); }, step.action);
+  void lower(const Steps& steps) {
+    for (const Step& step : steps) std::visit([&](const auto& each) { lower(each); }, step.action);
   }
 
-  void emit(const ir::Let& let) { scalars.bind(let.var, scalars.emit(let.value)); }
+  void lower(const ir::Let& let) { bind(let.var, emit(let.value)); }
 
-  void emit(const ir::Assert& assertion) {
-    return_unless(scalars.emit_condition(assertion.condition), [&] {
+  void lower(const ir::Assert& assertion) {
+    return_unless(emit(assertion.condition), [&] {
       return call_runtime("tirc_call_fail", {define_string(module, assertion.message)});
     });
   }
 
-  void emit(const Branch& branch) {
-    llvm::BasicBlock* then_block = new_block();
-    llvm::BasicBlock* else_block = new_block();
-    llvm::BasicBlock* after = new_block();
-    CreateCondBr(scalars.emit_condition(branch.condition), then_block, else_block);
+  void lower(const Branch& branch) {
+    llvm::BasicBlock* then_block = make_block("then");
+    llvm::BasicBlock* else_block = make_block("else");
+    llvm::BasicBlock* after = make_block("after");
+    CreateCondBr(emit(branch.condition), then_block, else_block);
     SetInsertPoint(then_block);
-    emit(branch.then_steps);
+    lower(branch.then_steps);
     CreateBr(after);
     SetInsertPoint(else_block);
-    emit(branch.else_steps);
+    lower(branch.else_steps);
     CreateBr(after);
     SetInsertPoint(after);
   }
 
-  void emit(const Loop& loop) {
-    Value* extent = scalars.emit(loop.extent);
+  void lower(const Loop& loop) {
+    Value* extent = emit(loop.extent);
     llvm::BasicBlock* before = GetInsertBlock();
-    llvm::BasicBlock* test = new_block();
-    llvm::BasicBlock* body = new_block();
-    llvm::BasicBlock* after = new_block();
+    llvm::BasicBlock* test = make_block("test");
+    llvm::BasicBlock* body = make_block("body");
+    llvm::BasicBlock* after = make_block("after");
     CreateBr(test);
     SetInsertPoint(test);
-    llvm::PHINode* counter = CreatePHI(getInt64Ty(), 2);
-    counter->addIncoming(getInt64(0), before);
-    CreateCondBr(CreateICmpSLT(counter, extent), body, after);
+    llvm::PHINode* counter = CreatePHI(extent->getType(), 2);
+    counter->addIncoming(llvm::ConstantInt::get(extent->getType(), 0), before);
+    CreateCondBr(compute(ir::Op::Lt, loop.var.type(), {counter, extent}), body, after);
     SetInsertPoint(body);
-    scalars.bind(loop.var, counter);
-    emit(loop.steps);
-    counter->addIncoming(CreateAdd(counter, getInt64(1)), GetInsertBlock());
+    bind(loop.var, counter);
+    lower(loop.steps);
+    counter->addIncoming(CreateAdd(counter, llvm::ConstantInt::get(extent->getType(), 1)),
+                         GetInsertBlock());
     CreateBr(test);
     SetInsertPoint(after);
   }
 
-  void emit(const Temporary& temporary) {
+  void lower(const Temporary& temporary) {
     Value* address = allocate_words(1);
-    request("tirc_call_temporary",
-            {define_string(module, temporary.storage->name), scalars.emit(temporary.offset),
-             scalars.emit(temporary.bytes), address});
+    request("tirc_call_temporary", {define_string(module, temporary.storage->name),
+                                    emit(temporary.offset), emit(temporary.bytes), address});
     addresses_[temporary.storage->id] = load_word(getPtrTy(), address, 0);
   }
 
-  void emit(const TensorMap& map) {
+  void lower(const TensorMap& map) {
     const auto set = [&](size_t index, Value* value) { store_word(value, tensor_map_, index); };
     set(TIRC_WORD(tirc_tensor_map, name), define_string(module, map.address.storage->name));
     set(TIRC_WORD(tirc_tensor_map, address), address_of(map.address));
@@ -95,27 +95,27 @@ class RunBuilder : FunctionBuilder {
     set(TIRC_WORD(tirc_tensor_map, oob_fill), getInt64(0));
     set(TIRC_WORD(tirc_tensor_map, rank), getInt64(map.extents.size()));
     for (size_t axis = 0; axis < map.extents.size(); ++axis) {
-      set(TIRC_WORD(tirc_tensor_map, extents) + axis, scalars.emit(map.extents[axis]));
-      set(TIRC_WORD(tirc_tensor_map, strides) + axis, scalars.emit(map.strides[axis]));
+      set(TIRC_WORD(tirc_tensor_map, extents) + axis, emit(map.extents[axis]));
+      set(TIRC_WORD(tirc_tensor_map, strides) + axis, emit(map.strides[axis]));
       set(TIRC_WORD(tirc_tensor_map, box) + axis, getInt64(map.box[axis]));
       set(TIRC_WORD(tirc_tensor_map, element_strides) + axis, getInt64(1));
     }
     Value* encoded = allocate_words(TIRC_TENSOR_MAP_BYTES / 8, TIRC_TENSOR_MAP_ALIGNMENT);
     request("tirc_call_encode", {tensor_map_, encoded});
-    scalars.bind(map.var, encoded);
+    bind(map.var, encoded);
   }
 
-  void emit(const Launch& launch) {
+  void lower(const Launch& launch) {
     const Kernel& kernel = plan_.kernels[launch.kernel];
     const auto set = [&](size_t index, Value* value) { store_word(value, launch_, index); };
     set(TIRC_WORD(tirc_launch, kernel), getInt64(launch.kernel));
     set(TIRC_WORD(tirc_launch, flags), getInt64(kernel.flags));
     for (size_t axis = 0; axis < launch.grid.size(); ++axis) {
-      set(TIRC_WORD(tirc_launch, grid) + axis, scalars.emit(launch.grid[axis]));
+      set(TIRC_WORD(tirc_launch, grid) + axis, emit(launch.grid[axis]));
       set(TIRC_WORD(tirc_launch, block) + axis, getInt64(kernel.block[axis]));
       set(TIRC_WORD(tirc_launch, cluster) + axis, getInt64(kernel.cluster[axis]));
     }
-    set(TIRC_WORD(tirc_launch, shared_bytes), scalars.emit(launch.shared_bytes));
+    set(TIRC_WORD(tirc_launch, shared_bytes), emit(launch.shared_bytes));
     const size_t count = launch.arguments.size();
     Value* arguments = allocate_words(count);
     for (size_t i = 0; i < count; ++i) store_word(in_memory(launch.arguments[i]), arguments, i);
@@ -124,13 +124,13 @@ class RunBuilder : FunctionBuilder {
     request("tirc_call_launch", {launch_});
   }
 
-  // Hosts are little-endian, so a word's address is also that of the narrower value in it.
+  // A whole word is readable, whatever the size of the value.
   Value* in_memory(const Argument& argument) {
     const auto* scalar = std::get_if<ir::Expr>(&argument);
-    if (scalar != nullptr && scalar->type() == ir::kTensorMap) return scalars.emit(*scalar);
+    if (scalar != nullptr && scalar->type() == ir::kTensorMap) return emit(*scalar);
     Value* memory = allocate_words(1);
-    CreateStore(scalar != nullptr ? scalars.to_bits(scalar->type(), scalars.emit(*scalar))
-                                  : address_of(std::get<Pointer>(argument)),
+    CreateStore(getInt64(0), memory);
+    CreateStore(scalar != nullptr ? emit(*scalar) : address_of(std::get<Pointer>(argument)),
                 memory);
     return memory;
   }
@@ -138,12 +138,12 @@ class RunBuilder : FunctionBuilder {
   Value* address_of(const Pointer& pointer) {
     const auto base = addresses_.find(pointer.storage->id);
     TIRC_CHECK(base != addresses_.end(), "'{}' has no address on the host", pointer.storage->name);
-    return CreatePtrAdd(base->second, scalars.emit(pointer.byte_offset));
+    return CreatePtrAdd(base->second, emit(pointer.byte_offset));
   }
 
   Value* call_runtime(std::string_view name, std::vector<Value*> operands) {
     operands.insert(operands.begin(), function->getArg(0));
-    return call_external(*this, name, getInt32Ty(), operands);
+    return call_external(name, getInt32Ty(), operands);
   }
 
   // Calls the runtime, and passes its failure on.
@@ -153,8 +153,8 @@ class RunBuilder : FunctionBuilder {
   }
 
   void return_unless(Value* condition, llvm::function_ref<Value*()> status) {
-    llvm::BasicBlock* failed = new_block();
-    llvm::BasicBlock* after = new_block();
+    llvm::BasicBlock* failed = make_block("failed");
+    llvm::BasicBlock* after = make_block("after");
     CreateCondBr(condition, after, failed);
     SetInsertPoint(failed);
     CreateRet(status());
@@ -178,7 +178,7 @@ llvm::Function* build_workspace_bytes(const Plan& plan, llvm::Module& module) {
   builder.begin("workspace_bytes." + plan.architecture->target.name, builder.getInt64Ty(),
                 {builder.getPtrTy()});
   builder.bind_scalars(plan.parameters(), builder.function->getArg(0));
-  builder.CreateRet(builder.scalars.emit(plan.workspace_bytes));
+  builder.CreateRet(builder.emit(plan.workspace_bytes));
   return builder.function;
 }
 
@@ -188,7 +188,7 @@ llvm::Function* build_describe(const Signature& signature, llvm::Module& module)
   builder.bind_scalars(signature.parameters, builder.function->getArg(0));
   for (const Parameter& parameter : signature.parameters) {
     for (size_t i = 0; i < parameter.geometry.size(); ++i) {
-      builder.store_word(builder.scalars.emit(parameter.geometry[i]), builder.function->getArg(1),
+      builder.store_word(builder.emit(parameter.geometry[i]), builder.function->getArg(1),
                          parameter.first_extent + i);
     }
   }
@@ -201,19 +201,20 @@ llvm::Function* build_infer(const Signature& signature, llvm::Module& module) {
   builder.begin("geometry.infer", builder.getVoidTy(), {builder.getPtrTy(), builder.getPtrTy()});
   Value* geometry = builder.function->getArg(0);
   Value* arguments = builder.function->getArg(1);
-  ScalarEmitter& scalars = builder.scalars;
+
   builder.bind_scalars(signature.parameters, arguments);
   for (const Inference& inference : signature.inferences) {
     Value* size = builder.getInt64(inference.needed ? TIRC_UNKNOWN_SIZE : 0);
     for (const Equation& equation : llvm::reverse(inference.equations)) {
       Value* given = builder.load_word(builder.getInt64Ty(), geometry, equation.slot);
-      Value* solution = scalars.divide(ir::Op::Div, ir::kInt64,
-                                       builder.CreateSub(given, scalars.emit(equation.rest)),
-                                       scalars.emit(equation.scale));
+      Value* scaled = builder.CreateSub(given, builder.emit(equation.rest));
+      Value* solution =
+          builder.compute(ir::Op::Div, ir::kInt64, {scaled, builder.emit(equation.scale)});
       size = builder.CreateSelect(builder.CreateIsNeg(given), size, solution);
     }
     builder.store_word(size, arguments, inference.parameter);
-    scalars.bind(signature.parameters[inference.parameter].scalar, size);
+    builder.bind_argument(signature.parameters[inference.parameter].scalar, arguments,
+                          inference.parameter);
   }
   builder.CreateRetVoid();
   return builder.function;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codegen/host/scalar.h"
+#include "codegen/host/host_scalar.h"
 #include "ir/builder.h"
 #include "ir/visitor.h"
 #include "tirc/abi.h"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "codegen/host/c_names.h"
-#include "codegen/host/scalar.h"
+#include "codegen/host/host_scalar.h"
 #include "ir/builder.h"
 #include "ir/printer.h"
 #include "ir/visitor.h"

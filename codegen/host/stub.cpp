@@ -174,7 +174,7 @@ class ExportBuilder : FunctionBuilder {
     function->setName(symbol);
     function->setLinkage(llvm::GlobalValue::ExternalLinkage);
     function->setDSOLocal(false);
-    CreateRet(call_external(*this, callee, function->getReturnType(), operands));
+    CreateRet(call_external(callee, function->getReturnType(), operands));
   }
 
   llvm::Type* c_type(const Parameter& parameter) {
@@ -201,6 +201,7 @@ void build_stub(const HostEntry& entry, llvm::Module& module) {
   const std::vector<Plan> plans = make_plans(entry);
   const Signature signature = make_signature(plans);
   Constant* table = Tables(entry, module).define_entry(plans, signature);
+  define_half_conversions(module);
   ExportBuilder(entry, signature, table, module).build();
 }
 

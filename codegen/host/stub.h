@@ -1,11 +1,9 @@
 // The host stub as LLVM IR: the tables and functions that tirc/abi.h describes.
 #pragma once
 
-#include "codegen/host/scalar.h"
 #include "codegen/host/signature.h"
 
 namespace llvm {
-class Constant;
 class Function;
 class Module;
 }  // namespace llvm

@@ -190,29 +190,23 @@ TEST_F(Runtime, AnotherDeviceLoadsAfresh) {
   EXPECT_TRUE(device.launches.empty());
 }
 
-TEST(NarrowFloat, KnownValues) {
+TEST(HalfFloat, KnownValues) {
   const struct {
     int format;
     double value;
     uint64_t bits;
-  } cases[] = {{TIRC_FLOAT16, 1, 0x3c00},          {TIRC_FLOAT16, -0.0, 0x8000},
-               {TIRC_FLOAT16, 0x1p-24, 1},         {TIRC_FLOAT16, 65519, 0x7bff},
-               {TIRC_FLOAT16, 65520, 0x7c00},      {TIRC_FLOAT16, NAN, 0x7fff},
-               {TIRC_BFLOAT16, -2.5, 0xc020},      {TIRC_BFLOAT16, 1e300, 0x7f80},
-               {TIRC_BFLOAT16, 1e-320, 0},         {TIRC_FLOAT8_E4M3, 448, 0x7e},
-               {TIRC_FLOAT8_E4M3, INFINITY, 0x7e}, {TIRC_FLOAT8_E4M3, 1, 0x38},
-               {TIRC_FLOAT8_E5M2, -1e9, 0xfb},     {TIRC_FLOAT8_E5M2, 1, 0x3c}};
+  } cases[] = {
+      {TIRC_FLOAT16, 1, 0x3c00},     {TIRC_FLOAT16, -0.0, 0x8000},   {TIRC_FLOAT16, 0x1p-24, 1},
+      {TIRC_FLOAT16, 65519, 0x7bff}, {TIRC_FLOAT16, 65520, 0x7c00},  {TIRC_FLOAT16, NAN, 0x7fff},
+      {TIRC_BFLOAT16, -2.5, 0xc020}, {TIRC_BFLOAT16, 1e300, 0x7f80}, {TIRC_BFLOAT16, 1e-320, 0}};
   for (const auto& [format, value, bits] : cases)
     EXPECT_EQ(tirc_encode_float(format, value), bits) << value;
   EXPECT_EQ(tirc_decode_float(TIRC_FLOAT16, 0xfc00), -INFINITY);
-  EXPECT_TRUE(std::isnan(tirc_decode_float(TIRC_FLOAT8_E4M3, 0x7f)));
+  EXPECT_TRUE(std::isnan(tirc_decode_float(TIRC_BFLOAT16, 0x7fc0)));
 }
 
-TEST(NarrowFloat, EveryValueSurvivesAndEveryTieGoesToEven) {
-  const std::pair<int, uint64_t> formats[] = {{TIRC_FLOAT16, 0x7bff},
-                                              {TIRC_BFLOAT16, 0x7f7f},
-                                              {TIRC_FLOAT8_E4M3, 0x7e},
-                                              {TIRC_FLOAT8_E5M2, 0x7b}};
+TEST(HalfFloat, EveryValueSurvivesAndEveryTieGoesToEven) {
+  const std::pair<int, uint64_t> formats[] = {{TIRC_FLOAT16, 0x7bff}, {TIRC_BFLOAT16, 0x7f7f}};
   for (const auto& [format, largest] : formats) {
     for (uint64_t bits = 0; bits < largest; ++bits) {
       const double value = tirc_decode_float(format, bits);

@@ -147,8 +147,8 @@ int tirc_call_temporary(tirc_call* call, const char* name, int64_t offset, int64
 int tirc_call_encode(tirc_call* call, const tirc_tensor_map* map, void* encoded);
 int tirc_call_launch(tirc_call* call, const tirc_launch* launch);
 
-/* Narrow floats, to and from their bits. Encoding rounds to nearest even; 8-bit floats saturate. */
-enum { TIRC_FLOAT16 = 0, TIRC_BFLOAT16 = 1, TIRC_FLOAT8_E4M3 = 2, TIRC_FLOAT8_E5M2 = 3 };
+/* 16-bit floats, to and from their bits. Encoding rounds to nearest even. */
+enum { TIRC_FLOAT16 = 0, TIRC_BFLOAT16 = 1 };
 uint64_t tirc_encode_float(int format, double value);
 double tirc_decode_float(int format, uint64_t bits);
 

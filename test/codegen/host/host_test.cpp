@@ -67,7 +67,7 @@ HostArchitecture scale_for(const std::string& target) {
   const Storage a = parameters[0].tensor;
   const Storage sums = make_storage("sums", Space::Global, kFloat32, {m});
   const Storage flags = make_storage("flags", Space::Global, kBool, {n});
-  const Expr source = target == "sm_80" ? start_of(a) : map;
+  const Expr source = target == "sm_80" ? start_of(a) : Expr(map);
   const Stmt fast = program.launch("fast", {blocks}, {source, start_of(sums), gain, m});
   const Stmt general = program.launch(
       "general", {blocks}, {address(whole(parameters[1].tensor), {n}), start_of(flags), pass});
@@ -247,7 +247,8 @@ TEST(HostScalars, IntegersAgreeWithTheConstantFolder) {
   const Var x("x", kInt64), y("y", kInt64);
   Exprs results;
   for (const Type type : types) {
-    for (const Op op : ops) results.push_back(call(op, {cast(type, x), cast(type, y)}));
+    for (const Op op : ops)
+      results.push_back(cast(kInt64, call(op, {cast(type, x), cast(type, y)})));
   }
   Library library(calculator("integers", {x, y}, results));
   for (const int64_t a : samples) {
@@ -272,14 +273,15 @@ TEST(HostScalars, FloatsRoundToTheirOwnType) {
       "floats", {x, y},
       {call(Op::Div, {x, float_constant(kFloat32, 3)}), call(Op::Rsqrt, {y}), call(Op::Log2, {y}),
        cast(kBFloat16, x), cast(kInt32, call(Op::Neg, {x})), call(Op::Min, {x, nan}),
-       call(Op::IsNan, {call(Op::MaxNan, {x, nan})}), reinterpret(kUInt32, x)}));
+       call(Op::IsNan, {call(Op::MaxNan, {x, nan})}), reinterpret(kUInt32, x),
+       call(Op::Add, {cast(kFloat16, x), cast(kFloat16, x)}), cast({Scalar::Float8E4M3}, x)}));
   const tirc_value arguments[] = {{.real = 2.5}, {.real = 16}};
   ASSERT_EQ(library.call("_packed", arguments, nullptr), TIRC_OK);
   const auto single = [](float value) { return std::bit_cast<uint32_t>(value); };
   EXPECT_EQ(library.device.launches.at(0).words,
             (std::vector<uint64_t>{single(2.5F / 3), std::bit_cast<uint64_t>(0.25),
-                                   std::bit_cast<uint64_t>(4.0), 0x4020, static_cast<uint64_t>(-2),
-                                   single(2.5F), 1, single(2.5F)}));
+                                   std::bit_cast<uint64_t>(4.0), 0x4020, 0xfffffffe, single(2.5F),
+                                   1, single(2.5F), 0x4500, 0x42}));
 }
 
 TEST(Header, DeclaresTheContract) {
