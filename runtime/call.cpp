@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kMaxGrid[] = {INT32_MAX, 65535, 65535};
 constexpr int64_t kMaxBlock[] = {1024, 1024, 64};
 constexpr int64_t kMaxThreads = 1024;
-constexpr int64_t kMaxClusterSize = 16;
+constexpr int64_t kMaxClusterSize = 8;
 constexpr int64_t kMaxSharedBytes = (1 << 24) - 1;  // Far above any GPU's; the device has its own.
 
 tirc_status check_range(const tirc_call& call, const char* what, int64_t value, int64_t minimum,

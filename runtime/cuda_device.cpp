@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdarg>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "runtime/device.h"
@@ -73,7 +74,7 @@ Result check(cudaError_t error, const char* action) {
                  cudaGetErrorName(error));
 }
 
-// These two are for a GPU that is known to answer.
+// These three are for a GPU that is known to answer.
 int current_gpu() {
   int ordinal = 0;
   consume(cudaGetDevice(&ordinal));
@@ -84,6 +85,11 @@ int attribute(cudaDeviceAttr which) {
   int value = 0;
   consume(cudaDeviceGetAttribute(&value, which, current_gpu()));
   return value;
+}
+
+int capability() {
+  return attribute(cudaDevAttrComputeCapabilityMajor) * 10 +
+         attribute(cudaDevAttrComputeCapabilityMinor);
 }
 
 // Lets a first call set itself up while a graph is being captured.
@@ -117,21 +123,34 @@ Result no_image(const tirc_entry& entry) {
     std::snprintf(held + length, sizeof held - length, "%s%s", i > 0 ? ", " : "",
                   entry.plans[i]->architecture);
   }
-  const int gpu = attribute(cudaDevAttrComputeCapabilityMajor) * 10 +
-                  attribute(cudaDevAttrComputeCapabilityMinor);
+  const int gpu = capability();
   return failure(TIRC_ERROR_NO_IMAGE,
                  "this GPU is sm_%d, but the object holds code for %s; add sm_%d to --arch", gpu,
                  held, gpu);
 }
 
-// The driver has chosen an image; only one plan's symbols are in it.
+// Higher for code that suits the GPU better; 0 if it cannot run there.
+int fitness(const tirc_plan& plan, int gpu) {
+  char* suffix = nullptr;
+  const auto wanted =
+      static_cast<int>(std::strtol(plan.architecture + std::strlen("sm_"), &suffix, 10));
+  const bool specific = *suffix == 'a';
+  if (plan.kernel_count == 0 || wanted > gpu || (specific && wanted != gpu)) return 0;
+  return 2 * wanted + specific;
+}
+
+// The driver has chosen an image, and only one plan's symbols are in it. The likeliest is tried
+// first, since tools such as compute-sanitizer report each miss.
 Result find_plan(const tirc_entry& entry, cudaLibrary_t library, uint32_t* plan) {
-  for (*plan = entry.plan_count; (*plan)-- > 0;) {
-    const tirc_plan& candidate = *entry.plans[*plan];
-    if (candidate.kernel_count == 0) continue;
-    cudaKernel_t kernel = nullptr;
-    const cudaError_t error = load_kernel(library, candidate.kernels[0], &kernel);
-    if (!means_absent(error)) return check(error, "load the kernels");
+  const int gpu = capability();
+  for (int wanted = 2 * gpu + 1; wanted > 0; --wanted) {
+    for (*plan = 0; *plan < entry.plan_count; ++*plan) {
+      const tirc_plan& candidate = *entry.plans[*plan];
+      if (fitness(candidate, gpu) != wanted) continue;
+      cudaKernel_t kernel = nullptr;
+      const cudaError_t error = load_kernel(library, candidate.kernels[0], &kernel);
+      if (!means_absent(error)) return check(error, "load the kernels");
+    }
   }
   return no_image(entry);
 }
@@ -199,11 +218,6 @@ class CudaDevice final : public Device {
     cudaKernel_t found = nullptr;
     const cudaError_t error = load_kernel(static_cast<cudaLibrary_t>(module), symbol, &found);
     *kernel = found;
-    if (error == cudaSuccess && attribute(cudaDevAttrClusterLaunch) != 0) {
-      // Clusters of more than eight blocks need leave; smaller ones do not mind it.
-      consume(cudaKernelSetAttributeForDevice(found, cudaFuncAttributeNonPortableClusterSizeAllowed,
-                                              1, current_gpu()));
-    }
     return check(error, "load a kernel");
   }
 
