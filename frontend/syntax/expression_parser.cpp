@@ -183,7 +183,10 @@ ExprPtr ExpressionParser::logical(Symbol word, LogicalOp op, Rule operand) {
   if (!at(word)) return first;
   Logical logical{op};
   logical.operands.push_back(std::move(first));
-  while (accept(word)) logical.operands.push_back((this->*operand)());
+  while (accept(word)) {
+    const Level level(*this);
+    logical.operands.push_back((this->*operand)());
+  }
   return make_expr(start, std::move(logical));
 }
 
@@ -219,6 +222,7 @@ ExprPtr ExpressionParser::comparison() {
   Compare compare;
   compare.operands.push_back(std::move(first));
   for (; op; op = accept_comparison()) {
+    const Level level(*this);
     compare.ops.push_back(*op);
     compare.operands.push_back(bitwise_or());
   }

@@ -91,7 +91,8 @@ Options parse_options(CLI::App& app, int argc, char** argv) {
   app.add_option("--arch", flags.arch, "One architecture")->capture_default_str();
   repeatable("--limit", flags.limits, "KEY=N: sets a fact of the target");
   app.add_option("-O", flags.level, "0 or 3")->check(CLI::IsMember({0, 3}))->capture_default_str();
-  app.add_option("--through", flags.through, "First runs the pipeline up to and including this pass");
+  app.add_option("--through", flags.through,
+                 "First runs the pipeline up to and including this pass");
   repeatable("--pass", flags.passes, "Runs this pass; may be repeated");
   app.add_flag("--remarks", options.remarks, "Shows what the passes decided");
   app.add_flag_callback("--list-passes", list_passes, "Lists the passes in pipeline order");
@@ -105,7 +106,7 @@ Options parse_options(CLI::App& app, int argc, char** argv) {
   return options;
 }
 
-std::optional<ir::Module> load(const frontend::Request& request, Diagnostics& diagnostics) {
+std::optional<ir::Module> read_input(const frontend::Request& request, Diagnostics& diagnostics) {
   if (request.path.ends_with(".py")) return frontend::load(request, diagnostics).module;
   return tir::read_module(syntax::read_source(request.path));
 }
@@ -120,7 +121,7 @@ bool verify_after(const passes::Pass& pass, const ir::Module& module, Diagnostic
 }
 
 void transform_and_print(const Options& options, Diagnostics& diagnostics) {
-  std::optional<ir::Module> module = load(options.request, diagnostics);
+  std::optional<ir::Module> module = read_input(options.request, diagnostics);
   if (module) ir::verify(*module, diagnostics);
   if (diagnostics.has_errors()) return;
   for (const passes::Pass& pass : options.passes) {
@@ -140,7 +141,8 @@ ExitStatus run(const Options& options) {
     diagnostics.error({}, fmt::format("internal error: {}", error.what()));
   }
   for (const Diagnostic& each : diagnostics.all())
-    if (options.remarks || each.severity != Severity::Remark) fmt::print(stderr, "{}", render(each));
+    if (options.remarks || each.severity != Severity::Remark)
+      fmt::print(stderr, "{}", render(each));
   return diagnostics.has_errors() ? Refused : Done;
 }
 
@@ -148,7 +150,8 @@ ExitStatus run(const Options& options) {
 }  // namespace tirc
 
 int main(int argc, char** argv) {
-  CLI::App app("Runs chosen passes of tirc, verifies the IR after each, and prints it.", "tirc-opt");
+  CLI::App app("Runs chosen passes of tirc, verifies the IR after each, and prints it.",
+               "tirc-opt");
   try {
     return tirc::run(tirc::parse_options(app, argc, argv));
   } catch (const CLI::ParseError& error) {

@@ -1,0 +1,21 @@
+"""Configures lit. Run it on the build's copy of a path: `lit -v build/test/ir/verifier.tir`."""
+
+import os
+import sys
+from typing import Any
+
+# lit supplies it.
+config: Any = globals()["config"]
+
+config.name = "tirc"
+config.test_source_root = os.path.dirname(__file__)
+config.suffixes = [".py", ".tir"]
+config.excludes = ["cases", "Inputs"]
+
+sys.dont_write_bytecode = True
+sys.path.insert(0, config.test_source_root)
+config.test_format = __import__("lit_format").FilesWithRunLines()
+
+# RUN lines name tirc, tirc-opt, FileCheck, not and split-file plainly.
+config.environment["PATH"] = os.pathsep.join([config.tirc_tools, config.llvm_tools, config.environment["PATH"]])
+config.substitutions += [("%tirc-opt", "tirc-opt"), ("%tirc", "tirc")]
