@@ -15,6 +15,8 @@
 extern "C" {
 #endif
 
+/* NOLINTBEGIN(readability-identifier-naming): C names. */
+
 #define TIRC_ABI_VERSION 1
 #define TIRC_MAX_TENSOR_MAP_RANK 5
 #define TIRC_TENSOR_MAP_BYTES 128
@@ -151,6 +153,8 @@ int tirc_call_launch(tirc_call* call, const tirc_launch* launch);
 enum { TIRC_FLOAT16 = 0, TIRC_BFLOAT16 = 1 };
 uint64_t tirc_encode_float(int format, double value);
 double tirc_decode_float(int format, uint64_t bits);
+
+/* NOLINTEND(readability-identifier-naming) */
 
 #ifdef __cplusplus
 }

@@ -21,7 +21,7 @@ typedef enum tirc_status {
 const char* tirc_last_error(void);
 
 /* What runs kernels: the GPU, or a stand-in such as the simulator. */
-typedef struct tirc_device tirc_device;
+typedef struct tirc_device tirc_device; /* NOLINT(readability-identifier-naming): a C name. */
 
 /* The device that is used while none is installed: the GPU. A program replaces it at link time, and
    then needs no cudart, by linking an object file that defines this function. */
