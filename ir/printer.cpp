@@ -132,7 +132,7 @@ class ValuePrinter {
 
   std::string show(const Region& region) {
     const Region all = whole_region(region.view);
-    const std::string view = show(region.view);
+    std::string view = show(region.view);
     if (equal(region.origin, all.origin) && equal(region.extents, all.extents)) return view;
     Strings slices;
     for (size_t dim = 0; dim < std::max(region.origin.size(), region.extents.size()); ++dim) {

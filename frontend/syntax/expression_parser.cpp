@@ -32,7 +32,12 @@ constexpr BinaryRow kBinaryRows[] = {{"|", "|=", BinaryOp::BitOr, 1},
                                      {"%", "%=", BinaryOp::Mod, 6},
                                      {"**", "**=", BinaryOp::Pow, 0}};
 
-constexpr std::pair<Symbol, CompareOp> kComparisons[] = {
+struct ComparisonRow {
+  Symbol symbol;
+  CompareOp op;
+};
+
+constexpr ComparisonRow kComparisons[] = {
     {"==", CompareOp::Eq}, {"!=", CompareOp::Ne}, {"<", CompareOp::Lt}, {"<=", CompareOp::Le},
     {">", CompareOp::Gt},  {">=", CompareOp::Ge}, {"in", CompareOp::In}};
 

@@ -60,7 +60,7 @@ class Lexer {
   std::vector<Token> run() && {
     while (*at_ != 0) logical_line();
     Token end = tokens_.empty() ? mark() : tokens_.back();
-    end.text = {end.text.data(), 0};
+    end.text = end.text.substr(0, 0);
     end.kind = TokenKind::Dedent;
     tokens_.insert(tokens_.end(), indents_.size() - 1, end);
     end.kind = TokenKind::End;
@@ -70,16 +70,20 @@ class Lexer {
 
  private:
   Token mark() const {
-    return {TokenKind::End, line_, static_cast<int>(at_ - line_start_) + 1, {at_, 0}};
+    return {TokenKind::End, line_, static_cast<int>(at_ - line_start_) + 1, {at_, at_}};
+  }
+
+  std::string_view text_since(const Token& start) const {
+    const char* begin = start.text.data();
+    return {begin, at_};
   }
 
   // Adds the token that runs from `start` to here.
   void emit(TokenKind kind, Token start) {
-    const char* begin = start.text.data();
     start.kind = kind;
-    start.text = {begin, static_cast<size_t>(at_ - begin)};
+    start.text = text_since(start);
     if (kind == TokenKind::Name || kind == TokenKind::Keyword || kind == TokenKind::Operator)
-      start.code = pack_symbol(begin, at_ - begin);
+      start.code = pack_symbol(start.text.data(), start.text.size());
     tokens_.push_back(start);
   }
 
@@ -203,7 +207,7 @@ class Lexer {
       if (character.bytes > 1 && !may_be_in_name(character.value)) refuse_character();
       at_ += character.bytes;
     }
-    const std::string_view text(start.text.data(), at_ - start.text.data());
+    const std::string_view text = text_since(start);
     if ((*at_ == '"' || *at_ == '\'') && text.size() <= 2) {
       std::string prefix;
       for (char c : text) prefix += to_lower(c);
@@ -241,8 +245,11 @@ class Lexer {
   void decimal_number(const Token& start) {
     constexpr const char* kDigits = "0123456789";
     digits(kDigits);
-    const std::string_view whole(start.text.data(), at_ - start.text.data());
-    if (*at_ == '.' && is_digit(*++at_)) digits(kDigits);
+    const std::string_view whole = text_since(start);
+    if (*at_ == '.') {
+      ++at_;
+      if (is_digit(*at_)) digits(kDigits);
+    }
     if (to_lower(*at_) == 'e') {
       const char* exponent = at_ + (is_one_of(at_[1], "+-") ? 2 : 1);
       if (is_digit(*exponent)) {

@@ -75,7 +75,7 @@ PatternPtr PatternParser::closed_pattern() {
   if (at("(")) return sequence_pattern(")");
   if (at("[")) return sequence_pattern("]");
   if (at("{")) return mapping_pattern();
-  if (at(TokenKind::Name) && !peek(1).is(".") && !peek(1).is("("))
+  if (at("_") || (at(TokenKind::Name) && !peek(1).is(".") && !peek(1).is("(")))
     return make_pattern(start, CapturePattern{nullptr, capture_name()});
   ExprPtr value = pattern_value();
   if (accept("(")) return class_pattern(start, std::move(value));

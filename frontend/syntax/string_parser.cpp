@@ -5,6 +5,25 @@ namespace tirc::syntax {
 
 using namespace ast;
 
+namespace {
+
+// Without its comments.
+std::string source_between(const Token& first, const Token& last) {
+  std::string source;
+  for (const Token* token = &first; token != &last; ++token) {
+    if (token != &first) source += token->text;
+    bool in_comment = false;
+    for (const char* gap = token->text.data() + token->text.size(); gap != token[1].text.data();
+         ++gap) {
+      in_comment = *gap == '#' || (in_comment && *gap != '\n');
+      if (!in_comment) source += *gap;
+    }
+  }
+  return source;
+}
+
+}  // namespace
+
 // Gathers text and fields, merging neighbouring text.
 class ExpressionParser::Pieces {
  public:
@@ -71,7 +90,7 @@ void ExpressionParser::fstring_field(StringPrefix prefix, Pieces& pieces) {
   const Token& start = next();
   FormattedValue field{yield_or_star_expressions()};
   if (accept("=")) {
-    pieces.add_text({start.text.data() + 1, peek().text.data()});
+    pieces.add_text(source_between(start, peek()));
     if (at("}")) field.conversion = 'r';
   }
   if (accept("!")) {

@@ -17,6 +17,8 @@ namespace {
 // Trees over the whole operation table, valid or not, with names that need care.
 class RandomExprs {
  public:
+  explicit RandomExprs(uint64_t seed) : engine_(seed) {}
+
   const std::vector<Var> vars = {{"i", kInt32},     {"i", kInt32},      {"i_1", kInt64},
                                  {"for", kFloat32}, {"int32", kBool},   {"a.b", kFloat16},
                                  {"", kUInt64},     {"größe", kUInt32}, {"min", kInt32}};
@@ -48,7 +50,7 @@ class RandomExprs {
     return {type, IntImm{wrap_to(type, bits >> below(64))}};
   }
 
-  std::mt19937_64 engine_;  // Its default seed makes every run the same.
+  std::mt19937_64 engine_;
 };
 
 // Not `substitute` and `equal`: rewriting may fold.
@@ -62,7 +64,7 @@ bool same_tree(const Expr& printed, const Expr& read, const Substitution& rename
 }
 
 TEST(Reader, GivesBackExactlyWhatWasPrinted) {
-  RandomExprs random;
+  RandomExprs random(1);
   Stmts stmts(1000);
   for (Stmt& stmt : stmts) stmt = {Evaluate{random.make(4)}, {}};
   Module module{{.name = "f", .body = seq(stmts)}};
