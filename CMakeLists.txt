@@ -8,6 +8,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+find_package(CUDAToolkit 12.8 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
 include(cmake/Rooms.cmake)
@@ -18,3 +19,8 @@ foreach(room ir frontend passes runtime codegen compiler simulator runner tools 
     add_subdirectory(${room})
   endif()
 endforeach()
+
+# Where tirc looks for ptxas when neither --cuda-path nor CUDA_HOME says.
+cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
+set_property(SOURCE codegen/toolkit/toolkit.cpp TARGET_DIRECTORY tirc_codegen
+             PROPERTY COMPILE_DEFINITIONS TIRC_BUILD_CUDA_ROOT="${cuda_root}")

@@ -1,1 +1,2 @@
+add_subdirectory(tirc)
 add_subdirectory(tirc-opt)

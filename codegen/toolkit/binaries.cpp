@@ -1,0 +1,78 @@
+#include "codegen/toolkit/binaries.h"
+
+#include "codegen/toolkit/process.h"
+
+namespace tirc::toolkit {
+namespace {
+
+constexpr char kOutputName[] = "output";
+
+// Runs a program of the toolkit that writes kOutputName, and returns what it printed.
+std::string run_tool(const Toolkit& toolkit, std::string_view name,
+                     std::vector<std::string> arguments, const TemporaryFolder& folder) {
+  arguments.insert(arguments.begin(), toolkit.program(name));
+  Outcome outcome = run_program(arguments, folder);
+  if (outcome.status == 0 && is_file(folder.path_of(kOutputName))) return std::move(outcome.output);
+  toolkit.check_version();
+  folder.write("probe", std::string(1 << 16, ' '));  // A full disk is not the compiler's fault.
+  throw InternalError(
+      fmt::format("{} failed with status {}:\n{}", name, outcome.status, outcome.output));
+}
+
+const Image* newest_portable(const std::vector<Image>& images) {
+  const Image* newest = nullptr;
+  for (const Image& image : images)
+    if (!image.target->arch_specific &&
+        (!newest || image.target->capability > newest->target->capability))
+      newest = &image;
+  return newest;
+}
+
+std::string find_c_compiler() {
+  for (const char* name : {"cc", "gcc", "clang", "clang-22"})
+    if (std::string path = find_program(name); !path.empty()) return path;
+  fail("linking a shared library needs a C compiler, and PATH has no cc, gcc or clang");
+}
+
+}  // namespace
+
+Assembly assemble(const Toolkit& toolkit, std::string_view ptx, const Target& target,
+                  bool line_info) {
+  const TemporaryFolder folder;
+  folder.write("kernel.ptx", ptx);
+  std::vector<std::string> arguments = {"-v", "-arch", target.name, "-o", kOutputName, "kernel.ptx"};
+  if (line_info) arguments.emplace_back("-lineinfo");
+  const std::string log = run_tool(toolkit, "ptxas", std::move(arguments), folder);
+  return {read_file(folder.path_of(kOutputName)), parse_ptxas_log(log)};
+}
+
+std::string make_fatbin(const Toolkit& toolkit, const std::vector<Image>& images) {
+  const TemporaryFolder folder;
+  std::vector<std::string> arguments = {"-64", fmt::format("--create={}", kOutputName)};
+  const auto add = [&](const Image& image, std::string_view kind, std::string_view bytes) {
+    const std::string file = fmt::format("{}.{}", image.target->name, kind);
+    const std::string number = image.target->name.substr(std::string_view("sm_").size());
+    folder.write(file, bytes);
+    arguments.push_back(fmt::format("--image3=kind={},sm={},file={}", kind, number, file));
+  };
+  for (const Image& image : images) add(image, "elf", image.cubin);
+  if (const Image* portable = newest_portable(images)) add(*portable, "ptx", portable->ptx);
+  run_tool(toolkit, "fatbinary", std::move(arguments), folder);
+  return read_file(folder.path_of(kOutputName));
+}
+
+std::string link_shared(const Toolkit& toolkit, std::string_view object) {
+  const TemporaryFolder folder;
+  folder.write("kernel.o", object);
+  // The symbolic binding keeps calls inside the library when two define one name.
+  const Outcome outcome =
+      run_program({find_c_compiler(), "-shared", "-fno-use-linker-plugin", "-o", kOutputName,
+                   "kernel.o", runtime_library(), toolkit.static_cudart(), "-lm", "-ldl", "-lrt",
+                   "-lpthread", "-Wl,--exclude-libs,ALL,-Bsymbolic,--as-needed,--strip-debug",
+                   "-Wl,-z,defs,-z,noexecstack"},
+                  folder);
+  if (outcome.status != 0) fail("cannot link the shared library:\n" + outcome.output);
+  return read_file(folder.path_of(kOutputName));
+}
+
+}  // namespace tirc::toolkit

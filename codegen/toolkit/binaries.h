@@ -1,0 +1,35 @@
+// From PTX and host objects to what ships, by way of the toolkit's programs and the linker.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/toolkit/ptxas_log.h"
+#include "codegen/toolkit/toolkit.h"
+#include "ir/target.h"
+
+namespace tirc::toolkit {
+
+struct Assembly {
+  std::string cubin;
+  PtxasLog log;
+};
+
+// PTX that ptxas refuses is an InternalError.
+Assembly assemble(const Toolkit& toolkit, std::string_view ptx, const Target& target,
+                  bool line_info);
+
+struct Image {
+  const Target* target = nullptr;
+  std::string_view ptx;
+  std::string_view cubin;
+};
+
+// Every cubin, and for newer GPUs the PTX of the newest image that is not architecture-specific.
+std::string make_fatbin(const Toolkit& toolkit, const std::vector<Image>& images);
+
+// A library of `object`, the runtime and cudart that exports only the object's symbols.
+std::string link_shared(const Toolkit& toolkit, std::string_view object);
+
+}  // namespace tirc::toolkit

@@ -1,0 +1,106 @@
+#include "codegen/toolkit/process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "ir/diagnostic.h"
+
+namespace tirc::toolkit {
+namespace {
+
+constexpr char kLogName[] = "log";
+
+std::vector<char*> c_strings(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> child_environment(const TemporaryFolder& folder) {
+  std::vector<std::string> variables = {"TMPDIR=" + folder.path()};
+  for (char** variable = environ; *variable; ++variable)
+    if (!std::string_view(*variable).starts_with("TMPDIR=")) variables.emplace_back(*variable);
+  return variables;
+}
+
+// Returns errno, or zero with the child registered in `trace`.
+int spawn(const std::vector<std::string>& command, const TemporaryFolder& folder, Trace& trace) {
+  const std::vector<std::string> environment = child_environment(folder);
+  const std::vector<char*> arguments = c_strings(command);
+  const std::vector<char*> variables = c_strings(environment);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addchdir_np(&actions, folder.path().c_str());
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, kLogName, O_WRONLY | O_CREAT | O_TRUNC,
+                                   0600);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+
+  // The child must not inherit the mask of the lock below.
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+
+  int error = 0;
+  {
+    const CleanupLock lock;
+    error = posix_spawn(&trace.child, arguments[0], &actions, &attributes, arguments.data(),
+                        variables.data());
+    if (error == 0) remember(trace, lock);
+  }
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  return error;
+}
+
+// The child is reaped only as it is forgotten, so cleanup never signals a reused process id.
+int wait_for(const Trace& trace) {
+  siginfo_t ended;
+  while (waitid(P_PID, trace.child, &ended, WEXITED | WNOWAIT) != 0 && errno == EINTR) {
+  }
+  const CleanupLock lock;
+  forget(trace, lock);
+  int status = 0;
+  waitpid(trace.child, &status, 0);
+  return status;
+}
+
+}  // namespace
+
+Outcome run_program(const std::vector<std::string>& command, const TemporaryFolder& folder) {
+  Trace trace;
+  if (const int error = spawn(command, folder, trace)) fail_on_file("run", command[0], error);
+  const int status = wait_for(trace);
+  if (WIFSIGNALED(status))
+    fail(fmt::format("'{}' was ended by signal {} ({})", command[0], WTERMSIG(status),
+                     strsignal(WTERMSIG(status))));
+  std::string output = read_file(folder.path_of(kLogName));
+  while (output.ends_with('\n')) output.pop_back();
+  return {WEXITSTATUS(status), std::move(output)};
+}
+
+std::string find_program(std::string_view name) {
+  const char* variable = std::getenv("PATH");
+  std::string_view rest = variable ? variable : "/usr/bin:/bin";
+  while (!rest.empty()) {
+    const std::string entry(rest.substr(0, rest.find(':')));
+    rest.remove_prefix(std::min(rest.size(), entry.size() + 1));
+    const std::string folder = real_path(entry);
+    std::string path = fmt::format("{}/{}", folder, name);
+    if (!folder.empty() && is_file(path) && access(path.c_str(), X_OK) == 0) return path;
+  }
+  return {};
+}
+
+}  // namespace tirc::toolkit

@@ -1,0 +1,88 @@
+#include "codegen/toolkit/toolkit.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "codegen/toolkit/process.h"
+#include "ir/diagnostic.h"
+
+namespace tirc::toolkit {
+namespace {
+
+constexpr std::pair<long, long> kOldestVersion = {12, 8};
+
+std::string advice() {
+  return fmt::format(
+      "install CUDA Toolkit {}.{} or later, and name its folder with --cuda-path or CUDA_HOME",
+      kOldestVersion.first, kOldestVersion.second);
+}
+
+bool holds_toolkit(const std::string& folder) {
+  return !folder.empty() && is_file(folder + "/bin/ptxas");
+}
+
+std::string toolkit_on_path() {
+  const std::string ptxas = find_program("ptxas");
+  return ptxas.empty() ? "" : folder_of(folder_of(real_path(ptxas)));
+}
+
+}  // namespace
+
+Toolkit Toolkit::find(const std::string& folder) {
+  if (!folder.empty()) {
+    if (!holds_toolkit(folder))
+      fail(fmt::format("'{}' is not a CUDA Toolkit: it has no bin/ptxas; {}", folder, advice()));
+    return Toolkit(real_path(folder));
+  }
+  const char* home = std::getenv("CUDA_HOME");
+  for (const char* candidate : {home ? home : "", TIRC_BUILD_CUDA_ROOT})
+    if (holds_toolkit(candidate)) return Toolkit(real_path(candidate));
+  std::string on_path = toolkit_on_path();
+  if (!holds_toolkit(on_path)) fail("cannot find the CUDA Toolkit's ptxas; " + advice());
+  return Toolkit(std::move(on_path));
+}
+
+std::string Toolkit::file(std::string_view name,
+                          std::initializer_list<std::string_view> folders) const {
+  for (std::string_view folder : folders) {
+    std::string path = fmt::format("{}/{}/{}", root_, folder, name);
+    if (is_file(path)) return path;
+  }
+  check_version();
+  fail(fmt::format("the CUDA Toolkit in '{}' has no {}/{}; {}", root_, *folders.begin(), name,
+                   advice()));
+}
+
+std::string Toolkit::program(std::string_view name) const { return file(name, {"bin"}); }
+
+std::string Toolkit::libdevice() const {
+  return file("libdevice.10.bc", {"nvvm/libdevice", "lib/nvidia-cuda-toolkit/libdevice"});
+}
+
+std::string Toolkit::static_cudart() const {
+  return file("libcudart_static.a",
+              {"lib64", "lib", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu"});
+}
+
+void Toolkit::check_version() const {
+  constexpr std::string_view kMark = "release ";
+  const std::string text = run_program({root_ + "/bin/ptxas", "--version"}, {}).output;
+  const size_t mark = text.find(kMark);
+  if (mark == std::string::npos) return;
+  char* end = nullptr;
+  const long major = std::strtol(text.c_str() + mark + kMark.size(), &end, 10);
+  const long minor = *end == '.' ? std::strtol(end + 1, nullptr, 10) : 0;
+  if (std::pair(major, minor) < kOldestVersion)
+    fail(fmt::format("the CUDA Toolkit in '{}' is version {}.{}, which is too old; {}", root_,
+                     major, minor, advice()));
+}
+
+std::string runtime_library() {
+  const std::string prefix = folder_of(folder_of(real_path("/proc/self/exe")));
+  std::string path = prefix + "/lib/libtirc_runtime.a";
+  if (!is_file(path))
+    fail(fmt::format("cannot find '{}'; keep tirc's lib folder beside its bin folder", path));
+  return path;
+}
+
+}  // namespace tirc::toolkit

@@ -1,0 +1,93 @@
+#include "compiler/config.h"
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+namespace tirc::compiler {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int kVersion = 1;
+constexpr int kDeepestNesting = 32;
+
+class ConfigReader {
+ public:
+  explicit ConfigReader(const std::string& path) : path_(path) {}
+
+  std::vector<frontend::Binding> read(const std::string& text, const Target& target) {
+    const Json file = parse(text);
+    const Json version = file.is_object() ? file.value("version", Json()) : Json();
+    if (version.is_null()) fail(fmt::format("it needs the member \"version\": {}", kVersion));
+    if (version != kVersion)
+      fail(fmt::format("it has version {}, but this tirc reads version {}", version.dump(), kVersion));
+    if (!file.contains("bindings") && !file.contains("architectures"))
+      fail(R"(it has neither "bindings" nor "architectures")");
+
+    add_bindings(file);
+    const Json architectures = object_member(file, "architectures");
+    for (const auto& [name, section] : architectures.items()) {
+      const std::optional<Target> named = find_target(name);
+      if (!named) fail(fmt::format("'{}' is not an architecture", name));
+      if (!section.contains("bindings")) fail(fmt::format(R"("{}" has no "bindings")", name));
+      if (named->name == target.name) add_bindings(section);
+    }
+    std::vector<frontend::Binding> bindings;
+    for (const auto& [name, expression] : expressions_) bindings.push_back({name, expression});
+    return bindings;
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& problem) const {
+    throw CompileError({}, fmt::format("cannot use the configuration '{}': {}", path_, problem));
+  }
+
+  Json parse(const std::string& text) const {
+    try {
+      return Json::parse(text, [&](int depth, Json::parse_event_t, const Json&) {
+        if (depth > kDeepestNesting) fail("it is nested too deeply");
+        return true;
+      });
+    } catch (const Json::exception& error) {
+      const std::string message = error.what();  // Begins with the library's code in brackets.
+      fail(message.substr(message.find(' ') + 1));
+    }
+  }
+
+  Json object_member(const Json& owner, const char* key) const {
+    Json member = owner.value(key, Json::object());
+    if (!member.is_object()) fail(fmt::format("\"{}\" must be an object", key));
+    return member;
+  }
+
+  void add_bindings(const Json& section) {
+    const Json bindings = object_member(section, "bindings");
+    for (const auto& [name, value] : bindings.items()) expressions_[name] = to_python(value);
+  }
+
+  std::string to_python(const Json& value) const {
+    if (value.is_null()) return "None";
+    if (value.is_boolean()) return value.get<bool>() ? "True" : "False";
+    if (value.is_array()) {
+      std::string tuple = "(";
+      for (const Json& item : value) tuple += to_python(item) + ",";
+      return tuple + ")";
+    }
+    if (!value.is_object()) return value.dump();
+    const Json expression = value.value("python", Json());
+    if (!expression.is_string()) fail(R"(an object as a value must be {"python": "EXPR"})");
+    return expression.get<std::string>();
+  }
+
+  const std::string& path_;
+  std::map<std::string, std::string> expressions_;
+};
+
+}  // namespace
+
+std::vector<frontend::Binding> config_bindings(const std::string& text, const std::string& path,
+                                               const Target& target) {
+  return ConfigReader(path).read(text, target);
+}
+
+}  // namespace tirc::compiler

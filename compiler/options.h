@@ -1,0 +1,60 @@
+// What a compilation is asked to do.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontend/frontend.h"
+#include "ir/target.h"
+
+namespace tirc::compiler {
+
+// In the order that the stages make them.
+enum class Emit { Nothing, Tir, Llvm, Ptx, Cubin, Fatbin, Object, Shared };
+
+struct Kind {
+  Emit emit;
+  std::string_view name;  // For --emit.
+  std::string_view suffix;
+  std::string_view companion_suffix;  // Of the header or manifest written beside it, if any.
+  bool is_text;
+  bool holds_one_architecture;
+};
+
+std::span<const Kind> kinds();
+
+struct Limit {
+  std::string key;  // One of limit_names().
+  int64_t value = 0;
+};
+
+struct Options {
+  std::string input;  // A .py file, or printed IR in a .tir file.
+  std::vector<std::string> include_folders;
+  std::string entry;
+  std::vector<frontend::Binding> defines;
+  std::string config_file;
+  std::vector<Target> targets;  // All different; just one for a kind that holds one.
+  std::vector<Limit> limits;  // Set in every target.
+  Emit emit = Emit::Object;
+  std::string name;       // The C name; empty for the default.
+  std::string cuda_path;  // Empty to search.
+  bool optimize = true;
+  bool line_info = false;
+  bool warnings_are_errors = false;
+  bool report = false;  // Fills Compilation::kernels, even for a kind that needs no ptxas.
+  std::vector<std::string> print_after;  // Names of passes, "frontend" or "all".
+  bool verify = false;                   // Checks the IR after the frontend and each pass.
+};
+
+std::vector<Target> default_targets();
+// By capability, and an `a` target is newer than its plain one.
+bool is_older(const Target& a, const Target& b);
+Target newest(const std::vector<Target>& targets);
+
+// What Options::print_after may hold.
+std::vector<std::string> printable_stages();
+
+}  // namespace tirc::compiler

@@ -1,0 +1,192 @@
+#include "compiler/stages.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+#include <ctime>
+
+#include "codegen/device/device.h"
+#include "codegen/toolkit/binaries.h"
+#include "codegen/toolkit/files.h"
+#include "frontend/syntax/parser.h"
+#include "frontend/tir/reader.h"
+#include "ir/printer.h"
+#include "ir/verifier.h"
+#include "ir/visitor.h"
+#include "passes/passes.h"
+
+namespace tirc::compiler {
+namespace {
+
+double now() {
+  timespec time = {};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+std::string default_name(const ir::Function& entry, const std::string& input) {
+  std::string name = entry.name;
+  if (name == "main") {
+    name = toolkit::stem_of(input);
+    std::replace_if(name.begin(), name.end(), [](unsigned char c) { return !std::isalnum(c); }, '_');
+  }
+  if (!codegen::is_valid_c_name(name))
+    throw CompileError(entry.location,
+                       fmt::format("'{}' cannot name a C function; choose a name with --name", name));
+  return name;
+}
+
+class Stages {
+ public:
+  Stages(const Options& options, const std::optional<toolkit::Toolkit>& toolkit, Build& build)
+      : options_(options), toolkit_(toolkit), build_(build) {}
+
+  void run() {
+    if (!transform("frontend", [&] { load(); })) return;
+    if (module_.kernels.empty() && !run_passes()) return;
+    if (!toolkit_) return;
+    if (options_.emit == Emit::Llvm)
+      stage("llvm", [&] { build_.llvm = codegen::emit_device_llvm(module_, target_, device()); });
+    if (options_.emit < Emit::Ptx && options_.emit != Emit::Nothing && !options_.report) return;
+    stage("ptx", [&] { emit_ptx(); });
+    if (options_.emit >= Emit::Cubin || options_.report) stage("ptxas", [&] { assemble(); });
+  }
+
+ private:
+  void stage(std::string_view name, FunctionRef<void()> action) {
+    timed(build_.times, target_.name, name, action);
+  }
+
+  // A stage that leaves IR. Returns whether the next may run.
+  bool transform(std::string_view name, FunctionRef<void()> action) {
+    stage(name, action);
+    if (build_.diagnostics.has_errors()) return false;
+    for (const std::string& wanted : options_.print_after) {
+      if (wanted != name && wanted != "all") continue;
+      fmt::print(stderr, "# After {}, for {}\n{}\n", name, target_.name, ir::to_string(module_));
+      break;
+    }
+    if (options_.verify) verify_after(name);
+    return true;
+  }
+
+  void verify_after(std::string_view name) const {
+    Diagnostics faults;
+    ir::verify(module_, faults);
+    std::string text;
+    for (const Diagnostic& fault : faults.all()) text += render(fault);
+    if (faults.has_errors())
+      throw InternalError(
+          fmt::format("the IR is invalid after '{}', for {}:\n{}", name, target_.name, text));
+  }
+
+  void load() {
+    if (options_.input.ends_with(".tir"))
+      load_printed_ir();
+    else
+      load_python();
+    if (build_.diagnostics.has_errors()) return;
+    // Kernels are named after their host function, so a profiler shows the C name.
+    build_.name = options_.name.empty() ? default_name(module_.host, options_.input) : options_.name;
+    module_.host.name = build_.name;
+  }
+
+  void load_python() {
+    frontend::Request request = make_request(options_, target_);
+    request.config = build_.config;
+    frontend::Result result = frontend::load(request, build_.diagnostics);
+    build_.inputs = std::move(result.files);
+    if (result.module) module_ = std::move(*result.module);
+  }
+
+  void load_printed_ir() {
+    if (!options_.defines.empty() || !options_.config_file.empty() || !options_.entry.empty())
+      toolkit::fail("printed IR has one entry and nothing to bind; drop -D, --config and --entry");
+    build_.inputs = {options_.input};
+    module_ = tir::read_module(syntax::read_source(options_.input));
+    ir::verify(module_, build_.diagnostics);
+  }
+
+  bool run_passes() {
+    const passes::PassContext context = {target_, build_.diagnostics, options_.optimize};
+    for (const passes::Pass& pass : passes::pipeline()) {
+      if (pass.optional && !options_.optimize) continue;
+      if (!transform(pass.name, [&] { pass.run(module_, context); })) return false;
+    }
+    return true;
+  }
+
+  codegen::DeviceOptions device() const { return {options_.optimize, toolkit_->libdevice()}; }
+
+  void emit_ptx() {
+    build_.code.ptx = codegen::emit_ptx(module_, target_, device());
+    for (const ir::DeviceFunction& kernel : module_.kernels)
+      build_.code.kernel_symbols.push_back(codegen::kernel_symbol(kernel.name, target_));
+  }
+
+  void assemble() {
+    toolkit::Assembly assembly =
+        toolkit::assemble(*toolkit_, build_.code.ptx, target_, options_.line_info);
+    build_.cubin = std::move(assembly.cubin);
+    for (const toolkit::PtxasFinding& finding : assembly.log.findings) report(finding);
+    for (const ir::DeviceFunction& kernel : module_.kernels)
+      build_.kernels.push_back({target_.name, kernel.name, kernel.threads, shared_bytes(kernel),
+                                assembly.log.resources[codegen::kernel_symbol(kernel.name, target_)]});
+  }
+
+  void report(const toolkit::PtxasFinding& finding) {
+    Diagnostic diagnostic = {finding.severity, module_.host.location, finding.message};
+    for (size_t index = 0; index < module_.kernels.size(); ++index)
+      if (module_.kernels.size() == 1 || build_.code.kernel_symbols[index] == finding.symbol)
+        diagnostic.location = module_.kernels[index].location;
+    if (!finding.quote.empty()) diagnostic.notes.push_back({{}, "ptxas says: " + finding.quote});
+    // Literal code is not meant to be fast.
+    if (!options_.optimize) diagnostic.severity = Severity::Remark;
+    build_.diagnostics.report(std::move(diagnostic));
+  }
+
+  ir::Expr shared_bytes(const ir::DeviceFunction& kernel) const {
+    ir::Expr bytes;
+    ir::visit(module_.host.body, [&](const ir::Stmt& stmt) {
+      const auto* launch = stmt.as<ir::Launch>();
+      if (launch && launch->kernel == kernel.name) bytes = launch->shared_bytes;
+    });
+    return bytes;
+  }
+
+  const Options& options_;
+  const std::optional<toolkit::Toolkit>& toolkit_;
+  Build& build_;
+  const Target& target_ = build_.code.target;
+  ir::Module& module_ = build_.code.module;
+};
+
+}  // namespace
+
+void run_stages(const Options& options, const std::optional<toolkit::Toolkit>& toolkit,
+                Build& build) {
+  Stages(options, toolkit, build).run();
+}
+
+frontend::Request make_request(const Options& options, const Target& target) {
+  return {.path = options.input,
+          .include_folders = options.include_folders,
+          .entry = options.entry,
+          .defines = options.defines,
+          .target = target};
+}
+
+void timed(std::vector<StageTime>& times, const std::string& architecture, std::string_view stage,
+           FunctionRef<void()> action) {
+  const double start = now();
+  try {
+    action();
+  } catch (const InternalError& error) {
+    throw InternalError(fmt::format("in stage '{}'{}: {}", stage,
+                                    architecture.empty() ? "" : " for " + architecture,
+                                    error.what()));
+  }
+  times.push_back({architecture, std::string(stage), now() - start});
+}
+
+}  // namespace tirc::compiler

@@ -1,0 +1,43 @@
+#include "runner/library.h"
+
+#include <dlfcn.h>
+
+#include "codegen/toolkit/files.h"
+#include "ir/diagnostic.h"
+
+namespace tirc::runner {
+namespace {
+
+template <class Function>
+void look_up(void* handle, const std::string& symbol, Function*& function) {
+  function = reinterpret_cast<Function*>(dlsym(handle, symbol.c_str()));
+  TIRC_CHECK(function, "the compiled library has no {}", symbol);
+}
+
+}  // namespace
+
+// It stays loaded, since its cudart runs code when the process exits.
+Library::Library(std::string_view image, const std::string& name) {
+  const toolkit::TemporaryFolder folder;
+  folder.write("kernel.so", image);
+  void* handle = dlopen(folder.path_of("kernel.so").c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle)
+    toolkit::fail(fmt::format(
+        "cannot load the compiled kernel: {}; TMPDIR must be a folder that may hold programs",
+        dlerror()));
+  look_up(handle, name + "_packed", packed_);
+  look_up(handle, name + "_set_device", set_device_);
+  look_up(handle, name + "_last_error", last_error_);
+}
+
+void Library::set_device(tirc_device* device) const {
+  TIRC_CHECK(set_device_(device) == TIRC_OK, "{}", last_error());
+}
+
+int Library::call(const std::vector<tirc_value>& arguments, void* stream) const {
+  return packed_(arguments.data(), stream);
+}
+
+std::string Library::last_error() const { return last_error_(); }
+
+}  // namespace tirc::runner

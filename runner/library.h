@@ -1,0 +1,28 @@
+// A compiled entry, loaded into this process.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tirc/abi.h"
+
+namespace tirc::runner {
+
+class Library {
+ public:
+  // `image` is a `shared` library, and `name` its C name.
+  Library(std::string_view image, const std::string& name);
+
+  void set_device(tirc_device* device) const;
+  // Returns a tirc_status.
+  int call(const std::vector<tirc_value>& arguments, void* stream) const;
+  std::string last_error() const;
+
+ private:
+  tirc_packed_function* packed_;
+  tirc_set_device_function* set_device_;
+  const char* (*last_error_)();
+};
+
+}  // namespace tirc::runner

@@ -1,0 +1,343 @@
+#include "tools/tirc/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+
+#include "codegen/host/host.h"
+#include "codegen/toolkit/files.h"
+#include "compiler/outputs.h"
+
+namespace tirc::driver {
+namespace {
+
+using Words = std::vector<std::string>;
+
+struct VerbRow {
+  Verb verb;
+  std::string_view word;
+  const char* summary;
+  const char* footer;
+};
+
+constexpr VerbRow kVerbs[] = {
+    {Verb::Compile, "",
+     "Compiles a TileLang or TVMScript kernel into code that a C or C++ program links.",
+     R"(Other commands, each with its own --help:
+  tirc check FILE [options]   Diagnose only
+  tirc list FILE              Name each entry, and what it needs bound
+  tirc run FILE [options]     Run on a GPU or in the simulator, on .npy files
+
+Examples:
+  tirc gemm.py -D M=4096 -D N=4096 -D K=4096 -o gemm.o
+  tirc gemm.py -D 'M=T.dynamic("m")' -D N=4096 -D K=4096 --arch sm_90a -o libgemm.so
+  tirc kernels.py --entry softmax -D M=64 -D N=1024 --emit ptx
+
+Exit status: 0 done, 1 the program was refused or faulted, 2 usage.)"},
+    {Verb::Check, "check", "Diagnoses a kernel, and writes nothing.",
+     "Example:\n  tirc check gemm.py -D M=4096 -D N=4096 -D K=4096 --arch sm_75,sm_90a"},
+    {Verb::List, "list", "Prints a line for each entry: its name, then the names that it needs bound.",
+     "Example:\n  tirc list kernels.py"},
+    {Verb::Run, "run", "Compiles a kernel and runs it on a GPU or in the simulator.",
+     R"(A tensor named only in --out starts as poison; one named in neither holds random values.
+bfloat16 and 8-bit floats travel as float32 arrays.
+
+Examples:
+  tirc run gemm.py -D M=256 -D N=256 -D K=64 --in A=a.npy --in B=b.npy --out C=c.npy
+  tirc run gemm.py -D M=4096 -D N=4096 -D K=4096 --device gpu --bench)"},
+};
+
+// Compilers spell these with one dash, which CLI11 reserves for single letters.
+constexpr std::string_view kOneDashFlags[] = {"-MD", "-MF", "-Werror"};
+
+// The options that need checking or splitting before they go into a Command.
+struct Flags {
+  Words defines, architectures, limits, inputs, outputs;
+  std::string emit;
+  std::string level = "3";
+  std::string device = "auto";
+  std::string seed = "0";
+  bool dependencies = false;
+};
+
+[[noreturn]] void misuse(std::string message) { throw UsageError{std::move(message)}; }
+
+std::string join(const Words& words) { return CLI::detail::join(words, ", "); }
+
+Words kind_names() {
+  Words names;
+  for (const compiler::Kind& kind : compiler::kinds()) names.emplace_back(kind.name);
+  return names;
+}
+
+// Declares options, for one verb.
+class Declarer {
+ public:
+  Declarer(CLI::App& app, Command& command, Flags& flags)
+      : app_(app), command_(command), options_(command.options), flags_(flags) {}
+
+  void declare() {
+    const Verb verb = command_.verb;
+    app_.set_version_flag("--version", "tirc " TIRC_VERSION, "Print the version and exit");
+    app_.add_option("FILE", options_.input, "The kernel's source")->type_name("");
+    declare_source();
+    if (verb == Verb::List) return;
+    declare_compilation();
+    if (verb == Verb::Compile) declare_output();
+    if (verb == Verb::Run) declare_run();
+    declare_messages();
+  }
+
+ private:
+  void value(const char* name, const char* type, std::string& into, const std::string& help) {
+    app_.add_option(name, into, help)->type_name(type)->group(group_)->take_last();
+  }
+
+  void values(const char* name, const char* type, Words& into, const std::string& help) {
+    app_.add_option(name, into, help)->type_name(type)->group(group_)->allow_extra_args(false);
+  }
+
+  void flag(const char* name, bool& into, const std::string& help) {
+    app_.add_flag_callback(name, [&into] { into = true; }, help)->group(group_);
+  }
+
+  void declare_source() {
+    group_ = "What to compile";
+    value("--entry", "NAME", options_.entry, "The kernel, or a function that leads to one");
+    values("-D", "NAME=EXPR", flags_.defines, "Bind a factory argument or a T.const name");
+    values("-I", "DIR", options_.include_folders, "Search DIR for imported modules");
+    values("--arch", "LIST", flags_.architectures, "Architectures, with commas (sm_80,sm_90a)");
+    values("--limit", "KEY=N", flags_.limits, "Set a fact of the target, such as num_sms");
+  }
+
+  void declare_compilation() {
+    value("--config", "FILE", options_.config_file, "Bindings from a JSON file; -D wins");
+    value("-O", "0|3", flags_.level, "Lower literally, or optimise (3)");
+    flag("-g", options_.line_info, "Keep source lines for profilers and sanitizers");
+    value("--name", "SYMBOL", options_.name, "The C name (the entry's)");
+    value("--cuda-path", "DIR", options_.cuda_path, "The CUDA Toolkit");
+  }
+
+  void declare_output() {
+    group_ = "Output";
+    value("-o", "OUT", command_.output, "The file to write; - is standard output");
+    value("--emit", "KIND", flags_.emit, join(kind_names()) + " (from OUT's suffix)");
+    flag("--MD", flags_.dependencies, "Also write a dependency file for Make or Ninja");
+    value("--MF", "FILE", command_.dependency_file, "Its name (OUT, with the suffix .d)");
+  }
+
+  void declare_run() {
+    group_ = "Running";
+    values("--in", "NAME=VALUE", flags_.inputs, "A tensor's .npy file, or a scalar's value");
+    values("--out", "NAME=FILE", flags_.outputs, "Save a tensor as a .npy file");
+    value("--device", "auto|gpu|sim", flags_.device, "A GPU if there is one (auto)");
+    value("--seed", "N", flags_.seed, "Of random tensors and the simulator's schedule (0)");
+    flag("--warn-races", command_.run.races_are_warnings, "Make the simulator's races warnings");
+    flag("--bench", command_.run.bench, "Print the median time of a call on the GPU");
+  }
+
+  void declare_messages() {
+    group_ = "Messages";
+    flag("--Werror", options_.warnings_are_errors, "Make warnings errors");
+    flag("--remarks", command_.remarks, "Say what the compiler decided, at its line");
+    flag("--report", options_.report, "Show each kernel's registers and memory");
+    flag("--time-passes", command_.time_passes, "Show the time of each stage");
+    values("--print-after", "PASS", options_.print_after, "Print the IR after PASS, frontend or all");
+  }
+
+  CLI::App& app_;
+  Command& command_;
+  compiler::Options& options_;
+  Flags& flags_;
+  const char* group_ = "";
+};
+
+// Reversed, as CLI11 takes them.
+Words respell(const Words& words) {
+  Words spelled;
+  for (const std::string& word : words) {
+    const auto* flag = std::find(std::begin(kOneDashFlags), std::end(kOneDashFlags), word);
+    if (flag != std::end(kOneDashFlags))
+      spelled.push_back("-" + word);
+    else
+      spelled.push_back(word.starts_with("-MF") ? "--MF=" + word.substr(3) : word);
+  }
+  std::reverse(spelled.begin(), spelled.end());
+  return spelled;
+}
+
+std::string help_text(const CLI::App& app) {
+  std::string text = app.help();
+  for (std::string_view flag : kOneDashFlags) {
+    const size_t at = text.find(fmt::format("-{}", flag));
+    if (at == std::string::npos) continue;
+    text.erase(at, 1);
+    text.insert(text.find("  ", at), " ");
+  }
+  return text;
+}
+
+template <class Pair>
+std::vector<Pair> split_assignments(const char* flag, const Words& words) {
+  std::vector<Pair> pairs;
+  for (const std::string& word : words) {
+    const size_t equals = word.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == word.size())
+      misuse(fmt::format("{} takes NAME=VALUE, not '{}'", flag, word));
+    pairs.push_back({word.substr(0, equals), word.substr(equals + 1)});
+  }
+  return pairs;
+}
+
+int64_t parse_count(const std::string& what, const std::string& text, int64_t least) {
+  int64_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, value);
+  if (result.ec != std::errc() || result.ptr != end || value < least)
+    misuse(fmt::format("{} takes a whole number from {} up, not '{}'", what, least, text));
+  return value;
+}
+
+void check_choice(const char* flag, const std::string& word, const Words& choices) {
+  if (std::find(choices.begin(), choices.end(), word) == choices.end())
+    misuse(fmt::format("{} does not know '{}'; the choices are {}", flag, word, join(choices)));
+}
+
+std::vector<Target> parse_targets(const Words& lists) {
+  std::vector<Target> targets;
+  for (const std::string& list : lists) {
+    for (const std::string& word : CLI::detail::split(list, ',')) {
+      const std::string name = CLI::detail::trim_copy(word);
+      const std::optional<Target> target = find_target(name);
+      if (!target) check_choice("--arch", name, target_names());
+      std::erase_if(targets, [&](const Target& old) { return old.name == target->name; });
+      targets.push_back(*target);
+    }
+  }
+  return targets;
+}
+
+std::vector<compiler::Limit> parse_limits(const Words& words) {
+  std::vector<compiler::Limit> limits;
+  for (const auto& [key, text] : split_assignments<runner::Assignment>("--limit", words)) {
+    check_choice("--limit", key, limit_names());
+    limits.push_back({key, parse_count("--limit " + key, text, 0)});
+  }
+  return limits;
+}
+
+const compiler::Kind& choose_kind(const Flags& flags, const std::string& output) {
+  if (!flags.emit.empty()) check_choice("--emit", flags.emit, kind_names());
+  if (flags.emit.empty() && output.empty()) misuse("name the output with -o");
+  Words suffixes;
+  for (const compiler::Kind& kind : compiler::kinds()) {
+    if (flags.emit.empty() ? kind.suffix == toolkit::suffix_of(output) : kind.name == flags.emit)
+      return kind;
+    suffixes.emplace_back(kind.suffix);
+  }
+  misuse(fmt::format("cannot tell what to write to '{}'; use --emit, or one of the suffixes {}",
+                     output, join(suffixes)));
+}
+
+void settle_output(const Flags& flags, Command& command) {
+  const compiler::Kind& kind = choose_kind(flags, command.output);
+  command.options.emit = kind.emit;
+  if (command.output.empty() && !kind.is_text) misuse("name the output with -o");
+  if (command.output.empty()) command.output = "-";
+
+  std::vector<Target>& targets = command.options.targets;
+  if (kind.holds_one_architecture && flags.architectures.empty())
+    targets = {compiler::newest(targets)};
+  if (kind.holds_one_architecture && targets.size() > 1)
+    misuse(fmt::format("{} output holds one architecture; give --arch just one, or use a kind that "
+                       "holds several: obj, shared or fatbin",
+                       kind.name));
+
+  const bool is_stream = compiler::is_stream(command.output);
+  if (!is_stream && !kind.companion_suffix.empty())
+    command.companion = toolkit::with_suffix(command.output, kind.companion_suffix);
+  if (flags.dependencies && command.dependency_file.empty()) {
+    if (is_stream) misuse("-MD needs -MF where the output is not a file");
+    command.dependency_file = toolkit::with_suffix(command.output, ".d");
+  }
+}
+
+void settle_run(const Flags& flags, runner::RunOptions& run) {
+  check_choice("--device", flags.device, {"auto", "gpu", "sim"});
+  if (flags.device == "gpu") run.device = runner::DeviceChoice::Gpu;
+  if (flags.device == "sim") run.device = runner::DeviceChoice::Simulator;
+  if (flags.device == "sim" && run.bench) misuse("--bench times a GPU, not the simulator");
+  run.inputs = split_assignments<runner::Assignment>("--in", flags.inputs);
+  run.outputs = split_assignments<runner::Assignment>("--out", flags.outputs);
+  run.seed = parse_count("--seed", flags.seed, 0);
+}
+
+void settle(const Flags& flags, Command& command) {
+  compiler::Options& options = command.options;
+  if (options.input.empty()) misuse("no input file");
+  options.defines = split_assignments<frontend::Binding>("-D", flags.defines);
+  options.limits = parse_limits(flags.limits);
+  options.targets = parse_targets(flags.architectures);
+  if (options.targets.empty() && command.verb != Verb::Run)
+    options.targets = compiler::default_targets();
+  check_choice("-O", flags.level, {"0", "3"});
+  options.optimize = flags.level == "3";
+  for (const std::string& stage : options.print_after)
+    check_choice("--print-after", stage, compiler::printable_stages());
+  if (!options.name.empty() && !codegen::is_valid_c_name(options.name))
+    misuse(fmt::format("--name: '{}' cannot name a C function", options.name));
+  const char* verify = std::getenv("TIRC_VERIFY");
+  options.verify = verify && std::string_view(verify) == "1";
+
+  options.emit = command.verb == Verb::Run ? compiler::Emit::Shared : compiler::Emit::Nothing;
+  if (command.verb == Verb::Compile) settle_output(flags, command);
+  if (command.verb == Verb::Run) settle_run(flags, command.run);
+}
+
+const VerbRow& take_verb(Words& words) {
+  for (const VerbRow& row : kVerbs) {
+    if (words.empty() || words.front() != row.word) continue;
+    words.erase(words.begin());
+    return row;
+  }
+  return kVerbs[0];
+}
+
+void refuse_extras(const Words& extras, const std::string& input) {
+  for (const std::string& extra : extras)
+    if (extra.starts_with('-') && extra != "--") misuse(fmt::format("unknown option '{}'", extra));
+  for (const std::string& extra : extras) {
+    if (extra == "--") continue;
+    if (toolkit::suffix_of(input).empty()) misuse(fmt::format("unknown command '{}'", input));
+    misuse(fmt::format("unexpected argument '{}'; tirc takes one file", extra));
+  }
+}
+
+}  // namespace
+
+std::optional<Command> parse_command_line(int argc, const char* const* argv) {
+  Words words(argv + 1, argv + argc);
+  const VerbRow& row = take_verb(words);
+  CLI::App app(row.summary, row.word.empty() ? "tirc" : fmt::format("tirc {}", row.word));
+  app.footer(row.footer)->allow_extras();
+  Command command = {row.verb};
+  Flags flags;
+  Declarer(app, command, flags).declare();
+  try {
+    app.parse(respell(words));
+  } catch (const CLI::CallForHelp&) {
+    fmt::print("{}", help_text(app));
+    return std::nullopt;
+  } catch (const CLI::CallForVersion& version) {
+    fmt::print("{}\n", version.what());
+    return std::nullopt;
+  } catch (const CLI::Error& error) {
+    misuse(error.what());
+  }
+  refuse_extras(app.remaining(), command.options.input);
+  settle(flags, command);
+  return command;
+}
+
+}  // namespace tirc::driver
