@@ -1,0 +1,74 @@
+#include "codegen/device/annotations.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/Module.h>
+
+namespace tirc::codegen::device {
+namespace {
+
+// ptxas takes nothing but ASCII, even in a comment, and no escapes in a path.
+std::string printable(std::string text) {
+  for (char& each : text) {
+    if (!llvm::isPrint(each) || each == '"' || each == '\\') each = '?';
+  }
+  return text;
+}
+
+}  // namespace
+
+Annotations::Annotations(llvm::Module& module) : module_(module), builder_(module) {
+  module.addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
+}
+
+llvm::DIFile* Annotations::file_of(const Location& location) {
+  return builder_.createFile(location.file ? printable(location.file->path) : "unknown", "");
+}
+
+void Annotations::begin_kernel(llvm::Function& kernel, const Location& location) {
+  llvm::DIFile* file = file_of(location);
+  if (!unit_) {
+    unit_ = builder_.createCompileUnit(llvm::dwarf::DW_LANG_Python, file, "tirc", true, "", 0, "",
+                                       llvm::DICompileUnit::DebugDirectivesOnly);
+  }
+  kernel_ = builder_.createFunction(
+      file, kernel.getName(), "", file, location.line,
+      builder_.createSubroutineType(builder_.getOrCreateTypeArray({})), location.line,
+      llvm::DINode::FlagZero, llvm::DISubprogram::SPFlagDefinition);
+  kernel.setSubprogram(kernel_);
+  buffers_ = 0;
+}
+
+void Annotations::name_parameter(int index, const std::string& name) {
+  comments_ +=
+      fmt::format("// tirc.param {} {} {}\n", kernel_->getName().str(), index, printable(name));
+}
+
+int Annotations::name_shared(int64_t offset, int64_t bytes, const std::string& name) {
+  comments_ += fmt::format("// tirc.shared {} {} {} {} {}\n", kernel_->getName().str(), ++buffers_,
+                           offset, bytes, printable(name));
+  return buffers_;
+}
+
+llvm::DILocation* Annotations::locate(const Location& location, int buffer) {
+  llvm::DIScope* scope = kernel_;
+  if (llvm::DIFile* file = file_of(location); location.file && file != kernel_->getFile()) {
+    scope = builder_.createLexicalBlockFile(kernel_, file);
+  }
+  return llvm::DILocation::get(module_.getContext(),
+                               location.file ? location.line : kernel_->getLine(), buffer, scope);
+}
+
+void Annotations::end_module() { builder_.finalize(); }
+
+std::string Annotations::apply(std::string_view ptx) const {
+  std::string result;
+  for (llvm::StringRef line : llvm::split(llvm::StringRef(ptx).rtrim(), '\n')) {
+    // For an instruction that has no location, LLVM writes line 0 and repeats the last column.
+    const size_t unplaced = line.starts_with("\t.loc") ? line.find(" 0 ") : llvm::StringRef::npos;
+    result += line.substr(0, unplaced);
+    result += unplaced == llvm::StringRef::npos ? "\n" : " 0 0\n";
+  }
+  return result + "\n" + comments_;
+}
+
+}  // namespace tirc::codegen::device

@@ -1,0 +1,41 @@
+// What the PTX says about its source: line information, and comments that name buffers.
+//
+// The column of a `.loc` is the id of the shared buffer that the instruction accesses, or 0. LLVM
+// gives column 0 to an instruction that it merges from two that disagree.
+#pragma once
+
+#include <llvm/IR/DIBuilder.h>
+#include <llvm/IR/IRBuilder.h>
+
+#include <string>
+
+#include "ir/diagnostic.h"
+
+namespace tirc::codegen::device {
+
+class Annotations {
+ public:
+  explicit Annotations(llvm::Module& module);
+
+  void begin_kernel(llvm::Function& kernel, const Location& location);
+  void name_parameter(int index, const std::string& name);
+  // Gives the buffer's id.
+  int name_shared(int64_t offset, int64_t bytes, const std::string& name);
+  llvm::DILocation* locate(const Location& location, int buffer = 0);
+  void end_module();
+
+  // Completes the PTX that LLVM made of the module.
+  std::string apply(std::string_view ptx) const;
+
+ private:
+  llvm::DIFile* file_of(const Location& location);
+
+  llvm::Module& module_;
+  llvm::DIBuilder builder_;
+  llvm::DICompileUnit* unit_ = nullptr;
+  llvm::DISubprogram* kernel_ = nullptr;
+  int buffers_ = 0;
+  std::string comments_;
+};
+
+}  // namespace tirc::codegen::device

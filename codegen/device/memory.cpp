@@ -1,0 +1,237 @@
+#include "codegen/device/memory.h"
+
+#include <llvm/IR/Module.h>
+
+#include "codegen/device/emitter.h"
+#include "ir/visitor.h"
+
+namespace tirc::codegen::device {
+namespace {
+
+using llvm::Value;
+
+constexpr int kWidestAccess = 16;
+
+std::optional<int64_t> constant_offset(const ir::View& view, const ir::Exprs& indices) {
+  TIRC_CHECK(indices.size() == 1, "{} reached the code generator unflattened", view.name());
+  const std::optional<int64_t> index = ir::as_int(indices[0]);
+  return index ? std::optional(*index * view.type.bytes()) : std::nullopt;
+}
+
+llvm::Align alignment_of(const ir::View& view, ir::Type type) {
+  const int bytes = view.space() == ir::Space::Local ? type.element().bytes() : type.bytes();
+  return llvm::commonAlignment(llvm::Align(kWidestAccess), bytes);
+}
+
+// Takes the constant terms out of a sum, and gives their total. A 32-bit index is below 2^30, so
+// taking less than that out of it cannot make it wrap.
+int64_t peel_constant(Value*& index) {
+  int64_t total = 0;
+  while (const auto* sum = llvm::dyn_cast<llvm::BinaryOperator>(index)) {
+    const auto* term = llvm::dyn_cast<llvm::ConstantInt>(sum->getOperand(1));
+    const bool adds = sum->getOpcode() == llvm::Instruction::Add;
+    if (!term || (!adds && sum->getOpcode() != llvm::Instruction::Sub)) break;
+    if (term->getBitWidth() < 32 || !term->getValue().isSignedIntN(31)) break;
+    const int64_t next = total + (adds ? term->getSExtValue() : -term->getSExtValue());
+    if (!llvm::isInt<31>(next)) break;
+    total = next;
+    index = sum->getOperand(0);
+  }
+  return total;
+}
+
+int cell_bytes(const llvm::AllocaInst* cell) {
+  return cell->getAllocatedType()->getPrimitiveSizeInBits() / 8;
+}
+
+}  // namespace
+
+std::optional<int64_t> constant_bytes(const ir::Storage& storage) {
+  TIRC_CHECK(storage->shape.size() == 1, "{} reached the code generator unflattened",
+             storage->name);
+  const std::optional<int64_t> count = ir::as_int(storage->shape[0]);
+  return count ? std::optional(*count * storage->type.bytes()) : std::nullopt;
+}
+
+Memory::Memory(Emitter& emitter, const ir::Stmt& body)
+    : emitter_(emitter), builder_(emitter.builder()) {
+  const auto note = [&](const ir::View& view, const ir::Exprs& indices, ir::Type type) {
+    if (view.space() != ir::Space::Local) return;
+    const int64_t offset = constant_offset(view, indices).value_or(-1);
+    if (offset < 0 || offset + type.bytes() > constant_bytes(view.storage).value_or(0)) {
+      arrays_.insert(view.storage->id);
+    }
+  };
+  ir::visit(body, [&](const ir::Stmt& stmt) {
+    if (const auto* store = stmt.as<ir::Store>()) {
+      note(store->view, store->indices, store->value.type());
+    }
+  });
+  ir::visit_exprs(body, [&](const ir::Expr& expr) {
+    if (const auto* load = expr.as<ir::Load>()) note(load->view, load->indices, expr.type());
+    if (const auto* at = expr.as<ir::Address>()) note(at->view, at->indices, at->view.type);
+  });
+}
+
+void Memory::bind_tensor(const ir::Storage& storage, Value* pointer) {
+  places_[storage->id] = {.base = pointer};
+}
+
+void Memory::allocate(const ir::Allocate& allocation) {
+  const ir::Storage& storage = allocation.storage;
+  TIRC_CHECK(storage->space == ir::Space::Shared || storage->space == ir::Space::Local,
+             "{} cannot be allocated in a lowered kernel", storage->name);
+  places_[storage->id] =
+      storage->space == ir::Space::Shared ? allocate_shared(allocation) : allocate_local(storage);
+}
+
+Memory::Place Memory::allocate_shared(const ir::Allocate& allocation) {
+  const ir::Storage& storage = allocation.storage;
+  TIRC_CHECK(allocation.byte_offset, "{} has no place in shared memory", storage->name);
+  constexpr const char* kName = "tirc_shared";
+  llvm::GlobalVariable* shared = emitter_.module().getNamedGlobal(kName);
+  if (!shared) {
+    shared = new llvm::GlobalVariable(emitter_.module(), llvm::ArrayType::get(builder_.getInt8Ty(), 0),
+                                      false, llvm::GlobalValue::ExternalLinkage, nullptr, kName,
+                                      nullptr, llvm::GlobalValue::NotThreadLocal, kSharedSpace);
+    shared->setAlignment(llvm::Align(1024));
+  }
+  const std::optional<int64_t> offset = ir::as_int(allocation.byte_offset);
+  Place place{.base = shared, .offset = offset.value_or(0)};
+  if (!offset) place.base = builder_.CreatePtrAdd(shared, emitter_.emit_int32(allocation.byte_offset));
+  // Bounds that are known only at run time are described as the widest that they could be.
+  const int64_t rest = emitter_.target().limits.max_shared_memory_per_block - place.offset;
+  place.shared_id = emitter_.annotations().name_shared(
+      place.offset, offset ? constant_bytes(storage).value_or(rest) : rest, storage->name);
+  return place;
+}
+
+Memory::Place Memory::allocate_local(const ir::Storage& storage) {
+  const std::optional<int64_t> bytes = constant_bytes(storage);
+  if (!bytes) {
+    throw CompileError(emitter_.location(),
+                       fmt::format("the local buffer '{}' needs a constant size", storage->name));
+  }
+  Place place;
+  if (!is_in_registers(storage)) {
+    llvm::AllocaInst* array = reserve(llvm::ArrayType::get(builder_.getInt8Ty(), *bytes));
+    array->setAlignment(llvm::Align(kWidestAccess));
+    place.base = array;
+    return place;
+  }
+  ir::Type cell = storage->type.element();
+  if (cell.bytes() < 4 && *bytes > cell.bytes() && !cell.is_bool()) cell = ir::kUInt32;
+  llvm::Type* type = emitter_.stored_type(cell);
+  for (int64_t offset = 0; offset < *bytes; offset += cell.bytes()) {
+    place.cells.push_back(reserve(type));
+    // Or what one iteration of a loop left would stay alive into the next.
+    builder_.CreateStore(llvm::UndefValue::get(type), place.cells.back());
+  }
+  return place;
+}
+
+llvm::AllocaInst* Memory::reserve(llvm::Type* type) {
+  llvm::BasicBlock& entry = builder_.GetInsertBlock()->getParent()->getEntryBlock();
+  return new llvm::AllocaInst(type, 0, "", entry.begin());
+}
+
+bool Memory::is_in_registers(const ir::Storage& storage) const {
+  return storage->space == ir::Space::Local && !arrays_.contains(storage->id);
+}
+
+const Memory::Place& Memory::place_of(const ir::View& view) const {
+  const auto found = places_.find(view.storage->id);
+  TIRC_CHECK(found != places_.end(), "{} is not allocated", view.name());
+  return found->second;
+}
+
+Value* Memory::pointer(const ir::Address& address, int skip) {
+  const Place& place = place_of(address.view);
+  TIRC_CHECK(place.base, "{} lies in registers and has no address", address.view.name());
+  Value* pointer = place.base;
+  int64_t offset = place.offset + skip;
+  if (const std::optional<int64_t> constant = constant_offset(address.view, address.indices)) {
+    offset += *constant;
+  } else {
+    const ir::Expr& element = address.indices[0];
+    const int bytes = address.view.type.bytes();
+    Value* index = emitter_.emit(element);
+    if (element.type().bits() < 32) index = emitter_.convert(index, element.type(), ir::kInt32);
+    offset += peel_constant(index) * bytes;
+    pointer = builder_.CreateGEP(llvm::ArrayType::get(builder_.getInt8Ty(), bytes), pointer, index);
+  }
+  return offset == 0 ? pointer : builder_.CreatePtrAdd(pointer, builder_.getInt64(offset));
+}
+
+llvm::Instruction* Memory::accessing(const ir::View& view, llvm::Instruction* instruction) {
+  if (const int id = place_of(view).shared_id) {
+    instruction->setDebugLoc(emitter_.annotations().locate(emitter_.location(), id));
+  }
+  return instruction;
+}
+
+Value* Memory::load(const ir::View& view, const ir::Exprs& indices, ir::Type type, int skip) {
+  if (is_in_registers(view.storage)) {
+    return read_cells(place_of(view), *constant_offset(view, indices) + skip, type);
+  }
+  llvm::LoadInst* load = builder_.CreateAlignedLoad(
+      emitter_.stored_type(type), pointer({view, indices}, skip), alignment_of(view, type));
+  return emitter_.from_stored(accessing(view, load), type);
+}
+
+void Memory::store(const ir::View& view, const ir::Exprs& indices, ir::Type type, Value* value,
+                   int skip) {
+  if (is_in_registers(view.storage)) {
+    write_cells(place_of(view), *constant_offset(view, indices) + skip, type, value);
+    return;
+  }
+  Value* address = pointer({view, indices}, skip);
+  accessing(view, builder_.CreateAlignedStore(emitter_.to_stored(value), address,
+                                              alignment_of(view, type)));
+}
+
+Value* Memory::read_cells(const Place& place, int64_t offset, ir::Type type) {
+  const int cell = cell_bytes(place.cells.front());
+  TIRC_CHECK(offset + type.bytes() <= place.cells.size() * cell, "a read past a local buffer");
+  Values pieces;
+  if (offset % cell == 0 && type.bytes() % cell == 0) {
+    for (auto* each : llvm::ArrayRef(place.cells).slice(offset / cell, type.bytes() / cell)) {
+      pieces.push_back(builder_.CreateLoad(each->getAllocatedType(), each));
+    }
+    return emitter_.from_stored(emitter_.join(pieces, emitter_.stored_type(type)), type);
+  }
+  if (type.lanes > 1) {
+    for (int i = 0; i < type.lanes; ++i) {
+      pieces.push_back(read_cells(place, offset + i * type.element().bytes(), type.element()));
+    }
+    return emitter_.make_vector(type, pieces);
+  }
+  const ir::Type whole = type.with_lanes(cell / type.bytes());
+  return emitter_.lane(read_cells(place, offset - offset % cell, whole), whole,
+                       offset % cell / type.bytes());
+}
+
+void Memory::write_cells(const Place& place, int64_t offset, ir::Type type, Value* value) {
+  const int cell = cell_bytes(place.cells.front());
+  TIRC_CHECK(offset + type.bytes() <= place.cells.size() * cell, "a write past a local buffer");
+  if (offset % cell == 0 && type.bytes() % cell == 0) {
+    int64_t next = offset / cell;
+    for (Value* piece :
+         emitter_.split(emitter_.to_stored(value), place.cells.front()->getAllocatedType())) {
+      builder_.CreateStore(piece, place.cells[next++]);
+    }
+  } else if (type.lanes > 1) {
+    for (int i = 0; i < type.lanes; ++i) {
+      write_cells(place, offset + i * type.element().bytes(), type.element(),
+                  emitter_.lane(value, type, i));
+    }
+  } else {
+    const ir::Type whole = type.with_lanes(cell / type.bytes());
+    const int64_t start = offset - offset % cell;
+    Values lanes = emitter_.split(read_cells(place, start, whole), emitter_.stored_type(type));
+    lanes[offset % cell / type.bytes()] = emitter_.to_stored(value);
+    write_cells(place, start, whole, emitter_.join(lanes, emitter_.stored_type(whole)));
+  }
+}
+
+}  // namespace tirc::codegen::device

@@ -1,0 +1,61 @@
+// Where each storage of a kernel lies, and the loads and stores that reach it.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "ir/stmt.h"
+
+namespace tirc::codegen::device {
+
+class Emitter;
+
+inline constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
+
+// A local storage whose indices are all constant is a row of cells, each one GPU register: two
+// float16 share a cell. Any other is an array in the thread's stack frame.
+class Memory {
+ public:
+  Memory(Emitter& emitter, const ir::Stmt& body);
+
+  void bind_tensor(const ir::Storage& storage, llvm::Value* pointer);
+  void allocate(const ir::Allocate& allocation);
+  bool is_in_registers(const ir::Storage& storage) const;
+  // Stack space that lasts for the whole kernel.
+  llvm::AllocaInst* reserve(llvm::Type* type);
+
+  // Each accesses the memory `skip` bytes past the element that `indices` name.
+  llvm::Value* load(const ir::View& view, const ir::Exprs& indices, ir::Type type, int skip = 0);
+  void store(const ir::View& view, const ir::Exprs& indices, ir::Type type, llvm::Value* value,
+             int skip = 0);
+  // In the storage's own address space.
+  llvm::Value* pointer(const ir::Address& address, int skip = 0);
+  // Records in the line information that `instruction` accesses `view`, and gives it back.
+  llvm::Instruction* accessing(const ir::View& view, llvm::Instruction* instruction);
+
+ private:
+  struct Place {
+    llvm::Value* base = nullptr;
+    int64_t offset = 0;  // In bytes. Added last, so that it becomes an immediate.
+    int shared_id = 0;
+    std::vector<llvm::AllocaInst*> cells;
+  };
+
+  const Place& place_of(const ir::View& view) const;
+  Place allocate_shared(const ir::Allocate& allocation);
+  Place allocate_local(const ir::Storage& storage);
+  llvm::Value* read_cells(const Place& place, int64_t offset, ir::Type type);
+  void write_cells(const Place& place, int64_t offset, ir::Type type, llvm::Value* value);
+
+  Emitter& emitter_;
+  llvm::IRBuilder<>& builder_;
+  std::unordered_map<uint64_t, Place> places_;  // By the storage's id.
+  std::unordered_set<uint64_t> arrays_;
+};
+
+// Null if the size is known only at run time.
+std::optional<int64_t> constant_bytes(const ir::Storage& storage);
+
+}  // namespace tirc::codegen::device

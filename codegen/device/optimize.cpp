@@ -1,0 +1,173 @@
+#include "codegen/device/optimize.h"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Transforms/InstCombine/InstCombine.h>
+#include <llvm/Transforms/Scalar.h>
+#include <llvm/Transforms/Utils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "codegen/device/packing.h"
+
+namespace tirc::codegen::device {
+namespace {
+
+bool is_kernel(const llvm::Function& function) {
+  return function.getCallingConv() == llvm::CallingConv::PTX_Kernel;
+}
+
+void run(llvm::Module& module, llvm::TargetMachine& machine,
+         std::initializer_list<llvm::Pass*> passes) {
+  llvm::legacy::PassManager manager;
+  manager.add(new llvm::TargetLibraryInfoWrapperPass(machine.getTargetTriple()));
+  manager.add(llvm::createTargetTransformInfoWrapperPass(machine.getTargetIRAnalysis()));
+  for (llvm::Pass* pass : passes) manager.add(pass);
+  manager.run(module);
+}
+
+// Reads only the functions that the module calls.
+void link_libdevice(llvm::Module& module, const std::string& path) {
+  const auto unreadable = [&](const std::string& reason) {
+    return CompileError({}, fmt::format("cannot read the CUDA Toolkit's libdevice at '{}': {}", path,
+                                        reason));
+  };
+  auto file = llvm::MemoryBuffer::getFile(path, false, /*RequiresNullTerminator=*/false);
+  if (!file) throw unreadable(file.getError().message());
+  auto library = llvm::getOwningLazyBitcodeModule(std::move(*file), module.getContext());
+  if (!library) throw unreadable(llvm::toString(library.takeError()));
+  (*library)->setTargetTriple(module.getTargetTriple());
+  (*library)->setDataLayout(module.getDataLayout());
+  if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded)) {
+    throw unreadable("it cannot be linked");
+  }
+  for (llvm::GlobalVariable& table : module.globals()) {
+    if (table.hasInitializer()) table.setLinkage(llvm::GlobalValue::InternalLinkage);
+  }
+}
+
+// libdevice asks how it is being compiled by calling __nvvm_reflect with the name of a setting.
+void answer_reflection(llvm::Module& module, const Target& target, bool fast_math) {
+  llvm::Function* reflect = module.getFunction("__nvvm_reflect");
+  if (!reflect) return;
+  for (llvm::User* user : llvm::make_early_inc_range(reflect->users())) {
+    auto* call = llvm::cast<llvm::CallInst>(user);
+    llvm::StringRef setting;
+    llvm::getConstantStringInfo(call->getArgOperand(0)->stripPointerCasts(), setting);
+    int answer = 0;
+    if (setting == "__CUDA_ARCH") answer = target.capability * 10;
+    if (setting == "__CUDA_FTZ") answer = fast_math;
+    if (setting.starts_with("__CUDA_PREC_")) answer = !fast_math;
+    call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), answer));
+    call->eraseFromParent();
+  }
+}
+
+// Even a call that is never made has ptxas serialise every wgmma of the kernel.
+void inline_calls(llvm::Function& kernel) {
+  llvm::SmallVector<llvm::CallBase*> calls;
+  for (llvm::Instruction& instruction : llvm::instructions(kernel)) {
+    if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) calls.push_back(call);
+  }
+  // From the last, so that each split of a block moves few instructions.
+  while (!calls.empty()) {
+    llvm::CallBase* call = calls.pop_back_val();
+    const llvm::Function* callee = call->getCalledFunction();
+    if (!callee || callee->isDeclaration()) continue;
+    llvm::InlineFunctionInfo inlined;
+    TIRC_CHECK(llvm::InlineFunction(*call, inlined).isSuccess(), "{} cannot be inlined",
+               callee->getName().str());
+    calls.append(inlined.InlinedCallSites);
+  }
+}
+
+void remove_library(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (!is_kernel(function) && !function.isDeclaration()) function.deleteBody();
+  }
+  const auto remove_if_unused = [](llvm::GlobalValue& value) {
+    value.removeDeadConstantUsers();
+    if (value.use_empty()) value.eraseFromParent();
+  };
+  for (llvm::Function& function : llvm::make_early_inc_range(module)) {
+    if (!is_kernel(function)) remove_if_unused(function);
+  }
+  for (auto& variable : llvm::make_early_inc_range(module.globals())) remove_if_unused(variable);
+}
+
+void inline_libdevice(llvm::Module& module, llvm::TargetMachine& machine, const Target& target,
+                      const std::string& path, bool fast_math) {
+  const auto is_needed = [](const llvm::Function& function) {
+    return function.getName().starts_with("__nv_") && !function.use_empty();
+  };
+  if (llvm::none_of(module, is_needed)) return;
+  link_libdevice(module, path);
+  answer_reflection(module, target, fast_math);
+  // Settles those answers once, not in every copy.
+  run(module, machine, {llvm::createEarlyCSEPass(), llvm::createCFGSimplificationPass()});
+  for (llvm::Function& function : module) {
+    if (is_kernel(function)) inline_calls(function);
+  }
+  remove_library(module);
+}
+
+// LLVM forgets the location of an access that it hoists, which would leave the access under the
+// `.loc`, and so the buffer, of the instruction before it.
+class AccessLocations {
+ public:
+  explicit AccessLocations(llvm::Module& module) {
+    for (llvm::Function& function : module) {
+      for (llvm::Instruction& instruction : llvm::instructions(function)) {
+        if (instruction.mayReadOrWriteMemory()) {
+          locations_.emplace_back(&instruction, instruction.getDebugLoc());
+        }
+      }
+    }
+  }
+
+  void restore(llvm::Module& module) const {
+    for (const auto& [handle, location] : locations_) {
+      auto* access = llvm::cast_or_null<llvm::Instruction>(handle);
+      if (access && !access->getDebugLoc()) access->setDebugLoc(location);
+    }
+    for (llvm::Function& function : module) {
+      for (llvm::Instruction& instruction : llvm::instructions(function)) {
+        if (instruction.mayReadOrWriteMemory() && !instruction.getDebugLoc()) {
+          instruction.setDebugLoc(
+              llvm::DILocation::get(module.getContext(), 0, 0, function.getSubprogram()));
+        }
+      }
+    }
+  }
+
+ private:
+  std::vector<std::pair<llvm::WeakVH, llvm::DebugLoc>> locations_;
+};
+
+}  // namespace
+
+void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& target,
+              const DeviceOptions& options, bool fast_math) {
+  run(module, machine,
+      {llvm::createPromoteMemoryToRegisterPass(), llvm::createEarlyCSEPass(),
+       llvm::createDeadCodeEliminationPass()});
+  for (llvm::Function& function : module) pair_lanes(function, target);
+  const AccessLocations locations(module);
+  inline_libdevice(module, machine, target, options.libdevice_path, fast_math);
+  if (options.optimize) {
+    // Nothing here duplicates code: the passes have already decided what is unrolled or split.
+    run(module, machine,
+        {llvm::createCFGSimplificationPass(), llvm::createInstructionCombiningPass(),
+         llvm::createEarlyCSEPass(/*UseMemorySSA=*/true), llvm::createLICMPass(),
+         llvm::createCFGSimplificationPass()});
+  }
+  locations.restore(module);
+}
+
+}  // namespace tirc::codegen::device

@@ -1,0 +1,188 @@
+#include "codegen/device/packing.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+namespace tirc::codegen::device {
+namespace {
+
+using llvm::dyn_cast;
+using llvm::Instruction;
+using llvm::Value;
+namespace intrinsic = llvm::Intrinsic;
+
+// Bounds the recursion on a long chain of operations.
+constexpr int kDeepestPair = 64;
+
+struct Lane {
+  Value* vector = nullptr;
+  uint64_t index = 0;
+  bool operator==(const Lane&) const = default;
+};
+
+Lane lane_of(Value* value) {
+  auto* extract = dyn_cast<llvm::ExtractElementInst>(value);
+  if (!extract) return {};
+  return {extract->getVectorOperand(),
+          llvm::cast<llvm::ConstantInt>(extract->getIndexOperand())->getZExtValue()};
+}
+
+// The vector that `lanes` were taken from, if they are all of it and in order.
+Value* source_of(llvm::ArrayRef<Value*> lanes) {
+  Value* vector = lane_of(lanes[0]).vector;
+  for (size_t i = 0; i < lanes.size(); ++i) {
+    if (!vector || lane_of(lanes[i]) != Lane{vector, i}) return nullptr;
+  }
+  return llvm::cast<llvm::FixedVectorType>(vector->getType())->getNumElements() == lanes.size()
+             ? vector
+             : nullptr;
+}
+
+// Empty unless `last` ends a chain of insertions that sets every lane.
+llvm::SmallVector<Value*> inserted_lanes(llvm::InsertElementInst& last) {
+  llvm::SmallVector<Value*> lanes(llvm::cast<llvm::FixedVectorType>(last.getType())->getNumElements());
+  Value* vector = &last;
+  while (auto* insert = dyn_cast<llvm::InsertElementInst>(vector)) {
+    Value*& lane = lanes[llvm::cast<llvm::ConstantInt>(insert->getOperand(2))->getZExtValue()];
+    if (!lane) lane = insert->getOperand(1);
+    vector = insert->getOperand(0);
+  }
+  if (llvm::is_contained(lanes, nullptr)) lanes.clear();
+  return lanes;
+}
+
+llvm::IntrinsicInst* as_intrinsic(Value* value, std::initializer_list<intrinsic::ID> ids) {
+  auto* call = dyn_cast<llvm::IntrinsicInst>(value);
+  return call && llvm::is_contained(ids, call->getIntrinsicID()) ? call : nullptr;
+}
+
+// The conversion that gave this 8-bit float, if one did.
+llvm::IntrinsicInst* float8_conversion(Value* byte) {
+  auto* low = dyn_cast<llvm::TruncInst>(byte);
+  return low ? as_intrinsic(low->getOperand(0),
+                            {intrinsic::nvvm_ff_to_e4m3x2_rn, intrinsic::nvvm_ff_to_e5m2x2_rn})
+             : nullptr;
+}
+
+class Packer {
+ public:
+  Packer(llvm::LLVMContext& context, const Target& target) : builder_(context), target_(target) {}
+
+  // Converts an 8-bit float together with its neighbour; equal conversions are merged later.
+  void widen_in_pairs(llvm::ExtractElementInst& use) {
+    llvm::IntrinsicInst* conversion =
+        as_intrinsic(use.getVectorOperand(),
+                     {intrinsic::nvvm_e4m3x2_to_f16x2_rn, intrinsic::nvvm_e5m2x2_to_f16x2_rn});
+    auto* extended = conversion ? dyn_cast<llvm::ZExtInst>(conversion->getArgOperand(0)) : nullptr;
+    const Lane byte = extended ? lane_of(extended->getOperand(0)) : Lane();
+    const unsigned bits = byte.vector ? byte.vector->getType()->getPrimitiveSizeInBits() : 0;
+    if (bits != 16 && bits != 32) return;
+    builder_.SetInsertPoint(&use);
+    Value* word = builder_.CreateBitCast(byte.vector, builder_.getIntNTy(bits));
+    Value* pair =
+        builder_.CreateTrunc(builder_.CreateLShr(word, byte.index / 2 * 16), builder_.getInt16Ty());
+    use.setOperand(0, builder_.CreateCall(conversion->getCalledFunction(), {pair}));
+    use.setOperand(1, builder_.getInt64(byte.index % 2));
+  }
+
+  void repack(llvm::InsertElementInst& last) {
+    const llvm::SmallVector<Value*> lanes = inserted_lanes(last);
+    if (lanes.empty()) return;
+    builder_.SetInsertPoint(&last);
+    Value* packed = source_of(lanes);
+    if (!packed && lanes.size() == 2 && lanes[0]->getType()->is16bitFPTy()) {
+      packed = pair(lanes[0], lanes[1], 0);
+    }
+    if (!packed && lanes.size() % 2 == 0) packed = narrow_in_pairs(lanes);
+    if (packed) last.replaceAllUsesWith(builder_.CreateBitCast(packed, last.getType()));
+  }
+
+ private:
+  Value* vector_of(llvm::ArrayRef<Value*> lanes) {
+    Value* vector =
+        llvm::PoisonValue::get(llvm::FixedVectorType::get(lanes[0]->getType(), lanes.size()));
+    for (size_t i = 0; i < lanes.size(); ++i) vector = builder_.CreateInsertElement(vector, lanes[i], i);
+    return vector;
+  }
+
+  Value* narrow_in_pairs(llvm::ArrayRef<Value*> bytes) {
+    llvm::IntrinsicInst* first = float8_conversion(bytes[0]);
+    for (Value* byte : bytes) {
+      llvm::IntrinsicInst* conversion = float8_conversion(byte);
+      if (!conversion || conversion->getIntrinsicID() != first->getIntrinsicID()) return nullptr;
+    }
+    const auto source = [&](size_t i) { return float8_conversion(bytes[i])->getArgOperand(1); };
+    llvm::SmallVector<Value*> pairs;
+    for (size_t i = 0; i < bytes.size(); i += 2) {
+      pairs.push_back(builder_.CreateCall(first->getCalledFunction(), {source(i + 1), source(i)}));
+    }
+    return pairs.size() == 1 ? pairs[0] : vector_of(pairs);
+  }
+
+  Value* pair(Value* low, Value* high, int depth) {
+    if (Value* source = source_of({low, high})) return source;
+    const auto key = std::tuple(low, high, builder_.GetInsertBlock());
+    if (Value* known = pairs_.lookup(key)) return known;
+    auto* first = dyn_cast<Instruction>(low);
+    auto* second = dyn_cast<Instruction>(high);
+    Value* result = nullptr;
+    if (first && second && first != second && first->isSameOperationAs(second) &&
+        depth < kDeepestPair) {
+      result = paired_operation(*first, *second, depth + 1);
+    }
+    if (!result) result = vector_of({low, high});
+    pairs_[key] = result;
+    return result;
+  }
+
+  Value* paired_operation(Instruction& low, Instruction& high, int depth) {
+    const auto operand = [&](int i) { return pair(low.getOperand(i), high.getOperand(i), depth); };
+    const bool is_half = low.getType()->isHalfTy();
+    const bool has_all_pairs = target_.capability >= 80;
+    if (!is_half && !has_all_pairs) return nullptr;
+    switch (low.getOpcode()) {
+      case Instruction::FPTrunc:
+        if (!has_all_pairs || !low.getOperand(0)->getType()->isFloatTy()) return nullptr;
+        return builder_.CreateIntrinsic(
+            is_half ? intrinsic::nvvm_ff2f16x2_rn : intrinsic::nvvm_ff2bf16x2_rn,
+            {high.getOperand(0), low.getOperand(0)});
+      case Instruction::FNeg:
+        return builder_.CreateFNeg(operand(0));
+      case Instruction::FAdd:
+      case Instruction::FSub:
+      case Instruction::FMul: {
+        Value* left = operand(0);
+        return builder_.CreateBinOpFMF(llvm::cast<llvm::BinaryOperator>(low).getOpcode(), left,
+                                       operand(1), &low);
+      }
+      default:
+        break;
+    }
+    llvm::IntrinsicInst* call =
+        as_intrinsic(&low, {intrinsic::fma, intrinsic::fabs, intrinsic::minnum, intrinsic::maxnum,
+                            intrinsic::minimum, intrinsic::maximum});
+    if (!call || !as_intrinsic(&high, {call->getIntrinsicID()})) return nullptr;
+    llvm::SmallVector<Value*> operands;
+    for (unsigned i = 0; i < call->arg_size(); ++i) operands.push_back(operand(i));
+    return builder_.CreateIntrinsic(operands[0]->getType(), call->getIntrinsicID(), operands);
+  }
+
+  llvm::IRBuilder<> builder_;
+  const Target& target_;
+  // Blocks are walked from the top, so what was made in one is available to the rest of it.
+  llvm::DenseMap<std::tuple<Value*, Value*, llvm::BasicBlock*>, Value*> pairs_;
+};
+
+}  // namespace
+
+void pair_lanes(llvm::Function& kernel, const Target& target) {
+  Packer packer(kernel.getContext(), target);
+  for (Instruction& instruction : llvm::instructions(kernel)) {
+    if (auto* use = dyn_cast<llvm::ExtractElementInst>(&instruction)) packer.widen_in_pairs(*use);
+    if (auto* last = dyn_cast<llvm::InsertElementInst>(&instruction)) packer.repack(*last);
+  }
+}
+
+}  // namespace tirc::codegen::device

@@ -1,0 +1,116 @@
+// Shuffles, barriers, mbarriers and fences.
+#include "codegen/device/emitter.h"
+
+namespace tirc::codegen::device {
+namespace {
+
+using ir::Op;
+using llvm::Value;
+
+constexpr int kWarpSize = 32;
+constexpr uint32_t kAllLanes = ~0U;
+
+Value* shuffle(Emitter& emitter, const ir::Call& call, const char* mode) {
+  llvm::IRBuilder<>& builder = emitter.builder();
+  Value* mask = emitter.emit_int32(call.args[0]);
+  Value* value = emitter.to_stored(emitter.emit(call.args[1]));
+  Value* lane = emitter.emit_int32(call.args[2]);
+  Value* segment = builder.CreateSub(builder.getInt32(kWarpSize), emitter.emit_int32(call.args[3]));
+  Value* clamp =
+      builder.CreateOr(builder.CreateShl(segment, 8), call.op == Op::ShuffleUp ? 0 : kWarpSize - 1);
+
+  const ir::Type type = call.args[1].type();
+  llvm::Type* bits = builder.getIntNTy(8 * type.bytes());
+  llvm::Type* padded = builder.getIntNTy(llvm::alignTo(8 * type.bytes(), 32));
+  Values words = emitter.split(builder.CreateZExt(builder.CreateBitCast(value, bits), padded),
+                               builder.getInt32Ty());
+  for (Value*& word : words) {
+    word = emitter.intrinsic(fmt::format("shfl.sync.{}.i32", mode), {mask, word, lane, clamp});
+  }
+  return emitter.from_stored(builder.CreateTrunc(emitter.join(words, padded), bits), type);
+}
+
+Value* named_barrier(Emitter& emitter, const ir::Call& call) {
+  llvm::IRBuilder<>& builder = emitter.builder();
+  Value* id = emitter.emit_int32(call.args[0]);
+  if (ir::is_int(call.args[1], emitter.kernel().threads)) {
+    return emitter.intrinsic("barrier.cta.sync.aligned.all", {id});
+  }
+  // A block's last warp counts in full however few threads it has.
+  Value* threads = builder.CreateAdd(emitter.emit_int32(call.args[1]), builder.getInt32(kWarpSize - 1));
+  return emitter.intrinsic("barrier.cta.sync.aligned.count",
+                           {id, builder.CreateAnd(threads, builder.getInt32(-kWarpSize))});
+}
+
+Values mbarrier_operands(Emitter& emitter, const ir::Call& call) {
+  Values operands = {emitter.memory().pointer(address_operand(call.args[0]))};
+  if (call.args.size() > 1) operands.push_back(emitter.emit_int32(call.args[1]));
+  return operands;
+}
+
+Value* mbarrier(Emitter& emitter, const ir::Call& call, const std::string& name,
+                const Values& operands) {
+  return emitter.memory().accessing(address_operand(call.args[0]).view,
+                                    emitter.intrinsic("mbarrier." + name, operands));
+}
+
+Value* mbarrier_wait(Emitter& emitter, const ir::Call& call) {
+  llvm::IRBuilder<>& builder = emitter.builder();
+  const Values operands = mbarrier_operands(emitter, call);
+  llvm::BasicBlock* spin = emitter.make_block("spin");
+  llvm::BasicBlock* done = emitter.make_block("arrived");
+  spin->moveAfter(builder.GetInsertBlock());
+  done->moveAfter(spin);
+  builder.CreateBr(spin);
+  builder.SetInsertPoint(spin);
+  const char* wait = emitter.target().has(Feature::Hopper) ? "try" : "test";
+  Value* arrived =
+      mbarrier(emitter, call, fmt::format("{}.wait.parity.scope.cta.space.cta", wait), operands);
+  builder.CreateCondBr(arrived, done, spin);
+  builder.SetInsertPoint(done);
+  return arrived;
+}
+
+}  // namespace
+
+Value* emit_synchronization(Emitter& emitter, const ir::Call& call) {
+  llvm::IRBuilder<>& builder = emitter.builder();
+  switch (call.op) {
+    case Op::ShuffleIndex:
+      return shuffle(emitter, call, "idx");
+    case Op::ShuffleXor:
+      return shuffle(emitter, call, "bfly");
+    case Op::ShuffleUp:
+      return shuffle(emitter, call, "up");
+    case Op::ShuffleDown:
+      return shuffle(emitter, call, "down");
+    case Op::ElectOne:
+      return builder.CreateExtractValue(
+          emitter.intrinsic("elect.sync", {builder.getInt32(kAllLanes)}), 1);
+    case Op::SyncWarp:
+      return emitter.intrinsic("bar.warp.sync", {builder.getInt32(kAllLanes)});
+    case Op::NamedBarrier:
+      return named_barrier(emitter, call);
+    case Op::RaiseRegisters:
+      return emitter.intrinsic("setmaxnreg.inc.sync.aligned.u32", {emitter.emit_int32(call.args[0])});
+    case Op::LowerRegisters:
+      return emitter.intrinsic("setmaxnreg.dec.sync.aligned.u32", {emitter.emit_int32(call.args[0])});
+    case Op::MbarrierInit:
+      return mbarrier(emitter, call, "init.shared", mbarrier_operands(emitter, call));
+    case Op::MbarrierArrive:
+      return mbarrier(emitter, call, "arrive.shared", mbarrier_operands(emitter, call));
+    case Op::MbarrierArriveExpect:
+      return mbarrier(emitter, call, "arrive.expect.tx.scope.cta.space.cta",
+                      mbarrier_operands(emitter, call));
+    case Op::MbarrierWait:
+      return mbarrier_wait(emitter, call);
+    case Op::FenceMbarrierInit:
+      return emitter.intrinsic("fence.mbarrier_init.release.cluster");
+    case Op::FenceProxyAsync:
+      return emitter.intrinsic("fence.proxy.async.shared_cta");
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace tirc::codegen::device
