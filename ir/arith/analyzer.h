@@ -1,7 +1,8 @@
 // Integer reasoning: bounds, alignment and simplification under known facts.
 //
-// Signed 32- and 64-bit index arithmetic that the author wrote is taken not to overflow; nothing
-// here adds an overflow that changes a result. Narrower and unsigned types wrap.
+// Signed 32- and 64-bit arithmetic on sizes, and on the indices that run up to them, is taken not
+// to overflow or to come close. All else wraps: narrower and unsigned types, loaded data, shifts,
+// and sums whose constants are so large that they overflow for small sizes.
 #pragma once
 
 #include <memory>
@@ -10,7 +11,7 @@
 
 namespace tirc::ir {
 
-// Both ends are included.
+// Both ends are included. Those of a uint64 stop at the largest int64, which then means no bound.
 struct Interval {
   int64_t min;
   int64_t max;
@@ -44,6 +45,8 @@ class Analyzer {
   void bind_range(const Var& var, const Expr& extent);
   // `var` has the bounds and alignment of `value`. Only a constant or a variable replaces it.
   void bind_value(const Var& var, const Expr& value);
+  // `var` may hold anything, as a load may: arithmetic on it wraps. One never bound is an index.
+  void bind_data(const Var& var);
   // Learns what it can from comparisons, `x % c == r` and conjunctions; never from a load.
   void assume(const Expr& condition);
 
@@ -56,6 +59,8 @@ class Analyzer {
   // fixed order, the constant last. Effects are neither dropped nor repeated.
   Expr simplify(const Expr& expr);
   Exprs simplify(const Exprs& exprs);
+  // Just the offset and the version, so that a whole view stays whole.
+  View simplify(const View& view);
 
  private:
   class State;

@@ -18,12 +18,14 @@ class Evaluator {
  private:
   struct Step {
     Op op;
-    Type type;
-    int a, b, c;  // Indices of operands among the variables, constants and earlier results.
+    Type type;    // Of the result for a unary operation, else of the last operand.
+    int a, b, c;  // The cells of the operands.
+    int result;
   };
+  class Compiler;
 
   std::vector<Step> steps_;
-  mutable std::vector<int64_t> cells_;
+  mutable std::vector<int64_t> cells_;  // The variables first, then constants and results.
   int result_ = 0;
 };
 

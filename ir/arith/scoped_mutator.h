@@ -13,6 +13,7 @@ namespace tirc::ir {
 class ScopedMutator : public Mutator {
  public:
   // Rewrites the function's body, knowing that its sizes and tensors' extents are not negative.
+  // Its other scalars are data.
   void run(Function& function);
 
   Expr mutate_expr(const Expr& expr) override;
@@ -24,6 +25,10 @@ class ScopedMutator : public Mutator {
   Analyzer& analyzer() { return analyzer_; }
 
  private:
+  Stmt mutate_sequence(const Stmt& stmt);
+  void enter(const Stmt& owner, const Stmt& body);
+  void learn_after(const Stmt& stmt);
+
   Analyzer analyzer_;
   Var thread_var_;  // Of the enclosing kernel, where it has just one.
 };
