@@ -183,13 +183,14 @@ Form multiply(Context& context, Form a, Form b, Type type) {
 }
 
 void normalise(Context& context, Form& form, Type type) {
-  form.wrap(type);
+  // Digits join before their factors wrap, which would hide how they are related.
   do {
     open_groups(form, [&](const Term& term) {
       return term.atom->type.bits() >= type.bits() && magnitude(term.factor) <= kLargestFactor;
     });
-    form.wrap(type);
+    form.wrap(kInt64);
   } while (join_digits(context, form));
+  form.wrap(type);
   cancel_compounds(context, form, type);
 }
 

@@ -33,7 +33,7 @@ class Search {
     if (factor == 0 || (factor > 0) != (term.factor > 0) || !fact.is_small()) return false;
     const Wide common = gcd(factor, term.factor), scale = magnitude(factor) / common;
     Form rest = goal * scale + (scale - 1);
-    rest.add(fact, -magnitude(term.factor) / common);
+    rest.add(fact - context_.residue(fact).remainder, -magnitude(term.factor) / common);
     return prove(std::move(rest), depth - 1);
   }
 
@@ -146,6 +146,7 @@ void assume_nonnegative(Context& context, const Form& form) {
   if (fact != form) narrow_atoms(context, form);
   if (fact.is_constant()) return;
   fact.constant -= context.residue(fact).remainder;
+
   narrow_atoms(context, fact);
   if (fact.terms.size() == 1)
     bound_numerator(context, fact);

@@ -61,6 +61,11 @@ bool same_items(const Exprs& a, const Exprs& b) {
                     [](const Expr& x, const Expr& y) { return x.same_as(y); });
 }
 
+Expr with_args(const Expr& expr, Exprs args) {
+  const Call& old = *expr.as<Call>();
+  return same_items(args, old.args) ? expr : call(expr.type(), old.op, std::move(args));
+}
+
 }  // namespace
 
 Expr Simplifier::simplify(const Expr& expr) { return expr ? rewrite(expr, false) : expr; }
@@ -112,11 +117,11 @@ Expr Simplifier::rewrite_children(const Expr& expr, bool pure) {
   const auto* old = expr.as<Call>();
   if (!old) return expr;
   if (is_choice(old->op)) return rewrite_choice(expr, pure);
-  if (old->op == Op::And || old->op == Op::Or) return rewrite_connective(*old, pure);
+  if (old->op == Op::And || old->op == Op::Or) return rewrite_connective(expr, pure);
   Exprs args;
   args.reserve(old->args.size());
   for (const Expr& arg : old->args) args.push_back(rewrite(arg, pure));
-  return same_items(args, old->args) ? expr : call(expr.type(), old->op, std::move(args));
+  return with_args(expr, std::move(args));
 }
 
 template <class Access>
@@ -142,17 +147,18 @@ Expr Simplifier::rewrite_choice(const Expr& expr, bool pure) {
   };
   Exprs args{condition, arm(old.args[1], true), arm(old.args[2], false)};
   if (equal(args[1], args[2]) && is_harmless(args[1]) && !has_effect(condition)) return args[1];
-  return same_items(args, old.args) ? expr : call(expr.type(), old.op, std::move(args));
+  return with_args(expr, std::move(args));
 }
 
-Expr Simplifier::rewrite_connective(const Call& call, bool pure) {
+Expr Simplifier::rewrite_connective(const Expr& expr, bool pure) {
+  const Call& call = *expr.as<Call>();
   const bool neutral = call.op == Op::And;
   Expr first = rewrite(call.args[0], pure);
   if (is_int(first, !neutral)) return first;
   const Assumption assumption(*this, first, neutral);
   Expr second = rewrite(call.args[1], pure);
   if (is_int(second, !neutral) && (pure || !has_effect(first))) return second;
-  return ir::call(call.op, {std::move(first), std::move(second)});
+  return with_args(expr, {std::move(first), std::move(second)});
 }
 
 Expr Simplifier::rewrite_condition(const Expr& expr) {

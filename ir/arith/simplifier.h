@@ -31,7 +31,7 @@ class Simplifier {
   template <class Access>
   Expr rewrite_access(const Expr& expr, bool pure);
   Expr rewrite_choice(const Expr& expr, bool pure);
-  Expr rewrite_connective(const Call& call, bool pure);
+  Expr rewrite_connective(const Expr& expr, bool pure);
   Expr rewrite_condition(const Expr& expr);
 
   Form form_of(const Expr& expr);
