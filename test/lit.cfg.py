@@ -19,3 +19,6 @@ config.test_format = __import__("lit_format").FilesWithRunLines()
 # RUN lines name tirc, tirc-opt, FileCheck, not and split-file plainly.
 config.environment["PATH"] = os.pathsep.join([config.tirc_tools, config.llvm_tools, config.environment["PATH"]])
 config.substitutions += [("%tirc-opt", "tirc-opt"), ("%tirc", "tirc")]
+config.substitutions += [("%python", f'"{config.python}"')]
+config.environment["TIRC_VERIFY"] = "1"
+config.environment["TIRC_TEST_TOOLKIT"] = config.toolkit

@@ -1,0 +1,9 @@
+foreach(folder tile hard faults)
+  foreach(level O3 O0)
+    add_test(NAME cases.${folder}.${level}
+             COMMAND Python3::Interpreter run.py --tirc $<TARGET_FILE:tirc> --options=-${level}
+                     --timeout 300 ${folder}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(cases.${folder}.${level} PROPERTIES ENVIRONMENT TIRC_VERIFY=1)
+  endforeach()
+endforeach()

@@ -1,0 +1,1 @@
+tirc_add_unit_tests(toolkit tirc_codegen)

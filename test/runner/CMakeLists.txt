@@ -1,0 +1,1 @@
+tirc_add_unit_tests(runner tirc_runner)

@@ -1,0 +1,91 @@
+"""Whatever goes wrong around a compile, the old outputs stay and no temporary does."""
+# RUN: %python %s
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+KERNEL = Path(__file__).parent / "Inputs" / "scale.py"
+TOOLKIT = Path(os.environ["TIRC_TEST_TOOLKIT"])
+
+
+class Failures(unittest.TestCase):
+    def setUp(self):
+        self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.out, self.tmp, self.cuda = (self.root / name for name in ("out", "tmp", "cuda"))
+        for folder in (self.out, self.tmp, self.cuda / "bin"):
+            folder.mkdir(parents=True)
+        (self.cuda / "nvvm").symlink_to(TOOLKIT / "nvvm")
+        (self.cuda / "bin/fatbinary").symlink_to(TOOLKIT / "bin/fatbinary")
+        for name in ("k.o", "k.h"):
+            (self.out / name).write_text("old")
+
+    def tearDown(self):
+        self.assertEqual({file.name: file.read_text() for file in self.out.iterdir()}, {"k.o": "old", "k.h": "old"})
+        self.assertEqual(list(self.tmp.iterdir()), [])
+
+    def fake_ptxas(self, script):
+        (self.cuda / "bin/ptxas").write_text(f"#!/bin/sh\n{script}\n")
+        (self.cuda / "bin/ptxas").chmod(0o755)
+
+    def start(self, *extra, **settings):
+        command = [shutil.which("tirc"), KERNEL, "-DN=64", "-o", self.out / "k.o", *extra]
+        environment = os.environ | {"TMPDIR": str(self.tmp), "CUDA_HOME": str(self.cuda)}
+        return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, **settings)
+
+    def refused(self, message, *extra, **settings):
+        tirc = self.start(*extra, **settings)
+        self.assertRegex(tirc.communicate()[1], message)
+        self.assertEqual(tirc.returncode, 1)
+
+    def test_missing_toolkit(self):
+        self.refused("has no bin/ptxas; install CUDA Toolkit 12.8", "--cuda-path", self.cuda)
+
+    def test_old_toolkit(self):
+        self.fake_ptxas("echo 'Cuda compilation tools, release 11.8, V11.8.89'; exit 1")
+        self.refused("is version 11.8, which is too old")
+
+    def test_ptxas_error_is_a_compiler_bug(self):
+        self.fake_ptxas("echo 'ptxas fatal : Nonsense'; exit 255")
+        self.refused("(?s)internal compiler error.*Nonsense.*bug in tirc")
+
+    def test_ptxas_killed(self):
+        self.fake_ptxas("kill -KILL $$")
+        self.refused("ptxas' was ended by signal 9")
+
+    def test_lost_performance_points_at_the_kernel(self):
+        self.fake_ptxas(f"""echo "ptxas info : wgmma.mma_async instructions are serialized"
+                            exec '{TOOLKIT}/bin/ptxas' "$@" """)
+        self.refused(r"scale.py:9:\d+: error: this kernel's wgmma instructions run one at a time", "-Werror")
+
+    def test_one_unwritable_output_stops_them_all(self):
+        self.refused("cannot write '.*absent/k.d'", "-MD", "-MF", self.root / "absent/k.d")
+
+    def test_no_room(self):
+        def limit_files():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+        self.refused("cannot write .*: File too large", preexec_fn=limit_files)
+
+    def test_signals(self):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            started = self.root / number.name
+            self.fake_ptxas(f"echo $$ > '{started}.new'; mv '{started}.new' '{started}'; exec sleep 60")
+            tirc = self.start("--arch=sm_80", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+            while not started.exists():
+                self.assertIsNone(tirc.poll())
+                time.sleep(0.01)
+            tirc.send_signal(number)
+            tirc.communicate()
+            self.assertEqual(tirc.returncode, -number)
+            self.assertFalse(Path("/proc", started.read_text().strip()).exists())
+
+
+unittest.main()

@@ -1,0 +1,102 @@
+# shellcheck shell=bash
+# Sourced by tools/quickstart, tools/test and tools/lint. Each step does only what is missing.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cd "$root"
+deps=$root/.deps
+venv=$deps/venv
+
+build_packages=(
+  ccache clang-22 cmake g++ libboost-dev libcli11-dev libdlpack-dev libfmt-dev libgtest-dev
+  libzstd-dev lld-22 llvm-22-dev llvm-22-tools ninja-build nlohmann-json3-dev python3-venv
+  zlib1g-dev
+)
+
+# Paths are hashed relative to the checkout, so a second checkout reuses the first one's objects.
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+
+say() { printf '\n==> %s\n' "$*"; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  else
+    command -v sudo >/dev/null || die "this needs root, and there is no sudo: $*"
+    sudo "$@"
+  fi
+}
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    say "No apt here; assuming that the equivalents of these are installed: $*"
+    return
+  fi
+  local missing=() package
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "Installing ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# pip_install NAME [OPTION...]: installs tools/requirements/NAME.txt, unless that text already was.
+pip_install() {
+  local wanted=tools/requirements/$1.txt installed=$deps/$1.txt
+  shift
+  if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
+    rm -f "$deps"/*.txt
+    python3 -m venv --clear "$venv"
+  fi
+  cmp -s "$wanted" "$installed" && return
+  say "Installing $wanted into .deps/"
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$wanted" "$@"
+  cp "$wanted" "$installed"
+}
+
+# Whether a folder holds a CUDA Toolkit of version 12.8 or later.
+is_toolkit() {
+  local version
+  [[ -x $1/bin/nvcc ]] || return 1
+  version=$("$1/bin/ptxas" --version 2>/dev/null | sed -n 's/.*release \([0-9.]*\).*/\1/p')
+  [[ -n $version ]] && printf '12.8\n%s\n' "$version" | sort --check=quiet --version-sort
+}
+
+# Sets CUDA_HOME, to an installed toolkit or else to NVIDIA's packages in .deps/.
+choose_toolkit() {
+  local on_path candidate
+  on_path=$(command -v ptxas) && on_path=$(dirname "$(dirname "$(realpath "$on_path")")")
+  for candidate in "${CUDA_HOME:-}" "$on_path" /usr/local/cuda; do
+    if [[ -n $candidate && -z ${TIRC_LOCAL_CUDA:-} ]] && is_toolkit "$candidate"; then
+      export CUDA_HOME=$candidate
+      return
+    fi
+  done
+  pip_install cuda --no-deps --upgrade --target "$deps/cuda"
+  export CUDA_HOME=$deps/cuda/nvidia/cu13
+  # CMake expects the layout of an installed toolkit.
+  ln -sfn lib "$CUDA_HOME/lib64"
+  ln -sf libcudart.so.13 "$CUDA_HOME/lib/libcudart.so"
+}
+
+# Installs what a build needs, and configures build/.
+set_up() {
+  install_packages "${build_packages[@]}"
+  pip_install test
+  choose_toolkit
+  say "Configuring, with the CUDA Toolkit in $CUDA_HOME"
+  # CMake would keep what it found in another toolkit.
+  local fresh=()
+  grep -qsxF "CUDAToolkit_ROOT:PATH=$CUDA_HOME" build/CMakeCache.txt || fresh=(--fresh)
+  cmake --preset "${TIRC_PRESET:-release}" "${fresh[@]}" --log-level=WARNING \
+    -DCUDAToolkit_ROOT:PATH="$CUDA_HOME" -DPython3_EXECUTABLE="$venv/bin/python"
+}
