@@ -107,7 +107,8 @@ void package(Emit emit, const Toolkit& toolkit, const std::vector<Build>& builds
   codegen::HostEntry entry = {result.name};
   for (const Build& build : builds) entry.architectures.push_back(build.code);
 
-  if (emit >= Emit::Fatbin) stage("fatbinary", [&] { entry.fatbin = make_fatbin(toolkit, builds); });
+  if (emit >= Emit::Fatbin)
+    stage("fatbinary", [&] { entry.fatbin = make_fatbin(toolkit, builds); });
   if (emit == Emit::Ptx) result.artifact = builds.front().code.ptx;
   if (emit == Emit::Cubin) result.artifact = builds.front().cubin;
   if (emit == Emit::Fatbin) result.artifact = entry.fatbin;
@@ -158,7 +159,8 @@ std::optional<Compilation> compile(const Options& options, Diagnostics& diagnost
 std::vector<frontend::Entry> list_entries(const Options& options, Diagnostics& diagnostics) {
   std::vector<frontend::Entry> entries;
   on_deep_stack(diagnostics, [&] {
-    entries = frontend::list_entries(make_request(options, limited_targets(options).back()), diagnostics);
+    entries =
+        frontend::list_entries(make_request(options, limited_targets(options).back()), diagnostics);
   });
   return entries;
 }
@@ -171,10 +173,11 @@ void report_failures(Diagnostics& diagnostics, FunctionRef<void()> action) {
   } catch (const std::bad_alloc&) {
     diagnostics.error({}, "out of memory");
   } catch (const std::exception& error) {
-    diagnostics.report({Severity::Error,
-                        {},
-                        fmt::format("internal compiler error: {}", error.what()),
-                        {{{}, "this is a bug in tirc; please report it with the file and the command"}}});
+    diagnostics.report(
+        {Severity::Error,
+         {},
+         fmt::format("internal compiler error: {}", error.what()),
+         {{{}, "this is a bug in tirc; please report it with the file and the command"}}});
   }
 }
 

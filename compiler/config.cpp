@@ -20,7 +20,8 @@ class ConfigReader {
     const Json version = file.is_object() ? file.value("version", Json()) : Json();
     if (version.is_null()) fail(fmt::format("it needs the member \"version\": {}", kVersion));
     if (version != kVersion)
-      fail(fmt::format("it has version {}, but this tirc reads version {}", version.dump(), kVersion));
+      fail(fmt::format("it has version {}, but this tirc reads version {}", version.dump(),
+                       kVersion));
     if (!file.contains("bindings") && !file.contains("architectures"))
       fail(R"(it has neither "bindings" nor "architectures")");
 

@@ -37,7 +37,7 @@ struct Options {
   std::vector<frontend::Binding> defines;
   std::string config_file;
   std::vector<Target> targets;  // All different; just one for a kind that holds one.
-  std::vector<Limit> limits;  // Set in every target.
+  std::vector<Limit> limits;    // Set in every target.
   Emit emit = Emit::Object;
   std::string name;       // The C name; empty for the default.
   std::string cuda_path;  // Empty to search.

@@ -54,7 +54,8 @@ void write_stream(const OutputFile& file) {
   }
 }
 
-void check_destinations(const std::list<StagedFile>& files, const std::vector<std::string>& inputs) {
+void check_destinations(const std::list<StagedFile>& files,
+                        const std::vector<std::string>& inputs) {
   std::set<std::string> taken;
   for (const StagedFile& file : files)
     if (!taken.insert(file.destination).second)

@@ -28,11 +28,13 @@ std::string default_name(const ir::Function& entry, const std::string& input) {
   std::string name = entry.name;
   if (name == "main") {
     name = toolkit::stem_of(input);
-    std::replace_if(name.begin(), name.end(), [](unsigned char c) { return !std::isalnum(c); }, '_');
+    std::replace_if(
+        name.begin(), name.end(), [](unsigned char c) { return !std::isalnum(c); }, '_');
   }
   if (!codegen::is_valid_c_name(name))
-    throw CompileError(entry.location,
-                       fmt::format("'{}' cannot name a C function; choose a name with --name", name));
+    throw CompileError(
+        entry.location,
+        fmt::format("'{}' cannot name a C function; choose a name with --name", name));
   return name;
 }
 
@@ -87,7 +89,8 @@ class Stages {
       load_python();
     if (build_.diagnostics.has_errors()) return;
     // Kernels are named after their host function, so a profiler shows the C name.
-    build_.name = options_.name.empty() ? default_name(module_.host, options_.input) : options_.name;
+    build_.name =
+        options_.name.empty() ? default_name(module_.host, options_.input) : options_.name;
     module_.host.name = build_.name;
   }
 
@@ -130,8 +133,9 @@ class Stages {
     build_.cubin = std::move(assembly.cubin);
     for (const toolkit::PtxasFinding& finding : assembly.log.findings) report(finding);
     for (const ir::DeviceFunction& kernel : module_.kernels)
-      build_.kernels.push_back({target_.name, kernel.name, kernel.threads, shared_bytes(kernel),
-                                assembly.log.resources[codegen::kernel_symbol(kernel.name, target_)]});
+      build_.kernels.push_back(
+          {target_.name, kernel.name, kernel.threads, shared_bytes(kernel),
+           assembly.log.resources[codegen::kernel_symbol(kernel.name, target_)]});
   }
 
   void report(const toolkit::PtxasFinding& finding) {

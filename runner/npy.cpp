@@ -84,7 +84,8 @@ class Reader {
     rest_.remove_prefix(kMagic.size());
     const uint64_t major = read_little_endian(1);
     const uint64_t minor = read_little_endian(1);
-    if (major < 1 || major > 3) fail(fmt::format("has the unknown .npy version {}.{}", major, minor));
+    if (major < 1 || major > 3)
+      fail(fmt::format("has the unknown .npy version {}.{}", major, minor));
     const size_t length = read_little_endian(major == 1 ? 2 : 4);
     if (length > rest_.size()) fail_damaged();
     return length;
@@ -151,9 +152,10 @@ class Reader {
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
     for (const TypeCode& each : kTypeCodes)
       if (each.code == code) return {each.scalar};
-    fail(fmt::format("has the element type '{}', which is not a boolean, an integer, float16, "
-                     "float32 or float64",
-                     descr));
+    fail(
+        fmt::format("has the element type '{}', which is not a boolean, an integer, float16, "
+                    "float32 or float64",
+                    descr));
   }
 
   std::string_view rest_;

@@ -48,7 +48,8 @@ Placement choose_placement(const RunOptions& options, const std::vector<Target>&
     if (options.device == DeviceChoice::Gpu)
       toolkit::fail(fmt::format("cannot run on a GPU: {}; --device sim needs none", why_not));
   }
-  return {"", compiler::newest(architectures.empty() ? compiler::default_targets() : architectures)};
+  return {"",
+          compiler::newest(architectures.empty() ? compiler::default_targets() : architectures)};
 }
 
 bool run(const compiler::Compilation& compiled, const Placement& placement,

@@ -84,7 +84,7 @@ std::optional<Row> Sizes::linear_row(const Equation& equation,
   Row row;
   for (size_t column = 0; column < unknowns.size(); ++column) {
     point[column] = 1;
-    row.push_back((*evaluator)(point) - constant);
+    row.push_back((*evaluator)(point)-constant);
     point[column] = 0;
   }
   for (int64_t probe : {2, 37, 1031}) {

@@ -100,7 +100,8 @@ class Preparer {
   }
 
   void add_array(const ir::Parameter& parameter, const std::string& path) {
-    const std::string subject = fmt::format("the file '{}' for parameter '{}'", path, parameter.name);
+    const std::string subject =
+        fmt::format("the file '{}' for parameter '{}'", path, parameter.name);
     if (toolkit::real_path(path).empty() && !path.starts_with("/dev/"))
       fail(subject + " does not exist");
     Array array = parse_npy(toolkit::read_file(path), subject);
@@ -167,9 +168,10 @@ class Preparer {
     Extents values;
     for (const ir::Expr& expr : exprs) {
       if (const std::optional<ir::Var> unknown = sizes_.first_unknown(expr))
-        fail(fmt::format("the arrays do not determine '{0}', which parameter '{1}' needs; give it "
-                         "with --in {0}=VALUE",
-                         name_of(*unknown), parameter.name));
+        fail(
+            fmt::format("the arrays do not determine '{0}', which parameter '{1}' needs; give it "
+                        "with --in {0}=VALUE",
+                        name_of(*unknown), parameter.name));
       values.push_back(sizes_.evaluate(expr).value_or(-1));
       if (values.back() < 0)
         fail(fmt::format("parameter '{}' has no valid extent or stride for '{}'", parameter.name,
@@ -187,7 +189,8 @@ class Preparer {
   tirc_value scalar_value(const ir::Parameter& parameter) const {
     if (scalars_.contains(parameter.name)) return scalars_.at(parameter.name);
     if (sizes_.first_unknown(parameter.scalar))
-      fail(fmt::format("parameter '{0}' needs a value; give it with --in {0}=VALUE", parameter.name));
+      fail(fmt::format("parameter '{0}' needs a value; give it with --in {0}=VALUE",
+                       parameter.name));
     return {.integer = *sizes_.evaluate(parameter.scalar)};
   }
 

@@ -40,7 +40,8 @@ Assembly assemble(const Toolkit& toolkit, std::string_view ptx, const Target& ta
                   bool line_info) {
   const TemporaryFolder folder;
   folder.write("kernel.ptx", ptx);
-  std::vector<std::string> arguments = {"-v", "-arch", target.name, "-o", kOutputName, "kernel.ptx"};
+  std::vector<std::string> arguments = {"-v", "-arch",     target.name,
+                                        "-o", kOutputName, "kernel.ptx"};
   if (line_info) arguments.emplace_back("-lineinfo");
   const std::string log = run_tool(toolkit, "ptxas", std::move(arguments), folder);
   return {read_file(folder.path_of(kOutputName)), parse_ptxas_log(log)};
@@ -65,12 +66,11 @@ std::string link_shared(const Toolkit& toolkit, std::string_view object) {
   const TemporaryFolder folder;
   folder.write("kernel.o", object);
   // The symbolic binding keeps calls inside the library when two define one name.
-  const Outcome outcome =
-      run_program({find_c_compiler(), "-shared", "-fno-use-linker-plugin", "-o", kOutputName,
-                   "kernel.o", runtime_library(), toolkit.static_cudart(), "-lm", "-ldl", "-lrt",
-                   "-lpthread", "-Wl,--exclude-libs,ALL,-Bsymbolic,--as-needed,--strip-debug",
-                   "-Wl,-z,defs,-z,noexecstack"},
-                  folder);
+  const Outcome outcome = run_program(
+      {find_c_compiler(), "-shared", "-fno-use-linker-plugin", "-o", kOutputName, "kernel.o",
+       runtime_library(), toolkit.static_cudart(), "-lm", "-ldl", "-lrt", "-lpthread",
+       "-Wl,--exclude-libs,ALL,-Bsymbolic,--as-needed,--strip-debug", "-Wl,-z,defs,-z,noexecstack"},
+      folder);
   if (outcome.status != 0) fail("cannot link the shared library:\n" + outcome.output);
   return read_file(folder.path_of(kOutputName));
 }

@@ -19,7 +19,8 @@ std::string npy(const std::string& header, std::string_view data) {
          std::string(data);
 }
 
-std::string header(std::string_view descr, std::string_view shape, std::string_view order = "False") {
+std::string header(std::string_view descr, std::string_view shape,
+                   std::string_view order = "False") {
   return fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}\n", descr, order, shape);
 }
 
@@ -60,7 +61,8 @@ TEST(Npy, EveryTruncationIsRefused) {
 }
 
 uint32_t narrow(ir::Type type, float value) {
-  const std::string bytes = from_file_elements(type, {reinterpret_cast<char*>(&value), sizeof value});
+  const std::string bytes =
+      from_file_elements(type, {reinterpret_cast<char*>(&value), sizeof value});
   uint32_t bits = 0;
   std::memcpy(&bits, bytes.data(), bytes.size());
   return bits;
@@ -76,12 +78,18 @@ float widen(ir::Type type, uint32_t bits) {
 
 TEST(Elements, RoundToNearestEven) {
   const std::tuple<ir::Type, float, uint32_t> cases[] = {
-      {ir::kBFloat16, 1.00390625, 0x3f80}, {ir::kBFloat16, 1.01171875, 0x3f82},
-      {ir::kBFloat16, 3.4e38, 0x7f80},     {ir::kBFloat16, -0.0, 0x8000},
-      {kE4M3, 448, 0x7e},                  {kE4M3, 464, 0x7e},
-      {kE4M3, 465, 0x7f},                  {kE4M3, 0x1p-10, 0x00},
-      {kE4M3, -0x1.8p-9, 0x82},            {kE5M2, 57344, 0x7b},
-      {kE5M2, 61440, 0x7c},                {kE5M2, 1, 0x3c},
+      {ir::kBFloat16, 1.00390625, 0x3f80},
+      {ir::kBFloat16, 1.01171875, 0x3f82},
+      {ir::kBFloat16, 3.4e38, 0x7f80},
+      {ir::kBFloat16, -0.0, 0x8000},
+      {kE4M3, 448, 0x7e},
+      {kE4M3, 464, 0x7e},
+      {kE4M3, 465, 0x7f},
+      {kE4M3, 0x1p-10, 0x00},
+      {kE4M3, -0x1.8p-9, 0x82},
+      {kE5M2, 57344, 0x7b},
+      {kE5M2, 61440, 0x7c},
+      {kE5M2, 1, 0x3c},
   };
   for (const auto& [type, value, bits] : cases)
     EXPECT_EQ(narrow(type, value), bits) << type.name() << " " << value;
@@ -123,15 +131,16 @@ TEST(Sizes, SolvesWhatTheShapesFix) {
 
 TEST(Arguments, AnOpenStrideIsDenseAndAFixedOneIsKept) {
   const auto tensor = [](const char* name, const ir::Expr& stride) {
-    return ir::Parameter{.name = name,
-                         .tensor = std::make_shared<ir::StorageFields>(ir::StorageFields{
-                             name, ir::Space::Global, ir::kInt32, {kM, number(3)},
-                             {stride, number(1)}})};
+    return ir::Parameter{
+        .name = name,
+        .tensor = std::make_shared<ir::StorageFields>(ir::StorageFields{
+            name, ir::Space::Global, ir::kInt32, {kM, number(3)}, {stride, number(1)}})};
   };
-  const Arguments arguments =
-      prepare_arguments({tensor("A", kN), tensor("B", number(8)),
-                         {"m", ir::ParameterRole::Size, {}, kM}, {"n", ir::ParameterRole::Size, {}, kN}},
-                        {{"m", "2"}}, {{"B", "b.npy"}}, 0);
+  const Arguments arguments = prepare_arguments({tensor("A", kN),
+                                                 tensor("B", number(8)),
+                                                 {"m", ir::ParameterRole::Size, {}, kM},
+                                                 {"n", ir::ParameterRole::Size, {}, kN}},
+                                                {{"m", "2"}}, {{"B", "b.npy"}}, 0);
   EXPECT_EQ(arguments.values[3].integer, 3);
   EXPECT_TRUE(arguments.tensors[0].initialized);
   EXPECT_FALSE(arguments.tensors[1].initialized);

@@ -37,7 +37,8 @@ Examples:
 Exit status: 0 done, 1 the program was refused or faulted, 2 usage.)"},
     {Verb::Check, "check", "Diagnoses a kernel, and writes nothing.",
      "Example:\n  tirc check gemm.py -D M=4096 -D N=4096 -D K=4096 --arch sm_75,sm_90a"},
-    {Verb::List, "list", "Prints a line for each entry: its name, then the names that it needs bound.",
+    {Verb::List, "list",
+     "Prints a line for each entry: its name, then the names that it needs bound.",
      "Example:\n  tirc list kernels.py"},
     {Verb::Run, "run", "Compiles a kernel and runs it on a GPU or in the simulator.",
      R"(A tensor named only in --out starts as poison; one named in neither holds random values.
@@ -143,7 +144,8 @@ class Declarer {
     flag("--remarks", command_.remarks, "Say what the compiler decided, at its line");
     flag("--report", options_.report, "Show each kernel's registers and memory");
     flag("--time-passes", command_.time_passes, "Show the time of each stage");
-    values("--print-after", "PASS", options_.print_after, "Print the IR after PASS, frontend or all");
+    values("--print-after", "PASS", options_.print_after,
+           "Print the IR after PASS, frontend or all");
   }
 
   CLI::App& app_;
@@ -250,9 +252,10 @@ void settle_output(const Flags& flags, Command& command) {
   if (kind.holds_one_architecture && flags.architectures.empty())
     targets = {compiler::newest(targets)};
   if (kind.holds_one_architecture && targets.size() > 1)
-    misuse(fmt::format("{} output holds one architecture; give --arch just one, or use a kind that "
-                       "holds several: obj, shared or fatbin",
-                       kind.name));
+    misuse(
+        fmt::format("{} output holds one architecture; give --arch just one, or use a kind that "
+                    "holds several: obj, shared or fatbin",
+                    kind.name));
 
   const bool is_stream = compiler::is_stream(command.output);
   if (!is_stream && !kind.companion_suffix.empty())

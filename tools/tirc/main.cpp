@@ -49,7 +49,8 @@ bool compile_to_files(const Command& command) {
   if (!command.dependency_file.empty())
     files.push_back(
         {command.dependency_file, compiler::dependency_rule(command.output, result->inputs)});
-  files.push_back({command.output, result->artifact, command.options.emit == compiler::Emit::Shared});
+  files.push_back(
+      {command.output, result->artifact, command.options.emit == compiler::Emit::Shared});
   compiler::write_outputs(files, result->inputs);
   return true;
 }
@@ -68,7 +69,8 @@ bool list(const Command& command) {
 }
 
 bool run(Command command) {
-  const runner::Placement placement = runner::choose_placement(command.run, command.options.targets);
+  const runner::Placement placement =
+      runner::choose_placement(command.run, command.options.targets);
   command.options.targets = {placement.target};
   const std::optional<compiler::Compilation> result = compile(command);
   return result && runner::run(*result, placement, command.run);
