@@ -1,0 +1,247 @@
+#include "simulator/checks/races.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "simulator/checks/reports.h"
+#include "simulator/machine/grid.h"
+#include "simulator/machine/memory.h"
+
+namespace tirc::simulator {
+namespace {
+
+// Forgetting an access can hide a race but never invents one.
+constexpr size_t kMaxHistory = 96;
+constexpr size_t kMaxForeignHistory = 8;
+
+bool has_lane_tracks(Agent agent) { return agent != Agent::BulkLoad && agent != Agent::Wgmma; }
+bool uses_async_proxy(Agent agent) { return agent != Agent::Thread && agent != Agent::Copy; }
+
+std::string describe(const Grid& grid, const Access& access, Lanes lanes) {
+  const uint32_t warp = access.warp % grid.warps_per_block;
+  const std::string block =
+      describe_block(grid, access.cluster, access.warp / grid.warps_per_block);
+  const char* noun = access.mode == Mode::Read    ? "read"
+                     : access.mode == Mode::Write ? "write"
+                                                  : "atomic access";
+  const std::string issuer = has_lane_tracks(access.agent)
+                                 ? fmt::format("thread {}", warp * kWarpSize + first_of(lanes))
+                                 : fmt::format("warp {}", warp);
+  if (access.agent == Agent::Thread) return fmt::format("the {} by {} of {}", noun, issuer, block);
+  const char* unit = access.agent == Agent::Copy    ? "cp.async"
+                     : access.agent == Agent::Wgmma ? "wgmma"
+                                                    : "TMA";
+  return fmt::format("the {} {} issued by {} of {}", unit, noun, issuer, block);
+}
+
+// One access, checked chunk by chunk.
+class RaceCheck {
+ public:
+  RaceCheck(const Accessor& accessor, const Span& span, Mode mode)
+      : warp_(accessor.warp),
+        cluster_(warp_.cluster),
+        span_(span),
+        clock_(warp_.clocks.of(first_of(accessor.lanes))),
+        issuers_(accessor.lanes),
+        now_{warp_.instruction,
+             accessor.time,
+             has_lane_tracks(accessor.agent) ? accessor.lanes : 1,
+             accessor.track,
+             cluster_.index,
+             static_cast<uint16_t>(warp_.index_in_cluster),
+             0,
+             accessor.agent,
+             mode} {}
+
+  // `unchanged` are the bytes that a write leaves as they are.
+  void visit(History& history, uint64_t address, uint16_t bytes, uint16_t unchanged) {
+    address_ = address;
+    now_.bytes = bytes;
+    uint16_t repeated = 0;
+    if (now_.mode == Mode::Write) {
+      repeated = check_write(history, unchanged);
+    } else {
+      check_read_or_atomic(history);
+    }
+    remember(history, repeated);
+  }
+
+ private:
+  bool is_own_warp(const Access& earlier) const {
+    return earlier.cluster == now_.cluster && earlier.warp == now_.warp;
+  }
+
+  bool follows_in_program_order(const Access& earlier, int lane) const {
+    if (!is_own_warp(earlier)) return false;
+    if (issuers_ != only(lane) && now_.agent != Agent::Wgmma) return false;
+    if (earlier.agent == Agent::Thread) return true;
+    for (const Stream* stream : warp_.streams()) {
+      if (stream->track == earlier.track) return stream->completed[lane] >= earlier.time;
+    }
+    return false;
+  }
+
+  // The lanes of `earlier` that do not happen before this access.
+  Lanes unordered_lanes(const Access& earlier) const {
+    if (earlier.cluster != now_.cluster) {
+      return warp_.grid.is_ordered(earlier.cluster, earlier.time, cluster_) ? 0 : earlier.lanes;
+    }
+    Lanes lanes = 0;
+    for (const int lane : EachLane{earlier.lanes}) {
+      if (clock_.has_seen(earlier.track + lane, earlier.time)) continue;
+      if (!follows_in_program_order(earlier, lane)) lanes |= only(lane);
+    }
+    return lanes;
+  }
+
+  void check_proxy(const Access& earlier) const {
+    if (!uses_async_proxy(now_.agent) || uses_async_proxy(earlier.agent)) return;
+    if (earlier.mode == Mode::Read || earlier.cluster != now_.cluster) return;
+    for (const int lane : EachLane{earlier.lanes}) {
+      if (clock_.has_fenced(earlier.track + lane, earlier.time)) return;
+    }
+    report(earlier, earlier.lanes, "has no proxy fence (fence.proxy.async) after");
+  }
+
+  // The writes that a byte's history holds all stored one value, so any one of them may be read.
+  void check_read_or_atomic(const History& history) const {
+    uint16_t settled = 0;
+    bool suspect = false;
+    for (const Access& earlier : history) {
+      if (earlier.mode == now_.mode || !(earlier.bytes & now_.bytes)) continue;
+      const Lanes unordered = unordered_lanes(earlier);
+      if (earlier.mode != Mode::Write) {
+        if (unordered) report_unordered(earlier, unordered);
+      } else if (unordered == earlier.lanes) {
+        suspect = true;
+      } else {
+        settled |= earlier.bytes;
+        check_proxy(earlier);
+      }
+    }
+    if (!suspect) return;
+    for (const Access& earlier : history) {
+      if (earlier.mode == Mode::Write && (earlier.bytes & now_.bytes & ~settled)) {
+        report_unordered(earlier, earlier.lanes);
+      }
+    }
+  }
+
+  // Returns the bytes in which this write only repeats a concurrent one.
+  uint16_t check_write(const History& history, uint16_t unchanged) const {
+    uint16_t repeated = 0;
+    for (const Access& earlier : history) {
+      if (earlier.mode != Mode::Write || !(earlier.bytes & unchanged)) continue;
+      if (unordered_lanes(earlier)) repeated |= earlier.bytes & unchanged;
+    }
+    for (const Access& earlier : history) {
+      if (!(earlier.bytes & now_.bytes & ~repeated)) continue;
+      if (const Lanes unordered = unordered_lanes(earlier)) {
+        report_unordered(earlier, unordered);
+      } else {
+        check_proxy(earlier);
+      }
+    }
+    return repeated;
+  }
+
+  void remember(History& history, uint16_t repeated) const {
+    const uint16_t replaced = now_.mode == Mode::Write ? now_.bytes & ~repeated : 0;
+    bool merged = false;
+    size_t kept = 0;
+    for (Access& earlier : history) {
+      earlier.bytes &= ~replaced;
+      if (earlier.track == now_.track && earlier.bytes == now_.bytes && earlier.mode == now_.mode &&
+          earlier.cluster == now_.cluster) {
+        if (earlier.time == now_.time && earlier.instruction == now_.instruction) {
+          earlier.lanes |= now_.lanes;
+          merged = true;
+        } else if (now_.mode != Mode::Write && earlier.time <= now_.time) {
+          earlier.lanes &= ~now_.lanes;
+        }
+      }
+      if (earlier.bytes && earlier.lanes) history[kept++] = earlier;
+    }
+    history.resize(kept);
+    if (merged) return;
+    if (kept >= kMaxForeignHistory) forget_one(history);
+    history.push_back(now_);
+  }
+
+  // The oldest write stays: it may be the one that later reads are ordered after.
+  void forget_one(History& history) const {
+    const bool full = history.size() >= kMaxHistory;
+    uint16_t written = 0;
+    for (auto earlier = history.begin(); earlier != history.end(); ++earlier) {
+      const bool is_foreign = earlier->cluster != now_.cluster;
+      bool expendable = full || is_foreign;
+      if (earlier->mode == Mode::Write) {
+        expendable = is_foreign && !(earlier->bytes & ~written);
+        written |= earlier->bytes;
+      }
+      if (expendable) {
+        history.erase(earlier);
+        return;
+      }
+    }
+  }
+
+  void report_unordered(const Access& earlier, Lanes lanes) const {
+    const bool is_asynchronous = earlier.agent != Agent::Thread && earlier.cluster == now_.cluster;
+    report(earlier, lanes,
+           is_asynchronous ? "is not ordered after a wait for" : "is not ordered after");
+  }
+
+  void report(const Access& earlier, Lanes lanes, std::string_view relation) const {
+    const Grid& grid = warp_.grid;
+    if (grid.reported_races.contains({now_.instruction, earlier.instruction})) return;
+    const Place place =
+        locate(warp_, span_, address_ + std::countr_zero<uint16_t>(earlier.bytes & now_.bytes),
+               earlier.instruction);
+    const std::string other = describe(grid, earlier, lanes);
+    report_race(warp_,
+                fmt::format("race on {}: at byte {}, {} {} {}", place.name, place.offset,
+                            describe(grid, now_, issuers_), relation, other),
+                {{earlier.instruction, other + " is here"}});
+  }
+
+  Warp& warp_;
+  Cluster& cluster_;
+  const Span& span_;
+  const Clock& clock_;
+  Lanes issuers_;
+  Access now_;
+  uint64_t address_ = 0;
+};
+
+}  // namespace
+
+Accessor thread_accessor(Warp& warp, Lanes lanes) {
+  return {warp, lanes, Agent::Thread, warp.track(), warp.grid.now};
+}
+
+Accessor stream_accessor(Warp& warp, int lane, Agent agent, Stream& stream) {
+  if (stream.track == 0) stream.track = warp.cluster.new_tracks(kWarpSize);
+  return {warp, only(lane), agent, stream.track, warp.grid.now};
+}
+
+void check_for_races(const Accessor& accessor, const Span& span, Mode mode, const uint8_t* stored) {
+  if (!span.may_race) return;
+  RaceCheck check(accessor, span, mode);
+  for (uint64_t done = 0; done < span.bytes;) {
+    const uint64_t address = span.address + done;
+    const uint64_t first = address % kChunkBytes;
+    const uint64_t count = std::min(kChunkBytes - first, span.bytes - done);
+    uint16_t unchanged = 0;
+    for (uint64_t i = 0; stored && i < count; ++i) {
+      unchanged |= (stored[done + i] == span.data[done + i]) << (first + i);
+    }
+    History* history = span.block ? &span.block->histories[address / kChunkBytes]
+                                  : accessor.warp.grid.global_history(address);
+    if (history) check.visit(*history, address - first, low_mask(count) << first, unchanged);
+    done += count;
+  }
+}
+
+}  // namespace tirc::simulator

@@ -1,0 +1,186 @@
+// A warpgroup's asynchronous matrix product. Each warp computes its own sixteen rows.
+#include <algorithm>
+
+#include "simulator/checks/reports.h"
+#include "simulator/instructions/tensor_core.h"
+#include "simulator/machine/grid.h"
+#include "simulator/machine/tensor_map.h"
+
+namespace tirc::simulator {
+namespace {
+
+constexpr int kWarpsPerGroup = 4;
+constexpr int kRowsPerWarp = 16;
+constexpr int kPieceBytes = 16;
+constexpr int kDepthBytes = 32;
+
+Track track_of(Warp& warp) {
+  Track& track = warp.block.wgmma_tracks.at(warp.index / kWarpsPerGroup);
+  if (track == 0) track = warp.cluster.new_tracks(1);
+  return track;
+}
+
+// Where a matrix is in shared memory.
+struct Descriptor {
+  explicit Descriptor(uint64_t bits)
+      : start(field(bits)),
+        leading(field(bits >> 16)),
+        stride(field(bits >> 32)),
+        width(bits >> 62 == 0 ? kPieceBytes : 256 >> (bits >> 62)) {}
+
+  static uint64_t field(uint64_t bits) { return (bits & low_mask(14)) * kPieceBytes; }
+
+  // Where each line's k is contiguous.
+  uint64_t k_major(uint64_t line, uint64_t k_bytes) const {
+    const uint64_t along = width == kPieceBytes ? k_bytes / kPieceBytes * leading : k_bytes;
+    return swizzle(start + line / 8 * stride + line % 8 * width + along, width);
+  }
+
+  // Where the lines of one k are contiguous.
+  uint64_t mn_major(uint64_t line_bytes, uint64_t k) const {
+    const bool is_plain = width == kPieceBytes;
+    const uint64_t across = line_bytes / width * (is_plain ? stride : leading) + line_bytes % width;
+    return swizzle(start + across + k / 8 * (is_plain ? leading : stride) + k % 8 * width, width);
+  }
+
+  uint64_t start;
+  uint64_t leading;
+  uint64_t stride;
+  uint64_t width;  // Of the swizzle; 16 for none.
+};
+
+struct SharedFactor {
+  Operand descriptor;
+  Type type;
+  bool transposed = false;
+};
+
+Descriptor read_descriptor(Warp& warp, const Operand& operand) {
+  const uint64_t bits = warp.defined(operand, 0, "an address");
+  for (const int lane : EachLane{kAllLanes}) {
+    if (warp.get(operand, lane).bits != bits)
+      fail_invalid(warp, lane, "has its own wgmma descriptor");
+  }
+  if (bits >> 49 & 7) {
+    fail(warp, Fault::Unsupported, "the simulator lacks wgmma descriptors with a base offset");
+  }
+  return Descriptor(bits);
+}
+
+Factor load_factor(Warp& warp, const SharedFactor& source, int first_line, int lines) {
+  const Descriptor descriptor = read_descriptor(warp, source.descriptor);
+  const Accessor accessor{warp, warp.clocks.sharing_with(0), Agent::Wgmma, track_of(warp),
+                          warp.wgmma_issued};
+  const int bytes = source.type.bytes();
+  const int count = kPieceBytes / bytes;
+  const int line_step = source.transposed ? count : 1;
+  const int k_step = source.transposed ? 1 : count;
+  Factor factor(lines, kDepthBytes / bytes);
+  for (int line = 0; line < lines; line += line_step) {
+    for (int k = 0; k < factor.depth; k += k_step) {
+      const uint64_t address = source.transposed
+                                   ? descriptor.mn_major((first_line + line) * bytes, k)
+                                   : descriptor.k_major(first_line + line, k * bytes);
+      const Packet piece =
+          load(accessor, resolve(warp, 0, {Space::Shared, address, kPieceBytes, 1, false}));
+      for (int i = 0; i < count; ++i) {
+        factor.put(source.transposed ? line + i : line, source.transposed ? k : k + i,
+                   {piece.bits_at(i * bytes, bytes), piece.undefined_at(i * bytes, bytes)},
+                   source.type);
+      }
+    }
+  }
+  return factor;
+}
+
+struct Product {
+  Shape shape;
+  bool saturate = false;
+  Accumulator d;
+  SharedFactor a;
+  SharedFactor b;
+  std::vector<Operand> a_registers;  // Instead of a's descriptor.
+  Operand accumulates;
+  int scale = 1;
+};
+
+void run(const Product& product, Warp& warp) {
+  if (!warp.has_wgmma_fence)
+    fail_invalid(warp, 0, "issues a wgmma without a wgmma.fence before it");
+  warp.wgmma_issued = warp.wgmma_committed + 1;
+  for (const Operand& input : product.a_registers) warp.check_not_in_flight(input.index, 0);
+  const Factor a =
+      product.a_registers.empty()
+          ? load_factor(warp, product.a, warp.index % kWarpsPerGroup * kRowsPerWarp, kRowsPerWarp)
+          : read_factor(warp, product.a_registers, product.a.type, kRowsPerWarp, product.shape.k);
+  const Factor b = load_factor(warp, product.b, 0, product.shape.n);
+  const Accumulator zero{{}, product.d.type};
+  multiply_add(warp, a, b, warp.defined(product.accumulates, 0) ? product.d : zero, product.d,
+               product.scale, product.saturate);
+  for (const Operand& output : product.d.registers) {
+    warp.registers.wgmma_groups[output.index] = warp.wgmma_issued;
+  }
+}
+
+Action decode_product(Decoder& decoder) {
+  decoder.instruction.follows_wgmma = true;
+  Product product{.shape = take_shape(decoder),
+                  .saturate = decoder.take("satfinite"),
+                  .d = {decoder.destinations(0), decoder.take_type()},
+                  .a = {.type = decoder.take_type()},
+                  .b = {decoder.source(2), decoder.take_type()},
+                  .accumulates = decoder.source(3)};
+  const auto [m, n, k] = product.shape;
+  if (decoder.term(1).kind == Term::Kind::List) {
+    product.a_registers = decoder.sources(1);
+    decoder.require(holds(product.a_registers, product.a.type, kRowsPerWarp * k), "A is not whole");
+  } else {
+    product.a.descriptor = decoder.source(1);
+  }
+  decoder.require(m == kWarpsPerGroup * kRowsPerWarp && k * product.a.type.bytes() == kDepthBytes &&
+                      product.a.type.bits == product.b.type.bits &&
+                      holds(product.d.registers, product.d.type, kRowsPerWarp * n),
+                  "it does not know this shape for these types");
+  if (product.a.type.is_float()) product.scale = decoder.immediate(4) * decoder.immediate(5);
+  if (product.a.type.bits == 16) {
+    product.a.transposed = product.a_registers.empty() && decoder.immediate(6);
+    product.b.transposed = decoder.immediate(decoder.operand_count() - 1);
+  }
+  return [product](Warp& warp, Lanes lanes) {
+    require_whole_warp(warp, lanes);
+    run(product, warp);
+  };
+}
+
+// A group is the whole warpgroup's, so it is complete only once all four warps have committed it.
+void wait_for_groups(Warp& warp, Lanes lanes, uint64_t pending) {
+  if (warp.wgmma_committed <= warp.wgmma_completed + pending) return;
+  const uint32_t wanted = warp.wgmma_committed - pending;
+  const uint32_t position = warp.index % kWarpsPerGroup;
+  if (warp.index - position + kWarpsPerGroup > warp.grid.warps_per_block) {
+    fail_invalid(warp, 0, "is not in a whole warpgroup");
+  }
+  for (uint32_t i = 0; i < kWarpsPerGroup; ++i) {
+    const Warp& peer = *warp.cluster.warps[warp.index_in_cluster - position + i];
+    if (peer.wgmma_committed < wanted) return warp.retry();
+  }
+  warp.wgmma_completed = wanted;
+  Clock completed;
+  completed.advance(track_of(warp), wanted);
+  warp.acquire(lanes, completed);
+}
+
+}  // namespace
+
+Action decode_wgmma(Decoder& decoder) {
+  take_whole_warp(decoder);
+  if (decoder.take("mma_async")) return decode_product(decoder);
+  if (decoder.take("fence")) return [](Warp& warp, Lanes) { warp.has_wgmma_fence = true; };
+  if (decoder.take("commit_group")) return [](Warp& warp, Lanes) { ++warp.wgmma_committed; };
+  decoder.take_one({"wait_group"});
+  return [pending = decoder.immediate(0)](Warp& warp, Lanes lanes) {
+    wait_for_groups(warp, lanes, pending);
+  };
+}
+
+}  // namespace tirc::simulator

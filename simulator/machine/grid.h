@@ -1,0 +1,172 @@
+// One launch: its resident clusters, their blocks, and what their threads share.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "simulator/checks/clock.h"
+#include "simulator/checks/races.h"
+#include "simulator/machine/kernel.h"
+#include "simulator/machine/memory.h"
+#include "simulator/machine/warp.h"
+#include "simulator/simulator.h"
+
+namespace tirc::simulator {
+
+using Extents = std::array<uint32_t, 3>;
+
+inline uint64_t volume(const Extents& extents) {
+  return static_cast<uint64_t>(extents[0]) * extents[1] * extents[2];
+}
+
+// The coordinates of the `index`th point, with x changing fastest.
+inline Extents unflatten(uint32_t index, const Extents& extents) {
+  return {index % extents[0], index / extents[0] % extents[1], index / extents[0] / extents[1]};
+}
+
+// One of a block's sixteen named barriers.
+struct Barrier {
+  struct Waiter {
+    Warp* warp;
+    std::function<void(const Barrier&)> finish;  // Delivers a reduction, if there is one.
+  };
+
+  uint32_t expected = 0;  // Threads; 0 for all that are alive.
+  uint32_t arrived = 0;
+  uint32_t votes = 0;
+  uint32_t votes_for = 0;
+  Clock clock;
+  std::vector<Waiter> waiters;
+};
+
+struct Mbarrier {
+  // Each of these completes the phase if nothing is then missing.
+  void arrive(int64_t count);
+  void complete_bytes(int64_t bytes);
+
+  Place place;
+  int64_t expected = 0;
+  int64_t pending = 0;
+  int64_t pending_bytes = 0;
+  uint64_t phase = 0;
+  Track track = 0;  // Of the bulk copies that it counts.
+  Clock arriving;
+  Clock completed;
+};
+
+// A bulk store that was still reading shared memory, as far as its thread knew, when that exited.
+struct UnawaitedStore {
+  Warp* warp = nullptr;
+  int lane = 0;
+  const Instruction* instruction = nullptr;
+};
+
+struct Block {
+  Block(Cluster& cluster, uint32_t rank);
+
+  void complete_if_ready(Barrier& barrier);
+  void on_exit(Warp& warp, Lanes lanes);
+
+  Cluster& cluster;
+  uint32_t rank;
+  Extents index;
+  uint32_t live_warps;
+
+  // Each is indexed by shared address.
+  std::vector<uint8_t> shared;
+  std::vector<uint8_t> shared_undefined;
+  std::vector<uint16_t> shared_owners;  // The buffer that each byte was last written as, or 0.
+  std::vector<History> histories;       // One for each chunk.
+  std::map<uint64_t, Mbarrier> mbarriers;
+
+  std::array<Barrier, 16> barriers;
+  std::array<Track, 8> wgmma_tracks{};
+  Clock exited;
+  UnawaitedStore unawaited_store;
+};
+
+struct Cluster {
+  Cluster(Grid& grid, uint32_t index);
+
+  Track new_tracks(uint32_t count) { return std::exchange(track_count, track_count + count); }
+  // Runs `event` now or some rounds later, as the seed decides.
+  void complete_later(std::function<void()> event);
+  void complete_barrier_if_ready();
+  // Gives each warp a turn. Returns whether anything got further.
+  bool run_round();
+  bool is_finished() const;
+
+  Grid& grid;
+  uint32_t index;
+  uint32_t track_count;
+  uint64_t executed = 0;
+  uint64_t round = 0;
+  std::vector<std::unique_ptr<Block>> blocks;
+  std::vector<std::unique_ptr<Warp>> warps;
+  std::multimap<uint64_t, std::function<void()>> events;  // By the round in which they are due.
+
+  Clock barrier_arriving;
+  Clock barrier_completed;
+  // What releasing stores and atomics have published at each address.
+  std::map<const uint8_t*, Clock> published;
+  Time last_global_acquire = 0;
+};
+
+class Grid {
+ public:
+  Grid(const Kernel& kernel, const runtime::Launch& launch, const Options& options,
+       std::vector<Allocation> allocations, std::vector<Report>& reports);
+
+  // Throws LaunchStopped after an error.
+  void run();
+
+  Extents block_index(uint32_t cluster, uint32_t rank) const;
+  Extents cluster_counts() const;
+  uint64_t random();
+  // Returns the present time and starts the next.
+  Time tick() { return now++; }
+  // Null once too much global memory is being watched.
+  History* global_history(uint64_t address);
+  // Clusters keep no clocks of each other. An access counts as ordered if its cluster has since
+  // released, and `later` has since acquired, anything in global memory.
+  bool is_ordered(uint32_t earlier_cluster, Time time, const Cluster& later) const;
+  Registers take_registers();
+
+  const Kernel& kernel;
+  const Options& options;
+  const Extents grid_size;  // In blocks.
+  const Extents block_size;
+  const Extents cluster_size;
+  const uint32_t warps_per_block;
+  const uint32_t dynamic_shared_bytes;
+  AlignedBytes parameters;
+  std::vector<Allocation> allocations;
+  bool trusts_unknown_memory;
+
+  std::vector<std::unique_ptr<Cluster>> resident;
+  Time now = 1;
+  uint64_t progress = 0;  // Grows with each change that a waiting thread might be waiting for.
+  std::unordered_map<uint32_t, Time> last_global_release;  // By cluster.
+
+  std::vector<Report>& reports;
+  std::set<std::pair<const Instruction*, const Instruction*>> reported_races;
+
+ private:
+  using HistoryPage = std::array<History, 256>;
+
+  void retire_finished();
+
+  uint64_t capacity_;  // In clusters.
+  uint64_t random_state_;
+  std::unordered_map<uint64_t, std::unique_ptr<HistoryPage>> history_pages_;
+  std::vector<Registers> spare_registers_;
+};
+
+}  // namespace tirc::simulator

@@ -1,0 +1,3 @@
+add_library(simulator_bridge MODULE bridge.cpp)
+set_target_properties(simulator_bridge PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_link_libraries(simulator_bridge PRIVATE tirc_simulator tirc_warnings)
