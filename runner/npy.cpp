@@ -55,7 +55,7 @@ class Reader {
       Extents strides = row_major_strides({array.shape.rbegin(), array.shape.rend()});
       std::reverse(strides.begin(), strides.end());
       copy_elements(array.shape, width, array.bytes.data(), row_major_strides(array.shape),
-                    data.data(), strides);
+                    data.begin(), strides);
     }
     if (header.descr->starts_with('>'))
       for (auto at = array.bytes.begin(); at != array.bytes.end(); at += width)
