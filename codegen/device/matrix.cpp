@@ -76,11 +76,15 @@ Value* matrix_descriptor(Emitter& emitter, const ir::Call& call) {
   };
   const int64_t swizzle = constant_operand(call.args[3]);
   const uint64_t mode = swizzle == 128 ? 1 : swizzle == 64 ? 2 : swizzle == 32 ? 3 : 0;
-  Value* address = builder.CreatePtrToInt(emitter.memory().pointer(address_operand(call.args[0])),
-                                          builder.getInt32Ty());
-  Value* start = builder.CreateAnd(builder.CreateLShr(address, 4), 0x3fff);
-  return builder.CreateOr(builder.CreateZExt(start, builder.getInt64Ty()),
-                          field(1) << 16 | field(2) << 32 | mode << 62);
+  const auto [base, offset] = emitter.memory().pointer_and_offset(address_operand(call.args[0]));
+  // Descriptors into one tile then differ by a single addition. What is left of the 18-bit address
+  // may be negative, so it keeps one more bit, as a sign.
+  const int64_t step = std::max<int64_t>(offset, 0) / 16;
+  Value* rest = builder.CreateAdd(builder.CreatePtrToInt(base, builder.getInt32Ty()),
+                                  builder.getInt32(offset - 16 * step));
+  Value* start = builder.CreateAShr(builder.CreateShl(rest, 13), 13 + 4);
+  Value* low = builder.CreateAdd(start, builder.getInt32(step + (field(1) << 16)));
+  return builder.CreateOr(builder.CreateZExt(low, builder.getInt64Ty()), field(2) << 32 | mode << 62);
 }
 
 // Registers of local storages that an instruction both reads and redefines. LLVM believes that

@@ -145,11 +145,11 @@ const Memory::Place& Memory::place_of(const ir::View& view) const {
   return found->second;
 }
 
-Value* Memory::pointer(const ir::Address& address, int skip) {
+std::pair<Value*, int64_t> Memory::pointer_and_offset(const ir::Address& address) {
   const Place& place = place_of(address.view);
   TIRC_CHECK(place.base, "{} lies in registers and has no address", address.view.name());
   Value* pointer = place.base;
-  int64_t offset = place.offset + skip;
+  int64_t offset = place.offset;
   if (const std::optional<int64_t> constant = constant_offset(address.view, address.indices)) {
     offset += *constant;
   } else {
@@ -160,7 +160,12 @@ Value* Memory::pointer(const ir::Address& address, int skip) {
     offset += peel_constant(index) * bytes;
     pointer = builder_.CreateGEP(llvm::ArrayType::get(builder_.getInt8Ty(), bytes), pointer, index);
   }
-  return offset == 0 ? pointer : builder_.CreatePtrAdd(pointer, builder_.getInt64(offset));
+  return {pointer, offset};
+}
+
+Value* Memory::pointer(const ir::Address& address, int skip) {
+  const auto [base, offset] = pointer_and_offset(address);
+  return offset + skip == 0 ? base : builder_.CreatePtrAdd(base, builder_.getInt64(offset + skip));
 }
 
 llvm::Instruction* Memory::accessing(const ir::View& view, llvm::Instruction* instruction) {

@@ -32,6 +32,8 @@ class Memory {
              int skip = 0);
   // In the storage's own address space.
   llvm::Value* pointer(const ir::Address& address, int skip = 0);
+  // The same as a pointer, and a constant number of bytes to add to it.
+  std::pair<llvm::Value*, int64_t> pointer_and_offset(const ir::Address& address);
   // Records in the line information that `instruction` accesses `view`, and gives it back.
   llvm::Instruction* accessing(const ir::View& view, llvm::Instruction* instruction);
 
