@@ -228,6 +228,8 @@ Value* ScalarEmitter::shift(Op op, bool is_signed, Value* a, Value* b) {
   if (op == Op::Shr && is_signed) {
     return builder_.CreateAShr(a, builder_.CreateSelect(fits, b, most));
   }
+  // Otherwise NVPTX drops the select for its own clamp, which sees only the amount's low 32 bits.
+  if (type->isIntegerTy(64)) b = builder_.CreateAnd(b, most);
   Value* shifted = op == Op::Shl ? builder_.CreateShl(a, b) : builder_.CreateLShr(a, b);
   return builder_.CreateSelect(fits, shifted, llvm::ConstantInt::get(type, 0));
 }

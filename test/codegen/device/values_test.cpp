@@ -204,6 +204,7 @@ Bits conversion_inputs(Type type) {
 
 // Null where the result is unspecified.
 std::optional<uint64_t> converted(Type from, Type to, uint64_t bits) {
+  if (from == to) return bits;
   const APFloat value = exact(from, bits);
   if (to.is_bool()) return !value.isZero();
   if (to.is_float()) return round_to(to, value);
@@ -353,7 +354,7 @@ TEST(Reals, FunctionsAreAccurate) {
       REAL_CASE("rsqrt(x)", 1 / std::sqrt(x))};
   check_reals({}, ir::kFloat32, kReals, cases, 4e-7);
   check_reals({.arch = "sm_75"}, ir::kFloat64, kReals, cases, 1e-15);
-  check_reals({.arch = "sm_120"}, ir::kFloat16, kReals, cases, 1e-3);
+  check_reals({.arch = "sm_89"}, ir::kFloat16, kReals, cases, 1e-3);
   check_reals({.fast_math = true}, ir::kFloat32, kReals, cases, 1e-3);
   check_reals({}, ir::kFloat32, kReals,
               {REAL_CASE("fast_exp(x)", std::exp(x)), REAL_CASE("fast_exp10(x)", std::pow(10, x)),
@@ -394,7 +395,7 @@ void check_atomics(const Machine& machine, Type type, int lanes) {
   for (const auto& [name, combine] : operations) {
     body += fmt::format(R"(    S{0} = allocate({1}, [{4}], space="shared", byte_offset={5})
     if tx < {4}:
-        atomic_store(address(S{0}[tx]), {1}(1), 2)
+        atomic_store(address(S{0}[tx]), cast({1}, 1), 2)
     sync_warp()
     atomic_{0}(address(G{0}[0]), x, 0)
     atomic_{0}(address(S{0}[0]), x, 0)
@@ -434,7 +435,7 @@ TEST(Atomics, GiveTheOldValue) {
   for (Type type : {type_named("int8"), ir::kInt32, ir::kFloat16, ir::kBFloat16}) {
     std::vector<Tensor> tensors = {{"Count", type, Bits(2)}, {"Seen", ir::kInt32, Bits(kThreads)}};
     run({.arch = "sm_80"}, tensors, kThreads,
-        fmt::format("    Seen[cast(int32, atomic_add(address(Count[1]), {}(1), 0))] = 1\n", type.name()));
+        fmt::format("    Seen[cast(int32, atomic_add(address(Count[1]), cast({}, 1), 0))] = 1\n", type.name()));
     EXPECT_EQ(tensors[0].bits, from_doubles(type, {0, kThreads})) << type.name();
     EXPECT_EQ(tensors[1].bits, Bits(kThreads, 1)) << type.name();
   }
