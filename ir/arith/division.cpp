@@ -242,7 +242,7 @@ bool join_digits(Context& context, Form& form) {
     const Atom& atom = *term.atom;
     if (!atom.is(Op::FloorDiv) && !atom.is(Op::FloorMod)) continue;
     const Wide divisor = atom.divisor(atom.op);
-    if (std::max(magnitude(term.factor), divisor) > power_of_two(31) ||
+    if (magnitude(term.factor) > power_of_two(40) || divisor > power_of_two(31) ||
         !atom.operands[0].is_small())
       continue;
     if (atom.op == Op::FloorDiv) {
