@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/visitor.h"
+
 namespace tirc::ir {
 namespace {
 
@@ -52,7 +54,7 @@ Expr fold_call(Type type, Op op, const Exprs& args) {
   const std::optional<int64_t> first = as_int(args[0]);
   if ((op == Op::IfThenElse || op == Op::Select) && first) {
     const Expr& dropped = args[*first ? 2 : 1];
-    if (op == Op::IfThenElse || !dropped.as<Call>()) return args[*first ? 1 : 2];
+    if (op == Op::IfThenElse || !has_effect(dropped)) return args[*first ? 1 : 2];
   }
   if (args.size() == 1 && first && is_exact(type)) {
     if (op == Op::Cast) return constant(type, *first);

@@ -74,7 +74,8 @@ std::string render(const Diagnostic& diagnostic, bool colour) {
 
 void Diagnostics::report(Diagnostic diagnostic) {
   const bool seen = std::any_of(all_.begin(), all_.end(), [&](const Diagnostic& old) {
-    return same_place(old.location, diagnostic.location) && old.message == diagnostic.message;
+    return same_place(old.location, diagnostic.location) && old.severity == diagnostic.severity &&
+           old.message == diagnostic.message;
   });
   if (!seen) all_.push_back(std::move(diagnostic));
 }

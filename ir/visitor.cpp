@@ -1,5 +1,7 @@
 #include "ir/visitor.h"
 
+#include <algorithm>
+
 #include "ir/builder.h"
 
 namespace tirc::ir {
@@ -405,9 +407,14 @@ bool uses(const Expr& expr, const Var& var) {
 }
 
 bool has_effect(const Expr& expr) {
-  return contains(expr, [](const Expr& each) {
-    return each.as<Call>() && info(each.as<Call>()->op).traits.has_effect;
-  });
+  // Asked of everything that is simplified, so arithmetic takes a direct path.
+  if (const auto* called = expr.as<Call>())
+    return info(called->op).traits.has_effect ||
+           std::any_of(called->args.begin(), called->args.end(), has_effect);
+  bool found = false;
+  if (expr.as<Load>() || expr.as<Address>())
+    for_each_child(expr, [&](const Expr& child) { found = found || has_effect(child); });
+  return found;
 }
 
 bool is_pure(const Expr& expr) {

@@ -103,8 +103,7 @@ Form Context::value_of(Atom* atom) {
   return range.is_point() ? Form(range.min) : Form(atom);
 }
 
-const Summary& Context::summary(Atom* atom) {
-  if (atom->epoch == epoch_) return atom->summary;
+const Summary& Context::resummarise(Atom* atom) {
   Summary result = atom->known.summary;
   if (!atom->operands.empty()) {
     const Summary derived = summarise_operation(*this, *atom);

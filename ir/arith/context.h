@@ -29,7 +29,9 @@ class Context {
     return value_of(intern(op, type, std::move(operands), spelling));
   }
 
-  const Summary& summary(Atom* atom);
+  const Summary& summary(Atom* atom) {
+    return atom->epoch == epoch_ ? atom->summary : resummarise(atom);
+  }
   Range range(const Form& form);
   Residue residue(const Form& form);
   Wide alignment(const Term& term);
@@ -60,6 +62,7 @@ class Context {
     Knowledge known;
   };
 
+  const Summary& resummarise(Atom* atom);
   Atom* add_atom(Op op, Type type, std::vector<Form> operands, Expr expr);
 
   std::deque<Atom> atoms_;

@@ -4,17 +4,23 @@ namespace tirc::ir::arith {
 namespace {
 
 // Nothing here needs the builder's folding, and this is the hottest place that makes nodes.
-Expr node(Type type, Op op, Exprs args) { return {type, Call{op, std::move(args)}}; }
+template <class... Args>
+Expr node(Type type, Op op, Args&&... operands) {
+  Exprs args;
+  args.reserve(sizeof...(operands));
+  (args.push_back(std::forward<Args>(operands)), ...);
+  return {type, Call{op, std::move(args)}};
+}
 
 Expr number(Type type, Wide value) {
   return {type, IntImm{wrap_to(type, static_cast<int64_t>(value))}};
 }
 
 Expr multiple(const Atom& atom, Wide factor, Type type) {
-  Expr value = atom.type == type ? atom.expr : node(type, Op::Cast, {atom.expr});
+  Expr value = atom.type == type ? atom.expr : node(type, Op::Cast, atom.expr);
   if (factor == 1) return value;
-  if (factor == -1) return node(type, Op::Neg, {std::move(value)});
-  return node(type, Op::Mul, {std::move(value), number(type, factor)});
+  if (factor == -1) return node(type, Op::Neg, std::move(value));
+  return node(type, Op::Mul, std::move(value), number(type, factor));
 }
 
 }  // namespace
@@ -133,7 +139,7 @@ Expr to_expr(const Form& form, Type type) {
 
   Expr sum = multiple(*terms[0].atom, terms[0].factor, type);
   const auto append = [&](Wide sign, Expr part) {
-    sum = node(type, sign < 0 ? Op::Sub : Op::Add, {std::move(sum), std::move(part)});
+    sum = node(type, sign < 0 ? Op::Sub : Op::Add, std::move(sum), std::move(part));
   };
   for (size_t i = 1; i < terms.size(); ++i)
     append(terms[i].factor, multiple(*terms[i].atom, magnitude(terms[i].factor), type));

@@ -4,16 +4,8 @@
 #include <utility>
 
 namespace tirc::ir::arith {
-namespace {
 
-// 128-bit division is a library call, so the usual case avoids it.
-bool is_narrow(Wide value) { return magnitude(value) <= kLargestFactor; }
-
-Range bounded(const Range& range) {
-  return range.reach() > power_of_two(100) ? kEverything : range;
-}
-
-}  // namespace
+// 128-bit division is a library call, so these avoid it for narrow numbers.
 
 Wide gcd(Wide a, Wide b) {
   if (a == 1 || b == 1) return 1;
@@ -30,32 +22,15 @@ Wide floor_quotient(Wide value, Wide divisor) {
   return quotient * divisor > value ? quotient - 1 : quotient;
 }
 
-Wide floor_remainder(Wide value, Wide divisor) {
-  if ((divisor & (divisor - 1)) == 0) return value & (divisor - 1);
-  return value - floor_quotient(value, divisor) * divisor;
-}
-
-Wide wrap_signed(Wide value, int bits) {
-  return static_cast<int64_t>(static_cast<uint64_t>(value) << (64 - bits)) >> (64 - bits);
-}
-
 Range range_of(Type type) {
   if (type.is_bool()) return {0, 1};
   const Wide count = power_of_two(type.bits());
   return type.is_signed() ? Range{-(count >> 1), (count >> 1) - 1} : Range{0, count - 1};
 }
 
-Range operator+(const Range& a, const Range& b) { return bounded({a.min + b.min, a.max + b.max}); }
-
 Range operator*(const Range& a, const Range& b) {
   if (a.reach() > b.reach()) return b * a;
   return hull(scaled(b, a.min), scaled(b, a.max));
-}
-
-Range scaled(const Range& range, Wide factor) {
-  if (!is_narrow(factor) || range.reach() > power_of_two(64)) return kEverything;
-  const Wide first = range.min * factor, last = range.max * factor;
-  return bounded(factor < 0 ? Range{last, first} : Range{first, last});
 }
 
 Range hull(const Range& a, const Range& b) {

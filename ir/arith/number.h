@@ -15,13 +15,21 @@ constexpr Wide magnitude(Wide value) { return value < 0 ? -value : value; }
 
 inline constexpr Wide kLargestFactor = power_of_two(62);
 
+inline bool is_narrow(Wide value) { return magnitude(value) <= kLargestFactor; }
+
 Wide gcd(Wide a, Wide b);
 // These take a positive divisor.
 Wide floor_quotient(Wide value, Wide divisor);
-Wide floor_remainder(Wide value, Wide divisor);
+inline Wide floor_remainder(Wide value, Wide divisor) {
+  if ((divisor & (divisor - 1)) == 0) return value & (divisor - 1);
+  return value - floor_quotient(value, divisor) * divisor;
+}
+
 inline bool divides(Wide divisor, Wide value) { return floor_remainder(value, divisor) == 0; }
 // The signed number of `bits` bits that is congruent to `value`.
-Wide wrap_signed(Wide value, int bits);
+inline Wide wrap_signed(Wide value, int bits) {
+  return static_cast<int64_t>(static_cast<uint64_t>(value) << (64 - bits)) >> (64 - bits);
+}
 
 // Both ends are included.
 struct Range {
@@ -36,10 +44,24 @@ struct Range {
 // Stands for any number that is too large to track. Absorbs sums and products.
 inline constexpr Range kEverything{-power_of_two(110), power_of_two(110)};
 
+inline Range bounded(const Range& range) {
+  return range.reach() > power_of_two(100) ? kEverything : range;
+}
+
+inline Range operator+(const Range& a, const Range& b) {
+  return bounded({a.min + b.min, a.max + b.max});
+}
+
+inline Range scaled(const Range& range, Wide factor) {
+  if (!is_narrow(factor) || range.reach() > power_of_two(64)) return kEverything;
+  const Wide first = range.min * factor, last = range.max * factor;
+  return bounded(factor < 0 ? Range{last, first} : Range{first, last});
+}
+
 Range range_of(Type type);
-Range operator+(const Range& a, const Range& b);
+
 Range operator*(const Range& a, const Range& b);
-Range scaled(const Range& range, Wide factor);
+
 Range hull(const Range& a, const Range& b);
 // Just `a` if they share nothing, which happens only in code that never runs.
 Range intersect(const Range& a, const Range& b);

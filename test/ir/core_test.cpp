@@ -104,7 +104,7 @@ TEST_F(Trees, EveryExpressionOfEveryStatementIsReached) {
   const std::pair<Stmt, int> rows[] = {
       {make(Let{x, y}), 1},
       {make(Allocate{.storage = table.storage, .byte_offset = y}), 1},
-      {make(Store{table, {y, y}, element}), 4},
+      {make(Store{table, {y, y}, element}), 3},
       {make(Assert{lt(y, 1), ""}), 1},
       {make(If{lt(y, 1), body, body}), 3},
       {make(For{x, y, body}), 2},

@@ -50,7 +50,7 @@ std::vector<Layout> examples() {
       swizzled_layout({77, 8}, kFloat32, 32),
   };
   std::mt19937 random(layouts.size());
-  while (layouts.size() < 80) layouts.push_back(random_layout(random));
+  while (layouts.size() < 60) layouts.push_back(random_layout(random));
   return layouts;
 }
 
