@@ -1,1 +1,7 @@
 tirc_add_room(frontend tirc_ir)
+
+find_package(Boost REQUIRED)
+target_link_libraries(tirc_frontend PRIVATE Boost::headers)
+
+include(${PROJECT_SOURCE_DIR}/cmake/EmbedPython.cmake)
+tirc_embed_python(tirc_frontend tirc::eval::library_modules eval/library)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "frontend/eval/value.h"
 
@@ -14,10 +15,14 @@ class Namespace {
   void set(const std::string& name, Value value);
   bool erase(std::string_view name);
   void clear();
+  Value to_dict(Interpreter& in) const;  // A copy.
   const NamedValues& all() const { return all_; }
 
  private:
+  size_t position(std::string_view name) const;
+
   NamedValues all_;
+  std::map<std::string, size_t, std::less<>> positions_;  // Only of a large namespace.
 };
 
 class Class final : public Object {
@@ -109,6 +114,8 @@ class Instance final : public Object {
   // Likewise, but NotImplemented counts as no method.
   MaybeValue call_operator(Interpreter& in, const std::string& name, const Value& other);
 
+  Object* inner_object() const { return inner_ ? inner_->object() : nullptr; }
+
   std::shared_ptr<Class> type_;
   MaybeValue inner_;
 };
@@ -116,5 +123,12 @@ class Instance final : public Object {
 // A class's member as seen through `instance`, or through the class itself if that is null: a
 // function becomes a method, and a descriptor is asked.
 Value bind_member(Interpreter& in, const Value& member, const Value* instance, Class& type);
+
+// Class::find, then the methods of builtin types that are written in Python.
+MaybeValue find_member(Interpreter& in, const Class& type, const std::string& name,
+                       const Class* after = nullptr);
+
+// What `super(type, receiver)` gives.
+Value make_super(Interpreter& in, const Value& type, const Value& receiver);
 
 }  // namespace tirc::eval

@@ -9,21 +9,22 @@
 
 namespace tirc::eval {
 
+class Function;
 class Module;
-struct BoundNames;
+struct NameUses;
 
 // The variables of a function call, a class body or a comprehension.
 class Scope final : public Object {
  public:
   enum class Kind { Function, Class, Comprehension };
-  Scope(Kind scope_kind, std::shared_ptr<Scope> enclosing, const BoundNames* bound = nullptr)
+  Scope(Kind scope_kind, std::shared_ptr<Scope> enclosing, const NameUses* bound = nullptr)
       : kind(scope_kind), parent(std::move(enclosing)), names(bound) {}
   std::string type_name() const override { return "scope"; }
   void drop_references() override { variables.clear(); }
 
   const Kind kind;
   const std::shared_ptr<Scope> parent;  // Null where the module's names come next.
-  const BoundNames* const names;        // What the body binds and declares. May be null.
+  const NameUses* const names;          // What the body binds and declares. May be null.
   Namespace variables;
   bool is_captured = false;
 };
@@ -77,6 +78,9 @@ class Frame {
   Scope* owner_of(const std::string& name) const;
   void unpack(const ast::Exprs& targets, const Value& value, bool directly);
   std::shared_ptr<Scope> capture();
+  Scope* own_scope() const;
+  Value read(const std::string& name);
+  Value with_defaults(std::shared_ptr<Function> function);
 
   Interpreter& in_;
   Module& module_;

@@ -8,6 +8,7 @@
 
 namespace tirc::eval {
 
+class Dict;
 class Module;
 class Rules;
 class Scope;
@@ -40,6 +41,9 @@ class Function final : public Object {
   // are stored as they are, past Rules::bind; a parameter that is left out starts unbound.
   Value run(Interpreter& in, const NamedValues& locals, Rules* rules);
 
+  // `functools.cache`, done in place so that a dialect still finds a Function under the name.
+  void memoize(Interpreter& in);
+
   std::string type_name() const override { return "function"; }
   MaybeValue attribute(Interpreter& in, const std::string& name) override;
   bool set_attribute(Interpreter& in, const std::string& name, const Value& value) override;
@@ -50,6 +54,8 @@ class Function final : public Object {
   void drop_references() override;
 
  private:
+  Value call_afresh(Interpreter& in, const Arguments& arguments);
+
   std::string name_;
   Location location_;
   const ast::FunctionDef* definition_ = nullptr;
@@ -57,6 +63,7 @@ class Function final : public Object {
   Module& module_;
   std::shared_ptr<Scope> closure_;
   std::map<std::string, Value> attributes_;
+  std::shared_ptr<Dict> results_;  // Null unless memoized.
 };
 
 // The arguments of a native call, by parameter name or position, with the defaults filled in.
@@ -92,7 +99,22 @@ using NativeBody = std::function<Value(Interpreter&, const Bound&)>;
 // The name may have dots. A missing, repeated or unknown argument is an error at the call.
 Value native(std::string signature, NativeBody body);
 
-// `callable` with `first` in front of its arguments.
-Value bound_method(Value callable, Value first);
+// A callable with a receiver in front of its arguments.
+class Method final : public Object {
+ public:
+  Method(Value callable, Value first) : function(std::move(callable)), receiver(std::move(first)) {}
+
+  std::string type_name() const override { return "method"; }
+  MaybeValue attribute(Interpreter& in, const std::string& name) override;
+  bool is_callable() const override { return true; }
+  MaybeValue call(Interpreter& in, const Arguments& arguments) override;
+
+  const Value function;
+  const Value receiver;
+};
+
+inline Value bound_method(Value callable, Value first) {
+  return make<Method>(std::move(callable), std::move(first));
+}
 
 }  // namespace tirc::eval

@@ -17,7 +17,7 @@ namespace tirc::eval {
 class Class;
 class Importer;
 class Module;
-struct BoundNames;
+struct NameUses;
 
 struct Limits {
   // Statements and expressions evaluated, and items made or visited.
@@ -29,7 +29,7 @@ struct Limits {
 };
 
 struct Options {
-  std::vector<std::string> import_folders;  // Searched after the main file's own folder.
+  std::vector<std::string> import_folders;        // Searched after the main file's own folder.
   std::function<void(const std::string&)> print;  // Gets print()'s text; may be empty.
   Limits limits;
 };
@@ -84,6 +84,7 @@ class Interpreter {
   // Raises a builtin exception, such as "ValueError".
   [[noreturn]] void raise(const std::string& type, const std::string& message);
   [[noreturn]] void raise(const Value& exception);
+  bool is_error(const PythonError& error, const std::string& type);
   // Raises TypeError: "`what` must be `wanted`, not ...". For an Opaque, blames the import instead.
   [[noreturn]] void wrong_type(const Value& value, std::string_view what, std::string_view wanted);
 
@@ -127,6 +128,8 @@ class Interpreter {
   bool is_instance(const Value& value, const Value& type_or_types);
   MaybeValue find_builtin(const std::string& name);
   Value builtin(const std::string& name);
+  // The answer of the first argument whose Object::builtin takes the call.
+  MaybeValue defer_builtin(std::string_view name, const Values& arguments);
   const Value& ellipsis() const { return ellipsis_; }
   const Value& not_implemented() const { return not_implemented_; }
 
@@ -176,7 +179,7 @@ class Interpreter {
   };
 
   Importer& importer() { return *importer_; }
-  const BoundNames& bound_names(const ast::Body& body);
+  const NameUses& name_uses(const ast::Body& body);
   const ast::Expr& parse_and_keep(const std::string& text, const std::string& origin);
   // Has the object drop its references when the interpreter ends, which frees cycles.
   void track(Object& object);
@@ -197,10 +200,11 @@ class Interpreter {
   Activation* activation_ = nullptr;
   std::unique_ptr<Importer> importer_;
   std::vector<ast::ExprPtr> kept_expressions_;
-  std::unordered_map<const ast::Body*, std::unique_ptr<BoundNames>> bound_names_;
+  std::unordered_map<const ast::Body*, std::unique_ptr<NameUses>> name_uses_;
   std::map<std::string, std::shared_ptr<Class>> native_types_;
   std::vector<std::weak_ptr<Object>> tracked_;
-  Module* builtins_ = nullptr;
+  size_t next_sweep_ = 0;  // The size of tracked_ at which its dead are removed.
+  std::unordered_map<std::string, Value> builtins_;
   Value ellipsis_;
   Value not_implemented_;
 };

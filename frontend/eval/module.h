@@ -23,6 +23,9 @@ class Module final : public Object {
   // it depends on. While a top-level statement of this module is running: the value at that point.
   MaybeValue find(Interpreter& in, const std::string& name);
 
+  // find(), of the names that `from module import *` brings.
+  MaybeValue exported(Interpreter& in, const std::string& name);
+
   // For filling a native module.
   void set(const std::string& name, Value value);
   // set() of native(), under the last part of the signature's name.
@@ -43,9 +46,12 @@ class Module final : public Object {
   // For the interpreter's own use.
   std::unique_ptr<TopLevel> top_level;  // Null for a native module.
   std::vector<std::string> folders;     // Of a user's package: where its submodules are.
+  std::string package;                  // Of a module of ours: the base of relative imports.
   bool is_users = false;
 
  private:
+  friend class Importer;
+
   std::string name_;
   std::unordered_map<std::string, Value> members_;
 };

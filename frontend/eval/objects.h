@@ -86,11 +86,10 @@ class Table : public Object {
   MaybeValue iterate(Interpreter& in) override;
 
  private:
-  using Positions = std::unordered_multimap<size_t, size_t>;
-  Positions::const_iterator locate(Interpreter& in, const Value& key, size_t hash) const;
+  std::optional<size_t> locate(Interpreter& in, const Value& key, size_t hash) const;
 
   std::vector<std::optional<std::pair<Value, Value>>> slots_;  // Empty once erased.
-  Positions positions_;                                        // From a hash to its slots.
+  std::unordered_multimap<size_t, size_t> positions_;          // From a hash to its slots.
 };
 
 class Dict final : public Table {
@@ -183,6 +182,9 @@ class Singleton final : public Object {
   std::string type_;
 };
 
+// The position that `index` means among `size` items. Raises IndexError, naming `what`.
+int64_t checked_position(Interpreter& in, const Value& index, int64_t size, std::string_view what);
+
 // `next` returns nothing at the end.
 Value make_iterator(std::function<MaybeValue(Interpreter&)> next);
 Value iterator_over(Values items);
@@ -197,6 +199,8 @@ class Opaque final : public Object {
   const std::string& origin() const { return origin_; }
   const std::string& path() const { return path_; }  // "numpy.random.rand(...)"
   [[noreturn]] void refuse(Interpreter& in) const;
+  // Refuses `value` if it is an Opaque.
+  static void check_known(Interpreter& in, const Value& value);
 
   std::string type_name() const override { return path_; }
   MaybeValue attribute(Interpreter& in, const std::string& name) override;

@@ -1,0 +1,290 @@
+// Expressions.
+#include "frontend/eval/format.h"
+#include "frontend/eval/frame.h"
+#include "frontend/eval/function.h"
+#include "frontend/eval/interpreter.h"
+#include "frontend/eval/numbers.h"
+#include "frontend/eval/objects.h"
+
+namespace tirc::eval {
+namespace {
+
+template <typename Compute>
+class Later final : public Rules::Lazy {
+ public:
+  explicit Later(Compute compute) : compute_(std::move(compute)) {}
+  Value operator()() const override { return compute_(); }
+
+ private:
+  Compute compute_;
+};
+
+// Steps through the `for` and `if` clauses of a comprehension.
+class Clauses {
+ public:
+  Clauses(Frame frame, const ast::Comprehension& node, Value first_iterator)
+      : frame_(std::move(frame)), node_(&node), iterators_{std::move(first_iterator)} {}
+
+  Frame& frame() { return frame_; }
+
+  // Binds the variables for the next element; false at the end.
+  bool advance() {
+    Interpreter& in = frame_.interpreter();
+    while (!iterators_.empty()) {
+      const size_t level = iterators_.size() - 1;
+      const MaybeValue item = in.next(Value(iterators_.back()));
+      iterators_.resize(level + item.has_value());
+      if (!item || !accepts(node_->clauses[level], *item)) continue;
+      if (level + 1 == node_->clauses.size()) return true;
+      iterators_.resize(level + 1);
+      iterators_.push_back(in.iterate(frame_.evaluate(*node_->clauses[level + 1].iterable)));
+    }
+    return false;
+  }
+
+ private:
+  bool accepts(const ast::ForClause& clause, const Value& item) {
+    frame_.assign(*clause.target, item, true);
+    for (const ast::ExprPtr& condition : clause.conditions)
+      if (!frame_.interpreter().truth(frame_.evaluate(*condition))) return false;
+    return true;
+  }
+
+  Frame frame_;
+  const ast::Comprehension* node_;
+  Values iterators_;
+};
+
+}  // namespace
+
+class Evaluator {
+ public:
+  Evaluator(Frame& frame, const ast::Expr& expr) : frame_(frame), in_(frame.in_), expr_(expr) {}
+
+  static Values items(Frame& frame, const ast::Exprs& exprs) {
+    Values values;
+    values.reserve(exprs.size());
+    for (const ast::ExprPtr& expr : exprs) {
+      const auto* starred = expr->as<ast::Starred>();
+      Value value = frame.evaluate(starred ? *starred->value : *expr);
+      if (!starred) {
+        values.push_back(std::move(value));
+        continue;
+      }
+      const Values more = frame.in_.to_values(value);
+      frame.in_.check_size(values.size() + more.size());
+      values.insert(values.end(), more.begin(), more.end());
+    }
+    return values;
+  }
+
+  Value operator()(const ast::NoneLiteral&) { return {}; }
+  Value operator()(const ast::EllipsisLiteral&) { return in_.ellipsis(); }
+  Value operator()(const ast::BoolLiteral& node) { return node.value; }
+  Value operator()(const ast::Name& node) { return frame_.read(node.id); }
+  Value operator()(const ast::Tuple& node) { return Value::tuple(items(frame_, node.items)); }
+  Value operator()(const ast::List& node) { return Value::list(items(frame_, node.items)); }
+  Value operator()(const ast::Logical& node) { return logical(node, 0); }
+  Value operator()(const ast::Compare& node) { return chain(node, 0, value(node.operands[0])); }
+  Value operator()(const ast::Starred&) { in_.fail("a starred expression cannot stand here"); }
+  Value operator()(const ast::Await&) { in_.fail("'await' is not supported"); }
+
+  Value operator()(const ast::Yield&) {
+    in_.fail("'yield' is supported only as a statement, or as the whole right side of '='");
+  }
+
+  Value operator()(const ast::IntLiteral& node) {
+    return node.value ? Value::from_unsigned(*node.value)
+                      : *parse_digits(in_, node.digits, node.base);
+  }
+
+  Value operator()(const ast::FloatLiteral& node) {
+    if (node.is_imaginary) return make<Opaque>("complex", in_.location());
+    return node.value;
+  }
+
+  Value operator()(const ast::StringLiteral& node) {
+    if (node.is_bytes) return make<Opaque>("bytes", in_.location());
+    in_.spend(node.value.size() / 64);
+    return node.value;
+  }
+
+  Value operator()(const ast::FString& node) {
+    std::string text;
+    for (const ast::ExprPtr& each : node.parts) {
+      Value part = value(each);
+      if (part.as<Opaque>()) return part;
+      text += *part.as_str();
+      in_.check_size(text.size());
+    }
+    return text;
+  }
+
+  Value operator()(const ast::FormattedValue& node) {
+    Value shown = value(node.value);
+    if (shown.as<Opaque>()) return shown;
+    if (node.conversion) shown = node.conversion == 's' ? in_.str(shown) : in_.repr(shown);
+    return format_value(in_, shown, node.format_spec ? in_.to_str(value(node.format_spec)) : "");
+  }
+
+  Value operator()(const ast::Attribute& node) {
+    return in_.attribute(value(node.value), node.name);
+  }
+
+  Value operator()(const ast::Subscript& node) {
+    const Value object = value(node.value);
+    return in_.item(object, value(node.index));
+  }
+
+  Value operator()(const ast::Slice& node) {
+    const auto part = [&](const ast::ExprPtr& expr) { return expr ? value(expr) : Value(); };
+    const Value lower = part(node.lower);
+    const Value upper = part(node.upper);
+    return make<Slice>(lower, upper, part(node.step));
+  }
+
+  Value operator()(const ast::Call& node) {
+    const Value callee = value(node.callee);
+    const auto* name = node.callee->as<ast::Name>();
+    if (name && name->id == "super" && node.args.empty()) return implicit_super();
+    return in_.call(callee, frame_.evaluate_arguments(node.args, node.keywords));
+  }
+
+  Value operator()(const ast::Unary& node) {
+    const Value operand = value(node.operand);
+    if (node.op == ast::UnaryOp::Not && frame_.rules_)
+      if (MaybeValue result = frame_.rules_->logical_not(frame_, operand)) return *result;
+    return in_.unary(node.op, operand);
+  }
+
+  Value operator()(const ast::Binary& node) {
+    const Value left = value(node.left);
+    return in_.binary(node.op, left, value(node.right));
+  }
+
+  Value operator()(const ast::Conditional& node) {
+    Value condition = value(node.condition);
+    if (frame_.rules_)
+      if (MaybeValue result = frame_.rules_->conditional(frame_, node, condition)) return *result;
+    if (!frame_.rules_ && condition.as<Opaque>()) return condition;
+    return value(in_.truth(condition) ? node.if_true : node.if_false);
+  }
+
+  Value operator()(const ast::NamedExpr& node) {
+    frame_.bind(node.name, value(node.value));
+    return frame_.read(node.name);
+  }
+
+  Value operator()(const ast::Lambda&) {
+    return frame_.with_defaults(make<Function>(expr_, frame_.module_, frame_.capture()));
+  }
+
+  Value operator()(const ast::Set& node) {
+    auto set = make<Set>();
+    for (const Value& item : items(frame_, node.items)) set->set(in_, item);
+    return set;
+  }
+
+  Value operator()(const ast::Dict& node) {
+    auto dict = make<Dict>();
+    for (const ast::DictItem& item : node.items) {
+      if (item.key) {
+        const Value key = value(item.key);
+        dict->set(in_, key, value(item.value));
+      } else {
+        dict->update(in_, value(item.value));
+      }
+    }
+    return dict;
+  }
+
+  Value operator()(const ast::Comprehension& node) {
+    Value source = value(node.clauses[0].iterable);
+    if (source.as<Opaque>()) return source;
+    auto scope = make<Scope>(Scope::Kind::Comprehension, frame_.capture());
+    Clauses clauses(Frame(in_, frame_.module_, scope, frame_.rules_), node, in_.iterate(source));
+    if (node.kind == ast::ComprehensionKind::Set) return fill(make<Set>(), node, clauses);
+    if (node.kind == ast::ComprehensionKind::Dict) return fill(make<Dict>(), node, clauses);
+    const Value elements = make_iterator([clauses, &node](Interpreter&) mutable -> MaybeValue {
+      if (!clauses.advance()) return {};
+      return clauses.frame().evaluate(*node.element);
+    });
+    if (node.kind == ast::ComprehensionKind::List) return Value::list(in_.to_values(elements));
+    // The rules may be gone by the time that a generator is read.
+    if (frame_.rules_) return iterator_over(in_.to_values(elements));
+    return make_iterator(
+        [elements, &module = frame_.module_, &place = expr_.location](Interpreter& in) {
+          const Interpreter::Activation activation(in, "<generator>", module);
+          const Interpreter::At at(in, place);
+          return in.next(elements);
+        });
+  }
+
+ private:
+  Value value(const ast::ExprPtr& expr) { return frame_.evaluate(*expr); }
+
+  Value fill(std::shared_ptr<Table> table, const ast::Comprehension& node, Clauses& clauses) {
+    while (clauses.advance()) {
+      const Value key = clauses.frame().evaluate(*node.element);
+      table->set(in_, key, node.value ? clauses.frame().evaluate(*node.value) : Value());
+    }
+    return table;
+  }
+
+  Value join(ast::LogicalOp op, const Value& left, const Rules::Lazy& right) {
+    in_.check_stack();
+    if (frame_.rules_)
+      if (MaybeValue result = frame_.rules_->logical(frame_, op, left, right)) return *result;
+    if (!frame_.rules_ && left.as<Opaque>()) return left;
+    return in_.truth(left) == (op == ast::LogicalOp::And) ? right() : left;
+  }
+
+  Value logical(const ast::Logical& node, size_t first) {
+    Value left = value(node.operands[first]);
+    if (first + 1 == node.operands.size()) return left;
+    return join(node.op, left, Later([&] { return logical(node, first + 1); }));
+  }
+
+  Value chain(const ast::Compare& node, size_t link, const Value& left) {
+    const Value right = value(node.operands[link + 1]);
+    Value holds = in_.compare(node.ops[link], left, right);
+    if (link + 1 == node.ops.size()) return holds;
+    return join(ast::LogicalOp::And, holds, Later([&] { return chain(node, link + 1, right); }));
+  }
+
+  Value implicit_super() {
+    const MaybeValue type = frame_.find("__class__");
+    if (!type || frame_.locals().empty()) in_.raise("RuntimeError", "super() is outside a method");
+    return make_super(in_, *type, frame_.locals().front().second);
+  }
+
+  Frame& frame_;
+  Interpreter& in_;
+  const ast::Expr& expr_;
+};
+
+Value Frame::evaluate(const ast::Expr& expr) {
+  const Interpreter::At at(in_, expr.location);
+  in_.spend(1);
+  in_.check_stack();
+  return std::visit(Evaluator(*this, expr), expr.node);
+}
+
+Arguments Frame::evaluate_arguments(const ast::Exprs& positional,
+                                    const std::vector<ast::Keyword>& keywords) {
+  Arguments arguments{Evaluator::items(*this, positional)};
+  for (const ast::Keyword& keyword : keywords) {
+    const Value value = evaluate(*keyword.value);
+    if (!keyword.name.empty()) {
+      arguments.keywords.emplace_back(keyword.name, value);
+      continue;
+    }
+    const auto mapping = make<Dict>();
+    mapping->update(in_, value);
+    for (const auto& [key, item] : mapping->entries())
+      arguments.keywords.emplace_back(in_.to_str(key, "a keyword"), item);
+  }
+  return arguments;
+}
+
+}  // namespace tirc::eval

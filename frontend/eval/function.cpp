@@ -1,0 +1,273 @@
+#include "frontend/eval/function.h"
+
+#include <algorithm>
+
+#include "frontend/eval/frame.h"
+#include "frontend/eval/generator.h"
+#include "frontend/eval/interpreter.h"
+#include "frontend/eval/module.h"
+#include "frontend/eval/objects.h"
+
+namespace tirc::eval {
+namespace {
+
+using ast::ParameterKind;
+using Parameters = std::vector<ast::Parameter>;
+
+bool takes_position(const ast::Parameter& parameter) {
+  return parameter.kind == ParameterKind::PositionalOnly ||
+         parameter.kind == ParameterKind::Ordinary;
+}
+
+bool takes_keyword(const ast::Parameter& parameter) {
+  return parameter.kind == ParameterKind::Ordinary || parameter.kind == ParameterKind::KeywordOnly;
+}
+
+// Matches the arguments of one call with a function's parameters.
+class Binder {
+ public:
+  Binder(Interpreter& in, std::string_view name, const Parameters& parameters)
+      : in_(in), name_(name), parameters_(parameters), slots_(parameters.size()) {}
+
+  Values bind(const Arguments& arguments, const std::vector<MaybeValue>& defaults) {
+    take_positional(arguments.positional);
+    take_keywords(arguments.keywords);
+    Values values;
+    values.reserve(slots_.size());
+    std::string missing;
+    for (size_t i = 0; i < slots_.size(); ++i) {
+      if (slots_[i] || defaults[i])
+        values.push_back(slots_[i] ? *slots_[i] : *defaults[i]);
+      else
+        missing += fmt::format("{}'{}'", missing.empty() ? "" : ", ", parameters_[i].name);
+    }
+    if (!missing.empty()) refuse("is missing a value for " + missing);
+    return values;
+  }
+
+ private:
+  void take_positional(const Values& given) {
+    size_t used = 0;
+    for (size_t i = 0; i < slots_.size(); ++i) {
+      if (takes_position(parameters_[i]) && used < given.size()) slots_[i] = given[used++];
+      if (parameters_[i].kind != ParameterKind::VarPositional) continue;
+      slots_[i] = Value::tuple(Values(given.begin() + used, given.end()));
+      used = given.size();
+    }
+    if (used < given.size())
+      refuse(fmt::format("takes at most {} positional argument{}, but got {}", used,
+                         used == 1 ? "" : "s", given.size()));
+  }
+
+  void take_keywords(const NamedValues& given) {
+    std::shared_ptr<Dict> others;
+    if (!slots_.empty() && parameters_.back().kind == ParameterKind::VarKeyword)
+      slots_.back() = others = make<Dict>();
+    for (const auto& [name, value] : given) {
+      size_t i = 0;
+      while (i < slots_.size() && !(parameters_[i].name == name && takes_keyword(parameters_[i])))
+        ++i;
+      const bool is_declared = i < slots_.size();
+      if (!is_declared && !others)
+        refuse(fmt::format("got an unexpected keyword argument '{}'", name));
+      if (is_declared ? slots_[i].has_value() : others->find(in_, name).has_value())
+        refuse(fmt::format("got multiple values for argument '{}'", name));
+      if (is_declared)
+        slots_[i] = value;
+      else
+        others->set(in_, name, value);
+    }
+  }
+
+  [[noreturn]] void refuse(const std::string& problem) {
+    in_.raise("TypeError", fmt::format("{}() {}", name_, problem));
+  }
+
+  Interpreter& in_;
+  std::string_view name_;
+  const Parameters& parameters_;
+  std::vector<MaybeValue> slots_;
+};
+
+class NativeFunction final : public Object {
+ public:
+  NativeFunction(std::string signature, NativeBody body)
+      : signature_(std::move(signature)), body_(std::move(body)) {}
+
+  std::string type_name() const override { return "builtin_function_or_method"; }
+  bool is_callable() const override { return true; }
+
+  MaybeValue attribute(Interpreter&, const std::string& attribute_name) override {
+    if (attribute_name != "__name__") return {};
+    return std::string(name().substr(name().rfind('.') + 1));
+  }
+
+  MaybeValue call(Interpreter& in, const Arguments& arguments) override {
+    if (!parameters_) parse(in);
+    Values values = Binder(in, name(), *parameters_).bind(arguments, defaults_);
+    return body_(in, Bound(*parameters_, std::move(values), arguments));
+  }
+
+  // So that a builtin type's native methods get their receiver, they call it `self`.
+  bool binds_self() const override {
+    return std::string_view(signature_).substr(name().size()).starts_with("(self");
+  }
+
+  std::string repr(Interpreter&) override { return fmt::format("<built-in function {}>", name()); }
+
+ private:
+  std::string_view name() const {
+    return std::string_view(signature_).substr(0, signature_.find('('));
+  }
+
+  void parse(Interpreter& in) {
+    const size_t start = name().size() + 1;
+    const std::string list = signature_.substr(start, signature_.rfind(')') - start);
+    const ast::Expr& lambda = in.parse_and_keep(fmt::format("(lambda {}: 0)", list), signature_);
+    const Value function = Frame(in, *in.find_module("_native"), nullptr).evaluate(lambda);
+    defaults_ = function.as<Function>()->defaults;
+    parameters_ = &lambda.as<ast::Lambda>()->parameters;
+  }
+
+  std::string signature_;
+  NativeBody body_;
+  const Parameters* parameters_ = nullptr;
+  std::vector<MaybeValue> defaults_;
+};
+
+}  // namespace
+
+Function::Function(const ast::Stmt& definition, Module& module, std::shared_ptr<Scope> closure)
+    : location_(definition.location),
+      definition_(definition.as<ast::FunctionDef>()),
+      module_(module),
+      closure_(std::move(closure)) {
+  name_ = definition_->name;
+}
+
+Function::Function(const ast::Expr& lambda, Module& module, std::shared_ptr<Scope> closure)
+    : name_("<lambda>"),
+      location_(lambda.location),
+      lambda_(lambda.as<ast::Lambda>()),
+      module_(module),
+      closure_(std::move(closure)) {}
+
+const Parameters& Function::parameters() const {
+  return definition_ ? definition_->parameters : lambda_->parameters;
+}
+
+Value Function::evaluate_annotation(Interpreter& in, const ast::Expr& annotation,
+                                    const NamedValues& extra) const {
+  auto scope = make<Scope>(Scope::Kind::Comprehension, closure_);
+  for (const auto& [name, value] : extra) scope->variables.set(name, value);
+  return Frame(in, module_, std::move(scope)).evaluate(annotation);
+}
+
+Values Function::bind(Interpreter& in, const Arguments& arguments) const {
+  return Binder(in, name_, parameters()).bind(arguments, defaults);
+}
+
+Value Function::run(Interpreter& in, const NamedValues& locals, Rules* rules) {
+  if (definition_ && definition_->is_async) in.fail("'async' functions are not supported");
+  auto scope = make<Scope>(Scope::Kind::Function, closure_,
+                           definition_ ? &in.name_uses(definition_->body) : nullptr);
+  for (const auto& [name, value] : locals) scope->variables.set(name, value);
+  if (definition_ && definition_->is_generator) {
+    if (rules) in.fail(fmt::format("'{}' cannot be traced: it contains 'yield'", name_));
+    return make_generator(in, *this, std::move(scope));
+  }
+  const Value keep_alive = self();
+  const Interpreter::Activation activation(in, name_, module_);
+  const Interpreter::At at(in, location_);
+  Frame frame(in, module_, std::move(scope), rules);
+  if (lambda_) return frame.evaluate(*lambda_->body);
+  return frame.execute(definition_->body) == Flow::Return ? frame.result : Value();
+}
+
+MaybeValue Function::attribute(Interpreter&, const std::string& name) {
+  if (const auto found = attributes_.find(name); found != attributes_.end()) return found->second;
+  if (name == "__name__" || name == "__qualname__") return name_;
+  if (name == "__module__") return module_.name();
+  if (name == "__doc__") return Value();
+  return {};
+}
+
+bool Function::set_attribute(Interpreter& in, const std::string& name, const Value& value) {
+  if (attributes_.empty()) in.track(*this);
+  attributes_[name] = value;
+  return true;
+}
+
+void Function::memoize(Interpreter& in) {
+  results_ = make<Dict>();
+  set_attribute(in, "cache_clear",
+                native("cache_clear()", [function = self()](Interpreter&, const Bound&) {
+                  function.as<Function>()->results_ = make<Dict>();
+                  return Value();
+                }));
+}
+
+MaybeValue Function::call(Interpreter& in, const Arguments& arguments) {
+  const std::shared_ptr<Dict> results = results_;
+  if (!results) return call_afresh(in, arguments);
+  Values parts{Value::tuple(arguments.positional)};
+  for (const auto& [name, value] : arguments.keywords) parts.push_back(Value::tuple({name, value}));
+  const Value key = Value::tuple(std::move(parts));
+  if (MaybeValue known = results->find(in, key)) return known;
+  Value result = call_afresh(in, arguments);
+  results->set(in, key, result);
+  return result;
+}
+
+Value Function::call_afresh(Interpreter& in, const Arguments& arguments) {
+  Values values = bind(in, arguments);
+  NamedValues locals;
+  locals.reserve(values.size());
+  for (size_t i = 0; i < values.size(); ++i)
+    locals.emplace_back(parameters()[i].name, std::move(values[i]));
+  return run(in, locals, nullptr);
+}
+
+std::string Function::repr(Interpreter&) { return fmt::format("<function {}>", name_); }
+
+void Function::drop_references() {
+  attributes_.clear();
+  results_.reset();
+}
+
+size_t Bound::position(std::string_view name) const {
+  for (size_t i = 0; i < parameters_.size(); ++i)
+    if (parameters_[i].name == name) return i;
+  TIRC_BUG("a native function has no parameter '{}'", name);
+}
+
+bool Bound::given(std::string_view name) const {
+  const size_t i = position(name);
+  if (takes_position(parameters_[i]) && i < arguments_.positional.size()) return true;
+  return std::any_of(arguments_.keywords.begin(), arguments_.keywords.end(),
+                     [&](const auto& keyword) { return keyword.first == name; });
+}
+
+const Values& Bound::rest() const {
+  for (size_t i = 0; i < parameters_.size(); ++i)
+    if (parameters_[i].kind == ParameterKind::VarPositional) return *values_[i].as_sequence();
+  TIRC_BUG("a native function has no *args");
+}
+
+Value native(std::string signature, NativeBody body) {
+  return make<NativeFunction>(std::move(signature), std::move(body));
+}
+
+MaybeValue Method::attribute(Interpreter& in, const std::string& name) {
+  if (name == "__self__") return receiver;
+  if (name == "__func__") return function;
+  return in.find_attribute(function, name);
+}
+
+MaybeValue Method::call(Interpreter& in, const Arguments& arguments) {
+  Arguments all = arguments;
+  all.positional.insert(all.positional.begin(), receiver);
+  return in.call(function, all);
+}
+
+}  // namespace tirc::eval

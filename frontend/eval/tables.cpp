@@ -1,0 +1,212 @@
+// Dicts and sets.
+#include <algorithm>
+
+#include "frontend/eval/interpreter.h"
+#include "frontend/eval/listing.h"
+#include "frontend/eval/objects.h"
+
+namespace tirc::eval {
+
+using ast::BinaryOp;
+using ast::CompareOp;
+
+// Comparing keys may run Python code that changes the table, so no iterator is held meanwhile.
+std::optional<size_t> Table::locate(Interpreter& in, const Value& key, size_t hash) const {
+  std::vector<size_t> candidates;
+  for (auto [each, end] = positions_.equal_range(hash); each != end; ++each)
+    candidates.push_back(each->second);
+  for (const size_t slot : candidates)
+    if (slots_[slot] && in.equals(Value(slots_[slot]->first), key) && slots_[slot]) return slot;
+  return {};
+}
+
+MaybeValue Table::find(Interpreter& in, const Value& key) const {
+  if (const auto slot = locate(in, key, in.hash(key))) return slots_[*slot]->second;
+  Opaque::check_known(in, key);
+  return {};
+}
+
+void Table::set(Interpreter& in, const Value& key, const Value& value) {
+  const size_t hash = in.hash(key);
+  if (const auto slot = locate(in, key, hash)) {
+    slots_[*slot]->second = value;
+    return;
+  }
+  in.check_size(size() + 1);
+  in.spend(2);
+  positions_.emplace(hash, slots_.size());
+  slots_.emplace_back(std::in_place, key, value);
+}
+
+bool Table::erase(Interpreter& in, const Value& key) {
+  const size_t hash = in.hash(key);
+  const auto slot = locate(in, key, hash);
+  if (!slot) return false;
+  const auto [first, end] = positions_.equal_range(hash);
+  positions_.erase(
+      std::find_if(first, end, [&](const auto& each) { return each.second == *slot; }));
+  slots_[*slot].reset();
+  return true;
+}
+
+std::vector<std::pair<Value, Value>> Table::entries() const {
+  std::vector<std::pair<Value, Value>> result;
+  for (const auto& slot : slots_)
+    if (slot) result.push_back(*slot);
+  return result;
+}
+
+std::optional<int64_t> Table::length(Interpreter&) { return size(); }
+
+std::optional<bool> Table::contains(Interpreter& in, const Value& needle) {
+  return find(in, needle).has_value();
+}
+
+size_t Table::hash(Interpreter& in) {
+  in.raise("TypeError", fmt::format("unhashable type: '{}'", type_name()));
+}
+
+MaybeValue Table::iterate(Interpreter&) {
+  return make_iterator(
+      [this, owner = self(), count = size(), i = size_t{0}](Interpreter& in) mutable -> MaybeValue {
+        if (size() != count)
+          in.raise("RuntimeError", type_name() + " changed size during iteration");
+        for (; i < slots_.size(); ++i) {
+          if (slots_[i]) return slots_[i++]->first;
+          in.spend(1);
+        }
+        return {};
+      });
+}
+
+void Dict::update(Interpreter& in, const Value& mapping_or_pairs) {
+  Opaque::check_known(in, mapping_or_pairs);
+  if (const Dict* other = mapping_or_pairs.as<Dict>()) {
+    for (const auto& [key, value] : other->entries()) set(in, key, value);
+  } else if (const MaybeValue keys = in.find_attribute(mapping_or_pairs, "keys")) {
+    for (const Value& key : in.to_values(in.call(*keys)))
+      set(in, key, in.item(mapping_or_pairs, key));
+  } else {
+    for (const Value& entry : in.to_values(mapping_or_pairs)) {
+      const Values pair = in.to_values(entry);
+      if (pair.size() != 2) in.raise("ValueError", "a dict is made from pairs");
+      set(in, pair[0], pair[1]);
+    }
+  }
+}
+
+MaybeValue Dict::item(Interpreter& in, const Value& index) {
+  if (MaybeValue found = find(in, index)) return found;
+  in.raise(in.call(in.builtin("KeyError"), {{index}}));
+}
+
+bool Dict::set_item(Interpreter& in, const Value& index, const Value& value) {
+  set(in, index, value);
+  return true;
+}
+
+bool Dict::delete_item(Interpreter& in, const Value& index) {
+  if (!erase(in, index)) in.raise(in.call(in.builtin("KeyError"), {{index}}));
+  return true;
+}
+
+MaybeValue Dict::binary(Interpreter& in, BinaryOp op, const Value& other, bool reflected) {
+  if (op != BinaryOp::BitOr || !other.as<Dict>()) return {};
+  auto result = make<Dict>();
+  result->update(in, reflected ? other : self());
+  result->update(in, reflected ? self() : other);
+  return result;
+}
+
+MaybeValue Dict::in_place(Interpreter& in, BinaryOp op, const Value& other) {
+  if (op != BinaryOp::BitOr) return {};
+  update(in, other);
+  return self();
+}
+
+bool Dict::equals(Interpreter& in, const Value& other) {
+  const Dict* dict = other.as<Dict>();
+  if (!dict || dict->size() != size()) return false;
+  for (const auto& [key, value] : entries()) {
+    const MaybeValue theirs = dict->find(in, key);
+    if (!theirs || !in.equals(value, *theirs)) return false;
+  }
+  return true;
+}
+
+std::string Dict::repr(Interpreter& in) {
+  const auto describe = [&](const auto& entry) {
+    return in.repr(entry.first) + ": " + in.repr(entry.second);
+  };
+  return "{" + listing(in, *this, entries(), describe) + "}";
+}
+
+MaybeValue Set::binary(Interpreter& in, BinaryOp op, const Value& other, bool reflected) {
+  const Set* left = this;
+  const Set* right = other.as<Set>();
+  const bool keeps_common = op == BinaryOp::BitAnd || op == BinaryOp::BitOr;
+  if (!right || (!keeps_common && op != BinaryOp::BitXor && op != BinaryOp::Sub)) return {};
+  if (reflected) std::swap(left, right);
+  auto result = make<Set>(left->frozen_);
+  for (const auto& entry : left->entries())
+    if (right->find(in, entry.first) ? keeps_common : op != BinaryOp::BitAnd)
+      result->set(in, entry.first);
+  if (op == BinaryOp::BitOr || op == BinaryOp::BitXor)
+    for (const auto& entry : right->entries())
+      if (!left->find(in, entry.first)) result->set(in, entry.first);
+  return result;
+}
+
+MaybeValue Set::in_place(Interpreter& in, BinaryOp op, const Value& other) {
+  const MaybeValue result = binary(in, op, other, false);
+  if (!result || frozen_) return result;
+  for (const auto& entry : entries()) erase(in, entry.first);
+  for (const auto& entry : result->as<Set>()->entries()) set(in, entry.first);
+  return self();
+}
+
+bool Set::is_within(Interpreter& in, const Set& other) const {
+  for (const auto& entry : entries())
+    if (!other.find(in, entry.first)) return false;
+  return true;
+}
+
+MaybeValue Set::compare(Interpreter& in, CompareOp op, const Value& other) {
+  const Set* set = other.as<Set>();
+  if (!set || op == CompareOp::Eq || op == CompareOp::Ne) return {};
+  if ((op == CompareOp::Lt || op == CompareOp::Gt) && set->size() == size()) return false;
+  const bool is_less = op == CompareOp::Lt || op == CompareOp::Le;
+  return is_less ? is_within(in, *set) : set->is_within(in, *this);
+}
+
+bool Set::equals(Interpreter& in, const Value& other) {
+  const Set* set = other.as<Set>();
+  return set && set->size() == size() && is_within(in, *set);
+}
+
+size_t Set::hash(Interpreter& in) {
+  if (!frozen_) return Table::hash(in);
+  size_t result = 0;
+  for (const auto& entry : entries()) result += in.hash(entry.first);
+  return result;
+}
+
+// Python promises no order, but people count on small integers coming out sorted.
+MaybeValue Set::iterate(Interpreter& in) {
+  in.spend(size());
+  Values keys;
+  for (const auto& entry : entries()) keys.push_back(entry.first);
+  if (std::all_of(keys.begin(), keys.end(), [](const Value& key) { return key.as_int(); }))
+    std::sort(keys.begin(), keys.end(),
+              [](const Value& a, const Value& b) { return *a.as_int() < *b.as_int(); });
+  return iterator_over(std::move(keys));
+}
+
+std::string Set::repr(Interpreter& in) {
+  if (size() == 0) return type_name() + "()";
+  const auto describe = [&](const Value& key) { return in.repr(key); };
+  const std::string text = "{" + listing(in, *this, in.to_values(self()), describe) + "}";
+  return frozen_ ? "frozenset(" + text + ")" : text;
+}
+
+}  // namespace tirc::eval
