@@ -1,0 +1,141 @@
+// Statements that say something about a buffer or the kernel, and emit nothing.
+#include "frontend/dialects/tilelang/names.h"
+#include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/builder.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/eval/objects.h"
+
+namespace tirc::tilelang {
+namespace {
+
+// Fitted to a buffer only when it is annotated.
+struct SharedLayout final : eval::Object {
+  explicit SharedLayout(int bytes) : widest_row_bytes(bytes) {}
+  std::string type_name() const override { return "Layout"; }
+
+  const int widest_row_bytes;  // Of the swizzle; 0 for row-major.
+};
+
+std::vector<std::pair<Value, Value>> entries_of(Session& session, const Value& mapping) {
+  const auto* dict = mapping.as<eval::Dict>();
+  if (!dict) session.wrong_type(mapping, "the annotation", "a dict");
+  return dict->entries();
+}
+
+void annotate_layout(Session& session, const ir::View& view, const Value& value) {
+  const auto* layout = value.as<SharedLayout>();
+  if (!layout) {
+    if (!value.is_none() && value.object() && value.object()->is_callable())
+      session.refuse("a layout given as a function is not supported");
+    session.wrong_type(value, "a layout", "one from tilelang.layout");
+  }
+  if (view.space() != ir::Space::Shared)
+    session.refuse("this layout is for shared memory, and `{}` is not there", view.name());
+  const auto shape = ir::as_ints(view.shape);
+  if (!shape)
+    session.refuse("a layout needs a constant shape, but `{}` is {}", view.name(),
+                   describe(view.shape));
+  if (!ir::is_whole(view))
+    return session.report(Severity::Remark,
+                          "a view shares the layout of its buffer, which tirc chooses");
+  const int row_bytes =
+      shape->size() < 2 ? 0
+                        : std::min(layout->widest_row_bytes, ir::widest_swizzle(*shape, view.type));
+  session.builder().layouts[view.storage->id] =
+      row_bytes ? ir::swizzled_layout(*shape, view.type, row_bytes) : ir::row_major_layout(*shape);
+}
+
+ir::Parameter& parameter_of(Session& session, const Value& buffer) {
+  const ir::View& view = to_view(session, buffer, "what is annotated");
+  for (ir::Parameter& parameter : session.builder().function.parameters)
+    if (parameter.tensor == view.storage) return parameter;
+  session.refuse("this annotation is for tensor parameters, and `{}` is not one", view.name());
+}
+
+Value annotate_safe_values(Session& session, const Bound& args) {
+  for (const auto& [buffer, value] : entries_of(session, args[0])) {
+    ir::Parameter& parameter = parameter_of(session, buffer);
+    if (as_run_time(value)) session.refuse("a safe value must be a constant");
+    parameter.safe_value =
+        convert(parameter.tensor->type, to_expr(session, value, "the safe value"));
+  }
+  return {};
+}
+
+Value use_swizzle(Session& session, const Bound& args) {
+  ir::Kernel& kernel = *session.kernel_builder("T.use_swizzle").kernel;
+  if (!session.truth(args["enable"])) return {};
+  const std::string& order = session.to_str(args["order"], "`order`");
+  if (order != "row" && !order.starts_with("col"))
+    session.refuse("`order` must be \"row\" or \"column\", not \"{}\"", order);
+  const int64_t panel = to_constant(session, args["panel_size"], "`panel_size`");
+  if (panel < 0 || panel > INT32_MAX) session.refuse("`panel_size` cannot be {}", panel);
+  kernel.options.raster_panel = order == "row" ? panel : -panel;
+  return {};
+}
+
+Value set_function_attributes(Session& session, const Bound& args) {
+  for (const auto& [key, value] : entries_of(session, args[0])) {
+    const std::string& name = session.to_str(key, "an attribute's name");
+    if (name.ends_with(".noalias")) {
+      for (ir::Parameter& parameter : session.builder("T.func_attr").function.parameters)
+        parameter.may_alias |= parameter.tensor && !session.truth(value);
+    } else if (name != "global_symbol") {
+      session.refuse("the function attribute \"{}\" is not supported", name);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+void define_annotations(Vocabulary& words) {
+  words.def("T.annotate_layout(layout_map)", [](Session& session, const Bound& args) {
+    for (const auto& [buffer, layout] : entries_of(session, args[0]))
+      annotate_layout(session, to_view(session, buffer, "what is annotated"), layout);
+    return Value();
+  });
+  words.def("T.annotate_safe_value(safe_value_map)", annotate_safe_values);
+  words.alias("annotate_padding", "annotate_safe_value");
+  // Despite its name, it says that these may overlap others.
+  words.def("T.annotate_restrict_buffers(*buffers)", [](Session& session, const Bound& args) {
+    for (const Value& buffer : args.rest()) parameter_of(session, buffer).may_alias = true;
+    return Value();
+  });
+  words.def("T.annotate_min_blocks_per_sm(n)", [](Session& session, const Bound& args) {
+    const int64_t count = to_constant(session, args[0], "the number of blocks");
+    if (count < 1 || count > INT16_MAX) session.refuse("an SM cannot hold {} blocks", count);
+    session.kernel_builder("T.annotate_min_blocks_per_sm").kernel->options.min_blocks_per_sm =
+        count;
+    return Value();
+  });
+  words.def("T.use_swizzle(panel_size, order='row', enable=True)", use_swizzle);
+  words.def("T.func_attr(attrs)", set_function_attributes);
+  for (const char* hint : {"T.annotate_l2_hit_ratio(l2_hit_ratio_map)",
+                           "T.annotate_producer_reg_dealloc(reg_count=24)",
+                           "T.annotate_consumer_reg_alloc(reg_count=240)", "T.no_set_max_nreg()",
+                           "T.disable_warp_group_reg_alloc()"})
+    words.def(hint, [](Session&, const Bound&) { return Value(); });
+}
+
+void define_layouts(Vocabulary& words) {
+  for (const auto& [signature, row_bytes] :
+       {std::pair("make_swizzled_layout(buffer, k_major=True, allow_pad=True)", 128),
+        {"make_mma_swizzle_layout(shared_buf, is_smooth=False)", 128},
+        {"make_wgmma_swizzled_layout(buffer, continuity=None, k_major=True)", 128},
+        {"make_full_bank_swizzled_layout(buffer)", 128},
+        {"make_half_bank_swizzled_layout(buffer)", 64},
+        {"make_quarter_bank_swizzled_layout(buffer)", 32},
+        {"make_linear_layout(buffer)", 0}})
+    words.def(signature, [bytes = row_bytes](Session& session, const Bound& args) -> Value {
+      to_region(session, args[0], "what the layout is for");
+      return eval::make<SharedLayout>(bytes);
+    });
+  words.lack("tilelang.layout.",
+             "Layout Fragment make_volta_swizzled_layout make_tcgen05mma_swizzled_layout "
+             "make_gemm_fragment_8x8 make_gemm_fragment_8x8_transposed "
+             "make_fully_replicated_layout_fragment make_cutlass_metadata_layout");
+}
+
+}  // namespace tirc::tilelang

@@ -1,0 +1,135 @@
+#include "frontend/dialects/tilelang/copy.h"
+#include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "ir/builder.h"
+
+namespace tirc::tilelang {
+namespace {
+
+using ir::Expr;
+using ir::MemoryOrder;
+using ir::Op;
+
+constexpr std::pair<std::string_view, MemoryOrder> kOrders[] = {
+    {"relaxed", MemoryOrder::Relaxed},        {"consume", MemoryOrder::Acquire},
+    {"acquire", MemoryOrder::Acquire},        {"release", MemoryOrder::Release},
+    {"acq_rel", MemoryOrder::AcquireRelease}, {"seq_cst", MemoryOrder::SequentiallyConsistent},
+};
+
+MemoryOrder to_order(Session& session, const Value& value) {
+  if (value.is_none()) return MemoryOrder::Relaxed;
+  const std::string& name = session.to_str(value, "`memory_order`");
+  for (const auto& [spelling, order] : kOrders)
+    if (name == spelling) return order;
+  session.refuse("`memory_order` must be relaxed, acquire, release, acq_rel or seq_cst, not {}",
+                 name);
+}
+
+Expr operand(MemoryOrder order) { return ir::int32(static_cast<int>(order)); }
+
+ir::Region to_target(Session& session, const Value& value, Op op) {
+  const std::string what = fmt::format("T.{}", ir::info(op).name);
+  session.kernel_builder(what);
+  ir::Region target = to_region(session, value, "the target of " + what);
+  const ir::View& view = target.view;
+  if (view.space() != ir::Space::Global && view.space() != ir::Space::Shared)
+    session.refuse("{} works on global or shared memory, but `{}` is in registers", what,
+                   view.name());
+  if (ir::info(op).result() == 'n' && !view.type.is_integer())
+    session.refuse("{} takes integers, not {}", what, view.type.name());
+  return target;
+}
+
+// Whether `value` is the origin of a region, where a region is wanted.
+bool is_place(const Value& value) {
+  if (!is_number(value)) return true;
+  const ir::Load* element = as_element(value);
+  return element && !without_ones(element->view.shape).empty();
+}
+
+void update_region(Session& session, const Bound& args, Op op, const ir::Region& target) {
+  const std::string what = fmt::format("T.{} on a region", ir::info(op).name);
+  Builder& builder = tile_builder(session, what);
+  if (session.truth(args["return_prev"])) session.refuse("{} cannot return the old values", what);
+  const MemoryOrder order = to_order(session, args["memory_order"]);
+  if (!is_place(args["value"])) {
+    const Expr value = builder.snapshot(convert(target.view.type, to_expr(session, args["value"])));
+    return trace_elements(session, target, true, [&](const ir::Exprs& indices) {
+      builder.perform(op, {ir::address(target.view, indices), value, operand(order)});
+    });
+  }
+  if (order != MemoryOrder::Relaxed) session.refuse("{} supports only the relaxed order", what);
+  ir::Copy copy = pair_regions(session, args["value"], args["dst"], what);
+  copy.op = op;
+  builder.emit(std::move(copy));
+}
+
+Value update(Session& session, const Bound& args, Op op) {
+  const ir::Region target = to_target(session, args["dst"], op);
+  if (!as_element(args["dst"]) || !is_number(args["value"])) {
+    update_region(session, args, op, target);
+    return {};
+  }
+  const Expr call = ir::call(op, {ir::address(target.view, target.origin),
+                                  convert(target.view.type, to_expr(session, args["value"])),
+                                  operand(to_order(session, args["memory_order"]))});
+  if (session.truth(args["return_prev"])) return wrap(session, session.builder().let("old", call));
+  session.builder().emit(ir::Evaluate{call});
+  return {};
+}
+
+// Each of the neighbouring elements is atomic on its own, as in the hardware's vector form.
+Value add_neighbours(Session& session, const Bound& args, int count) {
+  if (session.truth(args["return_prev"]))
+    session.refuse("T.atomic_addx{} with `return_prev` is not supported", count);
+  ir::Region target = to_target(session, args["dst"], Op::AtomicAdd);
+  ir::Region source = to_region(session, args["value"], "`value`");
+  if (target.origin.empty() || source.origin.empty())
+    session.refuse("T.atomic_addx{} needs buffers of at least one dimension", count);
+  for (int lane = 0; lane < count; ++lane) {
+    const Expr value = convert(target.view.type, ir::load(source.view, source.origin));
+    session.builder().perform(Op::AtomicAdd, {ir::address(target.view, target.origin), value,
+                                              operand(MemoryOrder::Relaxed)});
+    target.origin.back() = target.origin.back() + 1;
+    source.origin.back() = source.origin.back() + 1;
+  }
+  return {};
+}
+
+Value load(Session& session, const Bound& args) {
+  const ir::Type type = to_target(session, args["src"], Op::AtomicLoad).view.type;
+  const Expr call = ir::call(type, Op::AtomicLoad,
+                             {to_address(session, args["src"], "`src`"),
+                              operand(to_order(session, args["memory_order"]))});
+  return wrap(session, session.builder().let("loaded", call));
+}
+
+Value store_atomically(Session& session, const Bound& args) {
+  const ir::Type type = to_target(session, args["dst"], Op::AtomicStore).view.type;
+  session.builder().perform(Op::AtomicStore, {to_address(session, args["dst"], "`dst`"),
+                                              convert(type, to_expr(session, args["src"])),
+                                              operand(to_order(session, args["memory_order"]))});
+  return {};
+}
+
+}  // namespace
+
+void define_atomics(Vocabulary& words) {
+  for (const Op op :
+       {Op::AtomicAdd, Op::AtomicMin, Op::AtomicMax, Op::AtomicAnd, Op::AtomicOr, Op::AtomicXor})
+    words.def(fmt::format("T.{}(dst, value, memory_order=None, return_prev=False, use_tma=False, "
+                          "annotations=None)",
+                          ir::info(op).name),
+              [op](Session& session, const Bound& args) { return update(session, args, op); });
+  for (const int count : {2, 4})
+    words.def(fmt::format("T.atomic_addx{}(dst, value, return_prev=False)", count),
+              [count](Session& session, const Bound& args) {
+                return add_neighbours(session, args, count);
+              });
+  words.def("T.atomic_load(src, memory_order='seq_cst')", load);
+  words.def("T.atomic_store(dst, src, memory_order='seq_cst')", store_atomically);
+}
+
+}  // namespace tirc::tilelang

@@ -1,0 +1,203 @@
+// Tensor types, allocations and views.
+#include <algorithm>
+
+#include "frontend/dialects/tilelang/kernel.h"
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/eval/class.h"
+#include "ir/builder.h"
+
+namespace tirc::tilelang {
+namespace {
+
+using ir::Expr;
+using ir::Space;
+
+constexpr int64_t kMostArrivals = (1 << 20) - 1;
+
+Expr bit_count(const ir::Exprs& shape, ir::Type type) {
+  Expr bits = ir::constant(ir::kInt64, type.bits());
+  for (const Expr& extent : shape) bits = bits * extent;
+  return bits;
+}
+
+Value make_view(Session& session, const ir::View& source, ir::Exprs shape, ir::Type type) {
+  if (!source.strides.empty())
+    session.refuse("`{}` has strides, so it cannot be seen in another shape or type",
+                   source.name());
+  if (!session.builder().can_prove(
+          ir::eq(bit_count(shape, type), bit_count(source.shape, source.type))))
+    session.refuse("a view must have the size of its buffer, but {} of {} is not {} of {}",
+                   describe(shape), type.name(), describe(source.shape), source.type.name());
+  return eval::make<Buffer>(ir::View{source.storage, type, std::move(shape)});
+}
+
+Value make_tensor_type(Session& session, const Bound& args) {
+  auto tensor = eval::make<TensorType>();
+  tensor->space = to_space(session, args["scope"].is_none() ? "global" : args["scope"]);
+  tensor->type = to_type(session, args["dtype"]);
+  tensor->shape = to_shape(session, args["shape"]);
+  if (!args["strides"].is_none()) tensor->strides = to_shape(session, args["strides"]);
+  if (!tensor->strides.empty() && tensor->strides.size() != tensor->shape.size())
+    session.refuse("a tensor of {} dimensions needs as many strides, not {}", tensor->shape.size(),
+                   tensor->strides.size());
+  if (!args["elem_offset"].is_none() && args["elem_offset"].as_int() != 0)
+    session.refuse("`elem_offset=` is not supported");
+  if (args["data"].is_none()) return tensor;
+  if (!tensor->strides.empty()) session.refuse("`data=` with strides is not supported");
+  return make_view(session, to_view(session, args["data"], "`data`"), tensor->shape, tensor->type);
+}
+
+// T.Tensor and its kin, which can be called or subscripted.
+class TensorMaker final : public eval::Object {
+ public:
+  TensorMaker(std::string name, Value make) : name_(std::move(name)), make_(std::move(make)) {}
+
+  std::string type_name() const override { return name_ + " with no shape"; }
+  bool is_callable() const override { return true; }
+  MaybeValue call(Interpreter& in, const Arguments& arguments) override {
+    return in.call(make_, arguments);
+  }
+  MaybeValue item(Interpreter& in, const Value& index) override {
+    const Values* keys = index.as_sequence();
+    const bool is_shape = !keys || std::all_of(keys->begin(), keys->end(), is_number);
+    return in.call(make_, {is_shape ? Values{index} : *keys});
+  }
+
+ private:
+  std::string name_;
+  Value make_;
+};
+
+void define_tensor_type(Vocabulary& words, const std::string& name, std::string_view leading,
+                        std::string_view scope) {
+  const std::string signature = fmt::format(
+      "T.{}({}, elem_offset=None, scope='{}', align=0, offset_factor=0)", name, leading, scope);
+  const Value make = eval::native(signature, [](Interpreter& in, const Bound& args) {
+    return make_tensor_type(Session::of(in), args);
+  });
+  words.set(name, eval::make<TensorMaker>("T." + name, make));
+}
+
+std::shared_ptr<Buffer> allocate(Session& session, Space space, ir::Type type, ir::Exprs shape,
+                                 ir::Allocate allocation = {}) {
+  const char* what = "this allocation";
+  Builder& builder = space == Space::Global  ? session.builder(what)
+                     : space == Space::Local ? session.kernel_builder(what)
+                                             : tile_builder(session, "a tile's allocation");
+  if (space == Space::Global && builder.kernel)
+    session.refuse("global memory must be allocated before `with T.Kernel(...)`");
+  if ((space == Space::Local || space == Space::Fragment) && !ir::as_ints(shape))
+    session.report(Severity::Error,
+                   fmt::format("registers need a constant shape, but {} is known only at run time",
+                               describe(shape)));
+  if (space != Space::Global && std::any_of(shape.begin(), shape.end(), [](const Expr& extent) {
+        return ir::is_int(extent, 0);
+      }))
+    session.refuse("the shape {} holds no element", describe(shape));
+  auto buffer = make_buffer({"buffer", space, type, std::move(shape), {}, session.location()});
+  allocation.storage = buffer->view.storage;
+  builder.allocate(std::move(allocation));
+  return buffer;
+}
+
+Value allocate_variable(Session& session, const Bound& args) {
+  const Value& init = args["init"];
+  const auto buffer =
+      allocate(session, Space::Local, to_type(session, args["dtype"]), {ir::int32(1)});
+  auto variable = eval::make<Scalar>(ir::load(buffer->view, {ir::int32(0)}));
+  variable->is_reference = true;
+  variable->unnamed = buffer->unnamed;
+  // The second argument may also be the scope.
+  if (to_space(session, init.as_str() ? init : args["scope"]) != Space::Local)
+    session.refuse("T.alloc_var makes a variable of each thread; it can have no other scope");
+  store(session, variable->expr, init.is_none() || init.as_str() ? Value(0) : init);
+  return variable;
+}
+
+Value allocate_barriers(Session& session, const Bound& args) {
+  Builder& builder = session.kernel_builder("T.alloc_barrier");
+  if (builder.current_kind() != BlockKind::Kernel)
+    session.refuse("T.alloc_barrier cannot stand in a device `if` or loop");
+  const Values counts = args[0].as_sequence() ? *args[0].as_sequence() : Values{args[0]};
+  auto barriers = allocate(session, Space::Shared, ir::kUInt64, {ir::int32(counts.size())},
+                           {.self_ordered = true, .alignment = 8});
+  const Expr is_first = ir::eq(thread_number(session, "T.alloc_barrier"), 0);
+  const ir::Stmt initialize = builder.branch(is_first, [&] {
+    for (size_t index = 0; index < counts.size(); ++index) {
+      const int64_t count = to_constant(session, counts[index], "the number of arrivals");
+      if (count < 1 || count > kMostArrivals)
+        session.refuse("a barrier waits for 1 to {} arrivals, not {}", kMostArrivals, count);
+      builder.perform(ir::Op::MbarrierInit,
+                      {ir::address(barriers->view, {ir::int32(index)}), ir::int32(count)});
+    }
+    if (session.target.has(Feature::Hopper)) builder.perform(ir::Op::FenceMbarrierInit);
+  });
+  builder.emit(ir::If{is_first, initialize});
+  builder.perform(ir::Op::SyncThreads);
+  return barriers;
+}
+
+Value make_output(Session& session, const Bound& args) {
+  Builder& builder = session.builder("T.empty");
+  if (builder.current_kind() != BlockKind::Function)
+    session.refuse(
+        "T.empty makes a parameter, so it cannot stand in a kernel, loop or device `if`");
+  Values extents = args.rest();
+  Value dtype = args["dtype"];
+  if (extents.size() > 1 && extents.back().as_str()) {
+    dtype = extents.back();
+    extents.pop_back();
+  }
+  if (!args["shape"].is_none()) extents = {args["shape"]};
+  const ir::Exprs shape =
+      to_shape(session, extents.size() == 1 ? extents[0] : Value::tuple(extents));
+  auto buffer =
+      make_buffer({"out", Space::Global, to_type(session, dtype), shape, {}, session.location()});
+  builder.add_parameter({.role = ir::ParameterRole::Returned, .tensor = buffer->view.storage});
+  return buffer;
+}
+
+Value view_as(Session& session, const Value& buffer, const Value& shape, const Value& dtype) {
+  const ir::View& source = to_view(session, buffer, "what is viewed");
+  return make_view(session, source, shape.is_none() ? source.shape : to_shape(session, shape),
+                   dtype.is_none() ? source.type : to_type(session, dtype));
+}
+
+}  // namespace
+
+void define_buffers(Session& session, Vocabulary& words) {
+  constexpr std::string_view kDense = "shape, dtype='float32', data=None, strides=None";
+  define_tensor_type(words, "Tensor", kDense, "global");
+  define_tensor_type(words, "Buffer", kDense, "global");
+  define_tensor_type(words, "StridedTensor", "shape, strides, dtype='float32', data=None",
+                     "global");
+  define_tensor_type(words, "SharedBuffer", kDense, "shared.dyn");
+  define_tensor_type(words, "FragmentBuffer", kDense, "local.fragment");
+  define_tensor_type(words, "LocalBuffer", kDense, "local");
+  for (const char* name : {"PrimExpr", "Var", "Ref"})
+    words.set(name, session.native_type("PrimExpr").self());
+
+  for (const char* signature : {"T.alloc_shared(shape, dtype, scope='shared.dyn')",
+                                "T.alloc_fragment(shape, dtype, scope='local.fragment')",
+                                "T.alloc_local(shape, dtype, scope='local')",
+                                "T.alloc_global(shape, dtype, scope='global')",
+                                "T.alloc_buffer(shape, dtype='float32', scope='global')"})
+    words.def(signature, [](Session& session, const Bound& args) -> Value {
+      return allocate(session, to_space(session, args["scope"]), to_type(session, args["dtype"]),
+                      to_shape(session, args["shape"]));
+    });
+  words.def("T.alloc_var(dtype, init=None, scope='local.var')", allocate_variable);
+  words.def("T.alloc_barrier(arrive_count)", allocate_barriers);
+  words.def("T.empty(*extents, shape=None, dtype='float32')", make_output);
+  words.def("T.view(src, shape=None, dtype=None)", [](Session& session, const Bound& args) {
+    return view_as(session, args[0], args[1], args[2]);
+  });
+  words.def("T.reshape(src, shape)", [](Session& session, const Bound& args) {
+    return view_as(session, args[0], args[1], {});
+  });
+}
+
+}  // namespace tirc::tilelang

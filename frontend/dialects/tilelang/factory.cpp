@@ -1,0 +1,321 @@
+#include "frontend/dialects/tilelang/factory.h"
+
+#include <algorithm>
+
+#include "frontend/dialects/tilelang/options.h"
+#include "frontend/eval/objects.h"
+
+namespace tirc::tilelang {
+namespace {
+
+using eval::NamedValues;
+
+constexpr int kLongestChain = 16;
+
+MaybeValue find_named(const NamedValues& values, const std::string& name) {
+  for (const auto& [key, value] : values)
+    if (key == name) return value;
+  return std::nullopt;
+}
+
+bool is_callable(const Value& value) {
+  return value.object() && value.object()->is_callable() && !value.as<eval::Opaque>();
+}
+
+bool takes_position(const ast::Parameter& parameter) {
+  return parameter.kind == ast::ParameterKind::PositionalOnly ||
+         parameter.kind == ast::ParameterKind::Ordinary;
+}
+
+// The function whose parameters a wrapper passes on, or null.
+eval::Function* signature_of(Session& session, Value callable) {
+  for (int depth = 0; depth < kLongestChain; ++depth)
+    if (const MaybeValue inner = session.find_attribute(callable, "__wrapped__")) callable = *inner;
+  return callable.as<eval::Function>();
+}
+
+// The first of an autotuner's configurations. A function that makes them gets `leading`, the
+// values of the first parameters, as far as it takes them.
+NamedValues first_configuration(Session& session, Value configs, Values leading) {
+  if (is_callable(configs)) {
+    if (const eval::Function* maker = signature_of(session, configs)) {
+      const auto& parameters = maker->parameters();
+      const size_t taken = std::count_if(parameters.begin(), parameters.end(), takes_position);
+      if (taken == parameters.size() || parameters[taken].kind != ast::ParameterKind::VarPositional)
+        leading.resize(std::min(leading.size(), taken));
+    }
+    configs = session.call(configs, {leading});
+  }
+  const MaybeValue first = session.next(session.iterate(configs));
+  if (!first) return {};
+  if (!first->as<eval::Dict>()) session.wrong_type(*first, "a configuration", "a dict");
+  NamedValues values;
+  for (const auto& [name, value] : first->as<eval::Dict>()->entries())
+    values.emplace_back(session.to_str(name, "a key of a configuration"), value);
+  return values;
+}
+
+struct Recipe {
+  Value callee;
+  CompileOptions options;
+  Value configs;  // None unless it is tuned.
+};
+
+// Finds the compile-time values of one call of a factory.
+class Supply {
+ public:
+  Supply(Session& session, Bindings& bindings, const eval::Function& function,
+         const Arguments& given)
+      : session_(session), bindings_(bindings), function_(function), values_(given.keywords) {
+    const auto& parameters = function.parameters();
+    for (size_t index = 0; index < std::min(given.positional.size(), parameters.size()); ++index) {
+      if (!takes_position(parameters[index])) break;
+      values_.emplace_back(parameters[index].name, given.positional[index]);
+    }
+  }
+
+  MaybeValue find(const std::string& name) const { return find_named(values_, name); }
+
+  void take_binding(const std::string& name) {
+    if (find(name)) return;
+    if (const MaybeValue value = bindings_.find(name)) values_.emplace_back(name, *value);
+  }
+
+  // Where the program itself makes the call, its defaults win over bindings.
+  void take_parameter(size_t index, bool prefer_binding) {
+    const std::string& name = function_.parameters()[index].name;
+    const MaybeValue& fallback = function_.defaults[index];
+    if (prefer_binding || !fallback) take_binding(name);
+    if (fallback && !find(name)) values_.emplace_back(name, *fallback);
+  }
+
+  // `names` may also come from the first of `configs`.
+  void require(const Names& names, const Value& configs, const Names& needed_later = {}) {
+    if (!missing(names).empty() && !configs.is_none()) take_configuration(names, configs);
+    Names unbound = missing(names);
+    if (unbound.empty()) return;
+    for (const std::string& name : needed_later)
+      if (!bindings_.has(name) && std::find(names.begin(), names.end(), name) == names.end())
+        unbound.push_back(name);
+    bindings_.refuse_unbound(unbound, function_.location());
+  }
+
+ private:
+  Names missing(Names names) const {
+    std::erase_if(names, [&](const std::string& name) { return find(name).has_value(); });
+    return names;
+  }
+
+  void take_configuration(const Names& names, const Value& configs) {
+    Values leading;
+    for (const ast::Parameter& parameter : function_.parameters()) {
+      if (!find(parameter.name)) break;
+      leading.push_back(*find(parameter.name));
+    }
+    const Interpreter::At at(session_, function_.location());
+    NamedValues first;
+    try {
+      first = first_configuration(session_, configs, leading);
+    } catch (const CompileError& error) {
+      return session_.report(Severity::Warning, "the autotuning configurations give no defaults",
+                             {{error.diagnostic.location, error.diagnostic.message}});
+    }
+    Names taken;
+    for (const std::string& name : missing(names)) {
+      const MaybeValue value = find_named(first, name);
+      if (!value) continue;
+      values_.emplace_back(name, *value);
+      taken.push_back(name + "=" + session_.repr(*value));
+    }
+    if (!taken.empty())
+      session_.report(Severity::Remark, "using the first autotuning configuration: " + join(taken));
+  }
+
+  Session& session_;
+  Bindings& bindings_;
+  const eval::Function& function_;
+  NamedValues values_;
+};
+
+class Factory final : public eval::Object {
+ public:
+  Factory(Bindings& bindings, Recipe how) : recipe(std::move(how)), bindings_(bindings) {}
+
+  const Recipe recipe;
+
+  std::string type_name() const override { return "kernel factory"; }
+  bool is_callable() const override { return true; }
+  MaybeValue call(Interpreter& in, const Arguments& arguments) override {
+    return build(Session::of(in), arguments, !recipe.configs.is_none());
+  }
+  MaybeValue attribute(Interpreter&, const std::string& name) override {
+    if (name == "compile" || name == "get_tir") return self();
+    return name == "__wrapped__" ? MaybeValue(recipe.callee) : std::nullopt;
+  }
+
+  Value build(Session& session, const Arguments& given, bool prefer_bindings);
+
+ private:
+  Value trace(Session& session, eval::Function& function, const Arguments& given,
+              bool prefer_bindings);
+  Value run(Session& session, const eval::Function& function, Arguments given,
+            bool prefer_bindings);
+
+  Bindings& bindings_;
+};
+
+Recipe recipe_of(const Value& callee) {
+  return callee.as<Factory>() ? callee.as<Factory>()->recipe : Recipe{callee};
+}
+
+// The options go to a kernel at once, and wait in a factory for the kernel that it will make.
+Value with_options(Bindings& bindings, const Value& value, const CompileOptions& options) {
+  if (const auto* kernel = value.as<PrimFunc>()) {
+    auto changed = eval::make<PrimFunc>();
+    changed->function = kernel->function;
+    changed->messages = kernel->messages;
+    if (changed->function) options.apply_to(*changed->function);
+    return changed;
+  }
+  if (!is_callable(value)) return value;
+  Recipe recipe = recipe_of(value);
+  recipe.options.include(options);
+  return eval::make<Factory>(bindings, std::move(recipe));
+}
+
+Value Factory::build(Session& session, const Arguments& given, bool prefer_bindings) {
+  eval::Function* function = signature_of(session, recipe.callee);
+  Value result;
+  if (!function)
+    result = session.call(recipe.callee, given);
+  else if (recipe.callee.as<eval::Function>() == function && function->definition() &&
+           is_eager(*function->definition()))
+    result = trace(session, *function, given, prefer_bindings);
+  else
+    result = run(session, *function, given, prefer_bindings);
+  return with_options(bindings_, result, recipe.options);
+}
+
+Value Factory::trace(Session& session, eval::Function& function, const Arguments& given,
+                     bool prefer_bindings) {
+  Supply supply(session, bindings_, function, given);
+  Names names, absent;
+  for (size_t index = 0; index < function.parameters().size(); ++index) {
+    const ast::Parameter& parameter = function.parameters()[index];
+    if (is_variadic(parameter)) continue;
+    if (!is_run_time(*function.definition(), parameter)) {
+      supply.take_parameter(index, prefer_bindings);
+      names.push_back(parameter.name);
+      continue;
+    }
+    // An optional tensor is left out by binding it to None.
+    MaybeValue value = supply.find(parameter.name);
+    if (!value && (value = bindings_.find(parameter.name)) && !value->is_none())
+      throw CompileError(parameter.location,
+                         fmt::format("`{}` is an argument of the compiled function, so -D cannot "
+                                     "give it a value",
+                                     parameter.name));
+    if (value && value->is_none()) absent.push_back(parameter.name);
+  }
+  Names wanted = names;
+  for (const std::string& name : const_names(*function.definition())) {
+    supply.take_binding(name);
+    if (std::find(names.begin(), names.end(), name) == names.end()) wanted.push_back(name);
+  }
+  supply.require(wanted, recipe.configs);
+
+  NamedValues compile_time;
+  for (const std::string& name : names) compile_time.emplace_back(name, *supply.find(name));
+  for (const std::string& name : absent) compile_time.emplace_back(name, Value());
+  return trace_function(session, function, compile_time, [&](const Names& constants) {
+    for (const std::string& name : constants) supply.take_binding(name);
+    supply.require(constants, recipe.configs);
+    Values values;
+    for (const std::string& name : constants) values.push_back(*supply.find(name));
+    return values;
+  });
+}
+
+Value Factory::run(Session& session, const eval::Function& function, Arguments given,
+                   bool prefer_bindings) {
+  Supply supply(session, bindings_, function, given);
+  std::vector<const ast::Parameter*> open;
+  Names names;
+  for (size_t index = 0; index < function.parameters().size(); ++index) {
+    const ast::Parameter& parameter = function.parameters()[index];
+    if (is_variadic(parameter) || supply.find(parameter.name)) continue;
+    supply.take_parameter(index, prefer_bindings);
+    open.push_back(&parameter);
+    names.push_back(parameter.name);
+  }
+  const ast::FunctionDef* definition = function.definition();
+  supply.require(names, recipe.configs, definition ? names_needed_later(*definition) : Names());
+  for (const ast::Parameter* parameter : open) {
+    if (parameter->kind == ast::ParameterKind::PositionalOnly)
+      given.positional.push_back(*supply.find(parameter->name));
+    else
+      given.keywords.emplace_back(parameter->name, *supply.find(parameter->name));
+  }
+  return session.call(recipe.callee, given);
+}
+
+CompileOptions read_options(Session& session, const Bound& args) {
+  if (const std::string* target = args["target"].as_str())
+    if (*target != "auto" && !target->starts_with("cu") && !target->starts_with("nv"))
+      session.refuse("tirc compiles for NVIDIA GPUs, not for target=\"{}\"", *target);
+  CompileOptions options;
+  options.read_pass_configs(session, args["pass_configs"]);
+  options.read_flags(session, args["compile_flags"]);
+  return options;
+}
+
+}  // namespace
+
+std::shared_ptr<PrimFunc> resolve_entry(Session& session, Bindings& bindings, Value entry,
+                                        const std::string& name) {
+  for (int level = 0; level < kLongestChain; ++level) {
+    if (auto* kernel = entry.as<PrimFunc>())
+      return std::static_pointer_cast<PrimFunc>(kernel->shared_from_this());
+    if (!is_callable(entry))
+      session.wrong_type(entry, fmt::format("{}`{}`", level ? "the result of " : "", name),
+                         "a kernel, or a function that leads to one");
+    entry = eval::make<Factory>(bindings, recipe_of(entry))->build(session, {}, true);
+  }
+  session.refuse("`{}` keeps returning functions, and never a kernel", name);
+}
+
+Names tuned_names(Session& session, const Value& entry) {
+  const Value configs = recipe_of(entry).configs;
+  Names names;
+  if (!configs.is_none())
+    for (const auto& setting : first_configuration(session, configs, {}))
+      names.push_back(setting.first);
+  return names;
+}
+
+void define_decorators(Bindings& bindings, Vocabulary& words) {
+  constexpr std::string_view kParameters =
+      "func=None, out_idx=None, execution_backend=None, target=None, target_host=None, "
+      "verbose=None, pass_configs=None, compile_flags=None, debug_root_path=None";
+  for (const char* name : {"jit", "lazy_jit", "compile"})
+    words.def(fmt::format("tilelang.{}({})", name, kParameters),
+              [&bindings](Session& session, const Bound& args) {
+                return decorator(session, args[0],
+                                 [&bindings, options = read_options(session, args)](
+                                     Session&, const Value& function) {
+                                   return with_options(bindings, function, options);
+                                 });
+              });
+  words.def("tilelang.autotune(func=None, *, configs, **measuring)",
+            [&bindings](Session& session, const Bound& args) {
+              return decorator(
+                  session, args[0],
+                  [&bindings, configs = args["configs"]](Session&, const Value& function) -> Value {
+                    Recipe recipe = recipe_of(function);
+                    recipe.configs = configs;
+                    return eval::make<Factory>(bindings, std::move(recipe));
+                  });
+            });
+}
+
+}  // namespace tirc::tilelang

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "frontend/dialects/tilelang/names.h"
+
+namespace tirc::tilelang {
+
+inline constexpr int kWarpSize = 32;
+inline constexpr int kWarpGroupSize = 128;
+
+// The running thread's number in its block, with x counting fastest.
+ir::Expr thread_number(Session& session, std::string_view what);
+
+}  // namespace tirc::tilelang

@@ -1,0 +1,129 @@
+#include "frontend/dialects/tilelang/options.h"
+
+#include <cctype>
+
+#include "frontend/dialects/trace/builder.h"
+#include "frontend/eval/module.h"
+#include "frontend/eval/objects.h"
+#include "ir/builder.h"
+
+namespace tirc::tilelang {
+namespace {
+
+// Does the arithmetic of every index in int64, from its leaves up.
+class IndexWidener final : public ir::Mutator {
+ public:
+  ir::Expr mutate_expr(const ir::Expr& expr) override {
+    ir::Expr result = Mutator::mutate_expr(expr);
+    if (const auto* load = result.as<ir::Load>())
+      return ir::load(load->view, widened(load->view, load->indices));
+    if (const auto* address = result.as<ir::Address>())
+      return ir::address(address->view, widened(address->view, address->indices));
+    return result;
+  }
+
+  ir::Stmt mutate_stmt(const ir::Stmt& stmt) override {
+    ir::Stmt result = Mutator::mutate_stmt(stmt);
+    if (const auto* let = result.as<ir::Let>();
+        let && let->value.type() == ir::kInt32 && ir::is_pure(let->value))
+      if (const ir::Expr wide = widened(let->value); !is_larger_than(wide, kLargestInlined))
+        named_[let->var.id()] = wide;
+    if (const auto* store = result.as<ir::Store>())
+      return stmt.with(ir::Store{store->view, widened(store->view, store->indices), store->value});
+    if (!result.as<ir::Copy>()) return result;
+    ir::Copy copy = *result.as<ir::Copy>();
+    for (ir::Region* region : {&copy.source, &copy.destination})
+      region->origin = widened(region->view, region->origin);
+    return stmt.with(copy);
+  }
+
+ private:
+  static constexpr int kLargestInlined = 200;
+
+  ir::Expr widened(const ir::Expr& index) const {
+    using enum ir::Op;
+    if (const auto* variable = index.as<ir::Variable>(); variable && named_.contains(variable->id))
+      return named_.at(variable->id);
+    for (const ir::Op op : {Add, Sub, Mul, Div, Mod, FloorDiv, FloorMod, Min, Max, Shl, Shr})
+      if (const ir::Call* call = ir::as_call(index, op); call && index.type().is_signed())
+        return ir::call(op, {widened(call->args[0]), widened(call->args[1])});
+    return ir::cast(ir::kInt64, index);
+  }
+
+  ir::Exprs widened(const ir::View& view, ir::Exprs indices) const {
+    if (view.space() == ir::Space::Global)
+      for (ir::Expr& index : indices) index = widened(index);
+    return indices;
+  }
+
+  ir::Substitution named_;
+};
+
+// TL_ENABLE_FAST_MATH is "tl.enable_fast_math". Keys come and go, so any of that form exists.
+MaybeValue key_named(const std::string& member) {
+  if (member == "TL_DISABLE_SAFE_MEMORY_ACCESS") return "tl.disable_safe_memory_legalize";
+  if (!member.starts_with("TL_") && !member.starts_with("TIR_") && !member.starts_with("CUDA_"))
+    return std::nullopt;
+  std::string key = member;
+  for (char& letter : key) letter = std::tolower(static_cast<unsigned char>(letter));
+  key[key.find('_')] = '.';
+  return key;
+}
+
+}  // namespace
+
+void CompileOptions::read_pass_configs(Session& session, const Value& configs) {
+  if (configs.is_none()) return;
+  if (!configs.as<eval::Dict>()) session.wrong_type(configs, "`pass_configs`", "a dict");
+  for (const auto& [name, value] : configs.as<eval::Dict>()->entries()) {
+    const std::string& key = session.to_str(name, "a key of `pass_configs`");
+    if (key == "tl.enable_fast_math") fast_math |= session.truth(value);
+    if (key == "tl.disable_safe_memory_legalize") no_bounds_guards = session.truth(value);
+    if (key == "tl.disable_thread_storage_sync") no_barriers = session.truth(value);
+    if (key == "tl.config_index_bitwidth") wide_indices = session.to_int(value, key) > 32;
+    if (key == "tl.device_compile_flags") read_flags(session, value);
+  }
+}
+
+void CompileOptions::read_flags(Session& session, const Value& flags) {
+  if (flags.is_none()) return;
+  for (const Value& text : flags.as_str() ? Values{flags} : session.to_values(flags))
+    for (const std::string& flag : split_names(session.to_str(text, "a compile flag")))
+      fast_math |= flag == "--use_fast_math" || flag == "-use_fast_math";
+}
+
+void CompileOptions::include(const CompileOptions& other) {
+  fast_math |= other.fast_math;
+  no_bounds_guards |= other.no_bounds_guards;
+  no_barriers |= other.no_barriers;
+  wide_indices |= other.wide_indices;
+}
+
+void CompileOptions::apply_to(ir::Function& function) const {
+  function.options.fast_math |= fast_math;
+  function.options.guard_bounds &= !no_bounds_guards;
+  function.options.insert_barriers &= !no_barriers;
+  if (wide_indices) function.body = IndexWidener().mutate_stmt(function.body);
+}
+
+Value pass_config_keys() {
+  auto keys = eval::make<eval::Module>("tilelang.PassConfigKey");
+  keys->fallback = [](Interpreter&, const std::string& member) { return key_named(member); };
+  return keys;
+}
+
+void define_options(Vocabulary& words) {
+  for (const auto& [signature, read] :
+       {std::pair("T.annotate_pass_configs(configs)", &CompileOptions::read_pass_configs),
+        {"T.annotate_compile_flags(flags)", &CompileOptions::read_flags}})
+    words.def(signature, [read = read](Session& session, const Bound& args) {
+      CompileOptions options;
+      (options.*read)(session, args[0]);
+      session.builder("this annotation").finishers.emplace_back([options](ir::Function& function) {
+        options.apply_to(function);
+      });
+      return Value();
+    });
+}
+
+}  // namespace tirc::tilelang

@@ -1,0 +1,29 @@
+// Tracing a kernel function, in either style.
+#pragma once
+
+#include "frontend/dialects/tilelang/names.h"
+#include "frontend/dialects/trace/builder.h"
+
+namespace tirc::tilelang {
+
+// A traced function. A file may define kernels that tirc refuses next to the one that is wanted, so
+// its faults are kept here until it is chosen.
+struct PrimFunc final : eval::Object {
+  std::string type_name() const override { return "PrimFunc"; }
+  bool is_callable() const override { return true; }
+  MaybeValue call(Interpreter& in, const Arguments& arguments) override;
+
+  std::optional<ir::Function> function;  // Null if tracing failed.
+  Diagnostics messages;
+};
+
+// Traces a function whose parameters are all tensors and scalars but for those in `compile_time`.
+// An eager function is one that has `constants`.
+std::shared_ptr<PrimFunc> trace_function(Session& session, eval::Function& function,
+                                         const eval::NamedValues& compile_time = {},
+                                         const ConstLookup& constants = {});
+
+// T.prim_func, T.const and T.dynamic.
+void define_functions(Vocabulary& words);
+
+}  // namespace tirc::tilelang

@@ -1,0 +1,224 @@
+#include "frontend/dialects/tilelang/rules.h"
+
+#include "frontend/dialects/tilelang/survey.h"
+#include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/eval/objects.h"
+#include "ir/builder.h"
+
+namespace tirc::tilelang {
+namespace {
+
+void adopt_name(std::shared_ptr<ir::StorageFields>& unnamed, const std::string& name) {
+  if (unnamed && name != "_") std::exchange(unnamed, nullptr)->name = name;
+}
+
+ir::Exprs snapshots(Builder& builder, ir::Exprs exprs) {
+  for (ir::Expr& expr : exprs) expr = builder.snapshot(expr, "index");
+  return exprs;
+}
+
+// The same element, wherever its indices point later.
+ir::Expr pinned(Builder& builder, const ir::Load& element) {
+  return ir::load(element.view, snapshots(builder, element.indices));
+}
+
+Value freeze_scalar(Session& session, const std::string& name, Scalar& scalar) {
+  Builder& builder = session.builder();
+  const ir::Expr& expr = scalar.expr;
+  adopt_name(scalar.unnamed, name);
+  if (const auto number = ir::as_int(expr)) {
+    if (expr.type() == ir::kInt32) return *number;
+    if (expr.type().is_bool()) return *number != 0;
+  }
+  // On the host a name may stand in a parameter's shape, which no Let reaches.
+  const bool is_host_formula = builder.current_kind() == BlockKind::Function && ir::is_pure(expr);
+  if (scalar.is_reference || is_constant(expr) || expr.as<ir::Variable>() || is_host_formula)
+    return scalar.self();
+  const ir::Expr element = expr.as<ir::Load>() ? pinned(builder, *expr.as<ir::Load>()) : ir::Expr();
+  auto frozen = eval::make<Scalar>(builder.let(name, element ? element : expr));
+  frozen->element = element;
+  return frozen;
+}
+
+// What a name keeps of `value`: nothing that later stores could change.
+Value freeze(Session& session, const std::string& name, const Value& value) {
+  if (auto* scalar = value.as<Scalar>()) return freeze_scalar(session, name, *scalar);
+  if (auto* buffer = value.as<Buffer>()) adopt_name(buffer->unnamed, name);
+  const auto* slice = value.as<BufferSlice>();
+  if (!slice) return value;
+  Builder& builder = session.builder();
+  return eval::make<BufferSlice>(ir::Region{slice->region.view,
+                                            snapshots(builder, slice->region.origin),
+                                            snapshots(builder, slice->region.extents)});
+}
+
+// Reads now whatever `value`, or a tuple of such, would read when it is used.
+Value read_now(Session& session, const Value& value) {
+  if (const Scalar* scalar = as_run_time(value))
+    return ir::is_pure(scalar->expr) ? value : freeze(session, "value", value);
+  if (!dynamic_cast<eval::Tuple*>(value.object())) return value;
+  Values items = *value.as_sequence();
+  for (Value& item : items) item = read_now(session, item);
+  return Value::tuple(items);
+}
+
+bool is_reference(const Value& value) {
+  return value.as<Scalar>() && value.as<Scalar>()->is_reference;
+}
+
+bool is_live(const Builder& builder, const Value& value) {
+  if (const auto* scalar = value.as<Scalar>()) return builder.is_live(scalar->expr);
+  if (const auto* slice = value.as<BufferSlice>())
+    return builder.is_live(slice->region.view.storage);
+  return !value.as<Buffer>() || builder.is_live(value.as<Buffer>()->view.storage);
+}
+
+// Buffers count: which of them a name means is decided while compiling.
+bool is_compile_time(const Value& value) { return !as_run_time(value); }
+
+bool is_same(Session& session, const Value& a, const Value& b) {
+  const bool are_simple = (is_number(a) || a.as_str()) && (is_number(b) || b.as_str());
+  return are_simple ? session.equals(a, b) : a.is(b);
+}
+
+class Macro final : public eval::Object {
+ public:
+  explicit Macro(Value function) : function_(std::move(function)) {}
+
+  std::string type_name() const override { return "macro"; }
+  bool is_callable() const override { return true; }
+  bool binds_self() const override { return true; }
+  MaybeValue attribute(Interpreter& in, const std::string& name) override {
+    return in.find_attribute(function_, name);
+  }
+
+  MaybeValue call(Interpreter& in, const Arguments& arguments) override {
+    Session& session = Session::of(in);
+    eval::Function& function = *function_.as<eval::Function>();
+    session.builder(fmt::format("the macro `{}`", function.name()));
+    const Values values = function.bind(in, arguments);
+    eval::NamedValues locals;
+    for (size_t index = 0; index < values.size(); ++index) {
+      const ast::Parameter& parameter = function.parameters()[index];
+      locals.emplace_back(parameter.name, pass(session, parameter, values[index]));
+    }
+    BodyRules rules(session);
+    return read_now(session, function.run(in, locals, &rules));
+  }
+
+ private:
+  static Value pass(Session& session, const ast::Parameter& parameter, const Value& value) {
+    const std::string annotation = parameter.annotation ? last_name(*parameter.annotation) : "";
+    const bool by_reference = annotation == "Ref" || (annotation == "Var" && as_element(value));
+    if (!by_reference || !is_number(value)) {
+      const Value copy = is_reference(value) ? wrap(session, value.as<Scalar>()->expr) : value;
+      return freeze(session, parameter.name, copy);
+    }
+    const auto* element = value.as<Scalar>() ? value.as<Scalar>()->expr.as<ir::Load>() : nullptr;
+    if (!element)
+      session.refuse("`{}` is a T.Ref, so it takes an element or a T.alloc_var, not a value",
+                     parameter.name);
+    auto reference = eval::make<Scalar>(pinned(session.builder(), *element));
+    reference->is_reference = true;
+    return reference;
+  }
+
+  Value function_;
+};
+
+}  // namespace
+
+// `a, b = b, a` reads both before it writes either.
+eval::MaybeFlow BodyRules::statement(Frame& frame, const ast::Stmt& statement) {
+  ControlFlow::statement(frame, statement);
+  const auto* assignment = statement.as<ast::Assign>();
+  if (!assignment) return std::nullopt;
+  const ast::Expr& first = *assignment->targets[0];
+  if (assignment->targets.size() == 1 && !first.as<ast::Tuple>() && !first.as<ast::List>())
+    return std::nullopt;
+  const Value value = read_now(session(), frame.evaluate(*assignment->value));
+  for (const ast::ExprPtr& target : assignment->targets) frame.assign(*target, value);
+  return eval::Flow::Next;
+}
+
+// Parameters and loop variables arrive without passing through bind().
+BodyRules::History& BodyRules::history_of(const std::string& name, const Value& value) {
+  const auto [found, is_new] = names_.try_emplace(name, History{value, started()});
+  if (!is_new && !found->second.value.is(value)) found->second = {value, builder().now()};
+  return found->second;
+}
+
+void BodyRules::check_not_carried(const std::string& name, const History& old) const {
+  if (!builder().loop_opened_between(old.bound, old.read)) return;
+  const std::string message = fmt::format(
+      "`{}` is read and then assigned in a device loop, but every iteration starts from the value "
+      "that it had before the loop; use T.alloc_var to carry a value, or another name",
+      name);
+  if (is_number(old.value) && is_compile_time(old.value)) session().fail(message);
+  session().report(Severity::Warning, message);
+}
+
+Value BodyRules::bind(Frame& frame, const std::string& name, const Value& value) {
+  const MaybeValue old = frame.find_local(name);
+  const bool replaces = old && is_live(builder(), *old);
+  if (replaces && is_reference(*old) && is_number(value) && !is_reference(value)) {
+    store(session(), old->as<Scalar>()->expr, value);
+    return *old;
+  }
+  History next{freeze(session(), name, value), builder().now(), 0, 0, session().location()};
+  if (replaces) {
+    const History& previous = history_of(name, *old);
+    if (is_same(session(), *old, next.value) && !previous.branch) return next.value;
+    check_not_carried(name, previous);
+    const Moment branch = builder().innermost(BlockKind::Branch);
+    if (is_compile_time(next.value) && previous.bound < branch)
+      next.branch = branch;
+    else if (previous.branch && builder().is_open(previous.branch))
+      next.branch = previous.branch;
+  }
+  return (names_[name] = std::move(next)).value;
+}
+
+Value BodyRules::read(Frame& frame, const std::string& name, const Value& value) {
+  if (!is_live(builder(), value))
+    session().refuse("`{}` is used after the block that defines it has ended{}", name,
+                     as_run_time(value) && !is_reference(value)
+                         ? "; make it a T.alloc_var before that block"
+                         : "");
+  if (frame.find_local(name)) {
+    History& history = history_of(name, value);
+    history.read = builder().now();
+    if (history.branch && !builder().is_open(history.branch))
+      session().fail(
+          fmt::format("`{}` was given a Python value under a device `if`, and has it whatever the "
+                      "condition; use T.alloc_var or T.if_then_else",
+                      name),
+          {{history.location, "it is assigned here"}});
+  }
+  return is_reference(value) ? wrap(session(), value.as<Scalar>()->expr) : value;
+}
+
+// `x: T.float32 = 0` gives the value that type.
+bool BodyRules::annotated(Frame& frame, const ast::AnnAssign& node) {
+  if (!node.value || !node.annotation->as<ast::Attribute>()) return false;
+  Value value = frame.evaluate(*node.value);
+  if (is_number(value) && !is_reference(value))
+    if (const Value type = frame.evaluate(*node.annotation); type.as<DType>())
+      value = wrap(session(), convert(to_type(session(), type), to_expr(session(), value)));
+  frame.assign(*node.target, value);
+  return true;
+}
+
+void define_macros(Vocabulary& words) {
+  words.def("T.macro(func=None)", [](Session& session, const Bound& args) -> Value {
+    return decorator(session, args[0], [](Session& session, const Value& function) -> Value {
+      if (!function.as<eval::Function>()) session.wrong_type(function, "a macro", "a function");
+      return eval::make<Macro>(function);
+    });
+  });
+}
+
+}  // namespace tirc::tilelang

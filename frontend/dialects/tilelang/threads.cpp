@@ -1,0 +1,136 @@
+// What threads and warps do on their own: shuffles, barriers and leaving.
+#include "frontend/dialects/tilelang/kernel.h"
+#include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "ir/builder.h"
+
+namespace tirc::tilelang {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+
+constexpr int64_t kWholeWarp = 0xffffffff;
+
+Expr to_int32(Session& session, const Value& value, std::string_view what) {
+  return ir::cast(ir::kInt32, to_index(session, value, what));
+}
+
+// Named at once, so that it happens once however often it is used.
+Expr shuffle(Session& session, Op op, const Expr& mask, const Expr& value, const Expr& lane,
+             int64_t width) {
+  return session.kernel_builder("a shuffle")
+      .let("shuffled", ir::call(op, {ir::cast(ir::kUInt32, mask), value, lane, ir::int32(width)}));
+}
+
+void define_shuffle(Vocabulary& words, std::string_view head, Op op) {
+  words.def(fmt::format("T.{}, width=32, mask={})", head, kWholeWarp),
+            [op](Session& session, const Bound& args) {
+              const int64_t width = to_constant(session, args["width"], "`width`");
+              if (width < 1 || kWarpSize % width != 0)
+                session.refuse("`width` must be a power of two up to 32, not {}", width);
+              return wrap(session, shuffle(session, op, to_index(session, args["mask"], "`mask`"),
+                                           to_expr(session, args[0]),
+                                           to_int32(session, args[1], "the lane"), width));
+            });
+}
+
+void define_warp_reduction(Vocabulary& words, std::string_view name, Op combine) {
+  const std::string what = fmt::format("T.warp_reduce_{}", name);
+  words.def(what + "(value)", [=](Session& session, const Bound& args) {
+    Builder& builder = session.kernel_builder(what);
+    Expr total = builder.let("partial", to_expr(session, args[0]));
+    for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
+      const Expr other = shuffle(session, Op::ShuffleXor, ir::index_constant(kWholeWarp), total,
+                                 ir::int32(distance), kWarpSize);
+      total = builder.let("partial", apply(session, combine, {total, other}, what));
+    }
+    return wrap(session, total);
+  });
+}
+
+int64_t positive_or(Session& session, const Value& value, int64_t otherwise) {
+  const int64_t count = value.is_none() ? otherwise : to_constant(session, value, "the size");
+  if (count < 1) session.refuse("the size must be positive, not {}", count);
+  return count;
+}
+
+void define_positions(Vocabulary& words) {
+  words.def("T.get_lane_idx(warp_size=None)", [](Session& session, const Bound& args) {
+    const int64_t size = positive_or(session, args[0], kWarpSize);
+    return wrap(session, thread_number(session, "T.get_lane_idx") % size);
+  });
+  words.def("T.get_warp_idx(warp_size=None)", [](Session& session, const Bound& args) {
+    const int64_t size = positive_or(session, args[0], kWarpSize);
+    return wrap(session, thread_number(session, "T.get_warp_idx") / size);
+  });
+  words.alias("get_warp_idx_sync", "get_warp_idx");
+  words.def("T.get_warp_group_idx(warp_size=None, warps_per_group=None)", [](Session& session,
+                                                                             const Bound& args) {
+    const Expr warp =
+        thread_number(session, "T.get_warp_group_idx") / positive_or(session, args[0], kWarpSize);
+    return wrap(session, warp / positive_or(session, args[1], kWarpGroupSize / kWarpSize));
+  });
+}
+
+Expr to_barrier(Session& session, const Value& value) {
+  Expr address = to_address(session, value, "the barrier");
+  const ir::View& view = address.as<ir::Address>()->view;
+  if (view.space() != ir::Space::Shared || view.type != ir::kUInt64)
+    session.refuse("`{}` is not a barrier: make one with T.alloc_barrier", view.name());
+  return address;
+}
+
+void define_barriers(Vocabulary& words) {
+  words.def("T.sync_threads(barrier_id=None, arrive_count=None)",
+            [](Session& session, const Bound& args) {
+              if (!args[0].is_none() || !args[1].is_none())
+                session.refuse("a numbered T.sync_threads is not supported");
+              tile_builder(session, "T.sync_threads").perform(Op::SyncThreads);
+              return Value();
+            });
+  words.def("T.sync_warp(mask=None)", [](Session& session, const Bound& args) {
+    if (!args[0].is_none() && args[0].as_int() != kWholeWarp)
+      session.refuse("T.sync_warp for part of a warp is not supported");
+    session.kernel_builder("T.sync_warp").perform(Op::SyncWarp);
+    return Value();
+  });
+  words.def("T.mbarrier_arrive(mbarrier, cta_id=None)", [](Session& session, const Bound& args) {
+    if (!args[1].is_none()) session.refuse("arriving at another block's barrier is not supported");
+    session.kernel_builder("T.mbarrier_arrive")
+        .perform(Op::MbarrierArrive, {to_barrier(session, args[0])});
+    return Value();
+  });
+  words.def("T.mbarrier_wait_parity(mbarrier, parity)", [](Session& session, const Bound& args) {
+    session.kernel_builder("T.mbarrier_wait_parity")
+        .perform(Op::MbarrierWait,
+                 {to_barrier(session, args[0]), to_int32(session, args[1], "the parity")});
+    return Value();
+  });
+  words.alias("barrier_arrive", "mbarrier_arrive");
+  words.alias("barrier_wait", "mbarrier_wait_parity");
+}
+
+}  // namespace
+
+void define_threads(Vocabulary& words) {
+  define_shuffle(words, "shfl_sync(value, srcLane", Op::ShuffleIndex);
+  define_shuffle(words, "shfl_xor(value, delta", Op::ShuffleXor);
+  define_shuffle(words, "shfl_up(value, delta", Op::ShuffleUp);
+  define_shuffle(words, "shfl_down(value, delta", Op::ShuffleDown);
+  define_warp_reduction(words, "sum", Op::Add);
+  define_warp_reduction(words, "max", Op::Max);
+  define_warp_reduction(words, "min", Op::Min);
+  define_warp_reduction(words, "bitand", Op::BitAnd);
+  define_warp_reduction(words, "bitor", Op::BitOr);
+  define_positions(words);
+  define_barriers(words);
+  words.def("T.thread_return()", [](Session& session, const Bound&) {
+    session.kernel_builder("T.thread_return").perform(Op::ThreadReturn);
+    return Value();
+  });
+}
+
+}  // namespace tirc::tilelang

@@ -1,0 +1,206 @@
+// Copies, fills, matrix products, reductions and scans.
+#include "frontend/dialects/tilelang/copy.h"
+#include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/eval/module.h"
+#include "ir/builder.h"
+#include "ir/printer.h"
+
+namespace tirc::tilelang {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+using ir::Region;
+
+// In the order of ir::WarpPolicy.
+constexpr const char* kPolicies[] = {"Square", "FullRow", "FullCol"};
+
+Value copy(Session& session, const Bound& args) {
+  if (!args["loop_layout"].is_none()) session.refuse("`loop_layout=` is not supported");
+  const Value &source = args["src"], &destination = args["dst"];
+  if (as_element(source) && as_element(destination))
+    store(session, destination.as<Scalar>()->element, source);
+  else
+    tile_builder(session, "T.copy").emit(pair_regions(session, source, destination, "T.copy"));
+  return {};
+}
+
+Value fill(Session& session, const Value& buffer, const Value& value, std::string_view what) {
+  const Region region = to_region(session, buffer, "what is filled");
+  const bool is_tile = region.view.space() != ir::Space::Local;
+  Builder& builder = is_tile ? tile_builder(session, what) : session.kernel_builder(what);
+  const Expr stored = builder.snapshot(convert(region.view.type, to_expr(session, value)));
+  trace_elements(session, region, is_tile, [&](const ir::Exprs& indices) {
+    builder.emit(ir::Store{region.view, indices, stored});
+  });
+  return {};
+}
+
+struct Matrix {
+  Region region;
+  int64_t rows;
+  int64_t columns;
+};
+
+Matrix to_matrix(Session& session, const Value& value, const std::string& role, bool transposed) {
+  const Region region = to_region(session, value, "T.gemm's " + role);
+  const std::string& name = region.view.name();
+  for (const Expr& extent : region.extents)
+    if (!ir::as_int(extent))
+      session.refuse(
+          "T.gemm needs tiles of constant size, but `{}` has the extent `{}`, which is "
+          "known only at run time",
+          name, ir::to_string(extent));
+  const ir::Shape extents = *ir::as_ints(region.extents);
+  const size_t rank = extents.size();
+  if (rank < 2 || as_element(value) || ir::element_count({extents.begin(), extents.end() - 2}) != 1)
+    session.refuse(
+        "T.gemm's {} must be a matrix, after any leading extents of 1, but `{}` is {} here", role,
+        name, describe(region.extents));
+  const ir::Space space = region.view.space();
+  if (role == "C" && space != ir::Space::Fragment)
+    session.refuse("T.gemm accumulates in a fragment, and `{}` is not one", name);
+  if (space != ir::Space::Shared && space != ir::Space::Fragment)
+    session.refuse("T.gemm reads shared memory or fragments: copy `{}` to one of them first", name);
+  return {region, extents[rank - (transposed ? 1 : 2)], extents[rank - (transposed ? 2 : 1)]};
+}
+
+Value gemm(Session& session, const Bound& args) {
+  Builder& builder = tile_builder(session, "T.gemm");
+  if (!args["mbar"].is_none()) session.refuse("T.gemm's `mbar=` is not supported");
+  if (args["wg_wait"].as_int() != 0) session.refuse("T.gemm's `wg_wait=` is not supported");
+  const bool transpose_a = session.truth(args["transpose_A"]);
+  const bool transpose_b = session.truth(args["transpose_B"]);
+  const Matrix a = to_matrix(session, args["A"], "A", transpose_a);
+  const Matrix b = to_matrix(session, args["B"], "B", transpose_b);
+  const Matrix c = to_matrix(session, args["C"], "C", false);
+  if (a.columns != b.rows || a.rows != c.rows || b.columns != c.columns)
+    session.refuse("T.gemm cannot multiply {} x {} by {} x {} into {} x {}{}", a.rows, a.columns,
+                   b.rows, b.columns, c.rows, c.columns,
+                   transpose_a || transpose_b ? " (after transposing)" : "");
+  const int64_t policy = session.to_int(args["policy"], "`policy`");
+  if (policy < 0 || policy >= std::ssize(kPolicies))
+    session.refuse("`policy` must be a member of T.GemmWarpPolicy");
+  builder.emit(ir::Gemm{a.region, b.region, c.region, transpose_a, transpose_b,
+                        to_condition(session, args["clear_accum"]),
+                        static_cast<ir::WarpPolicy>(policy)});
+  return {};
+}
+
+int to_dim(Session& session, const Value& value, const Region& region) {
+  const int64_t dim = to_constant(session, value, "`dim`"), rank = std::ssize(region.extents);
+  if (dim < -rank || dim >= rank)
+    session.refuse("dim={} is out of range: `{}` has {} dimension(s)", dim, region.view.name(),
+                   rank);
+  return dim < 0 ? dim + rank : dim;
+}
+
+void require_extents(Session& session, const Region& region, const ir::Exprs& wanted) {
+  const ir::Exprs has = without_ones(region.extents), needs = without_ones(wanted);
+  bool agree = has.size() == needs.size();
+  for (size_t dim = 0; agree && dim < has.size(); ++dim)
+    agree = session.builder().can_prove(ir::eq(has[dim], needs[dim]));
+  if (!agree)
+    session.refuse("the result is {}, but `{}` is {}", describe(wanted), region.view.name(),
+                   describe(region.extents));
+}
+
+struct Reduction {
+  std::string_view name;
+  Op combine;
+  bool absolute = false;
+};
+
+constexpr Reduction kReductions[] = {
+    {"sum", Op::Add},          {"max", Op::Max},          {"min", Op::Min},
+    {"abssum", Op::Add, true}, {"absmax", Op::Max, true}, {"bitand", Op::BitAnd},
+    {"bitor", Op::BitOr},      {"bitxor", Op::BitXor},
+};
+
+Value reduce(Session& session, const Bound& args, const Reduction& kind) {
+  const std::string what = fmt::format("T.reduce_{}", kind.name);
+  Builder& builder = tile_builder(session, what);
+  ir::Reduce reduce{to_region(session, args["buffer"], "what is reduced"),
+                    to_region(session, args["out"], "`out`")};
+  reduce.dim = to_dim(session, args["dim"], reduce.source);
+  reduce.combine = kind.combine;
+  reduce.absolute = kind.absolute;
+  reduce.clear = session.truth(args["clear"]);
+  if (reduce.destination.view.type.is_float()) {
+    if (kind.name.starts_with("bit")) session.refuse("{} takes integers", what);
+    if (session.truth(args["nan_propagate"]) && kind.combine != Op::Add)
+      reduce.combine = kind.combine == Op::Max ? Op::MaxNan : Op::MinNan;
+  }
+  ir::Exprs remaining = reduce.source.extents;
+  remaining.erase(remaining.begin() + reduce.dim);
+  require_extents(session, reduce.destination, remaining);
+  builder.emit(std::move(reduce));
+  return {};
+}
+
+Value reduce_by_name(Session& session, const Bound& args) {
+  const std::string& name = session.to_str(args["reduce_type"], "`reduce_type`");
+  for (const Reduction& kind : kReductions)
+    if (kind.name == name) return reduce(session, args, kind);
+  session.refuse("there is no reduction \"{}\"", name);
+}
+
+Value scan(Session& session, const Bound& args, Op combine) {
+  Builder& builder = tile_builder(session, "a scan");
+  ir::Scan scan{to_region(session, args["src"], "`src`"),
+                to_region(session, args[args["dst"].is_none() ? "src" : "dst"], "`dst`")};
+  scan.dim = to_dim(session, args["dim"], scan.source);
+  scan.combine = combine;
+  scan.reverse = session.truth(args["reverse"]);
+  require_extents(session, scan.destination, scan.source.extents);
+  builder.emit(std::move(scan));
+  return {};
+}
+
+Value warp_policies() {
+  Vocabulary members;
+  for (size_t index = 0; index < std::size(kPolicies); ++index)
+    members.set(kPolicies[index], index);
+  auto policies = eval::make<eval::Module>("T.GemmWarpPolicy");
+  members.install(*policies);
+  return policies;
+}
+
+}  // namespace
+
+void define_tile_operations(Vocabulary& words) {
+  words.def(
+      "T.copy(src, dst, coalesced_width=None, disable_tma=False, eviction_policy=None, "
+      "prefer_instruction=None, annotations=None, loop_layout=None)",
+      copy);
+  words.def("T.fill(buffer, value, annotations=None)", [](Session& session, const Bound& args) {
+    return fill(session, args[0], args[1], "T.fill");
+  });
+  words.def("T.clear(buffer, annotations=None)", [](Session& session, const Bound& args) {
+    return fill(session, args[0], 0, "T.clear");
+  });
+
+  words.set("GemmWarpPolicy", warp_policies());
+  words.def(
+      "T.gemm(A, B, C, transpose_A=False, transpose_B=False, policy=0, clear_accum=False, "
+      "k_pack=1, wg_wait=0, mbar=None, annotations=None)",
+      gemm);
+  words.alias("gemm_v1", "gemm");
+  words.alias("gemm_v2", "gemm");
+
+  constexpr std::string_view kOptions =
+      "dim=-1, clear=True, batch=1, nan_propagate=False, annotations=None";
+  for (const Reduction& kind : kReductions)
+    words.def(fmt::format("T.reduce_{}(buffer, out, {})", kind.name, kOptions),
+              [&kind](Session& session, const Bound& args) { return reduce(session, args, kind); });
+  words.def(fmt::format("T.reduce(buffer, out, reduce_type, {})", kOptions), reduce_by_name);
+  for (const auto& [name, combine] : {std::pair("cumsum", Op::Add), {"cummax", Op::Max}})
+    words.def(
+        fmt::format("T.{}(src, dst=None, dim=0, reverse=False, annotations=None)", name),
+        [op = combine](Session& session, const Bound& args) { return scan(session, args, op); });
+}
+
+}  // namespace tirc::tilelang

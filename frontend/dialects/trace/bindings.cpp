@@ -1,0 +1,64 @@
+#include "frontend/dialects/trace/bindings.h"
+
+#include "frontend/eval/module.h"
+
+namespace tirc::trace {
+
+Bindings::Bindings(Session& session, const frontend::Request& request) : session_(session) {
+  // A later one wins.
+  for (const frontend::Binding& binding : request.config) items_[binding.name] = {binding, false};
+  for (const frontend::Binding& binding : request.defines) items_[binding.name] = {binding, true};
+}
+
+void Bindings::set_scope(eval::Module& module, eval::NamedValues fallbacks) {
+  scope_ = &module;
+  fallbacks_ = std::move(fallbacks);
+}
+
+bool Bindings::has(const std::string& name) const { return items_.contains(name); }
+
+MaybeValue Bindings::find(const std::string& name) {
+  asked_.push_back(name);
+  if (!has(name)) return std::nullopt;
+  Item& item = items_.at(name);
+  if (item.value) return item.value;
+  const std::string& text = item.binding.expression;
+  eval::NamedValues extra;
+  for (const auto& fallback : fallbacks_)
+    if (text.find(fallback.first + ".") != std::string::npos &&
+        !scope_->find(session_, fallback.first))
+      extra.push_back(fallback);
+  const std::string origin = fmt::format("<{} {}>", item.is_define ? "-D" : "--config", name);
+  item.value = session_.evaluate_text(*scope_, text, origin, extra);
+  return item.value;
+}
+
+void Bindings::refuse_unbound(const std::vector<std::string>& names,
+                              const Location& location) const {
+  std::vector<std::string> quoted, flags;
+  for (const std::string& name : names) {
+    quoted.push_back("`" + name + "`");
+    flags.push_back("-D " + name + "=...");
+  }
+  std::vector<Note> notes;
+  for (const auto& [name, item] : items_)
+    if (const std::string hint = suggestion(name, names); !item.value && !hint.empty())
+      notes.push_back({{}, fmt::format("`{}` was given and not used{}", name, hint)});
+  throw CompileError(location,
+                     fmt::format("{} {} no value: pass {}", join(quoted),
+                                 names.size() == 1 ? "has" : "have", join(flags, " ")),
+                     notes);
+}
+
+void Bindings::report_unused(const std::string& entry, const Location& location) const {
+  for (const auto& [name, item] : items_) {
+    if (item.value) continue;
+    session_.diagnostics().report(
+        {item.is_define ? Severity::Error : Severity::Warning, location,
+         fmt::format("{} {} is not used: `{}` has no such compile-time parameter or T.const{}",
+                     item.is_define ? "-D" : "the configuration's", name, entry,
+                     suggestion(name, asked_))});
+  }
+}
+
+}  // namespace tirc::trace

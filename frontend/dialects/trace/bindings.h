@@ -1,0 +1,38 @@
+// The values that the command line gives to a program's compile-time names.
+#pragma once
+
+#include "frontend/dialects/trace/session.h"
+#include "frontend/frontend.h"
+
+namespace tirc::trace {
+
+class Bindings {
+ public:
+  Bindings(Session& session, const frontend::Request& request);
+
+  // Where expressions are evaluated; `fallbacks` serve for names that it lacks.
+  void set_scope(eval::Module& module, eval::NamedValues fallbacks);
+
+  bool has(const std::string& name) const;
+  // Evaluates the binding, once, and counts it as used.
+  MaybeValue find(const std::string& name);
+
+  [[noreturn]] void refuse_unbound(const std::vector<std::string>& names,
+                                   const Location& location) const;
+  void report_unused(const std::string& entry, const Location& location) const;
+
+ private:
+  struct Item {
+    frontend::Binding binding;
+    bool is_define;
+    MaybeValue value;
+  };
+
+  Session& session_;
+  eval::Module* scope_ = nullptr;
+  eval::NamedValues fallbacks_;
+  std::map<std::string, Item> items_;
+  std::vector<std::string> asked_;
+};
+
+}  // namespace tirc::trace

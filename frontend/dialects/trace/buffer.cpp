@@ -1,0 +1,195 @@
+#include "frontend/dialects/trace/buffer.h"
+
+#include "frontend/dialects/trace/builder.h"
+#include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/eval/objects.h"
+#include "ir/builder.h"
+#include "ir/printer.h"
+
+namespace tirc::trace {
+namespace {
+
+using ir::Expr;
+using ir::Space;
+
+// The first spelling of a space is the one that `scope()` gives.
+constexpr std::pair<std::string_view, Space> kScopes[] = {
+    {"global", Space::Global}, {"shared.dyn", Space::Shared},       {"shared", Space::Shared},
+    {"local", Space::Local},   {"local.fragment", Space::Fragment}, {"local.var", Space::Local},
+};
+
+std::string scope_name(Space space) {
+  for (const auto& [name, meaning] : kScopes)
+    if (meaning == space) return std::string(name);
+  TIRC_BUG("a space has no name");
+}
+
+// Counts from the end only what is sure to be negative.
+Expr position(Session& session, const Value& value, const Expr& extent) {
+  const Expr index = to_index(session, value, "an index");
+  return session.builder("a buffer").can_prove(ir::lt(index, 0)) ? index + extent : index;
+}
+
+void add_slice(Session& session, const eval::Slice& slice, const Expr& size, ir::Region& region) {
+  if (!slice.step.is_none() && to_constant(session, slice.step, "a slice's step") != 1)
+    session.refuse("a slice of a buffer cannot have a step");
+  const Expr start = slice.start.is_none() ? ir::int32(0) : position(session, slice.start, size);
+  const Expr stop = slice.stop.is_none() ? size : position(session, slice.stop, size);
+  const Expr extent = session.builder("a buffer").simplify(stop - start);
+  const std::optional<int64_t> count = ir::as_int(extent);
+  if (count && *count < 0) session.refuse("this slice ends {} before it starts", -*count);
+  region.origin.push_back(start);
+  region.extents.push_back(count ? ir::index_constant(*count) : extent);
+}
+
+MaybeValue describing_attribute(Session& session, const std::string& name, ir::Type type,
+                                const ir::Exprs& shape) {
+  if (name == "dtype") return wrap(type);
+  if (name == "shape") return Value::list(wrap_indices(session, shape));
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_arithmetic(Interpreter& in, ast::BinaryOp op, const ir::View& view) {
+  Session::of(in).refuse(
+      "`{}` works on elements, not on `{}` as a whole: index it in a T.Parallel loop",
+      ast::spelling(op), view.name());
+}
+
+}  // namespace
+
+MaybeValue Buffer::attribute(Interpreter& in, const std::string& name) {
+  Session& session = Session::of(in);
+  if (name == "name") return view.name();
+  if (name == "data") return eval::make<Buffer>(ir::whole(view.storage));
+  if (name == "strides") {
+    ir::Exprs strides = ir::strides_of(view, ir::kInt64);
+    if (!view.strides.empty()) strides = view.strides;
+    return Value::list(wrap_indices(session, strides));
+  }
+  if (name == "scope")
+    return eval::native("scope()", [space = view.space()](Interpreter&, const Bound&) -> Value {
+      return scope_name(space);
+    });
+  return describing_attribute(session, name, view.type, view.shape);
+}
+
+MaybeValue Buffer::item(Interpreter& in, const Value& index) {
+  Session& session = Session::of(in);
+  const Values indices = index.as_sequence() ? *index.as_sequence() : Values{index};
+  if (indices.size() != view.shape.size())
+    session.refuse("`{}` has the shape {} and takes {} {}, not {}", view.name(),
+                   describe(view.shape), view.shape.size(),
+                   view.shape.size() == 1 ? "index" : "indices", indices.size());
+  ir::Region region{view};
+  bool is_sliced = false;
+  for (size_t dim = 0; dim < indices.size(); ++dim) {
+    if (const auto* slice = indices[dim].as<eval::Slice>()) {
+      add_slice(session, *slice, view.shape[dim], region);
+      is_sliced = true;
+    } else {
+      region.origin.push_back(position(session, indices[dim], view.shape[dim]));
+      region.extents.push_back(ir::int32(1));
+    }
+  }
+  if (is_sliced) return eval::make<BufferSlice>(std::move(region));
+  return wrap(session, ir::load(view, region.origin));
+}
+
+bool Buffer::set_item(Interpreter& in, const Value& index, const Value& value) {
+  const Value place = *item(in, index);
+  if (!place.as<Scalar>()) in.fail("assigning to a slice is not supported: use T.copy or T.fill");
+  store(Session::of(in), place.as<Scalar>()->expr, value);
+  return true;
+}
+
+MaybeValue Buffer::binary(Interpreter& in, ast::BinaryOp op, const Value&, bool) {
+  refuse_arithmetic(in, op, view);
+}
+
+std::string Buffer::repr(Interpreter&) { return view.name(); }
+
+MaybeValue BufferSlice::attribute(Interpreter& in, const std::string& name) {
+  if (name == "buffer") return eval::make<Buffer>(region.view);
+  return describing_attribute(Session::of(in), name, region.view.type, region.extents);
+}
+
+MaybeValue BufferSlice::binary(Interpreter& in, ast::BinaryOp op, const Value&, bool) {
+  refuse_arithmetic(in, op, region.view);
+}
+
+MaybeValue TensorType::attribute(Interpreter& in, const std::string& name) {
+  return describing_attribute(Session::of(in), name, type, shape);
+}
+
+std::shared_ptr<Buffer> make_buffer(ir::StorageFields fields) {
+  const auto storage = std::make_shared<ir::StorageFields>(std::move(fields));
+  auto buffer = eval::make<Buffer>(ir::whole(storage));
+  buffer->unnamed = storage;
+  return buffer;
+}
+
+ir::Exprs to_shape(Session& session, const Value& value) {
+  ir::Exprs shape;
+  for (const Value& item : value.as_sequence() ? *value.as_sequence() : Values{value}) {
+    const Expr extent = to_index(session, item, "an extent");
+    const auto count = ir::as_int(session.tracing ? session.tracing->simplify(extent) : extent);
+    if (count && *count < 0) session.refuse("an extent cannot be negative, but one is {}", *count);
+    shape.push_back(count ? ir::index_constant(*count) : extent);
+  }
+  return shape;
+}
+
+Space to_space(Session& session, const Value& scope) {
+  const std::string& name = session.to_str(scope, "the scope");
+  for (const auto& [spelling, space] : kScopes)
+    if (name == spelling) return space;
+  session.refuse("the scope \"{}\" is not supported", name);
+}
+
+std::string describe(const ir::Exprs& extents) {
+  std::vector<std::string> texts;
+  for (const Expr& extent : extents) texts.push_back(ir::to_string(extent));
+  return texts.empty() ? "()" : join(texts, " x ");
+}
+
+ir::Exprs without_ones(const ir::Exprs& extents) {
+  ir::Exprs kept = extents;
+  std::erase_if(kept, [](const Expr& extent) { return ir::is_int(extent, 1); });
+  return kept;
+}
+
+const ir::Load* as_element(const Value& value) {
+  const auto* scalar = value.as<Scalar>();
+  return scalar ? scalar->element.as<ir::Load>() : nullptr;
+}
+
+const ir::View& to_view(Session& session, const Value& value, std::string_view what) {
+  const auto* buffer = value.as<Buffer>();
+  if (!buffer) session.wrong_type(value, what, "a buffer");
+  session.builder(what).require_live(buffer->view.storage);
+  return buffer->view;
+}
+
+ir::Region to_region(Session& session, const Value& value, std::string_view what) {
+  ir::Region region;
+  if (const auto* slice = value.as<BufferSlice>())
+    region = slice->region;
+  else if (const ir::Load* element = as_element(value))
+    region = {element->view, element->indices, ir::Exprs(element->indices.size(), ir::int32(1))};
+  else if (const auto* buffer = value.as<Buffer>())
+    region = ir::whole_region(buffer->view);
+  else
+    session.wrong_type(value, what, "a buffer, or a slice or an element of one");
+  session.builder(what).require_live(region.view.storage);
+  return region;
+}
+
+Expr to_address(Session& session, const Value& value, std::string_view what) {
+  const ir::Region region = to_region(session, value, what);
+  if (!without_ones(region.extents).empty())
+    session.refuse("{} must be one element, not {}", what, describe(region.extents));
+  return ir::address(region.view, region.origin);
+}
+
+}  // namespace tirc::trace

@@ -1,0 +1,67 @@
+// Buffers, their slices, and the annotations that describe them.
+#pragma once
+
+#include "frontend/dialects/trace/session.h"
+
+namespace tirc::trace {
+
+class Buffer final : public eval::Object {
+ public:
+  explicit Buffer(ir::View viewed) : view(std::move(viewed)) {}
+
+  const ir::View view;
+  // Of an allocation that has no name yet: it takes the first that it is assigned to.
+  std::shared_ptr<ir::StorageFields> unnamed;
+
+  std::string type_name() const override { return "Buffer"; }
+  bool is_runtime_value() const override { return true; }
+  MaybeValue attribute(Interpreter& in, const std::string& name) override;
+  MaybeValue item(Interpreter& in, const Value& index) override;
+  bool set_item(Interpreter& in, const Value& index, const Value& value) override;
+  MaybeValue binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) override;
+  std::string repr(Interpreter& in) override;
+};
+
+// `A[i, 0:64]`.
+class BufferSlice final : public eval::Object {
+ public:
+  explicit BufferSlice(ir::Region box) : region(std::move(box)) {}
+
+  const ir::Region region;
+
+  std::string type_name() const override { return "BufferRegion"; }
+  bool is_runtime_value() const override { return true; }
+  MaybeValue attribute(Interpreter& in, const std::string& name) override;
+  MaybeValue binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) override;
+};
+
+// `T.Tensor((M, N), dtype)`.
+struct TensorType final : eval::Object {
+  std::string type_name() const override { return "tensor type"; }
+  MaybeValue attribute(Interpreter& in, const std::string& name) override;
+
+  ir::Space space = ir::Space::Global;
+  ir::Type type;
+  ir::Exprs shape;
+  ir::Exprs strides;  // Empty if contiguous.
+};
+
+// A Buffer of a new storage, which the caller defines.
+std::shared_ptr<Buffer> make_buffer(ir::StorageFields fields);
+
+// From a sequence of extents, or one alone.
+ir::Exprs to_shape(Session& session, const Value& value);
+ir::Space to_space(Session& session, const Value& scope);
+// "64 x n".
+std::string describe(const ir::Exprs& extents);
+ir::Exprs without_ones(const ir::Exprs& extents);
+
+// The Load that `value` came from, or null.
+const ir::Load* as_element(const Value& value);
+const ir::View& to_view(Session& session, const Value& value, std::string_view what);
+// From a buffer, a slice or an element.
+ir::Region to_region(Session& session, const Value& value, std::string_view what);
+// From an element, or a buffer or slice of just one.
+ir::Expr to_address(Session& session, const Value& value, std::string_view what);
+
+}  // namespace tirc::trace

@@ -1,0 +1,280 @@
+#include "frontend/dialects/trace/builder.h"
+
+#include <algorithm>
+
+#include "ir/builder.h"
+
+namespace tirc::trace {
+namespace {
+
+constexpr int kLargestDefinition = 64;
+
+void spend_nodes(const ir::Expr& expr, int& budget) {
+  if (--budget < 0) return;
+  ir::for_each_child(expr, [&](const ir::Expr& child) { spend_nodes(child, budget); });
+}
+
+// Parents first, with the shapes of what `body` allocates.
+void visit_with_shapes(const ir::Stmt& body, FunctionRef<void(const ir::Expr&)> action) {
+  ir::visit_exprs(body, action);
+  ir::visit(body, [&](const ir::Stmt& stmt) {
+    if (const auto* allocation = stmt.as<ir::Allocate>())
+      for (const ir::Expr& extent : allocation->storage->shape) ir::visit(extent, action);
+  });
+}
+
+// An element that was named only to serve as an address must not be read.
+ir::Stmt without_unused_loads(const ir::Stmt& body) {
+  std::unordered_set<uint64_t> used;
+  visit_with_shapes(body, [&](const ir::Expr& expr) {
+    if (const auto* variable = expr.as<ir::Variable>()) used.insert(variable->id);
+  });
+  return ir::rewrite(body, [&](const ir::Stmt& stmt) {
+    const auto* let = stmt.as<ir::Let>();
+    return let && let->value.as<ir::Load>() && !used.contains(let->var.id()) ? ir::seq({}) : stmt;
+  });
+}
+
+ir::Stmt with_layouts(const ir::Stmt& body, const std::map<uint64_t, ir::Layout>& layouts) {
+  return ir::rewrite(body, [&](const ir::Stmt& stmt) {
+    const auto* allocation = stmt.as<ir::Allocate>();
+    if (!allocation || !layouts.contains(allocation->storage->id)) return stmt;
+    ir::Allocate annotated = *allocation;
+    annotated.layout = layouts.at(allocation->storage->id);
+    return stmt.with(annotated);
+  });
+}
+
+void name_uniquely(std::vector<ir::Parameter>& parameters) {
+  std::set<std::string> taken;
+  for (ir::Parameter& parameter : parameters) {
+    const std::string stem = parameter.tensor ? parameter.tensor->name : parameter.scalar.name();
+    if (parameter.name.empty()) parameter.name = stem;
+    for (int count = 2; !taken.insert(parameter.name).second; ++count)
+      parameter.name = fmt::format("{}_{}", stem, count);
+  }
+}
+
+bool is_atomic(const ir::Expr& expr) {
+  const auto* call = expr.as<ir::Call>();
+  return call && ir::info(call->op).traits.atomic;
+}
+
+}  // namespace
+
+bool is_larger_than(const ir::Expr& expr, int nodes) {
+  spend_nodes(expr, nodes);
+  return nodes < 0;
+}
+
+Builder::Builder(Session& session) : session_(session), outer_(session.tracing) {
+  session.tracing = this;
+  open(BlockKind::Function);
+}
+
+Builder::~Builder() {
+  while (!blocks_.empty()) blocks_.pop_back();  // The analyzer's scopes end innermost first.
+  session_.tracing = outer_;
+}
+
+void Builder::open(BlockKind kind) {
+  blocks_.push_back({kind, now(), std::make_unique<ir::Analyzer::Scope>(analyzer_)});
+}
+
+void Builder::open_branch(const ir::Expr& condition) {
+  open(BlockKind::Branch);
+  if (!ir::as_int(condition)) analyzer_.assume(condition);
+}
+
+ir::Stmt Builder::close() {
+  for (const uint64_t id : blocks_.back().defined) live_.erase(id);
+  ir::Stmt body = ir::seq(blocks_.back().stmts);
+  blocks_.pop_back();
+  return body;
+}
+
+ir::Stmt Builder::trace_open_block(FunctionRef<void()> body) {
+  try {
+    body();
+  } catch (const eval::PythonError&) {
+    close();  // The program may catch this and go on.
+    throw;
+  }
+  return close();
+}
+
+ir::Stmt Builder::nest(BlockKind kind, FunctionRef<void()> body) {
+  open(kind);
+  return trace_open_block(body);
+}
+
+ir::Stmt Builder::branch(const ir::Expr& condition, FunctionRef<void()> body) {
+  open_branch(condition);
+  return trace_open_block(body);
+}
+
+Moment Builder::innermost(BlockKind kind) const {
+  Moment found = 0;
+  for (const Block& block : blocks_)
+    if (block.kind == kind) found = block.opened;
+  return found;
+}
+
+bool Builder::loop_opened_between(Moment first, Moment last) const {
+  return std::any_of(blocks_.begin(), blocks_.end(), [&](const Block& block) {
+    return (block.kind == BlockKind::Loop || block.kind == BlockKind::Parallel) &&
+           first < block.opened && block.opened < last;
+  });
+}
+
+bool Builder::is_open(Moment block) const {
+  return std::any_of(blocks_.begin(), blocks_.end(),
+                     [&](const Block& other) { return other.opened == block; });
+}
+
+void Builder::add(const ir::Stmt& stmt) {
+  ir::for_each_expr(stmt, [&](const ir::Expr& expr) { require_live(expr); });
+  if (const auto* store = stmt.as<ir::Store>()) require_live(store->view.storage);
+  blocks_.back().stmts.push_back(stmt);
+}
+
+void Builder::perform(ir::Op op, ir::Exprs args) {
+  add(ir::perform(session_.location(), op, std::move(args)));
+}
+
+void Builder::allocate(ir::Allocate allocation) {
+  for (const ir::Expr& extent : allocation.storage->shape) require_live(extent);
+  define(allocation.storage);
+  emit(std::move(allocation));
+}
+
+ir::Var Builder::let(const std::string& name, const ir::Expr& value) {
+  ir::Var var(name, value.type());
+  emit(ir::Let{var, value});
+  define(var);
+  if (!value.type().is_integer()) return var;
+  analyzer_.bind_value(var, value);
+  if (ir::is_pure(value)) {
+    const ir::Expr expanded = ir::substitute(value, definitions_);
+    if (!is_larger_than(expanded, kLargestDefinition)) definitions_[var.id()] = expanded;
+  }
+  return var;
+}
+
+ir::Expr Builder::snapshot(const ir::Expr& value, const std::string& name) {
+  return ir::is_pure(value) ? value : let(name, value);
+}
+
+ir::Var Builder::counter(const std::string& name, const ir::Expr& extent) {
+  ir::Var var(name, extent.type());
+  define(var);
+  analyzer_.bind_range(var, extent);
+  return var;
+}
+
+void Builder::define(uint64_t id) {
+  live_.insert(id);
+  blocks_.back().defined.push_back(id);
+}
+
+ir::Stmt Builder::reclaim_atomics(const ir::Expr& value, const ir::Exprs& others) {
+  Block& block = blocks_.back();
+  ir::Stmts taken;
+  ir::Exprs users = {value};
+  while (block.stmts.size() > block.settled) {
+    const auto* let = block.stmts.back().as<ir::Let>();
+    if (!let || !is_atomic(let->value)) break;
+    const auto uses_it = [&](const ir::Expr& user) { return ir::uses(user, let->var); };
+    if (std::none_of(users.begin(), users.end(), uses_it)) break;
+    if (std::any_of(others.begin(), others.end(), uses_it)) break;
+    users.push_back(let->value);
+    live_.erase(let->var.id());
+    taken.insert(taken.begin(), block.stmts.back());
+    block.stmts.pop_back();
+  }
+  return ir::seq(taken);
+}
+
+std::optional<std::string> Builder::first_dead_name(const ir::Expr& expr) const {
+  std::optional<std::string> name;
+  ir::contains(expr, [&](const ir::Expr& part) {
+    const auto* variable = part.as<ir::Variable>();
+    if (variable && !live_.contains(variable->id) && !session_.is_size(part)) name = variable->name;
+    if (const auto* load = part.as<ir::Load>(); load && !is_live(load->view.storage))
+      name = load->view.name();
+    if (const auto* address = part.as<ir::Address>(); address && !is_live(address->view.storage))
+      name = address->view.name();
+    return name.has_value();
+  });
+  return name;
+}
+
+void Builder::require_live(const ir::Expr& expr) const {
+  if (const auto name = first_dead_name(expr))
+    session_.refuse("`{}` is used after the block that defines it has ended", *name);
+}
+
+void Builder::require_live(const ir::Storage& storage) const {
+  if (!is_live(storage))
+    session_.fail(
+        fmt::format("`{}` is used after the block that defines it has ended", storage->name),
+        {{storage->location, "it is allocated here"}});
+}
+
+ir::Expr Builder::simplify(const ir::Expr& extent) {
+  if (ir::as_int(extent)) return extent;
+  const ir::Expr expanded = analyzer_.simplify(ir::substitute(extent, definitions_));
+  return ir::as_int(expanded) ? expanded : analyzer_.simplify(extent);
+}
+
+bool Builder::can_prove(const ir::Expr& condition) {
+  if (const auto known = ir::as_int(condition)) return *known != 0;
+  return analyzer_.can_prove(ir::substitute(condition, definitions_));
+}
+
+void Builder::add_parameter(ir::Parameter parameter) {
+  const auto check = [&](const ir::Expr& part) {
+    const auto is_it = [&](const ir::Parameter& other) { return other.scalar.same_as(part); };
+    const bool is_known =
+        !part.as<ir::Variable>() || session_.is_size(part) ||
+        std::any_of(function.parameters.begin(), function.parameters.end(), is_it);
+    if (!is_known || part.as<ir::Load>())
+      session_.refuse(
+          "a tensor's shape can use only constants, dynamic sizes and scalar parameters");
+  };
+  if (parameter.tensor) {
+    for (const ir::Expr& extent : parameter.tensor->shape) ir::visit(extent, check);
+    for (const ir::Expr& stride : parameter.tensor->strides) ir::visit(stride, check);
+  }
+  define(parameter.tensor ? parameter.tensor->id : parameter.scalar.id());
+  function.parameters.push_back(std::move(parameter));
+}
+
+void Builder::add_size_parameters() {
+  std::unordered_set<uint64_t> seen;
+  for (const ir::Parameter& parameter : function.parameters)
+    if (parameter.scalar) seen.insert(parameter.scalar.id());
+  std::vector<ir::Parameter> sizes;
+  const auto collect = [&](const ir::Expr& expr) {
+    if (session_.is_size(expr) && seen.insert(ir::Var(expr).id()).second)
+      sizes.push_back({.role = ir::ParameterRole::Size, .scalar = ir::Var(expr)});
+  };
+  for (const ir::Parameter& parameter : function.parameters) {
+    if (!parameter.tensor) continue;
+    for (const ir::Expr& extent : parameter.tensor->shape) ir::visit(extent, collect);
+    for (const ir::Expr& stride : parameter.tensor->strides) ir::visit(stride, collect);
+  }
+  visit_with_shapes(function.body, collect);
+  function.parameters.insert(function.parameters.end(), sizes.begin(), sizes.end());
+}
+
+ir::Function Builder::finish() {
+  if (blocks_.size() != 1) session_.refuse("a `with` block was entered and never left");
+  function.body = with_layouts(without_unused_loads(close()), layouts);
+  add_size_parameters();
+  name_uniquely(function.parameters);
+  for (const auto& finisher : finishers) finisher(function);
+  return std::move(function);
+}
+
+}  // namespace tirc::trace

@@ -1,0 +1,121 @@
+// Collects the statements of one function as its body is traced.
+#pragma once
+
+#include <unordered_set>
+
+#include "frontend/dialects/trace/session.h"
+#include "ir/arith/analyzer.h"
+#include "ir/function.h"
+#include "ir/visitor.h"
+
+namespace tirc::trace {
+
+enum class BlockKind { Function, Kernel, Branch, Loop, Parallel };
+
+// Rises with every event of a trace. A block is known by the moment that it opened.
+using Moment = int64_t;
+
+// The values of the compile-time sizes that a body asks for by name, or a refusal.
+using ConstLookup = std::function<Values(const std::vector<std::string>&)>;
+
+// The session traces into this while it lives.
+class Builder {
+ public:
+  explicit Builder(Session& session);
+  ~Builder();
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+
+  // Blocks. What one defines ends with it.
+
+  void open(BlockKind kind);
+  void open_branch(const ir::Expr& condition);
+  ir::Stmt close();
+  ir::Stmt nest(BlockKind kind, FunctionRef<void()> body);
+  ir::Stmt branch(const ir::Expr& condition, FunctionRef<void()> body);
+
+  Moment now() { return ++clock_; }
+  // When the innermost open block of this kind opened, or 0.
+  Moment innermost(BlockKind kind) const;
+  // Whether a loop that is still open opened between the two.
+  bool loop_opened_between(Moment first, Moment last) const;
+  bool is_open(Moment block) const;
+  BlockKind current_kind() const { return blocks_.back().kind; }
+  size_t statement_count() const { return blocks_.back().stmts.size(); }
+
+  // Statements. Each is refused if it uses what a closed block defined.
+
+  void add(const ir::Stmt& stmt);
+  template <class T>
+  void emit(T fields) {
+    add({std::move(fields), session_.location()});
+  }
+  void perform(ir::Op op, ir::Exprs args = {});
+  void allocate(ir::Allocate allocation);
+  // A new variable that holds what `value` is now.
+  ir::Var let(const std::string& name, const ir::Expr& value);
+  // `value` itself, unless it reads memory.
+  ir::Expr snapshot(const ir::Expr& value, const std::string& name = "value");
+  // A new int32 or int64 variable of the current block that counts up to `extent`.
+  ir::Var counter(const std::string& name, const ir::Expr& extent);
+  void define(const ir::Var& var) { define(var.id()); }
+  void define(const ir::Storage& storage) { define(storage->id); }
+
+  // An atomic is emitted where Python evaluates it, even as an argument that turns out to be lazy.
+  // This takes back those of the current Python statement that `value` needs and `others` do not.
+  ir::Stmt reclaim_atomics(const ir::Expr& value, const ir::Exprs& others);
+  void start_python_statement() { blocks_.back().settled = statement_count(); }
+
+  bool is_live(const ir::Expr& expr) const { return !first_dead_name(expr); }
+  bool is_live(const ir::Storage& storage) const { return live_.contains(storage->id); }
+  void require_live(const ir::Expr& expr) const;
+  void require_live(const ir::Storage& storage) const;
+
+  // Integer reasoning.
+
+  // A constant if `extent` is one, seeing through named values; otherwise simplified.
+  ir::Expr simplify(const ir::Expr& extent);
+  bool can_prove(const ir::Expr& condition);
+
+  // The function so far. Its body and its sizes come with finish().
+  ir::Function function;
+  void add_parameter(ir::Parameter parameter);
+  ir::Function finish();
+  std::vector<std::function<void(ir::Function&)>> finishers;  // Applied last.
+  ConstLookup constants;  // Empty where the function can ask for none.
+  Diagnostics messages;
+
+  std::optional<ir::Kernel> kernel;        // The open one, without its body.
+  std::map<uint64_t, ir::Layout> layouts;  // The author's, by storage.
+
+  // The `with T.If` statements that are open.
+  std::vector<ir::If> open_ifs;
+
+ private:
+  struct Block {
+    BlockKind kind;
+    Moment opened;
+    std::unique_ptr<ir::Analyzer::Scope> facts;
+    ir::Stmts stmts;
+    std::vector<uint64_t> defined;
+    size_t settled = 0;  // Statements that came from earlier Python statements.
+  };
+
+  void define(uint64_t id);
+  ir::Stmt trace_open_block(FunctionRef<void()> body);
+  std::optional<std::string> first_dead_name(const ir::Expr& expr) const;
+  void add_size_parameters();
+
+  Session& session_;
+  Builder* outer_;
+  ir::Analyzer analyzer_;
+  std::vector<Block> blocks_;
+  std::unordered_set<uint64_t> live_;  // Variables and storages.
+  ir::Substitution definitions_;       // Of small pure integers, fully expanded.
+  Moment clock_ = 0;
+};
+
+// Whether `expr`, written out as a tree, has more nodes than this.
+bool is_larger_than(const ir::Expr& expr, int nodes);
+
+}  // namespace tirc::trace

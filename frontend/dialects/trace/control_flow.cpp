@@ -1,0 +1,256 @@
+#include "frontend/dialects/trace/control_flow.h"
+
+#include <algorithm>
+
+#include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/eval/objects.h"
+#include "ir/builder.h"
+#include "ir/printer.h"
+
+namespace tirc::trace {
+namespace {
+
+using eval::Flow;
+using eval::MaybeFlow;
+using ir::Expr;
+using ir::Stmt;
+
+Stmt null_if_empty(const Stmt& body) { return body && ir::is_empty(body) ? Stmt() : body; }
+
+std::vector<std::string> target_names(const ast::Expr& target) {
+  if (const auto* name = target.as<ast::Name>()) return {name->id};
+  std::vector<std::string> names;
+  if (const auto* tuple = target.as<ast::Tuple>())
+    for (const ast::ExprPtr& item : tuple->items)
+      names.push_back(item->as<ast::Name>() ? item->as<ast::Name>()->id : "i");
+  return names;
+}
+
+// An arm that gives None has a null value.
+Arm trace_arm(Session& session, const Expr& condition, FunctionRef<Value()> evaluate) {
+  Builder& builder = session.builder();
+  Arm arm;
+  arm.statements = builder.branch(condition, [&] {
+    const Value value = evaluate();
+    if (value.is_none()) return;
+    arm.value = to_expr(session, value, "what a run-time condition chooses");
+    builder.require_live(arm.value);
+  });
+  return arm;
+}
+
+class ExplicitIf final : public eval::Object {
+ public:
+  ExplicitIf(Expr condition, Location location)
+      : condition_(std::move(condition)), location_(std::move(location)) {}
+  std::string type_name() const override { return "T.If"; }
+
+  MaybeValue enter(Interpreter& in) override {
+    Builder& builder = Session::of(in).builder("T.If");
+    builder.open_ifs.push_back({condition_, ir::seq({})});
+    statements_before_ = builder.statement_count();
+    return Value();
+  }
+
+  bool exit(Interpreter& in, const Value& exception) override {
+    Builder& builder = Session::of(in).builder();
+    const ir::If branches = builder.open_ifs.back();
+    builder.open_ifs.pop_back();
+    if (!exception.is_none()) return false;
+    if (builder.statement_count() != statements_before_)
+      throw CompileError(location_, "the statements of T.If must stand in its T.Then or T.Else");
+    builder.add({branches, location_});
+    return false;
+  }
+
+ private:
+  Expr condition_;
+  Location location_;
+  size_t statements_before_ = 0;
+};
+
+class ExplicitBranch final : public eval::Object {
+ public:
+  explicit ExplicitBranch(bool is_else) : is_else_(is_else) {}
+  std::string type_name() const override { return is_else_ ? "T.Else" : "T.Then"; }
+
+  MaybeValue enter(Interpreter& in) override {
+    Builder& builder = Session::of(in).builder(type_name());
+    if (builder.open_ifs.empty()) in.fail(type_name() + " must stand inside `with T.If(...)`");
+    const Expr& condition = builder.open_ifs.back().condition;
+    builder.open_branch(is_else_ ? ir::logical_not(condition) : condition);
+    return Value();
+  }
+
+  bool exit(Interpreter& in, const Value&) override {
+    Builder& builder = Session::of(in).builder();
+    Stmt& body = is_else_ ? builder.open_ifs.back().else_body : builder.open_ifs.back().then_body;
+    body = ir::seq({body, builder.close()});
+    return false;
+  }
+
+ private:
+  bool is_else_;
+};
+
+}  // namespace
+
+MaybeFlow ControlFlow::statement(Frame&, const ast::Stmt&) {
+  builder_.start_python_statement();
+  return std::nullopt;
+}
+
+void ControlFlow::discard(Frame&, const Value& value) {
+  // It may have been meant to emit code.
+  if (const auto* opaque = value.as<eval::Opaque>()) opaque->refuse(session_);
+  if (value.as<Loop>()) session_.refuse("a loop does nothing outside a `for` statement");
+}
+
+// A `break` or `continue` ends the tracing of its own block alone, so the flows that device blocks
+// give are dropped.
+MaybeFlow ControlFlow::run_if(Frame& frame, const ast::If& node, const Value& condition) {
+  if (!as_run_time(condition)) return std::nullopt;
+  const Location location = session_.location();
+  const Expr test = to_condition(session_, condition);
+  const Stmt then_body = builder_.branch(test, [&] { frame.execute(node.body); });
+  const Stmt else_body =
+      builder_.branch(ir::logical_not(test), [&] { frame.execute(node.else_body); });
+  builder_.add({ir::If{test, then_body, null_if_empty(else_body)}, location});
+  return Flow::Next;
+}
+
+MaybeFlow ControlFlow::run_for(Frame& frame, const ast::For& node, const Value& iterable) {
+  if (!node.else_body.empty()) session_.refuse("a device loop cannot have an `else`");
+  const auto* range = iterable.as<eval::Range>();
+  const Value loop =
+      range ? range_loop(session_, {range->start, range->stop, range->step}) : iterable;
+  if (!loop.as<Loop>())
+    session_.wrong_type(
+        iterable, "what a kernel's `for` runs over",
+        "range or a loop such as T.serial (a plain function can go through a list)");
+  trace_loop(session_, *loop.as<Loop>(), target_names(*node.target), [&](const ir::Exprs& indices) {
+    const Values values = wrap_indices(session_, indices);
+    frame.assign(*node.target, values.size() == 1 ? values[0] : Value::list(values), true);
+    frame.execute(node.body);
+  });
+  return Flow::Next;
+}
+
+MaybeFlow ControlFlow::run_while(Frame& frame, const ast::While& node) {
+  if (!node.else_body.empty()) session_.refuse("a device loop cannot have an `else`");
+  const Location location = session_.location();
+  Expr test;
+  const Stmt body = builder_.nest(BlockKind::Loop, [&] {
+    test = to_condition(session_, frame.evaluate(*node.condition));
+    if (ir::is_int(test, 0)) return;
+    session_.kernel_builder("`while`");
+    if (ir::is_int(test, 1))
+      session_.refuse(
+          "this `while` is a device loop, and its condition is always true; "
+          "a variable that changes must come from T.alloc_var");
+    if (builder_.statement_count() > 0) {
+      // The condition's statements run before every test.
+      builder_.emit(ir::If{ir::logical_not(test), ir::perform(location, ir::Op::Break)});
+      test = ir::boolean(true);
+    }
+    frame.execute(node.body);
+  });
+  builder_.add(ir::is_int(test, 0) ? body : Stmt(ir::While{test, body}, location));
+  return Flow::Next;
+}
+
+MaybeFlow ControlFlow::run_break(Frame&) {
+  leave_iteration(session_, ir::Op::Break);
+  return Flow::Break;
+}
+
+MaybeFlow ControlFlow::run_continue(Frame&) {
+  leave_iteration(session_, ir::Op::Continue);
+  return Flow::Continue;
+}
+
+MaybeFlow ControlFlow::run_return(Frame&, const Value&) {
+  for (const BlockKind kind : {BlockKind::Branch, BlockKind::Loop, BlockKind::Parallel})
+    if (builder_.innermost(kind) > started_)
+      session_.refuse(
+          "`return` cannot stand in a device `if` or loop; keep a result in a T.alloc_var, "
+          "or end the thread with T.thread_return()");
+  return std::nullopt;
+}
+
+bool ControlFlow::run_assert(Frame& frame, const ast::Assert& node, const Value& condition) {
+  if (!as_run_time(condition)) return false;
+  emit_assert(session_, to_condition(session_, condition),
+              node.message ? session_.str(frame.evaluate(*node.message)) : "");
+  return true;
+}
+
+MaybeValue ControlFlow::logical(Frame&, ast::LogicalOp op, const Value& left, const Lazy& right) {
+  if (!as_run_time(left)) return std::nullopt;
+  const bool is_and = op == ast::LogicalOp::And;
+  const Expr first = to_condition(session_, left);
+  const Expr goes_on = is_and ? first : ir::logical_not(first);
+  const Arm second =
+      trace_arm(session_, goes_on, [&] { return wrap(session_, to_condition(session_, right())); });
+  if (ir::is_empty(second.statements))
+    return wrap(session_, ir::call(is_and ? ir::Op::And : ir::Op::Or, {first, second.value}));
+  return wrap(session_, choose(session_, goes_on, second, {ir::seq({}), ir::boolean(!is_and)}));
+}
+
+MaybeValue ControlFlow::logical_not(Frame&, const Value& operand) {
+  if (!as_run_time(operand)) return std::nullopt;
+  return wrap(session_, ir::logical_not(to_condition(session_, operand)));
+}
+
+MaybeValue ControlFlow::conditional(Frame& frame, const ast::Conditional& node,
+                                    const Value& condition) {
+  if (!as_run_time(condition)) return std::nullopt;
+  const Expr test = to_condition(session_, condition);
+  const Arm if_true = trace_arm(session_, test, [&] { return frame.evaluate(*node.if_true); });
+  const Arm if_false =
+      trace_arm(session_, ir::logical_not(test), [&] { return frame.evaluate(*node.if_false); });
+  if (if_true.value && if_false.value)
+    return wrap(session_, choose(session_, test, if_true, if_false));
+  if (if_true.value || if_false.value)
+    session_.refuse("a run-time condition cannot choose between a number and None");
+  builder_.emit(ir::If{test, if_true.statements, null_if_empty(if_false.statements)});
+  return Value();
+}
+
+Expr choose(Session& session, const Expr& condition, const Arm& if_true, const Arm& if_false) {
+  const ir::Type type = promote(if_true.value.type(), if_false.value.type());
+  if (ir::is_empty(if_true.statements) && ir::is_empty(if_false.statements))
+    return ir::if_then_else(condition, convert(type, if_true.value), convert(type, if_false.value));
+
+  Builder& builder = session.kernel_builder("a conditional operand with statements in it");
+  const Location location = session.location();
+  const ir::View chosen =
+      ir::whole(ir::make_storage("chosen", ir::Space::Local, type, {ir::int32(1)}, location));
+  const auto body = [&](const Arm& arm) {
+    const ir::Store store{chosen, {ir::int32(0)}, convert(type, arm.value)};
+    return ir::seq({arm.statements, Stmt(store, location)});
+  };
+  builder.allocate({chosen.storage});
+  builder.emit(ir::If{condition, body(if_true), body(if_false)});
+  return ir::load(chosen, {ir::int32(0)});
+}
+
+void emit_assert(Session& session, const Expr& condition, std::string message) {
+  if (ir::is_int(condition, 1)) return;
+  if (message.empty()) message = ir::to_string(condition);
+  session.builder("an assertion").emit(ir::Assert{condition, std::move(message)});
+}
+
+void define_explicit_branches(Vocabulary& words) {
+  words.def("T.If(condition)", [](Session& session, const Bound& args) -> Value {
+    return eval::make<ExplicitIf>(to_condition(session, args[0]), session.location());
+  });
+  words.def("T.Then()",
+            [](Session&, const Bound&) -> Value { return eval::make<ExplicitBranch>(false); });
+  words.def("T.Else()",
+            [](Session&, const Bound&) -> Value { return eval::make<ExplicitBranch>(true); });
+}
+
+}  // namespace tirc::trace

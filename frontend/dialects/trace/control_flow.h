@@ -1,0 +1,60 @@
+// Python's control flow, turned into the device's where it depends on a run-time value.
+#pragma once
+
+#include "frontend/dialects/trace/builder.h"
+#include "frontend/eval/frame.h"
+
+namespace tirc::trace {
+
+// The rules for one run of a kernel's or a macro's body. A dialect adds how names are bound.
+class ControlFlow : public eval::Rules {
+ public:
+  using Frame = eval::Frame;
+  using MaybeFlow = eval::MaybeFlow;
+
+  explicit ControlFlow(Session& session)
+      : session_(session), builder_(session.builder()), started_(builder_.now()) {}
+
+  MaybeFlow statement(Frame& frame, const ast::Stmt& statement) override;
+  void discard(Frame& frame, const Value& value) override;
+  MaybeFlow run_if(Frame& frame, const ast::If& node, const Value& condition) override;
+  MaybeFlow run_for(Frame& frame, const ast::For& node, const Value& iterable) override;
+  MaybeFlow run_while(Frame& frame, const ast::While& node) override;
+  MaybeFlow run_break(Frame& frame) override;
+  MaybeFlow run_continue(Frame& frame) override;
+  MaybeFlow run_return(Frame& frame, const Value& value) override;
+  bool run_assert(Frame& frame, const ast::Assert& node, const Value& condition) override;
+  MaybeValue logical(Frame& frame, ast::LogicalOp op, const Value& left,
+                     const Lazy& right) override;
+  MaybeValue logical_not(Frame& frame, const Value& operand) override;
+  MaybeValue conditional(Frame& frame, const ast::Conditional& node,
+                         const Value& condition) override;
+
+ protected:
+  Session& session() const { return session_; }
+  Builder& builder() const { return builder_; }
+  Moment started() const { return started_; }
+
+ private:
+  Session& session_;
+  Builder& builder_;
+  Moment started_;
+};
+
+// A lazy operand: the statements that computing it emitted, and its value.
+struct Arm {
+  ir::Stmt statements;
+  ir::Expr value;
+};
+
+// The value of just one arm, in the type that both are promoted to.
+ir::Expr choose(Session& session, const ir::Expr& condition, const Arm& if_true,
+                const Arm& if_false);
+
+// Nothing where the condition always holds.
+void emit_assert(Session& session, const ir::Expr& condition, std::string message);
+
+// T.If, T.Then and T.Else.
+void define_explicit_branches(Vocabulary& words);
+
+}  // namespace tirc::trace

@@ -1,0 +1,140 @@
+#include "frontend/dialects/trace/dtype.h"
+
+#include <cstdlib>
+
+#include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/eval/class.h"
+
+namespace tirc::trace {
+namespace {
+
+constexpr std::string_view kNames =
+    "bool int4 int8 int16 int32 int64 uint4 uint8 uint16 uint32 uint64 float16 bfloat16 float32 "
+    "tfloat32 float64 float8_e4m3 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz "
+    "float8_e8m0fnu float6_e2m3fn float6_e3m2fn float4_e2m1fn float4_e2m1_unpacked handle";
+
+constexpr std::pair<const char*, const char*> kAliases[] = {
+    {"short", "int16"},
+    {"int", "int32"},
+    {"uint", "uint32"},
+    {"long", "int64"},
+    {"half", "float16"},
+    {"float", "float32"},
+    {"double", "float64"},
+    {"e4m3_float8", "float8_e4m3"},
+    {"e5m2_float8", "float8_e5m2"},
+};
+
+std::string canonical(const std::string& name) {
+  for (const auto& [alias, meaning] : kAliases)
+    if (name == alias) return meaning;
+  return name;
+}
+
+// "float16x2" has the element "float16".
+std::pair<std::string, int> split_lanes(const std::string& name) {
+  const size_t cross = name.rfind('x');
+  const int lanes = cross == std::string::npos ? 0 : std::strtol(&name[cross + 1], nullptr, 10);
+  return lanes > 1 ? std::pair(name.substr(0, cross), lanes) : std::pair(name, 1);
+}
+
+int element_bits(const std::string& name) {
+  if (name == "bool") return 8;
+  const size_t digit = name.find_first_of("0123456789");
+  return digit == std::string::npos ? 64 : std::strtol(&name[digit], nullptr, 10);
+}
+
+std::string dtype_name(Session& session, const Value& value) {
+  if (const auto* dtype = value.as<DType>()) return dtype->name();
+  for (const char* python_type : {"int", "float", "bool"})
+    if (value.is(session.builtin(python_type))) return canonical(python_type);
+  const std::string* text = value.as_str();
+  if (!text) session.wrong_type(value, "the element type", "a dtype or its name");
+  const std::string name = canonical(*text);
+  const std::vector<std::string> known = split_names(kNames);
+  for (const std::string& candidate : known)
+    if (candidate == split_lanes(name).first) return name;
+  session.refuse("`{}` is not a dtype{}", name, suggestion(name, known));
+}
+
+}  // namespace
+
+DType::DType(const std::string& name, std::string package)
+    : text_(canonical(name)), package_(std::move(package)) {}
+
+MaybeValue DType::attribute(Interpreter& in, const std::string& name) {
+  const auto [element, lanes] = split_lanes(this->name());
+  if (name == "bits") return element_bits(element);
+  if (name == "lanes") return lanes;
+  if (name == "bytes" || name == "itemsize") return (element_bits(element) * lanes + 7) / 8;
+  if (name == "is_floating_point") return element.find("float") != std::string::npos;
+  if (name == "as_torch")
+    return eval::native("as_torch()", [text = this->name()](Interpreter&, const Bound&) -> Value {
+      return eval::make<DType>(text, "torch.");
+    });
+  return in.find_attribute(text_, name);
+}
+
+MaybeValue DType::call(Interpreter& in, const Arguments& arguments) {
+  Session& session = Session::of(in);
+  const ir::Type type = to_type(session, self());
+  if (arguments.positional.size() != 1 || !arguments.keywords.empty())
+    session.refuse("T.{} takes the one value to convert; a run-time size is T.dynamic(name)",
+                   name());
+  const Value& value = arguments.positional[0];
+  const Value number = value.as_str() ? in.call(in.builtin("float"), {{value}}) : value;
+  return wrap(session, convert(type, to_expr(session, number)));
+}
+
+MaybeValue DType::item(Interpreter& in, const Value& index) { return in.item(text_, index); }
+
+std::optional<bool> DType::contains(Interpreter& in, const Value& needle) {
+  return in.contains(text_, needle);
+}
+
+MaybeValue DType::binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) {
+  return reflected ? in.binary(op, other, text_) : in.binary(op, text_, other);
+}
+
+bool DType::equals(Interpreter&, const Value& other) {
+  return other.as_str() && *other.as_str() == name();
+}
+
+size_t DType::hash(Interpreter& in) { return in.hash(text_); }
+
+std::string DType::repr(Interpreter&) { return (package_.empty() ? "T." : package_) + name(); }
+
+std::string DType::str(Interpreter&) { return package_ + name(); }
+
+Value wrap(ir::Type type) { return eval::make<DType>(type.name()); }
+
+ir::Type to_type(Session& session, const Value& value) {
+  const std::string name = dtype_name(session, value);
+  if (name == "float8_e4m3") return {ir::Scalar::Float8E4M3};
+  if (name == "tfloat32") return ir::kFloat32;  // Which is what T.gemm rounds it to.
+  const std::optional<ir::Type> type = ir::parse_type(name);
+  if (!type || type->lanes != 1) session.refuse("the type {} is not supported", name);
+  return *type;
+}
+
+eval::NamedValues named_dtypes(const std::string& package) {
+  std::vector<std::string> names = split_names(kNames);
+  for (const auto& alias : kAliases) names.emplace_back(alias.first);
+  eval::NamedValues dtypes;
+  for (const std::string& name : names) dtypes.emplace_back(name, eval::make<DType>(name, package));
+  for (const std::string& name : split_names(kNames))
+    for (const char* lanes : {"x2", "x4", "x8"})
+      dtypes.emplace_back(name + lanes, eval::make<DType>(name + lanes, package));
+  return dtypes;
+}
+
+Value dtype_class(Session& session) {
+  eval::Class& type = session.native_type("dtype");
+  type.constructor = eval::native("dtype(value)", [](Interpreter& in, const Bound& args) -> Value {
+    return eval::make<DType>(dtype_name(Session::of(in), args[0]));
+  });
+  return type.self();
+}
+
+}  // namespace tirc::trace

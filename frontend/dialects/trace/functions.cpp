@@ -1,0 +1,235 @@
+#include "frontend/dialects/trace/functions.h"
+
+#include <cfloat>
+#include <cmath>
+
+#include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/control_flow.h"
+#include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "ir/builder.h"
+
+namespace tirc::trace {
+namespace {
+
+using ir::Expr;
+using ir::Exprs;
+using ir::Op;
+
+// These go by their names in the operation table.
+constexpr std::string_view kTableFunctions =
+    "abs popcount clz exp exp2 exp10 expm1 log log2 log10 log1p sqrt rsqrt sin cos tan asin acos "
+    "atan sinh cosh tanh asinh acosh atanh erf atan2 hypot copysign isnan isinf isfinite floordiv "
+    "floormod min max";
+
+constexpr std::pair<const char*, Op> kRenamedFunctions[] = {
+    {"fabs", Op::Abs},          {"truncdiv", Op::Div},
+    {"truncmod", Op::Mod},      {"div", Op::Div},
+    {"fmod", Op::Mod},          {"shift_left", Op::Shl},
+    {"shift_right", Op::Shr},   {"bitwise_and", Op::BitAnd},
+    {"bitwise_or", Op::BitOr},  {"bitwise_xor", Op::BitXor},
+    {"Min", Op::Min},           {"Max", Op::Max},
+    {"FloorDiv", Op::FloorDiv}, {"FloorMod", Op::FloorMod},
+    {"__exp", Op::FastExp},     {"__exp10", Op::FastExp10},
+    {"__log", Op::FastLog},     {"__log2", Op::FastLog2},
+    {"__log10", Op::FastLog10}, {"__sin", Op::FastSin},
+    {"__cos", Op::FastCos},     {"__tan", Op::FastTan},
+};
+
+using Formula = std::function<Expr(Session&, const Exprs&)>;
+
+// A function of `count` numbers. Python integers that give an integer give a Python integer.
+void define(Vocabulary& words, const std::string& name, int count, const Formula& formula) {
+  const char* parameters = count == 1 ? "x" : count == 2 ? "a, b" : "x, a, b";
+  words.def(fmt::format("T.{}({})", name, parameters), [=](Session& session, const Bound& args) {
+    Exprs operands;
+    bool are_python_ints = true;
+    for (int index = 0; index < count; ++index) {
+      operands.push_back(to_expr(session, args[index], "an operand of T." + name));
+      are_python_ints &= args[index].is_int();
+    }
+    const Expr result = formula(session, operands);
+    return are_python_ints ? wrap_index(session, result) : wrap(session, result);
+  });
+}
+
+void define_operation(Vocabulary& words, const std::string& name, Op op) {
+  define(words, name, ir::info(op).accepts_count(1) ? 1 : 2,
+         [=](Session& session, const Exprs& operands) {
+           return apply(session, op, operands, "T." + name);
+         });
+}
+
+void define_formulas(Vocabulary& words) {
+  for (const std::string& name : split_names("floor ceil trunc round nearbyint"))
+    define(words, name, 1, [=](Session& session, const Exprs& x) {
+      return x[0].type().is_float() ? apply(session, *ir::find_op(name), x, name) : x[0];
+    });
+  define(words, "ceildiv", 2, [](Session& session, const Exprs& x) {
+    const Expr bias = apply(session, Op::Sub, {x[1], ir::constant(x[1].type(), 1)}, "T.ceildiv");
+    const Expr sum = apply(session, Op::Add, {x[0], bias}, "T.ceildiv");
+    return apply(session, Op::FloorDiv, {sum, x[1]}, "T.ceildiv");
+  });
+  words.alias("cdiv", "ceildiv");
+  define(words, "clamp", 3, [](Session& session, const Exprs& x) {
+    const Expr raised = apply(session, Op::Max, {x[0], x[1]}, "T.clamp");
+    return apply(session, Op::Min, {raised, x[2]}, "T.clamp");
+  });
+  define(words, "sigmoid", 1, [](Session& session, const Exprs& x) {
+    const Expr decay = apply(session, Op::Exp, {negate(session, as_floating(x[0]))}, "T.sigmoid");
+    const Expr one = ir::int32(1);
+    return divide(session, one, apply(session, Op::Add, {one, decay}, "T.sigmoid"));
+  });
+  define(words, "pow", 2,
+         [](Session& session, const Exprs& x) { return power(session, x[0], x[1]); });
+  words.alias("power", "pow");
+  words.alias("pow_of_int", "pow");
+  words.def("T.bitwise_not(x)", [](Session& session, const Bound& args) {
+    return session.unary(ast::UnaryOp::Invert, args[0]);
+  });
+  words.def("T.likely(condition)", [](Session&, const Bound& args) { return args[0]; });
+}
+
+ir::Rounding to_rounding(Session& session, const Value& mode) {
+  const std::vector<std::string> names = {"rn", "rz", "ru", "rd"};  // In the order of Rounding.
+  for (size_t index = 0; index < names.size(); ++index)
+    if (session.to_str(mode, "the rounding mode") == names[index])
+      return static_cast<ir::Rounding>(index);
+  session.refuse("the rounding mode must be one of {}", join(names));
+}
+
+// The operands come first, and then the rounding mode.
+Value exactly_rounded(Session& session, Op op, const Values& operands, const Value& mode) {
+  Exprs args;
+  for (const Value& operand : operands) args.push_back(to_expr(session, operand));
+  ir::Type type = args[0].type();
+  for (const Expr& arg : args) type = promote(type, arg.type());
+  for (Expr& arg : args) arg = as_floating(convert(type, arg));
+  args.push_back(ir::int32(static_cast<int>(to_rounding(session, mode))));
+  return wrap(session, ir::call(op, args));
+}
+
+void define_ieee(Vocabulary& words) {
+  for (const auto& [name, op] :
+       {std::pair("add", Op::IeeeAdd), {"mul", Op::IeeeMul}, {"fdiv", Op::IeeeDiv}})
+    words.def(fmt::format("T.ieee_{}(x, y, rounding_mode='rn')", name),
+              [op = op](Session& session, const Bound& args) {
+                return exactly_rounded(session, op, {args[0], args[1]}, args[2]);
+              });
+  words.def("T.ieee_sub(x, y, rounding_mode='rn')", [](Session& session, const Bound& args) {
+    const Value negated = session.unary(ast::UnaryOp::Minus, args[1]);
+    return exactly_rounded(session, Op::IeeeAdd, {args[0], negated}, args[2]);
+  });
+  words.def("T.ieee_fmaf(x, y, z, rounding_mode='rn')", [](Session& session, const Bound& args) {
+    return exactly_rounded(session, Op::IeeeFma, {args[0], args[1], args[2]}, args[3]);
+  });
+  words.def("T.ieee_frcp(x, rounding_mode='rn')", [](Session& session, const Bound& args) {
+    return exactly_rounded(session, Op::IeeeDiv, {1, args[0]}, args[1]);
+  });
+  words.def("T.ieee_fsqrt(x, rounding_mode='rn')", [](Session& session, const Bound& args) {
+    return exactly_rounded(session, Op::IeeeSqrt, {args[0]}, args[1]);
+  });
+}
+
+double largest_finite(ir::Type type) {
+  switch (type.scalar) {
+    case ir::Scalar::Float8E4M3:
+      return 448;
+    case ir::Scalar::Float8E5M2:
+      return 57344;
+    case ir::Scalar::Float16:
+      return 65504;
+    case ir::Scalar::BFloat16:
+      return 0x1.fep127;
+    case ir::Scalar::Float32:
+      return FLT_MAX;
+    default:
+      return DBL_MAX;
+  }
+}
+
+Expr extreme(ir::Type type, bool largest) {
+  if (type.is_float()) return ir::float_constant(type, largest_finite(type) * (largest ? 1 : -1));
+  const uint64_t lowest = type.is_signed() ? uint64_t{1} << (type.bits() - 1) : 0;
+  return ir::constant(type, largest ? lowest - 1 : lowest);
+}
+
+Value reinterpret(Session& session, const Bound& args) {
+  const bool type_first = args[0].as_str() != nullptr;  // The order of older versions.
+  const ir::Type type = to_type(session, args[type_first ? 0 : 1]);
+  const Expr value = to_expr(session, args[type_first ? 1 : 0]);
+  if (type.bits() != value.type().bits())
+    session.refuse("T.reinterpret cannot turn the {} bits of {} into the {} of {}",
+                   value.type().bits(), value.type().name(), type.bits(), type.name());
+  return wrap(session, ir::reinterpret(type, value));
+}
+
+void define_types(Session& session, Vocabulary& words) {
+  for (const auto& [name, dtype] : named_dtypes()) words.set(name, dtype);
+  words.set("dtype", dtype_class(session));
+  for (const char* signature : {"T.cast(value, dtype)", "T.Cast(dtype, value)"})
+    words.def(signature, [](Session& session, const Bound& args) {
+      return wrap(session,
+                  convert(to_type(session, args["dtype"]), to_expr(session, args["value"])));
+    });
+  words.def("T.reinterpret(value, dtype)", reinterpret);
+  words.def("T.infinity(dtype)", [](Session& session, const Bound& args) {
+    const ir::Type type = to_type(session, args[0]);
+    if (!type.is_float() || type.scalar == ir::Scalar::Float8E4M3)
+      session.refuse("{} has no infinity; T.max_value gives its largest value", type.name());
+    return wrap(session, ir::float_constant(type, INFINITY));
+  });
+  for (const bool largest : {false, true})
+    words.def(largest ? "T.max_value(dtype)" : "T.min_value(dtype)",
+              [largest](Session& session, const Bound& args) {
+                return wrap(session, extreme(to_type(session, args[0]), largest));
+              });
+}
+
+Value if_then_else(Session& session, const Bound& args) {
+  const Expr condition = to_condition(session, args[0]);
+  Arm if_true{ir::seq({}), to_expr(session, args[1])};
+  Arm if_false{ir::seq({}), to_expr(session, args[2])};
+  if (Builder* builder = session.tracing) {
+    if_false.statements = builder->reclaim_atomics(if_false.value, {condition, if_true.value});
+    if_true.statements = builder->reclaim_atomics(if_true.value, {condition, if_false.value});
+  }
+  return wrap(session, choose(session, condition, if_true, if_false));
+}
+
+void define_logic(Vocabulary& words) {
+  words.def("T.if_then_else(cond, t, f)", if_then_else);
+  words.def(
+      "T.Select(condition, true_value, false_value)", [](Session& session, const Bound& args) {
+        const Expr a = to_expr(session, args[1]), b = to_expr(session, args[2]);
+        const ir::Type type = promote(a.type(), b.type());
+        return wrap(session,
+                    ir::select(to_condition(session, args[0]), convert(type, a), convert(type, b)));
+      });
+  for (const auto& [name, op] :
+       {std::pair("And", Op::And), {"all", Op::And}, {"Or", Op::Or}, {"any", Op::Or}})
+    words.def(fmt::format("T.{}(*conditions)", name),
+              [op = op](Session& session, const Bound& args) {
+                Expr result = ir::boolean(op == Op::And);
+                for (const Value& condition : args.rest())
+                  result = ir::call(op, {result, to_condition(session, condition)});
+                return wrap(session, result);
+              });
+  words.def("T.Not(a)", [](Session& session, const Bound& args) {
+    return wrap(session, ir::logical_not(to_condition(session, args[0])));
+  });
+}
+
+}  // namespace
+
+void define_math(Session& session, Vocabulary& words) {
+  for (const std::string& name : split_names(kTableFunctions))
+    define_operation(words, name, *ir::find_op(name));
+  for (const auto& [name, op] : kRenamedFunctions) define_operation(words, name, op);
+  define_formulas(words);
+  define_ieee(words);
+  define_types(session, words);
+  define_logic(words);
+}
+
+}  // namespace tirc::trace

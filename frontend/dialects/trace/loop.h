@@ -1,0 +1,44 @@
+// Device loops: what a `for` statement of a kernel iterates over.
+#pragma once
+
+#include "frontend/dialects/trace/builder.h"
+
+namespace tirc::trace {
+
+struct Axis {
+  ir::Expr start;
+  ir::Expr stop;
+  ir::Expr step;
+};
+
+// As range() reads them; `stop` and `step` may be None.
+Axis to_axis(Session& session, const Value& start, const Value& stop = {}, const Value& step = {});
+
+// A nest of loops, outermost first.
+struct Loop final : eval::Object {
+  std::string type_name() const override { return "device loop"; }
+  MaybeValue iterate(Interpreter& in) override;
+
+  std::vector<Axis> axes;
+  bool is_parallel = false;
+  ir::ForKind kind = ir::ForKind::Serial;
+  int stages = 0;
+  // Threads that already exist run the iterations, one each, and this is the variable.
+  ir::Expr thread;
+};
+
+Value range_loop(Session& session, const Values& arguments);
+
+// `body` gets the values of the user's variables; `names` suggests what to call them.
+using LoopBody = FunctionRef<void(const ir::Exprs&)>;
+void trace_loop(Session& session, const Loop& loop, const std::vector<std::string>& names,
+                LoopBody body);
+// Calls `body` with the indices of each element: spread over the threads, or all in each thread.
+void trace_elements(Session& session, const ir::Region& region, bool in_parallel, LoopBody body);
+
+// Op::Break or Op::Continue.
+void leave_iteration(Session& session, ir::Op op);
+// The builder, unless `what` stands where a statement of all the threads cannot.
+Builder& tile_builder(Session& session, std::string_view what);
+
+}  // namespace tirc::trace

@@ -1,0 +1,138 @@
+#include "frontend/frontend.h"
+
+#include <algorithm>
+
+#include "frontend/dialects/tilelang/factory.h"
+#include "frontend/dialects/tilelang/modules.h"
+#include "frontend/eval/module.h"
+#include "frontend/syntax/parser.h"
+
+namespace tirc::frontend {
+namespace {
+
+// One file, ready to be evaluated for one target.
+class Program {
+ public:
+  Program(const Request& request, Diagnostics& diagnostics)
+      : request_(request),
+        session_({.import_folders = request.include_folders}, request.target, diagnostics),
+        bindings_(session_, request) {
+    tilelang::add_modules(session_, bindings_);
+  }
+
+  ir::Module compile();
+  std::vector<Entry> entries();
+  const std::vector<std::string>& files() const { return session_.files_read(); }
+
+ private:
+  void read();
+  std::string entry_name();
+  Location definition_of(const std::string& name) const;
+  tilelang::Names entry_names();
+  tilelang::Names needs(const ast::FunctionDef& entry);
+
+  const Request& request_;
+  trace::Session session_;
+  trace::Bindings bindings_;
+  eval::Module* module_ = nullptr;
+};
+
+void Program::read() { module_ = &session_.load(syntax::read_source(request_.path)); }
+
+tilelang::Names Program::entry_names() {
+  tilelang::Names names;
+  for (const ast::FunctionDef* entry : tilelang::find_entries(session_, *module_))
+    names.push_back(entry->name);
+  return names;
+}
+
+std::string Program::entry_name() {
+  if (!request_.entry.empty()) return request_.entry;
+  const tilelang::Names names = entry_names();
+  if (names.size() == 1) return names[0];
+  if (names.empty())
+    throw CompileError({}, fmt::format("{} defines no @T.prim_func or @tilelang.jit function; "
+                                       "--entry can name any other that leads to a kernel",
+                                       request_.path));
+  throw CompileError({}, fmt::format("{} has several entries: choose one of {} with --entry",
+                                     request_.path, trace::join(names)));
+}
+
+Location Program::definition_of(const std::string& name) const {
+  Location location;
+  for (const ast::StmtPtr& stmt : module_->tree()->body)
+    if (const auto* function = stmt->as<ast::FunctionDef>(); function && function->name == name)
+      location = stmt->location;
+  return location;
+}
+
+ir::Module Program::compile() {
+  read();
+  bindings_.set_scope(*module_, {{"T", session_.find_module("tilelang.language")->self()},
+                                 {"torch", session_.find_module("torch")->self()}});
+  const std::string name = entry_name();
+  const eval::MaybeValue entry = module_->find(session_, name);
+  if (!entry) {
+    const tilelang::Names names = entry_names();
+    throw CompileError({}, fmt::format("{} has no `{}`; its entries are: {}", request_.path, name,
+                                       names.empty() ? "none" : trace::join(names)));
+  }
+  const Location location = definition_of(name);
+  const eval::Interpreter::At at(session_, location);
+  const auto kernel = tilelang::resolve_entry(session_, bindings_, *entry, name);
+  for (const Diagnostic& message : kernel->messages.all()) session_.diagnostics().report(message);
+  if (!kernel->function) return {};
+  bindings_.report_unused(name, location);
+  ir::Module module{*kernel->function};
+  module.host.name = name;
+  return module;
+}
+
+tilelang::Names Program::needs(const ast::FunctionDef& entry) {
+  tilelang::Names names = tilelang::needed_names(entry);
+  if (names.empty() || !tilelang::has_decorator(entry, "autotune")) return names;
+  try {
+    const eval::Value factory = module_->find(session_, entry.name).value_or(eval::Value());
+    for (const std::string& tuned : tilelang::tuned_names(session_, factory))
+      std::erase(names, tuned);
+  } catch (const CompileError&) {
+    return names;  // The configurations depend on arguments, so they may supply none.
+  }
+  return names;
+}
+
+std::vector<Entry> Program::entries() {
+  read();
+  std::vector<Entry> entries;
+  for (const ast::FunctionDef* entry : tilelang::find_entries(session_, *module_))
+    entries.push_back({entry->name, needs(*entry)});
+  return entries;
+}
+
+}  // namespace
+
+Result load(const Request& request, Diagnostics& diagnostics) {
+  Diagnostics messages;
+  Program program(request, messages);
+  Result result;
+  try {
+    result.module = program.compile();
+  } catch (const CompileError& error) {
+    messages.report(error.diagnostic);
+  }
+  if (messages.has_errors()) result.module.reset();
+  for (const Diagnostic& message : messages.all()) diagnostics.report(message);
+  result.files = program.files();
+  return result;
+}
+
+std::vector<Entry> list_entries(const Request& request, Diagnostics& diagnostics) {
+  try {
+    return Program(request, diagnostics).entries();
+  } catch (const CompileError& error) {
+    diagnostics.report(error.diagnostic);
+    return {};
+  }
+}
+
+}  // namespace tirc::frontend
