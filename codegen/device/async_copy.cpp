@@ -34,8 +34,8 @@ Value* tma(Emitter& emitter, const ir::Call& call) {
   for (const ir::Expr& coordinate : coordinates) operands.push_back(emitter.emit_int32(coordinate));
   // No cache hint.
   operands.append({emitter.builder().getInt64(0), emitter.builder().getFalse()});
-  const std::string name = fmt::format("cp.async.bulk.tensor.{}.tile.{}d", loads ? "g2s.cta" : "s2g",
-                                       coordinates.size());
+  const std::string name = fmt::format("cp.async.bulk.tensor.{}.tile.{}d",
+                                       loads ? "g2s.cta" : "s2g", coordinates.size());
   return memory.accessing(shared.view, emitter.intrinsic(name, operands));
 }
 

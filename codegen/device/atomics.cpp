@@ -1,5 +1,5 @@
-// Atomic operations, at device scope. They are inline PTX because LLVM selects neither `red` nor the
-// vector forms, and widens a 16-bit compare-and-swap onto its neighbour.
+// Atomic operations, at device scope. They are inline PTX because LLVM selects neither `red` nor
+// the vector forms, and widens a 16-bit compare-and-swap onto its neighbour.
 #include <numeric>
 
 #include "codegen/device/emitter.h"
@@ -19,9 +19,9 @@ struct Combination {
 
 const Combination& combination(Op atomic) {
   static constexpr Combination kAll[] = {
-      {Op::AtomicAdd, Op::Add, "add"},    {Op::AtomicMin, Op::Min, "min"},
-      {Op::AtomicMax, Op::Max, "max"},    {Op::AtomicAnd, Op::BitAnd, "and"},
-      {Op::AtomicOr, Op::BitOr, "or"},    {Op::AtomicXor, Op::BitXor, "xor"}};
+      {Op::AtomicAdd, Op::Add, "add"}, {Op::AtomicMin, Op::Min, "min"},
+      {Op::AtomicMax, Op::Max, "max"}, {Op::AtomicAnd, Op::BitAnd, "and"},
+      {Op::AtomicOr, Op::BitOr, "or"}, {Op::AtomicXor, Op::BitXor, "xor"}};
   for (const Combination& each : kAll) {
     if (each.atomic == atomic) return each;
   }
@@ -49,7 +49,8 @@ class Atomic {
     Values results;
     for (int i = 0; i < type.lanes / piece.lanes; ++i) {
       Value* pointer = builder_.CreatePtrAdd(start, builder_.getInt32(i * piece.bytes()));
-      results.push_back(value ? update(pointer, piece, operands[i]) : load(pointer, bits, acquires()));
+      results.push_back(value ? update(pointer, piece, operands[i])
+                              : load(pointer, bits, acquires()));
     }
     return emitter_.from_stored(emitter_.join(results, emitter_.stored_type(type)), type);
   }
@@ -125,12 +126,14 @@ class Atomic {
 
   Value* update(Value* pointer, ir::Type type, Value* operand) {
     if (op_ == Op::AtomicStore) {
-      access(fmt::format("{}.b{} [$0], $1;", qualified("st", false, releases()), type.bits()), {},
-             {pointer, builder_.CreateZExt(operand, builder_.getIntNTy(std::max(type.bits(), 16)))});
+      access(
+          fmt::format("{}.b{} [$0], $1;", qualified("st", false, releases()), type.bits()), {},
+          {pointer, builder_.CreateZExt(operand, builder_.getIntNTy(std::max(type.bits(), 16)))});
       return operand;
     }
     const std::string form = native_form(type);
-    return form.empty() ? swap_in_loop(pointer, type, operand) : native(form, pointer, type, operand);
+    return form.empty() ? swap_in_loop(pointer, type, operand)
+                        : native(form, pointer, type, operand);
   }
 
   Value* native(const std::string& form, Value* pointer, ir::Type type, Value* operand) {
@@ -143,13 +146,15 @@ class Atomic {
     };
     operands.insert(operands.begin(), pointer);
     if (!is_used_ && !acquires()) {
-      access(fmt::format("{}.{} [$0], {};", qualified("red", false, releases()), form, registers(1)),
-             {}, operands);
+      access(
+          fmt::format("{}.{} [$0], {};", qualified("red", false, releases()), form, registers(1)),
+          {}, operands);
       return operand;
     }
-    Value* old = access(fmt::format("{}.{} {}, [${}], {};", qualified("atom", acquires(), releases()),
-                                    form, registers(0), count, registers(count + 1)),
-                        results, operands);
+    Value* old =
+        access(fmt::format("{}.{} {}, [${}], {};", qualified("atom", acquires(), releases()), form,
+                           registers(0), count, registers(count + 1)),
+               results, operands);
     return emitter_.join(emitter_.members(old), operand->getType());
   }
 
@@ -176,8 +181,8 @@ class Atomic {
     Value* old = builder_.CreateTrunc(builder_.CreateLShr(expected, shift), operand->getType());
     Value* old_value = emitter_.from_stored(old, type);
     Value* combined = combine(type, old_value, emitter_.from_stored(operand, type));
-    Value* change =
-        builder_.CreateXor(old, builder_.CreateBitCast(emitter_.to_stored(combined), old->getType()));
+    Value* change = builder_.CreateXor(
+        old, builder_.CreateBitCast(emitter_.to_stored(combined), old->getType()));
     // Most of the threads that contend for a maximum have nothing to write.
     builder_.CreateCondBr(
         order_ == MemoryOrder::Relaxed ? builder_.CreateIsNull(change) : builder_.getFalse(), done,
@@ -186,9 +191,9 @@ class Atomic {
     builder_.SetInsertPoint(swap);
     Value* desired =
         builder_.CreateXor(expected, builder_.CreateShl(builder_.CreateZExt(change, word), shift));
-    Value* found = access(
-        fmt::format("{}.cas.b{} $0, [$1], $2, $3;", qualified("atom", acquires(), releases()), width),
-        {word}, {pointer, expected, desired});
+    Value* found = access(fmt::format("{}.cas.b{} $0, [$1], $2, $3;",
+                                      qualified("atom", acquires(), releases()), width),
+                          {word}, {pointer, expected, desired});
     expected->addIncoming(found, swap);
     builder_.CreateCondBr(builder_.CreateICmpEQ(found, expected), done, retry);
     builder_.SetInsertPoint(done);

@@ -284,10 +284,10 @@ llvm::CallInst* Emitter::assembly(const std::string& text, llvm::ArrayRef<llvm::
   }
   llvm::Type* result = results.size() == 1 ? results[0] : builder().getVoidTy();
   if (results.size() > 1) result = llvm::StructType::get(builder().getContext(), results);
-  llvm::CallInst* call = builder().CreateCall(
-      llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false), text,
-                           constraints + "~{memory}", /*hasSideEffects=*/true),
-      operands);
+  llvm::CallInst* call =
+      builder().CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false), text,
+                                                constraints + "~{memory}", /*hasSideEffects=*/true),
+                           operands);
   call->setConvergent();
   call->setDoesNotThrow();
   return call;
@@ -320,8 +320,8 @@ std::string operand_list(size_t first, size_t count) {
 void forbid_unrolling(llvm::Instruction* back_edge) {
   llvm::LLVMContext& context = back_edge->getContext();
   llvm::MDNode* loop = llvm::MDNode::getDistinct(
-      context,
-      {nullptr, llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"))});
+      context, {nullptr, llvm::MDNode::get(
+                             context, llvm::MDString::get(context, "llvm.loop.unroll.disable"))});
   loop->replaceOperandWith(0, loop);
   back_edge->setMetadata(llvm::LLVMContext::MD_loop, loop);
 }

@@ -51,7 +51,8 @@ class Emitter : public ScalarEmitter {
   llvm::CallInst* intrinsic(const std::string& name, llvm::ArrayRef<llvm::Value*> operands = {},
                             llvm::ArrayRef<llvm::Type*> overloads = {});
   // Inline PTX with effects, which keeps its place among the kernel's memory accesses. It numbers
-  // its results from $0, then its operands; the first `tied` operands share their results' registers.
+  // its results from $0, then its operands; the first `tied` operands share their results'
+  // registers.
   llvm::CallInst* assembly(const std::string& text, llvm::ArrayRef<llvm::Type*> results,
                            llvm::ArrayRef<llvm::Value*> operands, size_t tied = 0);
 

@@ -41,7 +41,8 @@ llvm::Type* parameter_type(const Emitter& emitter, const ir::Parameter& paramete
 llvm::Function* declare(llvm::Module& module, const Emitter& emitter) {
   const ir::DeviceFunction& kernel = emitter.kernel();
   llvm::SmallVector<llvm::Type*> types;
-  for (const ir::Parameter& each : kernel.parameters) types.push_back(parameter_type(emitter, each));
+  for (const ir::Parameter& each : kernel.parameters)
+    types.push_back(parameter_type(emitter, each));
   llvm::Function* function = llvm::Function::Create(
       llvm::FunctionType::get(emitter.builder().getVoidTy(), types, false),
       llvm::GlobalValue::ExternalLinkage, kernel_symbol(kernel.name, emitter.target()), module);
@@ -53,7 +54,8 @@ llvm::Function* declare(llvm::Module& module, const Emitter& emitter) {
   if (kernel.options.min_blocks_per_sm > 0) {
     function->addFnAttr("nvvm.minctasm", std::to_string(kernel.options.min_blocks_per_sm));
   }
-  if (emitter.fast_math()) function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+  if (emitter.fast_math())
+    function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
   return function;
 }
 
@@ -151,9 +153,9 @@ class StatementEmitter {
     builder_.CreateCondBr(holds, passed, failed,
                           llvm::MDBuilder(builder_.getContext()).createLikelyBranchWeights());
     continue_in(failed);
-    const std::string text =
-        fmt::format("{}:{}: assertion failed: {}\n", location.file ? location.file->path : "unknown",
-                    location.line, assertion.message);
+    const std::string text = fmt::format("{}:{}: assertion failed: {}\n",
+                                         location.file ? location.file->path : "unknown",
+                                         location.line, assertion.message);
     emit_print(emitter_, llvm::join(llvm::split(text, '%'), "%%"), {});
     builder_.CreateIntrinsic(llvm::Intrinsic::trap, {});
     builder_.CreateUnreachable();

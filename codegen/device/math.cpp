@@ -11,10 +11,10 @@ using llvm::Value;
 
 // The function that an always-approximate operation approximates, or `op` itself.
 Op accurate_form(Op op) {
-  constexpr std::pair<Op, Op> kForms[] = {
-      {Op::FastExp, Op::Exp},   {Op::FastExp10, Op::Exp10}, {Op::FastLog, Op::Log},
-      {Op::FastLog2, Op::Log2}, {Op::FastLog10, Op::Log10}, {Op::FastSin, Op::Sin},
-      {Op::FastCos, Op::Cos},   {Op::FastTan, Op::Tan}};
+  constexpr std::pair<Op, Op> kForms[] = {{Op::FastExp, Op::Exp},     {Op::FastExp10, Op::Exp10},
+                                          {Op::FastLog, Op::Log},     {Op::FastLog2, Op::Log2},
+                                          {Op::FastLog10, Op::Log10}, {Op::FastSin, Op::Sin},
+                                          {Op::FastCos, Op::Cos},     {Op::FastTan, Op::Tan}};
   for (const auto& [fast, accurate] : kForms) {
     if (fast == op) return accurate;
   }
@@ -130,15 +130,16 @@ Value* emit_ieee(Emitter& emitter, Op op, ir::Type type, llvm::ArrayRef<Value*> 
   const std::string_view name = ir::info(op).name;
   if (type.bits() >= 32) {
     constexpr const char* kModes[] = {"rn", "rz", "rp", "rm"};
-    return emitter.intrinsic(fmt::format("{}.{}.{}", name.substr(name.find('_') + 1),
-                                         kModes[static_cast<int>(rounding)],
-                                         type == ir::kFloat32 ? 'f' : 'd'),
-                             operands);
+    return emitter.intrinsic(
+        fmt::format("{}.{}.{}", name.substr(name.find('_') + 1), kModes[static_cast<int>(rounding)],
+                    type == ir::kFloat32 ? 'f' : 'd'),
+        operands);
   }
   if (rounding != ir::Rounding::Nearest) {
-    throw CompileError(emitter.location(),
-                       fmt::format("{} on {} can only round to nearest; cast its operands to float32",
-                                   name, type.name()));
+    throw CompileError(
+        emitter.location(),
+        fmt::format("{} on {} can only round to nearest; cast its operands to float32", name,
+                    type.name()));
   }
   // Rounding twice is harmless when the first result is this much wider than the second.
   const ir::Type wide = op == Op::IeeeFma ? ir::kFloat64 : ir::kFloat32;

@@ -21,7 +21,8 @@ Values registers_of(Emitter& emitter, const ir::Expr& expr) {
 Value* from_registers(Emitter& emitter, Value* result, ir::Type type) {
   llvm::Type* stored = emitter.stored_type(type);
   Values registers = emitter.members(result);
-  for (Value*& each : registers) each = emitter.builder().CreateBitCast(each, stored->getScalarType());
+  for (Value*& each : registers)
+    each = emitter.builder().CreateBitCast(each, stored->getScalarType());
   return emitter.join(registers, stored);
 }
 
@@ -34,9 +35,9 @@ Value* move_matrix(Emitter& emitter, const ir::Call& call, ir::Type type) {
   const ir::Address& row = address_operand(call.args[0]);
   Values operands = {emitter.memory().pointer(row)};
   if (call.op == Op::StoreMatrix) operands.append(registers_of(emitter, call.args[1]));
-  const std::string name =
-      fmt::format("{}.sync.aligned.m8n8.x{}{}.b16", ir::info(call.op).name,
-                  type.bytes() / kRegisterBytes, constant_operand(call.args.back()) ? ".trans" : "");
+  const std::string name = fmt::format("{}.sync.aligned.m8n8.x{}{}.b16", ir::info(call.op).name,
+                                       type.bytes() / kRegisterBytes,
+                                       constant_operand(call.args.back()) ? ".trans" : "");
   llvm::CallInst* instruction = emitter.intrinsic(name, operands, {operands[0]->getType()});
   instruction->setConvergent();
   return emitter.memory().accessing(row.view, instruction);
@@ -45,9 +46,9 @@ Value* move_matrix(Emitter& emitter, const ir::Call& call, ir::Type type) {
 Value* mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
   const ir::Type a_type = call.args[0].type();
   const int depth_bytes = call.args[2].type().bytes() * 2;
-  const Feature needed = is_float8(a_type) ? Feature::Float8Mma
+  const Feature needed = is_float8(a_type)                                      ? Feature::Float8Mma
                          : depth_bytes == kDepthBytes || a_type != ir::kFloat16 ? Feature::AsyncCopy
-                                                                               : Feature::Any;
+                                                                                : Feature::Any;
   TIRC_CHECK(emitter.target().has(needed), "{} has no such mma on {}", emitter.target().name,
              a_type.name());
 
@@ -84,7 +85,8 @@ Value* matrix_descriptor(Emitter& emitter, const ir::Call& call) {
                                   builder.getInt32(offset - 16 * step));
   Value* start = builder.CreateAShr(builder.CreateShl(rest, 13), 13 + 4);
   Value* low = builder.CreateAdd(start, builder.getInt32(step + (field(1) << 16)));
-  return builder.CreateOr(builder.CreateZExt(low, builder.getInt64Ty()), field(2) << 32 | mode << 62);
+  return builder.CreateOr(builder.CreateZExt(low, builder.getInt64Ty()),
+                          field(2) << 32 | mode << 62);
 }
 
 // Registers of local storages that an instruction both reads and redefines. LLVM believes that
@@ -134,7 +136,8 @@ class TiedRegisters {
   std::vector<Register> registers_;
 };
 
-Value* pass_storages(Emitter& emitter, const std::string& text, llvm::ArrayRef<ir::Expr> addresses) {
+Value* pass_storages(Emitter& emitter, const std::string& text,
+                     llvm::ArrayRef<ir::Expr> addresses) {
   TiedRegisters registers(emitter);
   std::unordered_set<uint64_t> seen;
   for (const ir::Expr& address : addresses) {
@@ -168,9 +171,9 @@ Value* wgmma(Emitter& emitter, const ir::Call& call) {
   }
   if (a_type.is_float()) tail += ", 1, 1";  // Neither operand is negated.
   const int64_t transposes[] = {constant_operand(call.args[7]), constant_operand(call.args[8])};
-  TIRC_CHECK((a_type.bits() == 16 || !(transposes[0] || transposes[1])) &&
-                 (a_is_shared || !transposes[0]),
-             "wgmma cannot transpose this {} operand", a_type.name());
+  TIRC_CHECK(
+      (a_type.bits() == 16 || !(transposes[0] || transposes[1])) && (a_is_shared || !transposes[0]),
+      "wgmma cannot transpose this {} operand", a_type.name());
   if (a_type.bits() == 16) {
     if (a_is_shared) tail += fmt::format(", {}", transposes[0]);
     tail += fmt::format(", {}", transposes[1]);

@@ -40,10 +40,6 @@ int64_t peel_constant(Value*& index) {
   return total;
 }
 
-int cell_bytes(const llvm::AllocaInst* cell) {
-  return cell->getAllocatedType()->getPrimitiveSizeInBits() / 8;
-}
-
 }  // namespace
 
 std::optional<int64_t> constant_bytes(const ir::Storage& storage) {
@@ -51,6 +47,18 @@ std::optional<int64_t> constant_bytes(const ir::Storage& storage) {
              storage->name);
   const std::optional<int64_t> count = ir::as_int(storage->shape[0]);
   return count ? std::optional(*count * storage->type.bytes()) : std::nullopt;
+}
+
+Value* Memory::Cell::read(llvm::IRBuilder<>& builder) {
+  if (block != builder.GetInsertBlock()) value = builder.CreateLoad(slot->getAllocatedType(), slot);
+  block = builder.GetInsertBlock();
+  return value;
+}
+
+void Memory::Cell::write(llvm::IRBuilder<>& builder, Value* next) {
+  builder.CreateStore(next, slot);
+  value = next;
+  block = builder.GetInsertBlock();
 }
 
 Memory::Memory(Emitter& emitter, const ir::Stmt& body)
@@ -91,14 +99,16 @@ Memory::Place Memory::allocate_shared(const ir::Allocate& allocation) {
   constexpr const char* kName = "tirc_shared";
   llvm::GlobalVariable* shared = emitter_.module().getNamedGlobal(kName);
   if (!shared) {
-    shared = new llvm::GlobalVariable(emitter_.module(), llvm::ArrayType::get(builder_.getInt8Ty(), 0),
-                                      false, llvm::GlobalValue::ExternalLinkage, nullptr, kName,
-                                      nullptr, llvm::GlobalValue::NotThreadLocal, kSharedSpace);
+    shared =
+        new llvm::GlobalVariable(emitter_.module(), llvm::ArrayType::get(builder_.getInt8Ty(), 0),
+                                 false, llvm::GlobalValue::ExternalLinkage, nullptr, kName, nullptr,
+                                 llvm::GlobalValue::NotThreadLocal, kSharedSpace);
     shared->setAlignment(llvm::Align(1024));
   }
   const std::optional<int64_t> offset = ir::as_int(allocation.byte_offset);
   Place place{.base = shared, .offset = offset.value_or(0)};
-  if (!offset) place.base = builder_.CreatePtrAdd(shared, emitter_.emit_int32(allocation.byte_offset));
+  if (!offset)
+    place.base = builder_.CreatePtrAdd(shared, emitter_.emit_int32(allocation.byte_offset));
   // Bounds that are known only at run time are described as the widest that they could be.
   const int64_t rest = emitter_.target().limits.max_shared_memory_per_block - place.offset;
   place.shared_id = emitter_.annotations().name_shared(
@@ -121,11 +131,12 @@ Memory::Place Memory::allocate_local(const ir::Storage& storage) {
   }
   ir::Type cell = storage->type.element();
   if (cell.bytes() < 4 && *bytes > cell.bytes() && !cell.is_bool()) cell = ir::kUInt32;
+  place.cell_bytes = cell.bytes();
   llvm::Type* type = emitter_.stored_type(cell);
   for (int64_t offset = 0; offset < *bytes; offset += cell.bytes()) {
-    place.cells.push_back(reserve(type));
+    place.cells.push_back({.slot = reserve(type)});
     // Or what one iteration of a loop left would stay alive into the next.
-    builder_.CreateStore(llvm::UndefValue::get(type), place.cells.back());
+    place.cells.back().write(builder_, llvm::UndefValue::get(type));
   }
   return place;
 }
@@ -139,7 +150,7 @@ bool Memory::is_in_registers(const ir::Storage& storage) const {
   return storage->space == ir::Space::Local && !arrays_.contains(storage->id);
 }
 
-const Memory::Place& Memory::place_of(const ir::View& view) const {
+Memory::Place& Memory::place_of(const ir::View& view) {
   const auto found = places_.find(view.storage->id);
   TIRC_CHECK(found != places_.end(), "{} is not allocated", view.name());
   return found->second;
@@ -195,13 +206,13 @@ void Memory::store(const ir::View& view, const ir::Exprs& indices, ir::Type type
                                               alignment_of(view, type)));
 }
 
-Value* Memory::read_cells(const Place& place, int64_t offset, ir::Type type) {
-  const int cell = cell_bytes(place.cells.front());
+Value* Memory::read_cells(Place& place, int64_t offset, ir::Type type) {
+  const int cell = place.cell_bytes;
   TIRC_CHECK(offset + type.bytes() <= place.cells.size() * cell, "a read past a local buffer");
   Values pieces;
   if (offset % cell == 0 && type.bytes() % cell == 0) {
-    for (auto* each : llvm::ArrayRef(place.cells).slice(offset / cell, type.bytes() / cell)) {
-      pieces.push_back(builder_.CreateLoad(each->getAllocatedType(), each));
+    for (int i = 0; i < type.bytes() / cell; ++i) {
+      pieces.push_back(place.cells[offset / cell + i].read(builder_));
     }
     return emitter_.from_stored(emitter_.join(pieces, emitter_.stored_type(type)), type);
   }
@@ -216,14 +227,14 @@ Value* Memory::read_cells(const Place& place, int64_t offset, ir::Type type) {
                        offset % cell / type.bytes());
 }
 
-void Memory::write_cells(const Place& place, int64_t offset, ir::Type type, Value* value) {
-  const int cell = cell_bytes(place.cells.front());
+void Memory::write_cells(Place& place, int64_t offset, ir::Type type, Value* value) {
+  const int cell = place.cell_bytes;
   TIRC_CHECK(offset + type.bytes() <= place.cells.size() * cell, "a write past a local buffer");
   if (offset % cell == 0 && type.bytes() % cell == 0) {
     int64_t next = offset / cell;
     for (Value* piece :
-         emitter_.split(emitter_.to_stored(value), place.cells.front()->getAllocatedType())) {
-      builder_.CreateStore(piece, place.cells[next++]);
+         emitter_.split(emitter_.to_stored(value), place.cells[0].slot->getAllocatedType())) {
+      place.cells[next++].write(builder_, piece);
     }
   } else if (type.lanes > 1) {
     for (int i = 0; i < type.lanes; ++i) {

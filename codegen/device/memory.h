@@ -38,18 +38,29 @@ class Memory {
   llvm::Instruction* accessing(const ir::View& view, llvm::Instruction* instruction);
 
  private:
+  // Remembering its value within a block spares LLVM most of the work of promoting it.
+  struct Cell {
+    llvm::AllocaInst* slot = nullptr;
+    llvm::Value* value = nullptr;
+    llvm::BasicBlock* block = nullptr;
+
+    llvm::Value* read(llvm::IRBuilder<>& builder);
+    void write(llvm::IRBuilder<>& builder, llvm::Value* next);
+  };
+
   struct Place {
     llvm::Value* base = nullptr;
     int64_t offset = 0;  // In bytes. Added last, so that it becomes an immediate.
     int shared_id = 0;
-    std::vector<llvm::AllocaInst*> cells;
+    std::vector<Cell> cells;
+    int cell_bytes = 0;
   };
 
-  const Place& place_of(const ir::View& view) const;
+  Place& place_of(const ir::View& view);
   Place allocate_shared(const ir::Allocate& allocation);
   Place allocate_local(const ir::Storage& storage);
-  llvm::Value* read_cells(const Place& place, int64_t offset, ir::Type type);
-  void write_cells(const Place& place, int64_t offset, ir::Type type, llvm::Value* value);
+  llvm::Value* read_cells(Place& place, int64_t offset, ir::Type type);
+  void write_cells(Place& place, int64_t offset, ir::Type type, llvm::Value* value);
 
   Emitter& emitter_;
   llvm::IRBuilder<>& builder_;

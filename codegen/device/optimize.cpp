@@ -35,8 +35,8 @@ void run(llvm::Module& module, llvm::TargetMachine& machine,
 // Reads only the functions that the module calls.
 void link_libdevice(llvm::Module& module, const std::string& path) {
   const auto unreadable = [&](const std::string& reason) {
-    return CompileError({}, fmt::format("cannot read the CUDA Toolkit's libdevice at '{}': {}", path,
-                                        reason));
+    return CompileError(
+        {}, fmt::format("cannot read the CUDA Toolkit's libdevice at '{}': {}", path, reason));
   };
   auto file = llvm::MemoryBuffer::getFile(path, false, /*RequiresNullTerminator=*/false);
   if (!file) throw unreadable(file.getError().message());

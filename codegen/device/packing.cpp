@@ -42,7 +42,8 @@ Value* source_of(llvm::ArrayRef<Value*> lanes) {
 
 // Empty unless `last` ends a chain of insertions that sets every lane.
 llvm::SmallVector<Value*> inserted_lanes(llvm::InsertElementInst& last) {
-  llvm::SmallVector<Value*> lanes(llvm::cast<llvm::FixedVectorType>(last.getType())->getNumElements());
+  llvm::SmallVector<Value*> lanes(
+      llvm::cast<llvm::FixedVectorType>(last.getType())->getNumElements());
   Value* vector = &last;
   while (auto* insert = dyn_cast<llvm::InsertElementInst>(vector)) {
     Value*& lane = lanes[llvm::cast<llvm::ConstantInt>(insert->getOperand(2))->getZExtValue()];
@@ -103,7 +104,8 @@ class Packer {
   Value* vector_of(llvm::ArrayRef<Value*> lanes) {
     Value* vector =
         llvm::PoisonValue::get(llvm::FixedVectorType::get(lanes[0]->getType(), lanes.size()));
-    for (size_t i = 0; i < lanes.size(); ++i) vector = builder_.CreateInsertElement(vector, lanes[i], i);
+    for (size_t i = 0; i < lanes.size(); ++i)
+      vector = builder_.CreateInsertElement(vector, lanes[i], i);
     return vector;
   }
 

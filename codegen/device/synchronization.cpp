@@ -37,7 +37,8 @@ Value* named_barrier(Emitter& emitter, const ir::Call& call) {
     return emitter.intrinsic("barrier.cta.sync.aligned.all", {id});
   }
   // A block's last warp counts in full however few threads it has.
-  Value* threads = builder.CreateAdd(emitter.emit_int32(call.args[1]), builder.getInt32(kWarpSize - 1));
+  Value* threads =
+      builder.CreateAdd(emitter.emit_int32(call.args[1]), builder.getInt32(kWarpSize - 1));
   return emitter.intrinsic("barrier.cta.sync.aligned.count",
                            {id, builder.CreateAnd(threads, builder.getInt32(-kWarpSize))});
 }
@@ -92,9 +93,11 @@ Value* emit_synchronization(Emitter& emitter, const ir::Call& call) {
     case Op::NamedBarrier:
       return named_barrier(emitter, call);
     case Op::RaiseRegisters:
-      return emitter.intrinsic("setmaxnreg.inc.sync.aligned.u32", {emitter.emit_int32(call.args[0])});
+      return emitter.intrinsic("setmaxnreg.inc.sync.aligned.u32",
+                               {emitter.emit_int32(call.args[0])});
     case Op::LowerRegisters:
-      return emitter.intrinsic("setmaxnreg.dec.sync.aligned.u32", {emitter.emit_int32(call.args[0])});
+      return emitter.intrinsic("setmaxnreg.dec.sync.aligned.u32",
+                               {emitter.emit_int32(call.args[0])});
     case Op::MbarrierInit:
       return mbarrier(emitter, call, "init.shared", mbarrier_operands(emitter, call));
     case Op::MbarrierArrive:

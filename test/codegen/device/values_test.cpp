@@ -134,7 +134,8 @@ void run(const Machine& machine, std::vector<Tensor>& tensors, size_t threads,
   std::vector<void*> arguments;
   for (const auto& [name, type, bits] : tensors) {
     std::vector<char>& bytes = memory.emplace_back(bits.size() * type.bytes());
-    for (size_t i = 0; i < bits.size(); ++i) std::memcpy(&bytes[i * type.bytes()], &bits[i], type.bytes());
+    for (size_t i = 0; i < bits.size(); ++i)
+      std::memcpy(&bytes[i * type.bytes()], &bits[i], type.bytes());
     pointers.push_back(bytes.data());
     device->add_allocation(name, bytes.data(), bytes.size(), true);
   }
@@ -144,7 +145,8 @@ void run(const Machine& machine, std::vector<Tensor>& tensors, size_t threads,
   check(device->launch(launch));
   for (size_t t = 0; t < tensors.size(); ++t) {
     auto& [name, type, bits] = tensors[t];
-    for (size_t i = 0; i < bits.size(); ++i) std::memcpy(&bits[i], &memory[t][i * type.bytes()], type.bytes());
+    for (size_t i = 0; i < bits.size(); ++i)
+      std::memcpy(&bits[i], &memory[t][i * type.bytes()], type.bytes());
   }
 }
 
@@ -158,7 +160,8 @@ std::vector<Bits> evaluate(const Machine& machine, Type type, const Bits& xs, co
                            const std::vector<Formula>& formulas, int lanes = 1) {
   std::vector<Tensor> tensors = {{"X", type, xs}, {"Y", type, ys}};
   std::string body = fmt::format(
-      "    if i < {0}:\n        x: {1} = load({1}, X[i * {2}])\n        y: {1} = load({1}, Y[i * {2}])\n",
+      "    if i < {0}:\n        x: {1} = load({1}, X[i * {2}])\n        y: {1} = load({1}, Y[i * "
+      "{2}])\n",
       xs.size() / lanes, type.with_lanes(lanes).name(), lanes);
   for (const Formula& formula : formulas) {
     tensors.push_back({fmt::format("R{}", tensors.size()), formula.type, Bits(xs.size())});
@@ -193,10 +196,12 @@ Bits conversion_inputs(Type type) {
   for (int exponent : {-134, -25, -17, -14, -10, -7, -6, 0, 8, 15, 25, 30, 31, 40, 62, 127}) {
     if (!type.is_float() && (exponent < 0 || exponent >= type.bits())) continue;
     for (int place : {3, 4, 8, 11, 24}) {
-      for (int odd : {0, 1, 3}) add_around(from_double(type, std::ldexp(1 + std::ldexp(odd, -place), exponent)));
+      for (int odd : {0, 1, 3})
+        add_around(from_double(type, std::ldexp(1 + std::ldexp(odd, -place), exponent)));
     }
   }
-  for (double value : {0.0, 448.0, 464.0, 57344.0, 61440.0, 65520.0}) add_around(from_double(type, value));
+  for (double value : {0.0, 448.0, 464.0, 57344.0, 61440.0, 65520.0})
+    add_around(from_double(type, value));
   if (type.is_float()) add_around(from_double(type, INFINITY));
   values.resize(values.size() / 4 * 4 + 4);
   return values;
@@ -211,14 +216,16 @@ std::optional<uint64_t> converted(Type from, Type to, uint64_t bits) {
   if (!from.is_float()) return low_bits(to, ir::wrap_to(from, bits));
   llvm::APSInt integer(to.bits(), to.is_unsigned());
   bool is_exact = false;
-  if (value.convertToInteger(integer, APFloat::rmTowardZero, &is_exact) == APFloat::opInvalidOp) return {};
+  if (value.convertToInteger(integer, APFloat::rmTowardZero, &is_exact) == APFloat::opInvalidOp)
+    return {};
   return integer.getZExtValue();
 }
 
 void check_casts(const Machine& machine, int lanes) {
   const std::vector<Type> types = numeric_types();
   std::vector<Formula> casts;
-  for (Type to : types) casts.push_back({to, fmt::format("cast({}, x)", to.with_lanes(lanes).name())});
+  for (Type to : types)
+    casts.push_back({to, fmt::format("cast({}, x)", to.with_lanes(lanes).name())});
   for (Type from : types) {
     const Bits xs = conversion_inputs(from);
     const std::vector<Bits> results = evaluate(machine, from, xs, xs, casts, lanes);
@@ -263,13 +270,16 @@ TEST(Integers, WrapAndRound) {
            return Wide(std::popcount(unsigned(x & 127)) + std::bit_width(unsigned(y & 127) / 2));
          }}};
     std::vector<Formula> formulas;
-    for (const auto& each : cases) formulas.push_back({type, fmt::format(fmt::runtime(each.first), type.name())});
+    for (const auto& each : cases)
+      formulas.push_back({type, fmt::format(fmt::runtime(each.first), type.name())});
     Bits values = from_doubles(type, {1, -1, 3, -3, 7, -8, 21, -21, 64, 100});
     values.push_back(uint64_t{1} << (type.bits() - 1));
     values.push_back(values.back() - 1);
     const auto [xs, ys] = all_pairs(values);
     const std::vector<Bits> results = evaluate({}, type, xs, ys, formulas);
-    const auto wide = [&](uint64_t bits) { return type.is_signed() ? Wide(ir::wrap_to(type, bits)) : bits; };
+    const auto wide = [&](uint64_t bits) {
+      return type.is_signed() ? Wide(ir::wrap_to(type, bits)) : bits;
+    };
     for (size_t f = 0; f < formulas.size(); ++f) {
       for (size_t i = 0; i < xs.size(); ++i) {
         ASSERT_EQ(results[f][i], low_bits(type, cases[f].second(wide(xs[i]), wide(ys[i]))))
@@ -288,7 +298,8 @@ struct RealCase {
 void check_reals(const Machine& machine, Type type, const std::vector<double>& values,
                  const std::vector<RealCase>& cases, double tolerance, int lanes = 1) {
   std::vector<Formula> formulas;
-  for (const RealCase& each : cases) formulas.push_back({type, fmt::format(fmt::runtime(each.text), type.name())});
+  for (const RealCase& each : cases)
+    formulas.push_back({type, fmt::format(fmt::runtime(each.text), type.name())});
   const auto [xs, ys] = all_pairs(from_doubles(type, values));
   const std::vector<Bits> results = evaluate(machine, type, xs, ys, formulas, lanes);
   for (size_t f = 0; f < cases.size(); ++f) {
@@ -297,8 +308,8 @@ void check_reals(const Machine& machine, Type type, const std::vector<double>& v
       const double y = to_double(type, ys[i]);
       const double wanted = cases[f].function(x, y);
       const double got = to_double(type, results[f][i]);
-      const bool is_close =
-          std::isfinite(wanted) && std::abs(got - wanted) < tolerance * std::max(1.0, std::abs(wanted));
+      const bool is_close = std::isfinite(wanted) &&
+                            std::abs(got - wanted) < tolerance * std::max(1.0, std::abs(wanted));
       ASSERT_TRUE(is_close || same(type, results[f][i], from_double(type, wanted)))
           << fmt::format("{} of {} {}, {} on {}: {}, not {}", cases[f].text, type.name(), x, y,
                          machine.arch, got, wanted);
@@ -306,12 +317,15 @@ void check_reals(const Machine& machine, Type type, const std::vector<double>& v
   }
 }
 
-#define REAL_CASE(text, value) \
-  RealCase { text, []([[maybe_unused]] double x, [[maybe_unused]] double y) -> double { return value; } }
+#define REAL_CASE(text, value)                                                                 \
+  RealCase {                                                                                   \
+    text, []([[maybe_unused]] double x, [[maybe_unused]] double y) -> double { return value; } \
+  }
 #define UNARY(name) REAL_CASE(#name "(x)", std::name(x))
 #define BINARY(name) REAL_CASE(#name "(x, y)", std::name(x, y))
 
-const std::vector<double> kReals = {-INFINITY, -2.5, -0.75, -0.0, 0.3125, 0.5, 1, 3.5, INFINITY, NAN};
+const std::vector<double> kReals = {-INFINITY, -2.5, -0.75, -0.0,     0.3125,
+                                    0.5,       1,    3.5,   INFINITY, NAN};
 
 TEST(Reals, ArithmeticIsExact) {
   const std::vector<RealCase> lanewise = {
@@ -327,13 +341,18 @@ TEST(Reals, ArithmeticIsExact) {
       REAL_CASE("ieee_fma(x, y, x, 0)", std::fma(x, y, x)),
       REAL_CASE("ieee_div(x, y, 0)", x / y),
       REAL_CASE("copysign(x, y)", std::copysign(x, y)),
-      UNARY(sqrt), UNARY(floor), UNARY(ceil), UNARY(trunc), UNARY(round), UNARY(nearbyint)};
+      UNARY(sqrt),
+      UNARY(floor),
+      UNARY(ceil),
+      UNARY(trunc),
+      UNARY(round),
+      UNARY(nearbyint)};
   std::vector<RealCase> scalar = lanewise;
-  scalar.insert(scalar.end(), {REAL_CASE("cast({}, x < y)", x < y),
-                               REAL_CASE("cast({}, x != y)", x != y),
-                               REAL_CASE("cast({}, isnan(x) or isinf(y))", std::isnan(x) || std::isinf(y)),
-                               REAL_CASE("cast({}, isfinite(x))", std::isfinite(x)),
-                               REAL_CASE("{}(-0.3)", -0.3)});
+  scalar.insert(
+      scalar.end(),
+      {REAL_CASE("cast({}, x < y)", x < y), REAL_CASE("cast({}, x != y)", x != y),
+       REAL_CASE("cast({}, isnan(x) or isinf(y))", std::isnan(x) || std::isinf(y)),
+       REAL_CASE("cast({}, isfinite(x))", std::isfinite(x)), REAL_CASE("{}(-0.3)", -0.3)});
   for (Type type : numeric_types()) {
     if (!type.is_float()) continue;
     check_reals({.arch = "sm_75", .optimize = false}, type, kReals, scalar, 0);
@@ -344,14 +363,33 @@ TEST(Reals, ArithmeticIsExact) {
 }
 
 TEST(Reals, FunctionsAreAccurate) {
-  const std::vector<RealCase> cases = {
-      UNARY(exp), UNARY(exp2), UNARY(expm1), UNARY(log), UNARY(log2), UNARY(log10), UNARY(log1p),
-      UNARY(sin), UNARY(cos), UNARY(tan), UNARY(asin), UNARY(acos), UNARY(atan), UNARY(sinh),
-      UNARY(cosh), UNARY(tanh), UNARY(asinh), UNARY(acosh), UNARY(atanh), UNARY(erf), UNARY(sqrt),
-      BINARY(pow), BINARY(atan2), BINARY(hypot),
-      REAL_CASE("x / y", x / y),
-      REAL_CASE("exp10(x)", std::pow(10, x)),
-      REAL_CASE("rsqrt(x)", 1 / std::sqrt(x))};
+  const std::vector<RealCase> cases = {UNARY(exp),
+                                       UNARY(exp2),
+                                       UNARY(expm1),
+                                       UNARY(log),
+                                       UNARY(log2),
+                                       UNARY(log10),
+                                       UNARY(log1p),
+                                       UNARY(sin),
+                                       UNARY(cos),
+                                       UNARY(tan),
+                                       UNARY(asin),
+                                       UNARY(acos),
+                                       UNARY(atan),
+                                       UNARY(sinh),
+                                       UNARY(cosh),
+                                       UNARY(tanh),
+                                       UNARY(asinh),
+                                       UNARY(acosh),
+                                       UNARY(atanh),
+                                       UNARY(erf),
+                                       UNARY(sqrt),
+                                       BINARY(pow),
+                                       BINARY(atan2),
+                                       BINARY(hypot),
+                                       REAL_CASE("x / y", x / y),
+                                       REAL_CASE("exp10(x)", std::pow(10, x)),
+                                       REAL_CASE("rsqrt(x)", 1 / std::sqrt(x))};
   check_reals({}, ir::kFloat32, kReals, cases, 4e-7);
   check_reals({.arch = "sm_75"}, ir::kFloat64, kReals, cases, 1e-15);
   check_reals({.arch = "sm_89"}, ir::kFloat16, kReals, cases, 1e-3);
@@ -369,15 +407,20 @@ TEST(Reals, IeeeOperationsRoundAsToldAndNeverFuse) {
   const double ulp = std::ldexp(1, -23);
   const std::vector<Bits> results = evaluate(
       {.fast_math = true}, type, from_doubles(type, {1 + ulp}), from_doubles(type, {1 - ulp}),
-      {{type, "ieee_mul(x, y, 0)"}, {type, "ieee_mul(x, y, 1)"}, {type, "ieee_mul(x, -y, 2)"},
-       {type, "ieee_mul(x, -y, 3)"}, {type, "ieee_mul(x, y, 0) - 1.0"},
-       {type, "ieee_add(x * y, -1.0, 0)"}, {type, "ieee_mul(x, 1e-40, 0)"}});
+      {{type, "ieee_mul(x, y, 0)"},
+       {type, "ieee_mul(x, y, 1)"},
+       {type, "ieee_mul(x, -y, 2)"},
+       {type, "ieee_mul(x, -y, 3)"},
+       {type, "ieee_mul(x, y, 0) - 1.0"},
+       {type, "ieee_add(x * y, -1.0, 0)"},
+       {type, "ieee_mul(x, 1e-40, 0)"}});
   Bits got;
   for (const Bits& each : results) got.push_back(each[0]);
   EXPECT_EQ(got, from_doubles(type, {1, 1 - ulp / 2, ulp / 2 - 1, -1, 0, 0, 1e-40}));
 }
 
-// Every thread combines its value into two rows of `lanes` slots in global memory, and two in shared.
+// Every thread combines its value into two rows of `lanes` slots in global memory, and two in
+// shared.
 void check_atomics(const Machine& machine, Type type, int lanes) {
   using Combine = std::function<double(double, double)>;
   std::vector<std::pair<std::string, Combine>> operations = {
@@ -385,10 +428,13 @@ void check_atomics(const Machine& machine, Type type, int lanes) {
       {"min", [](double a, double b) { return std::min(a, b); }},
       {"max", [](double a, double b) { return std::max(a, b); }}};
   if (type.is_integer()) {
-    operations.insert(operations.end(), {{"and", std::bit_and<int>()}, {"or", std::bit_or<int>()}, {"xor", std::bit_xor<int>()}});
+    operations.insert(
+        operations.end(),
+        {{"and", std::bit_and<int>()}, {"or", std::bit_or<int>()}, {"xor", std::bit_xor<int>()}});
   }
   std::vector<double> values;
-  for (int i = 0; i < kThreads * lanes; ++i) values.push_back(i * 7 % 5 - (type.is_unsigned() ? 0 : 2));
+  for (int i = 0; i < kThreads * lanes; ++i)
+    values.push_back(i * 7 % 5 - (type.is_unsigned() ? 0 : 2));
   const std::string vector = type.with_lanes(lanes).name();
   std::vector<Tensor> tensors = {{"X", type, from_doubles(type, values)}};
   std::string body = fmt::format("    x: {0} = load({0}, X[tx * {1}])\n", vector, lanes);
@@ -404,14 +450,16 @@ void check_atomics(const Machine& machine, Type type, int lanes) {
     sync_warp()
     if tx < {4}:
         G{0}[{4} + tx] = atomic_load({1}, address(S{0}[tx]), 4)
-)", name, type.name(), vector, lanes, 2 * lanes, 256 * tensors.size());
+)",
+                        name, type.name(), vector, lanes, 2 * lanes, 256 * tensors.size());
     tensors.push_back({"G" + name, type, Bits(4 * lanes, from_double(type, 1))});
   }
   run(machine, tensors, kThreads, body);
   for (size_t o = 0; o < operations.size(); ++o) {
     std::vector<double> wanted(4 * lanes, 1);
     for (size_t slot = 0; slot < wanted.size(); ++slot) {
-      for (size_t i = slot % lanes; i < values.size(); i += lanes) wanted[slot] = operations[o].second(wanted[slot], values[i]);
+      for (size_t i = slot % lanes; i < values.size(); i += lanes)
+        wanted[slot] = operations[o].second(wanted[slot], values[i]);
     }
     EXPECT_EQ(tensors[o + 1].bits, from_doubles(type, wanted))
         << fmt::format("{} of {} on {}", operations[o].first, vector, machine.arch);
@@ -435,7 +483,8 @@ TEST(Atomics, GiveTheOldValue) {
   for (Type type : {type_named("int8"), ir::kInt32, ir::kFloat16, ir::kBFloat16}) {
     std::vector<Tensor> tensors = {{"Count", type, Bits(2)}, {"Seen", ir::kInt32, Bits(kThreads)}};
     run({.arch = "sm_80"}, tensors, kThreads,
-        fmt::format("    Seen[cast(int32, atomic_add(address(Count[1]), cast({}, 1), 0))] = 1\n", type.name()));
+        fmt::format("    Seen[cast(int32, atomic_add(address(Count[1]), cast({}, 1), 0))] = 1\n",
+                    type.name()));
     EXPECT_EQ(tensors[0].bits, from_doubles(type, {0, kThreads})) << type.name();
     EXPECT_EQ(tensors[1].bits, Bits(kThreads, 1)) << type.name();
   }
@@ -444,13 +493,17 @@ TEST(Atomics, GiveTheOldValue) {
 TEST(Shuffles, MoveEveryWidthWithinTheirSegment) {
   for (Type type : {ir::kBool, type_named("int8"), ir::kFloat16, ir::kFloat32, ir::kFloat64}) {
     Bits xs;
-    for (int i = 0; i < kThreads; ++i) xs.push_back(from_double(type, type.is_bool() ? i % 3 == 0 : i - 9.1));
+    for (int i = 0; i < kThreads; ++i)
+      xs.push_back(from_double(type, type.is_bool() ? i % 3 == 0 : i - 9.1));
     const std::vector<Bits> results = evaluate({}, type, xs, xs,
-        {{type, "shuffle(-1, x, 3, 8)"}, {type, "shuffle_xor(-1, x, 5, 32)"},
-         {type, "shuffle_up(-1, x, 2, 8)"}, {type, "shuffle_down(-1, x, 2, 8)"}});
+                                               {{type, "shuffle(-1, x, 3, 8)"},
+                                                {type, "shuffle_xor(-1, x, 5, 32)"},
+                                                {type, "shuffle_up(-1, x, 2, 8)"},
+                                                {type, "shuffle_down(-1, x, 2, 8)"}});
     for (int i = 0; i < kThreads; ++i) {
       EXPECT_EQ((Bits{results[0][i], results[1][i], results[2][i], results[3][i]}),
-                (Bits{xs[i / 8 * 8 + 3], xs[i ^ 5], xs[i % 8 < 2 ? i : i - 2], xs[i % 8 < 6 ? i + 2 : i]}))
+                (Bits{xs[i / 8 * 8 + 3], xs[i ^ 5], xs[i % 8 < 2 ? i : i - 2],
+                      xs[i % 8 < 6 ? i + 2 : i]}))
           << type.name() << " in lane " << i;
     }
   }
@@ -466,7 +519,8 @@ void check_threads(const std::string& body, int64_t (*wanted)(int64_t)) {
 }
 
 TEST(Statements, LoopsBreakContinueAndReturn) {
-  check_threads(R"(    for j in range(tx - 2):
+  check_threads(
+      R"(    for j in range(tx - 2):
         if j % 2 == 1:
             loop_continue()
         if j == 20:
@@ -477,13 +531,18 @@ TEST(Statements, LoopsBreakContinueAndReturn) {
         if tx == 5:
             thread_return()
     Out[tx] = -Out[tx]
-)", [](int64_t i) { return i == 5 ? 52 : -100 - std::clamp<int64_t>((i - 1) / 2, 0, 10); });
+)",
+      [](int64_t i) { return i == 5 ? 52 : -100 - std::clamp<int64_t>((i - 1) / 2, 0, 10); });
 }
 
 TEST(Statements, ShortCircuitsSkipTheirLoads) {
-  check_threads(R"(    if (tx == 0 and Out[tx * 99] == int64(0)) or (not tx < 31 and (tx != 0 or Out[-5] == int64(0))):
+  check_threads(
+      R"(    if (tx == 0 and Out[tx * 99] == int64(0)) or (not tx < 31 and (tx != 0 or Out[-5] == int64(0))):
         Out[tx] = if_then_else(tx == 0, Out[tx * 99] + int64(7), int64(8))
-)", [](int64_t i) -> int64_t { return i == 0 ? 7 : i == 31 ? 8 : 0; });
+)",
+      [](int64_t i) -> int64_t { return i == 0    ? 7
+                                        : i == 31 ? 8
+                                                  : 0; });
 }
 
 TEST(Storages, ViewsOfAnotherTypeShareTheirBytes) {
@@ -496,7 +555,9 @@ TEST(Storages, ViewsOfAnotherTypeShareTheirBytes) {
     B[2] = vector(uint16x2, uint16(2), uint16(3))
     B[4] = uint16(5)
     Out[tx] = view(B, type=int64, shape=[2])[0] + cast(int64, view(B, type=uint8, shape=[16])[8])
-)", place, zero), [](int64_t i) { return 0x0003'0002'0100'0005 + i; });
+)",
+                                place, zero),
+                    [](int64_t i) { return 0x0003'0002'0100'0005 + i; });
     }
   }
 }
@@ -507,7 +568,9 @@ TEST(Storages, LocalVectorsNeedNoAlignment) {
     B[{0}] = reinterpret(int16x4, cast(int64, tx) * int64(65537))
     B[5] = int16(9)
     Out[tx] = reinterpret(int64, load(int16x4, B[2])) + cast(int64, lane(int16, load(int16x2, B[{0}]), 0))
-)", one), [](int64_t i) { return (int64_t{9} << 48) + 2 * i; });
+)",
+                              one),
+                  [](int64_t i) { return (int64_t{9} << 48) + 2 * i; });
   }
 }
 
@@ -519,7 +582,8 @@ TEST(Storages, ABarrierShowsWhatAnotherThreadWrote) {
     after: int64 = Out[(tx + 1) % 32]
     named_barrier(0, 32)
     Out[tx] = before + after
-)", [](int64_t i) { return (i + 1) % 32; });
+)",
+                [](int64_t i) { return (i + 1) % 32; });
 }
 
 }  // namespace
