@@ -43,6 +43,18 @@ Value* named_barrier(Emitter& emitter, const ir::Call& call) {
                            {id, builder.CreateAnd(threads, builder.getInt32(-kWarpSize))});
 }
 
+Value* resize_registers(Emitter& emitter, const ir::Call& call, const char* direction) {
+  const int64_t count = constant_operand(call.args[0]);
+  if (count < 24 || count > 256 || count % 8 != 0) {
+    throw CompileError(
+        emitter.location(),
+        fmt::format("a thread's register count must be a multiple of 8 from 24 to 256, not {}",
+                    count));
+  }
+  return emitter.intrinsic(fmt::format("setmaxnreg.{}.sync.aligned.u32", direction),
+                           {emitter.builder().getInt32(count)});
+}
+
 Values mbarrier_operands(Emitter& emitter, const ir::Call& call) {
   Values operands = {emitter.memory().pointer(address_operand(call.args[0]))};
   if (call.args.size() > 1) operands.push_back(emitter.emit_int32(call.args[1]));
@@ -93,11 +105,9 @@ Value* emit_synchronization(Emitter& emitter, const ir::Call& call) {
     case Op::NamedBarrier:
       return named_barrier(emitter, call);
     case Op::RaiseRegisters:
-      return emitter.intrinsic("setmaxnreg.inc.sync.aligned.u32",
-                               {emitter.emit_int32(call.args[0])});
+      return resize_registers(emitter, call, "inc");
     case Op::LowerRegisters:
-      return emitter.intrinsic("setmaxnreg.dec.sync.aligned.u32",
-                               {emitter.emit_int32(call.args[0])});
+      return resize_registers(emitter, call, "dec");
     case Op::MbarrierInit:
       return mbarrier(emitter, call, "init.shared", mbarrier_operands(emitter, call));
     case Op::MbarrierArrive:
