@@ -1,7 +1,57 @@
-#include "passes/passes.h"
+#include "ir/arith/scoped_mutator.h"
+#include "passes/declarations.h"
 
 namespace tirc::passes {
+namespace {
 
-std::span<const Pass> pipeline() { return {}; }
+void simplify(ir::Module& module, const PassContext& /*context*/) { ir::simplify(module.host); }
+
+constexpr bool kOptional = true;
+
+constexpr Pass kPipeline[] = {
+    {"check-architecture", check_architecture},
+    {"check-placement", check_placement},
+    {"check-launch", check_launch},
+
+    // Tiles get their threads, instructions and layouts.
+    {"inline-indices", inline_indices},
+    {"find-thread-sets", find_thread_sets},
+    {"add-fast-variants", add_fast_variants, kOptional},
+    {"simplify", simplify},
+    {"expand-tile-operations", expand_tile_operations},
+    {"choose-gemm-instructions", choose_gemm_instructions},
+    {"infer-layouts", infer_layouts},
+    {"swizzle-shared-tiles", swizzle_shared_tiles, kOptional},
+
+    // Scheduling, while copies and products are still single statements.
+    {"stage-accumulator-stores", stage_accumulator_stores, kOptional},
+    {"order-blocks", order_blocks, kOptional},
+    {"specialize-warps", specialize_warps, kOptional},
+    {"pipeline-loops", pipeline_loops, kOptional},
+
+    // Shared memory, while the independent iterations of a loop are still one statement.
+    {"lower-copies", lower_copies},
+    {"lower-reductions", lower_reductions},
+    {"plan-shared-memory", plan_shared_memory},
+    {"check-shared-memory", check_shared_memory},
+    {"insert-barriers", insert_barriers},
+
+    // Per-thread code.
+    {"lower-gemms", lower_gemms},
+    {"lower-to-threads", lower_to_threads},
+    {"guard-bounds", guard_bounds},
+    {"simplify", simplify},
+    {"vectorize", vectorize, kOptional},
+    {"flatten-storage", flatten_storage},
+    {"unroll", unroll},
+    {"simplify", simplify},
+    {"cheapen-division", cheapen_division, kOptional},
+
+    {"split-host-device", split_host_device},
+};
+
+}  // namespace
+
+std::span<const Pass> pipeline() { return kPipeline; }
 
 }  // namespace tirc::passes

@@ -1,0 +1,88 @@
+#include "passes/analysis/fetches.h"
+
+#include <algorithm>
+
+namespace tirc::passes {
+
+Fetches::Fetches(const Stmt& scope, const Stmt& kernel, const Function& function)
+    : kernel_(kernel), written_(written_storages(scope, function)) {
+  for (const Var& var : kernel.as<Kernel>()->thread_vars) unpredictable_vars_.insert(var.id());
+  visit(kernel, [&](const Stmt& stmt) {
+    const auto* allocate = stmt.as<Allocate>();
+    if (allocate && allocate->self_ordered) self_ordered_.insert(allocate->storage->id);
+  });
+  Stmts owners;
+  if (!can_leave(scope)) search(scope, owners);
+}
+
+void Fetches::search(const Stmt& body, Stmts& owners) {
+  const Stmts stmts = statements(body);
+  for (size_t position = 0; position < stmts.size(); ++position) {
+    const Stmt& stmt = stmts[position];
+    if (!is_predictable(stmt)) {
+      for (const Var& var : bound_vars(stmt)) unpredictable_vars_.insert(var.id());
+    } else if (stmt.as<If>() || (stmt.as<For>() && !can_leave(stmt.as<For>()->body))) {
+      owners.push_back(stmt);
+      for_each_body(stmt, [&](const Stmt& inner) { search(inner, owners); });
+      owners.pop_back();
+    } else if (is_fetch(stmts, position)) {
+      fetches_.push_back({stmt, stmt.as<Copy>()->destination.view.storage, owners});
+    }
+  }
+}
+
+bool Fetches::is_predictable(const Stmt& stmt) const {
+  bool predictable = true;
+  for_each_expr(stmt, [&](const Expr& expr) {
+    predictable = predictable && is_independent(expr, unpredictable_vars_, written_);
+  });
+  return predictable;
+}
+
+bool Fetches::is_fetch(const Stmts& body, size_t position) const {
+  const auto* copy = body[position].as<Copy>();
+  if (!copy || copy->op != Op::TileCopy) return false;
+  const View &source = copy->source.view, &tile = copy->destination.view;
+  if (source.space() != Space::Global || written_.contains(source.storage->id) ||
+      tile.space() != Space::Shared || self_ordered_.contains(tile.storage->id) ||
+      !is_whole(tile) || !as_ints(tile.shape) || !equal(copy->destination.extents, tile.shape) ||
+      !equal(copy->destination.origin, whole_region(tile).origin))
+    return false;
+  const Stmt rest = seq(Stmts(body.begin() + position + 1, body.end()));
+  const int uses = count_accesses(rest, tile.storage);
+  return uses > 0 && uses + 1 == count_accesses(kernel_, tile.storage) &&
+         !any_access(rest, [&](const Access& access) {
+           return access.writes && access.view.storage == tile.storage;
+         });
+}
+
+void Fetches::keep_if(FunctionRef<bool(const Fetch&)> predicate) {
+  std::erase_if(fetches_, [&](const Fetch& fetch) { return !predicate(fetch); });
+}
+
+const Fetch* Fetches::find(const Stmt& stmt) const {
+  const auto found = std::find_if(fetches_.begin(), fetches_.end(),
+                                  [&](const Fetch& fetch) { return fetch.copy.same_as(stmt); });
+  return found == fetches_.end() ? nullptr : &*found;
+}
+
+Stmt Fetches::slice(const Stmt& stmt, FunctionRef<Stmt(const Fetch&)> issue) const {
+  if (const Fetch* fetch = find(stmt)) return issue(*fetch);
+  if (stmt.as<Let>() && is_predictable(stmt)) return stmt;
+  if (!contains(stmt, [&](const Stmt& each) { return find(each) != nullptr; })) return seq({});
+  Stmt sliced = map_bodies(stmt, [&](const Stmt& body) { return slice(body, issue); });
+  if (!sliced.as<For>()) return sliced;
+  For loop = *sliced.as<For>();
+  loop.stages = 0;
+  return sliced.with(loop);
+}
+
+Stmt with_versions(const Stmt& stmt, const std::map<uint64_t, Expr>& versions) {
+  return rewrite_views(stmt, [&](const View& view) {
+    View result = view;
+    if (versions.contains(view.storage->id)) result.version = versions.at(view.storage->id);
+    return result;
+  });
+}
+
+}  // namespace tirc::passes

@@ -1,0 +1,50 @@
+#include "passes/analysis/matrix_operand.h"
+
+namespace tirc::passes {
+
+int64_t MatrixOperand::depth() const { return matrix_shape(region)[k_dim()]; }
+
+Exprs MatrixOperand::element(const Expr& outer, const Expr& k) const {
+  Exprs indices = region.origin;
+  const size_t last = indices.size() - 1;
+  indices[last - 1] = indices[last - 1] + (k_major ? outer : k);
+  indices[last] = indices[last] + (k_major ? k : outer);
+  return indices;
+}
+
+MatrixOperand operand_a(const Gemm& gemm) { return {gemm.a, !gemm.transpose_a}; }
+MatrixOperand operand_b(const Gemm& gemm) { return {gemm.b, gemm.transpose_b}; }
+
+Shape matrix_shape(const Region& region) {
+  return *as_ints(Exprs(region.extents.end() - 2, region.extents.end()));
+}
+
+int64_t wgmma_columns(const Gemm& gemm, WarpGrid grid) {
+  const int64_t width = matrix_shape(gemm.c)[1] / grid.columns;
+  int64_t columns = 256;
+  // Integer instructions come in steps of 16 columns above 32.
+  while (width % columns != 0 || (gemm.a.view.type.is_integer() && columns > 32 && columns % 16 != 0))
+    columns -= 8;
+  return columns;
+}
+
+bool suits_wgmma(const Gemm& gemm, WarpGrid grid, const Site& site, const Target& target) {
+  const auto allowed = [](const MatrixOperand& operand) {
+    return operand.view().space() == Space::Shared && is_whole(operand.view()) &&
+           (operand.k_major || operand.type().bits() == 16);
+  };
+  return target.has(Feature::Wgmma) && grid.rows % 4 == 0 &&
+         site.first_thread() % kWarpgroupSize == 0 && allowed(operand_b(gemm)) &&
+         (gemm.a.view.space() == Space::Fragment || allowed(operand_a(gemm)));
+}
+
+bool suits_descriptor(const MatrixOperand& operand, int64_t extent, int swizzle, Analyzer& analyzer) {
+  if (swizzle == 0) return false;
+  const Exprs& origin = operand.region.origin;
+  const int width = swizzle / operand.type().bytes();
+  if (!analyzer.is_multiple(origin[origin.size() - 2], 8)) return false;
+  if (!operand.k_major) return extent % width == 0 && analyzer.is_multiple(origin.back(), width);
+  return analyzer.is_multiple(origin.back(), kStepBytes / operand.type().bytes());
+}
+
+}  // namespace tirc::passes

@@ -1,0 +1,35 @@
+// The operands of a Gemm, as tensor-core instructions see them.
+#pragma once
+
+#include "passes/analysis/thread_layouts.h"
+
+namespace tirc::passes {
+
+// Bytes of the contracted dimension that one instruction consumes.
+inline constexpr int kStepBytes = 32;
+
+struct MatrixOperand {
+  const Region& region;
+  bool k_major;  // The contracted dimension is the last.
+
+  const View& view() const { return region.view; }
+  Type type() const { return region.view.type; }
+  int k_dim() const { return k_major ? 1 : 0; }
+  int64_t depth() const;
+  // The element at row or column `outer` of the product, and `k`.
+  Exprs element(const Expr& outer, const Expr& k) const;
+};
+
+MatrixOperand operand_a(const Gemm& gemm);
+MatrixOperand operand_b(const Gemm& gemm);
+// The region's last two extents.
+Shape matrix_shape(const Region& region);
+
+// The columns that one wgmma instruction covers.
+int64_t wgmma_columns(const Gemm& gemm, WarpGrid grid);
+// Whether the target, threads, types and accumulator allow wgmma, given the right shared layouts.
+bool suits_wgmma(const Gemm& gemm, WarpGrid grid, const Site& site, const Target& target);
+// Whether a descriptor can name each `extent` rows or columns of a shared operand with this swizzle.
+bool suits_descriptor(const MatrixOperand& operand, int64_t extent, int swizzle, Analyzer& analyzer);
+
+}  // namespace tirc::passes

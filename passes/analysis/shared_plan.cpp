@@ -1,0 +1,152 @@
+#include "passes/analysis/shared_plan.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "passes/analysis/accesses.h"
+
+namespace tirc::passes {
+namespace {
+
+constexpr int kForever = std::numeric_limits<int>::max();
+
+struct Lifetime {
+  Allocate allocate;
+  size_t depth = 0;  // Of loops around the allocation.
+  int first = kForever;
+  int last = -1;
+  int64_t offset = 0;
+  int64_t bytes = 0;
+
+  void cover(int from, int to) {
+    first = std::min(first, from);
+    last = std::max(last, to);
+  }
+};
+
+// Numbers the statements in order, and finds the span in which each storage is in use.
+class LifetimeFinder {
+ public:
+  std::map<uint64_t, Lifetime> find(const Stmt& kernel) {
+    walk(kernel);
+    return std::move(lifetimes_);
+  }
+
+ private:
+  void walk(const Stmt& stmt) {
+    const int start = ++clock_;
+    const auto* allocate = stmt.as<Allocate>();
+    if (allocate && allocate->storage->space == Space::Shared) {
+      Lifetime& lifetime = lifetimes_[allocate->storage->id];
+      lifetime.allocate = *allocate;
+      lifetime.depth = repeated_.size();
+    }
+    const bool repeats = stmt.as<For>() || stmt.as<While>() || stmt.as<Parallel>();
+    if (repeats) repeated_.emplace_back();
+    for_each_own_access(stmt, [&](const Access& access) { record(access, stmt); });
+    if (stmt.as<ThreadSet>()) sets_.push_back(stmt.identity());
+    for_each_body(stmt, [&](const Stmt& body) { walk(body); });
+    if (stmt.as<ThreadSet>()) sets_.pop_back();
+    if (!repeats) return;
+    for (const uint64_t id : repeated_.back()) lifetimes_[id].cover(start, clock_);
+    repeated_.pop_back();
+  }
+
+  void record(const Access& access, const Stmt& stmt) {
+    if (access.view.space() != Space::Shared) return;
+    const uint64_t id = access.view.storage->id;
+    Lifetime& lifetime = lifetimes_[id];
+    lifetime.cover(clock_, clock_);
+    // A value may be carried round any loop that the allocation stands outside of.
+    if (lifetime.depth < repeated_.size()) repeated_[lifetime.depth].insert(id);
+    if (outlives_statement(access, stmt, lifetime.allocate) || in_other_set()) lifetime.cover(0, kForever);
+  }
+
+  static bool outlives_statement(const Access& access, const Stmt& stmt, const Allocate& allocate) {
+    return access.traits.mbarrier ||
+           (access.traits.async_proxy && allocate.self_ordered && !stmt.as<Gemm>());
+  }
+
+  // Barriers order the reuse of bytes only within one thread set: the first that uses shared memory.
+  bool in_other_set() {
+    if (sets_.empty()) return false;
+    if (!reusing_set_) reusing_set_ = sets_[0];
+    return sets_[0] != reusing_set_;
+  }
+
+  std::map<uint64_t, Lifetime> lifetimes_;
+  std::vector<IdSet> repeated_;
+  std::vector<const void*> sets_;
+  const void* reusing_set_ = nullptr;
+  int clock_ = 0;
+};
+
+int64_t round_up(int64_t value, int64_t multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+int64_t lowest_free_offset(const Lifetime& wanted, const std::vector<const Lifetime*>& placed,
+                           bool reuse) {
+  int64_t offset = 0;
+  for (bool moved = true; moved;) {
+    moved = false;
+    for (const Lifetime* other : placed) {
+      const bool together = !reuse || (wanted.first <= other->last && other->first <= wanted.last);
+      if (!together || offset >= other->offset + other->bytes || other->offset >= offset + wanted.bytes)
+        continue;
+      offset = round_up(other->offset + other->bytes, wanted.allocate.alignment);
+      moved = true;
+    }
+  }
+  return offset;
+}
+
+}  // namespace
+
+Expr version_bytes(const Allocate& allocate) {
+  Expr bytes = constant(kInt64, allocate.storage->type.bytes());
+  if (allocate.layout) bytes = bytes * allocate.layout->slots();
+  else
+    for (const Expr& extent : allocate.storage->shape) bytes = bytes * extent;
+  return allocate.versions == 1 ? bytes : ceildiv(bytes, allocate.alignment) * allocate.alignment;
+}
+
+Expr allocated_bytes(const Allocate& allocate) { return version_bytes(allocate) * allocate.versions; }
+
+SharedPlan plan_shared(const Stmt& kernel, bool reuse) {
+  std::map<uint64_t, Lifetime> lifetimes = LifetimeFinder().find(kernel);
+  std::vector<Lifetime*> fixed, dynamic;
+  for (auto& [id, lifetime] : lifetimes) {
+    const std::optional<int64_t> bytes = as_int(allocated_bytes(lifetime.allocate));
+    lifetime.bytes = bytes.value_or(0);
+    // A storage that is declared counts against the limit even if nothing uses it.
+    if (lifetime.last < 0) lifetime.cover(0, kForever);
+    (bytes ? fixed : dynamic).push_back(&lifetime);
+  }
+  std::stable_sort(fixed.begin(), fixed.end(), [](const Lifetime* a, const Lifetime* b) {
+    return std::pair(a->bytes, a->allocate.alignment) > std::pair(b->bytes, b->allocate.alignment);
+  });
+
+  SharedPlan plan;
+  std::vector<const Lifetime*> placed;
+  for (Lifetime* each : fixed) {
+    each->offset = lowest_free_offset(*each, placed, reuse);
+    placed.push_back(each);
+    plan.offsets[each->allocate.storage->id] = index_constant(each->offset);
+    plan.static_bytes = std::max(plan.static_bytes, each->offset + each->bytes);
+  }
+  Expr end = constant(kInt64, plan.static_bytes);
+  for (const Lifetime* each : dynamic) {
+    const Expr offset = ceildiv(end, each->allocate.alignment) * each->allocate.alignment;
+    plan.offsets[each->allocate.storage->id] = cast(kInt32, offset);
+    end = offset + allocated_bytes(each->allocate);
+  }
+  return plan;
+}
+
+bool fits_shared_memory(const Stmt& kernel, const PassContext& context) {
+  return plan_shared(kernel, context.optimize).static_bytes <=
+         context.target.limits.max_shared_memory_per_block;
+}
+
+}  // namespace tirc::passes

@@ -1,0 +1,72 @@
+// Walks a function while knowing where each statement stands: its facts, threads and storages.
+#pragma once
+
+#include <unordered_map>
+
+#include "ir/arith/scoped_mutator.h"
+#include "ir/builder.h"
+#include "passes/passes.h"
+
+namespace tirc::passes {
+
+using namespace ir;
+
+inline constexpr int kWarpSize = 32;
+inline constexpr int kWarpgroupSize = 128;
+
+class Site : public ScopedMutator {
+ public:
+  // Sees each statement before its children. Returns a replacement, or null to go on into them.
+  using Change = FunctionRef<Stmt(const Stmt&, Site&)>;
+
+  // Rewrites the host function of `module`.
+  static void rewrite(Module& module, Change change);
+  // The same, but `change` sees only the statements inside kernels.
+  static void rewrite_device_code(Module& module, Change change);
+  // The same, but `change` sees only the Kernel statements.
+  static void rewrite_kernels(Module& module, Change change);
+
+  // From within a change: walk the children of the current statement with another.
+  Stmt rewrite_inside(const Stmt& stmt, Change change);
+  void visit_inside(const Stmt& stmt, FunctionRef<void(const Stmt&)> action);
+
+  using ScopedMutator::analyzer;
+  const Function& function() const { return *function_; }
+  // Null for a storage that is no parameter.
+  const Parameter* parameter(const Storage& storage) const;
+  // Of a storage that is no parameter.
+  const Allocate& allocation(const Storage& storage) const;
+  // Null where the storage is row-major.
+  const Layout* layout(const Storage& storage) const;
+
+  // The statements around the current one, outermost first, without the Seqs.
+  const Stmts& owners() const { return owners_; }
+  // The innermost of them of this kind, or null.
+  template <class T>
+  const T* enclosing() const {
+    for (size_t depth = owners_.size(); depth-- > 0;)
+      if (const T* owner = owners_[depth].as<T>()) return owner;
+    return nullptr;
+  }
+  bool in_device_loop() const;
+
+  // The current thread set, once find-thread-sets has run. The index counts from its first thread.
+  int first_thread() const;
+  int thread_count() const;
+  Expr thread_index() const;
+
+  Stmt mutate_stmt(const Stmt& stmt) override;
+  Expr mutate_expr(const Expr& expr) override { return expr; }
+  View mutate_view(const View& view) override { return view; }
+
+ protected:
+  Stmt mutate_body(const Stmt& owner, const Stmt& body) override;
+
+ private:
+  const Function* function_ = nullptr;
+  const Change* change_ = nullptr;
+  Stmts owners_;
+  std::unordered_map<uint64_t, Allocate> allocations_;
+};
+
+}  // namespace tirc::passes

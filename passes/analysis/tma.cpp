@@ -1,0 +1,161 @@
+#include "passes/analysis/tma.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "passes/analysis/accesses.h"
+#include "passes/analysis/addressing.h"
+
+namespace tirc::passes {
+namespace {
+
+constexpr int kMostDims = 5;
+constexpr int kLongestBoxSide = 256;
+constexpr int kMostBoxes = 32;
+constexpr int kGlobalAlignment = 16;
+
+bool known_to_host(const View& view, const Site& site) {
+  IdSet device_vars;
+  for (const Stmt& owner : site.owners())
+    if (owner.as<Kernel>()) device_vars = defined_vars(owner);
+  bool known = true;
+  for_each_child(address(view, {}), [&](const Expr& expr) {
+    known = known && is_pure(expr) && is_independent(expr, device_vars, {});
+  });
+  return known;
+}
+
+int64_t box_side(int64_t extent, int64_t multiple) {
+  for (int64_t side = std::min<int64_t>(extent, kLongestBoxSide); side > 1; --side)
+    if (extent % side == 0 && (side == extent || side % multiple == 0)) return side;
+  return 1;
+}
+
+// The part of a shared region that is one dense run of addresses, by spanned dimension.
+Shape dense_box(const Region& shared, const Shape& extents, int swizzle) {
+  const std::vector<int> dims = spanned_dims(shared);
+  const int bytes = shared.view.type.bytes();
+  Shape box(extents.size(), 1);
+  box.back() = swizzle ? swizzle / bytes : box_side(extents.back(), kTmaAlignment / bytes);
+  const bool whole_rows = swizzle || is_int(shared.view.shape.back(), box.back());
+  if (whole_rows && dims.size() > 1 && dims[dims.size() - 2] + 1 == dims.back())
+    box[box.size() - 2] = box_side(extents[extents.size() - 2], 8);
+  return box;
+}
+
+std::vector<Exprs> box_offsets(const Shape& extents, const Shape& box) {
+  std::vector<Exprs> offsets = {{}};
+  for (size_t dim = 0; dim < extents.size(); ++dim) {
+    std::vector<Exprs> longer;
+    for (const Exprs& outer : offsets) {
+      for (int64_t at = 0; at < extents[dim] && longer.size() <= kMostBoxes; at += box[dim]) {
+        longer.push_back(outer);
+        longer.back().push_back(int32(at));
+      }
+    }
+    offsets = longer;
+  }
+  return offsets;
+}
+
+std::string shared_obstacle(const Region& shared, const TmaPlan& plan, Site& site) {
+  const View& view = shared.view;
+  Layout layout = site.layout(view.storage) ? *site.layout(view.storage)
+                                            : row_major_layout(*as_ints(view.shape));
+  layout.swizzle = {};
+  const int alignment = std::max(kTmaAlignment, 8 * plan.swizzle_bytes) / view.type.bytes();
+  for (const Exprs& offset : plan.offsets)
+    if (!site.analyzer().is_multiple(layout.slot_of(element_of(shared, offset)), alignment))
+      return fmt::format("its part of '{}' is not aligned", view.name());
+  for (size_t dim = 0; dim < view.shape.size(); ++dim)
+    if (!site.analyzer().can_prove(le(0, shared.origin[dim])) ||
+        !site.analyzer().can_prove(le(shared.origin[dim] + shared.extents[dim], view.shape[dim])))
+      return fmt::format("it may reach outside '{}'", view.name());
+  return {};
+}
+
+}  // namespace
+
+bool is_only_access(const Stmt& kernel, const Storage& tensor, const Site& site) {
+  const auto& parameters = site.function().parameters;
+  // An atomic may be telling another block that the write is done.
+  return count_accesses(kernel, tensor) == 1 &&
+         std::none_of(parameters.begin(), parameters.end(), [](const Parameter& each) { return each.may_alias; }) &&
+         !calls(kernel, [](const OpInfo& row) { return row.traits.atomic; });
+}
+
+std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_store, Site& site) {
+  Analyzer& analyzer = site.analyzer();
+  const auto problem = [&](const char* text) { return fmt::format("'{}' {}", view.name(), text); };
+  if (view.shape.empty() || view.shape.size() > kMostDims || view.type.lanes > 1)
+    return problem("needs one to five dimensions of scalars");
+  if (!known_to_host(view, site)) return problem("has a shape that the host cannot compute");
+  const Exprs strides = strides_of(view, kInt64);
+  const int unit = kGlobalAlignment / view.type.bytes();
+  if (!is_int(strides.back(), 1)) return problem("is not contiguous along its last dimension");
+  Exprs aligned(strides.begin(), strides.end() - 1);
+  if (view.offset) aligned.push_back(view.offset);
+  if (is_store) aligned.push_back(view.shape.back());
+  for (const Expr& each : aligned)
+    if (!analyzer.is_multiple(each, unit)) return problem("has rows that are not multiples of 16 bytes");
+  if (!analyzer.is_multiple(origin.back(), unit))
+    return problem("is entered at a column that is not a multiple of 16 bytes");
+  constexpr int64_t kLimit = std::numeric_limits<int32_t>::max();
+  for (size_t dim = 0; dim < origin.size(); ++dim) {
+    const Interval start = analyzer.bounds(origin[dim]), extent = analyzer.bounds(view.shape[dim]);
+    const bool narrow = origin[dim].type() == kInt32 || (start.max <= kLimit && start.min >= -kLimit);
+    if (!narrow || extent.max > kLimit) return problem("may be too large for 32-bit coordinates");
+    if (!analyzer.can_prove(lt(0, view.shape[dim]))) return problem("may be empty");
+    if (is_store && !analyzer.can_prove(le(0, origin[dim]))) return problem("may get a negative index");
+  }
+  const Parameter* parameter = site.parameter(view.storage);
+  return !is_store && parameter && parameter->safe_value ? problem("has a safe value") : "";
+}
+
+Exprs tma_coordinates(const Exprs& element) {
+  Exprs coordinates;
+  for (size_t dim = element.size(); dim-- > 0;) coordinates.push_back(cast(kInt32, element[dim]));
+  return coordinates;
+}
+
+int swizzle_bytes(const Layout* layout, Type type) {
+  if (!layout || layout->swizzle.bits == 0) return 0;
+  const int bytes = 16 << layout->swizzle.bits;
+  const bool standard = bytes <= widest_swizzle(layout->shape, type) &&
+                        *layout == swizzled_layout(layout->shape, type, bytes);
+  return standard ? bytes : 0;
+}
+
+TmaPlan plan_tma(const Copy& copy, Site& site) {
+  const bool is_store = copy.destination.view.space() == Space::Global;
+  const Region& global = is_store ? copy.destination : copy.source;
+  const Region& shared = is_store ? copy.source : copy.destination;
+  const Type type = shared.view.type;
+  if (global.view.type != type) return {"it converts the elements"};
+  if (!as_ints(shared.extents) || !as_ints(shared.view.shape) || !is_whole(shared.view))
+    return {fmt::format("'{}' is a view or has a dynamic shape", shared.view.name())};
+  if (is_int(global.extents.back(), 1) || is_int(shared.extents.back(), 1))
+    return {"it does not run along the last dimension"};
+  TmaPlan plan{tensor_map_obstacle(global.view, global.origin, is_store, site)};
+  if (!plan.obstacle.empty()) return plan;
+
+  const Layout* layout = site.layout(shared.view.storage);
+  plan.swizzle_bytes = swizzle_bytes(layout, type);
+  if (layout && !plan.swizzle_bytes && *layout != row_major_layout(layout->shape))
+    return {fmt::format("'{}' has a layout of its own", shared.view.name())};
+  Shape extents;
+  for (const int dim : spanned_dims(shared)) extents.push_back(*as_int(shared.extents[dim]));
+  const Shape box = dense_box(shared, extents, plan.swizzle_bytes);
+  plan.offsets = box_offsets(extents, box);
+  if (extents.back() % box.back() != 0 || box.back() * type.bytes() % kGlobalAlignment != 0 ||
+      plan.offsets.empty() || plan.offsets.size() > kMostBoxes)
+    return {"its shape does not divide into a few boxes"};
+  plan.box.assign(global.extents.size(), 1);
+  const std::vector<int> dims = spanned_dims(global);
+  for (size_t i = 0; i < dims.size(); ++i) plan.box[dims[i]] = box[i];
+  plan.bytes = element_count(extents) * type.bytes();
+  plan.obstacle = shared_obstacle(shared, plan, site);
+  return plan;
+}
+
+}  // namespace tirc::passes

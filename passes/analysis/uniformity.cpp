@@ -1,0 +1,71 @@
+#include "passes/analysis/uniformity.h"
+
+namespace tirc::passes {
+
+Uniformity::Uniformity(const Stmt& kernel) {
+  for (const Var& var : kernel.as<Kernel>()->thread_vars) varying_.insert(var.id());
+  for (size_t known = 0; known != varying_.size();) {
+    known = varying_.size();
+    propagate(kernel, false);
+  }
+}
+
+bool Uniformity::is_uniform(const Expr& expr) const {
+  return !contains(expr, [&](const Expr& each) {
+    if (const auto* variable = each.as<Variable>()) return varying_.contains(variable->id);
+    if (const auto* loaded = each.as<Load>()) return varying_.contains(loaded->view.storage->id);
+    return each.as<Call>() && info(each.as<Call>()->op).traits.varying;
+  });
+}
+
+bool Uniformity::diverges(const Stmt& stmt) const {
+  if (const auto* branch = stmt.as<If>()) return !is_uniform(branch->condition);
+  if (const auto* loop = stmt.as<For>())
+    return !is_uniform(loop->extent) || leaves_divergently(loop->body, false);
+  const auto* loop = stmt.as<While>();
+  return loop && (!is_uniform(loop->condition) || leaves_divergently(loop->body, false));
+}
+
+void Uniformity::forget(const Stmt& stmt) {
+  visit(stmt, [&](const Stmt& each) {
+    if (const auto* let = each.as<Let>()) varying_.insert(let->var.id());
+  });
+}
+
+bool Uniformity::leaves_divergently(const Stmt& stmt, bool divergent) const {
+  if (as_call(stmt, Op::Break) || as_call(stmt, Op::Continue)) return divergent;
+  if (stmt.as<For>() || stmt.as<While>()) return false;
+  divergent = divergent || stmt.as<ThreadSet>() || diverges(stmt);
+  bool leaves = false;
+  for_each_body(stmt, [&](const Stmt& body) { leaves = leaves || leaves_divergently(body, divergent); });
+  return leaves;
+}
+
+void Uniformity::propagate(const Stmt& stmt, bool divergent) {
+  bool uniform = true;
+  for_each_expr(stmt, [&](const Expr& expr) { uniform = uniform && is_uniform(expr); });
+  if (stmt.as<Parallel>() || (stmt.as<Let>() && !uniform))
+    for (const Var& var : bound_vars(stmt)) varying_.insert(var.id());
+  if (divergent || !uniform || !stmt.as<Store>()) {
+    for_each_own_access(stmt, [&](const Access& access) {
+      if (access.writes && access.view.space() == Space::Local)
+        varying_.insert(access.view.storage->id);
+    });
+  }
+  // What a smaller thread set stores to a local from outside it is not seen by the other threads.
+  if (const auto* set = stmt.as<ThreadSet>()) {
+    IdSet own;
+    visit(set->body, [&](const Stmt& each) {
+      if (const auto* allocate = each.as<Allocate>()) own.insert(allocate->storage->id);
+    });
+    for_each_access(set->body, [&](const Access& access) {
+      if (access.writes && access.view.space() == Space::Local &&
+          !own.contains(access.view.storage->id))
+        varying_.insert(access.view.storage->id);
+    });
+  }
+  divergent = divergent || stmt.as<Parallel>() || diverges(stmt);
+  for_each_body(stmt, [&](const Stmt& body) { propagate(body, divergent); });
+}
+
+}  // namespace tirc::passes

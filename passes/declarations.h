@@ -1,0 +1,81 @@
+// Every pass, by folder. pipeline.cpp puts them in order.
+#pragma once
+
+#include "passes/passes.h"
+
+namespace tirc::passes {
+
+using PassFunction = void(ir::Module& module, const PassContext& context);
+
+// verify/
+
+// Refuses operations that the target lacks.
+PassFunction check_architecture;
+// Refuses statements and storages that stand on the wrong side of a kernel's border.
+PassFunction check_placement;
+// Refuses a block that is too large, or a grid that is.
+PassFunction check_launch;
+// Refuses a kernel whose planned shared memory is over the limit.
+PassFunction check_shared_memory;
+
+// tiles/
+
+// Substitutes small integer Lets in kernels, so that analyses see whole indices.
+PassFunction inline_indices;
+// Gives each kernel one thread variable, and turns guards on it around collective work into
+// ThreadSets. Refuses collective work in any other divergent control flow.
+PassFunction find_thread_sets;
+// Leaves Reduce on whole fragments, Gemm in a form that tensor cores have, Copy between global and
+// shared memory, and Parallel loops for everything else.
+PassFunction expand_tile_operations;
+// Gives the operands of each Gemm the layouts that its instruction needs, and chooses wgmma.
+PassFunction choose_gemm_instructions;
+// Gives every fragment and Parallel loop a layout, converting through shared memory where two clash.
+PassFunction infer_layouts;
+// Swizzles the shared tiles that a warp reads or writes across rows.
+PassFunction swizzle_shared_tiles;
+// Turns each Copy into TMA instructions, or a Parallel loop of cp.async or plain accesses.
+PassFunction lower_copies;
+// Turns each Reduce into register arithmetic, shuffles and an exchange through shared memory.
+PassFunction lower_reductions;
+// Turns each Gemm into ldmatrix and mma.sync, or wgmma.
+PassFunction lower_gemms;
+// Turns Parallel loops into per-thread loops, fragments into locals and ThreadSets into branches.
+PassFunction lower_to_threads;
+// Guards each global access that is not proved in range.
+PassFunction guard_bounds;
+// Gathers the contiguous accesses of each Vectorized loop into wide ones, leaving an Unrolled loop.
+PassFunction vectorize;
+// Expands Unrolled loops, and small serial ones that index registers. Leaves only Serial loops.
+PassFunction unroll;
+
+// schedule/
+
+// Adds to a kernel with dynamic sizes a fast variant, for sizes that keep rows aligned.
+PassFunction add_fast_variants;
+// Sends accumulators to shared memory by stmatrix, and on to global memory by TMA.
+PassFunction stage_accumulator_stores;
+// Renumbers independent blocks so that neighbours share tiles in L2, and makes grids persistent.
+PassFunction order_blocks;
+// Moves fetches to a producer warp that feeds the other threads through TMA and mbarrier rings.
+PassFunction specialize_warps;
+// Runs the remaining fetches of each pipelined loop ahead, by cp.async.
+PassFunction pipeline_loops;
+
+// memory/
+
+// Gives each shared storage its byte offset.
+PassFunction plan_shared_memory;
+// Orders conflicting accesses to shared memory with barriers and proxy fences.
+PassFunction insert_barriers;
+// Turns every access in a kernel into one physical offset, 32-bit where the storage is small enough.
+PassFunction flatten_storage;
+// Divides as unsigned where both operands are proved not negative.
+PassFunction cheapen_division;
+
+// host/
+
+// Moves each Kernel into a DeviceFunction and leaves a Launch.
+PassFunction split_host_device;
+
+}  // namespace tirc::passes

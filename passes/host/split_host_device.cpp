@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <map>
+
+#include "passes/analysis/accesses.h"
+#include "passes/analysis/addressing.h"
+#include "passes/analysis/shared_plan.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+// What the kernels do with one global storage.
+struct TensorUse {
+  Storage storage;
+  Expr elements;
+  bool written = false;
+  int alignment = 0;
+};
+using TensorUses = std::map<uint64_t, TensorUse>;
+
+void add_use(TensorUses& uses, const Storage& storage, bool writes, int alignment) {
+  TensorUse& use = uses[storage->id];
+  use.storage = storage;
+  use.written |= writes;
+  use.alignment = std::max({use.alignment, alignment, storage->type.bytes()});
+}
+
+class KernelOutliner {
+ public:
+  KernelOutliner(const Stmt& stmt, const Function& host, TensorUses& all_uses)
+      : stmt_(stmt), kernel_(*stmt.as<Kernel>()), host_(host), all_uses_(all_uses) {}
+
+  // Returns the host's part.
+  Stmt outline(DeviceFunction& device) {
+    Stmt body = take_tensor_maps(kernel_.body);
+    Launch launch{device.name, kernel_.grid, shared_bytes()};
+    body = pass_tensors(body, device, launch);
+    for (const Var& var : free_vars(body)) {
+      device.parameters.push_back({.name = var.name(), .scalar = var, .written = false});
+      launch.args.push_back(var);
+    }
+    device.block_vars = kernel_.block_vars;
+    device.thread_var = kernel_.thread_vars[0];
+    device.threads = kernel_.threads[0];
+    device.body = body;
+    device.options = kernel_.options;
+    device.location = stmt_.location();
+    return seq({seq(maps_), stmt_.with(launch)});
+  }
+
+ private:
+  Stmt take_tensor_maps(const Stmt& body) {
+    Substitution renamed;
+    const Stmt rest = rewrite(body, [&](const Stmt& stmt) {
+      const auto* map = stmt.as<MakeTensorMap>();
+      if (!map) return stmt;
+      const bool stored_to = contains_expr(body, [&](const Expr& expr) {
+        return as_call(expr, Op::TmaStore) && expr.as<Call>()->args[1].same_as(map->var);
+      });
+      add_use(all_uses_, map->view.storage, stored_to, kWidestAccessBytes);
+      auto same = std::find_if(maps_.begin(), maps_.end(), [&](const Stmt& old) {
+        const MakeTensorMap& other = *old.as<MakeTensorMap>();
+        return equal(other.view, map->view) && other.box == map->box && other.swizzle_bytes == map->swizzle_bytes;
+      });
+      if (same == maps_.end()) same = maps_.insert(same, refresh_definitions(stmt));
+      renamed[map->var.id()] = same->as<MakeTensorMap>()->var;
+      return seq({});
+    });
+    Stmts prefetches;
+    for (const Stmt& map : maps_) prefetches.push_back(perform(map.location(), Op::PrefetchTensorMap, {map.as<MakeTensorMap>()->var}));
+    return seq({when(eq(kernel_.thread_vars[0], 0), seq(prefetches)), substitute(rest, renamed)});
+  }
+
+  Expr shared_bytes() const {
+    Expr end = constant(kInt64, 0);
+    visit(kernel_.body, [&](const Stmt& stmt) {
+      const auto* allocate = stmt.as<Allocate>();
+      if (allocate && allocate->byte_offset) end = maximum(end, allocate->byte_offset + allocated_bytes(*allocate));
+    });
+    return end;
+  }
+
+  // Gives the kernel flat storages of its own for the global memory that it touches.
+  Stmt pass_tensors(const Stmt& body, DeviceFunction& device, Launch& launch) {
+    TensorUses uses;
+    visit(body, [&](const Stmt& stmt) {
+      const Call* async = as_call(stmt, Op::CpAsync);
+      for_each_own_access(stmt, [&](const Access& access) {
+        if (access.view.space() != Space::Global) return;
+        const bool copied = async && access.form == Access::Form::Address;
+        add_use(uses, access.view.storage, access.writes || access.traits.atomic,
+                copied ? *as_int(async->args[2]) : access.view.type.bytes() * access.lanes);
+        uses[access.view.storage->id].elements = access.view.shape[0];
+      });
+    });
+    const IdSet written = written_storages(body, host_);
+    std::map<uint64_t, Storage> flat;
+    for (const auto& [id, use] : uses) {
+      const Storage& storage = use.storage;
+      add_use(all_uses_, storage, use.written, use.alignment);
+      flat[id] = make_storage(storage->name, Space::Global, storage->type, {use.elements}, storage->location);
+      const auto original = std::find_if(host_.parameters.begin(), host_.parameters.end(), [&](const Parameter& each) { return each.tensor == storage; });
+      const bool any_aliases = std::any_of(host_.parameters.begin(), host_.parameters.end(), [](const Parameter& each) { return each.may_alias; });
+      device.parameters.push_back({.name = original == host_.parameters.end() ? storage->name : original->name, .tensor = flat[id],
+                                   .may_alias = any_aliases, .written = use.written || written.contains(id), .alignment = use.alignment});
+      launch.args.push_back(address(whole(storage), Exprs(storage->shape.size(), int32(0))));
+    }
+    return rewrite_views(body, [&](View view) {
+      if (flat.contains(view.storage->id)) view.storage = flat[view.storage->id];
+      return view;
+    });
+  }
+
+  std::vector<Var> free_vars(const Stmt& body) const {
+    IdSet bound = defined_vars(body);
+    for (const Var& var : bound_vars(stmt_)) bound.insert(var.id());
+    std::vector<Var> vars;
+    const auto note = [&](const Expr& expr) {
+      if (expr.as<Variable>() && bound.insert(expr.as<Variable>()->id).second) vars.emplace_back(expr);
+    };
+    visit_exprs(body, note);
+    visit(body, [&](const Stmt& stmt) {
+      if (const auto* allocate = stmt.as<Allocate>()) visit(allocate->storage->shape[0], note);
+    });
+    return vars;
+  }
+
+  const Stmt& stmt_;
+  const Kernel& kernel_;
+  const Function& host_;
+  TensorUses& all_uses_;
+  Stmts maps_;
+};
+
+}  // namespace
+
+void split_host_device(Module& module, const PassContext& /*context*/) {
+  TensorUses uses;
+  module.host.body = rewrite(module.host.body, [&](const Stmt& stmt) {
+    if (!stmt.as<Kernel>()) return stmt;
+    DeviceFunction device{fmt::format("{}_kernel{}", module.host.name, module.kernels.size())};
+    Stmt launch = KernelOutliner(stmt, module.host, uses).outline(device);
+    module.kernels.push_back(std::move(device));
+    return launch;
+  });
+  for (Parameter& parameter : module.host.parameters) {
+    const auto use = parameter.tensor ? uses.find(parameter.tensor->id) : uses.end();
+    parameter.used = !parameter.tensor || use != uses.end();
+    parameter.written = use != uses.end() && use->second.written;
+    parameter.alignment = use == uses.end() ? 0 : use->second.alignment;
+  }
+}
+
+}  // namespace tirc::passes

@@ -1,0 +1,125 @@
+#include "passes/memory/hazards.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "ir/arith/evaluator.h"
+#include "passes/analysis/shared_plan.h"
+
+namespace tirc::passes {
+namespace {
+
+constexpr int64_t kMostPoints = 1 << 14;
+constexpr int kSeveralThreads = -1;
+
+// By enumerating every value of the thread variable and of the others that the index uses.
+std::optional<std::map<int64_t, int>> threads_by_element(const Access& access, const Var& thread, Analyzer& analyzer) {
+  if (access.form != Access::Form::Element || access.lanes > 1 || access.view.type != access.view.storage->type) return std::nullopt;
+  const Expr offset = logical_offset(access.view, access.indices, kInt64);
+  std::vector<Var> vars = {thread};
+  visit(offset, [&](const Expr& each) {
+    if (each.as<Variable>() && each.type().is_integer() &&
+        std::none_of(vars.begin(), vars.end(), [&](const Var& var) { return var.same_as(each); }))
+      vars.emplace_back(each);
+  });
+  std::vector<Interval> ranges;
+  int64_t points = 1;
+  for (const Var& var : vars) {
+    const Interval range = ranges.emplace_back(analyzer.bounds(var));
+    if (range.min < -kMostPoints || range.max > kMostPoints || range.max < range.min || (points *= range.max - range.min + 1) > kMostPoints)
+      return std::nullopt;
+  }
+  const std::optional<Evaluator> element = Evaluator::prepare(offset, vars);
+  if (!element) return std::nullopt;
+  std::map<int64_t, int> threads;
+  Shape values(vars.size());
+  for (int64_t point = 0; point < points; ++point) {
+    int64_t rest = point;
+    for (size_t i = 0; i < vars.size(); ++i) {
+      const int64_t count = ranges[i].max - ranges[i].min + 1;
+      values[i] = ranges[i].min + rest % count;
+      rest /= count;
+    }
+    int& owner = threads.try_emplace((*element)(values), values[0]).first->second;
+    if (owner != values[0]) owner = kSeveralThreads;
+  }
+  return threads;
+}
+
+}  // namespace
+
+Hazards::Hazards(const Stmt& kernel, Site& site) {
+  site.visit_inside(kernel, [&](const Stmt& stmt) {
+    if (const auto* allocate = stmt.as<Allocate>(); allocate && allocate->byte_offset) {
+      // Storages of dynamic size overlap no other.
+      const std::optional<int64_t> begin = as_int(allocate->byte_offset), bytes = as_int(allocated_bytes(*allocate));
+      placements_[allocate->storage->id] = begin && bytes ? Placement{*begin, *begin + *bytes, allocate->self_ordered}
+                                                          : Placement{0, 0, allocate->self_ordered};
+    }
+    for_each_own_access(stmt, [&](const Access& access) {
+      if (access.view.space() == Space::Shared && !access.traits.mbarrier) record(stmt, access, site);
+    });
+  });
+}
+
+void Hazards::record(const Stmt& stmt, const Access& access, Site& site) {
+  SharedAccess recorded{access.view.storage->id, access.writes, access.traits};
+  const Var& thread = site.enclosing<Kernel>()->thread_vars[0];
+  const Interval threads = site.analyzer().bounds(thread);
+  if (threads.min == threads.max && !access.traits.asynchronous) recorded.only_thread = threads.min;
+  if (!site.enclosing<Parallel>()) recorded.threads = threads_by_element(access, thread, site.analyzer());
+  by_statement_[stmt.identity()].insert(accesses_.size());
+  accesses_.push_back(std::move(recorded));
+}
+
+AccessSet Hazards::own_accesses(const Stmt& stmt) const {
+  const auto found = by_statement_.find(stmt.identity());
+  return found == by_statement_.end() ? AccessSet() : found->second;
+}
+
+AccessSet Hazards::all_accesses(const Stmt& stmt) const {
+  AccessSet all;
+  visit(stmt, [&](const Stmt& each) { all.merge(own_accesses(each)); });
+  return all;
+}
+
+AccessSet Hazards::read_by_async_proxy(const AccessSet& accesses) const {
+  AccessSet found = accesses;
+  std::erase_if(found, [&](int index) { return accesses_[index].writes || !accesses_[index].traits.async_proxy; });
+  return found;
+}
+
+bool Hazards::overlap(uint64_t a, uint64_t b) const {
+  const Placement &first = placements_.at(a), &second = placements_.at(b);
+  return a == b || (first.begin < second.end && second.begin < first.end);
+}
+
+bool Hazards::conflict(const SharedAccess& a, const SharedAccess& b) const {
+  if ((!a.writes && !b.writes) || !overlap(a.storage, b.storage)) return false;
+  if (a.only_thread && a.only_thread == b.only_thread) return false;
+  if (a.storage != b.storage) return true;
+  if (placements_.at(a.storage).self_ordered || (a.traits.atomic && b.traits.atomic && &a == &b)) return false;
+  if (!a.threads || !b.threads) return true;
+  return std::any_of(a.threads->begin(), a.threads->end(), [&](const auto& entry) {
+    const auto other = b.threads->find(entry.first);
+    return other != b.threads->end() && (other->second != entry.second || entry.second == kSeveralThreads);
+  });
+}
+
+bool Hazards::conflict(const AccessSet& earlier, const AccessSet& later) const {
+  for (const int a : earlier)
+    for (const int b : later)
+      if (conflict(accesses_[a], accesses_[b])) return true;
+  return false;
+}
+
+bool Hazards::need_proxy_fence(const AccessSet& accesses) const {
+  return std::any_of(accesses.begin(), accesses.end(), [&](int index) {
+    const SharedAccess& write = accesses_[index];
+    return write.writes && !write.traits.asynchronous && std::any_of(accesses_.begin(), accesses_.end(), [&](const SharedAccess& other) {
+      return other.traits.async_proxy && (other.writes ? overlap(write.storage, other.storage) : write.storage == other.storage);
+    });
+  });
+}
+
+}  // namespace tirc::passes

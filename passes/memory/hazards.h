@@ -1,0 +1,50 @@
+// Which accesses to shared memory need a barrier between them.
+#pragma once
+
+#include <map>
+
+#include "passes/analysis/accesses.h"
+
+namespace tirc::passes {
+
+// Indices of a kernel's shared accesses.
+using AccessSet = std::set<int>;
+
+class Hazards {
+ public:
+  // The kernel's shared memory is planned.
+  Hazards(const Stmt& kernel, Site& site);
+
+  AccessSet own_accesses(const Stmt& stmt) const;
+  AccessSet all_accesses(const Stmt& stmt) const;
+  AccessSet read_by_async_proxy(const AccessSet& accesses) const;
+
+  // Whether one thread's later access could observe or disturb another's earlier one.
+  bool conflict(const AccessSet& earlier, const AccessSet& later) const;
+  // Whether the async proxy may use bytes that one of these wrote in the ordinary way.
+  bool need_proxy_fence(const AccessSet& accesses) const;
+
+ private:
+  struct SharedAccess {
+    uint64_t storage;
+    bool writes;
+    OpTraits traits;
+    // The one thread that touches each element, where that is known.
+    std::optional<std::map<int64_t, int>> threads;
+    std::optional<int> only_thread;
+  };
+  struct Placement {
+    int64_t begin, end;
+    bool self_ordered;
+  };
+
+  void record(const Stmt& stmt, const Access& access, Site& site);
+  bool overlap(uint64_t a, uint64_t b) const;
+  bool conflict(const SharedAccess& a, const SharedAccess& b) const;
+
+  std::vector<SharedAccess> accesses_;
+  std::unordered_map<const void*, AccessSet> by_statement_;
+  std::map<uint64_t, Placement> placements_;
+};
+
+}  // namespace tirc::passes

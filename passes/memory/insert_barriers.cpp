@@ -1,0 +1,192 @@
+#include <utility>
+
+#include "passes/analysis/uniformity.h"
+#include "passes/declarations.h"
+#include "passes/memory/hazards.h"
+
+namespace tirc::passes {
+namespace {
+
+constexpr int kBarrierIds = 16;
+
+// The accesses that may have happened since the last barrier.
+struct Pending {
+  AccessSet accesses;
+  AccessSet in_flight;  // Reads by wgmma, which last until a wait whatever barriers come between.
+
+  bool operator==(const Pending&) const = default;
+  void merge(Pending other) {
+    accesses.merge(other.accesses);
+    in_flight.merge(other.in_flight);
+  }
+};
+
+bool synchronizes_by_hand(const Stmt& stmt) {
+  return calls(stmt, [](const OpInfo& row) { return row.traits.mbarrier || row.op == Op::NamedBarrier; });
+}
+
+class BarrierInserter {
+ public:
+  BarrierInserter(const Stmt& kernel, Site& site) : hazards_(kernel, site), uniformity_(kernel) {}
+
+  Stmt order(const Stmt& body, Pending& pending) {
+    Stmts result;
+    // Thread sets that talk through their own barriers run side by side: one between them would hang.
+    Pending beside;
+    for (const Stmt& stmt : statements(body)) {
+      if (stmt.as<ThreadSet>() && synchronizes_by_hand(stmt)) {
+        Pending own = pending;
+        result.push_back(order_statement(stmt, own));
+        beside.merge(own);
+        continue;
+      }
+      pending.merge(std::exchange(beside, {}));
+      result.push_back(order_statement(stmt, pending));
+    }
+    pending.merge(beside);
+    return seq(result);
+  }
+
+ private:
+  Stmt barrier(const Location& location, Pending& pending) const {
+    const bool fence = hazards_.need_proxy_fence(std::exchange(pending.accesses, {}));
+    return seq({fence ? perform(location, Op::FenceProxyAsync) : Stmt(), perform(location, Op::SyncThreads)});
+  }
+
+  Stmt barrier_before(const AccessSet& accesses, const Location& location, Pending& pending) const {
+    return hazards_.conflict(pending.accesses, accesses) ? barrier(location, pending) : Stmt();
+  }
+
+  Stmt order_statement(const Stmt& stmt, Pending& pending) {
+    if (as_call(stmt, Op::SyncThreads)) return barrier(stmt.location(), pending);
+    if (const Call* wait = as_call(stmt, Op::WgmmaWait)) {
+      pending.accesses.insert(pending.in_flight.begin(), pending.in_flight.end());
+      if (is_int(wait->args[0], 0)) pending.in_flight.clear();
+    }
+    if (as_call(stmt, Op::Break) || as_call(stmt, Op::Continue)) escaped_.merge(pending);
+    if (stmt.as<ThreadSet>()) return order_thread_set(stmt, pending);
+    if (!uniformity_.diverges(stmt)) {
+      if (stmt.as<If>()) return order_branch(stmt, pending);
+      if (stmt.as<For>() || stmt.as<While>()) return order_loop(stmt, pending);
+    } else if (needs_split(stmt)) {
+      return order_divergent_branch(stmt, pending);
+    }
+    AccessSet accesses = hazards_.all_accesses(stmt);
+    const Stmt before = barrier_before(accesses, stmt.location(), pending);
+    if (stmt.as<Gemm>()) pending.in_flight.merge(hazards_.read_by_async_proxy(accesses));
+    pending.accesses.merge(accesses);
+    return seq({before, stmt});
+  }
+
+  Stmt order_thread_set(const Stmt& stmt, Pending& pending) {
+    const Stmt before = barrier_before(hazards_.all_accesses(stmt), stmt.location(), pending);
+    Pending inside;
+    const Stmt result = map_bodies(stmt, [&](const Stmt& body) { return order(body, inside); });
+    // Its barriers held back only its own threads.
+    pending.accesses.merge(hazards_.all_accesses(stmt));
+    return seq({before, result});
+  }
+
+  Stmt order_branch(const Stmt& stmt, Pending& pending) {
+    If branch = *stmt.as<If>();
+    const Stmt before = barrier_before(hazards_.own_accesses(stmt), stmt.location(), pending);
+    pending.accesses.merge(hazards_.own_accesses(stmt));
+    Pending otherwise = pending;
+    branch.then_body = order(branch.then_body, pending);
+    if (branch.else_body) branch.else_body = order(branch.else_body, otherwise);
+    pending.merge(otherwise);
+    return seq({before, stmt.with(branch)});
+  }
+
+  Stmt order_loop(const Stmt& stmt, Pending& pending) {
+    // One barrier here is cheaper than one in every iteration.
+    const Stmt before = barrier_before(hazards_.all_accesses(stmt), stmt.location(), pending);
+    const AccessSet test = hazards_.own_accesses(stmt);
+    pending.accesses.insert(test.begin(), test.end());
+    const Pending outer_escaped = std::exchange(escaped_, {});
+    Stmt result;
+    for (bool settled = false; !settled;) {
+      Pending around = pending;
+      result = map_bodies(stmt, [&](const Stmt& body) {
+        const Stmt ordered = order(body, around);
+        return stmt.as<While>() ? seq({ordered, barrier_before(test, stmt.location(), around)}) : ordered;
+      });
+      around.merge(escaped_);
+      around.merge(pending);
+      settled = around == pending;
+      pending = around;
+    }
+    escaped_ = outer_escaped;
+    return seq({before, result});
+  }
+
+  // Whether a branch that only some threads take needs a barrier inside it.
+  bool needs_split(const Stmt& stmt) {
+    if (!stmt.as<If>() || hazards_.all_accesses(stmt).empty() || synchronizes_by_hand(stmt) || can_leave(stmt) || calls(stmt, Op::SyncThreads))
+      return false;
+    bool needed = false;
+    for_each_body(stmt, [&](const Stmt& body) {
+      Pending inside;
+      needed = needed || calls(order(body, inside), Op::SyncThreads);
+    });
+    return needed;
+  }
+
+  // All threads go through the branch's control flow and barriers; only the rest is conditional.
+  Stmt order_divergent_branch(const Stmt& stmt, Pending& pending) {
+    const If& branch = *stmt.as<If>();
+    const Var taken("taken", kBool);
+    uniformity_.forget(stmt);
+    Stmts result = {barrier_before(hazards_.own_accesses(stmt), stmt.location(), pending), stmt.with(Let{taken, branch.condition})};
+    pending.accesses.merge(hazards_.own_accesses(stmt));
+    result.push_back(predicate(order(branch.then_body, pending), taken));
+    if (branch.else_body) result.push_back(predicate(order(branch.else_body, pending), logical_not(taken)));
+    return refresh_definitions(seq(result));
+  }
+
+  static Stmt predicate(const Stmt& stmt, const Expr& condition) {
+    if (const auto* let = stmt.as<Let>())
+      return stmt.with(Let{let->var, if_then_else(condition, let->value, constant(let->var.type(), 0))});
+    if (stmt.as<Allocate>() || as_call(stmt, Op::SyncThreads) || as_call(stmt, Op::FenceProxyAsync)) return stmt;
+    if (!stmt.as<Seq>() && !calls(stmt, Op::SyncThreads)) return when(condition, stmt);
+    return map_bodies(stmt, [&](const Stmt& body) { return predicate(body, condition); });
+  }
+
+  Hazards hazards_;
+  Uniformity uniformity_;
+  Pending escaped_;  // At the breaks and continues of the current loop.
+};
+
+// Gives each thread set a barrier of its own.
+Stmt number_barriers(const Stmt& kernel, Site& site) {
+  std::set<int64_t> taken = {0};
+  visit(kernel, [&](const Stmt& stmt) {
+    if (const Call* named = as_call(stmt, Op::NamedBarrier)) taken.insert(as_int(named->args[0]).value_or(0));
+  });
+  std::map<std::pair<int, int>, int> ids = {{{0, kernel.as<Kernel>()->threads[0]}, 0}};
+  return site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
+    if (!as_call(stmt, Op::SyncThreads)) return {};
+    const std::pair threads(site.first_thread(), site.thread_count());
+    if (threads.second == 1) return seq({});
+    if (threads.second == kWarpSize) return perform(stmt.location(), Op::SyncWarp);
+    if (!ids.contains(threads)) {
+      int id = kBarrierIds - 1;
+      while (id > 0 && taken.contains(id)) --id;
+      if (!taken.insert(id).second) throw CompileError(stmt.location(), "the kernel needs more than the 16 barriers that a block has");
+      ids[threads] = id;
+    }
+    return perform(stmt.location(), Op::NamedBarrier, {int32(ids[threads]), int32(threads.second)});
+  });
+}
+
+}  // namespace
+
+void insert_barriers(Module& module, const PassContext& /*context*/) {
+  Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
+    BarrierInserter inserter(kernel, site);
+    Pending pending;
+    return number_barriers(map_bodies(kernel, [&](const Stmt& body) { return inserter.order(body, pending); }), site);
+  });
+}
+
+}  // namespace tirc::passes

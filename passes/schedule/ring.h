@@ -1,0 +1,41 @@
+// A ring of shared-memory stages between one producing thread and the consuming warps.
+#pragma once
+
+#include "passes/analysis/site.h"
+
+namespace tirc::passes {
+
+// Each stage has two mbarriers: `full` completes when its bytes have arrived, `empty` when every
+// consuming warp has released it. Each side keeps its own place in the ring, and moves on once for each
+// time that it passes the fetch, so any control flow that both sides share keeps them in step.
+class Ring {
+ public:
+  Ring(const std::string& name, int depth, Location location);
+
+  int depth() const { return depth_; }
+
+  Stmt allocate() const;
+  // By one thread, before either side starts.
+  Stmt initialize(int consumer_warps) const;
+
+  Expr stage() const;
+  Stmt advance() const;
+
+  // Waits until the current stage is free, and announces the bytes that will fill it.
+  Stmt begin_fill(int64_t bytes) const;
+  Expr full_barrier() const;
+
+  Stmt wait_until_full() const;
+  // By one thread of each consuming warp.
+  Stmt release(const Expr& stage) const;
+  Expr previous_stage() const;
+
+ private:
+  Expr phase() const;
+
+  int depth_;
+  Location location_;
+  View full_, empty_, cursor_;
+};
+
+}  // namespace tirc::passes

@@ -1,0 +1,103 @@
+#include "ir/arith/evaluator.h"
+#include "passes/analysis/uniformity.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+Stmt with_one_thread_var(const Stmt& stmt) {
+  if (!stmt.as<Kernel>() || stmt.as<Kernel>()->threads.size() == 1) return stmt;
+  Kernel kernel = *stmt.as<Kernel>();
+  const Var thread("thread", kInt32);
+  Substitution parts;
+  int64_t place = 1;
+  for (size_t axis = 0; axis < kernel.threads.size(); place *= kernel.threads[axis++])
+    parts[kernel.thread_vars[axis].id()] = thread / place % kernel.threads[axis];
+  kernel.body = substitute(kernel.body, parts);
+  kernel.thread_vars = {thread};
+  kernel.threads = {place};
+  return stmt.with(kernel);
+}
+
+bool needs_its_threads(const Stmt& stmt) {
+  return is_collective(stmt) || as_call(stmt, Op::SyncThreads);
+}
+
+class ThreadSetFinder {
+ public:
+  explicit ThreadSetFinder(Var thread) : thread_(std::move(thread)) {}
+
+  Stmt find(const Stmt& stmt, int first, int count) const {
+    if (const auto* set = stmt.as<ThreadSet>()) first = set->first, count = set->count;
+    if (stmt.as<Parallel>()) return stmt;
+    if (const auto* branch = stmt.as<If>(); branch && wants_sets(stmt))
+      if (Stmt sets = split(stmt, *branch, first, count)) return sets;
+    return map_bodies(stmt, [&](const Stmt& body) { return find(body, first, count); });
+  }
+
+ private:
+  static bool wants_sets(const Stmt& stmt) {
+    return contains(stmt, needs_its_threads) ||
+           calls(stmt, [](const OpInfo& row) { return row.traits.mbarrier; });
+  }
+
+  // Null unless the threads on each side of the branch are one range of whole warps, or one thread.
+  Stmt split(const Stmt& stmt, const If& branch, int first, int count) const {
+    const auto test = Evaluator::prepare(branch.condition, {thread_});
+    if (!test) return split_conjunction(stmt, branch, first, count);
+    Stmts sets;
+    for (const bool side : {true, false}) {
+      const Stmt& body = side ? branch.then_body : branch.else_body;
+      std::vector<int> members;
+      for (int64_t thread = first; thread < first + count; ++thread)
+        if (((*test)({&thread, 1}) != 0) == side) members.push_back(thread);
+      if (is_empty(body) || members.empty()) continue;
+      const int start = members[0], size = members.size();
+      const bool whole_warps = start % kWarpSize == 0 && size % kWarpSize == 0;
+      if (members.back() - start + 1 != size || !(whole_warps || size == 1 || size == count)) return {};
+      sets.push_back(stmt.with(ThreadSet{start, size, find(body, start, size)}));
+    }
+    return seq(sets);
+  }
+
+  // `if a and b:` is `if a: if b:`, of which one may be a thread set.
+  Stmt split_conjunction(const Stmt& stmt, const If& branch, int first, int count) const {
+    const Call* both = as_call(branch.condition, Op::And);
+    if (!both || !is_empty(branch.else_body) || !uses(branch.condition, thread_)) return {};
+    return find(stmt.with(If{both->args[0], stmt.with(If{both->args[1], branch.then_body})}), first, count);
+  }
+
+  Var thread_;
+};
+
+void refuse_divergent_work(const Stmt& stmt, const Stmt& divergent, const Uniformity& uniformity,
+                           Diagnostics& diagnostics) {
+  // An author's barrier is theirs to place.
+  if (divergent && is_collective(stmt)) {
+    diagnostics.report({Severity::Error, stmt.location(),
+                        "all threads of a set take part in this statement, but not all may reach it",
+                        {{divergent.location(),
+                          "this differs between threads; a guard around tile statements must be "
+                          "the same in all of them, or pick one range of whole warps"}}});
+    return;
+  }
+  const auto* set = stmt.as<ThreadSet>();
+  Stmt cause = divergent ? divergent : uniformity.diverges(stmt) ? stmt : Stmt();
+  if (set && set->count == 1) return;
+  for_each_body(stmt, [&](const Stmt& body) { refuse_divergent_work(body, cause, uniformity, diagnostics); });
+}
+
+}  // namespace
+
+void find_thread_sets(Module& module, const PassContext& context) {
+  module.host.body = rewrite(module.host.body, [&](const Stmt& original) {
+    if (!original.as<Kernel>()) return original;
+    const Stmt flat = with_one_thread_var(original);
+    const Kernel& kernel = *flat.as<Kernel>();
+    Stmt result = ThreadSetFinder(kernel.thread_vars[0]).find(flat, 0, kernel.threads[0]);
+    refuse_divergent_work(result, {}, Uniformity(result), context.diagnostics);
+    return result;
+  });
+}
+
+}  // namespace tirc::passes

@@ -1,0 +1,57 @@
+#include "passes/tiles/free_layout.h"
+
+#include <algorithm>
+
+#include "passes/analysis/accesses.h"
+#include "passes/analysis/addressing.h"
+#include "passes/analysis/thread_layouts.h"
+
+namespace tirc::passes {
+namespace {
+
+// A thread's run may be longer than one access to the widest type, but not by more than this.
+constexpr int kLongestRunBytes = 32;
+
+struct Direction {
+  int weight = 0;  // How much it matters that neighbouring threads differ along it.
+  int run = 1;
+  int widest_element = 1;
+};
+
+Direction weigh(const Parallel& loop, int dim, Site& site) {
+  const Var& var = loop.vars[dim];
+  Direction direction;
+  for_each_access(loop.body, [&](const Access& access) {
+    const Space space = access.view.space();
+    if (space != Space::Global && space != Space::Shared) return;
+    if (!has_unit_stride(access.view, access.indices, var, site.analyzer())) return;
+    direction.weight += (space == Space::Global ? 16 : 1) * (access.writes ? 2 : 1);
+    const Exprs start = substitute(access.indices, {{var.id(), int32(0)}});
+    // Only global atomics have vector forms.
+    if (access.traits.atomic && space == Space::Shared) return;
+    direction.run = std::max(direction.run, access_width(access.view, start, *as_int(loop.extents[dim]), site));
+    direction.widest_element = std::max(direction.widest_element, access.view.type.bytes());
+  });
+  direction.run = std::max(1, std::min(direction.run, kLongestRunBytes / direction.widest_element));
+  return direction;
+}
+
+}  // namespace
+
+Layout free_layout(const Parallel& loop, bool vectorize, Site& site) {
+  const Shape shape = *as_ints(loop.extents);
+  const Analyzer::Scope scope(site.analyzer());
+  for (size_t dim = 0; dim < shape.size(); ++dim) site.analyzer().bind_range(loop.vars[dim], loop.extents[dim]);
+  int best_dim = shape.size() - 1;
+  Direction best;
+  for (int dim = shape.size(); dim-- > 0;) {
+    if (shape[dim] == 1) continue;
+    const Direction direction = weigh(loop, dim, site);
+    if (direction.weight > best.weight) best = direction, best_dim = dim;
+  }
+  int run = vectorize ? best.run : 1;
+  while (run > 1 && element_count(shape) < int64_t{run} * site.thread_count()) run /= 2;
+  return coalesced_layout(shape, site.thread_count(), best_dim, run);
+}
+
+}  // namespace tirc::passes

@@ -1,0 +1,49 @@
+#include "passes/analysis/addressing.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+class BoundsGuard : public ScopedMutator {
+ public:
+  explicit BoundsGuard(const Function& function) : function_(function) {}
+
+  Expr mutate_expr(const Expr& original) override {
+    Expr expr = ScopedMutator::mutate_expr(original);
+    if (const auto* loaded = original.as<Load>() ? expr.as<Load>() : nullptr; loaded && expr.type().lanes == 1)
+      return if_then_else(inside(loaded->view, loaded->indices), expr, safe_value(loaded->view, function_));
+    if (expr.type() == kVoid || original.same_as(discarded_)) return expr;
+    const Expr allowed = atomic_inside(original, expr);
+    return is_int(allowed, 1) ? expr : if_then_else(allowed, expr, constant(expr.type(), 0));
+  }
+
+  Stmt mutate_stmt(const Stmt& original) override {
+    if (const auto* evaluate = original.as<Evaluate>()) discarded_ = evaluate->value;
+    Stmt stmt = ScopedMutator::mutate_stmt(original);
+    if (original.as<Store>()) return when(inside(stmt.as<Store>()->view, stmt.as<Store>()->indices), stmt);
+    const auto* evaluate = original.as<Evaluate>();
+    return evaluate ? when(atomic_inside(evaluate->value, stmt.as<Evaluate>()->value), stmt) : stmt;
+  }
+
+ private:
+  Expr inside(const View& view, const Exprs& indices) {
+    return view.space() == Space::Global ? in_bounds(view, indices, analyzer()) : boolean(true);
+  }
+
+  Expr atomic_inside(const Expr& original, const Expr& expr) {
+    if (!original.as<Call>() || !info(original.as<Call>()->op).traits.atomic) return boolean(true);
+    const Address& target = *expr.as<Call>()->args[0].as<Address>();
+    return inside(target.view, target.indices);
+  }
+
+  const Function& function_;
+  Expr discarded_;  // The value of the current Evaluate, which is guarded as a statement.
+};
+
+}  // namespace
+
+void guard_bounds(Module& module, const PassContext& /*context*/) {
+  if (module.host.options.guard_bounds) BoundsGuard(module.host).run(module.host);
+}
+
+}  // namespace tirc::passes

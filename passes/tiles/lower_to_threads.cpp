@@ -1,0 +1,159 @@
+#include <algorithm>
+
+#include "passes/analysis/addressing.h"
+#include "passes/analysis/fragment_access.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+// A loop that needs no constant register indices is unrolled only up to this many runs.
+constexpr int64_t kMostUnrolledRuns = 16;
+constexpr int kLongestRun = 16;
+
+bool is_memory_effect(const Stmt& stmt) {
+  if (stmt.as<Evaluate>()) return true;
+  const auto* store = stmt.as<Store>();
+  return store && (store->view.space() == Space::Global || store->view.space() == Space::Shared);
+}
+
+// Every replica keeps its copy of a fragment up to date, but only one may be seen from outside.
+Stmt guard_replicas(const Stmt& body, const Expr& is_first) {
+  const bool writes_fragment = any_access(body, [](const Access& access) {
+    return access.writes && access.view.space() == Space::Fragment;
+  });
+  if (!writes_fragment) return when(is_first, body);
+  return rewrite(body, [&](const Stmt& stmt) { return is_memory_effect(stmt) ? when(is_first, stmt) : stmt; });
+}
+
+Stmt lower_static_loop(const Stmt& stmt, const Site& site) {
+  const Parallel& loop = *stmt.as<Parallel>();
+  const Layout& layout = *loop.layout;
+  int run = 1;
+  if (!layout.slot.empty() && layout.slot[0].stride == 1)
+    while (run < kLongestRun && layout.slot[0].extent % (2 * run) == 0) run *= 2;
+  const Var outer("run", kInt32), inner("lane", kInt32);
+  Exprs element = layout.coordinates(site.thread_index(), outer * run);
+  if (run > 1) element[layout.slot[0].dim] = element[layout.slot[0].dim] + inner;
+
+  Substitution values;
+  Expr inside = boolean(true);
+  for (int dim = 0; dim < element.size(); ++dim) {
+    values[loop.vars[dim].id()] = element[dim];
+    if (layout.padded_extent(dim) > layout.shape[dim]) inside = logical_and(inside, lt(element[dim], layout.shape[dim]));
+  }
+  Stmt body = when(inside, guard_replicas(substitute(loop.body, values), layout.is_first_replica(site.thread_index())));
+  if (run > 1) body = stmt.with(For{inner, int32(run), body, ForKind::Vectorized});
+  const int64_t runs = layout.slots() / run;
+  const bool unrolled = runs <= kMostUnrolledRuns || touches(stmt, Space::Fragment);
+  return stmt.with(For{outer, int32(runs), body, unrolled ? ForKind::Unrolled : ForKind::Serial});
+}
+
+// The threads take turns at the iterations, in row-major order.
+Stmt lower_dynamic_loop(const Stmt& stmt, const Site& site) {
+  const Parallel& loop = *stmt.as<Parallel>();
+  const Type type = loop.vars.size() == 1 ? kInt32 : kInt64;
+  const Var turn("turn", type);
+  Stmts stmts;
+  Substitution values;
+  Expr total = constant(type, 1), rest = turn * site.thread_count() + site.thread_index();
+  for (size_t dim = loop.vars.size(); dim-- > 0;) {
+    const Var extent("extent", type);
+    stmts.push_back(stmt.with(Let{extent, cast(type, maximum(loop.extents[dim], 0))}));
+    values[loop.vars[dim].id()] = dim == 0 ? rest : rest % extent;
+    rest = rest / extent;
+    total = total * extent;
+  }
+  stmts.push_back(stmt.with(For{turn, ceildiv(total - site.thread_index(), site.thread_count()), substitute(loop.body, values)}));
+  return seq(stmts);
+}
+
+// Layout inference has shown that all threads use the same slot, so the first thread's stands for all.
+class FragmentLowerer : public Mutator {
+ public:
+  explicit FragmentLowerer(Var thread) : thread_(std::move(thread)) {}
+
+  Stmt mutate_stmt(const Stmt& stmt) override {
+    const auto* allocate = stmt.as<Allocate>();
+    if (allocate && allocate->storage->space == Space::Fragment) {
+      if (!allocate->layout) return seq({});
+      const StorageFields& fragment = *allocate->storage;
+      const Storage local = make_storage(fragment.name, Space::Local, fragment.type, {int32(allocate->layout->slots())}, fragment.location);
+      registers_[fragment.id] = {local, *allocate->layout};
+      return stmt.with(Allocate{local});
+    }
+    const int outer = first_thread_;
+    if (const auto* set = stmt.as<ThreadSet>()) first_thread_ = set->first;
+    Stmt result = Mutator::mutate_stmt(stmt);
+    first_thread_ = outer;
+    const auto* store = stmt.as<Store>() ? result.as<Store>() : nullptr;
+    if (!store || store->view.space() != Space::Fragment) return result;
+    const Address place = locate(store->view, store->indices);
+    return stmt.with(Store{place.view, place.indices, reinterpret(place.view.type, store->value)});
+  }
+
+  Expr mutate_expr(const Expr& original) override {
+    Expr expr = Mutator::mutate_expr(original);
+    if (const auto* loaded = expr.as<Load>(); loaded && loaded->view.space() == Space::Fragment) {
+      const Address place = locate(loaded->view, loaded->indices);
+      return reinterpret(expr.type(), load(place.view, place.indices));
+    }
+    const auto* named = expr.as<Address>();
+    return named && named->view.space() == Space::Fragment ? Expr(kPointer, locate(named->view, named->indices)) : expr;
+  }
+
+ private:
+  struct Registers {
+    Storage storage;
+    Layout layout;
+  };
+
+  Address locate(const View& view, const Exprs& indices) const {
+    const Registers& registers = registers_.at(view.storage->id);
+    const Exprs element = substitute(storage_indices(view, indices), {{thread_.id(), int32(first_thread_)}});
+    // The remainder keeps an element that only a false condition reaches inside the array.
+    return {whole(registers.storage), {cast(kInt32, registers.layout.slot_of(element) % registers.layout.slots())}};
+  }
+
+  Var thread_;
+  int first_thread_ = 0;
+  std::unordered_map<uint64_t, Registers> registers_;
+};
+
+// Neighbouring sets with no thread in common become one chain of branches, which is the form in which
+// ptxas lets each have its own number of registers.
+Stmt branch_on_sets(std::span<const Stmt> sets, const Var& thread) {
+  const ThreadSet& set = *sets[0].as<ThreadSet>();
+  const Expr member = logical_and(le(set.first, thread), lt(thread, set.first + set.count));
+  return sets[0].with(If{member, set.body, sets.size() > 1 ? branch_on_sets(sets.subspan(1), thread) : Stmt()});
+}
+
+Stmt lower_thread_sets(const Stmt& body, const Var& thread) {
+  const Stmts stmts = statements(body);
+  Stmts result;
+  for (size_t next = 0; next < stmts.size();) {
+    Stmts sets;
+    for (int end = 0; next < stmts.size() && stmts[next].as<ThreadSet>() && stmts[next].as<ThreadSet>()->first >= end; ++next) {
+      end = stmts[next].as<ThreadSet>()->first + stmts[next].as<ThreadSet>()->count;
+      sets.push_back(stmts[next]);
+    }
+    const Stmt stmt = sets.empty() ? stmts[next++] : branch_on_sets(sets, thread);
+    result.push_back(map_bodies(stmt, [&](const Stmt& inner) { return lower_thread_sets(inner, thread); }));
+  }
+  return seq(result);
+}
+
+}  // namespace
+
+void lower_to_threads(Module& module, const PassContext& /*context*/) {
+  Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
+    const Var& thread = kernel.as<Kernel>()->thread_vars[0];
+    const Stmt lowered = site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
+      if (!stmt.as<Parallel>()) return {};
+      return stmt.as<Parallel>()->layout ? lower_static_loop(stmt, site) : lower_dynamic_loop(stmt, site);
+    });
+    return lower_thread_sets(FragmentLowerer(thread).mutate_stmt(lowered), thread);
+  });
+}
+
+}  // namespace tirc::passes

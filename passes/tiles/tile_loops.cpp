@@ -1,0 +1,54 @@
+#include "passes/tiles/tile_loops.h"
+
+#include "passes/analysis/addressing.h"
+
+namespace tirc::passes {
+
+Stmt parallel_loop(const Exprs& extents, const Location& location,
+                   FunctionRef<Stmt(const Exprs& indices)> body) {
+  Parallel loop;
+  for (const Expr& extent : extents) {
+    loop.vars.emplace_back(std::string(1, static_cast<char>('i' + loop.vars.size() % 8)), kInt32);
+    loop.extents.push_back(cast(kInt32, extent));
+  }
+  loop.body = body(Exprs(loop.vars.begin(), loop.vars.end()));
+  if (extents.empty()) loop.vars = {Var("i", kInt32)}, loop.extents = {int32(1)};
+  return {loop, location};
+}
+
+Exprs spanned_extents(const Region& region) {
+  Exprs extents;
+  for (const int dim : spanned_dims(region)) extents.push_back(region.extents[dim]);
+  return extents;
+}
+
+Stmt copy_as_loop(const Copy& copy, const Location& location, Site& site) {
+  const Exprs extents = spanned_extents(as_ints(copy.source.extents) ? copy.source : copy.destination);
+  return parallel_loop(extents, location, [&](const Exprs& indices) {
+    Analyzer& analyzer = site.analyzer();
+    const Analyzer::Scope scope(analyzer);
+    for (size_t i = 0; i < indices.size(); ++i) analyzer.bind_range(Var(indices[i]), cast(kInt32, extents[i]));
+    // guard-bounds masks global accesses, unless it is turned off; a copy is masked even then.
+    const auto mask = [&](const View& view, const Exprs& element) {
+      const bool guarded = view.space() == Space::Global && site.function().options.guard_bounds;
+      return guarded ? boolean(true) : in_bounds(view, element, analyzer);
+    };
+    const View &source = copy.source.view, &destination = copy.destination.view;
+    const Exprs from = element_of(copy.source, indices), to = element_of(copy.destination, indices);
+    const Expr value = cast(destination.type, if_then_else(mask(source, from), load(source, from),
+                                                           safe_value(source, site.function())));
+    if (!info(copy.op).traits.atomic)
+      return when(mask(destination, to), {Store{destination, to, value}, location});
+    const Expr relaxed = int32(static_cast<int>(MemoryOrder::Relaxed));
+    return when(mask(destination, to), perform(location, copy.op, {address(destination, to), value, relaxed}));
+  });
+}
+
+View allocate_temporary(Stmts& stmts, const std::string& name, Space space, Type type,
+                        const Shape& shape, const Location& location) {
+  const Storage storage = make_storage(name, space, type, index_constants(shape), location);
+  stmts.emplace_back(Allocate{storage}, location);
+  return whole(storage);
+}
+
+}  // namespace tirc::passes

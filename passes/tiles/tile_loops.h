@@ -1,0 +1,18 @@
+// Writes tile statements out as Parallel loops.
+#pragma once
+
+#include "passes/analysis/site.h"
+
+namespace tirc::passes {
+
+// `body` gets one index for each extent.
+Stmt parallel_loop(const Exprs& extents, const Location& location,
+                   FunctionRef<Stmt(const Exprs& indices)> body);
+Exprs spanned_extents(const Region& region);
+Stmt copy_as_loop(const Copy& copy, const Location& location, Site& site);
+
+// Appends to `stmts` the Allocate of a new storage, and returns a view of it.
+View allocate_temporary(Stmts& stmts, const std::string& name, Space space, Type type,
+                        const Shape& shape, const Location& location);
+
+}  // namespace tirc::passes

@@ -1,0 +1,74 @@
+#include "ir/printer.h"
+#include "passes/analysis/accesses.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+// Per thread. Far more than any GPU holds in registers, and the bound on unrolling.
+constexpr int64_t kMostFragmentSlots = 4096;
+constexpr int64_t kMostLocalBytes = 512 * 1024;
+
+void check_host_statement(const Stmt& stmt, Diagnostics& diagnostics) {
+  bool refused = false;
+  for_each_own_access(stmt, [&](const Access& access) {
+    refused = true;
+    diagnostics.error(stmt.location(),
+                      fmt::format("'{}' is accessed outside a GPU kernel", access.view.name()));
+  });
+  const auto* allocate = stmt.as<Allocate>();
+  if (allocate && allocate->storage->space != Space::Global)
+    diagnostics.error(stmt.location(), fmt::format("'{}' can only be allocated inside a GPU kernel",
+                                                   allocate->storage->name));
+  else if (stmt.as<Parallel>() && !refused)
+    diagnostics.error(stmt.location(), "a parallel loop can only stand inside a GPU kernel");
+}
+
+std::string allocation_problem(const StorageFields& storage, const Site& site) {
+  if (storage.space == Space::Global) return "is global, so it must be allocated outside the kernel";
+  IdSet device_vars;
+  for (const Stmt& owner : site.owners()) {
+    if (owner.as<Kernel>() && !as_ints(storage.shape)) device_vars = defined_vars(owner);
+    if (owner.as<Parallel>() && storage.space != Space::Local)
+      return "is used by all threads, so it cannot be allocated inside a parallel loop";
+  }
+  double elements = 1;
+  for (const Expr& extent : storage.shape) {
+    elements *= static_cast<double>(as_int(extent).value_or(1));
+    if (as_int(extent).value_or(1) < 1) return "has an extent below 1";
+    if (as_int(extent)) continue;
+    if (storage.space != Space::Shared)
+      return fmt::format("is in registers, so its extent '{}' must be known while compiling",
+                         to_string(extent));
+    if (!is_pure(extent) || !is_independent(extent, device_vars, {}))
+      return fmt::format("has the extent '{}', which must be known before the kernel starts",
+                         to_string(extent));
+  }
+  const bool too_large = storage.space == Space::Fragment
+                             ? elements > static_cast<double>(kMostFragmentSlots * site.thread_count())
+                             : elements * storage.type.bytes() > (storage.space == Space::Local ? kMostLocalBytes : 1e12);
+  return too_large ? fmt::format("is too large for its memory: {:.0f} elements", elements) : "";
+}
+
+}  // namespace
+
+void check_placement(Module& module, const PassContext& context) {
+  Site::rewrite(module, [&](const Stmt& stmt, Site& site) {
+    if (!site.enclosing<Kernel>()) {
+      check_host_statement(stmt, context.diagnostics);
+    } else if (stmt.as<Kernel>()) {
+      context.diagnostics.error(stmt.location(), "a kernel cannot be launched inside another");
+    } else if (site.enclosing<Parallel>() && (is_collective(stmt) || as_call(stmt, Op::SyncThreads))) {
+      context.diagnostics.error(stmt.location(), "all threads take part in this statement, so it cannot stand inside a parallel loop");
+    } else if (const auto* allocate = stmt.as<Allocate>()) {
+      const std::string problem = allocation_problem(*allocate->storage, site);
+      if (!problem.empty())
+        context.diagnostics.error(stmt.location(), fmt::format("'{}' {}", allocate->storage->name, problem));
+    } else if (stmt.as<Parallel>() && can_leave(stmt.as<Parallel>()->body)) {
+      context.diagnostics.error(stmt.location(), "a parallel loop cannot be left by break, continue or return");
+    }
+    return Stmt();
+  });
+}
+
+}  // namespace tirc::passes
