@@ -30,7 +30,8 @@ PassFunction find_thread_sets;
 PassFunction expand_tile_operations;
 // Gives the operands of each Gemm the layouts that its instruction needs, and chooses wgmma.
 PassFunction choose_gemm_instructions;
-// Gives every fragment and Parallel loop a layout, converting through shared memory where two clash.
+// Gives every fragment and Parallel loop a layout, converting through shared memory where two
+// clash.
 PassFunction infer_layouts;
 // Swizzles the shared tiles that a warp reads or writes across rows.
 PassFunction swizzle_shared_tiles;
@@ -68,7 +69,8 @@ PassFunction pipeline_loops;
 PassFunction plan_shared_memory;
 // Orders conflicting accesses to shared memory with barriers and proxy fences.
 PassFunction insert_barriers;
-// Turns every access in a kernel into one physical offset, 32-bit where the storage is small enough.
+// Turns every access in a kernel into one physical offset, 32-bit where the storage is small
+// enough.
 PassFunction flatten_storage;
 // Divides as unsigned where both operands are proved not negative.
 PassFunction cheapen_division;

@@ -21,7 +21,12 @@ void address_access(const Expr& operand, char role, OpTraits traits, int lanes,
 void for_each_access(const Expr& expr, AccessAction action) {
   visit(expr, [&](const Expr& each) {
     if (const auto* loaded = each.as<Load>())
-      action({loaded->view, loaded->indices, Access::Form::Element, true, false, {},
+      action({loaded->view,
+              loaded->indices,
+              Access::Form::Element,
+              true,
+              false,
+              {},
               each.type().lanes});
     const auto* called = each.as<Call>();
     if (!called) return;
@@ -35,7 +40,12 @@ void for_each_access(const Expr& expr, AccessAction action) {
 void for_each_own_access(const Stmt& stmt, AccessAction action) {
   for_each_expr(stmt, [&](const Expr& expr) { for_each_access(expr, action); });
   if (const auto* store = stmt.as<Store>()) {
-    action({store->view, store->indices, Access::Form::Element, false, true, {},
+    action({store->view,
+            store->indices,
+            Access::Form::Element,
+            false,
+            true,
+            {},
             store->value.type().lanes});
   } else if (const auto* copy = stmt.as<Copy>()) {
     region_access(copy->source, true, false, Op::TileCopy, action);
@@ -113,12 +123,14 @@ bool is_independent(const Expr& expr, const IdSet& vars, const IdSet& storages) 
 }
 
 bool calls(const Stmt& stmt, FunctionRef<bool(const OpInfo&)> predicate) {
-  return contains(stmt, [&](const Stmt& each) {
-    return (each.as<Copy>() && predicate(info(each.as<Copy>()->op))) ||
-           (each.as<Gemm>() && predicate(info(each.as<Gemm>()->op)));
-  }) || contains_expr(stmt, [&](const Expr& expr) {
-    return expr.as<Call>() && predicate(info(expr.as<Call>()->op));
-  });
+  return contains(stmt,
+                  [&](const Stmt& each) {
+                    return (each.as<Copy>() && predicate(info(each.as<Copy>()->op))) ||
+                           (each.as<Gemm>() && predicate(info(each.as<Gemm>()->op)));
+                  }) ||
+         contains_expr(stmt, [&](const Expr& expr) {
+           return expr.as<Call>() && predicate(info(expr.as<Call>()->op));
+         });
 }
 
 bool calls(const Stmt& stmt, Op op) {
@@ -133,8 +145,8 @@ bool is_collective(const Stmt& stmt) {
 bool can_leave(const Stmt& body) {
   if (body.as<For>() || body.as<While>()) return calls(body, Op::ThreadReturn);
   const auto* evaluate = body.as<Evaluate>();
-  bool leaves = evaluate && evaluate->value.as<Call>() &&
-                info(evaluate->value.as<Call>()->op).traits.leaves;
+  bool leaves =
+      evaluate && evaluate->value.as<Call>() && info(evaluate->value.as<Call>()->op).traits.leaves;
   for_each_body(body, [&](const Stmt& inner) { leaves = leaves || can_leave(inner); });
   return leaves;
 }

@@ -43,7 +43,8 @@ bool calls(const Stmt& stmt, FunctionRef<bool(const OpInfo&)> predicate);
 bool calls(const Stmt& stmt, Op op);
 // Whether the threads of a set execute this together: a Parallel loop or a tile operation.
 bool is_collective(const Stmt& stmt);
-// Whether control can leave `body` early: by returning, or by a break or continue of a loop around it.
+// Whether control can leave `body` early: by returning, or by a break or continue of a loop around
+// it.
 bool can_leave(const Stmt& body);
 
 }  // namespace tirc::passes

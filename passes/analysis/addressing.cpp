@@ -14,7 +14,8 @@ Expr in_bounds(const View& view, const Exprs& indices, Analyzer& analyzer) {
 
 Expr safe_value(const View& view, const Function& function) {
   for (const Parameter& parameter : function.parameters)
-    if (parameter.tensor == view.storage && parameter.safe_value) return cast(view.type, parameter.safe_value);
+    if (parameter.tensor == view.storage && parameter.safe_value)
+      return cast(view.type, parameter.safe_value);
   return constant(view.type, 0);
 }
 
@@ -63,8 +64,9 @@ Exprs element_of(const Region& region, const Exprs& offsets) {
 Shape constant_shape(const Exprs& extents, const Location& location, const std::string& what) {
   for (const Expr& extent : extents)
     if (!as_int(extent))
-      throw CompileError(location, fmt::format("the extent '{}' of {} must be known while compiling",
-                                               to_string(extent), what));
+      throw CompileError(location,
+                         fmt::format("the extent '{}' of {} must be known while compiling",
+                                     to_string(extent), what));
   return *as_ints(extents);
 }
 

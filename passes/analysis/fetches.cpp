@@ -68,7 +68,11 @@ const Fetch* Fetches::find(const Stmt& stmt) const {
 
 Stmt Fetches::slice(const Stmt& stmt, FunctionRef<Stmt(const Fetch&)> issue) const {
   if (const Fetch* fetch = find(stmt)) return issue(*fetch);
-  if (stmt.as<Let>() && is_predictable(stmt)) return stmt;
+  // What the slice may be known to satisfy stays with it.
+  const Call* assumption = as_call(stmt, Op::Assume);
+  if (assumption ? is_independent(assumption->args[0], unpredictable_vars_, written_)
+                 : (stmt.as<Let>() || stmt.as<Assert>()) && is_predictable(stmt))
+    return stmt;
   if (!contains(stmt, [&](const Stmt& each) { return find(each) != nullptr; })) return seq({});
   Stmt sliced = map_bodies(stmt, [&](const Stmt& body) { return slice(body, issue); });
   if (!sliced.as<For>()) return sliced;

@@ -7,10 +7,10 @@
 
 namespace tirc::passes {
 
-// A copy that fills a whole shared storage from memory that its scope never writes. All other uses of
-// the storage follow it in the same body, and neither its operands nor the control flow that leads to
-// it depend on anything that the scope computes in memory. So it can be issued early, into another
-// version of the storage.
+// A copy that fills a whole shared storage from memory that its scope never writes. All other uses
+// of the storage follow it in the same body, and neither its operands nor the control flow that
+// leads to it depend on anything that the scope computes in memory. So it can be issued early, into
+// another version of the storage.
 struct Fetch {
   Stmt copy;
   Storage storage;

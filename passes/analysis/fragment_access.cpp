@@ -8,7 +8,7 @@
 namespace tirc::passes {
 namespace {
 
-constexpr int64_t kMostValues = 4096;       // Of one uniform variable.
+constexpr int64_t kMostValues = 4096;     // Of one uniform variable.
 constexpr int64_t kMostPoints = 1 << 22;  // Enumerated for one index.
 
 std::vector<Shape> thread_offsets(const Layout& layout) {
@@ -89,13 +89,15 @@ FragmentAccess::FragmentAccess(const Access& access, const std::vector<Var>& loo
     uniform_.push_back(uniformity.is_uniform(index));
     indexing_vars_.push_back(-1);
     for (size_t i = 0; i < loop_rank_; ++i)
-      if (uses(index, loop_vars[i]) && uniformity.is_uniform(analyzer.simplify(index - loop_vars[i])))
+      if (uses(index, loop_vars[i]) &&
+          uniformity.is_uniform(analyzer.simplify(index - loop_vars[i])))
         indexing_vars_.back() = i;
     visit(index, [&](const Expr& each) {
       if (!each.as<Variable>() || !each.type().is_integer() || !uniformity.is_uniform(each)) return;
       const Interval range = analyzer.bounds(each);
       if (range.min < -kMostValues || range.max > kMostValues ||
-          std::any_of(vars_.begin(), vars_.end(), [&](const Var& var) { return var.same_as(each); }))
+          std::any_of(vars_.begin(), vars_.end(),
+                      [&](const Var& var) { return var.same_as(each); }))
         return;
       vars_.emplace_back(each);
       ranges_.push_back(range);
@@ -125,7 +127,8 @@ bool FragmentAccess::dimension_fits(int dim, const Layout& loop, const Layout& f
 
   const std::optional<Evaluator> index = Evaluator::prepare(indices_[dim], vars_);
   int64_t points = loop.threads() * loop.slots();
-  for (const Interval& range : ranges_) points = std::min(points * (range.max - range.min + 1), 2 * kMostPoints);
+  for (const Interval& range : ranges_)
+    points = std::min(points * (range.max - range.min + 1), 2 * kMostPoints);
   if (!index || points > kMostPoints) return false;
   Shape values(loop_rank_);
   for (const Interval& range : ranges_) values.push_back(range.min);
@@ -134,8 +137,8 @@ bool FragmentAccess::dimension_fits(int dim, const Layout& loop, const Layout& f
       const Shape base = loop.coordinates(0, slot);
       std::copy(base.begin(), base.end(), values.begin());
       const int64_t first = (*index)(values);
-      const bool names_a_slot =
-          first >= 0 && first < fragment.padded_extent(dim) && thread_part(fragment, dim, first) == 0;
+      const bool names_a_slot = first >= 0 && first < fragment.padded_extent(dim) &&
+                                thread_part(fragment, dim, first) == 0;
       const bool same_slot = every_thread([&](size_t thread) {
         for (size_t i = 0; i < loop_rank_; ++i)
           if ((values[i] = base[i] + run[thread][i]) >= loop.shape[i]) return true;
@@ -176,7 +179,7 @@ std::optional<Layout> FragmentAccess::fragment_layout_for(const Layout& loop) co
       Shape values(vars_.size());
       const int64_t start = (*index)(values);
       values[digit.dim] = digit.stride;
-      const int64_t step = (*index)(values) - start;
+      const int64_t step = (*index)(values)-start;
       if (step == 0) continue;
       if (step < 0 || moved.dim != Digit::kReplica) return std::nullopt;
       moved = {digit.extent, dim, step};

@@ -23,7 +23,8 @@ int64_t wgmma_columns(const Gemm& gemm, WarpGrid grid) {
   const int64_t width = matrix_shape(gemm.c)[1] / grid.columns;
   int64_t columns = 256;
   // Integer instructions come in steps of 16 columns above 32.
-  while (width % columns != 0 || (gemm.a.view.type.is_integer() && columns > 32 && columns % 16 != 0))
+  while (width % columns != 0 ||
+         (gemm.a.view.type.is_integer() && columns > 32 && columns % 16 != 0))
     columns -= 8;
   return columns;
 }
@@ -38,7 +39,8 @@ bool suits_wgmma(const Gemm& gemm, WarpGrid grid, const Site& site, const Target
          (gemm.a.view.space() == Space::Fragment || allowed(operand_a(gemm)));
 }
 
-bool suits_descriptor(const MatrixOperand& operand, int64_t extent, int swizzle, Analyzer& analyzer) {
+bool suits_descriptor(const MatrixOperand& operand, int64_t extent, int swizzle,
+                      Analyzer& analyzer) {
   if (swizzle == 0) return false;
   const Exprs& origin = operand.region.origin;
   const int width = swizzle / operand.type().bytes();

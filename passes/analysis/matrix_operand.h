@@ -29,7 +29,9 @@ Shape matrix_shape(const Region& region);
 int64_t wgmma_columns(const Gemm& gemm, WarpGrid grid);
 // Whether the target, threads, types and accumulator allow wgmma, given the right shared layouts.
 bool suits_wgmma(const Gemm& gemm, WarpGrid grid, const Site& site, const Target& target);
-// Whether a descriptor can name each `extent` rows or columns of a shared operand with this swizzle.
-bool suits_descriptor(const MatrixOperand& operand, int64_t extent, int swizzle, Analyzer& analyzer);
+// Whether a descriptor can name each `extent` rows or columns of a shared operand with this
+// swizzle.
+bool suits_descriptor(const MatrixOperand& operand, int64_t extent, int swizzle,
+                      Analyzer& analyzer);
 
 }  // namespace tirc::passes

@@ -59,7 +59,8 @@ class LifetimeFinder {
     lifetime.cover(clock_, clock_);
     // A value may be carried round any loop that the allocation stands outside of.
     if (lifetime.depth < repeated_.size()) repeated_[lifetime.depth].insert(id);
-    if (outlives_statement(access, stmt, lifetime.allocate) || in_other_set()) lifetime.cover(0, kForever);
+    if (outlives_statement(access, stmt, lifetime.allocate) || in_other_set())
+      lifetime.cover(0, kForever);
   }
 
   static bool outlives_statement(const Access& access, const Stmt& stmt, const Allocate& allocate) {
@@ -67,7 +68,8 @@ class LifetimeFinder {
            (access.traits.async_proxy && allocate.self_ordered && !stmt.as<Gemm>());
   }
 
-  // Barriers order the reuse of bytes only within one thread set: the first that uses shared memory.
+  // Barriers order the reuse of bytes only within one thread set: the first that uses shared
+  // memory.
   bool in_other_set() {
     if (sets_.empty()) return false;
     if (!reusing_set_) reusing_set_ = sets_[0];
@@ -92,7 +94,8 @@ int64_t lowest_free_offset(const Lifetime& wanted, const std::vector<const Lifet
     moved = false;
     for (const Lifetime* other : placed) {
       const bool together = !reuse || (wanted.first <= other->last && other->first <= wanted.last);
-      if (!together || offset >= other->offset + other->bytes || other->offset >= offset + wanted.bytes)
+      if (!together || offset >= other->offset + other->bytes ||
+          other->offset >= offset + wanted.bytes)
         continue;
       offset = round_up(other->offset + other->bytes, wanted.allocate.alignment);
       moved = true;
@@ -105,13 +108,16 @@ int64_t lowest_free_offset(const Lifetime& wanted, const std::vector<const Lifet
 
 Expr version_bytes(const Allocate& allocate) {
   Expr bytes = constant(kInt64, allocate.storage->type.bytes());
-  if (allocate.layout) bytes = bytes * allocate.layout->slots();
+  if (allocate.layout)
+    bytes = bytes * allocate.layout->slots();
   else
     for (const Expr& extent : allocate.storage->shape) bytes = bytes * extent;
   return allocate.versions == 1 ? bytes : ceildiv(bytes, allocate.alignment) * allocate.alignment;
 }
 
-Expr allocated_bytes(const Allocate& allocate) { return version_bytes(allocate) * allocate.versions; }
+Expr allocated_bytes(const Allocate& allocate) {
+  return version_bytes(allocate) * allocate.versions;
+}
 
 SharedPlan plan_shared(const Stmt& kernel, bool reuse) {
   std::map<uint64_t, Lifetime> lifetimes = LifetimeFinder().find(kernel);
@@ -123,8 +129,9 @@ SharedPlan plan_shared(const Stmt& kernel, bool reuse) {
     if (lifetime.last < 0) lifetime.cover(0, kForever);
     (bytes ? fixed : dynamic).push_back(&lifetime);
   }
-  std::stable_sort(fixed.begin(), fixed.end(), [](const Lifetime* a, const Lifetime* b) {
-    return std::pair(a->bytes, a->allocate.alignment) > std::pair(b->bytes, b->allocate.alignment);
+  std::sort(fixed.begin(), fixed.end(), [](const Lifetime* a, const Lifetime* b) {
+    return std::tuple(a->bytes, a->allocate.alignment, b->allocate.storage->id) >
+           std::tuple(b->bytes, b->allocate.alignment, a->allocate.storage->id);
   });
 
   SharedPlan plan;

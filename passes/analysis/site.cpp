@@ -54,9 +54,16 @@ const Layout* Site::layout(const Storage& storage) const {
   return found != allocations_.end() && found->second.layout ? &*found->second.layout : nullptr;
 }
 
+std::span<const Stmt> Site::device_owners() const {
+  size_t depth = owners_.size();
+  while (depth > 0 && !owners_[depth - 1].as<Kernel>()) --depth;
+  TIRC_CHECK(depth > 0, "not inside a kernel");
+  return std::span(owners_).subspan(depth);
+}
+
 bool Site::in_device_loop() const {
-  for (size_t depth = owners_.size(); depth-- > 0 && !owners_[depth].as<Kernel>();)
-    if (owners_[depth].as<For>() || owners_[depth].as<While>()) return true;
+  for (const Stmt& owner : device_owners())
+    if (owner.as<For>() || owner.as<While>()) return true;
   return false;
 }
 

@@ -39,9 +39,10 @@ class Site : public ScopedMutator {
   // Null where the storage is row-major.
   const Layout* layout(const Storage& storage) const;
 
-  // The statements around the current one, outermost first, without the Seqs.
-  const Stmts& owners() const { return owners_; }
-  // The innermost of them of this kind, or null.
+  // The Kernel around the current statement, and those between the two, outermost first. No Seqs.
+  const Stmt& kernel() const { return *(device_owners().data() - 1); }
+  std::span<const Stmt> device_owners() const;
+  // The innermost statement of this kind around the current one, or null.
   template <class T>
   const T* enclosing() const {
     for (size_t depth = owners_.size(); depth-- > 0;)

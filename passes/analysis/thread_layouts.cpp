@@ -70,7 +70,8 @@ Layout coalesced_layout(const Shape& shape, int threads, int dim, int run) {
   for (int64_t& extent : extents) extent = std::max<int64_t>(extent, 1);
   const Shape shares = share_threads(extents, threads).shares;
   Digits thread;
-  for (size_t i = 0; i < order.size(); ++i) thread.push_back({shares[i], order[i], i == 0 ? run : 1});
+  for (size_t i = 0; i < order.size(); ++i)
+    thread.push_back({shares[i], order[i], i == 0 ? run : 1});
   thread.push_back({threads / element_count(shares)});
   Layout layout = *complete_layout(shape, thread);
   const auto lowest = std::find_if(layout.slot.begin(), layout.slot.end(), [&](const Digit& digit) {
@@ -94,15 +95,19 @@ std::vector<WarpGrid> warp_grids(const Shape& shape, int threads) {
 
 Layout accumulator_layout(const Shape& shape, WarpGrid grid, int threads) {
   const int64_t width = shape[1] / grid.columns, band = 16 * grid.rows;
-  return canonical(
-      {shape,
-       {{4, 1, 2}, {8, 0, 1}, {grid.rows, 0, 16}, {grid.columns, 1, width}, spare_warps(grid, threads)},
-       {{2, 1, 1}, {2, 0, 8}, {width / 8, 1, 8}, {shape[0] / band, 0, band}}});
+  return canonical({shape,
+                    {{4, 1, 2},
+                     {8, 0, 1},
+                     {grid.rows, 0, 16},
+                     {grid.columns, 1, width},
+                     spare_warps(grid, threads)},
+                    {{2, 1, 1}, {2, 0, 8}, {width / 8, 1, 8}, {shape[0] / band, 0, band}}});
 }
 
 std::optional<WarpGrid> find_warp_grid(const Layout& layout) {
   for (const WarpGrid grid : warp_grids(layout.shape, layout.threads()))
-    if (accumulator_layout(layout.shape, grid, layout.threads()).thread == layout.thread) return grid;
+    if (accumulator_layout(layout.shape, grid, layout.threads()).thread == layout.thread)
+      return grid;
   return std::nullopt;
 }
 
@@ -113,7 +118,8 @@ Layout operand_layout(const Shape& shape, Type type, int k_dim, bool is_a, WarpG
   const Digit columns =
       is_a ? Digit{grid.columns} : Digit{grid.columns, other, shape[other] / grid.columns};
   return *complete_layout(
-      shape, {{4, k_dim, 4 / type.bytes()}, {8, other, 1}, rows, columns, spare_warps(grid, threads)});
+      shape,
+      {{4, k_dim, 4 / type.bytes()}, {8, other, 1}, rows, columns, spare_warps(grid, threads)});
 }
 
 Exprs slot_indices(const Layout& layout, int64_t slot) {
@@ -124,7 +130,9 @@ Stmt for_each_piece(const Site& site, int64_t count, const Location& location,
                     FunctionRef<Stmt(const Expr& piece)> body) {
   const Shape shape = {site.thread_count(), count};
   const Var piece("piece", kInt32);
-  return {Parallel{{Var("thread", kInt32), piece}, index_constants(shape), body(piece),
+  return {Parallel{{Var("thread", kInt32), piece},
+                   index_constants(shape),
+                   body(piece),
                    complete_layout(shape, {{shape[0], 0, 1}})},
           location};
 }

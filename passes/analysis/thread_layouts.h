@@ -18,13 +18,15 @@ struct WarpGrid {
 
 // Every division of a `shape` accumulator among `threads` into whole 16x8 tiles.
 std::vector<WarpGrid> warp_grids(const Shape& shape, int threads);
-// The accumulator of both mma.sync and wgmma. Warps take turns at bands of 16 rows, and each has one
-// block of columns, so four consecutive warps form a wgmma tile wherever `rows` is a multiple of 4.
+// The accumulator of both mma.sync and wgmma. Warps take turns at bands of 16 rows, and each has
+// one block of columns, so four consecutive warps form a wgmma tile wherever `rows` is a multiple
+// of 4.
 Layout accumulator_layout(const Shape& shape, WarpGrid grid, int threads);
 // The grid whose accumulator puts each element in the same threads as `layout` does.
 std::optional<WarpGrid> find_warp_grid(const Layout& layout);
 // An operand in registers, with its contracted dimension at `k_dim`.
-Layout operand_layout(const Shape& shape, Type type, int k_dim, bool is_a, WarpGrid grid, int threads);
+Layout operand_layout(const Shape& shape, Type type, int k_dim, bool is_a, WarpGrid grid,
+                      int threads);
 
 // This thread's register `slot` of a fragment. Only the slot of an element counts once layouts are
 // settled, so the indices are those that it has in the first thread.

@@ -15,9 +15,7 @@ constexpr int kMostBoxes = 32;
 constexpr int kGlobalAlignment = 16;
 
 bool known_to_host(const View& view, const Site& site) {
-  IdSet device_vars;
-  for (const Stmt& owner : site.owners())
-    if (owner.as<Kernel>()) device_vars = defined_vars(owner);
+  const IdSet device_vars = defined_vars(site.kernel());
   bool known = true;
   for_each_child(address(view, {}), [&](const Expr& expr) {
     known = known && is_pure(expr) && is_independent(expr, device_vars, {});
@@ -80,7 +78,8 @@ bool is_only_access(const Stmt& kernel, const Storage& tensor, const Site& site)
   const auto& parameters = site.function().parameters;
   // An atomic may be telling another block that the write is done.
   return count_accesses(kernel, tensor) == 1 &&
-         std::none_of(parameters.begin(), parameters.end(), [](const Parameter& each) { return each.may_alias; }) &&
+         std::none_of(parameters.begin(), parameters.end(),
+                      [](const Parameter& each) { return each.may_alias; }) &&
          !calls(kernel, [](const OpInfo& row) { return row.traits.atomic; });
 }
 
@@ -97,16 +96,19 @@ std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_s
   if (view.offset) aligned.push_back(view.offset);
   if (is_store) aligned.push_back(view.shape.back());
   for (const Expr& each : aligned)
-    if (!analyzer.is_multiple(each, unit)) return problem("has rows that are not multiples of 16 bytes");
+    if (!analyzer.is_multiple(each, unit))
+      return problem("has rows that are not multiples of 16 bytes");
   if (!analyzer.is_multiple(origin.back(), unit))
     return problem("is entered at a column that is not a multiple of 16 bytes");
   constexpr int64_t kLimit = std::numeric_limits<int32_t>::max();
   for (size_t dim = 0; dim < origin.size(); ++dim) {
     const Interval start = analyzer.bounds(origin[dim]), extent = analyzer.bounds(view.shape[dim]);
-    const bool narrow = origin[dim].type() == kInt32 || (start.max <= kLimit && start.min >= -kLimit);
+    const bool narrow =
+        origin[dim].type() == kInt32 || (start.max <= kLimit && start.min >= -kLimit);
     if (!narrow || extent.max > kLimit) return problem("may be too large for 32-bit coordinates");
     if (!analyzer.can_prove(lt(0, view.shape[dim]))) return problem("may be empty");
-    if (is_store && !analyzer.can_prove(le(0, origin[dim]))) return problem("may get a negative index");
+    if (is_store && !analyzer.can_prove(le(0, origin[dim])))
+      return problem("may get a negative index");
   }
   const Parameter* parameter = site.parameter(view.storage);
   return !is_store && parameter && parameter->safe_value ? problem("has a safe value") : "";

@@ -6,7 +6,7 @@ Uniformity::Uniformity(const Stmt& kernel) {
   for (const Var& var : kernel.as<Kernel>()->thread_vars) varying_.insert(var.id());
   for (size_t known = 0; known != varying_.size();) {
     known = varying_.size();
-    propagate(kernel, false);
+    propagate(kernel, false, false);
   }
 }
 
@@ -37,19 +37,22 @@ bool Uniformity::leaves_divergently(const Stmt& stmt, bool divergent) const {
   if (stmt.as<For>() || stmt.as<While>()) return false;
   divergent = divergent || stmt.as<ThreadSet>() || diverges(stmt);
   bool leaves = false;
-  for_each_body(stmt, [&](const Stmt& body) { leaves = leaves || leaves_divergently(body, divergent); });
+  for_each_body(stmt,
+                [&](const Stmt& body) { leaves = leaves || leaves_divergently(body, divergent); });
   return leaves;
 }
 
-void Uniformity::propagate(const Stmt& stmt, bool divergent) {
+void Uniformity::propagate(const Stmt& stmt, bool divergent, bool in_parallel) {
   bool uniform = true;
   for_each_expr(stmt, [&](const Expr& expr) { uniform = uniform && is_uniform(expr); });
   if (stmt.as<Parallel>() || (stmt.as<Let>() && !uniform))
     for (const Var& var : bound_vars(stmt)) varying_.insert(var.id());
   if (divergent || !uniform || !stmt.as<Store>()) {
     for_each_own_access(stmt, [&](const Access& access) {
-      if (access.writes && access.view.space() == Space::Local)
-        varying_.insert(access.view.storage->id);
+      // Scalar code writes each thread's own copy of a fragment's element.
+      const bool own = access.view.space() == Space::Local ||
+                       (access.view.space() == Space::Fragment && stmt.as<Store>() && !in_parallel);
+      if (access.writes && own) varying_.insert(access.view.storage->id);
     });
   }
   // What a smaller thread set stores to a local from outside it is not seen by the other threads.
@@ -64,8 +67,9 @@ void Uniformity::propagate(const Stmt& stmt, bool divergent) {
         varying_.insert(access.view.storage->id);
     });
   }
-  divergent = divergent || stmt.as<Parallel>() || diverges(stmt);
-  for_each_body(stmt, [&](const Stmt& body) { propagate(body, divergent); });
+  in_parallel = in_parallel || stmt.as<Parallel>();
+  divergent = divergent || in_parallel || diverges(stmt);
+  for_each_body(stmt, [&](const Stmt& body) { propagate(body, divergent, in_parallel); });
 }
 
 }  // namespace tirc::passes

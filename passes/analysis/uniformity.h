@@ -16,10 +16,10 @@ class Uniformity {
   void forget(const Stmt& stmt);
 
  private:
-  void propagate(const Stmt& stmt, bool divergent);
+  void propagate(const Stmt& stmt, bool divergent, bool in_parallel);
   bool leaves_divergently(const Stmt& stmt, bool divergent) const;
 
-  IdSet varying_;  // Variables, and local storages.
+  IdSet varying_;  // Variables, and storages in registers.
 };
 
 }  // namespace tirc::passes

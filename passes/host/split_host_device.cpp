@@ -60,14 +60,17 @@ class KernelOutliner {
       add_use(all_uses_, map->view.storage, stored_to, kWidestAccessBytes);
       auto same = std::find_if(maps_.begin(), maps_.end(), [&](const Stmt& old) {
         const MakeTensorMap& other = *old.as<MakeTensorMap>();
-        return equal(other.view, map->view) && other.box == map->box && other.swizzle_bytes == map->swizzle_bytes;
+        return equal(other.view, map->view) && other.box == map->box &&
+               other.swizzle_bytes == map->swizzle_bytes;
       });
       if (same == maps_.end()) same = maps_.insert(same, refresh_definitions(stmt));
       renamed[map->var.id()] = same->as<MakeTensorMap>()->var;
       return seq({});
     });
     Stmts prefetches;
-    for (const Stmt& map : maps_) prefetches.push_back(perform(map.location(), Op::PrefetchTensorMap, {map.as<MakeTensorMap>()->var}));
+    for (const Stmt& map : maps_)
+      prefetches.push_back(
+          perform(map.location(), Op::PrefetchTensorMap, {map.as<MakeTensorMap>()->var}));
     return seq({when(eq(kernel_.thread_vars[0], 0), seq(prefetches)), substitute(rest, renamed)});
   }
 
@@ -75,7 +78,8 @@ class KernelOutliner {
     Expr end = constant(kInt64, 0);
     visit(kernel_.body, [&](const Stmt& stmt) {
       const auto* allocate = stmt.as<Allocate>();
-      if (allocate && allocate->byte_offset) end = maximum(end, allocate->byte_offset + allocated_bytes(*allocate));
+      if (allocate && allocate->byte_offset)
+        end = maximum(end, allocate->byte_offset + allocated_bytes(*allocate));
     });
     return end;
   }
@@ -98,11 +102,19 @@ class KernelOutliner {
     for (const auto& [id, use] : uses) {
       const Storage& storage = use.storage;
       add_use(all_uses_, storage, use.written, use.alignment);
-      flat[id] = make_storage(storage->name, Space::Global, storage->type, {use.elements}, storage->location);
-      const auto original = std::find_if(host_.parameters.begin(), host_.parameters.end(), [&](const Parameter& each) { return each.tensor == storage; });
-      const bool any_aliases = std::any_of(host_.parameters.begin(), host_.parameters.end(), [](const Parameter& each) { return each.may_alias; });
-      device.parameters.push_back({.name = original == host_.parameters.end() ? storage->name : original->name, .tensor = flat[id],
-                                   .may_alias = any_aliases, .written = use.written || written.contains(id), .alignment = use.alignment});
+      flat[id] = make_storage(storage->name, Space::Global, storage->type, {use.elements},
+                              storage->location);
+      const auto original =
+          std::find_if(host_.parameters.begin(), host_.parameters.end(),
+                       [&](const Parameter& each) { return each.tensor == storage; });
+      const bool any_aliases = std::any_of(host_.parameters.begin(), host_.parameters.end(),
+                                           [](const Parameter& each) { return each.may_alias; });
+      device.parameters.push_back(
+          {.name = original == host_.parameters.end() ? storage->name : original->name,
+           .tensor = flat[id],
+           .may_alias = any_aliases,
+           .written = use.written || written.contains(id),
+           .alignment = use.alignment});
       launch.args.push_back(address(whole(storage), Exprs(storage->shape.size(), int32(0))));
     }
     return rewrite_views(body, [&](View view) {
@@ -116,7 +128,8 @@ class KernelOutliner {
     for (const Var& var : bound_vars(stmt_)) bound.insert(var.id());
     std::vector<Var> vars;
     const auto note = [&](const Expr& expr) {
-      if (expr.as<Variable>() && bound.insert(expr.as<Variable>()->id).second) vars.emplace_back(expr);
+      if (expr.as<Variable>() && bound.insert(expr.as<Variable>()->id).second)
+        vars.emplace_back(expr);
     };
     visit_exprs(body, note);
     visit(body, [&](const Stmt& stmt) {

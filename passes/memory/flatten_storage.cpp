@@ -22,12 +22,14 @@ class Flattener : public Mutator {
  public:
   Stmt mutate_stmt(const Stmt& original) override {
     if (original.as<MakeTensorMap>()) return original;
-    if (const auto* allocate = original.as<Allocate>(); allocate && allocate->storage->space != Space::Global) {
+    if (const auto* allocate = original.as<Allocate>();
+        allocate && allocate->storage->space != Space::Global) {
       const StorageFields& old = *allocate->storage;
       const Expr elements = cast(kInt32, allocated_bytes(*allocate) / old.type.bytes());
       const Storage flat = make_storage(old.name, old.space, old.type, {elements}, old.location);
       allocated_[old.id] = {*allocate, flat};
-      return original.with(Allocate{.storage = flat, .alignment = allocate->alignment, .byte_offset = allocate->byte_offset});
+      return original.with(Allocate{
+          .storage = flat, .alignment = allocate->alignment, .byte_offset = allocate->byte_offset});
     }
     const auto* store = original.as<Store>();
     if (!store) return Mutator::mutate_stmt(original);
@@ -36,7 +38,8 @@ class Flattener : public Mutator {
   }
 
   Expr mutate_expr(const Expr& expr) override {
-    if (const auto* named = expr.as<Address>()) return {kPointer, flatten(named->view, named->indices)};
+    if (const auto* named = expr.as<Address>())
+      return {kPointer, flatten(named->view, named->indices)};
     const auto* loaded = expr.as<Load>();
     if (!loaded) return Mutator::mutate_expr(expr);
     const Address place = flatten(loaded->view, loaded->indices);
@@ -53,11 +56,14 @@ class Flattener : public Mutator {
     const View view = mutate_view(original);
     const Exprs indices = mutate_exprs(original_indices);
     const int bytes = view.type.bytes(), storage_bytes = view.storage->type.bytes();
-    const auto in_view_type = [&](const Expr& count) { return bytes == storage_bytes ? count : count * storage_bytes / bytes; };
+    const auto in_view_type = [&](const Expr& count) {
+      return bytes == storage_bytes ? count : count * storage_bytes / bytes;
+    };
     if (view.space() == Space::Global) {
       const Expr span = in_view_type(span_of(view.storage));
       const bool narrow = as_int(span).value_or(kLargestNarrowStorage) < kLargestNarrowStorage;
-      return {{view.storage, view.type, {span}}, {logical_offset(view, indices, narrow ? kInt32 : kInt64)}};
+      return {{view.storage, view.type, {span}},
+              {logical_offset(view, indices, narrow ? kInt32 : kInt64)}};
     }
     const auto& [allocate, flat] = allocated_.at(view.storage->id);
     Expr offset = logical_offset(view, indices, kInt32);
@@ -65,10 +71,12 @@ class Flattener : public Mutator {
       offset = cast(kInt32, allocate.layout->slot_of(storage_indices(view, indices)));
     } else if (allocate.layout) {
       const View elements{view.storage, view.storage->type, flat->shape};
-      const Expr slot = allocate.layout->slot_of(storage_indices(elements, {offset * bytes / storage_bytes}));
+      const Expr slot =
+          allocate.layout->slot_of(storage_indices(elements, {offset * bytes / storage_bytes}));
       offset = (slot * storage_bytes + offset * bytes % storage_bytes) / bytes;
     }
-    if (view.version) offset = view.version * cast(kInt32, version_bytes(allocate) / bytes) + offset;
+    if (view.version)
+      offset = view.version * cast(kInt32, version_bytes(allocate) / bytes) + offset;
     return {{flat, view.type, {in_view_type(flat->shape[0])}}, {offset}};
   }
 

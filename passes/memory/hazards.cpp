@@ -13,8 +13,11 @@ constexpr int64_t kMostPoints = 1 << 14;
 constexpr int kSeveralThreads = -1;
 
 // By enumerating every value of the thread variable and of the others that the index uses.
-std::optional<std::map<int64_t, int>> threads_by_element(const Access& access, const Var& thread, Analyzer& analyzer) {
-  if (access.form != Access::Form::Element || access.lanes > 1 || access.view.type != access.view.storage->type) return std::nullopt;
+std::optional<std::map<int64_t, int>> threads_by_element(const Access& access, const Var& thread,
+                                                         Analyzer& analyzer) {
+  if (access.form != Access::Form::Element || access.lanes > 1 ||
+      access.view.type != access.view.storage->type)
+    return std::nullopt;
   const Expr offset = logical_offset(access.view, access.indices, kInt64);
   std::vector<Var> vars = {thread};
   visit(offset, [&](const Expr& each) {
@@ -26,7 +29,8 @@ std::optional<std::map<int64_t, int>> threads_by_element(const Access& access, c
   int64_t points = 1;
   for (const Var& var : vars) {
     const Interval range = ranges.emplace_back(analyzer.bounds(var));
-    if (range.min < -kMostPoints || range.max > kMostPoints || range.max < range.min || (points *= range.max - range.min + 1) > kMostPoints)
+    if (range.min < -kMostPoints || range.max > kMostPoints || range.max < range.min ||
+        (points *= range.max - range.min + 1) > kMostPoints)
       return std::nullopt;
   }
   const std::optional<Evaluator> element = Evaluator::prepare(offset, vars);
@@ -52,12 +56,15 @@ Hazards::Hazards(const Stmt& kernel, Site& site) {
   site.visit_inside(kernel, [&](const Stmt& stmt) {
     if (const auto* allocate = stmt.as<Allocate>(); allocate && allocate->byte_offset) {
       // Storages of dynamic size overlap no other.
-      const std::optional<int64_t> begin = as_int(allocate->byte_offset), bytes = as_int(allocated_bytes(*allocate));
-      placements_[allocate->storage->id] = begin && bytes ? Placement{*begin, *begin + *bytes, allocate->self_ordered}
-                                                          : Placement{0, 0, allocate->self_ordered};
+      const std::optional<int64_t> begin = as_int(allocate->byte_offset),
+                                   bytes = as_int(allocated_bytes(*allocate));
+      placements_[allocate->storage->id] =
+          begin && bytes ? Placement{*begin, *begin + *bytes, allocate->self_ordered}
+                         : Placement{0, 0, allocate->self_ordered};
     }
     for_each_own_access(stmt, [&](const Access& access) {
-      if (access.view.space() == Space::Shared && !access.traits.mbarrier) record(stmt, access, site);
+      if (access.view.space() == Space::Shared && !access.traits.mbarrier)
+        record(stmt, access, site);
     });
   });
 }
@@ -67,7 +74,8 @@ void Hazards::record(const Stmt& stmt, const Access& access, Site& site) {
   const Var& thread = site.enclosing<Kernel>()->thread_vars[0];
   const Interval threads = site.analyzer().bounds(thread);
   if (threads.min == threads.max && !access.traits.asynchronous) recorded.only_thread = threads.min;
-  if (!site.enclosing<Parallel>()) recorded.threads = threads_by_element(access, thread, site.analyzer());
+  if (!site.enclosing<Parallel>())
+    recorded.threads = threads_by_element(access, thread, site.analyzer());
   by_statement_[stmt.identity()].insert(accesses_.size());
   accesses_.push_back(std::move(recorded));
 }
@@ -85,7 +93,9 @@ AccessSet Hazards::all_accesses(const Stmt& stmt) const {
 
 AccessSet Hazards::read_by_async_proxy(const AccessSet& accesses) const {
   AccessSet found = accesses;
-  std::erase_if(found, [&](int index) { return accesses_[index].writes || !accesses_[index].traits.async_proxy; });
+  std::erase_if(found, [&](int index) {
+    return accesses_[index].writes || !accesses_[index].traits.async_proxy;
+  });
   return found;
 }
 
@@ -98,11 +108,13 @@ bool Hazards::conflict(const SharedAccess& a, const SharedAccess& b) const {
   if ((!a.writes && !b.writes) || !overlap(a.storage, b.storage)) return false;
   if (a.only_thread && a.only_thread == b.only_thread) return false;
   if (a.storage != b.storage) return true;
-  if (placements_.at(a.storage).self_ordered || (a.traits.atomic && b.traits.atomic && &a == &b)) return false;
+  if (placements_.at(a.storage).self_ordered || (a.traits.atomic && b.traits.atomic && &a == &b))
+    return false;
   if (!a.threads || !b.threads) return true;
   return std::any_of(a.threads->begin(), a.threads->end(), [&](const auto& entry) {
     const auto other = b.threads->find(entry.first);
-    return other != b.threads->end() && (other->second != entry.second || entry.second == kSeveralThreads);
+    return other != b.threads->end() &&
+           (other->second != entry.second || entry.second == kSeveralThreads);
   });
 }
 
@@ -116,9 +128,12 @@ bool Hazards::conflict(const AccessSet& earlier, const AccessSet& later) const {
 bool Hazards::need_proxy_fence(const AccessSet& accesses) const {
   return std::any_of(accesses.begin(), accesses.end(), [&](int index) {
     const SharedAccess& write = accesses_[index];
-    return write.writes && !write.traits.asynchronous && std::any_of(accesses_.begin(), accesses_.end(), [&](const SharedAccess& other) {
-      return other.traits.async_proxy && (other.writes ? overlap(write.storage, other.storage) : write.storage == other.storage);
-    });
+    return write.writes && !write.traits.asynchronous &&
+           std::any_of(accesses_.begin(), accesses_.end(), [&](const SharedAccess& other) {
+             return other.traits.async_proxy &&
+                    (other.writes ? overlap(write.storage, other.storage)
+                                  : write.storage == other.storage);
+           });
   });
 }
 

@@ -22,7 +22,8 @@ struct Pending {
 };
 
 bool synchronizes_by_hand(const Stmt& stmt) {
-  return calls(stmt, [](const OpInfo& row) { return row.traits.mbarrier || row.op == Op::NamedBarrier; });
+  return calls(stmt,
+               [](const OpInfo& row) { return row.traits.mbarrier || row.op == Op::NamedBarrier; });
 }
 
 class BarrierInserter {
@@ -31,7 +32,8 @@ class BarrierInserter {
 
   Stmt order(const Stmt& body, Pending& pending) {
     Stmts result;
-    // Thread sets that talk through their own barriers run side by side: one between them would hang.
+    // Thread sets that talk through their own barriers run side by side: one between them would
+    // hang.
     Pending beside;
     for (const Stmt& stmt : statements(body)) {
       if (stmt.as<ThreadSet>() && synchronizes_by_hand(stmt)) {
@@ -50,7 +52,8 @@ class BarrierInserter {
  private:
   Stmt barrier(const Location& location, Pending& pending) const {
     const bool fence = hazards_.need_proxy_fence(std::exchange(pending.accesses, {}));
-    return seq({fence ? perform(location, Op::FenceProxyAsync) : Stmt(), perform(location, Op::SyncThreads)});
+    return seq({fence ? perform(location, Op::FenceProxyAsync) : Stmt(),
+                perform(location, Op::SyncThreads)});
   }
 
   Stmt barrier_before(const AccessSet& accesses, const Location& location, Pending& pending) const {
@@ -109,7 +112,8 @@ class BarrierInserter {
       Pending around = pending;
       result = map_bodies(stmt, [&](const Stmt& body) {
         const Stmt ordered = order(body, around);
-        return stmt.as<While>() ? seq({ordered, barrier_before(test, stmt.location(), around)}) : ordered;
+        return stmt.as<While>() ? seq({ordered, barrier_before(test, stmt.location(), around)})
+                                : ordered;
       });
       around.merge(escaped_);
       around.merge(pending);
@@ -122,7 +126,10 @@ class BarrierInserter {
 
   // Whether a branch that only some threads take needs a barrier inside it.
   bool needs_split(const Stmt& stmt) {
-    if (!stmt.as<If>() || hazards_.all_accesses(stmt).empty() || synchronizes_by_hand(stmt) || can_leave(stmt) || calls(stmt, Op::SyncThreads))
+    if (!stmt.as<If>() || hazards_.all_accesses(stmt).empty() || synchronizes_by_hand(stmt) ||
+        can_leave(stmt) || contains(stmt, [](const Stmt& each) {
+          return each.as<While>() || as_call(each, Op::SyncThreads);
+        }))
       return false;
     bool needed = false;
     for_each_body(stmt, [&](const Stmt& body) {
@@ -137,17 +144,21 @@ class BarrierInserter {
     const If& branch = *stmt.as<If>();
     const Var taken("taken", kBool);
     uniformity_.forget(stmt);
-    Stmts result = {barrier_before(hazards_.own_accesses(stmt), stmt.location(), pending), stmt.with(Let{taken, branch.condition})};
+    Stmts result = {barrier_before(hazards_.own_accesses(stmt), stmt.location(), pending),
+                    stmt.with(Let{taken, branch.condition})};
     pending.accesses.merge(hazards_.own_accesses(stmt));
     result.push_back(predicate(order(branch.then_body, pending), taken));
-    if (branch.else_body) result.push_back(predicate(order(branch.else_body, pending), logical_not(taken)));
+    if (branch.else_body)
+      result.push_back(predicate(order(branch.else_body, pending), logical_not(taken)));
     return refresh_definitions(seq(result));
   }
 
   static Stmt predicate(const Stmt& stmt, const Expr& condition) {
     if (const auto* let = stmt.as<Let>())
-      return stmt.with(Let{let->var, if_then_else(condition, let->value, constant(let->var.type(), 0))});
-    if (stmt.as<Allocate>() || as_call(stmt, Op::SyncThreads) || as_call(stmt, Op::FenceProxyAsync)) return stmt;
+      return stmt.with(
+          Let{let->var, if_then_else(condition, let->value, constant(let->var.type(), 0))});
+    if (stmt.as<Allocate>() || as_call(stmt, Op::SyncThreads) || as_call(stmt, Op::FenceProxyAsync))
+      return stmt;
     if (!stmt.as<Seq>() && !calls(stmt, Op::SyncThreads)) return when(condition, stmt);
     return map_bodies(stmt, [&](const Stmt& body) { return predicate(body, condition); });
   }
@@ -161,7 +172,8 @@ class BarrierInserter {
 Stmt number_barriers(const Stmt& kernel, Site& site) {
   std::set<int64_t> taken = {0};
   visit(kernel, [&](const Stmt& stmt) {
-    if (const Call* named = as_call(stmt, Op::NamedBarrier)) taken.insert(as_int(named->args[0]).value_or(0));
+    if (const Call* named = as_call(stmt, Op::NamedBarrier))
+      taken.insert(as_int(named->args[0]).value_or(0));
   });
   std::map<std::pair<int, int>, int> ids = {{{0, kernel.as<Kernel>()->threads[0]}, 0}};
   return site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
@@ -172,7 +184,9 @@ Stmt number_barriers(const Stmt& kernel, Site& site) {
     if (!ids.contains(threads)) {
       int id = kBarrierIds - 1;
       while (id > 0 && taken.contains(id)) --id;
-      if (!taken.insert(id).second) throw CompileError(stmt.location(), "the kernel needs more than the 16 barriers that a block has");
+      if (!taken.insert(id).second)
+        throw CompileError(stmt.location(),
+                           "the kernel needs more than the 16 barriers that a block has");
       ids[threads] = id;
     }
     return perform(stmt.location(), Op::NamedBarrier, {int32(ids[threads]), int32(threads.second)});
@@ -185,7 +199,8 @@ void insert_barriers(Module& module, const PassContext& /*context*/) {
   Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
     BarrierInserter inserter(kernel, site);
     Pending pending;
-    return number_barriers(map_bodies(kernel, [&](const Stmt& body) { return inserter.order(body, pending); }), site);
+    return number_barriers(
+        map_bodies(kernel, [&](const Stmt& body) { return inserter.order(body, pending); }), site);
   });
 }
 

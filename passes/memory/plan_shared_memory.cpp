@@ -8,9 +8,11 @@ void plan_shared_memory(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site&) {
     // Even -O0 reuses bytes where the kernel would not launch otherwise.
     SharedPlan plan = plan_shared(kernel, context.optimize);
-    if (plan.static_bytes > context.target.limits.max_shared_memory_per_block) plan = plan_shared(kernel, true);
+    if (plan.static_bytes > context.target.limits.max_shared_memory_per_block)
+      plan = plan_shared(kernel, true);
     return edit_allocations(kernel, [&](Allocate& allocate) {
-      if (allocate.storage->space == Space::Shared) allocate.byte_offset = plan.offsets.at(allocate.storage->id);
+      if (allocate.storage->space == Space::Shared)
+        allocate.byte_offset = plan.offsets.at(allocate.storage->id);
     });
   });
 }

@@ -16,17 +16,21 @@ Exprs wishes(const Stmt& kernel, Analyzer& analyzer, const Target& target) {
   const auto wish = [&](const Expr& condition) {
     const Expr simple = analyzer.simplify(condition);
     if (!as_int(simple) && is_pure(simple) && is_independent(simple, device_vars, {}) &&
-        std::none_of(found.begin(), found.end(), [&](const Expr& old) { return equal(old, simple); }))
+        std::none_of(found.begin(), found.end(),
+                     [&](const Expr& old) { return equal(old, simple); }))
       found.push_back(simple);
   };
   visit(kernel, [&](const Stmt& stmt) {
-    if (!stmt.as<Copy>() && !stmt.as<Parallel>() && !(stmt.as<For>() && stmt.as<For>()->loop_kind == ForKind::Vectorized)) return;
+    if (!stmt.as<Copy>() && !stmt.as<Parallel>() &&
+        !(stmt.as<For>() && stmt.as<For>()->loop_kind == ForKind::Vectorized))
+      return;
     for_each_access(stmt, [&](const Access& access) {
       const View& view = access.view;
       if (view.space() != Space::Global || view.shape.size() < 2) return;
       const int unit = std::max(1, kWidestAccessBytes / view.type.bytes());
       wish(eq(view.shape.back() % unit, 0));
-      for (size_t dim = 0; dim + 1 < view.strides.size(); ++dim) wish(eq(view.strides[dim] % unit, 0));
+      for (size_t dim = 0; dim + 1 < view.strides.size(); ++dim)
+        wish(eq(view.strides[dim] % unit, 0));
       for (size_t dim = 0; may_use_tma && dim < view.shape.size(); ++dim) {
         wish(lt(0, view.shape[dim]));
         wish(le(view.shape[dim], std::numeric_limits<int32_t>::max()));
@@ -39,7 +43,8 @@ Exprs wishes(const Stmt& kernel, Analyzer& analyzer, const Target& target) {
 bool launches_nothing_unless(const Expr& condition, const Kernel& kernel, Analyzer& analyzer) {
   const Analyzer::Scope scope(analyzer);
   analyzer.assume(analyzer.simplify(logical_not(condition)));
-  return std::any_of(kernel.grid.begin(), kernel.grid.end(), [&](const Expr& extent) { return analyzer.can_prove(le(extent, 0)); });
+  return std::any_of(kernel.grid.begin(), kernel.grid.end(),
+                     [&](const Expr& extent) { return analyzer.can_prove(le(extent, 0)); });
 }
 
 }  // namespace
@@ -48,10 +53,14 @@ void add_fast_variants(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     Expr needed = boolean(true), lucky = boolean(true);
     for (const Expr& condition : wishes(kernel, site.analyzer(), context.target)) {
-      Expr& conjunction = launches_nothing_unless(condition, *kernel.as<Kernel>(), site.analyzer()) ? needed : lucky;
+      Expr& conjunction = launches_nothing_unless(condition, *kernel.as<Kernel>(), site.analyzer())
+                              ? needed
+                              : lucky;
       conjunction = logical_and(conjunction, condition);
     }
-    return when(needed, is_int(lucky, 1) ? kernel : kernel.with(If{lucky, kernel, kernel}));
+    return when(needed, is_int(lucky, 1)
+                            ? kernel
+                            : kernel.with(If{lucky, kernel, kernel.with(*kernel.as<Kernel>())}));
   });
 }
 

@@ -8,27 +8,38 @@
 namespace tirc::passes {
 namespace {
 
-// Iteration k reads version k % stages, while the copies for the next stages - 1 iterations are under
-// way. Every iteration commits one group, fetch or no fetch, so the count to wait for never changes.
+// Iteration k reads version k % stages, while the copies for the next stages - 1 iterations are
+// under way. Every iteration commits one group, fetch or no fetch, so the count to wait for never
+// changes.
 class LoopPipeliner {
  public:
   LoopPipeliner(const Stmt& stmt, const Fetches& fetches, int stages, const Target& target)
-      : stmt_(stmt), loop_(*stmt.as<For>()), fetches_(fetches), stages_(stages), target_(target), trips_("trips", loop_.extent.type()) {}
+      : stmt_(stmt),
+        loop_(*stmt.as<For>()),
+        fetches_(fetches),
+        stages_(stages),
+        target_(target),
+        trips_("trips", loop_.extent.type()) {}
 
   Stmt run(bool repeated) const {
     const Location& at = stmt_.location();
     const Var& k = loop_.var;
-    const Stmt consume = rewrite(loop_.body, [&](const Stmt& each) { return fetches_.find(each) ? seq({}) : each; });
+    const Stmt consume =
+        rewrite(loop_.body, [&](const Stmt& each) { return fetches_.find(each) ? seq({}) : each; });
     const bool read_by_wgmma = any_access(consume, [&](const Access& access) {
       return access.traits.async_proxy && versions(k).contains(access.view.storage->id);
     });
-    const Stmt step = seq({asynchronous(Op::CpAsyncWait, {int32(stages_ - 2)}),
-                           read_by_wgmma ? perform(at, Op::FenceProxyAsync) : Stmt(),
-                           // Also frees the version that the iteration before read, which is the next to fill.
-                           perform(at, Op::SyncThreads), fetch_for(k + (stages_ - 1)), with_versions(consume, versions(k))});
+    const Stmt step =
+        seq({asynchronous(Op::CpAsyncWait, {int32(stages_ - 2)}),
+             read_by_wgmma ? perform(at, Op::FenceProxyAsync) : Stmt(),
+             // Also frees the version that the iteration before read, which is the next to fill.
+             perform(at, Op::SyncThreads), fetch_for(k + (stages_ - 1)),
+             with_versions(consume, versions(k))});
     const Var early("early", k.type());
-    return seq({stmt_.with(Let{trips_, loop_.extent}), repeated ? perform(at, Op::SyncThreads) : Stmt(),
-                stmt_.with(For{early, constant(k.type(), stages_ - 1), fetch_for(early), ForKind::Unrolled}),
+    return seq({stmt_.with(Let{trips_, loop_.extent}),
+                repeated ? perform(at, Op::SyncThreads) : Stmt(),
+                stmt_.with(For{early, constant(k.type(), stages_ - 1), fetch_for(early),
+                               ForKind::Unrolled}),
                 stmt_.with(For{k, trips_, step})});
   }
 
@@ -39,7 +50,8 @@ class LoopPipeliner {
 
   std::map<uint64_t, Expr> versions(const Expr& iteration) const {
     std::map<uint64_t, Expr> result;
-    for (const Fetch& fetch : fetches_.all()) result[fetch.storage->id] = cast(kInt32, iteration % stages_);
+    for (const Fetch& fetch : fetches_.all())
+      result[fetch.storage->id] = cast(kInt32, iteration % stages_);
     return result;
   }
 
@@ -49,7 +61,8 @@ class LoopPipeliner {
       if (target_.has(Feature::AsyncCopy)) copy.op = Op::TileAsyncCopy;
       return fetch.copy.with(copy);
     });
-    const Stmt shifted = substitute(with_versions(refresh_definitions(copies), versions(loop_.var)), {{loop_.var.id(), iteration}});
+    const Stmt shifted = substitute(with_versions(refresh_definitions(copies), versions(loop_.var)),
+                                    {{loop_.var.id(), iteration}});
     return seq({when(lt(iteration, trips_), shifted), asynchronous(Op::CpAsyncCommit)});
   }
 
@@ -63,7 +76,8 @@ class LoopPipeliner {
 
 class KernelPipeliner {
  public:
-  KernelPipeliner(const Stmt& kernel, const Function& function, int most_stages, const Target& target)
+  KernelPipeliner(const Stmt& kernel, const Function& function, int most_stages,
+                  const Target& target)
       : kernel_(kernel), function_(function), most_stages_(most_stages), target_(target) {}
 
   Stmt run() {
@@ -85,18 +99,21 @@ class KernelPipeliner {
     Fetches fetches(loop->body, kernel_, function_);
     fetches.keep_if([&](const Fetch& fetch) {
       const auto is_loop = [](const Stmt& owner) { return owner.as<For>() != nullptr; };
-      return std::none_of(fetch.owners.begin(), fetch.owners.end(), is_loop) && !versions_.contains(fetch.storage->id);
+      return std::none_of(fetch.owners.begin(), fetch.owners.end(), is_loop) &&
+             !versions_.contains(fetch.storage->id);
     });
     if (fetches.all().empty()) return stmt;
 
     // A version lives longer than an iteration.
     Stmts hoisted;
     for (const Fetch& fetch : fetches.all()) versions_[fetch.storage->id] = stages;
-    const Stmt pipelined = rewrite(LoopPipeliner(stmt, fetches, stages, target_).run(in_loop), [&](const Stmt& each) {
-      if (!each.as<Allocate>() || !versions_.contains(each.as<Allocate>()->storage->id)) return each;
-      hoisted.push_back(each);
-      return seq({});
-    });
+    const Stmt pipelined =
+        rewrite(LoopPipeliner(stmt, fetches, stages, target_).run(in_loop), [&](const Stmt& each) {
+          if (!each.as<Allocate>() || !versions_.contains(each.as<Allocate>()->storage->id))
+            return each;
+          hoisted.push_back(each);
+          return seq({});
+        });
     return seq({seq(hoisted), pipelined});
   }
 
@@ -118,7 +135,8 @@ void pipeline_loops(Module& module, const PassContext& context) {
     for (int stages = requested; stages >= 2; --stages) {
       Stmt pipelined = KernelPipeliner(kernel, site.function(), stages, context.target).run();
       if (fits_shared_memory(pipelined, context)) return pipelined;
-      context.diagnostics.remark(kernel.location(), fmt::format("{} stages do not fit in shared memory", stages));
+      context.diagnostics.remark(kernel.location(),
+                                 fmt::format("{} stages do not fit in shared memory", stages));
     }
     return kernel;
   });

@@ -6,7 +6,8 @@ Ring::Ring(const std::string& name, int depth, Location location)
     : depth_(depth),
       location_(std::move(location)),
       full_(whole(make_storage(name + "_full", Space::Shared, kUInt64, {int32(depth)}, location_))),
-      empty_(whole(make_storage(name + "_empty", Space::Shared, kUInt64, {int32(depth)}, location_))),
+      empty_(
+          whole(make_storage(name + "_empty", Space::Shared, kUInt64, {int32(depth)}, location_))),
       cursor_(whole(make_storage(name + "_cursor", Space::Local, kInt32, {int32(2)}, location_))) {}
 
 Expr Ring::stage() const { return depth_ == 1 ? int32(0) : load(cursor_, {int32(0)}); }
@@ -17,17 +18,21 @@ Expr Ring::full_barrier() const { return address(full_, {stage()}); }
 Stmt Ring::allocate() const {
   Stmts stmts;
   for (const View* barriers : {&full_, &empty_})
-    stmts.emplace_back(Allocate{.storage = barriers->storage, .self_ordered = true, .alignment = 8}, location_);
+    stmts.emplace_back(Allocate{.storage = barriers->storage, .self_ordered = true, .alignment = 8},
+                       location_);
   stmts.emplace_back(Allocate{cursor_.storage}, location_);
-  for (const int field : {0, 1}) stmts.emplace_back(Store{cursor_, {int32(field)}, int32(0)}, location_);
+  for (const int field : {0, 1})
+    stmts.emplace_back(Store{cursor_, {int32(field)}, int32(0)}, location_);
   return seq(stmts);
 }
 
 Stmt Ring::initialize(int consumer_warps) const {
   Stmts stmts;
   for (int each = 0; each < depth_; ++each) {
-    stmts.push_back(perform(location_, Op::MbarrierInit, {address(full_, {int32(each)}), int32(1)}));
-    stmts.push_back(perform(location_, Op::MbarrierInit, {address(empty_, {int32(each)}), int32(consumer_warps)}));
+    stmts.push_back(
+        perform(location_, Op::MbarrierInit, {address(full_, {int32(each)}), int32(1)}));
+    stmts.push_back(perform(location_, Op::MbarrierInit,
+                            {address(empty_, {int32(each)}), int32(consumer_warps)}));
   }
   return seq(stmts);
 }
@@ -44,8 +49,12 @@ Stmt Ring::begin_fill(int64_t bytes) const {
               perform(location_, Op::MbarrierArriveExpect, {full_barrier(), int32(bytes)})});
 }
 
-Stmt Ring::wait_until_full() const { return perform(location_, Op::MbarrierWait, {full_barrier(), phase()}); }
+Stmt Ring::wait_until_full() const {
+  return perform(location_, Op::MbarrierWait, {full_barrier(), phase()});
+}
 
-Stmt Ring::release(const Expr& stage) const { return perform(location_, Op::MbarrierArrive, {address(empty_, {stage})}); }
+Stmt Ring::release(const Expr& stage) const {
+  return perform(location_, Op::MbarrierArrive, {address(empty_, {stage})});
+}
 
 }  // namespace tirc::passes

@@ -6,8 +6,8 @@
 namespace tirc::passes {
 
 // Each stage has two mbarriers: `full` completes when its bytes have arrived, `empty` when every
-// consuming warp has released it. Each side keeps its own place in the ring, and moves on once for each
-// time that it passes the fetch, so any control flow that both sides share keeps them in step.
+// consuming warp has released it. Each side keeps its own place in the ring, and moves on once for
+// each time that it passes the fetch, so any control flow that both sides share keeps them in step.
 class Ring {
  public:
   Ring(const std::string& name, int depth, Location location);

@@ -32,13 +32,19 @@ int requested_depth(const Fetch& fetch) {
 class Specializer {
  public:
   Specializer(const Stmt& kernel, const Fetches& fetches, const Function& function, int most_stages)
-      : stmt_(kernel), kernel_(*kernel.as<Kernel>()), fetches_(fetches), function_(function), most_stages_(most_stages) {}
+      : stmt_(kernel),
+        kernel_(*kernel.as<Kernel>()),
+        fetches_(fetches),
+        function_(function),
+        most_stages_(most_stages) {}
 
   Stmt run(int max_threads) {
     const Location& at = stmt_.location();
     const int consumers = kernel_.threads[0];
     Stmt consume = consumer_body(kernel_.body, {});
-    Stmt produce = stmt_.with(ThreadSet{consumers, 1, fetches_.slice(kernel_.body, [&](const Fetch& fetch) { return issue(fetch); })});
+    Stmt produce = stmt_.with(
+        ThreadSet{consumers, 1,
+                  fetches_.slice(kernel_.body, [&](const Fetch& fetch) { return issue(fetch); })});
 
     // Registers are dealt to whole warpgroups, and a full one is added only to give its share away.
     const int even_share = kRegistersPerBlock / (consumers + kWarpgroupSize) / 8 * 8;
@@ -47,9 +53,13 @@ class Specializer {
     const int producers = lends ? kWarpgroupSize : kWarpSize;
     Kernel result = kernel_;
     if (lends) {
-      const int groups = consumers / kWarpgroupSize, kept = groups == 2 ? 40 : groups == 3 ? 32 : 24;
+      const int groups = consumers / kWarpgroupSize, kept = groups == 2   ? 40
+                                                            : groups == 3 ? 32
+                                                                          : 24;
       produce = seq({perform(at, Op::LowerRegisters, {int32(kept)}), produce});
-      consume = seq({perform(at, Op::RaiseRegisters, {int32((even_share * (groups + 1) - kept) / groups / 8 * 8)}), consume});
+      consume = seq({perform(at, Op::RaiseRegisters,
+                             {int32((even_share * (groups + 1) - kept) / groups / 8 * 8)}),
+                     consume});
       result.options.min_blocks_per_sm = 1;
     }
 
@@ -60,8 +70,9 @@ class Specializer {
     }
     initialize.push_back(perform(at, Op::FenceMbarrierInit));
     result.threads = {consumers + producers};
-    result.body = seq({seq(start), when(eq(thread(), 0), seq(initialize)), perform(at, Op::SyncThreads),
-                       stmt_.with(ThreadSet{0, consumers, consume}), stmt_.with(ThreadSet{consumers, producers, produce})});
+    result.body = seq({seq(start), when(eq(thread(), 0), seq(initialize)),
+                       perform(at, Op::SyncThreads), stmt_.with(ThreadSet{0, consumers, consume}),
+                       stmt_.with(ThreadSet{consumers, producers, produce})});
     return stmt_.with(result);
   }
 
@@ -72,11 +83,14 @@ class Specializer {
     int64_t bytes = 0;
     std::set<uint64_t> accumulators;
     visit(stmt_, [&](const Stmt& each) {
-      if (const auto* gemm = each.as<Gemm>()) accumulators.insert(gemm->c.view.storage->id), accumulators.insert(gemm->a.view.storage->id);
+      if (const auto* gemm = each.as<Gemm>())
+        accumulators.insert(gemm->c.view.storage->id),
+            accumulators.insert(gemm->a.view.storage->id);
     });
     visit(stmt_, [&](const Stmt& each) {
       const auto* allocate = each.as<Allocate>();
-      if (allocate && allocate->storage->space == Space::Fragment && accumulators.contains(allocate->storage->id))
+      if (allocate && allocate->storage->space == Space::Fragment &&
+          accumulators.contains(allocate->storage->id))
         bytes += allocate->layout->slots() * allocate->storage->type.bytes();
     });
     return bytes / 4;
@@ -95,37 +109,53 @@ class Specializer {
         if (touches(stmts[later], fetch->storage)) first = std::min(first, later), last = later;
       // A wgmma reads its operands until its wait.
       if (last + 1 < stmts.size() && as_call(stmts[last + 1], Op::WgmmaWait)) ++last;
-      const auto same = std::find_if(channels_.begin() + start, channels_.end(),
-                                     [&](const Channel& each) { return each.first_use == first && each.last_use == last; });
-      if (same != channels_.end()) same->fetches.push_back(fetch);
-      else channels_.push_back({Ring(fetch->storage->name, depth_of(*fetch), fetch->copy.location()), {fetch}, first, last});
+      const auto same = std::find_if(
+          channels_.begin() + start, channels_.end(),
+          [&](const Channel& each) { return each.first_use == first && each.last_use == last; });
+      if (same != channels_.end())
+        same->fetches.push_back(fetch);
+      else
+        channels_.push_back({Ring(fetch->storage->name, depth_of(*fetch), fetch->copy.location()),
+                             {fetch},
+                             first,
+                             last});
     }
     return start;
   }
 
-  // Whether a loop's products can stay in flight while the next iteration starts: nothing else in it
-  // may touch their accumulators or change their operands.
+  // Whether a loop's products can stay in flight while the next iteration starts: nothing else in
+  // it may touch their accumulators or change their operands.
   bool can_defer_waits(const Stmts& stmts, std::span<const Channel> channels) const {
-    if (channels.empty() || std::any_of(channels.begin(), channels.end(), [](const Channel& each) { return each.ring.depth() < kShallowestDeferringRing; }))
+    if (channels.empty() || std::any_of(channels.begin(), channels.end(), [](const Channel& each) {
+          return each.ring.depth() < kShallowestDeferringRing;
+        }))
       return false;
     Stmts products, others;
     for (const Stmt& stmt : stmts) {
-      if (stmt.as<Gemm>() && stmt.as<Gemm>()->op == Op::TileWgmma) products.push_back(stmt);
-      else if (!as_call(stmt, Op::WgmmaWait) && !fetches_.find(stmt)) others.push_back(stmt);
+      if (stmt.as<Gemm>() && stmt.as<Gemm>()->op == Op::TileWgmma)
+        products.push_back(stmt);
+      else if (!as_call(stmt, Op::WgmmaWait) && !fetches_.find(stmt))
+        others.push_back(stmt);
     }
     const Stmt rest = seq(others);
     const IdSet written = written_storages(rest, function_);
-    return !products.empty() && !calls(rest, Op::TileWgmma) && std::all_of(products.begin(), products.end(), [&](const Stmt& stmt) {
-      const Gemm& gemm = *stmt.as<Gemm>();
-      const bool allocated_here = contains(rest, [&](const Stmt& each) { return each.as<Allocate>() && each.as<Allocate>()->storage == gemm.c.view.storage; });
-      return gemm.a.view.space() == Space::Shared && !touches(rest, gemm.c.view.storage) && !allocated_here &&
-             !written.contains(gemm.a.view.storage->id) && !written.contains(gemm.b.view.storage->id);
-    });
+    return !products.empty() && !calls(rest, Op::TileWgmma) &&
+           std::all_of(products.begin(), products.end(), [&](const Stmt& stmt) {
+             const Gemm& gemm = *stmt.as<Gemm>();
+             const bool allocated_here = contains(rest, [&](const Stmt& each) {
+               return each.as<Allocate>() && each.as<Allocate>()->storage == gemm.c.view.storage;
+             });
+             return gemm.a.view.space() == Space::Shared && !touches(rest, gemm.c.view.storage) &&
+                    !allocated_here && !written.contains(gemm.a.view.storage->id) &&
+                    !written.contains(gemm.b.view.storage->id);
+           });
   }
 
   Stmt release(std::span<const Channel> channels, bool previous, const Location& location) const {
     Stmts arrivals;
-    for (const Channel& each : channels) arrivals.push_back(each.ring.release(previous ? each.ring.previous_stage() : each.ring.stage()));
+    for (const Channel& each : channels)
+      arrivals.push_back(
+          each.ring.release(previous ? each.ring.previous_stage() : each.ring.stage()));
     return seq({perform(location, Op::SyncWarp), when(eq(thread() % kWarpSize, 0), seq(arrivals))});
   }
 
@@ -143,7 +173,8 @@ class Specializer {
     }
     if (stmt.as<Parallel>()) return stmt;
     Stmt after_loop;
-    const Stmt result = map_bodies(stmt, [&](const Stmt& body) { return consumer_body(body, {stmt.as<For>(), &after_loop}); });
+    const Stmt result = map_bodies(
+        stmt, [&](const Stmt& body) { return consumer_body(body, {stmt.as<For>(), &after_loop}); });
     return seq({result, after_loop});
   }
 
@@ -159,7 +190,8 @@ class Specializer {
     const bool defers = owner.loop && can_defer_waits(stmts, channels);
     std::map<uint64_t, Expr> versions;
     for (const Channel& channel : channels)
-      for (const Fetch* fetch : channel.fetches) versions[fetch->storage->id] = channel.ring.stage();
+      for (const Fetch* fetch : channel.fetches)
+        versions[fetch->storage->id] = channel.ring.stage();
 
     Stmts result;
     Exprs drain = {int32(0)};
@@ -167,10 +199,14 @@ class Specializer {
       const Stmt& stmt = stmts[position];
       for (const Channel& channel : channels)
         if (channel.first_use == position) result.push_back(channel.ring.wait_until_full());
-      if (const Call* wait = defers ? as_call(stmt, Op::WgmmaWait) : nullptr) drain.push_back(wait->args[1]);
-      else result.push_back(with_versions(consumer_statement(stmt), versions));
+      if (const Call* wait = defers ? as_call(stmt, Op::WgmmaWait) : nullptr)
+        drain.push_back(wait->args[1]);
+      else
+        result.push_back(with_versions(consumer_statement(stmt), versions));
       for (const Channel& channel : channels)
-        if (channel.last_use == position && !defers) result.push_back(seq({release({&channel, 1}, false, stmt.location()), channel.ring.advance()}));
+        if (channel.last_use == position && !defers)
+          result.push_back(
+              seq({release({&channel, 1}, false, stmt.location()), channel.ring.advance()}));
     }
     if (!defers) return seq(result);
 
@@ -179,13 +215,16 @@ class Specializer {
     result.push_back(perform(at, Op::WgmmaWait, {int32(drain.size() - 1)}));
     result.push_back(when(lt(0, owner.loop->var), release(channels, true, at)));
     for (const Channel& channel : channels) result.push_back(channel.ring.advance());
-    *owner.epilogue = seq({perform(at, Op::WgmmaWait, drain), when(lt(0, owner.loop->extent), release(channels, true, at))});
+    *owner.epilogue = seq({perform(at, Op::WgmmaWait, drain),
+                           when(lt(0, owner.loop->extent), release(channels, true, at))});
     return seq(result);
   }
 
   // A channel's copies are all issued where its last one stood.
   Stmt issue(const Fetch& fetch) const {
-    const auto channel = std::find_if(channels_.begin(), channels_.end(), [&](const Channel& each) { return each.fetches.back() == &fetch; });
+    const auto channel = std::find_if(channels_.begin(), channels_.end(), [&](const Channel& each) {
+      return each.fetches.back() == &fetch;
+    });
     if (channel == channels_.end()) return seq({});
     Stmts copies;
     int64_t bytes = 0;
@@ -211,11 +250,14 @@ class Specializer {
 
 bool can_specialize(const Stmt& kernel, const Target& target) {
   const int threads = kernel.as<Kernel>()->threads[0];
-  const bool by_hand = contains(kernel, [](const Stmt& stmt) { return stmt.as<ThreadSet>() != nullptr; }) ||
-                       calls(kernel, [](const OpInfo& row) {
-                         return row.traits.mbarrier || row.op == Op::NamedBarrier || row.feature == Feature::RegisterResizing;
-                       });
-  return !by_hand && calls(kernel, Op::TileWgmma) && threads + kWarpSize <= target.limits.max_threads_per_block &&
+  const bool by_hand =
+      contains(kernel, [](const Stmt& stmt) { return stmt.as<ThreadSet>() != nullptr; }) ||
+      calls(kernel, [](const OpInfo& row) {
+        return row.traits.mbarrier || row.op == Op::NamedBarrier ||
+               row.feature == Feature::RegisterResizing;
+      });
+  return !by_hand && calls(kernel, Op::TileWgmma) &&
+         threads + kWarpSize <= target.limits.max_threads_per_block &&
          threads % kWarpgroupSize == 0;
 }
 
@@ -227,7 +269,8 @@ void specialize_warps(Module& module, const PassContext& context) {
     Fetches fetches(kernel.as<Kernel>()->body, kernel, site.function());
     std::set<const void*> unfit;
     site.visit_inside(kernel, [&](const Stmt& stmt) {
-      const std::string obstacle = fetches.find(stmt) ? plan_tma(*stmt.as<Copy>(), site).obstacle : "";
+      const std::string obstacle =
+          fetches.find(stmt) ? plan_tma(*stmt.as<Copy>(), site).obstacle : "";
       if (obstacle.empty()) return;
       unfit.insert(stmt.identity());
       context.diagnostics.remark(stmt.location(), "the copy does not use TMA: " + obstacle);
@@ -235,9 +278,11 @@ void specialize_warps(Module& module, const PassContext& context) {
     fetches.keep_if([&](const Fetch& fetch) { return !unfit.contains(fetch.copy.identity()); });
     int stages = 0;
     for (const Fetch& fetch : fetches.all())
-      for (const Stmt& owner : fetch.owners) stages = std::max(stages, owner.as<For>() ? owner.as<For>()->stages : 0);
+      for (const Stmt& owner : fetch.owners)
+        stages = std::max(stages, owner.as<For>() ? owner.as<For>()->stages : 0);
     for (; stages > 0; --stages) {
-      Stmt specialized = Specializer(kernel, fetches, site.function(), stages).run(context.target.limits.max_threads_per_block);
+      Stmt specialized = Specializer(kernel, fetches, site.function(), stages)
+                             .run(context.target.limits.max_threads_per_block);
       if (fits_shared_memory(specialized, context)) return specialized;
     }
     return kernel;

@@ -14,7 +14,8 @@ class InstructionChooser {
  public:
   InstructionChooser(const Stmt& kernel, const PassContext& context)
       : kernel_(kernel), context_(context) {
-    // Whole rows in a warp let one product feed the next, and be reduced, without leaving registers.
+    // Whole rows in a warp let one product feed the next, and be reduced, without leaving
+    // registers.
     chained_ = contains(kernel, [](const Stmt& stmt) {
       return stmt.as<Gemm>() && stmt.as<Gemm>()->a.view.space() == Space::Fragment;
     });
@@ -28,7 +29,8 @@ class InstructionChooser {
     });
     for (const auto& [id, tile] : swizzles_)
       if (!layouts_.contains(id) && tile.row_bytes > 0)
-        layouts_[id] = swizzled_layout(*as_ints(tile.storage->shape), tile.storage->type, tile.row_bytes);
+        layouts_[id] =
+            swizzled_layout(*as_ints(tile.storage->shape), tile.storage->type, tile.row_bytes);
     return site.rewrite_inside(with_layouts(kernel_, layouts_), [&](const Stmt& stmt, Site&) {
       return stmt.as<Gemm>() ? choose_wgmma(stmt, site) : Stmt();
     });
@@ -45,35 +47,48 @@ class InstructionChooser {
     const auto merit = [&](WarpGrid grid) {
       const bool wgmma = suits_wgmma(gemm, grid, site, context_.target);
       int64_t preference = -(shape[0] / grid.rows + shape[1] / grid.columns);
-      if (gemm.policy == WarpPolicy::FullColumn) preference = grid.columns;
-      else if (gemm.policy == WarpPolicy::FullRow || chained_ || wgmma) preference = grid.rows;
+      if (gemm.policy == WarpPolicy::FullColumn)
+        preference = grid.columns;
+      else if (gemm.policy == WarpPolicy::FullRow || chained_ || wgmma)
+        preference = grid.rows;
       return std::tuple(grid.rows * grid.columns, wgmma, preference);
     };
     const std::vector<WarpGrid> grids = warp_grids(shape, site.thread_count());
-    return *std::max_element(grids.begin(), grids.end(), [&](WarpGrid a, WarpGrid b) { return merit(a) < merit(b); });
+    return *std::max_element(grids.begin(), grids.end(),
+                             [&](WarpGrid a, WarpGrid b) { return merit(a) < merit(b); });
   }
 
   void place_operands(const Stmt& stmt, Site& site) {
     const Gemm& gemm = *stmt.as<Gemm>();
     const Shape shape = matrix_shape(gemm.c);
     const int threads = site.thread_count();
-    const Layout& sums = layouts_.try_emplace(gemm.c.view.storage->id,
-                                              accumulator_layout(shape, choose_grid(gemm, site), threads)).first->second;
+    const Layout& sums =
+        layouts_
+            .try_emplace(gemm.c.view.storage->id,
+                         accumulator_layout(shape, choose_grid(gemm, site), threads))
+            .first->second;
     const std::optional<WarpGrid> grid = find_warp_grid(sums);
     if (!grid || sums != accumulator_layout(shape, *grid, threads))
-      throw CompileError(stmt.location(), fmt::format("'{}' already has a layout that tensor cores cannot "
-                                                      "accumulate into with these threads", gemm.c.view.name()));
+      throw CompileError(stmt.location(),
+                         fmt::format("'{}' already has a layout that tensor cores cannot "
+                                     "accumulate into with these threads",
+                                     gemm.c.view.name()));
     const bool wgmma = suits_wgmma(gemm, *grid, site, context_.target);
     for (const bool is_a : {true, false}) {
       const MatrixOperand operand = is_a ? operand_a(gemm) : operand_b(gemm);
       const Storage& storage = operand.view().storage;
       if (storage->space == Space::Fragment) {
-        layouts_[storage->id] = operand_layout(matrix_shape(operand.region), operand.type(), operand.k_dim(), is_a, *grid, threads);
+        layouts_[storage->id] = operand_layout(matrix_shape(operand.region), operand.type(),
+                                               operand.k_dim(), is_a, *grid, threads);
         continue;
       }
-      int& row_bytes = swizzles_.try_emplace(storage->id, SwizzleChoice{storage, possible_swizzle(storage)}).first->second.row_bytes;
+      int& row_bytes =
+          swizzles_.try_emplace(storage->id, SwizzleChoice{storage, possible_swizzle(storage)})
+              .first->second.row_bytes;
       for (int narrower = row_bytes; wgmma && narrower >= 32; narrower /= 2) {
-        if (!suits_descriptor(operand, is_a ? 64 : wgmma_columns(gemm, *grid), narrower, site.analyzer())) continue;
+        if (!suits_descriptor(operand, is_a ? 64 : wgmma_columns(gemm, *grid), narrower,
+                              site.analyzer()))
+          continue;
         row_bytes = narrower;
         break;
       }
@@ -84,7 +99,8 @@ class InstructionChooser {
     const std::optional<Shape> shape = as_ints(storage->shape);
     // Code that holds an address expects rows.
     const bool addressed = any_access(kernel_, [&](const Access& access) {
-      return access.view.storage == storage && access.form == Access::Form::Address && !access.traits.atomic;
+      return access.view.storage == storage && access.form == Access::Form::Address &&
+             !access.traits.atomic;
     });
     return shape && !addressed ? widest_swizzle(*shape, storage->type) : 0;
   }
@@ -94,19 +110,23 @@ class InstructionChooser {
     const WarpGrid grid = *find_warp_grid(*site.layout(gemm.c.view.storage));
     const auto described = [&](const MatrixOperand& operand, int64_t extent) {
       const int swizzle = swizzle_bytes(site.layout(operand.view().storage), operand.type());
-      return operand.view().space() == Space::Fragment || suits_descriptor(operand, extent, swizzle, site.analyzer());
+      return operand.view().space() == Space::Fragment ||
+             suits_descriptor(operand, extent, swizzle, site.analyzer());
     };
     if (suits_wgmma(gemm, grid, site, context_.target) && described(operand_a(gemm), 64) &&
         described(operand_b(gemm), wgmma_columns(gemm, grid))) {
       if (gemm.op == Op::TileWgmma) return stmt;
       gemm.op = Op::TileWgmma;
-      return seq({stmt.with(gemm), perform(stmt.location(), Op::WgmmaWait, {int32(0), address(gemm.c.view, gemm.c.origin)})});
+      return seq({stmt.with(gemm), perform(stmt.location(), Op::WgmmaWait,
+                                           {int32(0), address(gemm.c.view, gemm.c.origin)})});
     }
-    const char* needs = "wgmma needs whole warpgroups, 64 rows for each, B in swizzled shared memory, "
-                        "and operands other than 16-bit ones contiguous along K";
+    const char* needs =
+        "wgmma needs whole warpgroups, 64 rows for each, B in swizzled shared memory, "
+        "and operands other than 16-bit ones contiguous along K";
     if (gemm.op == Op::TileWgmma) throw CompileError(stmt.location(), needs);
     if (context_.target.has(Feature::Wgmma))
-      context_.diagnostics.remark(stmt.location(), fmt::format("the product uses mma.sync: {}", needs));
+      context_.diagnostics.remark(stmt.location(),
+                                  fmt::format("the product uses mma.sync: {}", needs));
     return stmt;
   }
 

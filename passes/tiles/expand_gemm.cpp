@@ -29,7 +29,8 @@ class GemmExpander {
   Stmt for_tensor_cores(Type a_type, Type b_type) {
     for (const auto& [region, type] : {std::pair(&gemm_.a, a_type), std::pair(&gemm_.b, b_type)}) {
       // A register operand gets a fragment of its own, which can have whatever layout suits.
-      if (region->view.space() == Space::Fragment) *region = stage(*region, Space::Fragment, type);
+      if (region->view.space() == Space::Fragment)
+        *region = stage(*region, Space::Fragment, type);
       else if (region->view.space() != Space::Shared || region->view.type != type)
         *region = stage(*region, Space::Shared, type);
     }
@@ -37,7 +38,8 @@ class GemmExpander {
     const Type sum_type = a_type.is_integer() ? kInt32 : kFloat32;
     const bool direct = c.view.space() == Space::Fragment && c.view.type == sum_type &&
                         c.view.shape.size() == 2 && is_whole(c.view) &&
-                        equal(c.extents, c.view.shape) && is_int(c.origin[0], 0) && is_int(c.origin[1], 0);
+                        equal(c.extents, c.view.shape) && is_int(c.origin[0], 0) &&
+                        is_int(c.origin[1], 0);
     if (!direct) gemm_.c = stage(c, Space::Fragment, sum_type, !is_int(gemm_.clear, 1));
     stmts_.emplace_back(gemm_, location_);
     if (!direct) stmts_.push_back(copy_as_loop({gemm_.c, c}, location_, site_));
@@ -46,7 +48,8 @@ class GemmExpander {
 
   Stmt as_loops() {
     for (Region* region : {&gemm_.a, &gemm_.b})
-      if (region->view.space() == Space::Fragment) *region = stage(*region, Space::Shared, region->view.type);
+      if (region->view.space() == Space::Fragment)
+        *region = stage(*region, Space::Shared, region->view.type);
     const Region c = gemm_.c;
     const Type type = c.view.type.is_float() && c.view.type.bits() < 32 ? kFloat32 : c.view.type;
     const View sum = stage(c, Space::Fragment, type, !is_int(gemm_.clear, 1)).view;
@@ -67,8 +70,8 @@ class GemmExpander {
 
  private:
   Region stage(const Region& region, Space space, Type type, bool fill = true) {
-    Region staged = whole_region(
-        allocate_temporary(stmts_, region.view.name() + "_staged", space, type, matrix_shape(region), location_));
+    Region staged = whole_region(allocate_temporary(stmts_, region.view.name() + "_staged", space,
+                                                    type, matrix_shape(region), location_));
     if (fill) stmts_.push_back(copy_as_loop({region, staged}, location_, site_));
     return staged;
   }
@@ -81,12 +84,14 @@ class GemmExpander {
 
 std::string tensor_core_obstacle(const Gemm& gemm, Type a_type, Type b_type, int threads) {
   const Type c_type = gemm.c.view.type;
-  if (a_type == kVoid || b_type == kVoid || c_type == kFloat64 || (c_type.is_integer() && (a_type.is_float() || c_type.bits() > 32)))
-    return fmt::format("this target has no instruction for {} times {} into {}", gemm.a.view.type.name(),
-                       gemm.b.view.type.name(), c_type.name());
+  if (a_type == kVoid || b_type == kVoid || c_type == kFloat64 ||
+      (c_type.is_integer() && (a_type.is_float() || c_type.bits() > 32)))
+    return fmt::format("this target has no instruction for {} times {} into {}",
+                       gemm.a.view.type.name(), gemm.b.view.type.name(), c_type.name());
   const int step = kStepBytes / a_type.bytes();
   if (warp_grids(matrix_shape(gemm.c), threads).empty() || operand_a(gemm).depth() % step != 0)
-    return fmt::format("it needs whole warps, and M, N and K that are multiples of 16, 8 and {}", step);
+    return fmt::format("it needs whole warps, and M, N and K that are multiples of 16, 8 and {}",
+                       step);
   return {};
 }
 
@@ -97,9 +102,11 @@ Stmt expand_gemm(const Stmt& stmt, Site& site, const PassContext& context) {
   for (const Region* region : {&gemm.a, &gemm.b, &gemm.c}) {
     constant_shape(region->extents, stmt.location(), fmt::format("'{}'", region->view.name()));
     if (region->view.space() == Space::Local)
-      throw CompileError(stmt.location(),
-                         fmt::format("'{}' is local to one thread; a matrix product takes fragments "
-                                     "and shared tiles", region->view.name()));
+      throw CompileError(
+          stmt.location(),
+          fmt::format("'{}' is local to one thread; a matrix product takes fragments "
+                      "and shared tiles",
+                      region->view.name()));
   }
   const Type a_type = tensor_core_type(gemm.a.view.type, gemm.b.view.type, context.target);
   const Type b_type = tensor_core_type(gemm.b.view.type, gemm.a.view.type, context.target);

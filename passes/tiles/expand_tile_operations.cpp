@@ -18,7 +18,8 @@ struct Lines {
   int dim = 0;
 
   Lines(const Region& region, int along, const Location& location) {
-    const Shape extents = constant_shape(region.extents, location, fmt::format("'{}'", region.view.name()));
+    const Shape extents =
+        constant_shape(region.extents, location, fmt::format("'{}'", region.view.name()));
     for (int each = 0; each < extents.size(); ++each) {
       if (each == along) dim = shape.size();
       if (each == along || extents[each] != 1) shape.push_back(extents[each]);
@@ -49,17 +50,23 @@ Stmt expand_reduce(const Reduce& reduce, const Location& location) {
   const Lines lines(reduce.source, reduce.dim, location);
   const View& result = reduce.destination.view;
   Stmts stmts;
-  const View terms = allocate_temporary(stmts, reduce.source.view.name() + "_terms", Space::Fragment, result.type, lines.shape, location);
-  const View totals = allocate_temporary(stmts, result.name() + "_totals", Space::Fragment, result.type, lines.others(), location);
+  const View terms = allocate_temporary(stmts, reduce.source.view.name() + "_terms",
+                                        Space::Fragment, result.type, lines.shape, location);
+  const View totals = allocate_temporary(stmts, result.name() + "_totals", Space::Fragment,
+                                         result.type, lines.others(), location);
   stmts.push_back(parallel_loop(terms.shape, location, [&](const Exprs& at) {
-    const Expr term = cast(result.type, load(reduce.source.view, paired_element(reduce.source, lines.shape, at)));
+    const Expr term =
+        cast(result.type, load(reduce.source.view, paired_element(reduce.source, lines.shape, at)));
     return Stmt(Store{terms, at, reduce.absolute ? call(Op::Abs, {term}) : term}, location);
   }));
-  stmts.emplace_back(Reduce{whole_region(terms), whole_region(totals), lines.dim, reduce.combine}, location);
+  stmts.emplace_back(Reduce{whole_region(terms), whole_region(totals), lines.dim, reduce.combine},
+                     location);
   stmts.push_back(parallel_loop(totals.shape, location, [&](const Exprs& at) {
     const Exprs to = paired_element(reduce.destination, lines.others(), at);
     const Expr total = load(totals, at);
-    return Stmt(Store{result, to, reduce.clear ? total : call(reduce.combine, {load(result, to), total})}, location);
+    return Stmt(
+        Store{result, to, reduce.clear ? total : call(reduce.combine, {load(result, to), total})},
+        location);
   }));
   return seq(stmts);
 }
@@ -69,7 +76,8 @@ Stmt expand_reduce(const Reduce& reduce, const Location& location) {
 Stmt expand_scan(const Scan& scan, const Location& location, Site& site) {
   const Lines lines(scan.source, scan.dim, location);
   const int64_t length = lines.shape[lines.dim];
-  const int64_t most_chunks = std::min<int64_t>(site.thread_count() / element_count(lines.others()), std::sqrt(length));
+  const int64_t most_chunks =
+      std::min<int64_t>(site.thread_count() / element_count(lines.others()), std::sqrt(length));
   const int64_t chunk = most_chunks > 1 ? ((length + most_chunks - 1) / most_chunks) | 1 : length;
   const int64_t chunks = (length + chunk - 1) / chunk;
 
@@ -90,7 +98,9 @@ Stmt expand_scan(const Scan& scan, const Location& location, Site& site) {
         return lines.element(line, scan.reverse ? length - 1 - position : position);
       };
       const Expr value = call(scan.combine, {load(work, at(earlier)), load(work, at(later))});
-      return Stmt(For{step, int32(count), when(lt(later, length), {Store{work, at(later), value}, location})}, location);
+      return Stmt(For{step, int32(count),
+                      when(lt(later, length), {Store{work, at(later), value}, location})},
+                  location);
     }));
   };
   sweep(chunks, chunk - 1, [&](const Expr& group, const Expr& step) {
@@ -107,7 +117,8 @@ Stmt expand_scan(const Scan& scan, const Location& location, Site& site) {
 }
 
 bool may_overlap(const Copy& copy) {
-  return copy.source.view.storage == copy.destination.view.storage && copy.source.view.space() != Space::Local;
+  return copy.source.view.storage == copy.destination.view.storage &&
+         copy.source.view.space() != Space::Local;
 }
 
 Stmt expand_copy(const Copy& copy, const Location& location, Site& site) {
@@ -116,10 +127,12 @@ Stmt expand_copy(const Copy& copy, const Location& location, Site& site) {
                                        (from == Space::Shared && to == Space::Global)))
     return {};
   // All of the source is read before any of the destination is written.
-  if (const auto shape = as_ints(spanned_extents(copy.source)); shape && !shape->empty() && may_overlap(copy) && from != Space::Global) {
+  if (const auto shape = as_ints(spanned_extents(copy.source));
+      shape && !shape->empty() && may_overlap(copy) && from != Space::Global) {
     Stmts stmts;
-    const Region held = whole_region(allocate_temporary(stmts, copy.source.view.name() + "_moved", Space::Fragment,
-                                                        copy.source.view.type, *shape, location));
+    const Region held =
+        whole_region(allocate_temporary(stmts, copy.source.view.name() + "_moved", Space::Fragment,
+                                        copy.source.view.type, *shape, location));
     stmts.push_back(copy_as_loop({copy.source, held}, location, site));
     stmts.push_back(copy_as_loop({held, copy.destination, copy.op}, location, site));
     return seq(stmts);
@@ -131,7 +144,9 @@ Stmt expand_copy(const Copy& copy, const Location& location, Site& site) {
   Stmt nest = parallel.body;
   for (size_t dim = parallel.vars.size(); dim-- > 0;) {
     const bool innermost = dim + 1 == parallel.vars.size() && as_int(parallel.extents[dim]);
-    nest = Stmt(For{parallel.vars[dim], parallel.extents[dim], nest, innermost ? ForKind::Vectorized : ForKind::Serial}, location);
+    nest = Stmt(For{parallel.vars[dim], parallel.extents[dim], nest,
+                    innermost ? ForKind::Vectorized : ForKind::Serial},
+                location);
   }
   return nest;
 }
@@ -151,7 +166,8 @@ Stmt bound_extents(const Stmt& stmt, Analyzer& analyzer) {
   if (as_ints(stmt.as<Parallel>()->extents)) return stmt;
   if (iterations <= kLargestMaskedLoop) return stmt.with(loop);
   if (touches(stmt, Space::Fragment))
-    constant_shape(stmt.as<Parallel>()->extents, stmt.location(), "a parallel loop over a fragment");
+    constant_shape(stmt.as<Parallel>()->extents, stmt.location(),
+                   "a parallel loop over a fragment");
   return stmt;
 }
 

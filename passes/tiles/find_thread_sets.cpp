@@ -19,10 +19,6 @@ Stmt with_one_thread_var(const Stmt& stmt) {
   return stmt.with(kernel);
 }
 
-bool needs_its_threads(const Stmt& stmt) {
-  return is_collective(stmt) || as_call(stmt, Op::SyncThreads);
-}
-
 class ThreadSetFinder {
  public:
   explicit ThreadSetFinder(Var thread) : thread_(std::move(thread)) {}
@@ -37,7 +33,10 @@ class ThreadSetFinder {
 
  private:
   static bool wants_sets(const Stmt& stmt) {
-    return contains(stmt, needs_its_threads) ||
+    return contains(stmt,
+                    [](const Stmt& each) {
+                      return is_collective(each) || as_call(each, Op::SyncThreads);
+                    }) ||
            calls(stmt, [](const OpInfo& row) { return row.traits.mbarrier; });
   }
 
@@ -54,7 +53,8 @@ class ThreadSetFinder {
       if (is_empty(body) || members.empty()) continue;
       const int start = members[0], size = members.size();
       const bool whole_warps = start % kWarpSize == 0 && size % kWarpSize == 0;
-      if (members.back() - start + 1 != size || !(whole_warps || size == 1 || size == count)) return {};
+      if (members.back() - start + 1 != size || !(whole_warps || size == 1 || size == count))
+        return {};
       sets.push_back(stmt.with(ThreadSet{start, size, find(body, start, size)}));
     }
     return seq(sets);
@@ -64,7 +64,8 @@ class ThreadSetFinder {
   Stmt split_conjunction(const Stmt& stmt, const If& branch, int first, int count) const {
     const Call* both = as_call(branch.condition, Op::And);
     if (!both || !is_empty(branch.else_body) || !uses(branch.condition, thread_)) return {};
-    return find(stmt.with(If{both->args[0], stmt.with(If{both->args[1], branch.then_body})}), first, count);
+    return find(stmt.with(If{both->args[0], stmt.with(If{both->args[1], branch.then_body})}), first,
+                count);
   }
 
   Var thread_;
@@ -74,17 +75,20 @@ void refuse_divergent_work(const Stmt& stmt, const Stmt& divergent, const Unifor
                            Diagnostics& diagnostics) {
   // An author's barrier is theirs to place.
   if (divergent && is_collective(stmt)) {
-    diagnostics.report({Severity::Error, stmt.location(),
-                        "all threads of a set take part in this statement, but not all may reach it",
-                        {{divergent.location(),
-                          "this differs between threads; a guard around tile statements must be "
-                          "the same in all of them, or pick one range of whole warps"}}});
+    diagnostics.report(
+        {Severity::Error,
+         stmt.location(),
+         "all threads of a set take part in this statement, but not all may reach it",
+         {{divergent.location(),
+           "this differs between threads; a guard around tile statements must be "
+           "the same in all of them, or pick one range of whole warps"}}});
     return;
   }
   const auto* set = stmt.as<ThreadSet>();
   Stmt cause = divergent ? divergent : uniformity.diverges(stmt) ? stmt : Stmt();
   if (set && set->count == 1) return;
-  for_each_body(stmt, [&](const Stmt& body) { refuse_divergent_work(body, cause, uniformity, diagnostics); });
+  for_each_body(
+      stmt, [&](const Stmt& body) { refuse_divergent_work(body, cause, uniformity, diagnostics); });
 }
 
 }  // namespace

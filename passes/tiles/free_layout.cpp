@@ -29,7 +29,8 @@ Direction weigh(const Parallel& loop, int dim, Site& site) {
     const Exprs start = substitute(access.indices, {{var.id(), int32(0)}});
     // Only global atomics have vector forms.
     if (access.traits.atomic && space == Space::Shared) return;
-    direction.run = std::max(direction.run, access_width(access.view, start, *as_int(loop.extents[dim]), site));
+    direction.run =
+        std::max(direction.run, access_width(access.view, start, *as_int(loop.extents[dim]), site));
     direction.widest_element = std::max(direction.widest_element, access.view.type.bytes());
   });
   direction.run = std::max(1, std::min(direction.run, kLongestRunBytes / direction.widest_element));
@@ -41,7 +42,8 @@ Direction weigh(const Parallel& loop, int dim, Site& site) {
 Layout free_layout(const Parallel& loop, bool vectorize, Site& site) {
   const Shape shape = *as_ints(loop.extents);
   const Analyzer::Scope scope(site.analyzer());
-  for (size_t dim = 0; dim < shape.size(); ++dim) site.analyzer().bind_range(loop.vars[dim], loop.extents[dim]);
+  for (size_t dim = 0; dim < shape.size(); ++dim)
+    site.analyzer().bind_range(loop.vars[dim], loop.extents[dim]);
   int best_dim = shape.size() - 1;
   Direction best;
   for (int dim = shape.size(); dim-- > 0;) {

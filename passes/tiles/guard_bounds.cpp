@@ -10,8 +10,10 @@ class BoundsGuard : public ScopedMutator {
 
   Expr mutate_expr(const Expr& original) override {
     Expr expr = ScopedMutator::mutate_expr(original);
-    if (const auto* loaded = original.as<Load>() ? expr.as<Load>() : nullptr; loaded && expr.type().lanes == 1)
-      return if_then_else(inside(loaded->view, loaded->indices), expr, safe_value(loaded->view, function_));
+    if (const auto* loaded = original.as<Load>() ? expr.as<Load>() : nullptr;
+        loaded && expr.type().lanes == 1)
+      return if_then_else(inside(loaded->view, loaded->indices), expr,
+                          safe_value(loaded->view, function_));
     if (expr.type() == kVoid || original.same_as(discarded_)) return expr;
     const Expr allowed = atomic_inside(original, expr);
     return is_int(allowed, 1) ? expr : if_then_else(allowed, expr, constant(expr.type(), 0));
@@ -20,7 +22,8 @@ class BoundsGuard : public ScopedMutator {
   Stmt mutate_stmt(const Stmt& original) override {
     if (const auto* evaluate = original.as<Evaluate>()) discarded_ = evaluate->value;
     Stmt stmt = ScopedMutator::mutate_stmt(original);
-    if (original.as<Store>()) return when(inside(stmt.as<Store>()->view, stmt.as<Store>()->indices), stmt);
+    if (original.as<Store>())
+      return when(inside(stmt.as<Store>()->view, stmt.as<Store>()->indices), stmt);
     const auto* evaluate = original.as<Evaluate>();
     return evaluate ? when(atomic_inside(evaluate->value, stmt.as<Evaluate>()->value), stmt) : stmt;
   }

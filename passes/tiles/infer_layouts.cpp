@@ -13,7 +13,8 @@ bool is_repeatable(const Stmt& loop, const Function& function) {
   const bool rereads = any_access(loop, [&](const Access& access) {
     const Space space = access.view.space();
     return access.form == Access::Form::Element && access.reads &&
-           (space == Space::Global || space == Space::Shared) && written.contains(access.view.storage->id);
+           (space == Space::Global || space == Space::Shared) &&
+           written.contains(access.view.storage->id);
   });
   return !rereads && !contains(loop, [](const Stmt& stmt) {
     bool uses_result = false;
@@ -23,7 +24,8 @@ bool is_repeatable(const Stmt& loop, const Function& function) {
 }
 
 bool holds_collective_work(const Stmt& stmt) {
-  return contains(stmt, [](const Stmt& each) { return is_collective(each) || each.as<ThreadSet>(); });
+  return contains(stmt,
+                  [](const Stmt& each) { return is_collective(each) || each.as<ThreadSet>(); });
 }
 
 class LayoutInference {
@@ -36,7 +38,8 @@ class LayoutInference {
     problem_.solve();
     for (const auto& [id, owner] : owners_)
       if (!problem_.fragments.contains(id))
-        problem_.fragments[id] = coalesced_layout(*as_ints(owner.storage->shape), owner.count, owner.storage->shape.size() - 1, 1);
+        problem_.fragments[id] = coalesced_layout(*as_ints(owner.storage->shape), owner.count,
+                                                  owner.storage->shape.size() - 1, 1);
     for (const FragmentUser& user : problem_.users) users_[user.stmt.identity()] = &user;
     return with_layouts(apply(kernel_), problem_.fragments);
   }
@@ -47,14 +50,13 @@ class LayoutInference {
     int first, count;
   };
 
-  // Fragment accesses are gathered to the nearest statement that the whole thread set reaches, since
-  // a conversion can stand only there.
+  // Fragment accesses are gathered to the nearest statement that the whole thread set reaches,
+  // since a conversion can stand only there.
   const Stmt& user_of(const Stmt& stmt) const {
-    for (const Stmt& owner : site_.owners())
-      if (owner.as<Parallel>() || (uniformity_.diverges(owner) && !holds_collective_work(owner)) ||
-          (owner.as<While>() && !holds_collective_work(owner)) ||
-          (owner.as<For>() && !holds_collective_work(owner) && !can_leave(owner)))
-        return owner;
+    for (const Stmt& owner : site_.device_owners()) {
+      const bool whole = owner.as<For>() || owner.as<While>() || uniformity_.diverges(owner);
+      if (owner.as<Parallel>() || (whole && !holds_collective_work(owner))) return owner;
+    }
     return stmt;
   }
 
@@ -69,35 +71,42 @@ class LayoutInference {
       claim(access.view.storage, stmt);
       if (access.form == Access::Form::Region || as_call(stmt, Op::WgmmaWait)) return;
       const Stmt& user = user_of(stmt);
-      if (problem_.users.empty() || !problem_.users.back().stmt.same_as(user)) add_scalar_code(user);
+      if (problem_.users.empty() || !problem_.users.back().stmt.same_as(user))
+        add_scalar_code(user);
       const auto* loop = user.as<Parallel>();
-      problem_.users.back().accesses.emplace_back(access, loop ? loop->vars : std::vector<Var>(), uniformity_, site_.analyzer());
+      problem_.users.back().accesses.emplace_back(access, loop ? loop->vars : std::vector<Var>(),
+                                                  uniformity_, site_.analyzer());
     });
   }
 
   void add_loop(const Stmt& stmt) {
     const Parallel& loop = *stmt.as<Parallel>();
-    problem_.users.push_back({.stmt = stmt,
-                              .free = loop.layout ? *loop.layout : free_layout(loop, context_.optimize, site_),
-                              .layout = loop.layout,
-                              .priority = touches(stmt, Space::Global) * 2 + touches(stmt, Space::Shared),
-                              .repeatable = is_repeatable(stmt, site_.function())});
+    problem_.users.push_back(
+        {.stmt = stmt,
+         .free = loop.layout ? *loop.layout : free_layout(loop, context_.optimize, site_),
+         .layout = loop.layout,
+         .priority = touches(stmt, Space::Global) * 2 + touches(stmt, Space::Shared),
+         .repeatable = is_repeatable(stmt, site_.function())});
   }
 
   void add_scalar_code(const Stmt& stmt) {
     constexpr int kAboveLoops = 4;
-    problem_.users.push_back({.stmt = stmt, .free = replicated_layout({}, site_.thread_count()), .priority = kAboveLoops});
+    problem_.users.push_back({.stmt = stmt,
+                              .free = replicated_layout({}, site_.thread_count()),
+                              .priority = kAboveLoops});
   }
 
   void claim(const Storage& storage, const Stmt& stmt) {
     const Owner here{storage, site_.first_thread(), site_.thread_count()};
     const Owner& owner = owners_.try_emplace(storage->id, here).first->second;
     if (owner.first == here.first && owner.count == here.count) return;
-    throw CompileError(stmt.location(),
-                       fmt::format("the fragment '{}' lives in threads {} to {}, so threads {} to {} cannot use it; "
-                                   "pass it through shared memory",
-                                   storage->name, owner.first, owner.first + owner.count - 1, here.first,
-                                   here.first + here.count - 1));
+    throw CompileError(
+        stmt.location(),
+        fmt::format(
+            "the fragment '{}' lives in threads {} to {}, so threads {} to {} cannot use it; "
+            "pass it through shared memory",
+            storage->name, owner.first, owner.first + owner.count - 1, here.first,
+            here.first + here.count - 1));
   }
 
   Stmt apply(const Stmt& stmt) {
@@ -109,19 +118,35 @@ class LayoutInference {
     }
     const FragmentUser& user = *found->second;
     Stmt result = stmt;
-    if (const auto* loop = stmt.as<Parallel>()) result = stmt.with(Parallel{loop->vars, loop->extents, loop->body, user.layout});
-    else if (stmt.as<If>()) result = map_bodies(stmt, [&](const Stmt& body) { return apply(body); });
+    if (const auto* loop = stmt.as<Parallel>())
+      result = stmt.with(Parallel{loop->vars, loop->extents, loop->body, user.layout});
+    else if (stmt.as<If>())
+      result = map_bodies(stmt, [&](const Stmt& body) { return apply(body); });
     Stmts before, after;
     for (const Storage& fragment : problem_.misfits(user, *user.layout)) {
       const Storage copy = publish(fragment, stmt.location(), before);
       if (written_storages(stmt, site_.function()).contains(fragment->id))
-        after.push_back(move_tile(copy, fragment, problem_.fragments.at(fragment->id), stmt.location()));
+        after.push_back(
+            move_tile(copy, fragment, problem_.fragments.at(fragment->id), stmt.location()));
       result = rewrite_views(result, [&](View view) {
         if (view.storage == fragment) view.storage = copy;
         return view;
       });
+      if (!stmt.as<Parallel>()) result = read_before_writing(result, copy);
     }
     return seq({seq(before), result, seq(after)});
+  }
+
+  // Every thread runs a scalar statement, so all must have read a shared element before any stores
+  // it.
+  static Stmt read_before_writing(const Stmt& code, const Storage& shared) {
+    return rewrite(code, [&](const Stmt& stmt) {
+      const auto* store = stmt.as<Store>();
+      if (!store || store->view.storage != shared) return stmt;
+      const Var value("value", store->value.type());
+      return seq({stmt.with(Let{value, store->value}),
+                  stmt.with(Store{store->view, store->indices, value})});
+    });
   }
 
   // For a branch or loop around collective work, whose own condition or extent reads a fragment.
@@ -130,8 +155,10 @@ class LayoutInference {
     Stmt result = stmt;
     for (const Storage& fragment : problem_.misfits(user, *user.layout)) {
       if (stmt.as<While>())
-        throw CompileError(stmt.location(), fmt::format("not every thread holds this element of '{}'; keep it "
-                                                        "in a variable or in shared memory", fragment->name));
+        throw CompileError(stmt.location(),
+                           fmt::format("not every thread holds this element of '{}'; keep it "
+                                       "in a variable or in shared memory",
+                                       fragment->name));
       const Storage copy = publish(fragment, stmt.location(), before);
       const auto redirect = [&](const Expr& expr) {
         return rewrite(expr, [&](const Expr& each) {
@@ -141,23 +168,30 @@ class LayoutInference {
           return Expr(each.type(), moved);
         });
       };
-      if (const auto* branch = result.as<If>()) result = stmt.with(If{redirect(branch->condition), branch->then_body, branch->else_body});
-      else if (const auto* loop = result.as<For>()) result = stmt.with(For{loop->var, redirect(loop->extent), loop->body, loop->loop_kind, loop->stages});
+      if (const auto* branch = result.as<If>())
+        result = stmt.with(If{redirect(branch->condition), branch->then_body, branch->else_body});
+      else if (const auto* loop = result.as<For>())
+        result = stmt.with(
+            For{loop->var, redirect(loop->extent), loop->body, loop->loop_kind, loop->stages});
     }
     return seq({seq(before), result});
   }
 
   // Copies a fragment to a new shared storage, where any thread can reach any element.
   Storage publish(const Storage& fragment, const Location& location, Stmts& stmts) {
-    context_.diagnostics.remark(location, fmt::format("'{}' passes through shared memory here, because other "
-                                                      "threads hold the elements that this statement needs", fragment->name));
-    Storage copy = allocate_temporary(stmts, fragment->name + "_shared", Space::Shared, fragment->type,
-                                      *as_ints(fragment->shape), location).storage;
+    context_.diagnostics.remark(location,
+                                fmt::format("'{}' passes through shared memory here, because other "
+                                            "threads hold the elements that this statement needs",
+                                            fragment->name));
+    Storage copy = allocate_temporary(stmts, fragment->name + "_shared", Space::Shared,
+                                      fragment->type, *as_ints(fragment->shape), location)
+                       .storage;
     stmts.push_back(move_tile(fragment, copy, problem_.fragments.at(fragment->id), location));
     return copy;
   }
 
-  static Stmt move_tile(const Storage& from, const Storage& to, const Layout& layout, const Location& location) {
+  static Stmt move_tile(const Storage& from, const Storage& to, const Layout& layout,
+                        const Location& location) {
     Parallel loop = *parallel_loop(from->shape, location, [&](const Exprs& at) {
                        return Stmt(Store{whole(to), at, load(whole(from), at)}, location);
                      }).as<Parallel>();

@@ -13,7 +13,8 @@ int64_t size_of(const Storage& storage) { return element_count(*as_ints(storage-
 class Solver {
  public:
   explicit Solver(LayoutProblem& problem) : problem_(problem), fragments_(problem.fragments) {
-    for (const Reduce& reduce : problem.reductions) reduced_.insert(reduce.destination.view.storage->id);
+    for (const Reduce& reduce : problem.reductions)
+      reduced_.insert(reduce.destination.view.storage->id);
   }
 
   void run() {
@@ -37,7 +38,8 @@ class Solver {
 
   void follow_reductions() {
     for (const Reduce& reduce : problem_.reductions) {
-      const uint64_t source = reduce.source.view.storage->id, result = reduce.destination.view.storage->id;
+      const uint64_t source = reduce.source.view.storage->id,
+                     result = reduce.destination.view.storage->id;
       if (fragments_.contains(source) && !fragments_.contains(result))
         fragments_[result] = without_dim(fragments_[source], reduce.dim);
     }
@@ -49,7 +51,8 @@ class Solver {
     std::vector<Layout> candidates;
     for (const FragmentAccess& access : user.accesses) {
       if (!fragments_.contains(access.storage->id)) continue;
-      const auto layout = access.loop_layout_for(fragments_.at(access.storage->id), user.free.shape);
+      const auto layout =
+          access.loop_layout_for(fragments_.at(access.storage->id), user.free.shape);
       if (layout && std::find(candidates.begin(), candidates.end(), *layout) == candidates.end())
         candidates.push_back(*layout);
     }
@@ -88,7 +91,8 @@ class Solver {
       if (!layout || !access.fits(loop, *layout)) continue;
       // A loop over a small part of a fragment must not make each thread hold the rest of it.
       const int64_t fair_share = size_of(access.storage) / loop.threads() + 1;
-      if (layout->slots() <= std::max({kLargestReplicated, loop.slots(), 2 * fair_share})) fragments_[id] = *layout;
+      if (layout->slots() <= std::max({kLargestReplicated, loop.slots(), 2 * fair_share}))
+        fragments_[id] = *layout;
     }
   }
 
@@ -103,12 +107,22 @@ void LayoutProblem::solve() { Solver(*this).run(); }
 
 std::vector<Storage> LayoutProblem::misfits(const FragmentUser& user, const Layout& loop) const {
   std::vector<Storage> found;
+  const auto listed = [&](const FragmentAccess& access) {
+    return std::find(found.begin(), found.end(), access.storage) != found.end();
+  };
   for (const FragmentAccess& access : user.accesses) {
     const auto layout = fragments.find(access.storage->id);
-    if (layout == fragments.end() || std::find(found.begin(), found.end(), access.storage) != found.end()) continue;
-    if (!access.fits(loop, layout->second) || (access.writes && !user.repeatable && loop.is_replicated()))
+    if (layout != fragments.end() && !listed(access) && !access.fits(loop, layout->second))
       found.push_back(access.storage);
   }
+  // A loop that writes no register is run by one replica alone.
+  const bool repeatable =
+      user.repeatable &&
+      std::none_of(user.accesses.begin(), user.accesses.end(),
+                   [&](const FragmentAccess& access) { return access.writes && listed(access); });
+  if (repeatable || !loop.is_replicated() || !user.stmt.as<Parallel>()) return found;
+  for (const FragmentAccess& access : user.accesses)
+    if (access.writes && !listed(access)) found.push_back(access.storage);
   return found;
 }
 

@@ -13,8 +13,8 @@ struct FragmentUser {
   std::vector<FragmentAccess> accesses;
   Layout free;  // Its layout if no fragment decides it.
   std::optional<Layout> layout;
-  int priority = 0;          // Among loops of one size, the highest is the first to choose freely.
-  bool repeatable = true;    // Whether several threads may run the same iteration.
+  int priority = 0;        // Among loops of one size, the highest is the first to choose freely.
+  bool repeatable = true;  // Whether several threads may run the same iteration.
 };
 
 struct LayoutProblem {

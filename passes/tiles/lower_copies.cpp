@@ -24,27 +24,30 @@ Stmt issue_boxes(const Stmt& stmt, const TmaPlan& plan) {
   for (const Exprs& offset : plan.offsets) {
     Exprs args = {address(shared.view, element_of(shared, offset)), map};
     if (!is_store) args.push_back(copy.barrier);
-    for (const Expr& coordinate : tma_coordinates(element_of(global, offset))) args.push_back(coordinate);
+    for (const Expr& coordinate : tma_coordinates(element_of(global, offset)))
+      args.push_back(coordinate);
     stmts.push_back(perform(stmt.location(), is_store ? Op::TmaStore : Op::TmaLoad, args));
   }
   return seq(stmts);
 }
 
-// One thread sends the tile, and stays until it has been read. If the copy may run again it stays until
-// the tile has been written, so that the two stores keep their order.
+// One thread sends the tile, and stays until it has been read. If the copy may run again it stays
+// until the tile has been written, so that the two stores keep their order.
 Stmt store_by_tma(const Stmt& stmt, const TmaPlan& plan, const Site& site) {
   const Location& at = stmt.location();
   const Op wait = site.in_device_loop() ? Op::TmaStoreWait : Op::TmaStoreWaitRead;
-  const Stmt send = seq({issue_boxes(stmt, plan), perform(at, Op::TmaStoreCommit), perform(at, wait, {int32(0)})});
-  return for_each_piece(site, 1, at, [&](const Expr&) { return when(eq(site.thread_index(), 0), send); });
+  const Stmt send = seq(
+      {issue_boxes(stmt, plan), perform(at, Op::TmaStoreCommit), perform(at, wait, {int32(0)})});
+  return for_each_piece(site, 1, at,
+                        [&](const Expr&) { return when(eq(site.thread_index(), 0), send); });
 }
 
 // Elements per cp.async; 0 if the copy has no such form.
 int async_width(const Copy& copy, Site& site) {
   const Region &from = copy.source, &to = copy.destination;
   const Parameter* parameter = site.parameter(from.view.storage);
-  if (from.view.type != to.view.type || (parameter && parameter->safe_value) || !as_ints(to.extents) ||
-      is_int(from.extents.back(), 1) || is_int(to.extents.back(), 1))
+  if (from.view.type != to.view.type || (parameter && parameter->safe_value) ||
+      !as_ints(to.extents) || is_int(from.extents.back(), 1) || is_int(to.extents.back(), 1))
     return 0;
   const Exprs extents = spanned_extents(to);
   const int64_t length = *as_int(extents.back());
@@ -70,14 +73,16 @@ int async_width(const Copy& copy, Site& site) {
 Stmt copy_asynchronously(const Copy& copy, int width, const Location& location, Site& site) {
   Shape shape = *as_ints(spanned_extents(copy.destination));
   shape.back() /= width;
-  Parallel loop = *parallel_loop(index_constants(shape), location, [&](Exprs at) {
-                     at.back() = at.back() * width;
-                     const Exprs from = element_of(copy.source, at);
-                     return perform(location, Op::CpAsync,
-                                    {address(copy.destination.view, element_of(copy.destination, at)),
-                                     address(copy.source.view, from), int32(width * copy.source.view.type.bytes()),
-                                     in_bounds(copy.source.view, from, site.analyzer())});
-                   }).as<Parallel>();
+  Parallel loop =
+      *parallel_loop(index_constants(shape), location, [&](Exprs at) {
+         at.back() = at.back() * width;
+         const Exprs from = element_of(copy.source, at);
+         return perform(
+             location, Op::CpAsync,
+             {address(copy.destination.view, element_of(copy.destination, at)),
+              address(copy.source.view, from), int32(width * copy.source.view.type.bytes()),
+              in_bounds(copy.source.view, from, site.analyzer())});
+       }).as<Parallel>();
   loop.layout = coalesced_layout(shape, site.thread_count(), shape.size() - 1, 1);
   return {loop, location};
 }
@@ -85,9 +90,11 @@ Stmt copy_asynchronously(const Copy& copy, int width, const Location& location, 
 Stmt copy_by_threads(const Stmt& stmt, Site& site, const PassContext& context) {
   const Copy& copy = *stmt.as<Copy>();
   if (copy.op == Op::TileAsyncCopy) {
-    if (const int width = async_width(copy, site)) return copy_asynchronously(copy, width, stmt.location(), site);
-    context.diagnostics.remark(stmt.location(), "the copy is not asynchronous: cp.async needs aligned runs "
-                                                "of 4 bytes or more, no conversion and no safe value");
+    if (const int width = async_width(copy, site))
+      return copy_asynchronously(copy, width, stmt.location(), site);
+    context.diagnostics.remark(stmt.location(),
+                               "the copy is not asynchronous: cp.async needs aligned runs "
+                               "of 4 bytes or more, no conversion and no safe value");
   }
   Parallel loop = *copy_as_loop(copy, stmt.location(), site).as<Parallel>();
   if (as_ints(loop.extents)) loop.layout = free_layout(loop, context.optimize, site);
@@ -98,18 +105,21 @@ Stmt copy_by_threads(const Stmt& stmt, Site& site, const PassContext& context) {
 
 void lower_copies(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
-    const bool hopper = context.optimize && context.target.has(Feature::Hopper) && calls(kernel, Op::TileWgmma);
+    const bool hopper =
+        context.optimize && context.target.has(Feature::Hopper) && calls(kernel, Op::TileWgmma);
     IdSet sent;
     const Stmt lowered = site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
       const auto* copy = stmt.as<Copy>();
       if (!copy) return {};
       if (copy->op == Op::TileTmaCopy) {
         const TmaPlan plan = plan_tma(*copy, site);
-        if (!plan.obstacle.empty()) throw CompileError(stmt.location(), "TMA cannot do this copy: " + plan.obstacle);
+        if (!plan.obstacle.empty())
+          throw CompileError(stmt.location(), "TMA cannot do this copy: " + plan.obstacle);
         sent.insert((copy->barrier ? copy->destination : copy->source).view.storage->id);
         return issue_boxes(stmt, plan);
       }
-      if (hopper && copy->destination.view.space() == Space::Global && is_only_access(kernel, copy->destination.view.storage, site)) {
+      if (hopper && copy->destination.view.space() == Space::Global &&
+          is_only_access(kernel, copy->destination.view.storage, site)) {
         if (const TmaPlan plan = plan_tma(*copy, site); plan.obstacle.empty()) {
           sent.insert(copy->source.view.storage->id);
           return store_by_tma(stmt, plan, site);
@@ -118,7 +128,8 @@ void lower_copies(Module& module, const PassContext& context) {
       return copy_by_threads(stmt, site, context);
     });
     return edit_allocations(lowered, [&](Allocate& allocate) {
-      if (sent.contains(allocate.storage->id)) allocate.alignment = std::max(allocate.alignment, kTmaAlignment);
+      if (sent.contains(allocate.storage->id))
+        allocate.alignment = std::max(allocate.alignment, kTmaAlignment);
     });
   });
 }

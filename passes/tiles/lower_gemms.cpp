@@ -29,19 +29,24 @@ class GemmLowerer {
   Stmt as_mma() {
     Stmts zeros;
     for (int64_t slot = 0; slot < sums_.slots(); ++slot)
-      zeros.emplace_back(Store{gemm_.c.view, slot_indices(sums_, slot), constant(gemm_.c.view.type, 0)}, location_);
+      zeros.emplace_back(
+          Store{gemm_.c.view, slot_indices(sums_, slot), constant(gemm_.c.view.type, 0)},
+          location_);
     stmts_.push_back(when(gemm_.clear, seq(zeros)));
 
     const Exprs corner = corner_of(kWarpSize);
     for (int64_t k = 0; k < a_.depth(); k += step_) {
       std::vector<Exprs> a_registers;
-      for (int64_t row = 0; row < rows(); row += band()) a_registers.push_back(load_a(corner[0], {row, k}));
+      for (int64_t row = 0; row < rows(); row += band())
+        a_registers.push_back(load_a(corner[0], {row, k}));
       for (int64_t column = 0; column < width(); column += 16) {
         const int tiles = column + 16 <= width() ? 2 : 1;
-        const Exprs b = load_registers(b_, corner[1], {column, k}, {0, step_ / 2}, {8, 0}, 2 * tiles);
+        const Exprs b =
+            load_registers(b_, corner[1], {column, k}, {0, step_ / 2}, {8, 0}, 2 * tiles);
         for (int tile = 0; tile < tiles; ++tile)
           for (int64_t row = 0; row < rows(); row += band())
-            multiply(a_registers[row / band()], {b[2 * tile], b[2 * tile + 1]}, row, column + 8 * tile);
+            multiply(a_registers[row / band()], {b[2 * tile], b[2 * tile + 1]}, row,
+                     column + 8 * tile);
       }
     }
     return seq(stmts_);
@@ -57,19 +62,22 @@ class GemmLowerer {
       fenced.push_back(address(packed, {int32(0)}));
     }
     const Var accumulate = bind("accumulate", logical_not(gemm_.clear));
-    const Var a_start = packed.storage ? Var() : bind("a_descriptor", descriptor(a_, corner[0], {}));
+    const Var a_start =
+        packed.storage ? Var() : bind("a_descriptor", descriptor(a_, corner[0], {}));
     const Var b_start = bind("b_descriptor", descriptor(b_, corner[1], {}));
     stmts_.push_back(perform(location_, Op::WgmmaFence, fenced));
     for (int64_t k = 0; k < a_.depth(); k += step_) {
       for (int64_t row = 0; row < rows(); row += band()) {
-        const Expr a = packed.storage ? load(packed, {int32(4 * (row / band() * steps + k / step_))}, 4)
-                                      : advance(a_, a_start, corner[0], {row, k});
+        const Expr a = packed.storage
+                           ? load(packed, {int32(4 * (row / band() * steps + k / step_))}, 4)
+                           : advance(a_, a_start, corner[0], {row, k});
         for (int64_t column = 0; column < width(); column += columns)
           stmts_.push_back(perform(location_, Op::Wgmma,
-                                   {address(gemm_.c.view, {int32(row), int32(column)}), type_literal(a_.type()),
-                                    type_literal(b_.type()), int32(columns), a, advance(b_, b_start, corner[1], {column, k}),
-                                    k == 0 ? Expr(accumulate) : boolean(true), int32(!packed.storage && !a_.k_major),
-                                    int32(!b_.k_major)}));
+                                   {address(gemm_.c.view, {int32(row), int32(column)}),
+                                    type_literal(a_.type()), type_literal(b_.type()),
+                                    int32(columns), a, advance(b_, b_start, corner[1], {column, k}),
+                                    k == 0 ? Expr(accumulate) : boolean(true),
+                                    int32(!packed.storage && !a_.k_major), int32(!b_.k_major)}));
       }
     }
     stmts_.push_back(perform(location_, Op::WgmmaCommit));
@@ -83,7 +91,8 @@ class GemmLowerer {
 
   // The first element of the accumulator that this thread's warp or warpgroup holds.
   Exprs corner_of(int group) const {
-    return site_.analyzer().simplify(sums_.coordinates(site_.thread_index() / group * group, int32(0)));
+    return site_.analyzer().simplify(
+        sums_.coordinates(site_.thread_index() / group * group, int32(0)));
   }
 
   Var bind(const char* name, const Expr& value) {
@@ -92,24 +101,33 @@ class GemmLowerer {
     return var;
   }
 
-  Exprs load_a(const Expr& corner, Offset at) { return load_registers(a_, corner, at, {8, 0}, {0, step_ / 2}, 4); }
+  Exprs load_a(const Expr& corner, Offset at) {
+    return load_registers(a_, corner, at, {8, 0}, {0, step_ / 2}, 4);
+  }
 
-  // A register is this thread's 4 bytes of a tile of 8 rows by 16 bytes. Registers 1 and 2 lie `second`
-  // and `third` from register 0, and register 3 lies both.
-  Exprs load_registers(const MatrixOperand& operand, const Expr& corner, Offset at, Offset second, Offset third, int count) {
+  // A register is this thread's 4 bytes of a tile of 8 rows by 16 bytes. Registers 1 and 2 lie
+  // `second` and `third` from register 0, and register 3 lies both.
+  Exprs load_registers(const MatrixOperand& operand, const Expr& corner, Offset at, Offset second,
+                       Offset third, int count) {
     const auto tile = [&](const Expr& index) {
-      return std::pair(at.outer + index % 2 * second.outer + index / 2 * third.outer, at.k + index % 2 * second.k + index / 2 * third.k);
+      return std::pair(at.outer + index % 2 * second.outer + index / 2 * third.outer,
+                       at.k + index % 2 * second.k + index / 2 * third.k);
     };
     const Expr lane = site_.thread_index() % kWarpSize;
     const bool shared = operand.view().space() == Space::Shared;
     Exprs registers;
     if (shared && (operand.k_major || operand.type().bits() == 16)) {
       const auto [outer, k] = tile(lane / 8 % count);
-      const Exprs row = operand.k_major ? operand.element(corner + outer + lane % 8, k) : operand.element(corner + outer, k + lane % 8);
+      const Exprs row = operand.k_major ? operand.element(corner + outer + lane % 8, k)
+                                        : operand.element(corner + outer, k + lane % 8);
       if (is_int(strides_of(operand.view(), kInt32).back(), 1) &&
-          access_width(operand.view(), row, kWidestAccessBytes, site_) * operand.type().bytes() == kWidestAccessBytes) {
-        const Var loaded = bind("matrices", call(kUInt32.with_lanes(count), Op::LoadMatrix, {address(operand.view(), row), int32(!operand.k_major)}));
-        for (int index = 0; index < count; ++index) registers.push_back(extract_lane(loaded, index));
+          access_width(operand.view(), row, kWidestAccessBytes, site_) * operand.type().bytes() ==
+              kWidestAccessBytes) {
+        const Var loaded =
+            bind("matrices", call(kUInt32.with_lanes(count), Op::LoadMatrix,
+                                  {address(operand.view(), row), int32(!operand.k_major)}));
+        for (int index = 0; index < count; ++index)
+          registers.push_back(extract_lane(loaded, index));
         return registers;
       }
     }
@@ -118,7 +136,8 @@ class GemmLowerer {
       auto [outer, k] = tile(int32(index));
       if (shared) outer = corner + outer + lane / 4, k = k + lane % 4 * per_register;
       Exprs elements;
-      for (int each = 0; each < per_register; ++each) elements.push_back(load(operand.view(), operand.element(outer, k + each)));
+      for (int each = 0; each < per_register; ++each)
+        elements.push_back(load(operand.view(), operand.element(outer, k + each)));
       registers.push_back(bind("operand", reinterpret(kUInt32, make_vector(elements))));
     }
     return registers;
@@ -127,25 +146,31 @@ class GemmLowerer {
   void multiply(const Exprs& a, const Exprs& b, int64_t row, int64_t column) {
     const int64_t first = sums_.slot_of(Shape{row, column});
     Exprs old;
-    for (int each = 0; each < 4; ++each) old.push_back(load(gemm_.c.view, slot_indices(sums_, first + each)));
+    for (int each = 0; each < 4; ++each)
+      old.push_back(load(gemm_.c.view, slot_indices(sums_, first + each)));
     const auto mma = [&](const Expr& left, const Expr& right, const Expr& sum) {
       return call(Op::Mma, {type_literal(a_.type()), type_literal(b_.type()), left, right, sum});
     };
     // Before sm_80 an instruction is half as deep.
     const Var sum = bind("sum", target_.has(Feature::AsyncCopy)
                                     ? mma(make_vector(a), make_vector(b), make_vector(old))
-                                    : mma(make_vector({a[2], a[3]}), b[1], mma(make_vector({a[0], a[1]}), b[0], make_vector(old))));
+                                    : mma(make_vector({a[2], a[3]}), b[1],
+                                          mma(make_vector({a[0], a[1]}), b[0], make_vector(old))));
     for (int each = 0; each < 4; ++each)
-      stmts_.emplace_back(Store{gemm_.c.view, slot_indices(sums_, first + each), extract_lane(sum, each)}, location_);
+      stmts_.emplace_back(
+          Store{gemm_.c.view, slot_indices(sums_, first + each), extract_lane(sum, each)},
+          location_);
   }
 
   // A's registers must be complete before the fence.
   View pack_a(int64_t steps) {
-    View packed = allocate_temporary(stmts_, a_.view().name() + "_packed", Space::Local, kUInt32, {rows() / band() * steps * 4}, location_);
+    View packed = allocate_temporary(stmts_, a_.view().name() + "_packed", Space::Local, kUInt32,
+                                     {rows() / band() * steps * 4}, location_);
     int index = 0;
     for (int64_t row = 0; row < rows(); row += band())
       for (int64_t k = 0; k < a_.depth(); k += step_)
-        for (const Expr& value : load_a(int32(0), {row, k})) stmts_.emplace_back(Store{packed, {int32(index++)}, value}, location_);
+        for (const Expr& value : load_a(int32(0), {row, k}))
+          stmts_.emplace_back(Store{packed, {int32(index++)}, value}, location_);
     return packed;
   }
 
@@ -159,12 +184,15 @@ class GemmLowerer {
   }
 
   // Descriptors count addresses in units of 16 bytes, so a constant distance is one addition.
-  Expr advance(const MatrixOperand& operand, const Var& start, const Expr& corner, Offset at) const {
+  Expr advance(const MatrixOperand& operand, const Var& start, const Expr& corner,
+               Offset at) const {
     Layout layout = *site_.layout(operand.view().storage);
     layout.swizzle = {};
-    const std::optional<int64_t> distance = as_int(site_.analyzer().simplify(
-        layout.slot_of(operand.element(corner + at.outer, int32(at.k))) - layout.slot_of(operand.element(corner, int32(0)))));
-    return distance ? start + constant(kUInt64, *distance * operand.type().bytes() / 16) : descriptor(operand, corner, at);
+    const std::optional<int64_t> distance = as_int(
+        site_.analyzer().simplify(layout.slot_of(operand.element(corner + at.outer, int32(at.k))) -
+                                  layout.slot_of(operand.element(corner, int32(0)))));
+    return distance ? start + constant(kUInt64, *distance * operand.type().bytes() / 16)
+                    : descriptor(operand, corner, at);
   }
 
   const Gemm& gemm_;

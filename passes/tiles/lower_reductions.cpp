@@ -12,18 +12,25 @@ namespace {
 Expr identity_of(Op combine, Type type) {
   const double infinity = std::numeric_limits<double>::infinity();
   if (type.is_float()) {
-    if (combine == Op::Min || combine == Op::Max) return float_constant(type, std::numeric_limits<double>::quiet_NaN());
-    if (combine == Op::MinNan || combine == Op::MaxNan) return float_constant(type, combine == Op::MinNan ? infinity : -infinity);
+    if (combine == Op::Min || combine == Op::Max)
+      return float_constant(type, std::numeric_limits<double>::quiet_NaN());
+    if (combine == Op::MinNan || combine == Op::MaxNan)
+      return float_constant(type, combine == Op::MinNan ? infinity : -infinity);
     return float_constant(type, combine == Op::Mul ? 1.0 : -0.0);
   }
   const uint64_t lowest = type.is_signed() ? uint64_t{1} << (type.bits() - 1) : 0;
   switch (combine) {
-    case Op::Max: return constant(type, lowest);
-    case Op::Min: return constant(type, lowest - 1);
+    case Op::Max:
+      return constant(type, lowest);
+    case Op::Min:
+      return constant(type, lowest - 1);
     case Op::Mul:
-    case Op::And: return constant(type, 1);
-    case Op::BitAnd: return constant(type, -1);
-    default: return constant(type, 0);
+    case Op::And:
+      return constant(type, 1);
+    case Op::BitAnd:
+      return constant(type, -1);
+    default:
+      return constant(type, 0);
   }
 }
 
@@ -43,7 +50,8 @@ class ReductionLowerer {
     int64_t parts = 1, place = 1;
     for (const Digit& digit : terms_.thread) {
       int64_t extent = digit.extent;
-      for (; digit.dim == reduce_.dim && extent % 2 == 0 && within_warp(place); extent /= 2, place *= 2) {
+      for (; digit.dim == reduce_.dim && extent % 2 == 0 && within_warp(place);
+           extent /= 2, place *= 2) {
         combine_lanes(place);
         sends = logical_and(sends, eq(site_.thread_index() / place % 2, 0));
       }
@@ -53,7 +61,8 @@ class ReductionLowerer {
       }
       place *= extent;
     }
-    if (parts > 1) combine_parts(part, parts, logical_and(sends, terms_.is_first_replica(site_.thread_index())));
+    if (parts > 1)
+      combine_parts(part, parts, logical_and(sends, terms_.is_first_replica(site_.thread_index())));
     return seq(stmts_);
   }
 
@@ -61,7 +70,8 @@ class ReductionLowerer {
   const View& result() const { return reduce_.destination.view; }
 
   bool within_warp(int64_t place) const {
-    return site_.thread_count() % kWarpSize == 0 && place < kWarpSize && std::has_single_bit<uint64_t>(place);
+    return site_.thread_count() % kWarpSize == 0 && place < kWarpSize &&
+           std::has_single_bit<uint64_t>(place);
   }
 
   // As a balanced tree, which is both shorter and more accurate than a chain.
@@ -82,8 +92,9 @@ class ReductionLowerer {
     for (int64_t slot = 0; slot < terms_.slots(); ++slot) {
       Expr term = load(reduce_.source.view, slot_indices(terms_, slot));
       if (padded)
-        term = select(lt(terms_.coordinates(site_.thread_index(), int32(slot))[dim], terms_.shape[dim]), term,
-                      identity_of(reduce_.combine, term.type()));
+        term = select(
+            lt(terms_.coordinates(site_.thread_index(), int32(slot))[dim], terms_.shape[dim]), term,
+            identity_of(reduce_.combine, term.type()));
       Shape line = terms_.coordinates(0, slot);
       line.erase(line.begin() + dim);
       lines[totals_.slot_of(line)].push_back(term);
@@ -101,17 +112,23 @@ class ReductionLowerer {
 
   void combine_parts(const Expr& part, int64_t parts, const Expr& sends) {
     Shape padded;
-    for (int dim = 0; dim < totals_.shape.size(); ++dim) padded.push_back(totals_.padded_extent(dim));
+    for (int dim = 0; dim < totals_.shape.size(); ++dim)
+      padded.push_back(totals_.padded_extent(dim));
     const Layout lines = row_major_layout(padded);
-    const View exchange = allocate_temporary(stmts_, result().name() + "_parts", Space::Shared, result().type, {parts, lines.slots()}, location_);
-    const auto line = [&](const Expr& slot) { return lines.slot_of(totals_.coordinates(site_.thread_index(), slot)); };
+    const View exchange = allocate_temporary(stmts_, result().name() + "_parts", Space::Shared,
+                                             result().type, {parts, lines.slots()}, location_);
+    const auto line = [&](const Expr& slot) {
+      return lines.slot_of(totals_.coordinates(site_.thread_index(), slot));
+    };
     const auto total = [&](const Expr& slot) { return totals_.coordinates(int32(0), slot); };
     stmts_.push_back(for_each_piece(site_, totals_.slots(), location_, [&](const Expr& slot) {
-      return when(sends, {Store{exchange, {part, line(slot)}, load(result(), total(slot))}, location_});
+      return when(sends,
+                  {Store{exchange, {part, line(slot)}, load(result(), total(slot))}, location_});
     }));
     stmts_.push_back(for_each_piece(site_, totals_.slots(), location_, [&](const Expr& slot) {
       Exprs values;
-      for (int64_t each = 0; each < parts; ++each) values.push_back(load(exchange, {int32(each), line(slot)}));
+      for (int64_t each = 0; each < parts; ++each)
+        values.push_back(load(exchange, {int32(each), line(slot)}));
       return Stmt(Store{result(), total(slot), combined(values)}, location_);
     }));
   }

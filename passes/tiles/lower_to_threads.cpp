@@ -23,7 +23,8 @@ Stmt guard_replicas(const Stmt& body, const Expr& is_first) {
     return access.writes && access.view.space() == Space::Fragment;
   });
   if (!writes_fragment) return when(is_first, body);
-  return rewrite(body, [&](const Stmt& stmt) { return is_memory_effect(stmt) ? when(is_first, stmt) : stmt; });
+  return rewrite(
+      body, [&](const Stmt& stmt) { return is_memory_effect(stmt) ? when(is_first, stmt) : stmt; });
 }
 
 Stmt lower_static_loop(const Stmt& stmt, const Site& site) {
@@ -40,9 +41,11 @@ Stmt lower_static_loop(const Stmt& stmt, const Site& site) {
   Expr inside = boolean(true);
   for (int dim = 0; dim < element.size(); ++dim) {
     values[loop.vars[dim].id()] = element[dim];
-    if (layout.padded_extent(dim) > layout.shape[dim]) inside = logical_and(inside, lt(element[dim], layout.shape[dim]));
+    if (layout.padded_extent(dim) > layout.shape[dim])
+      inside = logical_and(inside, lt(element[dim], layout.shape[dim]));
   }
-  Stmt body = when(inside, guard_replicas(substitute(loop.body, values), layout.is_first_replica(site.thread_index())));
+  Stmt body = when(inside, guard_replicas(substitute(loop.body, values),
+                                          layout.is_first_replica(site.thread_index())));
   if (run > 1) body = stmt.with(For{inner, int32(run), body, ForKind::Vectorized});
   const int64_t runs = layout.slots() / run;
   const bool unrolled = runs <= kMostUnrolledRuns || touches(stmt, Space::Fragment);
@@ -64,11 +67,13 @@ Stmt lower_dynamic_loop(const Stmt& stmt, const Site& site) {
     rest = rest / extent;
     total = total * extent;
   }
-  stmts.push_back(stmt.with(For{turn, ceildiv(total - site.thread_index(), site.thread_count()), substitute(loop.body, values)}));
+  stmts.push_back(stmt.with(For{turn, ceildiv(total - site.thread_index(), site.thread_count()),
+                                substitute(loop.body, values)}));
   return seq(stmts);
 }
 
-// Layout inference has shown that all threads use the same slot, so the first thread's stands for all.
+// Layout inference has shown that all threads use the same slot, so the first thread's stands for
+// all.
 class FragmentLowerer : public Mutator {
  public:
   explicit FragmentLowerer(Var thread) : thread_(std::move(thread)) {}
@@ -78,7 +83,8 @@ class FragmentLowerer : public Mutator {
     if (allocate && allocate->storage->space == Space::Fragment) {
       if (!allocate->layout) return seq({});
       const StorageFields& fragment = *allocate->storage;
-      const Storage local = make_storage(fragment.name, Space::Local, fragment.type, {int32(allocate->layout->slots())}, fragment.location);
+      const Storage local = make_storage(fragment.name, Space::Local, fragment.type,
+                                         {int32(allocate->layout->slots())}, fragment.location);
       registers_[fragment.id] = {local, *allocate->layout};
       return stmt.with(Allocate{local});
     }
@@ -99,7 +105,9 @@ class FragmentLowerer : public Mutator {
       return reinterpret(expr.type(), load(place.view, place.indices));
     }
     const auto* named = expr.as<Address>();
-    return named && named->view.space() == Space::Fragment ? Expr(kPointer, locate(named->view, named->indices)) : expr;
+    return named && named->view.space() == Space::Fragment
+               ? Expr(kPointer, locate(named->view, named->indices))
+               : expr;
   }
 
  private:
@@ -110,9 +118,11 @@ class FragmentLowerer : public Mutator {
 
   Address locate(const View& view, const Exprs& indices) const {
     const Registers& registers = registers_.at(view.storage->id);
-    const Exprs element = substitute(storage_indices(view, indices), {{thread_.id(), int32(first_thread_)}});
+    const Exprs element =
+        substitute(storage_indices(view, indices), {{thread_.id(), int32(first_thread_)}});
     // The remainder keeps an element that only a false condition reaches inside the array.
-    return {whole(registers.storage), {cast(kInt32, registers.layout.slot_of(element) % registers.layout.slots())}};
+    return {whole(registers.storage),
+            {cast(kInt32, registers.layout.slot_of(element) % registers.layout.slots())}};
   }
 
   Var thread_;
@@ -120,12 +130,13 @@ class FragmentLowerer : public Mutator {
   std::unordered_map<uint64_t, Registers> registers_;
 };
 
-// Neighbouring sets with no thread in common become one chain of branches, which is the form in which
-// ptxas lets each have its own number of registers.
+// Neighbouring sets with no thread in common become one chain of branches, which is the form in
+// which ptxas lets each have its own number of registers.
 Stmt branch_on_sets(std::span<const Stmt> sets, const Var& thread) {
   const ThreadSet& set = *sets[0].as<ThreadSet>();
   const Expr member = logical_and(le(set.first, thread), lt(thread, set.first + set.count));
-  return sets[0].with(If{member, set.body, sets.size() > 1 ? branch_on_sets(sets.subspan(1), thread) : Stmt()});
+  return sets[0].with(
+      If{member, set.body, sets.size() > 1 ? branch_on_sets(sets.subspan(1), thread) : Stmt()});
 }
 
 Stmt lower_thread_sets(const Stmt& body, const Var& thread) {
@@ -133,12 +144,15 @@ Stmt lower_thread_sets(const Stmt& body, const Var& thread) {
   Stmts result;
   for (size_t next = 0; next < stmts.size();) {
     Stmts sets;
-    for (int end = 0; next < stmts.size() && stmts[next].as<ThreadSet>() && stmts[next].as<ThreadSet>()->first >= end; ++next) {
+    for (int end = 0; next < stmts.size() && stmts[next].as<ThreadSet>() &&
+                      stmts[next].as<ThreadSet>()->first >= end;
+         ++next) {
       end = stmts[next].as<ThreadSet>()->first + stmts[next].as<ThreadSet>()->count;
       sets.push_back(stmts[next]);
     }
     const Stmt stmt = sets.empty() ? stmts[next++] : branch_on_sets(sets, thread);
-    result.push_back(map_bodies(stmt, [&](const Stmt& inner) { return lower_thread_sets(inner, thread); }));
+    result.push_back(
+        map_bodies(stmt, [&](const Stmt& inner) { return lower_thread_sets(inner, thread); }));
   }
   return seq(result);
 }
@@ -150,7 +164,8 @@ void lower_to_threads(Module& module, const PassContext& /*context*/) {
     const Var& thread = kernel.as<Kernel>()->thread_vars[0];
     const Stmt lowered = site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
       if (!stmt.as<Parallel>()) return {};
-      return stmt.as<Parallel>()->layout ? lower_static_loop(stmt, site) : lower_dynamic_loop(stmt, site);
+      return stmt.as<Parallel>()->layout ? lower_static_loop(stmt, site)
+                                         : lower_dynamic_loop(stmt, site);
     });
     return lower_thread_sets(FragmentLowerer(thread).mutate_stmt(lowered), thread);
   });

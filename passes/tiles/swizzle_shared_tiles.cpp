@@ -30,7 +30,8 @@ void swizzle_shared_tiles(Module& module, const PassContext& /*context*/) {
         const std::optional<Shape> shape = as_ints(storage->shape);
         const int row_bytes = shape ? widest_swizzle(*shape, storage->type) : 0;
         if (row_bytes == 0 || (*shape)[shape->size() - 2] % 8 != 0 || site.layout(storage) ||
-            !is_whole(access.view) || (access.form == Access::Form::Address && !access.traits.atomic)) {
+            !is_whole(access.view) ||
+            (access.form == Access::Form::Address && !access.traits.atomic)) {
           fixed.insert(storage->id);
           return;
         }

@@ -23,11 +23,13 @@ Exprs spanned_extents(const Region& region) {
 }
 
 Stmt copy_as_loop(const Copy& copy, const Location& location, Site& site) {
-  const Exprs extents = spanned_extents(as_ints(copy.source.extents) ? copy.source : copy.destination);
+  const Exprs extents =
+      spanned_extents(as_ints(copy.source.extents) ? copy.source : copy.destination);
   return parallel_loop(extents, location, [&](const Exprs& indices) {
     Analyzer& analyzer = site.analyzer();
     const Analyzer::Scope scope(analyzer);
-    for (size_t i = 0; i < indices.size(); ++i) analyzer.bind_range(Var(indices[i]), cast(kInt32, extents[i]));
+    for (size_t i = 0; i < indices.size(); ++i)
+      analyzer.bind_range(Var(indices[i]), cast(kInt32, extents[i]));
     // guard-bounds masks global accesses, unless it is turned off; a copy is masked even then.
     const auto mask = [&](const View& view, const Exprs& element) {
       const bool guarded = view.space() == Space::Global && site.function().options.guard_bounds;
@@ -40,7 +42,8 @@ Stmt copy_as_loop(const Copy& copy, const Location& location, Site& site) {
     if (!info(copy.op).traits.atomic)
       return when(mask(destination, to), {Store{destination, to, value}, location});
     const Expr relaxed = int32(static_cast<int>(MemoryOrder::Relaxed));
-    return when(mask(destination, to), perform(location, copy.op, {address(destination, to), value, relaxed}));
+    return when(mask(destination, to),
+                perform(location, copy.op, {address(destination, to), value, relaxed}));
   });
 }
 

@@ -4,8 +4,8 @@
 namespace tirc::passes {
 namespace {
 
-// In expression nodes after unrolling. A larger loop stays a loop, and any registers that it indexes
-// go to local memory.
+// In expression nodes after unrolling. A larger loop stays a loop, and any registers that it
+// indexes go to local memory.
 constexpr int64_t kLargestRequested = 1 << 21;
 constexpr int64_t kLargestVoluntary = 1 << 15;
 
@@ -26,7 +26,8 @@ Stmt unroll_loop(const Stmt& stmt) {
     if (*count <= (requested ? kLargestRequested : kLargestVoluntary) / size) {
       Stmts copies;
       for (int64_t index = 0; index < *count; ++index)
-        copies.push_back(refresh_definitions(substitute(loop.body, {{loop.var.id(), constant(loop.var.type(), index)}})));
+        copies.push_back(refresh_definitions(
+            substitute(loop.body, {{loop.var.id(), constant(loop.var.type(), index)}})));
       return seq(copies);
     }
   }
@@ -38,7 +39,7 @@ Stmt unroll_loop(const Stmt& stmt) {
 }  // namespace
 
 void unroll(Module& module, const PassContext& /*context*/) {
-  module.host.body = rewrite(module.host.body, unroll_loop);
+  module.host.body = rewrite(module.host.body, [](const Stmt& stmt) { return unroll_loop(stmt); });
 }
 
 }  // namespace tirc::passes

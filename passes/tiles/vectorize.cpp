@@ -10,12 +10,15 @@ namespace {
 
 constexpr int64_t kMostLanes = 256;
 
-// The lanes still run one after another, on registers: a contiguous load becomes a wide one before them,
-// and a contiguous store a wide one after them. That is sound because lanes are independent.
+// The lanes still run one after another, on registers: a contiguous load becomes a wide one before
+// them, and a contiguous store a wide one after them. That is sound because lanes are independent.
 class LoopVectorizer {
  public:
   LoopVectorizer(const Stmt& stmt, Site& site)
-      : stmt_(stmt), lane_(stmt.as<For>()->var), lanes_(*as_int(stmt.as<For>()->extent)), site_(site) {}
+      : stmt_(stmt),
+        lane_(stmt.as<For>()->var),
+        lanes_(*as_int(stmt.as<For>()->extent)),
+        site_(site) {}
 
   int widened() const { return widened_; }
 
@@ -24,7 +27,8 @@ class LoopVectorizer {
     lane_vars_ = defined_vars(body);
     lane_vars_.insert(lane_.id());
     Stmts stmts = statements(body);
-    if (const auto* guard = body.as<If>(); guard && is_empty(guard->else_body) && is_invariant(guard->condition)) {
+    if (const auto* guard = body.as<If>();
+        guard && is_empty(guard->else_body) && is_invariant(guard->condition)) {
       const Analyzer::Scope scope(site_.analyzer());
       site_.analyzer().assume(guard->condition);
       return when(guard->condition, run(guard->then_body));
@@ -34,24 +38,30 @@ class LoopVectorizer {
       return seq({stmts[0], run(seq(Stmts(stmts.begin() + 1, stmts.end())))});
     }
     const Stmt lanes = widen(body, boolean(true), {});
-    return seq({seq(allocations_), seq(before_), stmt_.with(For{lane_, int32(lanes_), lanes, ForKind::Unrolled}), seq(after_)});
+    return seq({seq(allocations_), seq(before_),
+                stmt_.with(For{lane_, int32(lanes_), lanes, ForKind::Unrolled}), seq(after_)});
   }
 
  private:
   bool is_invariant(const Expr& expr) const { return is_independent(expr, lane_vars_, written_); }
 
-  Exprs at_lane(const Exprs& indices, int64_t lane) const { return substitute(indices, {{lane_.id(), int32(lane)}}); }
+  Exprs at_lane(const Exprs& indices, int64_t lane) const {
+    return substitute(indices, {{lane_.id(), int32(lane)}});
+  }
 
   // Elements per instruction; 1 if the access stays as it is.
   int width_of(const View& view, const Exprs& indices) const {
     if (view.space() != Space::Global && view.space() != Space::Shared) return 1;
-    if (!is_invariant(address(view, at_lane(indices, 0))) || !has_unit_stride(view, indices, lane_, site_.analyzer())) return 1;
+    if (!is_invariant(address(view, at_lane(indices, 0))) ||
+        !has_unit_stride(view, indices, lane_, site_.analyzer()))
+      return 1;
     return access_width(view, at_lane(indices, 0), lanes_, site_);
   }
 
   View lane_registers(const View& view, const Location& location) {
     ++widened_;
-    return allocate_temporary(allocations_, view.name() + "_lanes", Space::Local, view.type, {lanes_}, location);
+    return allocate_temporary(allocations_, view.name() + "_lanes", Space::Local, view.type,
+                              {lanes_}, location);
   }
 
   // `path` is the condition under which `stmt` runs, and `later` what follows it in the lane.
@@ -59,21 +69,28 @@ class LoopVectorizer {
     if (const auto* sequence = stmt.as<Seq>()) {
       Stmts stmts = sequence->stmts;
       for (size_t i = 0; i < stmts.size(); ++i)
-        stmts[i] = widen(stmts[i], path, seq({seq(Stmts(stmts.begin() + i + 1, stmts.end())), later}));
+        stmts[i] =
+            widen(stmts[i], path, seq({seq(Stmts(stmts.begin() + i + 1, stmts.end())), later}));
       return seq(stmts);
     }
     Stmt result = stmt;
     const auto* branch = stmt.as<If>();
     if (branch && is_invariant(branch->condition)) {
       const Stmt taken = widen(branch->then_body, logical_and(path, branch->condition), later);
-      const Stmt other = branch->else_body ? widen(branch->else_body, logical_and(path, logical_not(branch->condition)), later) : Stmt();
+      const Stmt other =
+          branch->else_body
+              ? widen(branch->else_body, logical_and(path, logical_not(branch->condition)), later)
+              : Stmt();
       result = stmt.with(If{branch->condition, taken, other});
     } else if (branch) {
-      result = stmt.with(If{widen_loads(branch->condition, path, stmt), branch->then_body, branch->else_body});
+      result = stmt.with(
+          If{widen_loads(branch->condition, path, stmt), branch->then_body, branch->else_body});
     } else if (const auto* let = stmt.as<Let>()) {
       result = stmt.with(Let{let->var, widen_loads(let->value, path, stmt)});
     } else if (const auto* store = stmt.as<Store>()) {
-      result = widen_store(stmt.with(Store{store->view, store->indices, widen_loads(store->value, path, stmt)}), path, later);
+      result = widen_store(
+          stmt.with(Store{store->view, store->indices, widen_loads(store->value, path, stmt)}),
+          path, later);
     } else if (const Call* add = as_call(stmt, Op::AtomicAdd)) {
       result = widen_atomic(stmt, *add, path, later);
     }
@@ -89,9 +106,12 @@ class LoopVectorizer {
     const bool lazy = called->op == Op::IfThenElse || called->op == Op::And || called->op == Op::Or;
     for (size_t i = 0; i < args.size(); ++i) {
       const Expr& test = called->args[0];
-      if (!lazy || i == 0) args[i] = widen_loads(args[i], path, owner);
+      if (!lazy || i == 0)
+        args[i] = widen_loads(args[i], path, owner);
       else if (is_invariant(test))
-        args[i] = widen_loads(args[i], logical_and(path, i == 2 || called->op == Op::Or ? logical_not(test) : test), owner);
+        args[i] = widen_loads(
+            args[i], logical_and(path, i == 2 || called->op == Op::Or ? logical_not(test) : test),
+            owner);
     }
     return call(expr.type(), called->op, args);
   }
@@ -101,38 +121,44 @@ class LoopVectorizer {
     const Call* guard = as_call(expr, Op::IfThenElse);
     if (guard && !(is_invariant(guard->args[0]) && is_invariant(guard->args[2]))) return {};
     const auto* loaded = (guard ? guard->args[1] : expr).as<Load>();
-    if (!loaded || expr.type().lanes > 1 || written_so_far_.contains(loaded->view.storage->id)) return {};
+    if (!loaded || expr.type().lanes > 1 || written_so_far_.contains(loaded->view.storage->id))
+      return {};
     const int width = width_of(loaded->view, loaded->indices);
     if (width == 1) return {};
     const View registers = lane_registers(loaded->view, owner.location());
     for (int64_t first = 0; first < lanes_; first += width) {
       Expr value = load(loaded->view, at_lane(loaded->indices, first), width);
-      if (guard) value = if_then_else(guard->args[0], value, make_vector(Exprs(width, guard->args[2])));
+      if (guard)
+        value = if_then_else(guard->args[0], value, make_vector(Exprs(width, guard->args[2])));
       before_.push_back(when(path, owner.with(Store{registers, {int32(first)}, value})));
     }
     return load(registers, {lane_});
   }
 
   // Collects each lane's value, and after the last has `write` send them out, `width` at a time.
-  Stmt collect(const Stmt& stmt, const View& view, const Exprs& indices, const Expr& value, const Expr& path, const Stmt& later,
+  Stmt collect(const Stmt& stmt, const View& view, const Exprs& indices, const Expr& value,
+               const Expr& path, const Stmt& later,
                FunctionRef<Stmt(const Exprs& start, const Expr& vector)> write) {
     const IdSet clobbered = written_storages(stmt, site_.function());
     const bool observed = later && any_access(later, [&](const Access& access) {
-      return clobbered.contains(access.view.storage->id) || access.traits.atomic || access.traits.mbarrier;
-    });
+                            return clobbered.contains(access.view.storage->id) ||
+                                   access.traits.atomic || access.traits.mbarrier;
+                          });
     const int width = observed || value.type().lanes > 1 ? 1 : width_of(view, indices);
     if (width == 1) return stmt;
     const View registers = lane_registers(view, stmt.location());
     for (int64_t first = 0; first < lanes_; first += width)
-      after_.push_back(when(path, write(at_lane(indices, first), load(registers, {int32(first)}, width))));
+      after_.push_back(
+          when(path, write(at_lane(indices, first), load(registers, {int32(first)}, width))));
     return stmt.with(Store{registers, {lane_}, value});
   }
 
   Stmt widen_store(const Stmt& stmt, const Expr& path, const Stmt& later) {
     const Store& store = *stmt.as<Store>();
-    return collect(stmt, store.view, store.indices, store.value, path, later, [&](const Exprs& start, const Expr& vector) {
-      return stmt.with(Store{store.view, start, vector});
-    });
+    return collect(stmt, store.view, store.indices, store.value, path, later,
+                   [&](const Exprs& start, const Expr& vector) {
+                     return stmt.with(Store{store.view, start, vector});
+                   });
   }
 
   Stmt widen_atomic(const Stmt& stmt, const Call& add, const Expr& path, const Stmt& later) {
@@ -140,9 +166,10 @@ class LoopVectorizer {
     if (target.view.space() != Space::Global || !target.view.type.is_float() ||
         !is_int(add.args[2], static_cast<int>(MemoryOrder::Relaxed)))
       return stmt;
-    return collect(stmt, target.view, target.indices, widen_loads(add.args[1], path, stmt), path, later,
-                   [&](const Exprs& start, const Expr& vector) {
-                     return perform(stmt.location(), Op::AtomicAdd, {address(target.view, start), vector, add.args[2]});
+    return collect(stmt, target.view, target.indices, widen_loads(add.args[1], path, stmt), path,
+                   later, [&](const Exprs& start, const Expr& vector) {
+                     return perform(stmt.location(), Op::AtomicAdd,
+                                    {address(target.view, start), vector, add.args[2]});
                    });
   }
 
@@ -165,21 +192,26 @@ Exprs lane_dependent_guards(const For& loop, Analyzer& analyzer) {
       self(self, both->args[1]);
       return;
     }
-    const Call* test = as_call(condition, Op::Lt) ? condition.as<Call>() : as_call(condition, Op::Le);
-    if (!test || !test->args[0].type().is_signed() || !uses(condition, loop.var) || !is_pure(condition) ||
-        !is_independent(condition, local_vars, {}))
+    const Call* test =
+        as_call(condition, Op::Lt) ? condition.as<Call>() : as_call(condition, Op::Le);
+    if (!test || !test->args[0].type().is_signed() || !uses(condition, loop.var) ||
+        !is_pure(condition) || !is_independent(condition, local_vars, {}))
       return;
     const Expr gap = test->args[0] - test->args[1];
     const Expr slope = analyzer.simplify(substitute(gap, {{loop.var.id(), loop.var + 1}}) - gap);
-    if (as_int(slope) && std::none_of(guards.begin(), guards.end(), [&](const Expr& old) { return equal(old, condition); }))
+    if (as_int(slope) && std::none_of(guards.begin(), guards.end(),
+                                      [&](const Expr& old) { return equal(old, condition); }))
       guards.push_back(condition);
   };
   visit(loop.body, [&](const Stmt& stmt) {
-    if (stmt.as<If>() && touches(stmt.as<If>()->then_body, Space::Global)) gather(gather, stmt.as<If>()->condition);
+    if (stmt.as<If>() && touches(stmt.as<If>()->then_body, Space::Global))
+      gather(gather, stmt.as<If>()->condition);
   });
   visit_exprs(loop.body, [&](const Expr& expr) {
     const Call* guard = as_call(expr, Op::IfThenElse);
-    if (guard && guard->args[1].as<Load>() && guard->args[1].as<Load>()->view.space() == Space::Global) gather(gather, guard->args[0]);
+    if (guard && guard->args[1].as<Load>() &&
+        guard->args[1].as<Load>()->view.space() == Space::Global)
+      gather(gather, guard->args[0]);
   });
   return guards;
 }
@@ -196,14 +228,20 @@ Stmt vectorize_loop(const Stmt& stmt, Site& site) {
   // Only the run that straddles an edge needs those guards; the others get a loop without them.
   Expr all_pass = boolean(true);
   for (const Expr& guard : guards)
-    for (const Expr& end : {int32(0), loop.extent - 1}) all_pass = logical_and(all_pass, substitute(guard, {{loop.var.id(), end}}));
+    for (const Expr& end : {int32(0), loop.extent - 1})
+      all_pass = logical_and(all_pass, substitute(guard, {{loop.var.id(), end}}));
   const Stmt unguarded = rewrite(
-      rewrite_exprs(loop.body, [&](const Expr& expr) {
-        return std::any_of(guards.begin(), guards.end(), [&](const Expr& guard) { return equal(guard, expr); }) ? boolean(true) : expr;
-      }),
+      rewrite_exprs(loop.body,
+                    [&](const Expr& expr) {
+                      return std::any_of(guards.begin(), guards.end(),
+                                         [&](const Expr& guard) { return equal(guard, expr); })
+                                 ? boolean(true)
+                                 : expr;
+                    }),
       [](const Stmt& each) {
         const auto* branch = each.as<If>();
-        return branch && is_int(branch->condition, 1) ? refresh_definitions(branch->then_body) : each;
+        return branch && is_int(branch->condition, 1) ? refresh_definitions(branch->then_body)
+                                                      : each;
       });
   LoopVectorizer interior(stmt, site);
   const Stmt fast = interior.run(unguarded);
@@ -217,9 +255,15 @@ void vectorize(Module& module, const PassContext& /*context*/) {
     const auto* loop = stmt.as<For>();
     if (!loop || loop->loop_kind != ForKind::Vectorized || loop->var.type() != kInt32) return {};
     const int64_t lanes = as_int(loop->extent).value_or(0);
-    const bool nested = contains(loop->body, [](const Stmt& each) { return each.as<For>() && each.as<For>()->loop_kind == ForKind::Vectorized; });
-    const bool ordered = calls(loop->body, [](const OpInfo& row) { return row.traits.has_effect && row.op != Op::AtomicAdd && row.op != Op::Assume; });
-    return lanes < 2 || lanes > kMostLanes || nested || ordered ? Stmt() : refresh_definitions(vectorize_loop(stmt, site));
+    const bool nested = contains(loop->body, [](const Stmt& each) {
+      return each.as<For>() && each.as<For>()->loop_kind == ForKind::Vectorized;
+    });
+    const bool ordered = calls(loop->body, [](const OpInfo& row) {
+      return row.traits.has_effect && row.op != Op::AtomicAdd && row.op != Op::Assume;
+    });
+    return lanes < 2 || lanes > kMostLanes || nested || ordered
+               ? Stmt()
+               : refresh_definitions(vectorize_loop(stmt, site));
   });
 }
 

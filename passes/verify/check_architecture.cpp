@@ -8,9 +8,9 @@ void check_architecture(Module& module, const PassContext& context) {
     const auto check = [&](Op op) {
       const OpInfo& row = info(op);
       if (context.target.has(row.feature)) return;
-      context.diagnostics.error(
-          stmt.location(), fmt::format("'{}' needs {}, and the target is {}", row.name,
-                                       architectures_with(row.feature), context.target.name));
+      context.diagnostics.error(stmt.location(),
+                                fmt::format("'{}' needs {}, and the target is {}", row.name,
+                                            architectures_with(row.feature), context.target.name));
     };
     if (const auto* copy = stmt.as<Copy>()) check(copy->op);
     if (const auto* gemm = stmt.as<Gemm>()) check(gemm->op);

@@ -25,13 +25,10 @@ void check_host_statement(const Stmt& stmt, Diagnostics& diagnostics) {
 }
 
 std::string allocation_problem(const StorageFields& storage, const Site& site) {
-  if (storage.space == Space::Global) return "is global, so it must be allocated outside the kernel";
-  IdSet device_vars;
-  for (const Stmt& owner : site.owners()) {
-    if (owner.as<Kernel>() && !as_ints(storage.shape)) device_vars = defined_vars(owner);
-    if (owner.as<Parallel>() && storage.space != Space::Local)
-      return "is used by all threads, so it cannot be allocated inside a parallel loop";
-  }
+  if (storage.space == Space::Global)
+    return "is global, so it must be allocated outside the kernel";
+  if (site.enclosing<Parallel>() && storage.space != Space::Local)
+    return "is used by all threads, so it cannot be allocated inside a parallel loop";
   double elements = 1;
   for (const Expr& extent : storage.shape) {
     elements *= static_cast<double>(as_int(extent).value_or(1));
@@ -40,13 +37,15 @@ std::string allocation_problem(const StorageFields& storage, const Site& site) {
     if (storage.space != Space::Shared)
       return fmt::format("is in registers, so its extent '{}' must be known while compiling",
                          to_string(extent));
-    if (!is_pure(extent) || !is_independent(extent, device_vars, {}))
+    if (!is_pure(extent) || !is_independent(extent, defined_vars(site.kernel()), {}))
       return fmt::format("has the extent '{}', which must be known before the kernel starts",
                          to_string(extent));
   }
-  const bool too_large = storage.space == Space::Fragment
-                             ? elements > static_cast<double>(kMostFragmentSlots * site.thread_count())
-                             : elements * storage.type.bytes() > (storage.space == Space::Local ? kMostLocalBytes : 1e12);
+  const bool too_large =
+      storage.space == Space::Fragment
+          ? elements > static_cast<double>(kMostFragmentSlots * site.thread_count())
+          : elements * storage.type.bytes() >
+                (storage.space == Space::Local ? kMostLocalBytes : 1e12);
   return too_large ? fmt::format("is too large for its memory: {:.0f} elements", elements) : "";
 }
 
@@ -58,14 +57,19 @@ void check_placement(Module& module, const PassContext& context) {
       check_host_statement(stmt, context.diagnostics);
     } else if (stmt.as<Kernel>()) {
       context.diagnostics.error(stmt.location(), "a kernel cannot be launched inside another");
-    } else if (site.enclosing<Parallel>() && (is_collective(stmt) || as_call(stmt, Op::SyncThreads))) {
-      context.diagnostics.error(stmt.location(), "all threads take part in this statement, so it cannot stand inside a parallel loop");
+    } else if (site.enclosing<Parallel>() &&
+               (is_collective(stmt) || as_call(stmt, Op::SyncThreads))) {
+      context.diagnostics.error(
+          stmt.location(),
+          "all threads take part in this statement, so it cannot stand inside a parallel loop");
     } else if (const auto* allocate = stmt.as<Allocate>()) {
       const std::string problem = allocation_problem(*allocate->storage, site);
       if (!problem.empty())
-        context.diagnostics.error(stmt.location(), fmt::format("'{}' {}", allocate->storage->name, problem));
+        context.diagnostics.error(stmt.location(),
+                                  fmt::format("'{}' {}", allocate->storage->name, problem));
     } else if (stmt.as<Parallel>() && can_leave(stmt.as<Parallel>()->body)) {
-      context.diagnostics.error(stmt.location(), "a parallel loop cannot be left by break, continue or return");
+      context.diagnostics.error(stmt.location(),
+                                "a parallel loop cannot be left by break, continue or return");
     }
     return Stmt();
   });

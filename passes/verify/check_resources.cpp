@@ -20,8 +20,9 @@ void check_launch(Module& module, const PassContext& context) {
     for (size_t axis = 0; axis < kernel->grid.size(); ++axis)
       if (as_int(kernel->grid[axis]).value_or(0) > kLargestGrid[axis])
         context.diagnostics.error(
-            stmt.location(), fmt::format("the grid has {} blocks along {}; the limit is {}",
-                                         *as_int(kernel->grid[axis]), "xyz"[axis], kLargestGrid[axis]));
+            stmt.location(),
+            fmt::format("the grid has {} blocks along {}; the limit is {}",
+                        *as_int(kernel->grid[axis]), "xyz"[axis], kLargestGrid[axis]));
   });
 }
 
@@ -32,10 +33,12 @@ void check_shared_memory(Module& module, const PassContext& context) {
     std::vector<Note> notes;
     visit(kernel, [&](const Stmt& stmt) {
       const auto* allocate = stmt.as<Allocate>();
-      if (!allocate || !as_int(allocate->byte_offset) || !as_int(allocated_bytes(*allocate))) return;
+      if (!allocate || !as_int(allocate->byte_offset) || !as_int(allocated_bytes(*allocate)))
+        return;
       const int64_t bytes = *as_int(allocated_bytes(*allocate));
       needed = std::max(needed, *as_int(allocate->byte_offset) + bytes);
-      notes.push_back({stmt.location(), fmt::format("'{}' takes {} bytes", allocate->storage->name, bytes)});
+      notes.push_back(
+          {stmt.location(), fmt::format("'{}' takes {} bytes", allocate->storage->name, bytes)});
     });
     const int64_t limit = context.target.limits.max_shared_memory_per_block;
     if (needed <= limit) return;
