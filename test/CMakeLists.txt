@@ -4,7 +4,7 @@ foreach(suite ${suites})
   add_subdirectory(${folder})
 endforeach()
 
-# Every .py or .tir file below this folder that has a RUN line.
+# Every .py, .tir or .test file below this folder that has a RUN line.
 find_program(TIRC_FILECHECK FileCheck HINTS ${LLVM_DIR}/../../../bin /usr/lib/llvm-22/bin REQUIRED)
 cmake_path(GET TIRC_FILECHECK PARENT_PATH llvm_tools)
 find_program(TIRC_LIT NAMES lit llvm-lit lit-22 NAMES_PER_DIR HINTS ${llvm_tools} REQUIRED)

@@ -9,7 +9,7 @@ config: Any = globals()["config"]
 
 config.name = "tirc"
 config.test_source_root = os.path.dirname(__file__)
-config.suffixes = [".py", ".tir"]
+config.suffixes = [".py", ".tir", ".test"]
 config.excludes = ["cases", "Inputs"]
 
 sys.dont_write_bytecode = True
