@@ -74,7 +74,6 @@ class RaceCheck {
 
   bool follows_in_program_order(const Access& earlier, int lane) const {
     if (!is_own_warp(earlier)) return false;
-    if (issuers_ != only(lane) && now_.agent != Agent::Wgmma) return false;
     if (earlier.agent == Agent::Thread) return true;
     for (const Stream* stream : warp_.streams()) {
       if (stream->track == earlier.track) return stream->completed[lane] >= earlier.time;
@@ -90,9 +89,18 @@ class RaceCheck {
     Lanes lanes = 0;
     for (const int lane : EachLane{earlier.lanes}) {
       if (clock_.has_seen(earlier.track + lane, earlier.time)) continue;
-      if (!follows_in_program_order(earlier, lane)) lanes |= only(lane);
+      const bool is_issuer = issuers_ == only(lane) || now_.agent == Agent::Wgmma;
+      if (!is_issuer || !follows_in_program_order(earlier, lane)) lanes |= only(lane);
     }
     return lanes;
+  }
+
+  bool each_issuer_made(const Access& earlier) const {
+    if (issuers_ & ~earlier.lanes) return false;
+    for (const int lane : EachLane{issuers_}) {
+      if (!follows_in_program_order(earlier, lane)) return false;
+    }
+    return true;
   }
 
   void check_proxy(const Access& earlier) const {
@@ -113,7 +121,7 @@ class RaceCheck {
       const Lanes unordered = unordered_lanes(earlier);
       if (earlier.mode != Mode::Write) {
         if (unordered) report_unordered(earlier, unordered);
-      } else if (unordered == earlier.lanes) {
+      } else if (unordered == earlier.lanes && !each_issuer_made(earlier)) {
         suspect = true;
       } else {
         settled |= earlier.bytes;
@@ -241,6 +249,24 @@ void check_for_races(const Accessor& accessor, const Span& span, Mode mode, cons
                                   : accessor.warp.grid.global_history(address);
     if (history) check.visit(*history, address - first, low_mask(count) << first, unchanged);
     done += count;
+  }
+}
+
+void check_block_exit(Warp& last) {
+  Block& block = last.block;
+  for (size_t chunk = 0; chunk < block.histories.size(); ++chunk) {
+    for (const Access& access : block.histories[chunk]) {
+      const bool is_bulk = access.agent == Agent::BulkLoad || access.agent == Agent::BulkStore;
+      if (!is_bulk && access.warp / last.grid.warps_per_block == block.rank) continue;
+      for (const int lane : EachLane{access.lanes}) {
+        if (block.exited.has_seen(access.track + lane, access.time)) continue;
+        last.instruction = access.instruction;
+        const Place place = locate(last, {Space::Shared}, chunk * kChunkBytes, access.instruction);
+        report_race(last, fmt::format("race on {}: {} exits before the wait for {}", place.name,
+                                      describe_block(last.grid, access.cluster, block.rank),
+                                      describe(last.grid, access, only(lane))));
+      }
+    }
   }
 }
 

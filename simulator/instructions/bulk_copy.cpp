@@ -142,13 +142,13 @@ class Transfer {
     }
   }
 
-  Span near_span(uint64_t base, const Piece& piece, uint64_t bytes) const {
+  Span near_span(uint64_t base, const Piece& piece) const {
     const uint64_t address = swizzle(base + piece.near, copy_.is_tensor ? map_.swizzle_bytes : 16);
-    return resolve(warp_, lane_, {Space::Shared, address, bytes});
+    return resolve(warp_, lane_, {Space::Shared, address, kPieceBytes});
   }
 
-  Span far_span(const Piece& piece) const {
-    return resolve(warp_, lane_, {far_space_, piece.far, piece.inside});
+  Span far_span(const Piece& piece, uint64_t bytes) const {
+    return resolve(warp_, lane_, {far_space_, piece.far, bytes});
   }
 
   void write(const Accessor& accessor, const Span& span, const Packet& packet) const {
@@ -160,7 +160,7 @@ class Transfer {
   }
 
   Packet load_piece(const Accessor& accessor, const Piece& piece) const {
-    Packet packet = piece.inside ? load(accessor, far_span(piece)) : Packet{};
+    Packet packet = piece.inside ? load(accessor, far_span(piece, piece.inside)) : Packet{};
     for (uint64_t at = 0; map_.data_type >= kFirstTf32Type && at < piece.inside; at += 4) {
       const double value = decode_float(packet.bits_at(at, 4), type_);
       packet.put(at, 4, encode_float(value, type_named("tf32")), packet.undefined_at(at, 4));
@@ -175,7 +175,7 @@ class Transfer {
     Mbarrier& mbarrier = find_mbarrier(warp_, only(lane_), Space::Shared, mbarrier_address);
     const Accessor accessor{warp_, only(lane_), Agent::BulkLoad, mbarrier.track, warp_.grid.now};
     for (const Piece& piece : pieces_) {
-      write(accessor, near_span(base, piece, kPieceBytes), load_piece(accessor, piece));
+      write(accessor, near_span(base, piece), load_piece(accessor, piece));
     }
     Clock clock;
     clock.advance(accessor.track, accessor.time);
@@ -191,11 +191,10 @@ class Transfer {
     const Accessor writer = stream_accessor(warp_, lane_, Agent::BulkStore, warp_.bulk_writes);
     for (const Piece& piece : pieces_) {
       if (piece.inside == 0) continue;
-      const Packet packet = load(reader, near_span(near_, piece, piece.inside));
-      write(writer, far_span(piece), packet);
+      // Like the GPU's, a store is clipped to whole pieces, and so may pass the end of a row.
+      const Packet packet = load(reader, near_span(near_, piece));
+      write(writer, far_span(piece, kPieceBytes), packet);
     }
-    warp_.last_bulk_store = warp_.instruction;
-    warp_.last_bulk_store_time[lane_] = reader.time;
   }
 
   const BulkCopy& copy_;

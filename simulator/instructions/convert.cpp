@@ -68,8 +68,26 @@ uint64_t integer_to_float(const Scalar& s, const Inputs& in) {
   return write_real(s, magnitude == 0 ? 0 : is_negative ? -high - low : high + low);
 }
 
+// Most conversions give one NaN. These keep its sign and the top of its payload.
+bool keeps_payload(const Scalar& s) {
+  const bool widens_bf16 = s.source_type.format.mantissa_bits == 7 && s.type.is_f32();
+  return widens_bf16 || s.rounding == Rounding::NearestAway || s.source_type.is_f64() ||
+         s.type.is_f64();
+}
+
+uint64_t convert_nan(const Scalar& s, uint64_t bits) {
+  const int from = s.source_type.format.mantissa_bits;
+  const auto& to = s.type.format;
+  if (s.flush) bits = encode_float(NAN, s.source_type);
+  const uint64_t sign = bits >> (s.source_type.bits - 1) & 1;
+  const uint64_t payload = bits << (64 - from) >> (64 - to.mantissa_bits);
+  const uint64_t quiet_nan = low_mask(to.exponent_bits + 1) << (to.mantissa_bits - 1);
+  return sign << (s.type.bits - 1) | (quiet_nan | payload) << to.padding_bits;
+}
+
 uint64_t convert_element(const Scalar& s, uint64_t bits) {
   const double value = round_to_integer(read_source(s, bits), s.mode);
+  if (std::isnan(value) && !s.saturate && keeps_payload(s)) return convert_nan(s, bits);
   if (!s.flush || s.type.is_f32()) return write_real(s, value);
   Scalar unflushed = s;
   unflushed.flush = false;

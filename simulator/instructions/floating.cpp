@@ -39,7 +39,7 @@ const Row kRows[] = {
     {"mad", "", 3, fused},
     {"div", "approx", 2, TIRC_REAL(divide_approximately(a, b))},
     {"div", "", 2, TIRC_REAL(a / b)},
-    {"neg", "", 1, TIRC_REAL(-a)},
+    {"neg", "", 1, TIRC_REAL(std::isnan(a) ? a : -a)},
     {"abs", "", 1, TIRC_REAL(std::fabs(a))},
     {"min", "", 2, TIRC_REAL(gives_nan(s, a, b) ? NAN : real_minimum(a, b))},
     {"max", "", 2, TIRC_REAL(gives_nan(s, a, b) ? NAN : real_maximum(a, b))},

@@ -1,9 +1,6 @@
 // What the warps of a block, and the blocks of a cluster, share.
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "simulator/checks/reports.h"
 #include "simulator/machine/grid.h"
 
 namespace tirc::simulator {
@@ -12,18 +9,6 @@ namespace {
 constexpr int kShortestTurn = 64;
 constexpr int kTurnSpread = 512;
 constexpr int kLongestDelay = 16;
-
-// Shared memory goes to the next block, so some thread must have seen the store finish reading it.
-void check_store_was_awaited(const Block& block) {
-  const auto& [warp, lane, instruction] = block.unawaited_store;
-  if (!warp) return;
-  warp->instruction = instruction;
-  const std::string name =
-      instruction->buffer ? "'" + instruction->buffer->name + "'" : "shared memory";
-  report_race(*warp, fmt::format("race on {}: the block exits before the wait for the TMA read "
-                                 "issued by {}",
-                                 name, describe_thread(*warp, lane)));
-}
 
 }  // namespace
 
@@ -68,7 +53,7 @@ void Block::complete_if_ready(Barrier& barrier) {
 void Block::on_exit(Warp& warp, Lanes lanes) {
   warp.release(lanes, exited);
   if (warp.alive == 0) {
-    if (--live_warps == 0) check_store_was_awaited(*this);
+    if (--live_warps == 0) check_block_exit(warp);
     for (Barrier& barrier : barriers) complete_if_ready(barrier);
   }
   cluster.complete_barrier_if_ready();

@@ -61,13 +61,6 @@ struct Mbarrier {
   Clock completed;
 };
 
-// A bulk store that was still reading shared memory, as far as its thread knew, when that exited.
-struct UnawaitedStore {
-  Warp* warp = nullptr;
-  int lane = 0;
-  const Instruction* instruction = nullptr;
-};
-
 struct Block {
   Block(Cluster& cluster, uint32_t rank);
 
@@ -89,7 +82,6 @@ struct Block {
   std::array<Barrier, 16> barriers;
   std::array<Track, 8> wgmma_tracks{};
   Clock exited;
-  UnawaitedStore unawaited_store;
 };
 
 struct Cluster {

@@ -171,10 +171,6 @@ void Warp::branch(Lanes lanes) {
 }
 
 void Warp::exit(Lanes lanes) {
-  for (const int lane : EachLane{last_bulk_store ? lanes : 0}) {
-    if (bulk_reads.completed[lane] >= last_bulk_store_time[lane]) continue;
-    block.unawaited_store = {this, lane, last_bulk_store};
-  }
   std::erase_if(paths_, [&](const Path& path) { return path.lanes == lanes; });
   alive &= ~lanes;
   ++grid.progress;

@@ -86,8 +86,6 @@ class Warp {
   Stream copies;
   Stream bulk_reads;
   Stream bulk_writes;
-  const Instruction* last_bulk_store = nullptr;
-  std::array<Time, kWarpSize> last_bulk_store_time{};
 
   // wgmma groups are numbered from 1.
   uint32_t wgmma_issued = 0;

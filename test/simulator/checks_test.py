@@ -1,0 +1,247 @@
+"""Each check reports its fault, and stays silent once the fault is mended."""
+
+import os
+import tempfile
+import unittest
+from dataclasses import dataclass
+
+import numpy as np
+from devices import Launch, Simulator, SimulatorError, TensorMap
+from kernels import kernel, wait_for
+
+SEEDS = range(4)
+SOURCE = """.file 1 "kernel.py"
+// tirc.shared test 1 0 2048 tile
+// tirc.shared test 2 2048 256 other
+// tirc.shared test 3 2304 16 barriers
+// tirc.shared test 4 0 2048 reused
+"""
+# r1 is this thread's word of `tile`, r2 its neighbour's, r3 that of a thread of the next warp; d0 is its output.
+START = """mad.lo.u32 r1, tid, 4, smem; xor.b32 r2, r1, 4; xor.b32 r3, r1, 128; mad.lo.u64 d0, gid, 4, out;
+add.u32 r9, smem, 2304; @first mbarrier.init.shared.b64 [r9], 1; bar.sync 0;"""
+WRITE = "st.shared.b32 [r1], tid;"
+SYNC = "bar.sync 0;"
+WARP_SYNC = "bar.warp.sync -1;"
+FENCE = "fence.proxy.async.shared::cta;"
+CLUSTER_SYNC = "barrier.cluster.arrive; barrier.cluster.wait;"
+EXPECT = "@first mbarrier.arrive.expect_tx.shared.b64 _, [r9], 512;"
+TMA_LOAD = (
+    "@first cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [smem], [map, {0}], [r9];"
+)
+TMA_STORE = "@first cp.async.bulk.global.shared::cta.bulk_group [out], [smem], 512; cp.async.bulk.commit_group;"
+STORE_WAIT = "cp.async.bulk.wait_group.read 0;"
+COPY = "cp.async.ca.shared.global [r1], [in], 4; cp.async.commit_group;"
+WGMMA = """shr.u32 r5, smem, 4; cvt.u64.u32 d1, r5; setp.ne.u32 p0, 0, 0;
+wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {r6, r7}, d1, d1, p0, 1, 1, 0, 0; wgmma.commit_group.sync.aligned;"""
+WGMMA_FENCE = "wgmma.fence.sync.aligned;"
+WGMMA_WAIT = "wgmma.wait_group.sync.aligned 0;"
+READY = WRITE + FENCE + SYNC
+
+
+def at(line: int, buffer: int = 0) -> str:
+    return f"\n.loc 1 {line} {buffer}\n"
+
+
+def read(address: str) -> str:
+    return f"ld.shared.b32 r4, [{address}]; st.global.b32 [d0], r4;"
+
+
+@dataclass
+class Fault:
+    """`body` has the fault while `?` stands for `broken`, and is right when it stands for `mended`."""
+
+    words: str
+    body: str
+    mended: str
+    broken: str = ""
+    blocks: int = 1
+    cluster: int = 1
+
+
+FAULTS = [
+    Fault(
+        "kernel.py:7: error: out of bounds access to 'tile': thread 0 of block (0, 0, 0) touches 4 bytes at byte 2048",
+        at(7, 1) + "@first st.shared.b32 [smem + ?], 1;",
+        "2044",
+        "2048",
+    ),
+    Fault("out of bounds access to shared memory", "@first st.shared.b32 [smem + ?], 1;", "4092", "4096"),
+    Fault("out of bounds access to 'in'", "ld.global.b32 r4, [in + ?];", "508", "512"),
+    Fault("out of bounds access to a local array", ".local .b32 a[2]; st.local.b32 [a + ?], 1;", "4", "8"),
+    Fault("misaligned access to 'in'", "ld.global.v2.b32 {r4, r5}, [in + ?];", "8", "4"),
+    Fault(
+        "misaligned access to 'tile'", EXPECT + TMA_LOAD.replace("[smem]", "[smem + ?]") + wait_for("r9"), "128", "64"
+    ),
+    Fault("misaligned TMA box", EXPECT + TMA_LOAD.replace("{0}", "{?}") + wait_for("r9"), "4", "1"),
+    Fault(
+        "kernel.py:3: note: the ", at(3, 1) + READY + at(3) + read("r3") + "?" + at(3) + "st.shared.b32 [r1], 0;", SYNC
+    ),
+    Fault("race on 'tile'", READY + "st.shared.b32 [r1], 999; ?" + read("r3"), SYNC, WARP_SYNC),
+    Fault("race on 'tile'", WRITE + "?" + read("r2"), WARP_SYNC),
+    Fault("race on 'tile'", "st.shared.b32 [smem], ?;" + read("smem"), "7", "warp"),
+    Fault("race on 'tile'", "cvt.u16.u32 h0, tid; mad.lo.u32 r4, tid, ?, smem; st.shared.b16 [r4], h0;", "2", "0"),
+    Fault("race on 'tile'", READY + "red.shared.add.u32 [smem], 1; ?" + read("smem"), SYNC),
+    Fault("race on 'out'", "@first st.global.b32 [?], block;", "d0", "out", blocks=2),
+    Fault("race on 'out'", "st.global.b32 [d0], tid; ? ld.global.b32 r4, [out];", SYNC),
+    Fault(
+        "race on 'tile'",
+        f"{WRITE} ? setp.lt.u32 p0, tid, 32; @!p0 bra LAST; @first mbarrier.arrive.shared.b64 _, [r9]; ret;"
+        f"LAST: {wait_for('r9')} {read('smem + 4')}",
+        WARP_SYNC,
+    ),
+    Fault("after a wait for the cp.async write", COPY + "?" + read("r1"), "cp.async.wait_group 0;", SYNC),
+    Fault("after a wait for the cp.async write", COPY + "cp.async.wait_group ?;" + read("r1"), "0", "1"),
+    Fault("after a wait for the cp.async write", COPY + "cp.async.wait_all; ?" + read("r2"), WARP_SYNC),
+    Fault("after a wait for the TMA write", EXPECT + TMA_LOAD + "?" + read("r1"), wait_for("r9"), SYNC),
+    Fault("race on 'tile'", READY + read("r1") + "?" + EXPECT + TMA_LOAD + wait_for("r9"), SYNC),
+    Fault("after a wait for the TMA read", READY + TMA_STORE + "?" + SYNC + "st.shared.b32 [r1], 0;", STORE_WAIT),
+    Fault("exits before the wait", READY + TMA_STORE + "?", STORE_WAIT),
+    Fault("no proxy fence", WRITE + "?" + SYNC + TMA_STORE + STORE_WAIT, FENCE),
+    Fault("no proxy fence", WRITE + SYNC + "?" + WGMMA_FENCE + WGMMA + WGMMA_WAIT, FENCE),
+    Fault("without a wgmma.fence", READY + "?" + WGMMA + WGMMA_WAIT, WGMMA_FENCE),
+    Fault("race on an accumulator", READY + WGMMA_FENCE + WGMMA + "mov.b32 r8, r6; ? not.b32 r4, r8;", WGMMA_WAIT),
+    Fault("a wait for the wgmma read", READY + WGMMA_FENCE + WGMMA + "?" + SYNC + "st.shared.b32 [r1], 0;", WGMMA_WAIT),
+    Fault(
+        "race on 'tile'",
+        f"{WRITE} {CLUSTER_SYNC} xor.b32 r5, block, 1; mapa.shared::cluster.u32 r5, r1, r5;"
+        f"ld.shared::cluster.b32 r4, [r5]; ? st.shared.b32 [r1], 0; {CLUSTER_SYNC}",
+        CLUSTER_SYNC,
+        SYNC,
+        blocks=2,
+        cluster=2,
+    ),
+    Fault(
+        "race on 'tile'",
+        f"{WRITE} {CLUSTER_SYNC} mapa.shared::cluster.u32 r5, r1, 0; ld.shared::cluster.b32 r4, [r5]; ?",
+        CLUSTER_SYNC,
+        blocks=2,
+        cluster=2,
+    ),
+    Fault(
+        "kernel.py:5: error: uninitialized read of 'tile'",
+        "?" + at(5, 1) + "ld.shared.f32 r4, [r1];" + at(6) + "mul.f32 r4, r4, 0f00000000; st.global.b32 [d0], r4;",
+        WRITE,
+    ),
+    Fault(
+        "reaches a store to 'out'",
+        "st.shared.b16 [r1], 1; ld.shared.b32 r4, [r1]; and.b32 r4, r4, ?; st.global.b32 [d0], r4;",
+        "0xffff",
+        "0x1ffff",
+    ),
+    Fault(
+        "reaches a store",
+        "ld.shared.b32 r4, [r1]; selp.b32 r4, ?, first; @!first st.global.b32 [d0], r4;",
+        "r4, 0",
+        "0, r4",
+    ),
+    Fault("reaches a branch", "? ld.shared.b32 r4, [r1]; setp.eq.u32 p0, r4, 0; @p0 ret;", WRITE),
+    Fault(
+        "reaches an address",
+        "? ld.shared.b32 r4, [r1]; and.b32 r4, r4, 4; add.u32 r4, r4, smem; ld.shared.b32 r4, [r4];",
+        WRITE + SYNC,
+    ),
+    Fault(
+        "uninitialized read of 'tile'",
+        f"? {SYNC} {WGMMA_FENCE} {WGMMA} {WGMMA_WAIT} st.global.b32 [d0], r6;",
+        WRITE + FENCE,
+    ),
+    Fault("uninitialized read of 'reused'", at(1, 1) + WRITE + at(2, 4) + "?" + read("r1"), WRITE),
+    Fault("uninitialized read of 'out'", "? red.global.add.u32 [d0], 1;", "st.global.b32 [d0], 0;"),
+    Fault(
+        "uninitialized read of a local",
+        ".local .b32 a; ? ld.local.b32 r4, [a]; st.global.b32 [d0], r4;",
+        "st.local.b32 [a], 1;",
+    ),
+    Fault("uninitialized mbarrier", wait_for("r9 + ?", 1), "0", "8"),
+    Fault(
+        "threads 0 to 127 of block (0, 0, 0): waiting on the mbarrier at byte 0 of 'barriers'",
+        EXPECT + "?" + wait_for("r9"),
+        TMA_LOAD,
+    ),
+    Fault("deadlock: every thread", "bar.sync 1, ?;", "64", "160"),
+    Fault("waiting for other threads at shfl", f"@first shfl.sync.idx.b32 r4, tid, 0, 31, ?; {SYNC}", "1", "3"),
+    Fault("polling memory", "SPIN: ld.volatile.global.b32 r4, [in]; setp.eq.u32 p0, r4, ?; @p0 bra SPIN;", "0", "1"),
+    Fault(
+        "deadlock: a loop has not ended",
+        "mov.b32 r4, 0; LOOP: add.u32 r4, r4, ?; setp.lt.u32 p0, r4, 9; @p0 bra LOOP;",
+        "1",
+        "0",
+    ),
+    Fault("where others expect", "setp.lt.u32 p0, tid, 64; selp.b32 r4, ?, 128, p0; bar.sync 1, r4;", "128", "96"),
+    Fault("thread 9 of block (0, 0, 0) executed a trap", "setp.eq.u32 p0, tid, ?; @p0 trap;", "999", "9"),
+    Fault("cannot execute 'frobnicate.b32'", "?.b32 r4, r1;", "not", "frobnicate"),
+    Fault("it does not know .sideways", "add?.u32 r4, r1, r1;", "", ".sideways"),
+    Fault("expected an operand", "mov.b32 r4, ?;", "1", ""),
+]
+
+
+def launch(body: str, blocks: int = 1, cluster: int = 1, declarations: str = "") -> Launch:
+    buffers = {"in": np.ones(128, np.uint32), "out": np.zeros(128 * blocks, np.uint32)}
+    result = kernel(
+        START + body,
+        buffers,
+        tensor_map=TensorMap("in", (128,)),
+        threads=128,
+        blocks=blocks,
+        cluster=cluster,
+        shared_bytes=4096,
+        declarations=SOURCE + declarations,
+    )
+    result.uninitialized = {"out"}
+    return result
+
+
+def string(name: str, text: str) -> str:
+    return f".global .b8 {name}[] = {{{', '.join(map(str, text.encode()))}, 0}};"
+
+
+class ChecksTest(unittest.TestCase):
+    def test_faults(self) -> None:
+        for fault in FAULTS:
+            broken, mended = (
+                launch(fault.body.replace("?", text), fault.blocks, fault.cluster)
+                for text in (fault.broken, fault.mended)
+            )
+            with self.subTest(fault.words, body=fault.body):
+                for seed in SEEDS:
+                    Simulator(seed).run(mended)
+                    with self.assertRaises(SimulatorError) as caught:
+                        Simulator(seed, limit=10**5).run(broken)
+                    self.assertIn(fault.words, str(caught.exception))
+
+    def test_a_race_can_be_one_warning(self) -> None:
+        simulator = Simulator(races_are_warnings=True)
+        result = simulator.run(launch("st.shared.b32 [smem], tid; st.global.b32 [d0], tid;"))
+        self.assertEqual(result["out"].tolist(), list(range(128)))
+        self.assertEqual(simulator.reports().count("warning: race on 'tile'"), 1)
+
+    def test_the_seed_decides_the_schedule(self) -> None:
+        tickets = launch(READY + "atom.shared.add.u32 r4, [smem], 1; st.global.b32 [d0], r4;")
+        orders = [Simulator(seed).run(tickets)["out"].tobytes() for seed in (*SEEDS, 0)]
+        self.assertEqual(orders[0], orders[-1])
+        self.assertGreater(len(set(orders)), 1)
+
+    def test_printf(self) -> None:
+        body = """@!first ret; .local .align 8 .b8 values[24]; st.local.b32 [values], -5;
+        st.local.f64 [values + 8], 2.5; cvta.global.u64 d1, word; st.local.b64 [values + 16], d1;
+        { .param .b64 a; .param .b64 b; .param .b32 c; cvta.global.u64 d1, format; cvta.local.u64 d2, values;
+        st.param.b64 [a], d1; st.param.b64 [b], d2; call.uni (c), vprintf, (a, b); }"""
+        strings = string("format", "%3d %.2f%% %s\n") + string("word", "done")
+        terminal = os.dup(1)
+        with tempfile.TemporaryFile() as output:
+            os.dup2(output.fileno(), 1)
+            try:
+                Simulator().run(launch(body, declarations=strings))
+            finally:
+                os.dup2(terminal, 1)
+            output.seek(0)
+            self.assertEqual(output.read(), b" -5 2.50% done\n")
+
+    def test_assertion(self) -> None:
+        body = "{ .param .b64 a; cvta.global.u64 d1, message; st.param.b64 [a], d1; call __assertfail, (a); }"
+        with self.assertRaisesRegex(SimulatorError, "kernel.py:4: error: an assertion failed in thread .*: n > 0"):
+            Simulator().run(launch(at(4) + body, declarations=string("message", "n > 0")))
+
+
+if __name__ == "__main__":
+    unittest.main()
