@@ -1,63 +1,63 @@
 #include "compiler/threads.h"
 
 #include <pthread.h>
+#include <sched.h>
 
+#include <algorithm>
+#include <atomic>
 #include <exception>
 #include <vector>
 
 namespace tirc::compiler {
 namespace {
 
-constexpr size_t kStackBytes = size_t{256} << 20;  // Address space; only what is used is memory.
+// Stacks are only address space until used, but together they must fit a cap of a few gigabytes.
+constexpr size_t kStackBytes = size_t{256} << 20;
+constexpr size_t kMostThreads = 6;
 
-struct Task {
+struct Queue {
   FunctionRef<void(size_t)> job;
-  size_t index;
-  std::exception_ptr failure;
+  std::vector<std::exception_ptr> failures;  // One for each job.
+  std::atomic<size_t> next = 0;
 };
 
-void* perform(void* argument) {
-  Task& task = *static_cast<Task*>(argument);
-  try {
-    task.job(task.index);
-  } catch (...) {
-    task.failure = std::current_exception();
+void* work(void* argument) {
+  Queue& queue = *static_cast<Queue*>(argument);
+  for (size_t index = queue.next++; index < queue.failures.size(); index = queue.next++) {
+    try {
+      queue.job(index);
+    } catch (...) {
+      queue.failures[index] = std::current_exception();
+    }
   }
   return nullptr;
+}
+
+size_t usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : kMostThreads;
 }
 
 }  // namespace
 
 void run_in_parallel(size_t count, FunctionRef<void(size_t)> job) {
-  std::vector<Task> tasks;
-  for (size_t index = 0; index < count; ++index) tasks.push_back({job, index});
+  Queue queue = {job, std::vector<std::exception_ptr>(count)};
+  std::vector<pthread_t> threads(std::min({count, usable_cores(), kMostThreads}));
 
   // std::thread cannot choose its stack.
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kStackBytes);
-  std::vector<pthread_t> running;
-  running.reserve(count);
-  const auto join_all = [&] {
-    for (pthread_t thread : running) pthread_join(thread, nullptr);
-    running.clear();
-  };
-  const auto start = [&](Task& task) {
-    pthread_t thread;
-    if (pthread_create(&thread, &attributes, perform, &task) != 0) return false;
-    running.push_back(thread);
-    return true;
-  };
-  for (Task& task : tasks) {
-    if (start(task)) continue;
-    join_all();  // Under a limit on threads or address space, take turns.
-    if (!start(task)) perform(&task);
-  }
-  join_all();
+  size_t started = 0;
+  while (started < threads.size() &&
+         pthread_create(&threads[started], &attributes, work, &queue) == 0)
+    ++started;
   pthread_attr_destroy(&attributes);
 
-  for (const Task& task : tasks)
-    if (task.failure) std::rethrow_exception(task.failure);
+  if (started == 0) work(&queue);
+  for (size_t index = 0; index < started; ++index) pthread_join(threads[index], nullptr);
+  for (const std::exception_ptr& failure : queue.failures)
+    if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace tirc::compiler

@@ -6,7 +6,7 @@
 
 namespace tirc::compiler {
 
-// Calls `job` with 0 to count - 1, each on its own thread, with a stack deep enough for the
+// Calls `job` with 0 to count - 1, on a few threads whose stacks are deep enough for the
 // recursive stages. Once all have ended, rethrows the first exception in that order.
 void run_in_parallel(size_t count, FunctionRef<void(size_t)> job);
 

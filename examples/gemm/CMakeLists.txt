@@ -4,7 +4,7 @@ function(add_gemm_program name m n k library)
   file(MAKE_DIRECTORY ${folder})
   add_custom_command(
     OUTPUT ${folder}/gemm.o ${folder}/gemm.h
-    COMMAND tirc gemm.py -D M=${m} -D N=${n} -D K=${k} -Werror -o ${folder}/gemm.o
+    COMMAND tirc gemm.py -D M=${m} -D N=${n} -D K=${k} -o ${folder}/gemm.o
     DEPENDS tirc gemm.py
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     VERBATIM)

@@ -1,4 +1,4 @@
-"""Every benchmark compiles without a warning, so none spills or has its wgmma serialised.
+"""Every benchmark, the example among them, compiles without a warning, so none spills or has its wgmma serialised.
 
 Usage: bench_kernels.py TIRC
 """

@@ -44,13 +44,12 @@ std::optional<compiler::Compilation> compile(const Command& command) {
 bool compile_to_files(const Command& command) {
   const std::optional<compiler::Compilation> result = compile(command);
   if (!result) return false;
-  std::vector<compiler::OutputFile> files;
+  std::vector<compiler::OutputFile> files = {
+      {command.output, result->artifact, command.options.emit == compiler::Emit::Shared}};
   if (!command.companion.empty()) files.push_back({command.companion, result->companion});
   if (!command.dependency_file.empty())
     files.push_back(
         {command.dependency_file, compiler::dependency_rule(command.output, result->inputs)});
-  files.push_back(
-      {command.output, result->artifact, command.options.emit == compiler::Emit::Shared});
   compiler::write_outputs(files, result->inputs);
   return true;
 }
