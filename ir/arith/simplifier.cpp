@@ -13,13 +13,17 @@ constexpr int kCacheBits = 8;
 bool is_comparison(Op op) { return op == Op::Lt || op == Op::Le || op == Op::Eq || op == Op::Ne; }
 bool is_choice(Op op) { return op == Op::Select || op == Op::IfThenElse; }
 
+// Whether some values of the second operand are not allowed.
+bool is_partial(Op op) {
+  return op == Op::Div || op == Op::Mod || op == Op::FloorDiv || op == Op::FloorMod ||
+         op == Op::Shl || op == Op::Shr;
+}
+
 // Whether it does no harm to evaluate `expr`, whatever its variables hold.
 bool is_harmless(const Expr& expr) {
   return is_pure(expr) && !contains(expr, [](const Expr& each) {
            const auto* call = each.as<Call>();
-           const bool divides = call && (call->op == Op::Div || call->op == Op::Mod ||
-                                         call->op == Op::FloorDiv || call->op == Op::FloorMod);
-           return divides && !call->args[1].as<IntImm>();
+           return call && is_partial(call->op) && as_int(call->args[1]).value_or(0) <= 0;
          });
 }
 
