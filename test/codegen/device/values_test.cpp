@@ -267,7 +267,7 @@ TEST(Integers, WrapAndRound) {
         {"abs(x)", [](Wide x, Wide) { return x < 0 ? -x : x; }},
         {"select(x <= y, x ^ y, -x)", [](Wide x, Wide y) { return x <= y ? x ^ y : -x; }},
         {"popcount(x & {0}(127)) + clz({0}(1)) - clz(y & {0}(127) | {0}(1))", [](Wide x, Wide y) {
-           return Wide(std::popcount(unsigned(x & 127)) + std::bit_width(unsigned(y & 127) / 2));
+           return Wide(std::popcount(unsigned(x & 127))) + std::bit_width(unsigned(y & 127) / 2);
          }}};
     std::vector<Formula> formulas;
     for (const auto& each : cases)
