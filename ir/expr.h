@@ -99,6 +99,7 @@ enum class Space {
   Shared,
   Fragment,  // One tile, spread over the registers of a thread set.
   Local,     // One array for each thread.
+  Tensor,    // Tensor memory, which only a Gemm or a Copy reaches.
 };
 
 // A piece of memory, identified by its address. Its logical elements are numbered in row-major

@@ -87,7 +87,7 @@ std::optional<Type> implied_type(Op op, const Exprs& args) {
 
 std::string signature_fault(Type type, const Call& call) {
   const OpInfo& row = info(call.op);
-  if (call.op >= Op::TileCopy && call.op <= Op::TileWgmma) return "is never called";
+  if (call.op >= Op::TileCopy && call.op <= Op::TileTcgen05) return "is never called";
   if (!row.accepts_count(call.args.size()))
     return fmt::format("cannot take {} operands", call.args.size());
   if (std::string fault = operand_fault(row, call.args); !fault.empty()) return fault;

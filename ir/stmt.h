@@ -157,6 +157,7 @@ struct Copy {
   Region destination;
   Op op = Op::TileCopy;  // A form of copy, or an atomic that combines into the destination.
   Expr barrier;          // The mbarrier that a TMA load completes on.
+  Expr multicast;        // The mask of the cluster's blocks that a TMA load goes to, or null.
 };
 
 enum class WarpPolicy { Square, FullRow, FullColumn };
@@ -172,6 +173,7 @@ struct Gemm {
   Expr clear;
   WarpPolicy policy = WarpPolicy::Square;
   Op op = Op::TileGemm;
+  Expr barrier;  // The mbarrier that a product into tensor memory completes on, or null.
 };
 
 // Combines along `dim`, in the destination's type. Without their extents of 1, the destination's
@@ -211,6 +213,9 @@ struct KernelOptions {
   bool persistent = false;
   // A hint: sweep this many rows of the grid together, or columns if negative.
   int raster_panel = 0;
+  int cluster = 1;  // Blocks in a cluster, along x.
+  // It may start before the kernel ahead of it has ended, and calls GridDependencyWait itself.
+  bool dependent_launch = false;
 };
 
 // A device region of a host function. One to three dimensions each, x first; variables are int32.

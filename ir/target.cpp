@@ -46,6 +46,8 @@ bool Target::has(Feature feature) const {
       return arch_specific;
     case Feature::TensorMemory:
       return arch_specific && capability / 10 == 10;
+    case Feature::LaunchControl:
+      return arch_specific && capability >= 100;
   }
   return false;
 }
@@ -66,6 +68,8 @@ std::string_view architectures_with(Feature feature) {
       return "sm_90a, sm_100a, sm_103a or sm_120a";
     case Feature::TensorMemory:
       return "sm_100a or sm_103a";
+    case Feature::LaunchControl:
+      return "sm_100a, sm_103a or sm_120a";
   }
   return {};
 }

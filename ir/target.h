@@ -17,7 +17,8 @@ enum class Feature {
   Hopper,            // TMA, clusters, stmatrix, elect.sync, proxy fences.
   Wgmma,             // sm_90a alone.
   RegisterResizing,  // setmaxnreg.
-  TensorMemory,      // tcgen05 and cluster launch control.
+  TensorMemory,      // tcgen05.
+  LaunchControl,     // clusterlaunchcontrol.
 };
 
 // The facts that `--limit` can set.

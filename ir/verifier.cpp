@@ -321,11 +321,13 @@ class Verifier {
     require((node.op >= Op::TileCopy && node.op < Op::TileGemm) || info(node.op).traits.atomic,
             "'{}' is not a form of copy", info(node.op).name);
     if (node.barrier) check_typed(node.barrier, kPointer);
+    if (node.multicast) check_indices({node.multicast});
   }
 
   void check(const Gemm& node) {
     check_regions({&node.a, &node.b, &node.c});
     check_typed(node.clear, kBool);
+    if (node.barrier) check_typed(node.barrier, kPointer);
     require(node.op >= Op::TileGemm, "'{}' is not a form of gemm", info(node.op).name);
     if (!require(is_matrix(node.a) && is_matrix(node.b) && is_matrix(node.c),
                  "an operand of gemm is not a matrix"))

@@ -47,6 +47,9 @@ Value* emit_async_copy(Emitter& emitter, const ir::Call& call) {
       return cp_async(emitter, call);
     case Op::CpAsyncCommit:
       return emitter.intrinsic("cp.async.commit.group");
+    case Op::CpAsyncArrive:
+      return emitter.intrinsic("cp.async.mbarrier.arrive.noinc.shared",
+                               {emitter.memory().pointer(address_operand(call.args[0]))});
     case Op::CpAsyncWait:
       return emitter.intrinsic("cp.async.wait.group", {emitter.emit_int32(call.args[0])});
     case Op::TmaLoad:

@@ -77,6 +77,8 @@ class Emitter : public ScalarEmitter {
 // An operand that the operation table says is a constant.
 int64_t constant_operand(const ir::Expr& expr);
 const ir::Address& address_operand(const ir::Expr& expr);
+// An Address in shared memory, as the 32-bit integer that inline PTX takes.
+llvm::Value* shared_address(Emitter& emitter, const ir::Expr& address);
 // As PTX spells it in a conversion or a matrix instruction: "f16", "e4m3", "s8".
 std::string ptx_type(ir::Type type);
 // "$first, $first+1, ..." for inline PTX.
@@ -89,6 +91,8 @@ llvm::Value* emit_atomic(Emitter& emitter, const ir::Call& call, ir::Type type, 
 llvm::Value* emit_synchronization(Emitter& emitter, const ir::Call& call);
 llvm::Value* emit_async_copy(Emitter& emitter, const ir::Call& call);
 llvm::Value* emit_matrix(Emitter& emitter, const ir::Call& call, ir::Type type);
+llvm::Value* emit_cluster(Emitter& emitter, const ir::Call& call);
+llvm::Value* emit_tensor_memory(Emitter& emitter, const ir::Call& call, ir::Type type);
 llvm::Value* emit_print(Emitter& emitter, const std::string& format,
                         llvm::ArrayRef<ir::Expr> operands);
 // On float32 or float64.

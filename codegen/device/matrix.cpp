@@ -198,6 +198,9 @@ Value* emit_matrix(Emitter& emitter, const ir::Call& call, ir::Type type) {
       return mma(emitter, call, type);
     case Op::MatrixDescriptor:
       return matrix_descriptor(emitter, call);
+    case Op::Tcgen05Descriptor:
+      // The same fields, and a version number.
+      return emitter.builder().CreateOr(matrix_descriptor(emitter, call), uint64_t{1} << 46);
     case Op::Wgmma:
       return wgmma(emitter, call);
     case Op::WgmmaFence:

@@ -33,13 +33,14 @@ Value* shuffle(Emitter& emitter, const ir::Call& call, const char* mode) {
 Value* named_barrier(Emitter& emitter, const ir::Call& call) {
   llvm::IRBuilder<>& builder = emitter.builder();
   Value* id = emitter.emit_int32(call.args[0]);
-  if (ir::is_int(call.args[1], emitter.kernel().threads)) {
+  const bool waits = call.op == Op::NamedBarrier;
+  if (waits && ir::is_int(call.args[1], emitter.kernel().threads)) {
     return emitter.intrinsic("barrier.cta.sync.aligned.all", {id});
   }
   // A block's last warp counts in full however few threads it has.
   Value* threads =
       builder.CreateAdd(emitter.emit_int32(call.args[1]), builder.getInt32(kWarpSize - 1));
-  return emitter.intrinsic("barrier.cta.sync.aligned.count",
+  return emitter.intrinsic(fmt::format("barrier.cta.{}.aligned.count", waits ? "sync" : "arrive"),
                            {id, builder.CreateAnd(threads, builder.getInt32(-kWarpSize))});
 }
 
@@ -103,6 +104,7 @@ Value* emit_synchronization(Emitter& emitter, const ir::Call& call) {
     case Op::SyncWarp:
       return emitter.intrinsic("bar.warp.sync", {builder.getInt32(kAllLanes)});
     case Op::NamedBarrier:
+    case Op::NamedBarrierArrive:
       return named_barrier(emitter, call);
     case Op::RaiseRegisters:
       return resize_registers(emitter, call, "inc");
@@ -114,6 +116,9 @@ Value* emit_synchronization(Emitter& emitter, const ir::Call& call) {
       return mbarrier(emitter, call, "arrive.shared", mbarrier_operands(emitter, call));
     case Op::MbarrierArriveExpect:
       return mbarrier(emitter, call, "arrive.expect.tx.scope.cta.space.cta",
+                      mbarrier_operands(emitter, call));
+    case Op::MbarrierExpect:
+      return mbarrier(emitter, call, "expect.tx.scope.cta.space.cta",
                       mbarrier_operands(emitter, call));
     case Op::MbarrierWait:
       return mbarrier_wait(emitter, call);

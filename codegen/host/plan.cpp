@@ -48,9 +48,12 @@ class Planner {
     plan_.workspace_bytes = int64(0);
     for (size_t i = 0; i < module_.kernels.size(); ++i) {
       const DeviceFunction& kernel = module_.kernels[i];
-      plan_.kernels.push_back({.symbol = architecture.kernel_symbols[i],
-                               .block = {kernel.threads, 1, 1},
-                               .flags = kernel.options.persistent ? TIRC_KERNEL_PERSISTENT : 0});
+      plan_.kernels.push_back(
+          {.symbol = architecture.kernel_symbols[i],
+           .block = {kernel.threads, 1, 1},
+           .cluster = {kernel.options.cluster, 1, 1},
+           .flags = (kernel.options.persistent ? TIRC_KERNEL_PERSISTENT : 0) |
+                    (kernel.options.dependent_launch ? TIRC_KERNEL_DEPENDENT : 0)});
     }
   }
 

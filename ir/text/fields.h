@@ -16,7 +16,9 @@
 namespace tirc::ir::text {
 
 // The names of the enumerators, in order.
-constexpr auto names_of(Space) { return std::array{"global", "shared", "fragment", "local"}; }
+constexpr auto names_of(Space) {
+  return std::array{"global", "shared", "fragment", "local", "tensor"};
+}
 constexpr auto names_of(ForKind) { return std::array{"serial", "unrolled", "vectorized"}; }
 constexpr auto names_of(WarpPolicy) { return std::array{"square", "full_row", "full_column"}; }
 constexpr auto names_of(ParameterRole) { return std::array{"argument", "returned", "size"}; }
@@ -110,15 +112,16 @@ void describe(Parallel& node, auto& field) {
 }
 
 void describe(Copy& node, auto& field) {
-  auto& [source, destination, op, barrier] = node;
+  auto& [source, destination, op, barrier, multicast] = node;
   field(source);
   field(destination);
   field("op", op);
   field("barrier", barrier);
+  field("multicast", multicast);
 }
 
 void describe(Gemm& node, auto& field) {
-  auto& [a, b, c, transpose_a, transpose_b, clear, policy, op] = node;
+  auto& [a, b, c, transpose_a, transpose_b, clear, policy, op, barrier] = node;
   field(a);
   field(b);
   field(c);
@@ -127,6 +130,7 @@ void describe(Gemm& node, auto& field) {
   field("clear", clear);
   field("policy", policy);
   field("op", op);
+  field("barrier", barrier);
 }
 
 void describe(Reduce& node, auto& field) {
@@ -155,10 +159,12 @@ void describe(ThreadSet& node, auto& field) {
 }
 
 void describe(KernelOptions& node, auto& field) {
-  auto& [min_blocks_per_sm, persistent, raster_panel] = node;
+  auto& [min_blocks_per_sm, persistent, raster_panel, cluster, dependent_launch] = node;
   field("min_blocks_per_sm", min_blocks_per_sm);
   field("persistent", persistent);
   field("raster_panel", raster_panel);
+  field("cluster", cluster);
+  field("dependent_launch", dependent_launch);
 }
 
 // A field that is a Var defines an int32.

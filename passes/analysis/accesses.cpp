@@ -55,6 +55,7 @@ void for_each_own_access(const Stmt& stmt, AccessAction action) {
     region_access(gemm->a, true, false, gemm->op, action);
     region_access(gemm->b, true, false, gemm->op, action);
     region_access(gemm->c, true, true, gemm->op, action);
+    address_access(gemm->barrier, 'm', info(Op::MbarrierArrive).traits, 1, action);
   } else if (const auto* reduce = stmt.as<Reduce>()) {
     region_access(reduce->source, true, false, Op::TileCopy, action);
     region_access(reduce->destination, !reduce->clear, true, Op::TileCopy, action);
