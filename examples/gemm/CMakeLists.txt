@@ -11,6 +11,8 @@ function(add_gemm_program name m n k library)
   add_executable(${name} ${name}.cpp problem.cpp ${folder}/gemm.o)
   target_include_directories(${name} SYSTEM PRIVATE ${folder})
   target_compile_definitions(${name} PRIVATE GEMM_M=${m} GEMM_N=${n} GEMM_K=${k})
+  # The float64 reference takes minutes without optimisation.
+  target_compile_options(${name} PRIVATE -O2)
   target_link_libraries(${name} PRIVATE tirc_runtime ${library} tirc_warnings)
   add_test(NAME example.${name} COMMAND ${name})
 endfunction()
