@@ -74,7 +74,7 @@ class DeadCodeRemover {
   Stmt sweep(const Stmt& stmt) {
     if (const auto* sequence = stmt.as<Seq>()) {
       Stmts kept = sequence->stmts;
-      for (auto each = kept.rbegin(); each != kept.rend(); ++each) *each = sweep(*each);
+      for (size_t i = kept.size(); i-- > 0;) kept[i] = sweep(kept[i]);
       return seq(kept);
     }
     Stmt result = map_bodies(stmt, [&](const Stmt& body) { return sweep(body); });
