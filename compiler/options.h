@@ -42,6 +42,7 @@ struct Options {
   std::string name;       // The C name; empty for the default.
   std::string cuda_path;  // Empty to search.
   bool optimize = true;
+  bool auto_bind = false;  // Schedules the loop nests that are bound to no threads.
   bool line_info = false;
   bool warnings_are_errors = false;
   bool report = false;  // Fills Compilation::kernels, even for a kind that needs no ptxas.

@@ -111,7 +111,8 @@ class Stages {
   }
 
   bool run_passes() {
-    const passes::PassContext context = {target_, build_.diagnostics, options_.optimize};
+    const passes::PassContext context = {target_, build_.diagnostics, options_.optimize,
+                                         options_.auto_bind};
     for (const passes::Pass& pass : passes::pipeline()) {
       if (pass.optional && !options_.optimize) continue;
       if (!transform(pass.name, [&] { pass.run(module_, context); })) return false;

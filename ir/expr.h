@@ -100,6 +100,7 @@ enum class Space {
   Fragment,  // One tile, spread over the registers of a thread set.
   Local,     // One array for each thread.
   Tensor,    // Tensor memory, which only a Gemm or a Copy reaches.
+  Warp,      // One array for each warp.
 };
 
 // A piece of memory, identified by its address. Its logical elements are numbered in row-major
@@ -116,6 +117,13 @@ struct StorageFields {
 };
 using Storage = std::shared_ptr<const StorageFields>;
 
+// Where the source gave a name to a view, for messages.
+struct ViewDeclaration {
+  std::string name;
+  Location location;
+  std::shared_ptr<const ViewDeclaration> parent;  // Null for a view of the storage itself.
+};
+
 // Maps indices to logical element `offset + sum(index * stride)` of a storage, counted in `type`.
 struct View {
   Storage storage;
@@ -124,6 +132,7 @@ struct View {
   Exprs strides;  // Empty for row-major.
   Expr offset;    // Null for zero.
   Expr version;   // Which of a pipelined storage's copies; null for the first.
+  std::shared_ptr<const ViewDeclaration> declaration;  // May be null.
 
   Space space() const { return storage->space; }
   const std::string& name() const { return storage->name; }

@@ -31,8 +31,6 @@ struct Parameter {
 struct FunctionOptions {
   bool fast_math = false;
   bool guard_bounds = true;  // Out-of-range global loads give the safe value; stores are dropped.
-  bool insert_barriers =
-      true;  // Otherwise the author's are the only ones between their statements.
 };
 
 // Host code. The parameters are in the order of the C function.

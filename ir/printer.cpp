@@ -316,7 +316,7 @@ class StatementPrinter : private ValuePrinter {
   void print(const Stmt& stmt) {
     if (!stmt) return line("None");
     visit_fields<Seq, Let, Allocate, Store, Evaluate, Assert, If, For, While, Parallel, Copy, Gemm,
-                 Reduce, Scan, ThreadSet, Kernel, MakeTensorMap, Launch>(stmt);
+                 Reduce, Scan, ThreadSet, Kernel, MakeTensorMap, Launch, Block, AllReduce>(stmt);
   }
 
   template <class... Nodes>

@@ -27,6 +27,8 @@ enum class StmtKind {
   Kernel,
   MakeTensorMap,
   Launch,
+  Block,
+  AllReduce,
 };
 
 // A handle to a node, or null. To change one, copy its fields and call `with`.
@@ -92,6 +94,11 @@ struct Allocate {
   bool self_ordered = false;     // The pass that made it placed the synchronisation that it needs.
   int alignment = 16;            // In bytes.
   Expr byte_offset;              // Into the block's shared memory, once that is planned.
+  // May move inwards and shrink to the region touched. Its views are whole, but for an offset that
+  // leads from the indices to another element of a Block's window.
+  bool compactable = false;
+  // Each (dim, factor, remainder) pads that stride, when the storage is compacted.
+  std::vector<Shape> stride_alignments;
 };
 
 // A vector value is stored as a vector Load reads it.
@@ -121,7 +128,19 @@ struct If {
   Stmt else_body;  // May be null.
 };
 
-enum class ForKind { Serial, Unrolled, Vectorized };
+enum class ForKind {
+  Serial,
+  Unrolled,
+  Vectorized,
+  VirtualThread,  // Each thread runs all the iterations, interleaved.
+  // Bound to an axis of the launch. The outermost such loop is a kernel.
+  BlockX,
+  BlockY,
+  BlockZ,
+  ThreadX,
+  ThreadY,
+  ThreadZ,
+};
 
 // Counts from 0. The extent has the variable's type, is evaluated once, and may be negative.
 struct For {
@@ -247,6 +266,29 @@ struct Launch {
   Exprs grid;
   Expr shared_bytes;
   Exprs args;
+};
+
+// One instance of a computation, at these values of its axes. It means its body, in which
+// `reduction_start()` is true where every reduced axis is 0.
+struct Block {
+  static constexpr StmtKind kKind = StmtKind::Block;
+  std::string name;
+  Exprs spatial;  // Instances that differ here are independent.
+  Exprs reduced;
+  Exprs ordered;                // Neither of those.
+  std::vector<Region> windows;  // Touched, whatever indices the body shows.
+  Stmt body;
+};
+
+// Combines `values` over the threads that differ only in the variables `threads`, and leaves the
+// result in all of them. `values` and `others` are Loads of locals; the body folds the second into
+// the first, in a way that commutes and associates.
+struct AllReduce {
+  static constexpr StmtKind kKind = StmtKind::AllReduce;
+  Exprs threads;
+  Exprs values;
+  Exprs others;
+  Stmt body;
 };
 
 // Splices in nested sequences and skips nulls. One statement gives itself, none an empty Seq.

@@ -25,6 +25,19 @@ struct LimitKey {
 constexpr LimitKey kLimitKeys[] = {
     {"max_shared_memory_per_block", &Limits::max_shared_memory_per_block},
     {"max_threads_per_block", &Limits::max_threads_per_block},
+    {"max_thread_x", &Limits::max_thread_x},
+    {"max_thread_y", &Limits::max_thread_y},
+    {"max_thread_z", &Limits::max_thread_z},
+    {"max_grid_x", &Limits::max_grid_x},
+    {"max_grid_y", &Limits::max_grid_y},
+    {"max_grid_z", &Limits::max_grid_z},
+    {"max_blocks_per_cluster", &Limits::max_blocks_per_cluster},
+    {"max_registers_per_thread", &Limits::max_registers_per_thread},
+    {"max_registers_per_block", &Limits::max_registers_per_block},
+    {"max_local_memory_per_block", &Limits::max_local_memory_per_block},
+    {"max_vthread", &Limits::max_vthread},
+    {"max_vector_bytes", &Limits::max_vector_bytes},
+    {"max_kernels", &Limits::max_kernels},
     {"num_sms", &Limits::num_sms},
 };
 
@@ -87,11 +100,12 @@ std::optional<Target> find_target(std::string_view name) {
   if (name == "sm_90") name = "sm_90a";
   for (const Architecture& each : kArchitectures) {
     if (each.name != name) continue;
-    return Target{
-        std::string(name),
-        each.capability,
-        name.ends_with('a'),
-        {.max_shared_memory_per_block = each.shared_kilobytes * 1024, .num_sms = each.sms}};
+    return Target{std::string(name),
+                  each.capability,
+                  name.ends_with('a'),
+                  {.max_shared_memory_per_block = each.shared_kilobytes * 1024,
+                   .max_blocks_per_cluster = each.capability >= 90 ? 8 : 1,
+                   .num_sms = each.sms}};
   }
   return std::nullopt;
 }

@@ -23,8 +23,23 @@ enum class Feature {
 
 // The facts that `--limit` can set.
 struct Limits {
+  static constexpr int64_t kNone = INT64_MAX;
+
   int64_t max_shared_memory_per_block = 0;
+  int64_t max_local_memory_per_block = int64_t{512} * 1024;  // Despite the name, one thread's.
   int64_t max_threads_per_block = 1024;
+  int64_t max_thread_x = 1024;
+  int64_t max_thread_y = 1024;
+  int64_t max_thread_z = 64;
+  int64_t max_grid_x = INT32_MAX;
+  int64_t max_grid_y = 65535;
+  int64_t max_grid_z = 65535;
+  int64_t max_blocks_per_cluster = 1;
+  int64_t max_registers_per_thread = 255;
+  int64_t max_registers_per_block = 65536;
+  int64_t max_vthread = kNone;
+  int64_t max_vector_bytes = kNone;  // Of a vectorized loop; tirc splits what is too wide.
+  int64_t max_kernels = kNone;
   int64_t num_sms = 0;  // Of the architecture's best-known GPU. Launches ask the device instead.
 };
 

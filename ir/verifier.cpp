@@ -250,9 +250,8 @@ class Verifier {
   void check_stmt(const Stmt& stmt) {
     if (check_any_of<Let, Allocate, Store, Evaluate, Assert, If, For, While>(stmt)) return;
     require(!is_lowered_, "this kind of statement cannot be in a device function");
-    const bool known =
-        check_any_of<Parallel, Copy, Gemm, Reduce, Scan, ThreadSet, Kernel, MakeTensorMap, Launch>(
-            stmt);
+    const bool known = check_any_of<Parallel, Copy, Gemm, Reduce, Scan, ThreadSet, Kernel,
+                                    MakeTensorMap, Launch, Block, AllReduce>(stmt);
     TIRC_CHECK(known, "the verifier does not know this kind of statement");
   }
 
@@ -411,6 +410,21 @@ class Verifier {
       const Var& scalar = kernel->parameters[index].scalar;
       check_typed(node.args[index], scalar ? scalar.type() : kPointer);
     }
+  }
+
+  void check(const Block& node) {
+    for (const Exprs* axes : {&node.spatial, &node.reduced, &node.ordered}) check_indices(*axes);
+    for (const Region& window : node.windows) check_regions({&window});
+    check_body(node.body);
+  }
+
+  void check(const AllReduce& node) {
+    check_indices(node.threads);
+    require(node.values.size() == node.others.size(), "'values' and 'others' differ in length");
+    for (const Exprs* places : {&node.values, &node.others})
+      for (const Expr& place : *places)
+        if (check(place)) require(place.as<Load>(), "'{}' is not an element", to_string(place));
+    check_body(node.body);
   }
 
   const DeviceFunction* find_kernel(const std::string& name) const {

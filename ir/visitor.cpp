@@ -42,6 +42,10 @@ void each_field(Node& node, Action& on) {
     on(node.view);
   else if constexpr (std::is_same_v<T, Launch>)
     on(node.grid), on(node.shared_bytes), on(node.args);
+  else if constexpr (std::is_same_v<T, Block>)
+    on(node.spatial), on(node.reduced), on(node.ordered), on(node.windows), on(node.body);
+  else if constexpr (std::is_same_v<T, AllReduce>)
+    on(node.threads), on(node.values), on(node.others), on(node.body);
   else
     on(node.source), on(node.destination);
 }
@@ -83,6 +87,10 @@ auto with_fields(const Stmt& stmt, Action action) {
       return action(*stmt.as<Kernel>());
     case StmtKind::MakeTensorMap:
       return action(*stmt.as<MakeTensorMap>());
+    case StmtKind::Block:
+      return action(*stmt.as<Block>());
+    case StmtKind::AllReduce:
+      return action(*stmt.as<AllReduce>());
     case StmtKind::Launch:
       break;
   }
@@ -226,6 +234,9 @@ class Mutator::Fields {
   void operator()(Region& region) {
     (*this)(region.view), (*this)(region.origin), (*this)(region.extents);
   }
+  void operator()(std::vector<Region>& regions) {
+    for (Region& region : regions) (*this)(region);
+  }
   void operator()(Stmt& body) {
     if (bodies_ && body) replace(body, mutator_.mutate_body(current_, body));
   }
@@ -266,7 +277,8 @@ View Mutator::mutate_view(const View& view) {
           mutate_exprs(view.shape),
           mutate_exprs(view.strides),
           view.offset ? mutate_expr(view.offset) : Expr(),
-          view.version ? mutate_expr(view.version) : Expr()};
+          view.version ? mutate_expr(view.version) : Expr(),
+          view.declaration};
 }
 
 Exprs Mutator::mutate_exprs(const Exprs& exprs) {

@@ -13,6 +13,7 @@ struct PassContext {
   const Target& target;
   Diagnostics& diagnostics;
   bool optimize = true;  // False at -O0.
+  bool auto_bind = false;
 };
 
 // A pass reports the user's errors to the context or throws CompileError. None may run after an

@@ -99,7 +99,8 @@ class FunctionReader : private ValueReader {
 
   ir::Stmt statement(const ast::With& syntax, const Location& location) {
     if (syntax.items.size() != 1 || syntax.items[0].target || syntax.is_async) return {};
-    return any_of<ir::Kernel, ir::ThreadSet>(*syntax.items[0].context, location, &syntax.body);
+    return any_of<ir::Kernel, ir::ThreadSet, ir::Block, ir::AllReduce>(*syntax.items[0].context,
+                                                                       location, &syntax.body);
   }
 
   ir::Stmt statement(const ast::AnnAssign& syntax, const Location& location) {

@@ -17,9 +17,12 @@ namespace tirc::ir::text {
 
 // The names of the enumerators, in order.
 constexpr auto names_of(Space) {
-  return std::array{"global", "shared", "fragment", "local", "tensor"};
+  return std::array{"global", "shared", "fragment", "local", "tensor", "warp"};
 }
-constexpr auto names_of(ForKind) { return std::array{"serial", "unrolled", "vectorized"}; }
+constexpr auto names_of(ForKind) {
+  return std::array{"serial",  "unrolled", "vectorized", "virtual_thread", "block_x",
+                    "block_y", "block_z",  "thread_x",   "thread_y",       "thread_z"};
+}
 constexpr auto names_of(WarpPolicy) { return std::array{"square", "full_row", "full_column"}; }
 constexpr auto names_of(ParameterRole) { return std::array{"argument", "returned", "size"}; }
 
@@ -57,6 +60,10 @@ inline constexpr std::string_view kCallee<MakeTensorMap> = "make_tensor_map";
 template <>
 inline constexpr std::string_view kCallee<Launch> = "launch";
 template <>
+inline constexpr std::string_view kCallee<Block> = "block";
+template <>
+inline constexpr std::string_view kCallee<AllReduce> = "all_reduce";
+template <>
 inline constexpr std::string_view kCallee<Function> = "host";
 template <>
 inline constexpr std::string_view kCallee<DeviceFunction> = "device";
@@ -80,7 +87,7 @@ void describe(StorageFields& node, auto& field) {
 
 // Follows the storage's name. The defaults are those of its whole view.
 void describe(View& node, auto& field) {
-  auto& [storage, type, shape, strides, offset, version] = node;
+  auto& [storage, type, shape, strides, offset, version, declaration] = node;
   field("type", type);
   field("shape", shape);
   field("strides", strides);
@@ -90,12 +97,15 @@ void describe(View& node, auto& field) {
 
 // Follows the storage's fields.
 void describe(Allocate& node, auto& field) {
-  auto& [storage, layout, versions, self_ordered, alignment, byte_offset] = node;
+  auto& [storage, layout, versions, self_ordered, alignment, byte_offset, compactable,
+         stride_alignments] = node;
   field("versions", versions);
   field("self_ordered", self_ordered);
   field("alignment", alignment);
   field("byte_offset", byte_offset);
   field("layout", layout);
+  field("compactable", compactable);
+  field("stride_alignments", stride_alignments);
 }
 
 void describe(For& node, auto& field) {
@@ -192,6 +202,22 @@ void describe(Launch& node, auto& field) {
   field("args", args);
 }
 
+void describe(Block& node, auto& field) {
+  auto& [name, spatial, reduced, ordered, windows, body] = node;
+  field(name);
+  field("spatial", spatial);
+  field("reduced", reduced);
+  field("ordered", ordered);
+  field("windows", windows);
+}
+
+void describe(AllReduce& node, auto& field) {
+  auto& [threads, values, others, body] = node;
+  field("threads", threads);
+  field("values", values);
+  field("others", others);
+}
+
 // Follows the tensor's fields or the scalar's type. Here and in functions, the default of `name` is
 // the identifier printed.
 void describe(Parameter& node, auto& field) {
@@ -207,11 +233,10 @@ void describe(Parameter& node, auto& field) {
 
 void describe(Function& node, auto& field) {
   auto& [name, parameters, body, options, location] = node;
-  auto& [fast_math, guard_bounds, insert_barriers] = options;
+  auto& [fast_math, guard_bounds] = options;
   field("name", name);
   field("fast_math", fast_math);
   field("guard_bounds", guard_bounds);
-  field("insert_barriers", insert_barriers);
 }
 
 void describe(DeviceFunction& node, auto& field) {

@@ -20,6 +20,7 @@ struct Options {
   frontend::Request request;
   std::vector<passes::Pass> passes;
   bool optimize = true;
+  bool auto_bind = false;
   bool remarks = false;
 };
 
@@ -94,6 +95,7 @@ Options parse_options(CLI::App& app, int argc, char** argv) {
   app.add_option("--through", flags.through,
                  "First runs the pipeline up to and including this pass");
   repeatable("--pass", flags.passes, "Runs this pass; may be repeated");
+  app.add_flag("--auto-bind", options.auto_bind, "Lets the auto-bind pass act");
   app.add_flag("--remarks", options.remarks, "Shows what the passes decided");
   app.add_flag_callback("--list-passes", list_passes, "Lists the passes in pipeline order");
   app.parse(argc, argv);
@@ -125,7 +127,7 @@ void transform_and_print(const Options& options, Diagnostics& diagnostics) {
   if (module) ir::verify(*module, diagnostics);
   if (diagnostics.has_errors()) return;
   for (const passes::Pass& pass : options.passes) {
-    pass.run(*module, {options.request.target, diagnostics, options.optimize});
+    pass.run(*module, {options.request.target, diagnostics, options.optimize, options.auto_bind});
     if (diagnostics.has_errors() || !verify_after(pass, *module, diagnostics)) return;
   }
   fmt::print("{}", ir::to_string(*module));

@@ -115,6 +115,8 @@ class Declarer {
   void declare_compilation() {
     value("--config", "FILE", options_.config_file, "Bindings from a JSON file; -D wins");
     value("-O", "0|3", flags_.level, "Lower literally, or optimise (3)");
+    flag("--auto-bind", options_.auto_bind,
+         "Give TVMScript with no thread bindings a simple GPU schedule");
     flag("-g", options_.line_info, "Keep source lines for profilers and sanitizers");
     value("--name", "SYMBOL", options_.name, "The C name (the entry's)");
     value("--cuda-path", "DIR", options_.cuda_path, "The CUDA Toolkit");

@@ -79,7 +79,6 @@ void CompileOptions::read_pass_configs(Session& session, const Value& configs) {
     const std::string& key = session.to_str(name, "a key of `pass_configs`");
     if (key == "tl.enable_fast_math") fast_math |= session.truth(value);
     if (key == "tl.disable_safe_memory_legalize") no_bounds_guards = session.truth(value);
-    if (key == "tl.disable_thread_storage_sync") no_barriers = session.truth(value);
     if (key == "tl.config_index_bitwidth") wide_indices = session.to_int(value, key) > 32;
     if (key == "tl.device_compile_flags") read_flags(session, value);
   }
@@ -95,14 +94,12 @@ void CompileOptions::read_flags(Session& session, const Value& flags) {
 void CompileOptions::include(const CompileOptions& other) {
   fast_math |= other.fast_math;
   no_bounds_guards |= other.no_bounds_guards;
-  no_barriers |= other.no_barriers;
   wide_indices |= other.wide_indices;
 }
 
 void CompileOptions::apply_to(ir::Function& function) const {
   function.options.fast_math |= fast_math;
   function.options.guard_bounds &= !no_bounds_guards;
-  function.options.insert_barriers &= !no_barriers;
   if (wide_indices) function.body = IndexWidener().mutate_stmt(function.body);
 }
 

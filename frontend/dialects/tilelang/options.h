@@ -15,7 +15,6 @@ struct CompileOptions {
 
   bool fast_math = false;
   bool no_bounds_guards = false;
-  bool no_barriers = false;
   bool wide_indices = false;
 };
 
