@@ -110,6 +110,7 @@ Value delete_attribute(Interpreter& in, const Bound& args) {
 }
 
 bool is_subclass(Interpreter& in, const Value& type, const Value& base) {
+  in.spend(1);
   in.check_stack();
   if (!type.as<Class>()) in.wrong_type(type, "the argument of issubclass()", "a class");
   if (const Tuple* bases = base.as<Tuple>())

@@ -12,7 +12,8 @@ namespace tirc::eval {
 namespace {
 
 // Without surrounding space and underscores, in lower case.
-std::string numeral(const std::string& text) {
+std::string numeral(Interpreter& in, const std::string& text) {
+  in.spend(text.size());
   constexpr const char* kSpace = " \t\n\r\f\v";
   std::string result = text.substr(0, text.find_last_not_of(kSpace) + 1);
   result.erase(0, result.find_first_not_of(kSpace));
@@ -41,14 +42,14 @@ Value make_int(Interpreter& in, const Bound& args) {
   if (!source.as_str()) return in.to_int(source, "the argument of int()");
   const int64_t base = in.to_int(args["base"], "the base");
   if (base < 0 || base == 1 || base > 36) in.raise("ValueError", "int() base must be 0 or 2 to 36");
-  if (const MaybeValue number = parse_int(in, numeral(*source.as_str()), base)) return *number;
+  if (const MaybeValue number = parse_int(in, numeral(in, *source.as_str()), base)) return *number;
   in.raise("ValueError",
            fmt::format("invalid literal for int() with base {}: {}", base, in.repr(source)));
 }
 
 Value make_float(Interpreter& in, const Bound& args) {
   if (!args[0].as_str()) return in.to_float(args[0], "the argument of float()");
-  const std::string text = numeral(*args[0].as_str());
+  const std::string text = numeral(in, *args[0].as_str());
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
   if (text.empty() || end != text.data() + text.size() || text.find('x') != std::string::npos)
@@ -132,13 +133,7 @@ Value find_text(Interpreter& in, const Bound& args) {
   const auto& string = receiver<Str>(in, args, "a string");
   const auto span = Slice(args[2], args[3], {}).within(in, string.characters());
   if (!args[2].is_none() && in.to_int(args[2]) > span.stop) return -1;
-  const std::string_view text =
-      std::string_view(string.text()).substr(0, string.offset_of(span.stop));
-  const size_t start = string.offset_of(span.start);
-  const size_t found = text.find(in.to_str(args[1], "what is searched for"), start);
-  in.spend((std::min(found, text.size()) - std::min(start, text.size())) / 64);
-  if (found == std::string_view::npos) return -1;
-  return span.start + Str(std::string(text.substr(start, found - start))).characters();
+  return string.find(in, in.to_str(args[1], "what is searched for"), span.start, span.stop);
 }
 
 Value join_text(Interpreter& in, const Bound& args) {
@@ -151,7 +146,7 @@ Value join_text(Interpreter& in, const Bound& args) {
     text += in.to_str(part, "what join() joins");
     in.check_size(text.size());
   }
-  in.spend(text.size() / 64);
+  in.spend(text.size() / kBytesPerStep);
   return text;
 }
 
@@ -179,9 +174,10 @@ void add_methods(Interpreter& in) {
   add_method(in, "str.find(self, sub, start=None, end=None, /)", find_text);
   add_method(in, "str.join(self, iterable, /)", join_text);
   add_method(in, "list.append(self, item, /)", [](Interpreter& in, const Bound& args) {
-    Values& items = receiver<List>(in, args, "a list").items;
-    in.check_size(items.size() + 1);
-    items.push_back(args[1]);
+    auto& list = receiver<List>(in, args, "a list");
+    in.track(list);
+    in.check_size(list.items.size() + 1);
+    list.items.push_back(args[1]);
     return Value();
   });
   add_method(in, "dict.get(self, key, default=None, /)", [](Interpreter& in, const Bound& args) {

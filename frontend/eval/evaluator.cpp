@@ -105,7 +105,7 @@ class Evaluator {
 
   Value operator()(const ast::StringLiteral& node) {
     if (node.is_bytes) return make<Opaque>("bytes", in_.location());
-    in_.spend(node.value.size() / 64);
+    in_.spend(node.value.size() / kBytesPerStep);
     return node.value;
   }
 

@@ -5,6 +5,7 @@
 // its note back in place of starting afresh.
 #include <algorithm>
 
+#include "frontend/eval/at_exit.h"
 #include "frontend/eval/frame.h"
 #include "frontend/eval/generator.h"
 #include "frontend/eval/importer.h"
@@ -16,17 +17,6 @@
 
 namespace tirc::eval {
 namespace {
-
-template <typename Action>
-class AtExit {
- public:
-  explicit AtExit(Action action) : action_(std::move(action)) {}
-  AtExit(const AtExit&) = delete;
-  ~AtExit() { action_(); }
-
- private:
-  Action action_;
-};
 
 Value exception_of(const std::exception_ptr& error) {
   try {

@@ -140,6 +140,7 @@ std::string format_value(Interpreter& in, const Value& value, const std::string&
       return in.to_str(*result, "the result of __format__");
   if (text.empty()) return in.str(value);
   const Spec spec = parse_spec(in, text);
+  if (is_big_int(value)) in.spend(bit_length(value) * (1 + bit_length(value) / 4096));
   if (value.is_int() && spec.precision < 0 && (!spec.type || is_one_of(spec.type, "bdnoxX")))
     return format_int(value, spec);
   if (value.is_int() && spec.type == 'c')

@@ -148,10 +148,7 @@ void Frame::unpack(const ast::Exprs& targets, const Value& value, bool directly)
 }
 
 std::shared_ptr<Scope> Frame::capture() {
-  for (Scope* scope = scope_.get(); scope && !scope->is_captured; scope = scope->parent.get()) {
-    scope->is_captured = true;
-    in_.track(*scope);
-  }
+  if (scope_) in_.track(*scope_);
   return scope_;
 }
 

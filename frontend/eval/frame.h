@@ -26,7 +26,6 @@ class Scope final : public Object {
   const std::shared_ptr<Scope> parent;  // Null where the module's names come next.
   const NameUses* const names;          // What the body binds and declares. May be null.
   Namespace variables;
-  bool is_captured = false;
 };
 
 class Frame {

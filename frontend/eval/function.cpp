@@ -193,7 +193,7 @@ MaybeValue Function::attribute(Interpreter&, const std::string& name) {
 }
 
 bool Function::set_attribute(Interpreter& in, const std::string& name, const Value& value) {
-  if (attributes_.empty()) in.track(*this);
+  in.track(*this);
   attributes_[name] = value;
   return true;
 }

@@ -73,6 +73,7 @@ class Generator final : public Object {
 }  // namespace
 
 Value make_generator(Interpreter& in, Function& function, std::shared_ptr<Scope> scope) {
+  in.track(*scope);
   return make<Generator>(in, function, std::move(scope));
 }
 

@@ -80,6 +80,7 @@ const NameUses& Interpreter::name_uses(const ast::Body& body) {
 }
 
 void Interpreter::track(Object& object) {
+  if (std::exchange(object.is_tracked, true)) return;
   if (tracked_.size() >= next_sweep_) {
     std::erase_if(tracked_, [](const std::weak_ptr<Object>& each) { return each.expired(); });
     next_sweep_ = 2 * tracked_.size() + 256;

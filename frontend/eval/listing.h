@@ -3,22 +3,19 @@
 
 #include <algorithm>
 
+#include "frontend/eval/at_exit.h"
 #include "frontend/eval/interpreter.h"
 
 namespace tirc::eval {
 
 // The texts of `items` with commas between, or "..." when `container` is met inside itself.
+// They are a copy, because describing one may change the container.
 template <typename Items, typename Describe>
-std::string listing(Interpreter& in, const Object& container, const Items items,
-                    Describe describe) {
+std::string listing(Interpreter& in, const Object& container, Items items, Describe describe) {
   if (std::find(in.printing.begin(), in.printing.end(), &container) != in.printing.end())
     return "...";
-  struct Visit {
-    ~Visit() { in.printing.pop_back(); }
-    Interpreter& in;
-  };
   in.printing.push_back(&container);
-  const Visit visit{in};
+  const AtExit leave([&] { in.printing.pop_back(); });
   std::string text;
   const char* separator = "";
   for (const auto& item : items) {

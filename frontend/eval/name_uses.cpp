@@ -319,6 +319,8 @@ bool changes_first_argument(std::string_view function) {
 Effects find_effects(const ast::FunctionDef& function) {
   const NameUses uses = find_name_uses(function.body);
   Effects effects{.read = uses.read, .changed = changed_names(uses)};
+  for (const ast::Expr* callee : uses.called_for_effect)
+    effects.called_for_effect.insert(*root_name(*callee));
   for (const auto& definition : uses.definitions) {
     Effects nested = find_effects(*definition.second);
     effects.read.merge(nested.read);

@@ -50,6 +50,7 @@ bool changes_first_argument(std::string_view function);
 // What a call of a function, or of those nested in it, may do beyond its own variables.
 struct Effects {
   Names read;
+  Names called_for_effect;  // Among the read.
   Names rebound;
   Names changed;
   bool changes_receiver = false;  // Its first argument.

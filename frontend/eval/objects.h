@@ -8,6 +8,9 @@
 
 namespace tirc::eval {
 
+// Text is cheaper than items: this many bytes cost one step.
+inline constexpr int64_t kBytesPerStep = 32;
+
 class Str final : public Object {
  public:
   explicit Str(std::string utf8);
@@ -15,6 +18,8 @@ class Str final : public Object {
   int64_t characters() const { return characters_; }
   // The byte at which character `position` starts; the size, from the end on.
   size_t offset_of(int64_t position) const;
+  // The position of the first `part` among the characters from `start` to `stop`, or -1.
+  int64_t find(Interpreter& in, const std::string& part, int64_t start, int64_t stop) const;
 
   std::string type_name() const override { return "str"; }
   MaybeValue item(Interpreter& in, const Value& index) override;
@@ -69,6 +74,7 @@ class List final : public Sequence {
   bool delete_item(Interpreter& in, const Value& index) override;
   MaybeValue in_place(Interpreter& in, ast::BinaryOp op, const Value& other) override;
   size_t hash(Interpreter& in) override;
+  void drop_references() override { items.clear(); }
 };
 
 // What dicts and sets share: a hash table that keeps the order of insertion.
@@ -84,6 +90,7 @@ class Table : public Object {
   std::optional<bool> contains(Interpreter& in, const Value& needle) override;
   size_t hash(Interpreter& in) override;
   MaybeValue iterate(Interpreter& in) override;
+  void drop_references() override;
 
  private:
   std::optional<size_t> locate(Interpreter& in, const Value& key, size_t hash) const;

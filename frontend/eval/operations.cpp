@@ -35,6 +35,7 @@ CompareOp mirrored(CompareOp op) {
 
 // A foreign package is certainly not None, but what it computes may be anything.
 bool identical(Interpreter& in, const Value& left, const Value& right) {
+  if (const std::string* text = left.as_str()) in.spend(text->size() / kBytesPerStep);
   if (left.is(right)) return true;
   for (const Value* each : {&left, &right})
     if (const auto* opaque = each->as<Opaque>(); opaque && opaque->path() != opaque->origin())
@@ -203,6 +204,7 @@ Value Interpreter::compare(CompareOp op, const Value& left, const Value& right) 
 bool Interpreter::equals(const Value& left, const Value& right) {
   spend(1);
   check_stack();
+  if (const std::string* text = left.as_str()) spend(text->size() / kBytesPerStep);
   if (left.is(right)) return true;
   if (is_bare_number(left) && is_bare_number(right)) return number_order(left, right) == 0;
   Opaque::check_known(*this, left);

@@ -144,6 +144,7 @@ size_t Tuple::hash(Interpreter& in) {
 }
 
 bool List::set_item(Interpreter& in, const Value& index, const Value& value) {
+  in.track(*this);
   const Slice* slice = index.as<Slice>();
   if (!slice) {
     items.at(checked_position(in, index, items.size(), "list")) = value;
@@ -185,6 +186,7 @@ bool List::delete_item(Interpreter& in, const Value& index) {
 
 MaybeValue List::in_place(Interpreter& in, ast::BinaryOp op, const Value& other) {
   if (op == ast::BinaryOp::Add) {
+    in.track(*this);
     const Values added = in.to_values(other);
     in.check_size(items.size() + added.size());
     items.insert(items.end(), added.begin(), added.end());

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/numbers.h"
@@ -6,9 +7,6 @@
 
 namespace tirc::eval {
 namespace {
-
-// Text is cheaper than items: this many bytes cost one step.
-constexpr int64_t kBytesPerStep = 64;
 
 bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
 
@@ -23,8 +21,9 @@ Value repeat(Interpreter& in, const std::string& text, int64_t count) {
   in.check_size(count);
   in.check_size(count * text.size());
   in.spend(count * text.size() / kBytesPerStep);
-  std::string result;
-  while (count-- > 0) result += text;
+  const size_t size = count * text.size();
+  std::string result = text;
+  while (result.size() < size) result.append(result, 0, size - result.size());
   return result;
 }
 
@@ -51,6 +50,18 @@ size_t Str::offset_of(int64_t position) const {
   return offset;
 }
 
+int64_t Str::find(Interpreter& in, const std::string& part, int64_t start, int64_t stop) const {
+  if (start > stop) return -1;
+  const char* first = text_.data() + offset_of(start);
+  const char* end = text_.data() + offset_of(stop);
+  // Unlike std::string::find, this takes linear time.
+  const auto* found =
+      static_cast<const char*>(memmem(first, end - first, part.data(), part.size()));
+  in.spend((characters_ == text_.size() ? (found ? found : end) - first : text_.size()) /
+           kBytesPerStep);
+  return found ? start + std::count_if(first, found, starts_character) : -1;
+}
+
 MaybeValue Str::item(Interpreter& in, const Value& index) {
   const auto part = [&](int64_t start, int64_t count) {
     in.spend((characters_ == text_.size() ? count : characters_) / kBytesPerStep + 1);
@@ -69,8 +80,7 @@ MaybeValue Str::item(Interpreter& in, const Value& index) {
 std::optional<int64_t> Str::length(Interpreter&) { return characters_; }
 
 std::optional<bool> Str::contains(Interpreter& in, const Value& needle) {
-  in.spend(characters_ / kBytesPerStep);
-  return text_.find(in.to_str(needle, "the left operand of 'in <string>'")) != std::string::npos;
+  return find(in, in.to_str(needle, "the left operand of 'in <string>'"), 0, characters_) >= 0;
 }
 
 MaybeValue Str::binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) {

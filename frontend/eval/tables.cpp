@@ -27,6 +27,7 @@ MaybeValue Table::find(Interpreter& in, const Value& key) const {
 }
 
 void Table::set(Interpreter& in, const Value& key, const Value& value) {
+  in.track(*this);
   const size_t hash = in.hash(key);
   if (const auto slot = locate(in, key, hash)) {
     slots_[*slot]->second = value;
@@ -77,6 +78,11 @@ MaybeValue Table::iterate(Interpreter&) {
         }
         return {};
       });
+}
+
+void Table::drop_references() {
+  positions_.clear();
+  slots_.clear();
 }
 
 void Dict::update(Interpreter& in, const Value& mapping_or_pairs) {

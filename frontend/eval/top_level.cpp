@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/eval/at_exit.h"
 #include "frontend/eval/frame.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/module.h"
@@ -23,6 +24,8 @@ bool succeeds(Action action) {
     return false;
   }
 }
+
+void add_all(Names& names, const Names& more) { names.insert(more.begin(), more.end()); }
 
 bool is_main_guard(const ast::Stmt& statement) {
   const auto* branch = statement.as<ast::If>();
@@ -127,7 +130,7 @@ void TopLevel::analyze() {
     for (const std::string& name : uses.imported) variables_[name].is_imported = true;
     if (module_.is_users) {
       for (const auto& [name, function] : uses.definitions)
-        variables_[name].functions.push_back(function);
+        variables_[name].functions.insert(function);
       add_effects_of_calls(uses);
     }
     for (const std::string& name : uses.bound) variables_[name].binders.push_back(time);
@@ -151,29 +154,46 @@ const Effects& TopLevel::effects_of(const ast::FunctionDef& function) {
   return entry->second;
 }
 
+// The module's functions under `names`, and those that they lead to by `link`.
+std::vector<const ast::FunctionDef*> TopLevel::functions_reached(Names names,
+                                                                 Names Effects::* link) {
+  std::vector<const ast::FunctionDef*> reached;
+  for (std::vector<std::string> pending(names.begin(), names.end()); !pending.empty();) {
+    const Variable& variable = variables_[pending.back()];
+    pending.pop_back();
+    for (const ast::FunctionDef* function : variable.functions) {
+      reached.push_back(function);
+      for (const std::string& name : effects_of(*function).*link)
+        if (names.insert(name).second) pending.push_back(name);
+    }
+  }
+  return reached;
+}
+
 // A statement is taken to call every function that it mentions, and those that they mention.
 void TopLevel::add_effects_of_calls(NameUses& uses) {
-  const bool is_purpose = !uses.called_for_effect.empty();
+  Names called;
+  for (const ast::Expr* callee : uses.called_for_effect) called.insert(*root_name(*callee));
+  Names changed_on_purpose;
+  for (const auto* function : functions_reached(called, &Effects::called_for_effect))
+    add_all(changed_on_purpose, effects_of(*function).changed);
+  const Names own_names = uses.bound;
   Names changed;
-  std::vector<std::string> pending(uses.read.begin(), uses.read.end());
-  while (!pending.empty()) {
-    const auto variable = variables_.find(pending.back());
-    pending.pop_back();
-    if (variable == variables_.end()) continue;
-    for (const ast::FunctionDef* function : variable->second.functions) {
-      const Effects& effects = effects_of(*function);
-      uses.bound.insert(effects.rebound.begin(), effects.rebound.end());
-      changed.insert(effects.changed.begin(), effects.changed.end());
-      for (const std::string& name : effects.read)
-        if (uses.read.insert(name).second) pending.push_back(name);
-    }
+  for (const auto* function : functions_reached(uses.read, &Effects::read)) {
+    const Effects& effects = effects_of(*function);
+    add_all(uses.read, effects.read);
+    add_all(uses.bound, effects.rebound);
+    add_all(changed, effects.changed);
+    // The statement may have put the function, or one made by it, under another name.
+    if (!effects.rebound.empty())
+      for (const std::string& name : own_names) variables_[name].functions.insert(function);
   }
   for (const std::string& name : changed)
     if (!variables_[name].is_imported)
-      uses.changes.push_back({.name = name, .is_purpose = is_purpose, .is_direct = false});
+      uses.changes.push_back(
+          {.name = name, .is_purpose = changed_on_purpose.contains(name), .is_direct = false});
   for (const auto& [name, function] : uses.definitions)
-    if (!function->decorators.empty())
-      for (const std::string& read : effects_of(*function).read) uses.read.insert(read);
+    if (!function->decorators.empty()) add_all(uses.read, effects_of(*function).read);
 }
 
 bool TopLevel::changes_own_module(const Value& callee) {
@@ -265,17 +285,11 @@ MaybeValue TopLevel::find(const std::string& name) {
 MaybeValue TopLevel::find_in_stars(const std::string& name, size_t time) {
   if (time == statements_.size() || statements_[time].stars.empty()) return {};
   const Values stars = std::exchange(statements_[time].stars, {});  // Imports may form a circle.
-  MaybeValue found;
-  std::exception_ptr error;
-  try {
-    for (auto star = stars.rbegin(); star != stars.rend() && !found; ++star)
-      if (auto* source = star->as<Module>()) found = source->exported(in_, name);
-  } catch (const CompileError&) {
-    error = std::current_exception();
-  }
-  statements_[time].stars = stars;
-  if (error) std::rethrow_exception(error);
-  return found;
+  const AtExit restore([&] { statements_[time].stars = stars; });
+  for (auto star = stars.rbegin(); star != stars.rend(); ++star)
+    if (auto* source = star->as<Module>())
+      if (MaybeValue found = source->exported(in_, name)) return found;
+  return {};
 }
 
 MaybeValue TopLevel::foreign_star_name(const std::string& name) const {
@@ -378,6 +392,10 @@ void TopLevel::preserve_readers(const std::string& name, size_t time) {
 }
 
 void TopLevel::set(const std::string& name, MaybeValue value) {
+  // A function may be called in a way that the syntax does not show.
+  std::vector<size_t>& binders = variables_[name].binders;
+  const auto place = std::lower_bound(binders.begin(), binders.end(), now_);
+  if (place == binders.end() || *place != now_) binders.insert(place, now_);
   variables_[name].versions[now_] = {.value = std::move(value), .settled = now_ + 1};
 }
 

@@ -56,7 +56,7 @@ class TopLevel {
     size_t readers_run = 0;  // How many of the first readers are known to have run.
     std::vector<std::string> aliases;
     std::vector<std::pair<size_t, const Change*>> changes;
-    std::vector<const ast::FunctionDef*> functions;
+    std::set<const ast::FunctionDef*> functions;
     bool is_imported = false;
   };
 
@@ -64,6 +64,7 @@ class TopLevel {
 
   void analyze();
   const Effects& effects_of(const ast::FunctionDef& function);
+  std::vector<const ast::FunctionDef*> functions_reached(Names names, Names Effects::* link);
   void add_effects_of_calls(NameUses& uses);
   bool changes_own_module(const Value& callee);
   void run_outward_statements();

@@ -158,6 +158,7 @@ class Object : public std::enable_shared_from_this<Object> {
   // For the interpreter's own use.
   virtual const Value* underlying() const { return nullptr; }
   virtual void drop_references() {}
+  bool is_tracked = false;
 };
 
 // Deletes without recursing deeply, however long a chain of objects hangs from this one.
