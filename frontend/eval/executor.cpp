@@ -416,6 +416,7 @@ class Executor {
       return keyword.first == "metaclass";
     });
     const auto scope = make<Scope>(Scope::Kind::Class, frame_.capture());
+    scope->variables.set("__module__", frame_.module_.name());
     Frame(in_, frame_.module_, scope).execute(node.body);
     Value type =
         Class::create(in_, node.name, header.positional, scope->variables, header.keywords);

@@ -53,6 +53,13 @@ def float_is_integer(self):
 int_is_integer = float_is_integer
 
 
+def float_as_integer_ratio(self):
+    denominator = 1
+    while self != int(self):
+        self, denominator = self * 2, denominator * 2
+    return int(self), denominator
+
+
 # Tuples and lists.
 
 
@@ -142,6 +149,9 @@ class _View:
 
     def __rsub__(self, other):
         return set(other) - set(self)
+
+    def isdisjoint(self, other):
+        return not self & other
 
     __rand__ = __and__
     __ror__ = __or__

@@ -30,7 +30,7 @@ def mod(a, b):
 
 
 def pow(a, b):
-    return a ** b
+    return a**b
 
 
 def lshift(a, b):

@@ -1,10 +1,36 @@
-"""Only what has an effect when a program runs. Every other name is an unknown value, which suits annotations."""
+"""Annotations are seldom evaluated, so this has only what a running program can notice."""
 
 from collections import _add_tuple_fields, namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence  # noqa: F401
 
 TYPE_CHECKING = False
-Dict, List, Set, Tuple, Type = dict, list, set, tuple, type
+Dict, FrozenSet, List, Set, Tuple, Type = dict, frozenset, list, set, tuple, type
+
+
+class _Parameters:
+    """`Union[int, str]` is the tuple of its parameters, as isinstance() and get_args() want it."""
+
+    def __init__(self, *implied):
+        self.implied = implied
+
+    def __getitem__(self, parameters):
+        return (parameters if isinstance(parameters, tuple) else (parameters,)) + self.implied
+
+
+Annotated = ClassVar = Final = Literal = Union = _Parameters()
+Optional = _Parameters(type(None))
+get_args = tuple
+
+
+class Any:
+    pass
+
+
+def TypeVar(name, *constraints, **options):
+    return Any
+
+
+ParamSpec = TypeVar
 
 
 class Generic:

@@ -3,7 +3,7 @@ from abc import ABC, abstractmethod
 from dataclasses import FrozenInstanceError, InitVar, asdict, astuple, dataclass, field, fields, replace
 from enum import Enum, Flag, IntEnum, auto
 from types import SimpleNamespace
-from typing import ClassVar, Generic, NamedTuple, Optional, TypeVar
+from typing import ClassVar, Generic, Literal, NamedTuple, Optional, TypeVar, get_args
 
 Item = TypeVar("Item")
 
@@ -166,6 +166,7 @@ def main():
     both.size = 4
     print(both.name, both.parts(), both.size, both.costly, both.costly, Shape.made, vars(both), type(both).__name__)
     print(isinstance(both, Right), issubclass(Left, Right), isinstance(True, int), type(1) is int, type(1.0))
+    print(Both.__module__, get_args(Literal["a", "b"]), isinstance(None, Optional[int]), (0.75).as_integer_ratio())
     v = Vector(1, 2)
     v += 2 * v
     print(v, -v, v.x, hasattr(v, "y"), getattr(v, "y", 0), v(2), 3 in v, bool(Vector()), v != v, v >= -v, v > v)
