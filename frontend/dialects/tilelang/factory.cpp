@@ -86,12 +86,17 @@ class Supply {
     const std::string& name = function_.parameters()[index].name;
     const MaybeValue& fallback = function_.defaults[index];
     if (prefer_binding || !fallback) take_binding(name);
-    if (fallback && !find(name)) values_.emplace_back(name, *fallback);
+    if (!fallback || find(name)) return;
+    if (fallback->is_none())
+      placeholders_.push_back(name);
+    else
+      values_.emplace_back(name, *fallback);
   }
 
   // `names` may also come from the first of `configs`.
   void require(const Names& names, const Value& configs, const Names& needed_later = {}) {
     if (!missing(names).empty() && !configs.is_none()) take_configuration(names, configs);
+    for (const std::string& name : missing(placeholders_)) values_.emplace_back(name, Value());
     Names unbound = missing(names);
     if (unbound.empty()) return;
     for (const std::string& name : needed_later)
@@ -135,6 +140,7 @@ class Supply {
   Bindings& bindings_;
   const eval::Function& function_;
   NamedValues values_;
+  Names placeholders_;  // Their default is None, which yields to a configuration.
 };
 
 class Factory final : public eval::Object {
@@ -199,7 +205,8 @@ Value Factory::build(Session& session, const Arguments& given, bool prefer_bindi
 Value Factory::trace(Session& session, eval::Function& function, const Arguments& given,
                      bool prefer_bindings) {
   Supply supply(session, bindings_, function, given);
-  Names names, absent;
+  Names names;
+  NamedValues compile_time;
   for (size_t index = 0; index < function.parameters().size(); ++index) {
     const ast::Parameter& parameter = function.parameters()[index];
     if (is_variadic(parameter)) continue;
@@ -215,7 +222,7 @@ Value Factory::trace(Session& session, eval::Function& function, const Arguments
                          fmt::format("`{}` is an argument of the compiled function, so -D cannot "
                                      "give it a value",
                                      parameter.name));
-    if (value && value->is_none()) absent.push_back(parameter.name);
+    if (value && value->is_none()) compile_time.emplace_back(parameter.name, Value());
   }
   Names wanted = names;
   for (const std::string& name : const_names(*function.definition())) {
@@ -224,9 +231,8 @@ Value Factory::trace(Session& session, eval::Function& function, const Arguments
   }
   supply.require(wanted, recipe.configs);
 
-  NamedValues compile_time;
   for (const std::string& name : names) compile_time.emplace_back(name, *supply.find(name));
-  for (const std::string& name : absent) compile_time.emplace_back(name, Value());
+
   return trace_function(session, function, compile_time, [&](const Names& constants) {
     for (const std::string& name : constants) supply.take_binding(name);
     supply.require(constants, recipe.configs);
@@ -279,6 +285,8 @@ std::shared_ptr<PrimFunc> resolve_entry(Session& session, Bindings& bindings, Va
     if (!is_callable(entry))
       session.wrong_type(entry, fmt::format("{}`{}`", level ? "the result of " : "", name),
                          "a kernel, or a function that leads to one");
+    const Location nowhere;  // No line of the user's makes this call.
+    const Interpreter::At at(session, nowhere);
     entry = eval::make<Factory>(bindings, recipe_of(entry))->build(session, {}, true);
   }
   session.refuse("`{}` keeps returning functions, and never a kernel", name);

@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "frontend/dialects/trace/builder.h"
+#include "frontend/dialects/trace/text_like.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
@@ -59,15 +60,25 @@ class IndexWidener final : public ir::Mutator {
   ir::Substitution named_;
 };
 
+class Key final : public TextLike {
+ public:
+  using TextLike::TextLike;
+  std::string type_name() const override { return "PassConfigKey"; }
+  MaybeValue attribute(Interpreter& in, const std::string& name) override {
+    return name == "value" ? Value(text()) : TextLike::attribute(in, name);
+  }
+};
+
 // TL_ENABLE_FAST_MATH is "tl.enable_fast_math". Keys come and go, so any of that form exists.
 MaybeValue key_named(const std::string& member) {
-  if (member == "TL_DISABLE_SAFE_MEMORY_ACCESS") return "tl.disable_safe_memory_legalize";
+  if (member == "TL_DISABLE_SAFE_MEMORY_ACCESS")
+    return eval::make<Key>("tl.disable_safe_memory_legalize");
   if (!member.starts_with("TL_") && !member.starts_with("TIR_") && !member.starts_with("CUDA_"))
     return std::nullopt;
   std::string key = member;
   for (char& letter : key) letter = std::tolower(static_cast<unsigned char>(letter));
   key[key.find('_')] = '.';
-  return key;
+  return eval::make<Key>(key);
 }
 
 }  // namespace

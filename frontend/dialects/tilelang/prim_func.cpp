@@ -96,6 +96,14 @@ eval::NamedValues declare_parameters(Session& session, const eval::Function& fun
   return locals;
 }
 
+// No line of the user's calls a kernel function, so it starts the chain of calls.
+Value run_body(Session& session, eval::Function& function, const eval::NamedValues& locals) {
+  const Location nowhere;
+  const Interpreter::At at(session, nowhere);
+  FunctionRules rules(session);
+  return function.run(session, locals, &rules);
+}
+
 // Arguments in the signature's order, however they were declared, and then the returned tensors.
 void sort_parameters(std::vector<ir::Parameter>& parameters, const eval::Function& function) {
   std::vector<ir::Parameter> sorted;
@@ -177,8 +185,8 @@ std::shared_ptr<PrimFunc> trace_function(Session& session, eval::Function& funct
   try {
     const eval::NamedValues locals =
         declare_parameters(session, function, compile_time, static_cast<bool>(constants));
-    FunctionRules rules(session);
-    check_result(session, function.run(session, locals, &rules));
+
+    check_result(session, run_body(session, function, locals));
     sort_parameters(builder.function.parameters, function);
     traced->function = builder.finish();
   } catch (const CompileError& error) {

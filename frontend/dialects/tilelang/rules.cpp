@@ -4,6 +4,7 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
@@ -47,6 +48,7 @@ Value freeze_scalar(Session& session, const std::string& name, Scalar& scalar) {
 Value freeze(Session& session, const std::string& name, const Value& value) {
   if (auto* scalar = value.as<Scalar>()) return freeze_scalar(session, name, *scalar);
   if (auto* buffer = value.as<Buffer>()) adopt_name(buffer->unnamed, name);
+  if (const auto* loop = value.as<Loop>(); loop && loop->thread) return wrap(session, loop->thread);
   const auto* slice = value.as<BufferSlice>();
   if (!slice) return value;
   Builder& builder = session.builder();
@@ -80,8 +82,10 @@ bool is_live(const Builder& builder, const Value& value) {
 bool is_compile_time(const Value& value) { return !as_run_time(value); }
 
 bool is_same(Session& session, const Value& a, const Value& b) {
-  const bool are_simple = (is_number(a) || a.as_str()) && (is_number(b) || b.as_str());
-  return are_simple ? session.equals(a, b) : a.is(b);
+  const auto is_simple = [](const Value& value) {
+    return (is_number(value) && is_compile_time(value)) || value.as_str();
+  };
+  return is_simple(a) && is_simple(b) ? session.equals(a, b) : a.is(b);
 }
 
 class Macro final : public eval::Object {

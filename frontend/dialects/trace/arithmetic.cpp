@@ -12,7 +12,7 @@ using ir::Op;
 using ir::Type;
 
 constexpr int64_t kExactInDouble = int64_t{1} << 53;
-constexpr int64_t kLargestMultipliedPower = 8;
+constexpr int64_t kLargestMultipliedPower = 16;
 
 bool is_float8(Type type) { return type.is_float() && type.bits() == 8; }
 

@@ -1,5 +1,6 @@
 #include "frontend/dialects/trace/bindings.h"
 
+#include "frontend/dialects/trace/scalar.h"
 #include "frontend/eval/module.h"
 
 namespace tirc::trace {
@@ -17,6 +18,19 @@ void Bindings::set_scope(eval::Module& module, eval::NamedValues fallbacks) {
 
 bool Bindings::has(const std::string& name) const { return items_.contains(name); }
 
+// Two bindings that name one dynamic size mean the same one.
+Value Bindings::same_size_as_before(const Value& value) const {
+  const auto label = [&](const Value& candidate) {
+    const auto* scalar = candidate.as<Scalar>();
+    if (!scalar || !session_.is_size(scalar->expr)) return std::string();
+    return ir::Var(scalar->expr).name() + ":" + scalar->expr.type().name();
+  };
+  for (const auto& [name, item] : items_)
+    if (item.value && !label(value).empty() && label(*item.value) == label(value))
+      return *item.value;
+  return value;
+}
+
 MaybeValue Bindings::find(const std::string& name) {
   asked_.push_back(name);
   if (!has(name)) return std::nullopt;
@@ -29,7 +43,7 @@ MaybeValue Bindings::find(const std::string& name) {
         !scope_->find(session_, fallback.first))
       extra.push_back(fallback);
   const std::string origin = fmt::format("<{} {}>", item.is_define ? "-D" : "--config", name);
-  item.value = session_.evaluate_text(*scope_, text, origin, extra);
+  item.value = same_size_as_before(session_.evaluate_text(*scope_, text, origin, extra));
   return item.value;
 }
 

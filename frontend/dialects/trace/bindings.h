@@ -28,6 +28,8 @@ class Bindings {
     MaybeValue value;
   };
 
+  Value same_size_as_before(const Value& value) const;
+
   Session& session_;
   eval::Module* scope_ = nullptr;
   eval::NamedValues fallbacks_;

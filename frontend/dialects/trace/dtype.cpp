@@ -46,7 +46,7 @@ int element_bits(const std::string& name) {
 }
 
 std::string dtype_name(Session& session, const Value& value) {
-  if (const auto* dtype = value.as<DType>()) return dtype->name();
+  if (const auto* dtype = value.as<DType>()) return dtype->text();
   for (const char* python_type : {"int", "float", "bool"})
     if (value.is(session.builtin(python_type))) return canonical(python_type);
   const std::string* text = value.as_str();
@@ -61,19 +61,19 @@ std::string dtype_name(Session& session, const Value& value) {
 }  // namespace
 
 DType::DType(const std::string& name, std::string package)
-    : text_(canonical(name)), package_(std::move(package)) {}
+    : TextLike(canonical(name)), package_(std::move(package)) {}
 
 MaybeValue DType::attribute(Interpreter& in, const std::string& name) {
-  const auto [element, lanes] = split_lanes(this->name());
+  const auto [element, lanes] = split_lanes(text());
   if (name == "bits") return element_bits(element);
   if (name == "lanes") return lanes;
   if (name == "bytes" || name == "itemsize") return (element_bits(element) * lanes + 7) / 8;
   if (name == "is_floating_point") return element.find("float") != std::string::npos;
   if (name == "as_torch")
-    return eval::native("as_torch()", [text = this->name()](Interpreter&, const Bound&) -> Value {
-      return eval::make<DType>(text, "torch.");
+    return eval::native("as_torch()", [own = text()](Interpreter&, const Bound&) -> Value {
+      return eval::make<DType>(own, "torch.");
     });
-  return in.find_attribute(text_, name);
+  return TextLike::attribute(in, name);
 }
 
 MaybeValue DType::call(Interpreter& in, const Arguments& arguments) {
@@ -81,31 +81,15 @@ MaybeValue DType::call(Interpreter& in, const Arguments& arguments) {
   const ir::Type type = to_type(session, self());
   if (arguments.positional.size() != 1 || !arguments.keywords.empty())
     session.refuse("T.{} takes the one value to convert; a run-time size is T.dynamic(name)",
-                   name());
+                   text());
   const Value& value = arguments.positional[0];
   const Value number = value.as_str() ? in.call(in.builtin("float"), {{value}}) : value;
   return wrap(session, convert(type, to_expr(session, number)));
 }
 
-MaybeValue DType::item(Interpreter& in, const Value& index) { return in.item(text_, index); }
+std::string DType::repr(Interpreter&) { return (package_.empty() ? "T." : package_) + text(); }
 
-std::optional<bool> DType::contains(Interpreter& in, const Value& needle) {
-  return in.contains(text_, needle);
-}
-
-MaybeValue DType::binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) {
-  return reflected ? in.binary(op, other, text_) : in.binary(op, text_, other);
-}
-
-bool DType::equals(Interpreter&, const Value& other) {
-  return other.as_str() && *other.as_str() == name();
-}
-
-size_t DType::hash(Interpreter& in) { return in.hash(text_); }
-
-std::string DType::repr(Interpreter&) { return (package_.empty() ? "T." : package_) + name(); }
-
-std::string DType::str(Interpreter&) { return package_ + name(); }
+std::string DType::str(Interpreter&) { return package_ + text(); }
 
 Value wrap(ir::Type type) { return eval::make<DType>(type.name()); }
 

@@ -1,32 +1,24 @@
 // Element types as Python sees them: strings with a few more powers.
 #pragma once
 
-#include "frontend/dialects/trace/session.h"
+#include "frontend/dialects/trace/text_like.h"
 
 namespace tirc::trace {
 
 // May name a type that the IR lacks; that is refused only where a kernel uses it.
-class DType final : public eval::Object {
+class DType final : public TextLike {
  public:
   // `package` is written in front of the name when it is printed.
   explicit DType(const std::string& name, std::string package = "");
-  const std::string& name() const { return *text_.as_str(); }
 
   std::string type_name() const override { return "dtype"; }
-  const Value* underlying() const override { return &text_; }
   MaybeValue attribute(Interpreter& in, const std::string& name) override;
   bool is_callable() const override { return true; }
   MaybeValue call(Interpreter& in, const Arguments& arguments) override;
-  MaybeValue item(Interpreter& in, const Value& index) override;
-  std::optional<bool> contains(Interpreter& in, const Value& needle) override;
-  MaybeValue binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) override;
-  bool equals(Interpreter& in, const Value& other) override;
-  size_t hash(Interpreter& in) override;
   std::string repr(Interpreter& in) override;
   std::string str(Interpreter& in) override;
 
  private:
-  Value text_;
   std::string package_;
 };
 

@@ -18,7 +18,7 @@ using ir::Op;
 
 // These go by their names in the operation table.
 constexpr std::string_view kTableFunctions =
-    "abs popcount clz exp exp2 exp10 expm1 log log2 log10 log1p sqrt rsqrt sin cos tan asin acos "
+    "abs popcount exp exp2 exp10 expm1 log log2 log10 log1p sqrt rsqrt sin cos tan asin acos "
     "atan sinh cosh tanh asinh acosh atanh erf atan2 hypot copysign isnan isinf isfinite floordiv "
     "floormod min max";
 
@@ -38,49 +38,67 @@ constexpr std::pair<const char*, Op> kRenamedFunctions[] = {
 
 using Formula = std::function<Expr(Session&, const Exprs&)>;
 
-// A function of `count` numbers. Python integers that give an integer give a Python integer.
-void define(Vocabulary& words, const std::string& name, int count, const Formula& formula) {
-  const char* parameters = count == 1 ? "x" : count == 2 ? "a, b" : "x, a, b";
-  words.def(fmt::format("T.{}({})", name, parameters), [=](Session& session, const Bound& args) {
-    Exprs operands;
-    bool are_python_ints = true;
-    for (int index = 0; index < count; ++index) {
-      operands.push_back(to_expr(session, args[index], "an operand of T." + name));
-      are_python_ints &= args[index].is_int();
-    }
-    const Expr result = formula(session, operands);
-    return are_python_ints ? wrap_index(session, result) : wrap(session, result);
-  });
+// Python integers that give an integer give a Python integer. `dtype=` is a relic with no meaning.
+void define(Vocabulary& words, const std::string& name, std::string_view parameters,
+            const Formula& formula) {
+  const int count = split_names(parameters).size();
+  words.def(fmt::format("T.{}({}, *, dtype=None)", name, parameters),
+            [=](Session& session, const Bound& args) {
+              Exprs operands;
+              bool are_python_ints = true;
+              for (int index = 0; index < count; ++index) {
+                operands.push_back(to_expr(session, args[index], "an operand of T." + name));
+                are_python_ints &= args[index].is_int();
+              }
+              if (!are_python_ints) return wrap(session, formula(session, operands));
+              if (count > 1)
+                operands[0] = convert(promote(operands[0].type(), ir::kInt64), operands[0]);
+              return wrap_index(session, formula(session, operands));
+            });
 }
 
 void define_operation(Vocabulary& words, const std::string& name, Op op) {
-  define(words, name, ir::info(op).accepts_count(1) ? 1 : 2,
+  define(words, name, ir::info(op).accepts_count(1) ? "x" : "a, b",
          [=](Session& session, const Exprs& operands) {
            return apply(session, op, operands, "T." + name);
          });
 }
 
+Value round_to_integer(Session& session, const Bound& args) {
+  const std::string mode = args[1].is_none() ? "ties-to-even" : session.to_str(args[1], "the mode");
+  if (mode != "ties-to-even" && mode != "ties-away-from-zero")
+    session.refuse("the rounding mode must be ties-to-even or ties-away-from-zero");
+  const Expr x = to_expr(session, args[0]);
+  if (!x.type().is_float()) return args[0];
+  return wrap(session,
+              apply(session, mode == "ties-to-even" ? Op::NearbyInt : Op::Round, {x}, "T.round"));
+}
+
 void define_formulas(Vocabulary& words) {
-  for (const std::string& name : split_names("floor ceil trunc round nearbyint"))
-    define(words, name, 1, [=](Session& session, const Exprs& x) {
+  words.def("T.round(x, rounding_mode=None)", round_to_integer);
+  define(words, "clz", "x", [](Session& session, const Exprs& x) {
+    return convert(ir::kInt32, apply(session, Op::Clz, x, "T.clz"));
+  });
+  for (const std::string& name : split_names("floor ceil trunc nearbyint"))
+    define(words, name, "x", [=](Session& session, const Exprs& x) {
       return x[0].type().is_float() ? apply(session, *ir::find_op(name), x, name) : x[0];
     });
-  define(words, "ceildiv", 2, [](Session& session, const Exprs& x) {
+  define(words, "ceildiv", "lhs, rhs", [](Session& session, const Exprs& x) {
     const Expr bias = apply(session, Op::Sub, {x[1], ir::constant(x[1].type(), 1)}, "T.ceildiv");
     const Expr sum = apply(session, Op::Add, {x[0], bias}, "T.ceildiv");
     return apply(session, Op::FloorDiv, {sum, x[1]}, "T.ceildiv");
   });
   words.alias("cdiv", "ceildiv");
-  define(words, "clamp", 3, [](Session& session, const Exprs& x) {
+  define(words, "clamp", "dst, min_val, max_val", [](Session& session, const Exprs& x) {
     const Expr raised = apply(session, Op::Max, {x[0], x[1]}, "T.clamp");
     return apply(session, Op::Min, {raised, x[2]}, "T.clamp");
   });
-  define(words, "sigmoid", 1, [](Session& session, const Exprs& x) {
+  define(words, "sigmoid", "x", [](Session& session, const Exprs& x) {
     const Expr decay = apply(session, Op::Exp, {negate(session, as_floating(x[0]))}, "T.sigmoid");
     const Expr one = ir::int32(1);
     return divide(session, one, apply(session, Op::Add, {one, decay}, "T.sigmoid"));
   });
-  define(words, "pow", 2,
+  define(words, "pow", "x, y",
          [](Session& session, const Exprs& x) { return power(session, x[0], x[1]); });
   words.alias("power", "pow");
   words.alias("pow_of_int", "pow");
@@ -198,7 +216,7 @@ Value if_then_else(Session& session, const Bound& args) {
 }
 
 void define_logic(Vocabulary& words) {
-  words.def("T.if_then_else(cond, t, f)", if_then_else);
+  words.def("T.if_then_else(cond, t, f, *, dtype=None)", if_then_else);
   words.def(
       "T.Select(condition, true_value, false_value)", [](Session& session, const Bound& args) {
         const Expr a = to_expr(session, args[1]), b = to_expr(session, args[2]);

@@ -18,6 +18,12 @@ std::string name_at(const std::vector<std::string>& names, size_t axis) {
 
 Expr trip_count(Builder& builder, const Axis& axis) {
   const Expr distance = builder.simplify(axis.stop - axis.start);
+  if (ir::as_int(distance) && ir::as_int(axis.step)) {
+    // Rounding up must not overflow.
+    const int64_t sign = *ir::as_int(axis.step) < 0 ? -1 : 1;
+    return ir::cast(distance.type(),
+                    ir::ceildiv(ir::cast(ir::kInt64, distance) * sign, axis.step * sign));
+  }
   const Expr upwards = ir::ceildiv(distance, axis.step);
   if (builder.can_prove(ir::lt(0, axis.step))) return upwards;
   const Expr downwards = ir::ceildiv(builder.simplify(axis.start - axis.stop), 0 - axis.step);

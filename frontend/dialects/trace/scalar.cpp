@@ -111,6 +111,13 @@ MaybeValue Scalar::binary(Interpreter& in, ast::BinaryOp op, const Value& other,
   return wrap(session, apply(session, *operation, {a, b}, ast::spelling(op)));
 }
 
+// A variable that is kept in a list or an attribute meets no rule for names.
+MaybeValue Scalar::in_place(Interpreter& in, ast::BinaryOp op, const Value& other) {
+  if (!is_reference) return std::nullopt;
+  store(Session::of(in), expr, in.binary(op, self(), other));
+  return self();
+}
+
 MaybeValue Scalar::compare(Interpreter& in, ast::CompareOp op, const Value& other) {
   using enum ast::CompareOp;
   if (!is_number(other)) return Object::compare(in, op, other);

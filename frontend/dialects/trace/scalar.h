@@ -27,6 +27,7 @@ class Scalar final : public eval::Object {
   bool set_item(Interpreter& in, const Value& index, const Value& value) override;
   MaybeValue unary(Interpreter& in, ast::UnaryOp op) override;
   MaybeValue binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) override;
+  MaybeValue in_place(Interpreter& in, ast::BinaryOp op, const Value& other) override;
   MaybeValue compare(Interpreter& in, ast::CompareOp op, const Value& other) override;
   bool equals(Interpreter& in, const Value& other) override;
   size_t hash(Interpreter& in) override;

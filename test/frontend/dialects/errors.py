@@ -1,0 +1,438 @@
+# What the TileLang dialect refuses, and where it points.
+# RUN: %python %S/Inputs/each_function.py %s | FileCheck %s
+import numpy
+import tilelang
+import tilelang.language as T
+
+Ints = T.Tensor((64,), T.int32)
+
+
+def sign(value):
+    return 1 if value > 0 else -1
+
+
+def clear_all(buffer):
+    for i in T.Parallel(64):
+        buffer[i] = 0
+
+
+@T.macro
+def bump(place: T.Ref):
+    place += 1
+
+
+@T.prim_func
+def use_after_block(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        if n > 0:
+            x = A[0]
+        A[1] = x
+    # CHECK-LABEL: == use_after_block: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: `x` is used after the block that defines it has ended
+
+
+@T.prim_func
+def python_value_under_if(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        x = 0
+        if n > 0:
+            x = 1
+        A[0] = x
+    # CHECK-LABEL: == python_value_under_if: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: `x` was given a Python value under a device `if`, and has it whatever the
+    # CHECK-NEXT: :[[#@LINE-4]]:13: note: it is assigned here
+
+
+@T.prim_func
+def python_sum_in_loop(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        total = 0
+        for i in range(4):
+            total += A[i]
+    # CHECK-LABEL: == python_sum_in_loop: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:13: error: `total` is read and then assigned in a device loop, but every iteration starts
+
+
+@T.prim_func
+def buffer_after_block(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        if n > 0:
+            tile = T.alloc_shared((4,), "int32")
+        T.clear(tile)
+    # CHECK-LABEL: == buffer_after_block: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:17: error: `tile` is used after the block that defines it has ended
+
+
+@T.prim_func
+def value_smuggled_out(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        kept = []
+        for i in range(4):
+            kept.append(A[i])
+        A[0] = kept[0]
+    # CHECK-LABEL: == value_smuggled_out: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: `i` is used after the block that defines it has ended
+
+
+@T.prim_func
+def loop_over_list(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        for i in [1, 2]:
+            A[i] = 0
+    # CHECK-LABEL: == loop_over_list: refused
+    # CHECK-NEXT: :[[#@LINE-3]]:9: error: {{.*}}what a kernel's `for` runs over must be range or a loop such as T.serial
+
+
+@T.prim_func
+def list_indexed_at_run_time(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        for i in T.unroll(2):
+            A[i] = [5, 6][i]
+    # CHECK-LABEL: == list_indexed_at_run_time: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:20: error: `i` is known only at run time, but a Python integer is needed here
+
+
+@T.prim_func
+def endless_while(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        while True:
+            A[0] = 1
+    # CHECK-LABEL: == endless_while: refused
+    # CHECK-NEXT: :[[#@LINE-3]]:9: error: this `while` is a device loop, and its condition is always true
+
+
+@T.prim_func
+def zero_step(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        for i in T.serial(0, 4, 0):
+            pass
+    # CHECK-LABEL: == zero_step: refused
+    # CHECK-NEXT: :[[#@LINE-3]]:18: error: a loop's step cannot be zero
+
+
+@T.prim_func
+def return_in_branch(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        if n > 0:
+            return
+    # CHECK-LABEL: == return_in_branch: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:13: error: `return` cannot stand in a device `if` or loop
+
+
+@T.prim_func
+def break_in_parallel(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        for i in T.Parallel(4):
+            break
+    # CHECK-LABEL: == break_in_parallel: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:13: error: `break` cannot leave T.Parallel, whose iterations have no order
+
+
+@T.prim_func
+def tile_in_parallel(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        for i in T.Parallel(4):
+            T.clear(A)
+    # CHECK-LABEL: == tile_in_parallel: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:13: error: T.clear is the work of all threads together, and cannot stand inside T.Parallel
+
+
+@T.prim_func
+def local_in_parallel(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        own = T.alloc_local((4,), "int32")
+        for i in T.Parallel(4):
+            own[i] = 0
+    # CHECK-LABEL: == local_in_parallel: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:13: error: a T.Parallel variable cannot index `own`, of which each thread has its own
+
+
+@T.prim_func
+def plain_python_branch(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        A[0] = sign(n)
+    # CHECK-LABEL: == plain_python_branch: refused
+    # CHECK-NEXT: error: `0 < n` is known only at run time, but plain Python needs its truth now
+    # CHECK-NEXT: :[[#@LINE-3]]:16: note: in this call of 'sign'
+
+
+@T.prim_func
+def plain_python_loop(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        clear_all(A)
+    # CHECK-LABEL: == plain_python_loop: refused
+    # CHECK-NEXT: error: plain Python cannot run a device loop: only a `for` statement of a kernel or of
+    # CHECK-NEXT: :[[#@LINE-3]]:9: note: in this call of 'clear_all'
+
+
+@T.prim_func
+def value_for_reference(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        bump(n + 1)
+    # CHECK-LABEL: == value_for_reference: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: `place` is a T.Ref, so it takes an element or a T.alloc_var, not a value
+
+
+@T.prim_func
+def integer_division(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        A[0] = n / 2
+    # CHECK-LABEL: == integer_division: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: `/` on two integers is ambiguous: use `//`, or cast one of them to a float
+
+
+@T.prim_func
+def float_floor_division(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        A[0] = T.float32(n) // 2
+    # CHECK-LABEL: == float_floor_division: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: `//` takes integers, not float32
+
+
+@T.prim_func
+def division_by_zero(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        A[0] = n % 0
+    # CHECK-LABEL: == division_by_zero: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: division by zero
+
+
+@T.prim_func
+def float_index(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        A[0.5] = 1
+    # CHECK-LABEL: == float_index: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: an index must be an integer, not float32
+
+
+@T.prim_func
+def too_many_indices(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        A[0, 0] = 1
+    # CHECK-LABEL: == too_many_indices: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: `A` has the shape 64 and takes 1 index, not 2
+
+
+@T.prim_func
+def stepped_slice(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.clear(A[::2])
+    # CHECK-LABEL: == stepped_slice: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:17: error: a slice of a buffer cannot have a step
+
+
+@T.prim_func
+def slice_assignment(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        A[0:4] = 1
+    # CHECK-LABEL: == slice_assignment: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: assigning to a slice is not supported: use T.copy or T.fill
+
+
+@T.prim_func
+def unequal_buffers(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.copy(A, T.alloc_shared((32,), "int32"))
+    # CHECK-LABEL: == unequal_buffers: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.copy from 64 of `A` to 32 of `buffer`: two whole buffers need equal shapes
+
+
+@T.prim_func
+def unpaired_extents(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.copy(A[0:32], T.alloc_shared((4, 8), "int32"))
+    # CHECK-LABEL: == unpaired_extents: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.copy from 32 of `A` to 4 x 8 of `buffer`: the extents other than 1 do not pair
+
+
+@T.prim_func
+def small_destination(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.copy(A[0:32], T.alloc_shared((16,), "int32"))
+    # CHECK-LABEL: == small_destination: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.copy from 32 of `A` to 16 of `buffer`: the destination is smaller than the
+
+
+@T.prim_func
+def gemm_shapes(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        a = T.alloc_shared((16, 32), "float16")
+        T.gemm(a, a, T.alloc_fragment((16, 16), "float32"))
+    # CHECK-LABEL: == gemm_shapes: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.gemm cannot multiply 16 x 32 by 16 x 32 into 16 x 16
+
+
+@T.prim_func
+def gemm_dynamic(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        a = T.alloc_shared((16, n), "float16")
+        T.gemm(a, a, T.alloc_fragment((16, 16), "float32"), transpose_B=True)
+    # CHECK-LABEL: == gemm_dynamic: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.gemm needs tiles of constant size, but `a` has the extent `n`, which is known
+
+
+@T.prim_func
+def dynamic_fragment(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        regs = T.alloc_fragment((n,), "int32")
+    # CHECK-LABEL: == dynamic_fragment: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: registers need a constant shape, but n is known only at run time
+
+
+@T.prim_func
+def reduce_shape(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.reduce_sum(T.alloc_fragment((4, 8), "int32"), T.alloc_fragment((8,), "int32"))
+    # CHECK-LABEL: == reduce_shape: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: the result is 4, but `buffer` is 8
+
+
+@T.prim_func
+def reduce_axis(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.cumsum(T.alloc_fragment((4, 8), "int32"), dim=2)
+    # CHECK-LABEL: == reduce_axis: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: dim=2 is out of range: `buffer` has 2 dimension(s)
+
+
+@T.prim_func
+def atomic_in_registers(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.atomic_add(T.alloc_local((1,), "int32")[0], 1)
+    # CHECK-LABEL: == atomic_in_registers: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.atomic_add works on global or shared memory, but `buffer` is in registers
+
+
+@T.prim_func
+def region_atomic_result(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.atomic_add(A, 1, return_prev=True)
+    # CHECK-LABEL: == region_atomic_result: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.atomic_add on a region cannot return the old values
+
+
+@T.prim_func
+def view_size(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.view(A, dtype="int8")
+    # CHECK-LABEL: == view_size: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: a view must have the size of its buffer, but 64 of int8 is not 64 of int32
+
+
+@T.prim_func
+def reinterpret_size(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        A[0] = T.reinterpret(n, "float16")
+    # CHECK-LABEL: == reinterpret_size: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: T.reinterpret cannot turn the 32 bits of int32 into the 16 of float16
+
+
+@T.prim_func
+def misspelt_name(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.alloc_shard((4,), "int32")
+    # CHECK-LABEL: == misspelt_name: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: tirc knows no `alloc_shard` in tilelang.language; did you mean `alloc_shared`?
+
+
+@T.prim_func
+def misspelt_dtype(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.alloc_shared((4,), "flaot16")
+    # CHECK-LABEL: == misspelt_dtype: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: `flaot16` is not a dtype; did you mean `float16`?
+
+
+@T.prim_func
+def misspelt_argument(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.clear(buffr=A)
+    # CHECK-LABEL: == misspelt_argument: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: {{.*}}T.clear() got an unexpected keyword argument 'buffr'
+
+
+@T.prim_func
+def unsupported_name(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.sync_grid()
+    # CHECK-LABEL: == unsupported_name: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.sync_grid is not supported
+
+
+@T.prim_func
+def unsupported_argument(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.sync_threads(1, 64)
+    # CHECK-LABEL: == unsupported_argument: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: a numbered T.sync_threads is not supported
+
+
+@T.prim_func
+def unsupported_type(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.alloc_shared((4,), T.int4)
+    # CHECK-LABEL: == unsupported_type: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: the type int4 is not supported
+
+
+@T.prim_func
+def foreign_statement(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        numpy.seterr()
+    # CHECK-LABEL: == foreign_statement: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: this depends on 'numpy' (through 'numpy.seterr(...)'), which is not available at
+
+
+@T.prim_func
+def nested_kernel(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        with T.Kernel(1):
+            pass
+    # CHECK-LABEL: == nested_kernel: refused
+    # CHECK-NEXT: :[[#@LINE-3]]:14: error: T.Kernel cannot stand inside another
+
+
+@T.prim_func
+def const_in_prim_func(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.const("M")
+    # CHECK-LABEL: == const_in_prim_func: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.const can be used only in the body of a @tilelang.jit function
+
+
+@T.prim_func
+def tile_on_the_host(A: Ints):
+    T.clear(A)
+    # CHECK-LABEL: == tile_on_the_host: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:5: error: T.clear can be used only inside `with T.Kernel(...)`
+
+
+@T.prim_func
+def untyped_parameter(A):
+    pass
+    # CHECK-LABEL: == untyped_parameter: refused
+    # CHECK-NEXT: :[[#@LINE-3]]:23: error: `A` needs a type, as in `A: T.Tensor(shape, dtype)`
+
+
+@tilelang.jit
+def used_before_its_type(A: T.Tensor):
+    with T.Kernel(A.shape[0]):
+        pass
+    # CHECK-LABEL: == used_before_its_type: refused
+    # CHECK-NEXT: :[[#@LINE-3]]:19: error: `A` has no type yet, and tirc sees no argument to take it from: write `A:
+
+
+@tilelang.jit
+def output_not_returned():
+    out = T.empty((4,))
+    with T.Kernel(1):
+        out[0] = 1
+    # CHECK-LABEL: == output_not_returned: refused
+    # CHECK-NEXT: :[[#@LINE-4]]:11: error: `out` comes from T.empty and must be returned
+
+
+@tilelang.jit
+def returns_no_kernel():
+    return 5
+    # CHECK-LABEL: == returns_no_kernel: refused
+    # CHECK-NEXT: :[[#@LINE-3]]:1: error: {{.*}}the result of `returns_no_kernel` must be a kernel, or a function that
