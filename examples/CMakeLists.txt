@@ -1,1 +1,2 @@
+add_subdirectory(fusion)
 add_subdirectory(gemm)
