@@ -1,6 +1,7 @@
 // Tuples, lists, ranges, slices and native iterators.
 #include <algorithm>
 
+#include "frontend/eval/class.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/listing.h"
 #include "frontend/eval/numbers.h"
@@ -32,6 +33,16 @@ int64_t count_steps(Wide start, Wide stop, Wide step) {
 int64_t saturated(Interpreter& in, const Value& value, std::string_view what) {
   if (is_big_int(value)) return *number_order(value, 0) * INT64_MAX;
   return in.to_int(value, what);
+}
+
+// `__index__` may resize the list, so it runs before the size is read.
+Value without_instances(Interpreter& in, const Value& index) {
+  const auto number = [&](const Value& part) {
+    return part.as<Instance>() ? Value(in.to_int(part, "an index")) : part;
+  };
+  const Slice* slice = index.as<Slice>();
+  if (!slice) return number(index);
+  return make<Slice>(number(slice->start), number(slice->stop), number(slice->step));
 }
 
 void reserve(Interpreter& in, int64_t items) {
@@ -70,7 +81,8 @@ Value Sequence::with_items(Values other_items) const {
   return is_tuple() ? Value::tuple(std::move(other_items)) : Value::list(std::move(other_items));
 }
 
-MaybeValue Sequence::item(Interpreter& in, const Value& index) {
+MaybeValue Sequence::item(Interpreter& in, const Value& written) {
+  const Value index = without_instances(in, written);
   const Slice* slice = index.as<Slice>();
   if (!slice) return items.at(checked_position(in, index, items.size(), type_name()));
   const Slice::Positions picked = slice->within(in, items.size());
@@ -143,7 +155,8 @@ size_t Tuple::hash(Interpreter& in) {
   return result;
 }
 
-bool List::set_item(Interpreter& in, const Value& index, const Value& value) {
+bool List::set_item(Interpreter& in, const Value& written, const Value& value) {
+  const Value index = without_instances(in, written);
   in.track(*this);
   const Slice* slice = index.as<Slice>();
   if (!slice) {
@@ -166,7 +179,8 @@ bool List::set_item(Interpreter& in, const Value& index, const Value& value) {
   return true;
 }
 
-bool List::delete_item(Interpreter& in, const Value& index) {
+bool List::delete_item(Interpreter& in, const Value& written) {
+  const Value index = without_instances(in, written);
   const Slice* slice = index.as<Slice>();
   Slice::Positions picked{.step = 1, .count = 1};
   if (slice)

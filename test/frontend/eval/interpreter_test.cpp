@@ -144,6 +144,8 @@ TEST(Interpreter, ErrorsPointAtTheUsersLine) {
       {"def f(n):\n assert n % 2 == 0, f'{n} is odd'\nx = f(3)", "2:2: AssertionError: 3 is odd"},
       {"import math\nx = math.gcd(1.5, 2)", "2:5: TypeError: 'float' object cannot"},
       {"import itertools\nx = list(itertools.starmap(lambda: 1 / 0, [()]))", "2:36: ZeroDiv"},
+      {"l = [1]\nclass I:\n def __index__(self): return l.clear() or 0\nx = l[I()]",
+       "4:5: IndexError"},
       {"class x(metaclass=len): pass", "1:1: metaclasses are not supported"},
       {"def f():\n print((yield))\nx = list(f())", "2:9: 'yield' is supported only"},
   });
