@@ -56,12 +56,16 @@ PassFunction unroll;
 PassFunction add_fast_variants;
 // Sends accumulators to shared memory by stmatrix, and on to global memory by TMA.
 PassFunction stage_accumulator_stores;
+// Runs a masked loop without its mask wherever the tile's corners show that it hides nothing.
+PassFunction skip_masks;
 // Renumbers independent blocks so that neighbours share tiles in L2, and makes grids persistent.
 PassFunction order_blocks;
 // Moves fetches to a producer warp that feeds the other threads through TMA and mbarrier rings.
 PassFunction specialize_warps;
 // Runs the remaining fetches of each pipelined loop ahead, by cp.async.
 PassFunction pipeline_loops;
+// Lets a kernel start, up to its first global access, while the one before it is finishing.
+PassFunction overlap_launches;
 
 // memory/
 

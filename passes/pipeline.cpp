@@ -25,6 +25,7 @@ constexpr Pass kPipeline[] = {
 
     // Scheduling, while copies and products are still single statements.
     {"stage-accumulator-stores", stage_accumulator_stores, kOptional},
+    {"skip-masks", skip_masks, kOptional},
     {"order-blocks", order_blocks, kOptional},
     {"specialize-warps", specialize_warps, kOptional},
     {"pipeline-loops", pipeline_loops, kOptional},
@@ -46,6 +47,7 @@ constexpr Pass kPipeline[] = {
     {"unroll", unroll},
     {"simplify", simplify},
     {"cheapen-division", cheapen_division, kOptional},
+    {"overlap-launches", overlap_launches, kOptional},
 
     {"split-host-device", split_host_device},
 };

@@ -67,7 +67,9 @@ void bind_parameters(Emitter& emitter, llvm::Function& function) {
     llvm::AttrBuilder attributes(function.getContext());
     if (parameter.tensor) {
       // LLVM takes noalias to mean that no barrier lets another thread's writes through.
-      if (!parameter.may_alias && !(parameter.written && shares_writes)) {
+      // It also makes loads of a read-only tensor free to rise above the wait for the kernel before.
+      const bool starts_early = emitter.kernel().options.dependent_launch;
+      if (!parameter.may_alias && !(parameter.written && shares_writes) && !starts_early) {
         attributes.addAttribute(llvm::Attribute::NoAlias);
       }
       if (!parameter.written) attributes.addAttribute(llvm::Attribute::ReadOnly);

@@ -18,8 +18,7 @@ Stmt with_layouts(const Stmt& stmt, const LayoutMap& layouts) {
     if (layouts.contains(allocate.storage->id)) allocate.layout = layouts.at(allocate.storage->id);
     if (!allocate.layout || allocate.layout->swizzle.bits == 0) return;
     const Swizzle& swizzle = allocate.layout->swizzle;
-    const int period = allocate.storage->type.bytes()
-                       << (swizzle.base + swizzle.shift + swizzle.bits);
+    const int period = 8 * allocate.storage->type.bytes() << (swizzle.base + swizzle.bits);
     allocate.alignment = std::max(allocate.alignment, period);
   });
 }

@@ -4,6 +4,39 @@
 
 namespace tirc::passes {
 
+int64_t Fetch::bytes() const {
+  return element_count(*as_ints(storage->shape)) * storage->type.bytes();
+}
+
+int Fetch::stages() const {
+  int stages = 0;
+  for (const Stmt& owner : owners)
+    if (owner.as<For>() && owner.as<For>()->stages > 0) stages = owner.as<For>()->stages;
+  return stages;
+}
+
+bool is_scheduled_by_hand(const Stmt& kernel) {
+  return contains(kernel, [](const Stmt& stmt) { return stmt.as<ThreadSet>() != nullptr; }) ||
+         calls(kernel, [](const OpInfo& row) {
+           return row.traits.mbarrier || row.op == Op::NamedBarrier ||
+                  row.op == Op::NamedBarrierArrive || row.op == Op::ClusterWait ||
+                  row.op == Op::ClusterSync || row.op == Op::ShuffleElect ||
+                  row.op == Op::GridDependencyWait || row.feature == Feature::RegisterResizing;
+         });
+}
+
+bool has_several_waves(const Kernel& kernel, const Target& target) {
+  const std::optional<Shape> grid = as_ints(kernel.grid);
+  return !grid || element_count(*grid) > target.limits.num_sms;
+}
+
+bool can_specialize(const Stmt& kernel) {
+  constexpr int kMostConsumers = 4 * kWarpgroupSize;
+  const int threads = kernel.as<Kernel>()->threads[0];
+  return !is_scheduled_by_hand(kernel) && calls(kernel, Op::TileWgmma) &&
+         threads <= kMostConsumers && threads % kWarpgroupSize == 0;
+}
+
 Fetches::Fetches(const Stmt& scope, const Stmt& kernel, const Function& function)
     : kernel_(kernel), written_(written_storages(scope, function)) {
   for (const Var& var : kernel.as<Kernel>()->thread_vars) unpredictable_vars_.insert(var.id());

@@ -15,7 +15,18 @@ struct Fetch {
   Stmt copy;
   Storage storage;
   Stmts owners;  // The loops and branches between the scope and the copy, outermost first.
+
+  int64_t bytes() const;
+  // What the innermost pipelined loop around it asks for; 0 outside any.
+  int stages() const;
 };
+
+// Whether the author has divided the threads or synchronises them by their own means.
+bool is_scheduled_by_hand(const Stmt& kernel);
+// Whether the grid may have more blocks than the GPU has multiprocessors.
+bool has_several_waves(const Kernel& kernel, const Target& target);
+// Whether a producer warp may be added.
+bool can_specialize(const Stmt& kernel);
 
 class Fetches {
  public:

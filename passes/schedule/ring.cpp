@@ -32,7 +32,7 @@ Stmt Ring::initialize(int consumer_warps) const {
     stmts.push_back(
         perform(location_, Op::MbarrierInit, {address(full_, {int32(each)}), int32(1)}));
     stmts.push_back(perform(location_, Op::MbarrierInit,
-                            {address(empty_, {int32(each)}), int32(consumer_warps)}));
+                            {address(empty_, {int32(each)}), int32(consumer_warps * blocks_)}));
   }
   return seq(stmts);
 }
@@ -53,8 +53,11 @@ Stmt Ring::wait_until_full() const {
   return perform(location_, Op::MbarrierWait, {full_barrier(), phase()});
 }
 
-Stmt Ring::release(const Expr& stage) const {
-  return perform(location_, Op::MbarrierArrive, {address(empty_, {stage})});
+Stmt Ring::release(const Expr& stage, const Expr& lane) const {
+  const Expr barrier = address(empty_, {stage});
+  return when(lt(lane, blocks_),
+              blocks_ == 1 ? perform(location_, Op::MbarrierArrive, {barrier})
+                           : perform(location_, Op::MbarrierArriveRemote, {barrier, lane}));
 }
 
 }  // namespace tirc::passes

@@ -13,6 +13,8 @@ class Ring {
   Ring(const std::string& name, int depth, Location location);
 
   int depth() const { return depth_; }
+  // The cluster's blocks fill each other's stages, so each is free only once all have released it.
+  void share_with(int blocks) { blocks_ = blocks; }
 
   Stmt allocate() const;
   // By one thread, before either side starts.
@@ -26,14 +28,15 @@ class Ring {
   Expr full_barrier() const;
 
   Stmt wait_until_full() const;
-  // By one thread of each consuming warp.
-  Stmt release(const Expr& stage) const;
+  // By each consuming warp.
+  Stmt release(const Expr& stage, const Expr& lane) const;
   Expr previous_stage() const;
 
  private:
   Expr phase() const;
 
   int depth_;
+  int blocks_ = 1;
   Location location_;
   View full_, empty_, cursor_;
 };

@@ -21,12 +21,14 @@ Stmt issue_boxes(const Stmt& stmt, const TmaPlan& plan) {
   const Region& shared = is_store ? copy.source : copy.destination;
   const Var map(global.view.name() + "_map", kTensorMap);
   Stmts stmts = {stmt.with(MakeTensorMap{map, global.view, plan.box, plan.swizzle_bytes})};
+  const Op load = copy.multicast ? Op::TmaLoadMulticast : Op::TmaLoad;
   for (const Exprs& offset : plan.offsets) {
     Exprs args = {address(shared.view, element_of(shared, offset)), map};
     if (!is_store) args.push_back(copy.barrier);
+    if (copy.multicast) args.push_back(copy.multicast);
     for (const Expr& coordinate : tma_coordinates(element_of(global, offset)))
       args.push_back(coordinate);
-    stmts.push_back(perform(stmt.location(), is_store ? Op::TmaStore : Op::TmaLoad, args));
+    stmts.push_back(perform(stmt.location(), is_store ? Op::TmaStore : load, args));
   }
   return seq(stmts);
 }

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/allocations.h"
 #include "passes/declarations.h"
@@ -5,16 +7,17 @@
 namespace tirc::passes {
 namespace {
 
-// Whether the first eight threads of a warp, which share a wavefront, reach different rows.
-bool crosses_rows(const Parallel& loop, const Access& access) {
+// The rows between the first eight threads of a warp, which share a wavefront; 0 if they keep to
+// one.
+int64_t row_step(const Parallel& loop, const Access& access) {
   int64_t place = 1;
   for (const Digit& digit : loop.layout->thread) {
     if (place >= 8) break;
     place *= digit.extent;
     for (size_t dim = 0; digit.dim != Digit::kReplica && dim + 1 < access.indices.size(); ++dim)
-      if (uses(access.indices[dim], loop.vars[digit.dim])) return true;
+      if (uses(access.indices[dim], loop.vars[digit.dim])) return digit.stride;
   }
-  return false;
+  return 0;
 }
 
 }  // namespace
@@ -36,8 +39,11 @@ void swizzle_shared_tiles(Module& module, const PassContext& /*context*/) {
           return;
         }
         const auto* loop = site.enclosing<Parallel>();
-        if (loop && loop->layout && crosses_rows(*loop, access))
-          layouts[storage->id] = swizzled_layout(*shape, storage->type, row_bytes);
+        const uint64_t step = loop && loop->layout ? row_step(*loop, access) : 0;
+        if (step == 0) return;
+        // The pattern changes with the bits of the row in which those threads differ.
+        Layout& layout = layouts[storage->id] = swizzled_layout(*shape, storage->type, row_bytes);
+        layout.swizzle.shift += std::countr_zero(step);
       });
     });
     for (const uint64_t id : fixed) layouts.erase(id);

@@ -1,0 +1,129 @@
+#include "passes/schedule/overlap_products.h"
+
+#include <algorithm>
+
+#include "passes/analysis/accesses.h"
+
+namespace tirc::passes {
+namespace {
+
+// Two warpgroups fall into step with each other unaided.
+constexpr int kFewestTakingTurns = 3;
+
+// One iteration, cut at its products. The waits that followed them are left out.
+struct Phases {
+  Stmts allocations;
+  Stmts head;  // Ends with the first product.
+  Stmts middle;
+  Stmts issue;  // The waits for the second product's operands, and that product.
+  Stmts tail;
+};
+
+std::optional<Phases> cut(const Stmt& body) {
+  Phases phases;
+  Stmts* current = &phases.head;
+  const Stmts stmts = statements(body);
+  for (size_t position = 0; position < stmts.size(); ++position) {
+    const Stmt& stmt = stmts[position];
+    const auto* gemm = stmt.as<Gemm>();
+    if (!gemm) {
+      const bool schedules = contains(stmt, [](const Stmt& each) {
+        return each.as<Gemm>() || each.as<Copy>() || as_call(each, Op::SyncThreads);
+      });
+      if (schedules) return std::nullopt;
+      (stmt.as<Allocate>() ? phases.allocations : *current).push_back(stmt);
+      continue;
+    }
+    if (gemm->op != Op::TileWgmma || current == &phases.tail || ++position == stmts.size() ||
+        !as_call(stmts[position], Op::WgmmaWait))
+      return std::nullopt;
+    if (current == &phases.head) {
+      phases.head.push_back(stmt);
+      current = &phases.middle;
+      continue;
+    }
+    for (phases.issue = {stmt};
+         !phases.middle.empty() && as_call(phases.middle.back(), Op::MbarrierWait);
+         phases.middle.pop_back())
+      phases.issue.insert(phases.issue.begin(), phases.middle.back());
+    current = &phases.tail;
+  }
+  return phases.issue.empty() || can_leave(body) ? std::nullopt : std::optional(phases);
+}
+
+bool depends(const Stmt& a, const Stmt& b, const Function& function) {
+  const auto disturbs = [&](const Stmt& writer, const Stmt& other) {
+    const IdSet written = written_storages(writer, function);
+    return any_access(
+        other, [&](const Access& access) { return written.contains(access.view.storage->id); });
+  };
+  return disturbs(a, b) || disturbs(b, a);
+}
+
+Stmt wait_for(const Stmt& product, int still_running) {
+  const Region& sums = product.as<Gemm>()->c;
+  return perform(product.location(), Op::WgmmaWait,
+                 {int32(still_running), address(sums.view, sums.origin)});
+}
+
+}  // namespace
+
+// Barrier 1 + w is warpgroup w's: it waits there, and the one before it arrives.
+Stmt ProductOverlapper::turn(Op op, const Expr& warpgroup, const Location& location) const {
+  return perform(location, op, {1 + warpgroup % warpgroups_, int32(2 * kWarpgroupSize)});
+}
+
+Stmt ProductOverlapper::prologue(const Location& location) const {
+  if (!takes_turns_) return {};
+  return when(eq(thread_ / kWarpgroupSize, warpgroups_ - 1),
+              turn(Op::NamedBarrierArrive, int32(0), location));
+}
+
+Stmt ProductOverlapper::overlap(const Stmt& stmt) {
+  const For& loop = *stmt.as<For>();
+  std::optional<Phases> phases = cut(loop.body);
+  if (!phases) return stmt;
+  const Stmt second = seq({seq(phases->issue), seq(phases->tail)}),
+             first = seq({seq(phases->head), seq(phases->middle)});
+  const IdSet earlier_vars = defined_vars(first);
+  const bool uses_earlier = contains_expr(second, [&](const Expr& each) {
+    return each.as<Variable>() && earlier_vars.contains(each.as<Variable>()->id);
+  });
+  const bool prints = calls(loop.body, Op::Print);
+  if (uses_earlier || prints || depends(seq(phases->head), second, function_)) return stmt;
+
+  const Location& at = stmt.location();
+  const Var& k = loop.var;
+  const Var trips("trips", k.type());
+  const auto iteration = [&](const Stmts& stmts, const Expr& number) {
+    return substitute(seq(stmts), {{k.id(), number}});
+  };
+  const auto resumes =
+      std::find_if(phases->middle.begin(), phases->middle.end(),
+                   [&](const Stmt& each) { return depends(each, second, function_); });
+  // A block barrier during a turn would wait for the warpgroups that are waiting for theirs.
+  const bool turns =
+      warpgroups_ >= kFewestTakingTurns && !any_access(loop.body, [](const Access& access) {
+        return access.writes && !access.traits.mbarrier && access.view.space() == Space::Shared;
+      });
+  takes_turns_ |= turns;
+  const Expr warpgroup = thread_ / kWarpgroupSize;
+  const Stmt product = phases->head.back();
+  const Stmts before_product(phases->head.begin(), phases->head.end() - 1);
+
+  const Stmt start = refresh_definitions(iteration(
+      {seq(phases->head), wait_for(product, 0), seq(phases->middle)}, constant(k.type(), 0)));
+  const Stmt steady = seq(
+      {iteration(before_product, k + 1), turns ? turn(Op::NamedBarrier, warpgroup, at) : Stmt(),
+       iteration({product}, k + 1), seq(phases->issue),
+       turns ? turn(Op::NamedBarrierArrive, warpgroup + 1, at) : Stmt(), wait_for(product, 1),
+       iteration(Stmts(phases->middle.begin(), resumes), k + 1), wait_for(phases->issue.back(), 0),
+       seq(phases->tail), iteration(Stmts(resumes, phases->middle.end()), k + 1)});
+  const Stmt finish = refresh_definitions(iteration(
+      {seq(phases->issue), wait_for(phases->issue.back(), 0), seq(phases->tail)}, trips - 1));
+  return seq({stmt.with(Let{trips, loop.extent}),
+              when(lt(0, trips), seq({seq(phases->allocations), start,
+                                      stmt.with(For{k, trips - 1, steady}), finish}))});
+}
+
+}  // namespace tirc::passes
