@@ -140,7 +140,7 @@ Value zip(Interpreter& in, const Bound& args) {
 
 Value enumerate(Interpreter& in, const Bound& args) {
   return make_iterator([source = in.iterate(args[0]), count = args[1]](Interpreter& in) mutable {
-    const MaybeValue item = in.next(source);
+    MaybeValue item = in.next(source);
     if (!item) return item;
     return MaybeValue(
         Value::tuple({std::exchange(count, in.binary(BinaryOp::Add, count, 1)), *item}));

@@ -183,7 +183,7 @@ bool Class::set_attribute(Interpreter&, const std::string& name, const Value& va
 MaybeValue Class::call(Interpreter& in, const Arguments& arguments) {
   if (!constructor.is_none()) return in.call(constructor, arguments);
   if (is_native_ && !bases_.empty()) return {};
-  const Value result = in.call(bound_method(*attribute(in, "__new__"), self()), arguments);
+  Value result = in.call(bound_method(*attribute(in, "__new__"), self()), arguments);
   if (const auto* instance = result.as<Instance>();
       instance && instance->type().is_subclass_of(*this))
     in.call(bind_member(in, Value(*instance->type().find("__init__")), &result, *this), arguments);
@@ -236,7 +236,8 @@ MaybeValue find_member(Interpreter& in, const Class& type, const std::string& na
   for (const Class* each : type.lineage()) {
     if (!each->is_native()) continue;
     for (const std::string& prefix : method_prefixes(each->name()))
-      if (MaybeValue method = in.find_module("_methods")->find(in, prefix + "_" + name))
+      if (MaybeValue method =
+              in.find_module("_methods")->find(in, fmt::format("{}_{}", prefix, name)))
         return method;
   }
   return {};

@@ -113,7 +113,7 @@ std::string format_int(const Value& number, const Spec& spec) {
 
 // A precision with no type is 'g', except that a whole number keeps its ".0".
 std::string general_with_point(double size, int precision) {
-  const std::string text = fmt::format("{:.{}g}", size, std::max(precision, 1));
+  std::string text = fmt::format("{:.{}g}", size, std::max(precision, 1));
   if (text.find_first_of(".en") != std::string::npos) return text;
   if (std::ssize(text) < precision) return text + ".0";
   std::string digits = text.substr(1, text.find_last_not_of('0'));

@@ -44,7 +44,7 @@ MaybeValue Instance::call_special(Interpreter& in, std::string_view name, Values
 }
 
 MaybeValue Instance::call_operator(Interpreter& in, const std::string& name, const Value& other) {
-  const MaybeValue result = call_special(in, name, {other});
+  MaybeValue result = call_special(in, name, {other});
   return result && result->is(in.not_implemented()) ? std::nullopt : result;
 }
 

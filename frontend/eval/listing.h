@@ -9,16 +9,17 @@
 namespace tirc::eval {
 
 // The texts of `items` with commas between, or "..." when `container` is met inside itself.
-// They are a copy, because describing one may change the container.
 template <typename Items, typename Describe>
-std::string listing(Interpreter& in, const Object& container, Items items, Describe describe) {
+std::string listing(Interpreter& in, const Object& container, const Items& items,
+                    Describe describe) {
   if (std::find(in.printing.begin(), in.printing.end(), &container) != in.printing.end())
     return "...";
   in.printing.push_back(&container);
   const AtExit leave([&] { in.printing.pop_back(); });
   std::string text;
   const char* separator = "";
-  for (const auto& item : items) {
+  // A copy, because describing an item may change the container.
+  for (const auto& item : Items(items)) {
     text += std::exchange(separator, ", ") + describe(item);
     in.check_size(text.size());
   }

@@ -280,9 +280,10 @@ Names changed_names(const NameUses& uses) {
   Names changed;
   for (const Change& change : uses.changes)
     if (!change.callee || change.is_purpose) changed.insert(change.name);
-  for (auto alias = uses.aliases.rbegin(); alias != uses.aliases.rend(); ++alias)
-    if (changed.contains(alias->first) && uses.bound.contains(alias->first))
-      changed.insert(alias->second);
+  for (size_t i = uses.aliases.size(); i-- > 0;) {
+    const auto& [alias, source] = uses.aliases[i];
+    if (changed.contains(alias) && uses.bound.contains(alias)) changed.insert(source);
+  }
   return changed;
 }
 

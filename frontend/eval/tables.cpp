@@ -164,7 +164,7 @@ MaybeValue Set::binary(Interpreter& in, BinaryOp op, const Value& other, bool re
 }
 
 MaybeValue Set::in_place(Interpreter& in, BinaryOp op, const Value& other) {
-  const MaybeValue result = binary(in, op, other, false);
+  MaybeValue result = binary(in, op, other, false);
   if (!result || frozen_) return result;
   for (const auto& entry : entries()) erase(in, entry.first);
   for (const auto& entry : result->as<Set>()->entries()) set(in, entry.first);

@@ -286,8 +286,8 @@ MaybeValue TopLevel::find_in_stars(const std::string& name, size_t time) {
   if (time == statements_.size() || statements_[time].stars.empty()) return {};
   const Values stars = std::exchange(statements_[time].stars, {});  // Imports may form a circle.
   const AtExit restore([&] { statements_[time].stars = stars; });
-  for (auto star = stars.rbegin(); star != stars.rend(); ++star)
-    if (auto* source = star->as<Module>())
+  for (const Value& star : stars)
+    if (auto* source = star.as<Module>())
       if (MaybeValue found = source->exported(in_, name)) return found;
   return {};
 }
@@ -403,7 +403,10 @@ void TopLevel::set_later(const std::string& name, std::function<Value()> compute
   variables_[name].versions[now_] = {.compute = std::move(compute), .settled = now_ + 1};
 }
 
-void TopLevel::add_star(const Value& module) { statements_[now_].stars.push_back(module); }
+void TopLevel::add_star(const Value& module) {
+  Values& stars = statements_[now_].stars;
+  stars.insert(stars.begin(), module);  // The latest wins.
+}
 
 void TopLevel::drop_references() {
   variables_.clear();
