@@ -12,7 +12,7 @@ constexpr int64_t kMostUnrolledRuns = 16;
 constexpr int kLongestRun = 16;
 
 bool is_memory_effect(const Stmt& stmt) {
-  if (stmt.as<Evaluate>()) return true;
+  if (stmt.as<Evaluate>()) return !can_leave(stmt);
   const auto* store = stmt.as<Store>();
   return store && (store->view.space() == Space::Global || store->view.space() == Space::Shared);
 }
