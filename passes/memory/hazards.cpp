@@ -53,6 +53,7 @@ std::optional<std::map<int64_t, int>> threads_by_element(const Access& access, c
 }  // namespace
 
 Hazards::Hazards(const Stmt& kernel, Site& site) {
+  const IdSet written = written_storages(kernel, site.function());
   site.visit_inside(kernel, [&](const Stmt& stmt) {
     if (const auto* allocate = stmt.as<Allocate>(); allocate && allocate->byte_offset) {
       // Storages of dynamic size overlap no other.
@@ -63,19 +64,24 @@ Hazards::Hazards(const Stmt& kernel, Site& site) {
                          : Placement{0, 0, allocate->self_ordered};
     }
     for_each_own_access(stmt, [&](const Access& access) {
-      if (access.view.space() == Space::Shared && !access.traits.mbarrier)
+      const Space space = access.view.space();
+      if (space == Space::Shared ? !access.traits.mbarrier
+                                 : space == Space::Global && site.enclosing<Parallel>() &&
+                                       written.contains(access.view.storage->id))
         record(stmt, access, site);
     });
   });
 }
 
 void Hazards::record(const Stmt& stmt, const Access& access, Site& site) {
-  SharedAccess recorded{access.view.storage->id, access.writes, access.traits};
+  MemoryAccess recorded{access.view.storage->id, access.writes, access.traits};
   const Var& thread = site.enclosing<Kernel>()->thread_vars[0];
   const Interval threads = site.analyzer().bounds(thread);
   if (threads.min == threads.max && !access.traits.asynchronous) recorded.only_thread = threads.min;
   if (!site.enclosing<Parallel>())
     recorded.threads = threads_by_element(access, thread, site.analyzer());
+  if (access.view.space() == Space::Global) recorded.global_loop = site.enclosing<Parallel>();
+  recorded.thread_set = {site.first_thread(), site.thread_count()};
   by_statement_[stmt.identity()].insert(accesses_.size());
   accesses_.push_back(std::move(recorded));
 }
@@ -100,14 +106,19 @@ AccessSet Hazards::read_by_async_proxy(const AccessSet& accesses) const {
 }
 
 bool Hazards::overlap(uint64_t a, uint64_t b) const {
+  if (!placements_.contains(a) || !placements_.contains(b)) return a == b;
   const Placement &first = placements_.at(a), &second = placements_.at(b);
   return a == b || (first.begin < second.end && second.begin < first.end);
 }
 
-bool Hazards::conflict(const SharedAccess& a, const SharedAccess& b) const {
+bool Hazards::conflict(const MemoryAccess& a, const MemoryAccess& b) const {
   if ((!a.writes && !b.writes) || !overlap(a.storage, b.storage)) return false;
   if (a.only_thread && a.only_thread == b.only_thread) return false;
   if (a.storage != b.storage) return true;
+  // A loop that runs again keeps its layout, so its author can tell which thread touches what.
+  if (a.global_loop)
+    return a.global_loop != b.global_loop && a.thread_set == b.thread_set &&
+           !(a.traits.atomic && b.traits.atomic);
   if (placements_.at(a.storage).self_ordered || (a.traits.atomic && b.traits.atomic && &a == &b))
     return false;
   if (!a.threads || !b.threads) return true;
@@ -127,9 +138,9 @@ bool Hazards::conflict(const AccessSet& earlier, const AccessSet& later) const {
 
 bool Hazards::need_proxy_fence(const AccessSet& accesses) const {
   return std::any_of(accesses.begin(), accesses.end(), [&](int index) {
-    const SharedAccess& write = accesses_[index];
+    const MemoryAccess& write = accesses_[index];
     return write.writes && !write.traits.asynchronous &&
-           std::any_of(accesses_.begin(), accesses_.end(), [&](const SharedAccess& other) {
+           std::any_of(accesses_.begin(), accesses_.end(), [&](const MemoryAccess& other) {
              return other.traits.async_proxy &&
                     (other.writes ? overlap(write.storage, other.storage)
                                   : write.storage == other.storage);

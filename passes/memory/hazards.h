@@ -7,7 +7,8 @@
 
 namespace tirc::passes {
 
-// Indices of a kernel's shared accesses.
+// Indices of a kernel's accesses: those to shared memory, and those that Parallel loops make to
+// global memory that the kernel writes. The compiler picks their threads, so it must order them.
 using AccessSet = std::set<int>;
 
 class Hazards {
@@ -25,13 +26,15 @@ class Hazards {
   bool need_proxy_fence(const AccessSet& accesses) const;
 
  private:
-  struct SharedAccess {
+  struct MemoryAccess {
     uint64_t storage;
     bool writes;
     OpTraits traits;
     // The one thread that touches each element, where that is known.
     std::optional<std::map<int64_t, int>> threads;
     std::optional<int> only_thread;
+    const Parallel* global_loop = nullptr;  // Set only for an access to global memory.
+    std::pair<int, int> thread_set;
   };
   struct Placement {
     int64_t begin, end;
@@ -40,9 +43,9 @@ class Hazards {
 
   void record(const Stmt& stmt, const Access& access, Site& site);
   bool overlap(uint64_t a, uint64_t b) const;
-  bool conflict(const SharedAccess& a, const SharedAccess& b) const;
+  bool conflict(const MemoryAccess& a, const MemoryAccess& b) const;
 
-  std::vector<SharedAccess> accesses_;
+  std::vector<MemoryAccess> accesses_;
   std::unordered_map<const void*, AccessSet> by_statement_;
   std::map<uint64_t, Placement> placements_;
 };

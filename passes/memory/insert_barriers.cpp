@@ -66,7 +66,12 @@ class BarrierInserter {
       pending.accesses.insert(pending.in_flight.begin(), pending.in_flight.end());
       if (is_int(wait->args[0], 0)) pending.in_flight.clear();
     }
-    if (as_call(stmt, Op::Break) || as_call(stmt, Op::Continue)) escaped_.merge(pending);
+    if (as_call(stmt, Op::Break) || as_call(stmt, Op::Continue)) {
+      const Stmt before =
+          as_call(stmt, Op::Continue) ? barrier_before(retest_, stmt.location(), pending) : Stmt();
+      escaped_.merge(pending);
+      return seq({before, stmt});
+    }
     if (stmt.as<ThreadSet>()) return order_thread_set(stmt, pending);
     if (!uniformity_.diverges(stmt)) {
       if (stmt.as<If>()) return order_branch(stmt, pending);
@@ -107,13 +112,13 @@ class BarrierInserter {
     const AccessSet test = hazards_.own_accesses(stmt);
     pending.accesses.insert(test.begin(), test.end());
     const Pending outer_escaped = std::exchange(escaped_, {});
+    const AccessSet outer_retest = std::exchange(retest_, stmt.as<While>() ? test : AccessSet());
     Stmt result;
     for (bool settled = false; !settled;) {
       Pending around = pending;
       result = map_bodies(stmt, [&](const Stmt& body) {
         const Stmt ordered = order(body, around);
-        return stmt.as<While>() ? seq({ordered, barrier_before(test, stmt.location(), around)})
-                                : ordered;
+        return seq({ordered, barrier_before(retest_, stmt.location(), around)});
       });
       around.merge(escaped_);
       around.merge(pending);
@@ -121,6 +126,7 @@ class BarrierInserter {
       pending = around;
     }
     escaped_ = outer_escaped;
+    retest_ = outer_retest;
     return seq({before, result});
   }
 
@@ -165,7 +171,8 @@ class BarrierInserter {
 
   Hazards hazards_;
   Uniformity uniformity_;
-  Pending escaped_;  // At the breaks and continues of the current loop.
+  Pending escaped_;   // At the breaks and continues of the current loop.
+  AccessSet retest_;  // What its condition reads before each further iteration.
 };
 
 // Gives each thread set a barrier of its own.
