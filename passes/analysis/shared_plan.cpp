@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "passes/analysis/accesses.h"
+#include "passes/analysis/uniformity.h"
 
 namespace tirc::passes {
 namespace {
@@ -27,14 +27,18 @@ struct Lifetime {
 // Numbers the statements in order, and finds the span in which each storage is in use.
 class LifetimeFinder {
  public:
-  std::map<uint64_t, Lifetime> find(const Stmt& kernel) {
-    walk(kernel);
+  explicit LifetimeFinder(const Stmt& kernel) : kernel_(kernel), uniformity_(kernel) {}
+
+  std::map<uint64_t, Lifetime> find() {
+    walk(kernel_, false);
     return std::move(lifetimes_);
   }
 
  private:
-  void walk(const Stmt& stmt) {
-    const int start = ++clock_;
+  void walk(const Stmt& stmt, bool divergent) {
+    // Time stands still where threads part, since no barrier there can separate two lifetimes.
+    const int start = divergent ? clock_ : ++clock_;
+    divergent = divergent || uniformity_.diverges(stmt);
     const auto* allocate = stmt.as<Allocate>();
     if (allocate && allocate->storage->space == Space::Shared) {
       Lifetime& lifetime = lifetimes_[allocate->storage->id];
@@ -45,7 +49,7 @@ class LifetimeFinder {
     if (repeats) repeated_.emplace_back();
     for_each_own_access(stmt, [&](const Access& access) { record(access, stmt); });
     if (stmt.as<ThreadSet>()) sets_.push_back(stmt.identity());
-    for_each_body(stmt, [&](const Stmt& body) { walk(body); });
+    for_each_body(stmt, [&](const Stmt& body) { walk(body, divergent); });
     if (stmt.as<ThreadSet>()) sets_.pop_back();
     if (!repeats) return;
     for (const uint64_t id : repeated_.back()) lifetimes_[id].cover(start, clock_);
@@ -76,6 +80,8 @@ class LifetimeFinder {
     return sets_[0] != reusing_set_;
   }
 
+  const Stmt& kernel_;
+  const Uniformity uniformity_;
   std::map<uint64_t, Lifetime> lifetimes_;
   std::vector<IdSet> repeated_;
   std::vector<const void*> sets_;
@@ -120,7 +126,7 @@ Expr allocated_bytes(const Allocate& allocate) {
 }
 
 SharedPlan plan_shared(const Stmt& kernel, bool reuse) {
-  std::map<uint64_t, Lifetime> lifetimes = LifetimeFinder().find(kernel);
+  std::map<uint64_t, Lifetime> lifetimes = LifetimeFinder(kernel).find();
   std::vector<Lifetime*> fixed, dynamic;
   for (auto& [id, lifetime] : lifetimes) {
     const std::optional<int64_t> bytes = as_int(allocated_bytes(lifetime.allocate));
