@@ -120,7 +120,8 @@ void lower_copies(Module& module, const PassContext& context) {
         sent.insert((copy->barrier ? copy->destination : copy->source).view.storage->id);
         return issue_boxes(stmt, plan);
       }
-      if (hopper && copy->destination.view.space() == Space::Global &&
+      // A pipeline fences its stages for TMA's proxy only where wgmma reads them.
+      if (hopper && copy->destination.view.space() == Space::Global && !copy->source.view.version &&
           is_only_access(kernel, copy->destination.view.storage, site)) {
         if (const TmaPlan plan = plan_tma(*copy, site); plan.obstacle.empty()) {
           sent.insert(copy->source.view.storage->id);
