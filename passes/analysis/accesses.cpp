@@ -138,7 +138,16 @@ bool calls(const Stmt& stmt, Op op) {
   return calls(stmt, [&](const OpInfo& row) { return row.op == op; });
 }
 
+bool is_thread_local(const Stmt& stmt) {
+  const auto is_local = [](const Region& region) { return region.view.space() == Space::Local; };
+  if (const auto* copy = stmt.as<Copy>())
+    return is_local(copy->source) || is_local(copy->destination);
+  const auto* reduce = stmt.as<Reduce>();
+  return reduce && is_local(reduce->source) && is_local(reduce->destination);
+}
+
 bool is_collective(const Stmt& stmt) {
+  if (is_thread_local(stmt)) return false;
   return stmt.as<Parallel>() || stmt.as<Copy>() || stmt.as<Gemm>() || stmt.as<Reduce>() ||
          stmt.as<Scan>();
 }

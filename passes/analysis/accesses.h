@@ -41,7 +41,9 @@ bool is_independent(const Expr& expr, const IdSet& vars, const IdSet& storages);
 
 bool calls(const Stmt& stmt, FunctionRef<bool(const OpInfo&)> predicate);
 bool calls(const Stmt& stmt, Op op);
-// Whether the threads of a set execute this together: a Parallel loop or a tile operation.
+// Whether this is a tile operation on a local array, which each thread does whole.
+bool is_thread_local(const Stmt& stmt);
+// Whether the threads of a set execute this together: a Parallel loop or another tile operation.
 bool is_collective(const Stmt& stmt);
 // Whether control can leave `body` early: by returning, or by a break or continue of a loop around
 // it.

@@ -47,7 +47,10 @@ void Uniformity::propagate(const Stmt& stmt, bool divergent, bool in_parallel) {
   for_each_expr(stmt, [&](const Expr& expr) { uniform = uniform && is_uniform(expr); });
   if (stmt.as<Parallel>() || (stmt.as<Let>() && !uniform))
     for (const Var& var : bound_vars(stmt)) varying_.insert(var.id());
-  if (divergent || !uniform || !stmt.as<Store>()) {
+  const auto* copy = stmt.as<Copy>();
+  const bool repeats_operands =
+      stmt.as<Store>() || (copy && !varying_.contains(copy->source.view.storage->id));
+  if (divergent || !uniform || !repeats_operands) {
     for_each_own_access(stmt, [&](const Access& access) {
       // Scalar code writes each thread's own copy of a fragment's element.
       const bool own = access.view.space() == Space::Local ||

@@ -46,6 +46,64 @@ Exprs paired_element(const Region& region, const Shape& shape, const Exprs& indi
   return element_of(region, offsets);
 }
 
+// Makes every thread run all the iterations of a Parallel loop.
+Stmt in_each_thread(const Stmt& loop) {
+  const Parallel& parallel = *loop.as<Parallel>();
+  Stmt nest = parallel.body;
+  for (size_t dim = parallel.vars.size(); dim-- > 0;) {
+    const bool innermost = dim + 1 == parallel.vars.size() && as_int(parallel.extents[dim]);
+    nest = loop.with(For{parallel.vars[dim], parallel.extents[dim], nest,
+                         innermost ? ForKind::Vectorized : ForKind::Serial});
+  }
+  return nest;
+}
+
+// Threads would each contribute a different part of their own array.
+void refuse_local_operands(const Stmt& stmt) {
+  for_each_own_access(stmt, [&](const Access& access) {
+    if (access.form == Access::Form::Region && access.view.space() == Space::Local)
+      throw CompileError(stmt.location(),
+                         fmt::format("'{}' is local to one thread, so it can only be reduced into "
+                                     "another local array",
+                                     access.view.name()));
+  });
+}
+
+Expr term_of(const Reduce& reduce, const Lines& lines, const Exprs& at) {
+  const Expr term = cast(reduce.destination.view.type,
+                         load(reduce.source.view, paired_element(reduce.source, lines.shape, at)));
+  return reduce.absolute ? call(Op::Abs, {term}) : term;
+}
+
+Stmt store_total(const Reduce& reduce, const Lines& lines, const Exprs& line, const Expr& total,
+                 const Location& location) {
+  const View& result = reduce.destination.view;
+  const Exprs to = paired_element(reduce.destination, lines.others(), line);
+  return {Store{result, to, reduce.clear ? total : call(reduce.combine, {load(result, to), total})},
+          location};
+}
+
+Stmt reduce_in_each_thread(const Reduce& reduce, const Location& location) {
+  const Lines lines(reduce.source, reduce.dim, location);
+  return in_each_thread(
+      parallel_loop(index_constants(lines.others()), location, [&](const Exprs& line) {
+        Stmts stmts;
+        const View total = allocate_temporary(stmts, "total", Space::Local,
+                                              reduce.destination.view.type, {1}, location);
+        const Expr so_far = load(total, {int32(0)});
+        const auto set = [&](const Expr& value) {
+          return Stmt(Store{total, {int32(0)}, value}, location);
+        };
+        const Var step("step", kInt32);
+        const Expr next = term_of(reduce, lines, lines.element(line, step + 1));
+        return seq({seq(stmts), set(term_of(reduce, lines, lines.element(line, int32(0)))),
+                    Stmt(For{step, int32(lines.shape[lines.dim] - 1),
+                             set(call(reduce.combine, {so_far, next}))},
+                         location),
+                    store_total(reduce, lines, line, so_far, location)});
+      }));
+}
+
 Stmt expand_reduce(const Reduce& reduce, const Location& location) {
   const Lines lines(reduce.source, reduce.dim, location);
   const View& result = reduce.destination.view;
@@ -55,18 +113,12 @@ Stmt expand_reduce(const Reduce& reduce, const Location& location) {
   const View totals = allocate_temporary(stmts, result.name() + "_totals", Space::Fragment,
                                          result.type, lines.others(), location);
   stmts.push_back(parallel_loop(terms.shape, location, [&](const Exprs& at) {
-    const Expr term =
-        cast(result.type, load(reduce.source.view, paired_element(reduce.source, lines.shape, at)));
-    return Stmt(Store{terms, at, reduce.absolute ? call(Op::Abs, {term}) : term}, location);
+    return Stmt(Store{terms, at, term_of(reduce, lines, at)}, location);
   }));
   stmts.emplace_back(Reduce{whole_region(terms), whole_region(totals), lines.dim, reduce.combine},
                      location);
   stmts.push_back(parallel_loop(totals.shape, location, [&](const Exprs& at) {
-    const Exprs to = paired_element(reduce.destination, lines.others(), at);
-    const Expr total = load(totals, at);
-    return Stmt(
-        Store{result, to, reduce.clear ? total : call(reduce.combine, {load(result, to), total})},
-        location);
+    return store_total(reduce, lines, at, load(totals, at), location);
   }));
   return seq(stmts);
 }
@@ -138,17 +190,7 @@ Stmt expand_copy(const Copy& copy, const Location& location, Site& site) {
     return seq(stmts);
   }
   Stmt loop = copy_as_loop(copy, location, site);
-  if (from != Space::Local && to != Space::Local) return loop;
-  // Each thread has its own local array, and copies all of it.
-  const Parallel& parallel = *loop.as<Parallel>();
-  Stmt nest = parallel.body;
-  for (size_t dim = parallel.vars.size(); dim-- > 0;) {
-    const bool innermost = dim + 1 == parallel.vars.size() && as_int(parallel.extents[dim]);
-    nest = Stmt(For{parallel.vars[dim], parallel.extents[dim], nest,
-                    innermost ? ForKind::Vectorized : ForKind::Serial},
-                location);
-  }
-  return nest;
+  return from == Space::Local || to == Space::Local ? in_each_thread(loop) : loop;
 }
 
 Stmt bound_extents(const Stmt& stmt, Analyzer& analyzer) {
@@ -163,12 +205,8 @@ Stmt bound_extents(const Stmt& stmt, Analyzer& analyzer) {
     loop.extents[dim] = index_constant(most);
     loop.body = when(lt(loop.vars[dim], extent), loop.body);
   }
-  if (as_ints(stmt.as<Parallel>()->extents)) return stmt;
-  if (iterations <= kLargestMaskedLoop) return stmt.with(loop);
-  if (touches(stmt, Space::Fragment))
-    constant_shape(stmt.as<Parallel>()->extents, stmt.location(),
-                   "a parallel loop over a fragment");
-  return stmt;
+  const bool masked = !as_ints(stmt.as<Parallel>()->extents) && iterations <= kLargestMaskedLoop;
+  return masked ? stmt.with(loop) : stmt;
 }
 
 }  // namespace
@@ -176,7 +214,10 @@ Stmt bound_extents(const Stmt& stmt, Analyzer& analyzer) {
 void expand_tile_operations(Module& module, const PassContext& context) {
   Site::rewrite_device_code(module, [&](const Stmt& stmt, Site& site) -> Stmt {
     if (const auto* copy = stmt.as<Copy>()) return expand_copy(*copy, stmt.location(), site);
-    if (const auto* reduce = stmt.as<Reduce>()) return expand_reduce(*reduce, stmt.location());
+    const auto* reduce = stmt.as<Reduce>();
+    if (reduce && is_thread_local(stmt)) return reduce_in_each_thread(*reduce, stmt.location());
+    if (reduce || stmt.as<Scan>()) refuse_local_operands(stmt);
+    if (reduce) return expand_reduce(*reduce, stmt.location());
     if (const auto* scan = stmt.as<Scan>()) return expand_scan(*scan, stmt.location(), site);
     return stmt.as<Gemm>() ? expand_gemm(stmt, site, context) : Stmt();
   });

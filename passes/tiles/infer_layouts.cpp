@@ -28,6 +28,32 @@ bool holds_collective_work(const Stmt& stmt) {
                   [](const Stmt& each) { return is_collective(each) || each.as<ThreadSet>(); });
 }
 
+// Null for a Parallel loop of dynamic extent too: it has no layout, and counts as scalar code.
+const Parallel* as_static_loop(const Stmt& stmt) {
+  const auto* loop = stmt.as<Parallel>();
+  return loop && as_ints(loop->extents) ? loop : nullptr;
+}
+
+// Makes the loads in a statement's own expressions read another storage.
+class LoadRedirector : public Mutator {
+ public:
+  LoadRedirector(Storage from, Storage to) : from_(std::move(from)), to_(std::move(to)) {}
+
+  Expr mutate_expr(const Expr& original) override {
+    Expr expr = Mutator::mutate_expr(original);
+    if (!expr.as<Load>() || expr.as<Load>()->view.storage != from_) return expr;
+    Load moved = *expr.as<Load>();
+    moved.view.storage = to_;
+    return {expr.type(), moved};
+  }
+
+ protected:
+  Stmt mutate_body(const Stmt& /*owner*/, const Stmt& body) override { return body; }
+
+ private:
+  Storage from_, to_;
+};
+
 class LayoutInference {
  public:
   LayoutInference(const Stmt& kernel, Site& site, const PassContext& context)
@@ -65,7 +91,7 @@ class LayoutInference {
     if (allocate && allocate->layout && allocate->storage->space == Space::Fragment)
       problem_.fragments[allocate->storage->id] = *allocate->layout;
     if (const auto* reduce = stmt.as<Reduce>()) problem_.reductions.push_back(*reduce);
-    if (stmt.as<Parallel>() && as_ints(stmt.as<Parallel>()->extents)) add_loop(stmt);
+    if (as_static_loop(stmt)) add_loop(stmt);
     for_each_own_access(stmt, [&](const Access& access) {
       if (access.view.space() != Space::Fragment) return;
       claim(access.view.storage, stmt);
@@ -73,7 +99,7 @@ class LayoutInference {
       const Stmt& user = user_of(stmt);
       if (problem_.users.empty() || !problem_.users.back().stmt.same_as(user))
         add_scalar_code(user);
-      const auto* loop = user.as<Parallel>();
+      const Parallel* loop = as_static_loop(user);
       problem_.users.back().accesses.emplace_back(access, loop ? loop->vars : std::vector<Var>(),
                                                   uniformity_, site_.analyzer());
     });
@@ -93,7 +119,8 @@ class LayoutInference {
     constexpr int kAboveLoops = 4;
     problem_.users.push_back({.stmt = stmt,
                               .free = replicated_layout({}, site_.thread_count()),
-                              .priority = kAboveLoops});
+                              .priority = kAboveLoops,
+                              .repeatable = !stmt.as<Parallel>()});
   }
 
   void claim(const Storage& storage, const Stmt& stmt) {
@@ -111,17 +138,16 @@ class LayoutInference {
 
   Stmt apply(const Stmt& stmt) {
     const auto found = users_.find(stmt.identity());
-    const bool only_own = holds_collective_work(stmt) && !stmt.as<Parallel>();
+    const bool only_own = !stmt.as<Parallel>() && (holds_collective_work(stmt) ||
+                                                   (stmt.as<If>() && !uniformity_.diverges(stmt)));
     if (found == users_.end() || only_own) {
       Stmt inner = map_bodies(stmt, [&](const Stmt& body) { return apply(body); });
-      return found == users_.end() ? inner : convert_condition(inner, *found->second);
+      return found == users_.end() ? inner : convert_operands(inner, *found->second);
     }
     const FragmentUser& user = *found->second;
     Stmt result = stmt;
-    if (const auto* loop = stmt.as<Parallel>())
+    if (const Parallel* loop = as_static_loop(stmt))
       result = stmt.with(Parallel{loop->vars, loop->extents, loop->body, user.layout});
-    else if (stmt.as<If>())
-      result = map_bodies(stmt, [&](const Stmt& body) { return apply(body); });
     Stmts before, after;
     for (const Storage& fragment : problem_.misfits(user, *user.layout)) {
       const Storage copy = publish(fragment, stmt.location(), before);
@@ -149,32 +175,15 @@ class LayoutInference {
     });
   }
 
-  // For a branch or loop around collective work, whose own condition or extent reads a fragment.
-  Stmt convert_condition(const Stmt& stmt, const FragmentUser& user) {
+  // For a tile operation, branch or loop whose own expressions read a fragment.
+  Stmt convert_operands(Stmt stmt, const FragmentUser& user) {
     Stmts before;
-    Stmt result = stmt;
-    for (const Storage& fragment : problem_.misfits(user, *user.layout)) {
-      if (stmt.as<While>())
-        throw CompileError(stmt.location(),
-                           fmt::format("not every thread holds this element of '{}'; keep it "
-                                       "in a variable or in shared memory",
-                                       fragment->name));
-      const Storage copy = publish(fragment, stmt.location(), before);
-      const auto redirect = [&](const Expr& expr) {
-        return rewrite(expr, [&](const Expr& each) {
-          if (!each.as<Load>() || each.as<Load>()->view.storage != fragment) return each;
-          Load moved = *each.as<Load>();
-          moved.view.storage = copy;
-          return Expr(each.type(), moved);
-        });
-      };
-      if (const auto* branch = result.as<If>())
-        result = stmt.with(If{redirect(branch->condition), branch->then_body, branch->else_body});
-      else if (const auto* loop = result.as<For>())
-        result = stmt.with(
-            For{loop->var, redirect(loop->extent), loop->body, loop->loop_kind, loop->stages});
-    }
-    return seq({seq(before), result});
+    for (const Storage& fragment : problem_.misfits(user, *user.layout))
+      stmt = LoadRedirector(fragment, publish(fragment, stmt.location(), before)).mutate_stmt(stmt);
+    const auto* loop = stmt.as<While>();
+    if (!loop || before.empty()) return seq({seq(before), stmt});
+    const Stmt leave = when(logical_not(loop->condition), perform(stmt.location(), Op::Break));
+    return stmt.with(While{boolean(true), seq({seq(before), leave, loop->body})});
   }
 
   // Copies a fragment to a new shared storage, where any thread can reach any element.

@@ -47,7 +47,7 @@ class Solver {
 
   // Of the layouts that its fragments suggest, the one that leaves the least to convert.
   std::optional<Layout> dictated_layout(const FragmentUser& user) const {
-    if (!user.stmt.as<Parallel>()) return std::nullopt;
+    if (user.free.shape.empty()) return std::nullopt;
     std::vector<Layout> candidates;
     for (const FragmentAccess& access : user.accesses) {
       if (!fragments_.contains(access.storage->id)) continue;
