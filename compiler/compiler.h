@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "codegen/toolkit/ptxas_log.h"
+#include "compiler/instructions.h"
 #include "compiler/options.h"
 #include "ir/function.h"
 #include "ir/function_ref.h"
@@ -18,12 +19,20 @@ struct StageTime {
   double seconds = 0;
 };
 
+struct SharedBuffer {
+  std::string name;
+  ir::Expr offset;
+  ir::Expr bytes;
+};
+
 struct KernelReport {
   std::string architecture;
   std::string name;
   int threads = 0;
   ir::Expr shared_bytes;  // Dynamic shared memory.
   toolkit::KernelResources resources;
+  std::vector<SharedBuffer> buffers;
+  std::vector<TileStatement> statements;
 };
 
 struct Compilation {

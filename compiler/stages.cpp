@@ -10,6 +10,7 @@
 #include "codegen/toolkit/files.h"
 #include "frontend/syntax/parser.h"
 #include "frontend/tir/reader.h"
+#include "ir/builder.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "ir/visitor.h"
@@ -38,6 +39,23 @@ std::string default_name(const ir::Function& entry, const std::string& input) {
   return name;
 }
 
+std::vector<SharedBuffer> shared_buffers(const ir::DeviceFunction& kernel) {
+  std::vector<SharedBuffer> buffers;
+  ir::visit(kernel.body, [&](const ir::Stmt& stmt) {
+    const auto* allocate = stmt.as<ir::Allocate>();
+    if (!allocate || allocate->storage->space != ir::Space::Shared) return;
+    const ir::StorageFields& storage = *allocate->storage;
+    const SharedBuffer buffer = {storage.name, allocate->byte_offset,
+                                 storage.shape.front() * storage.type.bytes()};
+    // Unrolling repeats an allocation.
+    if (std::none_of(buffers.begin(), buffers.end(), [&](const SharedBuffer& old) {
+          return old.name == buffer.name && ir::equal(old.offset, buffer.offset);
+        }))
+      buffers.push_back(buffer);
+  });
+  return buffers;
+}
+
 class Stages {
  public:
   Stages(const Options& options, const std::optional<toolkit::Toolkit>& toolkit, Build& build)
@@ -45,6 +63,7 @@ class Stages {
 
   void run() {
     if (!transform("frontend", [&] { load(); })) return;
+    if (options_.report) statements_ = find_tile_statements(module_.host);
     if (module_.kernels.empty() && !run_passes()) return;
     if (!toolkit_) return;
     if (options_.emit == Emit::Llvm)
@@ -133,10 +152,13 @@ class Stages {
         toolkit::assemble(*toolkit_, build_.code.ptx, target_, options_.line_info);
     build_.cubin = std::move(assembly.cubin);
     for (const toolkit::PtxasFinding& finding : assembly.log.findings) report(finding);
-    for (const ir::DeviceFunction& kernel : module_.kernels)
-      build_.kernels.push_back(
-          {target_.name, kernel.name, kernel.threads, shared_bytes(kernel),
-           assembly.log.resources[codegen::kernel_symbol(kernel.name, target_)]});
+    if (!options_.report) return;
+    for (const ir::DeviceFunction& kernel : module_.kernels) {
+      const std::string symbol = codegen::kernel_symbol(kernel.name, target_);
+      build_.kernels.push_back({target_.name, kernel.name, kernel.threads, shared_bytes(kernel),
+                                assembly.log.resources[symbol], shared_buffers(kernel),
+                                with_instructions(statements_, build_.code.ptx, symbol)});
+    }
   }
 
   void report(const toolkit::PtxasFinding& finding) {
@@ -164,6 +186,7 @@ class Stages {
   Build& build_;
   const Target& target_ = build_.code.target;
   ir::Module& module_ = build_.code.module;
+  std::vector<TileStatement> statements_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "compiler/tables.h"
 
+#include "compiler/occupancy.h"
 #include "ir/printer.h"
 
 namespace tirc::compiler {
@@ -10,6 +11,34 @@ std::string shared_memory_text(const KernelReport& kernel) {
   const std::optional<int64_t> dynamic = kernel.shared_bytes ? ir::as_int(kernel.shared_bytes) : 0;
   if (dynamic) return std::to_string(fixed + *dynamic);
   return ir::to_string(kernel.shared_bytes) + (fixed > 0 ? fmt::format(" + {}", fixed) : "");
+}
+
+std::string buffer_rows(const KernelReport& kernel) {
+  std::string text;
+  for (const SharedBuffer& buffer : kernel.buffers)
+    text += fmt::format("    {:24} {:>6} bytes at {}\n", buffer.name, ir::to_string(buffer.bytes),
+                        ir::to_string(buffer.offset));
+  return text;
+}
+
+std::string occupancy_text(const KernelReport& kernel) {
+  const std::optional<int64_t> dynamic = kernel.shared_bytes ? ir::as_int(kernel.shared_bytes) : 0;
+  const Occupancy held =
+      find_occupancy(*find_target(kernel.architecture), kernel.threads, kernel.resources.registers,
+                     kernel.resources.static_shared_bytes + dynamic.value_or(0));
+  return fmt::format("{}{} block{} per multiprocessor, {} of {} warps; limited by {}",
+                     dynamic ? "" : "at most ", held.blocks, held.blocks == 1 ? "" : "s",
+                     held.warps, held.most_warps, held.limits);
+}
+
+std::string statement_rows(const KernelReport& kernel) {
+  std::string text;
+  for (const auto& [location, statement, instructions] : kernel.statements) {
+    text += fmt::format("  {}:{}: {}\n", location.file->path, location.line, statement);
+    for (const std::string& instruction : instructions) text += "    " + instruction + "\n";
+    if (instructions.empty()) text += "    in registers\n";
+  }
+  return text;
 }
 
 }  // namespace
@@ -24,10 +53,12 @@ std::string resource_table(const Compilation& compilation) {
         "  registers      {} per thread\n"
         "  spills         {} bytes stored, {} bytes loaded\n"
         "  stack          {} bytes per thread\n"
-        "  shared memory  {} bytes\n"
-        "  barriers       {}\n",
+        "  shared memory  {} bytes\n{}"
+        "  barriers       {}\n"
+        "  occupancy      {}\n{}",
         kernel.name, kernel.architecture, kernel.threads, used.registers, used.spill_store_bytes,
-        used.spill_load_bytes, used.stack_bytes, shared_memory_text(kernel), used.barriers);
+        used.spill_load_bytes, used.stack_bytes, shared_memory_text(kernel), buffer_rows(kernel),
+        used.barriers, occupancy_text(kernel), statement_rows(kernel));
   }
   return text;
 }
