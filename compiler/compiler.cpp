@@ -121,7 +121,7 @@ void package(Emit emit, const Toolkit& toolkit, const std::vector<Build>& builds
     result.companion = codegen::emit_header(entry);
   });
   if (emit == Emit::Shared)
-    stage("link", [&] { result.artifact = toolkit::link_shared(toolkit, result.artifact); });
+    stage("link", [&] { result.artifact = toolkit::link_shared(toolkit, {result.artifact}); });
 }
 
 std::optional<Compilation> compile_or_throw(const Options& options, Diagnostics& diagnostics) {

@@ -11,9 +11,7 @@
 namespace tirc::compiler {
 namespace {
 
-// Stacks are only address space until used, but together they must fit a cap of a few gigabytes.
 constexpr size_t kStackBytes = size_t{256} << 20;
-constexpr size_t kMostThreads = 6;
 
 struct Queue {
   FunctionRef<void(size_t)> job;
@@ -35,14 +33,15 @@ void* work(void* argument) {
 
 size_t usable_cores() {
   cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : kMostThreads;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : kFewThreads;
 }
 
 }  // namespace
 
-void run_in_parallel(size_t count, FunctionRef<void(size_t)> job) {
+void run_in_parallel(size_t count, FunctionRef<void(size_t)> job, size_t most_threads) {
   Queue queue = {job, std::vector<std::exception_ptr>(count)};
-  std::vector<pthread_t> threads(std::min({count, usable_cores(), kMostThreads}));
+  std::vector<pthread_t> threads(
+      std::min({count, usable_cores(), most_threads ? most_threads : count}));
 
   // std::thread cannot choose its stack.
   pthread_attr_t attributes;

@@ -4,6 +4,7 @@
 
 #include "frontend/dialects/tilelang/factory.h"
 #include "frontend/dialects/tilelang/modules.h"
+#include "frontend/dialects/tilelang/space.h"
 #include "frontend/eval/module.h"
 #include "frontend/syntax/parser.h"
 
@@ -22,10 +23,12 @@ class Program {
 
   ir::Module compile();
   std::vector<Entry> entries();
+  tilelang::Space space(const std::vector<Binding>& axes);
   const std::vector<std::string>& files() const { return session_.files_read(); }
 
  private:
   void read();
+  void read_for_bindings();
   std::string entry_name();
   Location definition_of(const std::string& name) const;
   tilelang::Names entry_names();
@@ -66,10 +69,14 @@ Location Program::definition_of(const std::string& name) const {
   return location;
 }
 
-ir::Module Program::compile() {
+void Program::read_for_bindings() {
   read();
   bindings_.set_scope(*module_, {{"T", session_.find_module("tilelang.language")->self()},
                                  {"torch", session_.find_module("torch")->self()}});
+}
+
+ir::Module Program::compile() {
+  read_for_bindings();
   const std::string name = entry_name();
   const eval::MaybeValue entry = module_->find(session_, name);
   if (!entry) {
@@ -109,6 +116,23 @@ std::vector<Entry> Program::entries() {
   return entries;
 }
 
+tilelang::Space Program::space(const std::vector<Binding>& axes) {
+  if (!axes.empty()) {
+    read_for_bindings();
+    return tilelang::space_of_axes(session_, bindings_, axes);
+  }
+  tilelang::Space found;
+  bindings_.on_autotune = [&](const eval::Value& configs) {
+    if (found.empty()) found = tilelang::space_of_dicts(session_, bindings_, configs);
+  };
+  try {
+    compile();
+  } catch (const CompileError&) {
+    if (found.empty()) throw;  // Otherwise it may be the first configuration's fault alone.
+  }
+  return found;
+}
+
 }  // namespace
 
 Result load(const Request& request, Diagnostics& diagnostics) {
@@ -133,6 +157,11 @@ std::vector<Entry> list_entries(const Request& request, Diagnostics& diagnostics
     diagnostics.report(error.diagnostic);
     return {};
   }
+}
+
+std::vector<Configuration> find_space(const Request& request, const std::vector<Binding>& axes) {
+  Diagnostics repeated_by_each_candidate;
+  return Program(request, repeated_by_each_candidate).space(axes);
 }
 
 }  // namespace tirc::frontend

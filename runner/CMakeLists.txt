@@ -1,2 +1,6 @@
+find_package(nlohmann_json REQUIRED)
 tirc_add_room(runner tirc_compiler tirc_simulator tirc_runtime_headers CUDA::cudart_static
               ${CMAKE_DL_LIBS})
+target_link_libraries(tirc_runner PRIVATE nlohmann_json::nlohmann_json)
+# It goes through every element of tensors that hold many millions.
+set_source_files_properties(elements.cpp PROPERTIES COMPILE_OPTIONS -O2)

@@ -6,6 +6,7 @@
 #include <limits>
 #include <optional>
 #include <random>
+#include <vector>
 
 namespace tirc::runner {
 namespace {
@@ -81,6 +82,30 @@ T element_at(const std::string& bytes, size_t index, size_t width) {
   return value;
 }
 
+// Reads the elements of one type as numbers.
+class Reader {
+ public:
+  explicit Reader(ir::Type type) : type_(type.element()), width_(type_.bytes()) {
+    if (const std::optional<SmallFloat> format = small_float(type))
+      for (uint32_t code = 0; code < 2 * format->sign(); ++code)
+        decoded_.push_back(format->decode(code));
+  }
+
+  size_t width() const { return width_; }
+
+  double at(const std::string& bytes, size_t index) const {
+    if (!decoded_.empty()) return decoded_[element_at<uint16_t>(bytes, index, width_)];
+    if (type_.scalar == Scalar::Float32) return element_at<float>(bytes, index, width_);
+    if (type_.scalar == Scalar::Float64) return element_at<double>(bytes, index, width_);
+    return static_cast<double>(ir::wrap_to(type_, element_at<int64_t>(bytes, index, width_)));
+  }
+
+ private:
+  ir::Type type_;
+  size_t width_;
+  std::vector<float> decoded_;
+};
+
 }  // namespace
 
 ir::Type file_type(ir::Type type) {
@@ -109,7 +134,13 @@ std::string random_elements(ir::Type type, int64_t count, uint64_t seed) {
   std::mt19937_64 engine(seed);
   const auto real = [&] { return static_cast<double>(engine() >> 11) * 0x1p-52 - 1; };
   const auto fill = [&](auto make) {
-    return generate(count * type.lanes, type.element().bytes(), [&](size_t) { return make(); });
+    constexpr int64_t kPeriod = 1'048'573;  // A prime, so that no two rows are alike.
+    const size_t size = count * type.bytes();
+    std::string bytes = generate(std::min(count * type.lanes, kPeriod), type.element().bytes(),
+                                 [&](size_t) { return make(); });
+    bytes.reserve(size);
+    while (bytes.size() < size) bytes.append(bytes, 0, size - bytes.size());
+    return bytes;
   };
   if (const std::optional<SmallFloat> format = small_float(type))
     return fill([&] { return format->encode(static_cast<float>(real())); });
@@ -121,6 +152,36 @@ std::string random_elements(ir::Type type, int64_t count, uint64_t seed) {
 char poison_byte(ir::Type type) {
   if (type.is_bool()) return 1;
   return type.is_float() ? '\xff' : '\xcd';
+}
+
+double largest_magnitude(ir::Type type, const std::string& bytes) {
+  const Reader reader(type);
+  double largest = 0;
+  for (size_t index = 0, count = bytes.size() / reader.width(); index < count; ++index)
+    if (const double size = std::fabs(reader.at(bytes, index)); size > largest && !std::isinf(size))
+      largest = size;
+  return largest;
+}
+
+std::optional<Difference> first_difference(ir::Type type, const std::string& got,
+                                           const std::string& want, double allowed) {
+  constexpr size_t kRun = 64;  // Bytes. Most runs are the same bit for bit.
+  const Reader reader(type);
+  for (size_t start = 0; start < want.size(); start += kRun) {
+    const size_t end = std::min(start + kRun, want.size());
+    if (std::memcmp(&got[start], &want[start], end - start) == 0) continue;
+    for (size_t index = start / reader.width(); index < end / reader.width(); ++index) {
+      const double a = reader.at(got, index), b = reader.at(want, index);
+      const size_t at = index * reader.width();
+      // A double cannot tell all 64-bit integers apart.
+      const bool exact = !type.is_float() && allowed == 0;
+      const bool same =
+          exact ? std::memcmp(&got[at], &want[at], reader.width()) == 0
+                : a == b || std::fabs(a - b) <= allowed || (std::isnan(a) && std::isnan(b));
+      if (!same) return Difference{static_cast<int64_t>(index), a, b};
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace tirc::runner

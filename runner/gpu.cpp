@@ -1,6 +1,7 @@
 #include "runner/gpu.h"
 
 #include <cuda_runtime_api.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <memory>
@@ -11,9 +12,10 @@
 namespace tirc::runner {
 namespace {
 
-constexpr int kSamples = 31;
 constexpr double kSampleSeconds = 0.003;
 constexpr double kMostCallsPerSample = 500;
+constexpr size_t kTimesTheCache = 4;
+constexpr size_t kMostCopies = 256;
 
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
@@ -24,50 +26,88 @@ void check(cudaError_t error, std::string_view action) {
 }
 
 template <class Handle, class... Rest>
-Owned<Handle> create(cudaError_t (*make)(Handle*, Rest...), cudaError_t (*destroy)(Handle),
-                     std::string_view action, std::type_identity_t<Rest>... rest) {
+Owned<Handle> own(cudaError_t (*make)(Handle*, Rest...), cudaError_t (*destroy)(Handle),
+                  std::string_view action, std::type_identity_t<Rest>... rest) {
   Handle handle = nullptr;
   check(make(&handle, rest...), action);
   return {handle, destroy};
 }
 
-class Caller {
- public:
-  Caller(const Library& library, const std::vector<tirc_value>& values)
-      : library_(library), values_(values) {}
+size_t copies_to_overflow_cache(const Arguments& arguments) {
+  int cache_bytes = 0;
+  check(cudaDeviceGetAttribute(&cache_bytes, cudaDevAttrL2CacheSize, 0), "measure the cache");
+  size_t bytes = 1;
+  for (const Tensor& tensor : arguments.tensors) bytes += tensor.bytes.size();
+  return std::min(kTimesTheCache * cache_bytes / bytes + 1, kMostCopies);
+}
 
-  void run() const {
-    call();
+class CudaArguments final : public GpuArguments {
+ public:
+  CudaArguments(const Arguments& arguments, size_t copies)
+      : arguments_(arguments), copies_(copies, arguments.values) {
+    for (std::vector<tirc_value>& values : copies_) {
+      for (const Tensor& tensor : arguments.tensors) {
+        memory_.push_back(own(cudaMalloc, cudaFree, fmt::format("allocate '{}'", tensor.name),
+                              std::max<size_t>(tensor.bytes.size(), 1)));
+        values[tensor.position].pointer = memory_.back().get();
+      }
+      write(values);
+    }
+  }
+
+  void upload() override { write(copies_.front()); }
+
+  void run(const Library& library) override {
+    call(library, 0);
     const cudaError_t error = cudaStreamSynchronize(stream_.get());
     if (error != cudaSuccess)
       toolkit::fail(fmt::format("the kernel faulted on the GPU: {}; --device sim can say where",
                                 cudaGetErrorString(error)));
   }
 
+  std::string download(const Tensor& tensor) override {
+    std::string bytes(tensor.bytes.size(), 0);
+    check(cudaMemcpy(bytes.data(), copies_.front()[tensor.position].pointer, bytes.size(),
+                     cudaMemcpyDeviceToHost),
+          fmt::format("read '{}'", tensor.name));
+    return bytes;
+  }
+
   // Calls are replayed from a graph, which keeps the host's cost out of the figure.
-  double median_seconds() const {
-    const double once = std::max(replay(capture(1).get()), 1e-6);
+  double median_seconds(const Library& library, const Sampling& sampling) override {
+    const double once = std::max(replay(capture(library, 1).get()), 1e-6);
     const int calls = static_cast<int>(std::clamp(kSampleSeconds / once, 1.0, kMostCallsPerSample));
-    const Owned<cudaGraphExec_t> graph = capture(calls);
-    std::vector<double> samples(kSamples);
-    for (double& sample : samples) sample = replay(graph.get()) / calls;
-    std::nth_element(samples.begin(), samples.begin() + kSamples / 2, samples.end());
-    return samples[kSamples / 2];
+    const Owned<cudaGraphExec_t> graph = capture(library, calls);
+    std::vector<double> samples(sampling.samples);
+    for (double& sample : samples) {
+      usleep(static_cast<useconds_t>(sampling.rest_seconds * 1e6));
+      sample = replay(graph.get()) / calls;
+    }
+    std::sort(samples.begin(), samples.end());
+    return samples[samples.size() / 2];
   }
 
  private:
-  void call() const {
-    if (library_.call(values_, stream_.get()) != TIRC_OK) toolkit::fail(library_.last_error());
+  void write(const std::vector<tirc_value>& values) const {
+    for (const Tensor& tensor : arguments_.tensors)
+      check(cudaMemcpy(values[tensor.position].pointer, tensor.bytes.data(), tensor.bytes.size(),
+                       cudaMemcpyHostToDevice),
+            fmt::format("write '{}'", tensor.name));
   }
 
-  Owned<cudaGraphExec_t> capture(int calls) const {
+  void call(const Library& library, size_t turn) const {
+    if (library.call(copies_[turn % copies_.size()], stream_.get()) != TIRC_OK)
+      toolkit::fail(library.last_error());
+  }
+
+  Owned<cudaGraphExec_t> capture(const Library& library, int calls) const {
     check(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeThreadLocal), "capture calls");
-    for (int i = 0; i < calls; ++i) call();
+    for (int i = 0; i < calls; ++i) call(library, i);
     cudaGraph_t captured = nullptr;
     check(cudaStreamEndCapture(stream_.get(), &captured), "capture calls");
     const Owned<cudaGraph_t> graph(captured, cudaGraphDestroy);
-    auto ready = create(cudaGraphInstantiateWithFlags, cudaGraphExecDestroy, "build a graph",
-                        graph.get(), 0);
+    auto ready =
+        own(cudaGraphInstantiateWithFlags, cudaGraphExecDestroy, "build a graph", graph.get(), 0);
     replay(ready.get());  // The first launch also uploads it.
     return ready;
   }
@@ -82,11 +122,12 @@ class Caller {
     return milliseconds / 1e3;
   }
 
-  const Library& library_;
-  const std::vector<tirc_value>& values_;
-  Owned<cudaStream_t> stream_ = create(cudaStreamCreate, cudaStreamDestroy, "create a stream");
-  Owned<cudaEvent_t> start_ = create(cudaEventCreate, cudaEventDestroy, "create an event");
-  Owned<cudaEvent_t> end_ = create(cudaEventCreate, cudaEventDestroy, "create an event");
+  const Arguments& arguments_;
+  std::vector<std::vector<tirc_value>> copies_;
+  std::vector<Owned<void*>> memory_;
+  Owned<cudaStream_t> stream_ = own(cudaStreamCreate, cudaStreamDestroy, "create a stream");
+  Owned<cudaEvent_t> start_ = own(cudaEventCreate, cudaEventDestroy, "create an event");
+  Owned<cudaEvent_t> end_ = own(cudaEventCreate, cudaEventDestroy, "create an event");
 };
 
 }  // namespace
@@ -105,24 +146,9 @@ std::optional<Gpu> find_gpu(std::string& why_not) {
   return Gpu{properties.name, properties.major * 10 + properties.minor};
 }
 
-std::optional<double> run_on_gpu(const Library& library, Arguments& arguments, bool bench) {
-  std::vector<Owned<void*>> memory;
-  for (const Tensor& tensor : arguments.tensors) {
-    memory.push_back(create(cudaMalloc, cudaFree, fmt::format("allocate '{}'", tensor.name),
-                            std::max<size_t>(tensor.bytes.size(), 1)));
-    void* address = arguments.values[tensor.position].pointer = memory.back().get();
-    check(cudaMemcpy(address, tensor.bytes.data(), tensor.bytes.size(), cudaMemcpyHostToDevice),
-          fmt::format("write '{}'", tensor.name));
-  }
-  const Caller caller(library, arguments.values);
-  caller.run();
-  for (Tensor& tensor : arguments.tensors) {
-    if (tensor.output_files.empty()) continue;
-    check(cudaMemcpy(tensor.bytes.data(), arguments.values[tensor.position].pointer,
-                     tensor.bytes.size(), cudaMemcpyDeviceToHost),
-          fmt::format("read '{}'", tensor.name));
-  }
-  return bench ? std::optional(caller.median_seconds()) : std::nullopt;
+std::unique_ptr<GpuArguments> GpuArguments::create(const Arguments& arguments, Cache cache) {
+  return std::make_unique<CudaArguments>(
+      arguments, cache == Cache::Cold ? copies_to_overflow_cache(arguments) : 1);
 }
 
 }  // namespace tirc::runner

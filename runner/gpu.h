@@ -1,6 +1,7 @@
 // Runs an entry on the current GPU. Failures throw CompileError.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -17,8 +18,28 @@ struct Gpu {
 // Null, with the reason in `why_not`, where there is no usable GPU.
 std::optional<Gpu> find_gpu(std::string& why_not);
 
-// Calls the entry and reads its outputs back. With `bench`, then times it, and returns the median
-// seconds of one call.
-std::optional<double> run_on_gpu(const Library& library, Arguments& arguments, bool bench);
+// Whether timed calls reuse one set of tensors, or take turns with enough copies to overflow L2.
+enum class Cache { Warm, Cold };
+
+struct Sampling {
+  int samples = 31;
+  double rest_seconds = 0;  // Before each.
+};
+
+// An entry's tensors in the GPU's memory.
+class GpuArguments {
+ public:
+  // Uploads them. `arguments` must outlive the result.
+  static std::unique_ptr<GpuArguments> create(const Arguments& arguments, Cache cache);
+  virtual ~GpuArguments() = default;
+
+  // Gives the tensors that `run` uses their first values again.
+  virtual void upload() = 0;
+  // Calls the entry once, and waits for it.
+  virtual void run(const Library& library) = 0;
+  virtual std::string download(const Tensor& tensor) = 0;
+  // Of one call.
+  virtual double median_seconds(const Library& library, const Sampling& sampling) = 0;
+};
 
 }  // namespace tirc::runner

@@ -9,25 +9,32 @@ namespace tirc::runner {
 namespace {
 
 template <class Function>
-void look_up(void* handle, const std::string& symbol, Function*& function) {
-  function = reinterpret_cast<Function*>(dlsym(handle, symbol.c_str()));
-  TIRC_CHECK(function, "the compiled library has no {}", symbol);
+void look_up(const SharedObject& object, const std::string& symbol, Function*& function) {
+  function = reinterpret_cast<Function*>(object.find(symbol));
 }
 
 }  // namespace
 
-// It stays loaded, since its cudart runs code when the process exits.
-Library::Library(std::string_view image, const std::string& name) {
+SharedObject::SharedObject(std::string_view image) {
   const toolkit::TemporaryFolder folder;
   folder.write("kernel.so", image);
-  void* handle = dlopen(folder.path_of("kernel.so").c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle)
+  handle_ = dlopen(folder.path_of("kernel.so").c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle_)
     toolkit::fail(fmt::format(
         "cannot load the compiled kernel: {}; TMPDIR must be a folder that may hold programs",
         dlerror()));
-  look_up(handle, name + "_packed", packed_);
-  look_up(handle, name + "_set_device", set_device_);
-  look_up(handle, name + "_last_error", last_error_);
+}
+
+void* SharedObject::find(const std::string& symbol) const {
+  void* address = dlsym(handle_, symbol.c_str());
+  TIRC_CHECK(address, "the compiled library has no {}", symbol);
+  return address;
+}
+
+Library::Library(const SharedObject& object, const std::string& name) {
+  look_up(object, name + "_packed", packed_);
+  look_up(object, name + "_set_device", set_device_);
+  look_up(object, name + "_last_error", last_error_);
 }
 
 void Library::set_device(tirc_device* device) const {

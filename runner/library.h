@@ -9,10 +9,20 @@
 
 namespace tirc::runner {
 
+// A `shared` library. It stays loaded, since its cudart runs code when the process exits.
+class SharedObject {
+ public:
+  explicit SharedObject(std::string_view image);
+  void* find(const std::string& symbol) const;
+
+ private:
+  void* handle_;
+};
+
 class Library {
  public:
-  // `image` is a `shared` library, and `name` its C name.
-  Library(std::string_view image, const std::string& name);
+  // `name` is the entry's C name.
+  Library(const SharedObject& object, const std::string& name);
 
   void set_device(tirc_device* device) const;
   // Returns a tirc_status.

@@ -33,6 +33,23 @@ void write_results(const Arguments& arguments) {
   compiler::write_outputs(files);
 }
 
+bool print_reports(const std::vector<simulator::Report>& reports) {
+  bool passed = true;
+  for (const simulator::Report& report : reports) {
+    fmt::print(stderr, "{}\n", report.text);
+    passed &= !report.is_error;
+  }
+  return passed;
+}
+
+void run_on_gpu(const Library& library, Arguments& arguments, bool bench) {
+  const std::unique_ptr<GpuArguments> device = GpuArguments::create(arguments, Cache::Warm);
+  device->run(library);
+  for (Tensor& tensor : arguments.tensors)
+    if (!tensor.output_files.empty()) tensor.bytes = device->download(tensor);
+  if (bench) fmt::print("median time: {:.2f} us\n", device->median_seconds(library, {}) * 1e6);
+}
+
 }  // namespace
 
 Placement choose_placement(const RunOptions& options, const std::vector<Target>& architectures) {
@@ -56,16 +73,16 @@ bool run(const compiler::Compilation& compiled, const Placement& placement,
          const RunOptions& options) {
   Arguments arguments =
       prepare_arguments(compiled.parameters, options.inputs, options.outputs, options.seed);
-  const Library library(compiled.artifact, compiled.name);
+  const Library library(SharedObject(compiled.artifact), compiled.name);
   fmt::print(stderr, "tirc: running {} code {}\n", placement.target.name,
              placement.gpu.empty() ? "in the simulator" : "on the GPU, " + placement.gpu);
   if (placement.gpu.empty()) {
     const simulator::Options settings = {.architecture = placement.target.name,
                                          .seed = options.seed,
                                          .races_are_warnings = options.races_are_warnings};
-    if (!run_in_simulator(library, arguments, settings)) return false;
-  } else if (const std::optional<double> seconds = run_on_gpu(library, arguments, options.bench)) {
-    fmt::print("median time: {:.2f} us\n", *seconds * 1e6);
+    if (!print_reports(run_in_simulator(library, arguments, settings))) return false;
+  } else {
+    run_on_gpu(library, arguments, options.bench);
   }
   write_results(arguments);
   return true;

@@ -1,11 +1,9 @@
 #include "runner/simulation.h"
 
-#include <cstdio>
 #include <cstring>
 #include <memory>
 
 #include "codegen/toolkit/files.h"
-#include "ir/diagnostic.h"
 
 namespace tirc::runner {
 namespace {
@@ -32,8 +30,8 @@ class Allocation {
 
 }  // namespace
 
-bool run_in_simulator(const Library& library, Arguments& arguments,
-                      const simulator::Options& options) {
+std::vector<simulator::Report> run_in_simulator(const Library& library, Arguments& arguments,
+                                                const simulator::Options& options) {
   const std::unique_ptr<simulator::Simulator> device = simulator::Simulator::create(options);
   std::vector<Allocation> memory;
   for (const Tensor& tensor : arguments.tensors) {
@@ -47,17 +45,14 @@ bool run_in_simulator(const Library& library, Arguments& arguments,
   const std::string refusal = library.last_error();
   library.set_device(nullptr);
 
-  bool faulted = false;
-  for (const simulator::Report& report : device->reports()) {
-    fmt::print(stderr, "{}\n", report.text);
-    faulted |= report.is_error;
-  }
-  if (faulted) return false;
+  std::vector<simulator::Report> reports = device->reports();
+  for (const simulator::Report& report : reports)
+    if (report.is_error) return reports;
   if (!called) toolkit::fail(refusal);
   for (Tensor& tensor : arguments.tensors)
     std::memcpy(tensor.bytes.data(), arguments.values[tensor.position].pointer,
                 tensor.bytes.size());
-  return true;
+  return reports;
 }
 
 }  // namespace tirc::runner

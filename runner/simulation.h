@@ -7,9 +7,9 @@
 
 namespace tirc::runner {
 
-// Prints the simulator's reports, and returns whether none was an error. A call that the runtime
-// refuses throws CompileError.
-bool run_in_simulator(const Library& library, Arguments& arguments,
-                      const simulator::Options& options);
+// Unless a report is an error, the tensors then hold the results. A call that the runtime refuses
+// throws CompileError.
+std::vector<simulator::Report> run_in_simulator(const Library& library, Arguments& arguments,
+                                                const simulator::Options& options);
 
 }  // namespace tirc::runner

@@ -62,15 +62,18 @@ std::string make_fatbin(const Toolkit& toolkit, const std::vector<Image>& images
   return read_file(folder.path_of(kOutputName));
 }
 
-std::string link_shared(const Toolkit& toolkit, std::string_view object) {
+std::string link_shared(const Toolkit& toolkit, const std::vector<std::string_view>& objects) {
   const TemporaryFolder folder;
-  folder.write("kernel.o", object);
+  std::vector<std::string> command = {find_c_compiler(), "-shared", "-fno-use-linker-plugin", "-o",
+                                      kOutputName};
+  for (size_t index = 0; index < objects.size(); ++index)
+    folder.write(command.emplace_back(fmt::format("kernel{}.o", index)), objects[index]);
   // The symbolic binding keeps calls inside the library when two define one name.
-  const Outcome outcome = run_program(
-      {find_c_compiler(), "-shared", "-fno-use-linker-plugin", "-o", kOutputName, "kernel.o",
-       runtime_library(), toolkit.static_cudart(), "-lm", "-ldl", "-lrt", "-lpthread",
-       "-Wl,--exclude-libs,ALL,-Bsymbolic,--as-needed,--strip-debug", "-Wl,-z,defs,-z,noexecstack"},
-      folder);
+  command.insert(command.end(),
+                 {runtime_library(), toolkit.static_cudart(), "-lm", "-ldl", "-lrt", "-lpthread",
+                  "-Wl,--exclude-libs,ALL,-Bsymbolic,--as-needed,--strip-debug",
+                  "-Wl,-z,defs,-z,noexecstack"});
+  const Outcome outcome = run_program(command, folder);
   if (outcome.status != 0) fail("cannot link the shared library:\n" + outcome.output);
   return read_file(folder.path_of(kOutputName));
 }

@@ -29,7 +29,7 @@ struct Image {
 // Every cubin, and for newer GPUs the PTX of the newest image that is not architecture-specific.
 std::string make_fatbin(const Toolkit& toolkit, const std::vector<Image>& images);
 
-// A library of `object`, the runtime and cudart that exports only the object's symbols.
-std::string link_shared(const Toolkit& toolkit, std::string_view object);
+// A library of `objects`, the runtime and cudart that exports only the objects' symbols.
+std::string link_shared(const Toolkit& toolkit, const std::vector<std::string_view>& objects);
 
 }  // namespace tirc::toolkit

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 
 #include "codegen/host/host.h"
@@ -28,6 +29,7 @@ constexpr VerbRow kVerbs[] = {
   tirc check FILE [options]   Diagnose only
   tirc list FILE              Name each entry, and what it needs bound
   tirc run FILE [options]     Run on a GPU or in the simulator, on .npy files
+  tirc tune FILE [options]    Find the fastest tile parameters, for --config
 
 Examples:
   tirc gemm.py -D M=4096 -D N=4096 -D K=4096 -o gemm.o
@@ -47,14 +49,25 @@ bfloat16 and 8-bit floats travel as float32 arrays.
 Examples:
   tirc run gemm.py -D M=256 -D N=256 -D K=64 --in A=a.npy --in B=b.npy --out C=c.npy
   tirc run gemm.py -D M=4096 -D N=4096 -D K=4096 --device gpu --bench)"},
+    {Verb::Tune, "tune",
+     "Checks and times a kernel's configurations, and writes the fastest for --config.",
+     R"(Without --try, the configurations are those of the entry's @tilelang.autotune.
+
+Examples:
+  tirc tune gemm.py -D M=4096 -D N=4096 -D K=4096 --try block_n=128,256 --try stages=3,4 -o best.json
+  tirc tune tuned.py -D N=4096 -o tuned.candidates    (needs no GPU)
+  tirc tune tuned.candidates -o best.json             (needs no source and no CUDA Toolkit))"},
 };
+
+constexpr char kSourceGroup[] = "What to compile";
 
 // Compilers spell these with one dash, which CLI11 reserves for single letters.
 constexpr std::string_view kOneDashFlags[] = {"-MD", "-MF", "-Werror"};
 
 // The options that need checking or splitting before they go into a Command.
 struct Flags {
-  Words defines, architectures, limits, inputs, outputs;
+  Words defines, architectures, limits, inputs, outputs, axes, expected;
+  std::string tolerance, timeout, jobs;
   std::string emit;
   std::string level = "3";
   std::string device = "auto";
@@ -85,6 +98,7 @@ class Declarer {
     declare_source();
     if (verb == Verb::List) return;
     declare_compilation();
+    if (verb == Verb::Tune) return declare_tuning();
     if (verb == Verb::Compile) declare_output();
     if (verb == Verb::Run) declare_run();
     declare_messages();
@@ -104,7 +118,7 @@ class Declarer {
   }
 
   void declare_source() {
-    group_ = "What to compile";
+    group_ = kSourceGroup;
     value("--entry", "NAME", options_.entry, "The kernel, or a function that leads to one");
     values("-D", "NAME=EXPR", flags_.defines, "Bind a factory argument or a T.const name");
     values("-I", "DIR", options_.include_folders, "Search DIR for imported modules");
@@ -118,7 +132,8 @@ class Declarer {
     flag("--auto-bind", options_.auto_bind,
          "Give TVMScript with no thread bindings a simple GPU schedule");
     flag("-g", options_.line_info, "Keep source lines for profilers and sanitizers");
-    value("--name", "SYMBOL", options_.name, "The C name (the entry's)");
+    if (command_.verb != Verb::Tune)
+      value("--name", "SYMBOL", options_.name, "The C name (the entry's)");
     value("--cuda-path", "DIR", options_.cuda_path, "The CUDA Toolkit");
   }
 
@@ -130,14 +145,33 @@ class Declarer {
     value("--MF", "FILE", command_.dependency_file, "Its name (OUT, with the suffix .d)");
   }
 
-  void declare_run() {
+  void declare_device() {
     group_ = "Running";
     values("--in", "NAME=VALUE", flags_.inputs, "A tensor's .npy file, or a scalar's value");
-    values("--out", "NAME=FILE", flags_.outputs, "Save a tensor as a .npy file");
-    value("--device", "auto|gpu|sim", flags_.device, "A GPU if there is one (auto)");
+    value("--device", "auto|gpu|sim", flags_.device,
+          command_.verb == Verb::Tune ? "The simulator checks, but cannot time (gpu)"
+                                      : "A GPU if there is one (auto)");
     value("--seed", "N", flags_.seed, "Of random tensors and the simulator's schedule (0)");
     flag("--warn-races", command_.run.races_are_warnings, "Make the simulator's races warnings");
+  }
+
+  void declare_run() {
+    declare_device();
+    values("--out", "NAME=FILE", flags_.outputs, "Save a tensor as a .npy file");
     flag("--bench", command_.run.bench, "Print the median time of a call on the GPU");
+  }
+
+  void declare_tuning() {
+    declare_device();
+    group_ = "Tuning";
+    value("-o", "OUT", command_.output, "The configuration; or FILE.candidates, to time elsewhere");
+    values("--try", "NAME=EXPR", flags_.axes, "Values to try; A,B=(1,2),(3,4) varies two together");
+    values("--check", "NAME", command_.tune.checked, "Compare this tensor (all that are written)");
+    values("--expect", "NAME=FILE", flags_.expected, "Compare with a .npy file, not with -O0");
+    value("--tolerance", "X", flags_.tolerance, "Error allowed, over the largest value (0.01)");
+    value("--timeout", "SECONDS", flags_.timeout, "For one candidate (60)");
+    value("-j", "N", flags_.jobs, "Compilations at once (one for each core)");
+    flag("--Werror", options_.warnings_are_errors, "Skip candidates that get a warning");
   }
 
   void declare_messages() {
@@ -278,14 +312,63 @@ void settle_run(const Flags& flags, runner::RunOptions& run) {
   run.seed = parse_count("--seed", flags.seed, 0);
 }
 
+double parse_tolerance(const std::string& text) {
+  char* end = nullptr;
+  const double value = std::strtod(text.c_str(), &end);
+  if (*end != 0 || !std::isfinite(value) || value < 0)
+    misuse(fmt::format("--tolerance takes a number from 0 up, not '{}'", text));
+  return value;
+}
+
+void check_axes(const Command& command) {
+  Words names;
+  for (const frontend::Binding& define : command.options.defines) names.push_back(define.name);
+  for (const frontend::Binding& axis : command.tune.axes) {
+    for (std::string& name : CLI::detail::split(axis.name, ',')) {
+      if (std::find(names.begin(), names.end(), CLI::detail::trim(name)) != names.end())
+        misuse(fmt::format("--try {}: a -D or another --try also binds it", name));
+      names.push_back(name);
+    }
+  }
+}
+
+// Where building and timing are apart, each refuses the options of the other.
+void check_tuning_step(const CLI::App& app, const Command& command) {
+  const bool only_builds = toolkit::suffix_of(command.output) == runner::kCandidatesSuffix;
+  const bool only_times = toolkit::suffix_of(command.options.input) == runner::kCandidatesSuffix;
+  if (only_builds && only_times) misuse("the candidates are built already; name a .json with -o");
+  for (const CLI::Option* option : app.get_options()) {
+    const std::string name = option->get_name();
+    if (option->count() == 0 || name == "FILE" || name == "-o") continue;
+    const bool builds = option->get_group() == kSourceGroup || name == "--try" || name == "-j" ||
+                        name == "--Werror";
+    if (builds ? only_times : only_builds)
+      misuse(fmt::format("give {} to the command that {} the candidates", name,
+                         builds ? "builds" : "times"));
+  }
+}
+
+void settle_tuning(const Flags& flags, Command& command) {
+  if (command.output.empty()) misuse("name the output with -o");
+  runner::TuneOptions& tune = command.tune;
+  tune.axes = split_assignments<frontend::Binding>("--try", flags.axes);
+  check_axes(command);
+  tune.expected = split_assignments<runner::Assignment>("--expect", flags.expected);
+  if (!tune.expected.empty() && !tune.checked.empty())
+    misuse("--expect already says which tensors to compare; drop --check");
+  if (!flags.tolerance.empty()) tune.tolerance = parse_tolerance(flags.tolerance);
+  if (!flags.timeout.empty()) tune.timeout_seconds = parse_count("--timeout", flags.timeout, 1);
+  if (!flags.jobs.empty()) tune.jobs = parse_count("-j", flags.jobs, 1);
+}
+
 void settle(const Flags& flags, Command& command) {
   compiler::Options& options = command.options;
   if (options.input.empty()) misuse("no input file");
   options.defines = split_assignments<frontend::Binding>("-D", flags.defines);
   options.limits = parse_limits(flags.limits);
   options.targets = parse_targets(flags.architectures);
-  if (options.targets.empty() && command.verb != Verb::Run)
-    options.targets = compiler::default_targets();
+  const bool runs = command.verb == Verb::Run || command.verb == Verb::Tune;
+  if (options.targets.empty() && !runs) options.targets = compiler::default_targets();
   check_choice("-O", flags.level, {"0", "3"});
   options.optimize = flags.level == "3";
   for (const std::string& stage : options.print_after)
@@ -297,7 +380,8 @@ void settle(const Flags& flags, Command& command) {
 
   options.emit = command.verb == Verb::Run ? compiler::Emit::Shared : compiler::Emit::Nothing;
   if (command.verb == Verb::Compile) settle_output(flags, command);
-  if (command.verb == Verb::Run) settle_run(flags, command.run);
+  if (runs) settle_run(flags, command.run);
+  if (command.verb == Verb::Tune) settle_tuning(flags, command);
 }
 
 const VerbRow& take_verb(Words& words) {
@@ -342,6 +426,7 @@ std::optional<Command> parse_command_line(int argc, const char* const* argv) {
   }
   refuse_extras(app.remaining(), command.options.input);
   settle(flags, command);
+  if (command.verb == Verb::Tune) check_tuning_step(app, command);
   return command;
 }
 

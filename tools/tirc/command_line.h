@@ -6,15 +6,17 @@
 
 #include "compiler/options.h"
 #include "runner/run.h"
+#include "runner/tune/tune.h"
 
 namespace tirc::driver {
 
-enum class Verb { Compile, Check, List, Run };
+enum class Verb { Compile, Check, List, Run, Tune };
 
 struct Command {
   Verb verb = Verb::Compile;
-  compiler::Options options;  // For Run, the targets are empty unless --arch names some.
+  compiler::Options options;  // For Run and Tune, the targets are only those of --arch.
   runner::RunOptions run;
+  runner::TuneOptions tune;
   std::string output;
   std::string companion;        // Where the header or manifest goes; empty for nowhere.
   std::string dependency_file;  // Empty for none.

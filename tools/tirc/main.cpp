@@ -85,6 +85,9 @@ bool perform(const Command& command) {
       return list(command);
     case Verb::Run:
       return run(command);
+    case Verb::Tune:
+      runner::tune(command.options, command.run, command.tune, command.output);
+      return true;
   }
   return false;
 }

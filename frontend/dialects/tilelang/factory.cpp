@@ -34,9 +34,9 @@ eval::Function* signature_of(Session& session, Value callable) {
   return callable.as<eval::Function>();
 }
 
-// The first of an autotuner's configurations. A function that makes them gets `leading`, the
-// values of the first parameters, as far as it takes them.
-NamedValues first_configuration(Session& session, Value configs, Values leading) {
+// An autotuner's configurations. A function that makes them gets `leading`, the values of the first
+// parameters, as far as it takes them.
+Value configurations(Session& session, Value configs, Values leading) {
   if (is_callable(configs)) {
     if (const eval::Function* maker = signature_of(session, configs)) {
       const auto& parameters = maker->parameters();
@@ -46,7 +46,11 @@ NamedValues first_configuration(Session& session, Value configs, Values leading)
     }
     configs = session.call(configs, {leading});
   }
-  const MaybeValue first = session.next(session.iterate(configs));
+  return configs;
+}
+
+NamedValues first_configuration(Session& session, const Value& configs, const Values& leading) {
+  const MaybeValue first = session.next(session.iterate(configurations(session, configs, leading)));
   if (!first) return {};
   if (!first->as<eval::Dict>()) session.wrong_type(*first, "a configuration", "a dict");
   NamedValues values;
@@ -95,6 +99,8 @@ class Supply {
 
   // `names` may also come from the first of `configs`.
   void require(const Names& names, const Value& configs, const Names& needed_later = {}) {
+    if (bindings_.on_autotune && !configs.is_none())
+      bindings_.on_autotune(configurations(session_, configs, leading_values()));
     if (!missing(names).empty() && !configs.is_none()) take_configuration(names, configs);
     for (const std::string& name : missing(placeholders_)) values_.emplace_back(name, Value());
     Names unbound = missing(names);
@@ -111,16 +117,20 @@ class Supply {
     return names;
   }
 
-  void take_configuration(const Names& names, const Value& configs) {
+  Values leading_values() const {
     Values leading;
     for (const ast::Parameter& parameter : function_.parameters()) {
       if (!find(parameter.name)) break;
       leading.push_back(*find(parameter.name));
     }
+    return leading;
+  }
+
+  void take_configuration(const Names& names, const Value& configs) {
     const Interpreter::At at(session_, function_.location());
     NamedValues first;
     try {
-      first = first_configuration(session_, configs, leading);
+      first = first_configuration(session_, configs, leading_values());
     } catch (const CompileError& error) {
       return session_.report(Severity::Warning, "the autotuning configurations give no defaults",
                              {{error.diagnostic.location, error.diagnostic.message}});

@@ -16,6 +16,15 @@ void Bindings::set_scope(eval::Module& module, eval::NamedValues fallbacks) {
   fallbacks_ = std::move(fallbacks);
 }
 
+Value Bindings::evaluate(const std::string& text, const std::string& origin) {
+  eval::NamedValues extra;
+  for (const auto& fallback : fallbacks_)
+    if (text.find(fallback.first + ".") != std::string::npos &&
+        !scope_->find(session_, fallback.first))
+      extra.push_back(fallback);
+  return session_.evaluate_text(*scope_, text, origin, extra);
+}
+
 bool Bindings::has(const std::string& name) const { return items_.contains(name); }
 
 // Two bindings that name one dynamic size mean the same one.
@@ -36,14 +45,8 @@ MaybeValue Bindings::find(const std::string& name) {
   if (!has(name)) return std::nullopt;
   Item& item = items_.at(name);
   if (item.value) return item.value;
-  const std::string& text = item.binding.expression;
-  eval::NamedValues extra;
-  for (const auto& fallback : fallbacks_)
-    if (text.find(fallback.first + ".") != std::string::npos &&
-        !scope_->find(session_, fallback.first))
-      extra.push_back(fallback);
   const std::string origin = fmt::format("<{} {}>", item.is_define ? "-D" : "--config", name);
-  item.value = same_size_as_before(session_.evaluate_text(*scope_, text, origin, extra));
+  item.value = same_size_as_before(evaluate(item.binding.expression, origin));
   return item.value;
 }
 

@@ -13,6 +13,8 @@ class Bindings {
   // Where expressions are evaluated; `fallbacks` serve for names that it lacks.
   void set_scope(eval::Module& module, eval::NamedValues fallbacks);
 
+  Value evaluate(const std::string& text, const std::string& origin);
+
   bool has(const std::string& name) const;
   // Evaluates the binding, once, and counts it as used.
   MaybeValue find(const std::string& name);
@@ -20,6 +22,9 @@ class Bindings {
   [[noreturn]] void refuse_unbound(const std::vector<std::string>& names,
                                    const Location& location) const;
   void report_unused(const std::string& entry, const Location& location) const;
+
+  // Where set, it is shown the configurations of each autotuned function that is called.
+  std::function<void(const Value& configs)> on_autotune;
 
  private:
   struct Item {

@@ -1,0 +1,26 @@
+// Finds the fastest candidate that is right.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/candidates.h"
+#include "runner/tune/worker.h"
+
+namespace tirc::runner {
+
+struct Result {
+  enum class Status { Right, Wrong, Faulted, Skipped };
+  const compiler::Candidate* candidate;
+  Status status;
+  double seconds = 0;  // 0 where nothing was timed.
+  std::string reason;  // Unless it is right.
+};
+
+std::string_view name_of(Result::Status status);
+
+// One result for each candidate: the right ones first, from the fastest. Throws CompileError if
+// there are references and none of them runs.
+std::vector<Result> search(const compiler::CandidateSet& set, FunctionRef<Answer(const Job&)> ask);
+
+}  // namespace tirc::runner

@@ -1,0 +1,80 @@
+"""`tirc tune`, with the simulator for a device."""
+# RUN: %python %s
+
+import contextlib
+import json
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+KERNELS = Path(__file__).parent / "Inputs" / "tunable.py"
+
+
+class Tune(unittest.TestCase):
+    def setUp(self):
+        self.enterContext(contextlib.chdir(self.enterContext(tempfile.TemporaryDirectory())))
+
+    def tirc(self, verb, source, words, status=0):
+        done = subprocess.run(["tirc", verb, source, *words.split()], capture_output=True, text=True)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done.stdout + done.stderr
+
+    def tune(self, words, status=0, source=KERNELS):
+        return self.tirc("tune", source, f"--device sim -o best.json {words}", status)
+
+    def winner(self, architecture="sm_90a"):
+        return json.loads(Path("best.json").read_text())["architectures"][architecture]["bindings"]
+
+    def test_bad_candidates_lose_and_the_search_goes_on(self):
+        table = self.tune("--entry plain --try flaw='huge','race','wrong',None --try width=16")
+        self.assertRegex(table, r"right  flaw=None width=16\n +wrong  flaw='wrong' width=16: B\[\d+\] is .*\n"
+                                r" +faulted  flaw='race' .*race.*\n +skipped  flaw='huge' .*shared memory")
+        self.assertEqual(self.winner(), {"flaw": None, "width": 16})
+
+    def test_a_hang_ends_and_nothing_is_written(self):
+        table = self.tune("--entry plain --try flaw='hang' --timeout 3", status=1)
+        self.assertRegex(table, "faulted  flaw='hang'(.|\n)*no candidate gives the right result")
+        self.assertFalse(Path("best.json").exists())
+
+    def test_the_files_configurations_make_a_usable_result(self):
+        self.tune("--entry tuned -D N=64")
+        self.assertEqual((self.winner()["width"], self.winner()["dtype"]), (64, {"python": "T.float32"}))
+        self.tirc("check", KERNELS, "--entry tuned -D N=64 --config best.json --arch sm_90a -Werror")
+        self.assertEqual(self.tune("--entry tuned -D N=64 -D width=4").count("right  "), 1)
+        self.assertNotIn("width", self.winner())
+        self.tune("--entry nested")
+        self.assertEqual(self.winner(), {"width": 4})
+
+    def test_building_and_timing_apart_extend_an_old_result(self):
+        Path("best.json").write_text('{"version": 1, "architectures": {"sm_90": {"bindings": {"width": 2}}}}')
+        words = "--entry plain --try width,flaw=(4,'wrong'),(8,None) --arch sm_80 --config best.json -o a.candidates"
+        self.tirc("tune", KERNELS, words)
+        self.tune("", source="a.candidates")
+        self.assertEqual((self.winner("sm_80"), self.winner("sm_90")), ({"width": 8, "flaw": None}, {"width": 2}))
+
+        self.tune("--tolerance 0.1", source="a.candidates")
+        self.assertEqual(self.winner("sm_80")["width"], 4)
+        np.save("a.npy", np.ones(64, np.float32))
+        np.save("b.npy", np.full(64, 2.1, np.float32))
+        self.assertIn("B[0] is 2, not 2.1", self.tune("--in A=a.npy --expect B=b.npy", source="a.candidates"))
+        self.assertIn("not a tensor that the kernel writes", self.tune("--check A", 1, "a.candidates"))
+        Path("cut.candidates").write_bytes(Path("a.candidates").read_bytes()[:-1])
+        self.assertIn("damaged", self.tune("", 1, "cut.candidates"))
+
+    def test_mistakes(self):
+        for message, words, status in [
+            ("nothing to tune", "--entry plain", 1),
+            ("no candidate compiles; this is widht=1", "--entry plain --try widht=1", 1),
+            ("needs tuples of 2 values, not 1", "--entry plain --try width,flaw=1,2", 1),
+            ("cannot tune `flaw` over <function", "--entry plain --try flaw=[lambda:0]", 1),
+            ("also binds it", "--try width=1 -D width=2", 2),
+            ("--tolerance takes a number", "--tolerance nan", 2),
+            ("give --device to the command that times", "-o a.candidates", 2),
+        ]:
+            self.assertIn(message, self.tune(words, status))
+
+
+unittest.main()
