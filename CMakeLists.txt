@@ -25,6 +25,7 @@ add_subdirectory(simulator)
 add_subdirectory(runner)
 add_subdirectory(tools)
 add_subdirectory(examples)
+add_subdirectory(bench)
 add_subdirectory(test)
 
 # Where tirc looks for ptxas when neither --cuda-path nor CUDA_HOME says.

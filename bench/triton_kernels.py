@@ -1,4 +1,4 @@
-"""The Triton kernels that peers.py times."""
+"""The Triton kernels that peers.py times and peer_compilers.py compiles."""
 
 import triton
 import triton.language as tl
@@ -41,3 +41,22 @@ def transpose(x, y, M: tl.constexpr, N: tl.constexpr, B: tl.constexpr):
     i = tl.program_id(0) * B + tl.arange(0, B)[:, None]
     j = tl.program_id(1) * B + tl.arange(0, B)[None, :]
     tl.store(y + j * M + i, tl.load(x + i * N + j))
+
+
+@triton.jit
+def attention(q, k, v, out, SEQ: tl.constexpr, DIM: tl.constexpr, BLOCK: tl.constexpr, CAUSAL: tl.constexpr):
+    first, head = tl.program_id(0) * BLOCK, tl.program_id(1) * SEQ
+    queries = q.load([head + first, 0])
+    peak = tl.full((BLOCK,), -float("inf"), tl.float32)
+    mass = tl.zeros((BLOCK,), tl.float32)
+    total = tl.zeros((BLOCK, DIM), tl.float32)
+    for start in range(0, first + BLOCK if CAUSAL else SEQ, BLOCK):
+        score = tl.dot(queries, k.load([head + start, 0]).T) * (1.4426950408889634 / DIM**0.5)
+        if CAUSAL:
+            visible = start + tl.arange(0, BLOCK)[None, :] <= first + tl.arange(0, BLOCK)[:, None]
+            score = tl.where(visible, score, -float("inf"))
+        new_peak = tl.maximum(peak, tl.max(score, 1))
+        decay, weight = tl.exp2(peak - new_peak), tl.exp2(score - new_peak[:, None])
+        peak, mass = new_peak, mass * decay + tl.sum(weight, 1)
+        total = tl.dot(weight.to(tl.float16), v.load([head + start, 0]), total * decay[:, None])
+    out.store([head + first, 0], (total / mass[:, None]).to(tl.float16))

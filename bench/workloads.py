@@ -3,19 +3,23 @@
 Usage: workloads.py TIRC OUT [TUNED]    TUNED/<name>.json, where it exists, is passed as --config.
 """
 
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 KERNELS = Path(__file__).parent / "kernels"
+TUNED = Path(__file__).parent / "tuned"
+FUSION_EXAMPLES = Path(__file__).resolve().parents[1] / "examples" / "fusion"
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    file: str
+    file: str  # In KERNELS, unless it is absolute.
     entry: str
     bindings: dict[str, Any]
     floor: float  # The least acceptable speed, as a ratio to the fastest peer.
@@ -34,6 +38,10 @@ def _attention(dim: int, causal: bool) -> Workload:
 
 def _streaming(entry: str, **bindings: int) -> Workload:
     return Workload(entry, "streaming.py", entry, bindings, 0.98)
+
+
+def _fusion(entry: str, suffix: str = "", **bindings: int) -> Workload:
+    return Workload(entry + suffix, str(FUSION_EXAMPLES / f"{entry}.py"), entry, bindings, 1.0)
 
 
 WORKLOADS = [
@@ -55,6 +63,20 @@ WORKLOADS = [
     _streaming("gemv", M=16384, N=16384),
 ]
 
+# The layers of an 8-billion-parameter Llama.
+FUSIONS = [
+    _fusion("gemm_bias_gelu", M=4096, N=14336, K=4096),
+    _fusion("gated_mlp", M=4096, N=14336, K=4096),
+    *(_fusion("int4_gemm", f"_m{m}", M=m, N=14336, K=4096) for m in (1, 16, 128)),
+    _fusion("residual_rms_norm", M=8192, N=4096),
+    _fusion("decode_attention", batch=8, kv_heads=8, group=4, seq=4096, dim=128),
+]
+
+
+def choose(workloads: list[Workload], parts: list[str]) -> list[Workload]:
+    """Those whose names hold one of `parts`; all, if there are none."""
+    return [work for work in workloads if not parts or any(part in work.name for part in parts)]
+
 
 def tirc_arguments(work: Workload) -> list[str]:
     """The file, the entry and the bindings."""
@@ -62,18 +84,21 @@ def tirc_arguments(work: Workload) -> list[str]:
     return [str(KERNELS / work.file), "--entry", work.entry, *defines]
 
 
-def build(tirc: str, out: Path, tuned: Path | None) -> int:
+def build(tirc: str, out: Path, tuned: Path | None, workloads: list[Workload] = WORKLOADS) -> int:
     """Compile every workload, and return how many failed."""
     out.mkdir(parents=True, exist_ok=True)
-    failed = 0
-    for work in WORKLOADS:
+
+    def fails(work: Workload) -> bool:
         library = out / f"{work.name}.so"
         library.unlink(missing_ok=True)
         command = [tirc, *tirc_arguments(work), "--arch", "sm_90a", "-o", str(library)]
         if tuned and (config := tuned / f"{work.name}.json").exists():
             command += ["--config", str(config)]
-        failed += subprocess.run(command).returncode != 0
-    print(f"{len(WORKLOADS) - failed} built, {failed} failed")
+        return subprocess.run(command).returncode != 0
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        failed = sum(pool.map(fails, workloads))
+    print(f"{len(workloads) - failed} built, {failed} failed")
     return failed
 
 

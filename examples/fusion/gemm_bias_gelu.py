@@ -8,7 +8,8 @@ import tilelang.language as T
 
 
 def gelu(x):
-    return 0.5 * x * (1 + T.tanh(math.sqrt(2 / math.pi) * x * (1 + 0.044715 * x * x)))
+    slope = math.sqrt(2 / math.pi)
+    return x * (0.5 + 0.5 * T.tanh(x * (slope + slope * 0.044715 * (x * x))))
 
 
 @tilelang.jit(pass_configs={"tl.enable_fast_math": True})

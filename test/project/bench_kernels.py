@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 
-from workloads import WORKLOADS, Workload, tirc_arguments
+from workloads import FUSIONS, WORKLOADS, Workload, tirc_arguments
 
 
 def compiles(tirc: str, work: Workload) -> bool:
@@ -21,6 +21,6 @@ def compiles(tirc: str, work: Workload) -> bool:
 
 
 if __name__ == "__main__":
-    results = [compiles(sys.argv[1], work) for work in WORKLOADS]
+    results = [compiles(sys.argv[1], work) for work in WORKLOADS + FUSIONS]
     print(f"{sum(results)} passed, {results.count(False)} failed")
     sys.exit(not all(results))
