@@ -167,6 +167,11 @@ void BodyRules::check_not_carried(const std::string& name, const History& old) c
 
 Value BodyRules::bind(Frame& frame, const std::string& name, const Value& value) {
   const MaybeValue old = frame.find_local(name);
+  if (!old && outer_variables_.contains(name))
+    session().refuse(
+        "this would hide the variable `{0}` of an enclosing body, not store to it; "
+        "pass it as a T.Ref, or declare `nonlocal {0}`",
+        name);
   const bool replaces = old && is_live(builder(), *old);
   if (replaces && is_reference(*old) && is_number(value) && !is_reference(value)) {
     store(session(), old->as<Scalar>()->expr, value);
@@ -201,6 +206,8 @@ Value BodyRules::read(Frame& frame, const std::string& name, const Value& value)
                       "condition; use T.alloc_var or T.if_then_else",
                       name),
           {{history.location, "it is assigned here"}});
+  } else if (is_reference(value)) {
+    outer_variables_.insert(name);
   }
   return is_reference(value) ? wrap(session(), value.as<Scalar>()->expr) : value;
 }

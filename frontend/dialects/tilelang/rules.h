@@ -31,6 +31,7 @@ class BodyRules : public ControlFlow {
   void check_not_carried(const std::string& name, const History& old) const;
 
   std::map<std::string, History> names_;
+  std::set<std::string> outer_variables_;  // Those of enclosing bodies that this one has read.
 };
 
 // T.macro.

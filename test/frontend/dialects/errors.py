@@ -75,6 +75,20 @@ def value_smuggled_out(A: Ints, n: T.int32):
 
 
 @T.prim_func
+def captured_variable(A: Ints):
+    with T.Kernel(1):
+        total = T.alloc_var(T.int32)
+
+        @T.macro
+        def add_one():
+            total += 1
+
+        add_one()
+    # CHECK-LABEL: == captured_variable: refused
+    # CHECK-NEXT: :[[#@LINE-4]]:13: error: this would hide the variable `total` of an enclosing body
+
+
+@T.prim_func
 def loop_over_list(A: Ints, n: T.int32):
     with T.Kernel(1):
         for i in [1, 2]:
