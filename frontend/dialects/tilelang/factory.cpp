@@ -226,8 +226,10 @@ Value Factory::trace(Session& session, eval::Function& function, const Arguments
       continue;
     }
     // An optional tensor is left out by binding it to None.
-    MaybeValue value = supply.find(parameter.name);
-    if (!value && (value = bindings_.find(parameter.name)) && !value->is_none())
+    const bool is_passed = supply.find(parameter.name).has_value();
+    supply.take_binding(parameter.name);
+    const MaybeValue value = supply.find(parameter.name);
+    if (!is_passed && value && !value->is_none())
       throw CompileError(parameter.location,
                          fmt::format("`{}` is an argument of the compiled function, so -D cannot "
                                      "give it a value",

@@ -24,7 +24,7 @@ Expr trip_count(Builder& builder, const Axis& axis) {
     return ir::cast(distance.type(),
                     ir::ceildiv(ir::cast(ir::kInt64, distance) * sign, axis.step * sign));
   }
-  const Expr upwards = ir::ceildiv(distance, axis.step);
+  Expr upwards = ir::ceildiv(distance, axis.step);
   if (builder.can_prove(ir::lt(0, axis.step))) return upwards;
   const Expr downwards = ir::ceildiv(builder.simplify(axis.start - axis.stop), 0 - axis.step);
   return ir::if_then_else(ir::lt(0, axis.step), upwards, downwards);
