@@ -119,12 +119,11 @@ def picks_one(fancy=False):
 
 
 # RUN: tirc-opt %s --entry configured | FileCheck %s --check-prefix=CONFIGURED
-# CONFIGURED: @host(fast_math=True, guard_bounds=False, insert_barriers=False)
+# CONFIGURED: @host(fast_math=True, guard_bounds=False)
 # CONFIGURED: A[cast(int64, bx) * int64(1073741824)] = 1
 @tilelang.jit(
     pass_configs={
-        tilelang.PassConfigKey.TL_DISABLE_SAFE_MEMORY_ACCESS: True,
-        tilelang.PassConfigKey.TL_DISABLE_THREAD_STORAGE_SYNC.value: True,
+        tilelang.PassConfigKey.TL_DISABLE_SAFE_MEMORY_ACCESS.value: True,
         tilelang.PassConfigKey.TL_DISABLE_TMA_LOWER: True,
         "tl.config_index_bitwidth": 64,
     },
