@@ -52,6 +52,8 @@ PassFunction unroll;
 
 // schedule/
 
+// Gives a copy in a pipelined loop a shared tile of its own, where others only reuse the name.
+PassFunction separate_reused_tiles;
 // Adds to a kernel with dynamic sizes a fast variant, for sizes that keep rows aligned.
 PassFunction add_fast_variants;
 // Sends accumulators to shared memory by stmatrix, and on to global memory by TMA.

@@ -18,6 +18,7 @@ constexpr Pass kPipeline[] = {
     {"find-thread-sets", find_thread_sets},
     {"add-fast-variants", add_fast_variants, kOptional},
     {"simplify", simplify},
+    {"separate-reused-tiles", separate_reused_tiles, kOptional},
     {"expand-tile-operations", expand_tile_operations},
     {"choose-gemm-instructions", choose_gemm_instructions},
     {"infer-layouts", infer_layouts},

@@ -3,6 +3,27 @@
 #include <algorithm>
 
 namespace tirc::passes {
+namespace {
+
+// The shared storage of which a Parallel loop sets every element, one in each iteration; else null.
+Storage gathered_tile(const Stmt& stmt) {
+  const auto* loop = stmt.as<Parallel>();
+  if (!loop || is_empty(loop->body)) return nullptr;
+  const auto target = [&](const Stmt& last) -> Storage {
+    const auto* store = last.as<Store>();
+    const bool fills = store && store->view.space() == Space::Shared && is_whole(store->view) &&
+                       as_ints(loop->extents) && equal(loop->extents, store->view.shape) &&
+                       equal(store->indices, Exprs(loop->vars.begin(), loop->vars.end()));
+    return fills ? store->view.storage : nullptr;
+  };
+  const Stmt last = statements(loop->body).back();
+  const auto* branch = last.as<If>();
+  if (!branch) return target(last);
+  return target(branch->then_body) == target(branch->else_body) ? target(branch->then_body)
+                                                                : nullptr;
+}
+
+}  // namespace
 
 int64_t Fetch::bytes() const {
   return element_count(*as_ints(storage->shape)) * storage->type.bytes();
@@ -13,6 +34,15 @@ int Fetch::stages() const {
   for (const Stmt& owner : owners)
     if (owner.as<For>() && owner.as<For>()->stages > 0) stages = owner.as<For>()->stages;
   return stages;
+}
+
+bool fills_shared_tile(const Stmt& stmt) {
+  const auto* copy = stmt.as<Copy>();
+  if (!copy || copy->op != Op::TileCopy) return false;
+  const View& tile = copy->destination.view;
+  return tile.space() == Space::Shared && copy->source.view.storage != tile.storage &&
+         is_whole(tile) && as_ints(tile.shape) && equal(copy->destination.extents, tile.shape) &&
+         equal(copy->destination.origin, whole_region(tile).origin);
 }
 
 bool is_scheduled_by_hand(const Stmt& kernel) {
@@ -58,8 +88,8 @@ void Fetches::search(const Stmt& body, Stmts& owners) {
       owners.push_back(stmt);
       for_each_body(stmt, [&](const Stmt& inner) { search(inner, owners); });
       owners.pop_back();
-    } else if (is_fetch(stmts, position)) {
-      fetches_.push_back({stmt, stmt.as<Copy>()->destination.view.storage, owners});
+    } else if (const Storage tile = fetched_tile(stmts, position)) {
+      fetches_.push_back({stmt, tile, owners});
     }
   }
 }
@@ -72,21 +102,24 @@ bool Fetches::is_predictable(const Stmt& stmt) const {
   return predictable;
 }
 
-bool Fetches::is_fetch(const Stmts& body, size_t position) const {
-  const auto* copy = body[position].as<Copy>();
-  if (!copy || copy->op != Op::TileCopy) return false;
-  const View &source = copy->source.view, &tile = copy->destination.view;
-  if (source.space() != Space::Global || written_.contains(source.storage->id) ||
-      tile.space() != Space::Shared || self_ordered_.contains(tile.storage->id) ||
-      !is_whole(tile) || !as_ints(tile.shape) || !equal(copy->destination.extents, tile.shape) ||
-      !equal(copy->destination.origin, whole_region(tile).origin))
-    return false;
+Storage Fetches::fetched_tile(const Stmts& body, size_t position) const {
+  const Stmt& stmt = body[position];
+  Storage tile =
+      fills_shared_tile(stmt) ? stmt.as<Copy>()->destination.view.storage : gathered_tile(stmt);
+  if (!tile || self_ordered_.contains(tile->id) ||
+      contains(stmt, [&](const Stmt& each) { return !is_predictable(each); }))
+    return nullptr;
+  if (const auto* copy = stmt.as<Copy>();
+      copy && (copy->source.view.space() != Space::Global ||
+               written_.contains(copy->source.view.storage->id)))
+    return nullptr;
   const Stmt rest = seq(Stmts(body.begin() + position + 1, body.end()));
-  const int uses = count_accesses(rest, tile.storage);
-  return uses > 0 && uses + 1 == count_accesses(kernel_, tile.storage) &&
-         !any_access(rest, [&](const Access& access) {
-           return access.writes && access.view.storage == tile.storage;
-         });
+  const int uses = count_accesses(rest, tile);
+  const bool read_only = !any_access(
+      rest, [&](const Access& access) { return access.writes && access.view.storage == tile; });
+  return uses > 0 && read_only && uses + count_accesses(stmt, tile) == count_accesses(kernel_, tile)
+             ? tile
+             : nullptr;
 }
 
 void Fetches::keep_if(FunctionRef<bool(const Fetch&)> predicate) {

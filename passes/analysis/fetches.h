@@ -12,7 +12,7 @@ namespace tirc::passes {
 // leads to it depend on anything that the scope computes in memory. So it can be issued early, into
 // another version of the storage.
 struct Fetch {
-  Stmt copy;
+  Stmt copy;  // A Copy, or a Parallel loop that gathers.
   Storage storage;
   Stmts owners;  // The loops and branches between the scope and the copy, outermost first.
 
@@ -21,6 +21,8 @@ struct Fetch {
   int stages() const;
 };
 
+// Whether `stmt` is a plain copy that overwrites all of a shared storage of constant shape.
+bool fills_shared_tile(const Stmt& stmt);
 // Whether the author has divided the threads or synchronises them by their own means.
 bool is_scheduled_by_hand(const Stmt& kernel);
 // Whether the grid may have more blocks than the GPU has multiprocessors.
@@ -43,7 +45,8 @@ class Fetches {
  private:
   void search(const Stmt& body, Stmts& owners);
   bool is_predictable(const Stmt& stmt) const;
-  bool is_fetch(const Stmts& body, size_t position) const;
+  // Null unless the statement at `position` is a fetch.
+  Storage fetched_tile(const Stmts& body, size_t position) const;
 
   Stmt kernel_;
   IdSet written_;

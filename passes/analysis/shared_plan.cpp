@@ -47,7 +47,8 @@ class LifetimeFinder {
     }
     const bool repeats = stmt.as<For>() || stmt.as<While>() || stmt.as<Parallel>();
     if (repeats) repeated_.emplace_back();
-    for_each_own_access(stmt, [&](const Access& access) { record(access, stmt); });
+    for_each_own_access(stmt,
+                        [&](const Access& access) { record(access, stmt.as<Gemm>() != nullptr); });
     if (stmt.as<ThreadSet>()) sets_.push_back(stmt.identity());
     for_each_body(stmt, [&](const Stmt& body) { walk(body, divergent); });
     if (stmt.as<ThreadSet>()) sets_.pop_back();
@@ -56,20 +57,17 @@ class LifetimeFinder {
     repeated_.pop_back();
   }
 
-  void record(const Access& access, const Stmt& stmt) {
+  void record(const Access& access, bool by_product) {
     if (access.view.space() != Space::Shared) return;
     const uint64_t id = access.view.storage->id;
     Lifetime& lifetime = lifetimes_[id];
-    lifetime.cover(clock_, clock_);
+    const bool by_tma = access.traits.async_proxy && !by_product && lifetime.allocate.self_ordered;
+    // A producer fills its ring from the start, and only with what the consumers will wait for.
+    if (by_tma && access.writes) return lifetime.cover(0, 0);
+    lifetime.cover(clock_, by_tma ? kForever : clock_);
     // A value may be carried round any loop that the allocation stands outside of.
     if (lifetime.depth < repeated_.size()) repeated_[lifetime.depth].insert(id);
-    if (outlives_statement(access, stmt, lifetime.allocate) || in_other_set())
-      lifetime.cover(0, kForever);
-  }
-
-  static bool outlives_statement(const Access& access, const Stmt& stmt, const Allocate& allocate) {
-    return access.traits.mbarrier ||
-           (access.traits.async_proxy && allocate.self_ordered && !stmt.as<Gemm>());
+    if (access.traits.mbarrier || in_other_set()) lifetime.cover(0, kForever);
   }
 
   // Barriers order the reuse of bytes only within one thread set: the first that uses shared

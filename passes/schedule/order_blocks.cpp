@@ -3,6 +3,7 @@
 
 #include "ir/arith/evaluator.h"
 #include "passes/analysis/fetches.h"
+#include "passes/analysis/shared_plan.h"
 #include "passes/analysis/tma.h"
 #include "passes/declarations.h"
 #include "passes/schedule/tile_order.h"
@@ -20,7 +21,7 @@ struct Sharing {
 Sharing find_sharing(const Kernel& kernel, const Fetches& fetches) {
   Sharing sharing;
   for (const Fetch& fetch : fetches.all()) {
-    if (kernel.grid.size() < 2 || fetch.owners.empty()) continue;
+    if (kernel.grid.size() < 2 || fetch.owners.empty() || !fetch.copy.as<Copy>()) continue;
     const Region& source = fetch.copy.as<Copy>()->source;
     const Expr start = address(source.view, source.origin);
     const bool x = uses(start, kernel.block_vars[0]), y = uses(start, kernel.block_vars[1]);
@@ -88,11 +89,26 @@ int find_growing_axis(const Kernel& kernel, const Expr& trips) {
 
 // Whether a producer warp will be able to feed every loop by TMA.
 bool will_stream(const Stmt& kernel, const Fetches& fetches, Site& site) {
-  bool streams = can_specialize(kernel) && !fetches.all().empty();
+  const auto is_pipelined = [](const Fetch& fetch) {
+    return fetch.copy.as<Copy>() && fetch.stages() > 0;
+  };
+  bool streams = can_specialize(kernel) &&
+                 std::any_of(fetches.all().begin(), fetches.all().end(), is_pipelined);
   site.visit_inside(kernel, [&](const Stmt& stmt) {
-    streams = streams && (!fetches.find(stmt) || plan_tma(*stmt.as<Copy>(), site).obstacle.empty());
+    streams = streams && (!fetches.find(stmt) || !stmt.as<Copy>() ||
+                          plan_tma(*stmt.as<Copy>(), site).obstacle.empty());
   });
   return streams;
+}
+
+// A persistent block's rings stay in use during its epilogue, which can no longer borrow their
+// bytes.
+bool has_room_to_persist(const Stmt& kernel, const Fetches& fetches, const Target& target) {
+  constexpr int kEnoughStages = 3;
+  int64_t bytes = plan_shared(kernel, false).static_bytes;
+  for (const Fetch& fetch : fetches.all())
+    bytes += (std::clamp(fetch.stages(), 1, kEnoughStages) - 1) * fetch.bytes();
+  return bytes < target.limits.max_shared_memory_per_block;
 }
 
 TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
@@ -118,7 +134,8 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
   if (streams && several_waves && uneven.empty())
     order.paired_axis = choose_paired_axis(kernel, sharing, site.analyzer());
   // A persistent block fetches its next tile during the epilogue of this one.
-  order.persistent = streams && several_waves && (uneven.empty() || order.growing_axis >= 0);
+  order.persistent = streams && several_waves && (uneven.empty() || order.growing_axis >= 0) &&
+                     has_room_to_persist(stmt, fetches, target);
   return order;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "passes/analysis/allocations.h"
+#include "passes/analysis/async_copy.h"
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/declarations.h"
@@ -8,15 +9,20 @@
 namespace tirc::passes {
 namespace {
 
+// The cp.async form of each gathering loop that has one.
+using AsyncLoops = std::unordered_map<const void*, Stmt>;
+
 // Iteration k reads version k % stages, while the copies for the next stages - 1 iterations are
 // under way. Every iteration commits one group, fetch or no fetch, so the count to wait for never
 // changes.
 class LoopPipeliner {
  public:
-  LoopPipeliner(const Stmt& stmt, const Fetches& fetches, int stages, const Target& target)
+  LoopPipeliner(const Stmt& stmt, const Fetches& fetches, const AsyncLoops& async_loops, int stages,
+                const Target& target)
       : stmt_(stmt),
         loop_(*stmt.as<For>()),
         fetches_(fetches),
+        async_loops_(async_loops),
         stages_(stages),
         target_(target),
         trips_("trips", loop_.extent.type()) {}
@@ -57,6 +63,7 @@ class LoopPipeliner {
 
   Stmt fetch_for(const Expr& iteration) const {
     const Stmt copies = fetches_.slice(loop_.body, [&](const Fetch& fetch) {
+      if (!fetch.copy.as<Copy>()) return async_loops_.at(fetch.copy.identity());
       Copy copy = *fetch.copy.as<Copy>();
       if (target_.has(Feature::AsyncCopy)) copy.op = Op::TileAsyncCopy;
       return fetch.copy.with(copy);
@@ -69,6 +76,7 @@ class LoopPipeliner {
   const Stmt& stmt_;
   const For& loop_;
   const Fetches& fetches_;
+  const AsyncLoops& async_loops_;
   const int stages_;
   const Target& target_;
   const Var trips_;
@@ -76,9 +84,13 @@ class LoopPipeliner {
 
 class KernelPipeliner {
  public:
-  KernelPipeliner(const Stmt& kernel, const Function& function, int most_stages,
-                  const Target& target)
-      : kernel_(kernel), function_(function), most_stages_(most_stages), target_(target) {}
+  KernelPipeliner(const Stmt& kernel, const Function& function, const AsyncLoops& async_loops,
+                  int most_stages, const Target& target)
+      : kernel_(kernel),
+        function_(function),
+        async_loops_(async_loops),
+        most_stages_(most_stages),
+        target_(target) {}
 
   Stmt run() {
     return edit_allocations(pipeline(kernel_, false), [&](Allocate& allocate) {
@@ -100,7 +112,8 @@ class KernelPipeliner {
     fetches.keep_if([&](const Fetch& fetch) {
       const auto is_loop = [](const Stmt& owner) { return owner.as<For>() != nullptr; };
       return std::none_of(fetch.owners.begin(), fetch.owners.end(), is_loop) &&
-             !versions_.contains(fetch.storage->id);
+             !versions_.contains(fetch.storage->id) &&
+             (fetch.copy.as<Copy>() || async_loops_.contains(fetch.copy.identity()));
     });
     if (fetches.all().empty()) return stmt;
 
@@ -108,17 +121,19 @@ class KernelPipeliner {
     Stmts hoisted;
     for (const Fetch& fetch : fetches.all()) versions_[fetch.storage->id] = stages;
     const Stmt pipelined =
-        rewrite(LoopPipeliner(stmt, fetches, stages, target_).run(in_loop), [&](const Stmt& each) {
-          if (!each.as<Allocate>() || !versions_.contains(each.as<Allocate>()->storage->id))
-            return each;
-          hoisted.push_back(each);
-          return seq({});
-        });
+        rewrite(LoopPipeliner(stmt, fetches, async_loops_, stages, target_).run(in_loop),
+                [&](const Stmt& each) {
+                  if (!each.as<Allocate>() || !versions_.contains(each.as<Allocate>()->storage->id))
+                    return each;
+                  hoisted.push_back(each);
+                  return seq({});
+                });
     return seq({seq(hoisted), pipelined});
   }
 
   const Stmt& kernel_;
   const Function& function_;
+  const AsyncLoops& async_loops_;
   const int most_stages_;
   const Target& target_;
   std::map<uint64_t, int> versions_;
@@ -129,11 +144,16 @@ class KernelPipeliner {
 void pipeline_loops(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     int requested = 0;
-    visit(kernel, [&](const Stmt& stmt) {
+    AsyncLoops async_loops;
+    site.visit_inside(kernel, [&](const Stmt& stmt) {
       if (const auto* loop = stmt.as<For>()) requested = std::max(requested, loop->stages);
+      if (requested < 2 || !stmt.as<Parallel>() || !context.target.has(Feature::AsyncCopy)) return;
+      if (const Stmt asynchronous = as_async_copy(stmt, site))
+        async_loops[stmt.identity()] = asynchronous;
     });
     for (int stages = requested; stages >= 2; --stages) {
-      Stmt pipelined = KernelPipeliner(kernel, site.function(), stages, context.target).run();
+      Stmt pipelined =
+          KernelPipeliner(kernel, site.function(), async_loops, stages, context.target).run();
       if (fits_shared_memory(pipelined, context)) return pipelined;
       context.diagnostics.remark(kernel.location(),
                                  fmt::format("{} stages do not fit in shared memory", stages));

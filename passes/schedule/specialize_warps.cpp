@@ -194,6 +194,7 @@ void specialize_warps(Module& module, const PassContext& context) {
         fields.threads[0] + kWarpgroupSize > context.target.limits.max_threads_per_block)
       return kernel;
     Fetches fetches(fields.body, kernel, site.function());
+    fetches.keep_if([](const Fetch& fetch) { return fetch.copy.as<Copy>() != nullptr; });
     std::set<const void*> unfit;
     std::vector<Delivery> deliveries;
     site.visit_inside(kernel, [&](const Stmt& stmt) {

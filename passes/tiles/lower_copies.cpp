@@ -3,6 +3,7 @@
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/allocations.h"
+#include "passes/analysis/async_copy.h"
 #include "passes/analysis/thread_layouts.h"
 #include "passes/analysis/tma.h"
 #include "passes/declarations.h"
@@ -11,8 +12,6 @@
 
 namespace tirc::passes {
 namespace {
-
-constexpr int kNarrowestAsyncBytes = 4;
 
 Stmt issue_boxes(const Stmt& stmt, const TmaPlan& plan) {
   const Copy& copy = *stmt.as<Copy>();
@@ -44,61 +43,16 @@ Stmt store_by_tma(const Stmt& stmt, const TmaPlan& plan, const Site& site) {
                         [&](const Expr&) { return when(eq(site.thread_index(), 0), send); });
 }
 
-// Elements per cp.async; 0 if the copy has no such form.
-int async_width(const Copy& copy, Site& site) {
-  const Region &from = copy.source, &to = copy.destination;
-  const Parameter* parameter = site.parameter(from.view.storage);
-  if (from.view.type != to.view.type || (parameter && parameter->safe_value) ||
-      !as_ints(to.extents) || is_int(from.extents.back(), 1) || is_int(to.extents.back(), 1))
-    return 0;
-  const Exprs extents = spanned_extents(to);
-  const int64_t length = *as_int(extents.back());
-  Exprs row;
-  for (size_t dim = 0; dim + 1 < extents.size(); ++dim) row.push_back(Var("row", kInt32));
-  row.push_back(int32(0));
-  int width = kWidestAccessBytes;
-  for (const Region* side : {&from, &to}) {
-    if (!is_int(strides_of(side->view, kInt64).back(), 1)) return 0;
-    width = std::min(width, access_width(side->view, element_of(*side, row), length, site));
-  }
-  // One test must serve all the elements of an instruction.
-  Analyzer& analyzer = site.analyzer();
-  const Expr &start = from.origin.back(), &end = from.view.shape.back();
-  const bool starts_inside = analyzer.can_prove(le(0, start));
-  const bool ends_inside = analyzer.can_prove(le(start + length, end));
-  while (width > 1 && !((starts_inside || analyzer.is_multiple(start, width)) &&
-                        (ends_inside || analyzer.is_multiple(end - start, width))))
-    width /= 2;
-  return width * to.view.type.bytes() >= kNarrowestAsyncBytes ? width : 0;
-}
-
-Stmt copy_asynchronously(const Copy& copy, int width, const Location& location, Site& site) {
-  Shape shape = *as_ints(spanned_extents(copy.destination));
-  shape.back() /= width;
-  Parallel loop =
-      *parallel_loop(index_constants(shape), location, [&](Exprs at) {
-         at.back() = at.back() * width;
-         const Exprs from = element_of(copy.source, at);
-         return perform(
-             location, Op::CpAsync,
-             {address(copy.destination.view, element_of(copy.destination, at)),
-              address(copy.source.view, from), int32(width * copy.source.view.type.bytes()),
-              in_bounds(copy.source.view, from, site.analyzer())});
-       }).as<Parallel>();
-  loop.layout = coalesced_layout(shape, site.thread_count(), shape.size() - 1, 1);
-  return {loop, location};
-}
-
 Stmt copy_by_threads(const Stmt& stmt, Site& site, const PassContext& context) {
   const Copy& copy = *stmt.as<Copy>();
+  const Stmt plain = copy_as_loop(copy, stmt.location(), site);
   if (copy.op == Op::TileAsyncCopy) {
-    if (const int width = async_width(copy, site))
-      return copy_asynchronously(copy, width, stmt.location(), site);
+    if (Stmt asynchronous = as_async_copy(plain, site)) return asynchronous;
     context.diagnostics.remark(stmt.location(),
                                "the copy is not asynchronous: cp.async needs aligned runs "
                                "of 4 bytes or more, no conversion and no safe value");
   }
-  Parallel loop = *copy_as_loop(copy, stmt.location(), site).as<Parallel>();
+  Parallel loop = *plain.as<Parallel>();
   if (as_ints(loop.extents)) loop.layout = free_layout(loop, context.optimize, site);
   return stmt.with(loop);
 }

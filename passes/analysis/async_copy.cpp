@@ -1,0 +1,100 @@
+#include "passes/analysis/async_copy.h"
+
+#include <cmath>
+
+#include "passes/analysis/addressing.h"
+#include "passes/analysis/thread_layouts.h"
+
+namespace tirc::passes {
+namespace {
+
+constexpr int kNarrowestBytes = 4;
+
+// `destination = condition ? source : 0`.
+struct Move {
+  Store destination;
+  Load source;
+  Expr condition;
+};
+
+bool is_zero(const Expr& value) {
+  if (const Call* converted = as_call(value, Op::Cast)) return is_zero(converted->args[0]);
+  const auto* number = value.as<FloatImm>();
+  return number ? number->value == 0 && !std::signbit(number->value) : is_int(value, 0);
+}
+
+std::optional<Move> match_move(const Stmt& stmt) {
+  if (const auto* branch = stmt.as<If>()) {
+    std::optional<Move> move = match_move(branch->then_body);
+    const auto* filler = branch->else_body.as<Store>();
+    if (!move || !filler || !is_zero(filler->value) ||
+        !equal(address(filler->view, filler->indices),
+               address(move->destination.view, move->destination.indices)))
+      return std::nullopt;
+    move->condition = logical_and(branch->condition, move->condition);
+    return move;
+  }
+  const auto* store = stmt.as<Store>();
+  if (!store || store->view.space() != Space::Shared) return std::nullopt;
+  const Call* choice = as_call(store->value, Op::IfThenElse);
+  const auto* source = (choice ? choice->args[1] : store->value).as<Load>();
+  if (!source || source->view.space() != Space::Global || (choice && !is_zero(choice->args[2])))
+    return std::nullopt;
+  return Move{*store, *source, choice ? choice->args[0] : boolean(true)};
+}
+
+Stmt with_width(const Stmt& stmt, const Stmts& lets, const Move& move, int width, Site& site) {
+  Parallel loop = *stmt.as<Parallel>();
+  const Var run("run", kInt32), lane("lane", kInt32);
+  const Substitution split = {{loop.vars.back().id(), run * width + lane}},
+                     first = {{lane.id(), int32(0)}};
+  loop.vars.back() = run;
+  loop.extents.back() = loop.extents.back() / width;
+  Analyzer& analyzer = site.analyzer();
+  const Analyzer::Scope scope(analyzer);
+  analyzer.bind_range(lane, int32(width));
+  for (size_t dim = 0; dim < loop.vars.size(); ++dim)
+    analyzer.bind_range(loop.vars[dim], loop.extents[dim]);
+  for (const Stmt& let : lets) analyzer.bind_value(let.as<Let>()->var, let.as<Let>()->value);
+
+  const Exprs to = substitute(move.destination.indices, split),
+              from = substitute(move.source.indices, split);
+  const auto is_wide = [&](const View& view, const Exprs& indices) {
+    return has_unit_stride(view, indices, lane, analyzer) &&
+           access_width(view, substitute(indices, first), width, site) == width;
+  };
+  const Expr wanted = analyzer.simplify(
+      logical_and(substitute(move.condition, split), in_bounds(move.source.view, from, analyzer)));
+  if (uses(wanted, lane) || !is_wide(move.destination.view, to) || !is_wide(move.source.view, from))
+    return {};
+  loop.body = seq({seq(lets), perform(stmt.location(), Op::CpAsync,
+                                      {address(move.destination.view, substitute(to, first)),
+                                       address(move.source.view, substitute(from, first)),
+                                       int32(width * move.source.view.type.bytes()), wanted})});
+  loop.layout =
+      coalesced_layout(*as_ints(loop.extents), site.thread_count(), loop.vars.size() - 1, 1);
+  return stmt.with(loop);
+}
+
+}  // namespace
+
+Stmt as_async_copy(const Stmt& stmt, Site& site) {
+  const Parallel& loop = *stmt.as<Parallel>();
+  Stmts lets = statements(loop.body);
+  if (lets.empty() || !as_ints(loop.extents)) return {};
+  const std::optional<Move> move = match_move(lets.back());
+  lets.pop_back();
+  if (!move || !is_zero(safe_value(move->source.view, site.function()))) return {};
+  for (const Stmt& let : lets)
+    if (!let.as<Let>() || uses(let.as<Let>()->value, loop.vars.back()) ||
+        has_effect(let.as<Let>()->value))
+      return {};
+  const int bytes = move->source.view.type.bytes();
+  for (int width = kWidestAccessBytes / bytes; width > 0 && width * bytes >= kNarrowestBytes;
+       width /= 2)
+    if (*as_int(loop.extents.back()) % width == 0)
+      if (Stmt result = with_width(stmt, lets, *move, width, site)) return result;
+  return {};
+}
+
+}  // namespace tirc::passes

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "passes/analysis/site.h"
+
+namespace tirc::passes {
+
+// A Parallel loop that only moves global elements, or zeros, to shared memory, as one of cp.async
+// instructions; null unless its last variable walks aligned runs of 4 bytes or more under one
+// condition.
+Stmt as_async_copy(const Stmt& loop, Site& site);
+
+}  // namespace tirc::passes

@@ -1,0 +1,83 @@
+#include "passes/analysis/fetches.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+// A tile's value lasts from a copy that fills it to the next such copy in the same body, or to the
+// end of that body. If every access to the tile lies in such a span, and no span within another,
+// then no value passes from one span to the next, and each can have its own storage.
+class TileSeparator {
+ public:
+  explicit TileSeparator(Stmt allocation)
+      : allocation_(std::move(allocation)), tile_(allocation_.as<Allocate>()->storage) {}
+
+  Stmt run(const Stmt& kernel) {
+    Stmt result = separate(kernel, false);
+    if (stray_ || spans_ < 2 || fresh_.empty()) return kernel;
+    const bool still_used = touches(result, tile_);
+    return rewrite(result, [&](const Stmt& stmt) {
+      return stmt.same_as(allocation_) ? seq({still_used ? stmt : Stmt(), seq(fresh_)}) : stmt;
+    });
+  }
+
+ private:
+  bool fills(const Stmt& stmt) const {
+    return fills_shared_tile(stmt) && stmt.as<Copy>()->destination.view.storage == tile_;
+  }
+
+  Stmt separate(const Stmt& body, bool pipelined) {
+    Stmts stmts = statements(body);
+    Storage current;
+    for (Stmt& stmt : stmts) {
+      if (fills(stmt)) {
+        ++spans_;
+        current = pipelined && stmt.as<Copy>()->source.view.space() == Space::Global ? fresh_tile()
+                                                                                     : tile_;
+      } else if (current) {
+        stray_ = stray_ || contains(stmt, [&](const Stmt& each) { return fills(each); });
+      } else {
+        for_each_own_access(
+            stmt, [&](const Access& access) { stray_ = stray_ || access.view.storage == tile_; });
+        const bool inside = pipelined || (stmt.as<For>() && stmt.as<For>()->stages > 0);
+        stmt = map_bodies(stmt, [&](const Stmt& inner) { return separate(inner, inside); });
+        continue;
+      }
+      stmt = rewrite_views(stmt, [&](View view) {
+        if (view.storage == tile_) view.storage = current;
+        return view;
+      });
+    }
+    return seq(stmts);
+  }
+
+  Storage fresh_tile() {
+    Allocate allocate = *allocation_.as<Allocate>();
+    allocate.storage =
+        make_storage(tile_->name, tile_->space, tile_->type, tile_->shape, tile_->location);
+    fresh_.push_back(allocation_.with(allocate));
+    return allocate.storage;
+  }
+
+  const Stmt allocation_;
+  const Storage tile_;
+  Stmts fresh_;
+  int spans_ = 0;
+  bool stray_ = false;
+};
+
+}  // namespace
+
+void separate_reused_tiles(Module& module, const PassContext& /*context*/) {
+  Site::rewrite_kernels(module, [](const Stmt& kernel, Site&) {
+    Stmt result = kernel;
+    if (is_scheduled_by_hand(kernel)) return result;
+    visit(kernel, [&](const Stmt& stmt) {
+      if (stmt.as<Allocate>() && stmt.as<Allocate>()->storage->space == Space::Shared)
+        result = TileSeparator(stmt).run(result);
+    });
+    return result;
+  });
+}
+
+}  // namespace tirc::passes
