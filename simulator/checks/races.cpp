@@ -177,15 +177,15 @@ class RaceCheck {
     history.push_back(now_);
   }
 
-  // The oldest write stays: it may be the one that later reads are ordered after.
+  // A write stays while a later read might be ordered after it alone.
   void forget_one(History& history) const {
     const bool full = history.size() >= kMaxHistory;
     uint16_t written = 0;
     for (auto earlier = history.begin(); earlier != history.end(); ++earlier) {
-      const bool is_foreign = earlier->cluster != now_.cluster;
-      bool expendable = full || is_foreign;
+      bool expendable = full || earlier->cluster != now_.cluster;
       if (earlier->mode == Mode::Write) {
-        expendable = is_foreign && !(earlier->bytes & ~written);
+        const bool has_retired = earlier->cluster < warp_.grid.resident.front()->index;
+        expendable = has_retired && !(earlier->bytes & ~written);
         written |= earlier->bytes;
       }
       if (expendable) {

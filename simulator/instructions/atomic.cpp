@@ -62,12 +62,20 @@ Packet update(const Accessor& accessor, const Span& span, Reduction reduction, c
               const Packet& operands, uint64_t swap) {
   const Packet old = load(accessor, span, Mode::Atomic);
   const uint64_t bytes = type.bytes();
+  // A thread's addition of single precision to global memory has no subnormal numbers.
+  const bool flushes = accessor.agent == Agent::Thread && span.space == Space::Global &&
+                       type.is_f32() && reduction == Reduction::Add;
+  const auto flush = [&](uint64_t bits) {
+    return flushes ? encode_float(flush_subnormal(decode_float(bits, type), type.format), type)
+                   : bits;
+  };
   Packet result;
   for (uint64_t at = 0; at < span.bytes; at += bytes) {
     const bool is_undefined = operands.undefined_at(at, bytes) ||
                               (reduction != Reduction::Exchange && old.undefined_at(at, bytes));
     result.put(at, bytes,
-               reduce(reduction, type, old.bits_at(at, bytes), operands.bits_at(at, bytes), swap),
+               flush(reduce(reduction, type, flush(old.bits_at(at, bytes)),
+                            flush(operands.bits_at(at, bytes)), swap)),
                is_undefined ? ~0ULL : 0);
   }
   store(accessor, span, result, Mode::Atomic);

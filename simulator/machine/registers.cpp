@@ -16,8 +16,9 @@ void Registers::set_taint(const Operand& operand, int lane, uint64_t undefined) 
   if (undefined) {
     taint->lanes |= only(lane);
     taint->origin = origin;
-  } else if ((taint->lanes &= ~only(lane)) == 0) {
-    taint.reset();
+  } else {
+    taint->lanes &= ~only(lane);
+    if (taint->lanes == 0) taint.reset();
   }
 }
 

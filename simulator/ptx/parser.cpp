@@ -39,9 +39,9 @@ Term parse_number(const std::string& text) {
 std::string unquote(std::string_view quoted) {
   std::string text;
   for (size_t i = 1; i + 1 < quoted.size(); ++i) {
-    if (quoted[i] != '\\') {
-      text += quoted[i];
-    } else if (quoted[++i] >= '0' && quoted[i] <= '3') {
+    const bool is_escaped = quoted[i] == '\\';
+    if (is_escaped) ++i;
+    if (is_escaped && quoted[i] >= '0' && quoted[i] <= '3') {
       text += static_cast<char>(std::strtol(std::string(quoted.substr(i, 3)).c_str(), nullptr, 8));
       i += 2;
     } else {
@@ -52,10 +52,8 @@ std::string unquote(std::string_view quoted) {
 }
 
 void flatten(Term term, std::vector<Term>& values) {
-  if (term.kind != Term::Kind::List)
-    values.push_back(std::move(term));
-  else
-    for (Term& item : term.items) flatten(std::move(item), values);
+  for (Term& item : term.items) flatten(std::move(item), values);
+  if (term.kind != Term::Kind::List) values.push_back(std::move(term));
 }
 
 // Reads "tirc.shared KERNEL ID OFFSET BYTES NAME" and "tirc.param KERNEL INDEX NAME".

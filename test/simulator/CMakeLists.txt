@@ -11,3 +11,15 @@ endfunction()
 
 add_simulator_test(checks)
 add_simulator_test(conformance)
+add_simulator_test(removal $<TARGET_FILE:tirc>)
+
+add_custom_command(
+  OUTPUT reverse.o reverse.h
+  COMMAND tirc ${CMAKE_CURRENT_SOURCE_DIR}/Inputs/reverse.py -o reverse.o
+  DEPENDS tirc Inputs/reverse.py
+  VERBATIM)
+add_executable(drop_in_test drop_in_test.cpp reverse.o)
+target_include_directories(drop_in_test SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(drop_in_test PRIVATE tirc_runtime tirc::simulated_device GTest::gtest_main
+                                           tirc_warnings)
+add_test(NAME simulator.drop_in COMMAND drop_in_test)

@@ -82,6 +82,7 @@ FAULTS = [
     Fault("race on 'tile'", "cvt.u16.u32 h0, tid; mad.lo.u32 r4, tid, ?, smem; st.shared.b16 [r4], h0;", "2", "0"),
     Fault("race on 'tile'", READY + "red.shared.add.u32 [smem], 1; ?" + read("smem"), SYNC),
     Fault("race on 'out'", "@first st.global.b32 [?], block;", "d0", "out", blocks=2),
+    Fault("race on 'out'", "st.global.b32 [out], ?; ld.global.b32 r4, [out];", "7", "block", blocks=12),
     Fault("race on 'out'", "st.global.b32 [d0], tid; ? ld.global.b32 r4, [out];", SYNC),
     Fault(
         "race on 'tile'",

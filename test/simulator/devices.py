@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 MAP_DATA_TYPES = {"uint8": 0, "uint16": 1, "uint32": 2, "int32": 3, "uint64": 4, "float16": 6, "float32": 7}
+MAP_TF32 = 11
 MAP_SWIZZLES = {16: 0, 32: 1, 64: 2, 128: 3}
 
 
@@ -25,6 +26,10 @@ class TensorMap:
     shape: Sequence[int] = ()
     steps: Sequence[int] = ()
     fill_with_nan: bool = False
+    as_tf32: bool = False
+
+    def data_type(self, array: Array) -> int:
+        return MAP_TF32 if self.as_tf32 else MAP_DATA_TYPES[array.dtype.name]
 
     def fields(self, array: Array) -> list[list[int]]:
         """Its extents, strides, box and element strides, each innermost first."""
@@ -107,7 +112,7 @@ class Simulator(Device):
         self.library.simulator_add(self.handle, name.encode(), pointer_to(array), size, initialized)
 
     def encode(self, tensor_map: TensorMap, array: Array, address: int, encoded: Array) -> None:
-        fields = [0, address, MAP_DATA_TYPES[array.dtype.name], 0, MAP_SWIZZLES[tensor_map.swizzle], 0]
+        fields = [0, address, tensor_map.data_type(array), 0, MAP_SWIZZLES[tensor_map.swizzle], 0]
         fields += [tensor_map.fill_with_nan, array.ndim]
         for values in tensor_map.fields(array):
             fields += values + [0] * (5 - array.ndim)
@@ -148,7 +153,7 @@ class Gpu(Device):
 
     def encode(self, tensor_map: TensorMap, array: Array, address: int, encoded: Array) -> None:
         extents, strides, box, steps = tensor_map.fields(array)
-        tensor = (MAP_DATA_TYPES[array.dtype.name], array.ndim, ctypes.c_void_p(address))
+        tensor = (tensor_map.data_type(array), array.ndim, ctypes.c_void_p(address))
         geometry = (words(extents), words([*strides[1:], 0]), words(box, np.uint32), words(steps, np.uint32))
         modes = (0, MAP_SWIZZLES[tensor_map.swizzle], 0, int(tensor_map.fill_with_nan))
         self.call("cuTensorMapEncodeTiled", encoded, *tensor, *geometry, *modes)

@@ -111,6 +111,10 @@ def atomic_cases() -> Iterator[Case]:
         and.b64 d0, gid, 7; mad.lo.u64 d0, d0, 16, out; red.global.{operation} [d0], {operand};"""
         inputs = encode(pick([-2.0, -1, 1, 2, 3], 3, 2048), kind).view(np.uint32)
         yield Case(f"red.{operation}", kernel(body, {"in": inputs, "out": zero_words(32)}, threads=64, blocks=2))
+    tiny = "and.b32 r1, r1, 0x80ffffff; and.b32 r2, r2, 0x80ffffff; mad.lo.u32 r5, tid, 4, smem;"
+    for space, address in (("shared", "r5"), ("global", "d15")):
+        body = f"st.{space}.b32 [{address}], r1; red.{space}.add.f32 [{address}], r2; ld.{space}.b32 r3, [{address}];"
+        yield per_thread(f"red.{space}.add.f32 of subnormals", tiny + body)
     lock = """SPIN: atom.acquire.gpu.global.cas.b32 r1, [out], 0, 1; setp.ne.u32 p0, r1, 0; @p0 bra SPIN;
     ld.global.b32 r2, [out + 4]; add.u32 r2, r2, r0; st.global.b32 [out + 4], r2; st.release.gpu.global.b32 [out], 0;"""
     yield Case("a lock", kernel(lock, {"out": zero_words(2)}, threads=40, blocks=3))

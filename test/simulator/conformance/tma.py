@@ -70,6 +70,11 @@ def cases() -> Iterator[Case]:
     yield load(tensor(np.float32, 8, 8), TensorMap("in", (4, 4), fill_with_nan=True), (6, 4))
     yield load(matrix, TensorMap("in", (8, 16), steps=(2, 1)), (5, 0))
     yield load(matrix, TensorMap("in", (16, 64), 128), (0, 64), multicast=2)
+    near_ties = (random_words(9, 8, 32) & 0xBFFFF001).view(np.float32)
+    yield load(near_ties, TensorMap("in", (8, 32), as_tf32=True), (0, 0))
+    subnormal = storing("bulk reduction of subnormals", reduce, (random_words(9, 128) & 0x80FFFFFF).view(np.float32))
+    subnormal.launch.buffers["in"] = random_words(10, BYTES // 4) & 0x80FFFFFF
+    yield subnormal
     for rank in (1, 3, 4, 5):
         block = noise(8, *(3, 4, 3, 5, 48)[-rank:]).astype(np.uint8)
         box_shape, corner = (2, 3, 2, 2, 32)[-rank:], (2, 0, 1, 4, 32)[-rank:]
