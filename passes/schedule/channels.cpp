@@ -118,9 +118,25 @@ Stmt Channels::consume_statement(const Stmt& stmt) {
   }
   if (stmt.as<Parallel>()) return stmt;
   Stmt after_loop;
+  const size_t outer_channels = channels_.size();
   const Stmt result = map_bodies(
       stmt, [&](const Stmt& body) { return consume_body(body, stmt.as<For>(), after_loop); });
-  return result.as<For>() && !after_loop ? overlapper_.overlap(result) : seq({result, after_loop});
+  const bool overlaps = result.as<For>() && !after_loop &&
+                        can_run_ahead(std::span(channels_).subspan(outer_channels));
+  return overlaps ? overlapper_.overlap(result) : seq({result, after_loop});
+}
+
+// Whether the consumers may start an iteration before they end the one before. The producer must
+// not be stuck, short of what they then need, at a ring whose only stage they still hold.
+bool Channels::can_run_ahead(std::span<const Channel> channels) {
+  return std::none_of(channels.begin(), channels.end(), [&](const Channel& held) {
+    return held.ring.depth() == 1 &&
+           std::any_of(channels.begin(), channels.end(), [&](const Channel& needed) {
+             const Fetch *first = held.fetches.back(), *second = needed.fetches.back();
+             return first < second && (needed.first_use < held.last_use ||
+                                       first->owners.size() != second->owners.size());
+           });
+  });
 }
 
 Stmt Channels::consume_body(const Stmt& body, const For* loop, Stmt& after_loop) {

@@ -40,6 +40,7 @@ class Channels {
   }
   std::vector<Channel> open_channels(const Stmts& stmts);
   bool can_defer_waits(const Stmts& stmts, std::span<const Channel> channels) const;
+  static bool can_run_ahead(std::span<const Channel> channels);
   Stmt release(std::span<const Channel> channels, bool previous, const Location& location) const;
   Stmt consume_statement(const Stmt& stmt);
   // What must follow `loop`, if there is one, goes to `after_loop`.
