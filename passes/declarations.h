@@ -50,6 +50,24 @@ PassFunction vectorize;
 // Expands Unrolled loops, and small serial ones that index registers. Leaves only Serial loops.
 PassFunction unroll;
 
+// manual/
+
+// Turns each ShuffleElect into a test of the thread's number.
+PassFunction elect_threads;
+// Has one thread of the set issue each of the author's TMA copies and tcgen05 arrivals, and commits
+// or guards their cp.async copies.
+PassFunction issue_asynchronous_work;
+// Allocates the kernel's tensor memory, and gives each storage in it an address as its offset.
+PassFunction place_tensor_memory;
+// Turns each Copy to or from tensor memory into tcgen05 instructions and a Parallel loop.
+PassFunction expand_tensor_copies;
+// Checks each product into tensor memory, and swizzles its shared operands.
+PassFunction lay_out_tcgen05_operands;
+// Turns the author's wgmma waits into ones that redefine every accumulator that may be in flight.
+PassFunction tie_accumulators;
+// Turns each product into tensor memory into tcgen05.mma, and drops the storages there.
+PassFunction lower_tcgen05_gemms;
+
 // schedule/
 
 // Gives a copy in a pipelined loop a shared tile of its own, where others only reuse the name.

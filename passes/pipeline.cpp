@@ -14,10 +14,15 @@ constexpr Pass kPipeline[] = {
     {"check-launch", check_launch},
 
     // Tiles get their threads, instructions and layouts.
+    {"elect-threads", elect_threads},
     {"inline-indices", inline_indices},
     {"find-thread-sets", find_thread_sets},
     {"add-fast-variants", add_fast_variants, kOptional},
     {"simplify", simplify},
+    {"issue-asynchronous-work", issue_asynchronous_work},
+    {"place-tensor-memory", place_tensor_memory},
+    {"expand-tensor-copies", expand_tensor_copies},
+    {"lay-out-tcgen05-operands", lay_out_tcgen05_operands},
     {"separate-reused-tiles", separate_reused_tiles, kOptional},
     {"expand-tile-operations", expand_tile_operations},
     {"choose-gemm-instructions", choose_gemm_instructions},
@@ -36,9 +41,11 @@ constexpr Pass kPipeline[] = {
     {"lower-reductions", lower_reductions},
     {"plan-shared-memory", plan_shared_memory},
     {"check-shared-memory", check_shared_memory},
+    {"tie-accumulators", tie_accumulators},
     {"insert-barriers", insert_barriers},
 
     // Per-thread code.
+    {"lower-tcgen05-gemms", lower_tcgen05_gemms},
     {"lower-gemms", lower_gemms},
     {"lower-to-threads", lower_to_threads},
     {"guard-bounds", guard_bounds},

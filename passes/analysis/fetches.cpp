@@ -45,13 +45,21 @@ bool fills_shared_tile(const Stmt& stmt) {
          equal(copy->destination.origin, whole_region(tile).origin);
 }
 
+bool waits_by_hand(const Stmt& stmt) {
+  return calls(stmt, [](const OpInfo& row) {
+    return row.op == Op::WaitWgmma || row.op == Op::WarpgroupWait || row.op == Op::TileTcgen05 ||
+           row.op == Op::MbarrierExpect || row.op == Op::CpAsyncArrive;
+  });
+}
+
 bool is_scheduled_by_hand(const Stmt& kernel) {
-  return contains(kernel, [](const Stmt& stmt) { return stmt.as<ThreadSet>() != nullptr; }) ||
+  return waits_by_hand(kernel) ||
+         contains(kernel, [](const Stmt& stmt) { return stmt.as<ThreadSet>() != nullptr; }) ||
          calls(kernel, [](const OpInfo& row) {
            return row.traits.mbarrier || row.op == Op::NamedBarrier ||
                   row.op == Op::NamedBarrierArrive || row.op == Op::ClusterWait ||
-                  row.op == Op::ClusterSync || row.op == Op::ShuffleElect ||
-                  row.op == Op::GridDependencyWait || row.feature == Feature::RegisterResizing;
+                  row.op == Op::ClusterSync || row.op == Op::GridDependencyWait ||
+                  row.feature == Feature::RegisterResizing;
          });
 }
 
@@ -75,7 +83,7 @@ Fetches::Fetches(const Stmt& scope, const Stmt& kernel, const Function& function
     if (allocate && allocate->self_ordered) self_ordered_.insert(allocate->storage->id);
   });
   Stmts owners;
-  if (!can_leave(scope)) search(scope, owners);
+  if (!can_leave(scope) && !waits_by_hand(scope)) search(scope, owners);
 }
 
 void Fetches::search(const Stmt& body, Stmts& owners) {

@@ -25,6 +25,8 @@ struct Fetch {
 bool fills_shared_tile(const Stmt& stmt);
 // Whether the author has divided the threads or synchronises them by their own means.
 bool is_scheduled_by_hand(const Stmt& kernel);
+// Whether it starts asynchronous products or copies that only the author's own waits complete.
+bool waits_by_hand(const Stmt& stmt);
 // Whether the grid may have more blocks than the GPU has multiprocessors.
 bool has_several_waves(const Kernel& kernel, const Target& target);
 // Whether a producer warp may be added.

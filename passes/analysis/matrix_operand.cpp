@@ -1,5 +1,7 @@
 #include "passes/analysis/matrix_operand.h"
 
+#include "passes/analysis/tma.h"
+
 namespace tirc::passes {
 
 int64_t MatrixOperand::depth() const { return matrix_shape(region)[k_dim()]; }
@@ -47,6 +49,16 @@ bool suits_descriptor(const MatrixOperand& operand, int64_t extent, int swizzle,
   if (!analyzer.is_multiple(origin[origin.size() - 2], 8)) return false;
   if (!operand.k_major) return extent % width == 0 && analyzer.is_multiple(origin.back(), width);
   return analyzer.is_multiple(origin.back(), kStepBytes / operand.type().bytes());
+}
+
+Expr matrix_descriptor(Op op, const MatrixOperand& operand, const Exprs& element,
+                       const Site& site) {
+  const Layout& layout = *site.layout(operand.view().storage);
+  const int swizzle = swizzle_bytes(&layout, operand.type());
+  const int64_t next_column = layout.padded_extent(layout.shape.size() - 2) * swizzle;
+  return call(kUInt64, op,
+              {address(operand.view(), element), int32(operand.k_major ? 16 : next_column),
+               int32(8 * swizzle), int32(swizzle)});
 }
 
 }  // namespace tirc::passes

@@ -33,5 +33,7 @@ bool suits_wgmma(const Gemm& gemm, WarpGrid grid, const Site& site, const Target
 // swizzle.
 bool suits_descriptor(const MatrixOperand& operand, int64_t extent, int swizzle,
                       Analyzer& analyzer);
+// Calls `op`, one of the two kinds of descriptor, for a swizzled operand from `element` on.
+Expr matrix_descriptor(Op op, const MatrixOperand& operand, const Exprs& element, const Site& site);
 
 }  // namespace tirc::passes

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "passes/analysis/fetches.h"
 #include "passes/analysis/uniformity.h"
 
 namespace tirc::passes {
@@ -30,6 +31,7 @@ class LifetimeFinder {
   explicit LifetimeFinder(const Stmt& kernel) : kernel_(kernel), uniformity_(kernel) {}
 
   std::map<uint64_t, Lifetime> find() {
+    waits_by_hand_ = waits_by_hand(kernel_);
     walk(kernel_, false);
     return std::move(lifetimes_);
   }
@@ -64,7 +66,10 @@ class LifetimeFinder {
     const bool by_tma = access.traits.async_proxy && !by_product && lifetime.allocate.self_ordered;
     // A producer fills its ring from the start, and only with what the consumers will wait for.
     if (by_tma && access.writes) return lifetime.cover(0, 0);
-    lifetime.cover(clock_, by_tma ? kForever : clock_);
+    // Only the author knows which of their waits ends an asynchronous read that they started.
+    const bool by_hand = access.traits.async_proxy && !access.writes &&
+                         (by_product ? waits_by_hand_ : !sets_.empty());
+    lifetime.cover(clock_, by_tma || by_hand ? kForever : clock_);
     // A value may be carried round any loop that the allocation stands outside of.
     if (lifetime.depth < repeated_.size()) repeated_[lifetime.depth].insert(id);
     if (access.traits.mbarrier || in_other_set()) lifetime.cover(0, kForever);
@@ -84,6 +89,7 @@ class LifetimeFinder {
   std::vector<IdSet> repeated_;
   std::vector<const void*> sets_;
   const void* reusing_set_ = nullptr;
+  bool waits_by_hand_ = false;
   int clock_ = 0;
 };
 

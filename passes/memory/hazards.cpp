@@ -78,6 +78,8 @@ void Hazards::record(const Stmt& stmt, const Access& access, Site& site) {
   const Var& thread = site.enclosing<Kernel>()->thread_vars[0];
   const Interval threads = site.analyzer().bounds(thread);
   if (threads.min == threads.max && !access.traits.asynchronous) recorded.only_thread = threads.min;
+  recorded.thread_range = threads;
+  recorded.is_tma_store = as_call(stmt, Op::TmaStore) != nullptr;
   if (!site.enclosing<Parallel>())
     recorded.threads = threads_by_element(access, thread, site.analyzer());
   if (access.view.space() == Space::Global) recorded.global_loop = site.enclosing<Parallel>();
@@ -105,6 +107,20 @@ AccessSet Hazards::read_by_async_proxy(const AccessSet& accesses) const {
   return found;
 }
 
+AccessSet Hazards::completed_by(const Stmt& wait) const {
+  const bool copies = as_call(wait, Op::CpAsyncWait) != nullptr;
+  const bool stores = as_call(wait, Op::TmaStoreWait) || as_call(wait, Op::TmaStoreWaitRead);
+  AccessSet found;
+  for (int index = 0; (copies || stores) && index < accesses_.size(); ++index) {
+    const MemoryAccess& access = accesses_[index];
+    const bool is_copy = access.traits.asynchronous && !access.traits.async_proxy;
+    if ((copies ? is_copy : access.is_tma_store) && !access.global_loop &&
+        !placements_.at(access.storage).self_ordered)
+      found.insert(index);
+  }
+  return found;
+}
+
 bool Hazards::overlap(uint64_t a, uint64_t b) const {
   if (!placements_.contains(a) || !placements_.contains(b)) return a == b;
   const Placement &first = placements_.at(a), &second = placements_.at(b);
@@ -121,6 +137,13 @@ bool Hazards::conflict(const MemoryAccess& a, const MemoryAccess& b) const {
            !(a.traits.atomic && b.traits.atomic);
   if (placements_.at(a.storage).self_ordered || (a.traits.atomic && b.traits.atomic && &a == &b))
     return false;
+  // Only its mbarrier says when a TMA load has landed, or lets it start after another set's reads.
+  const auto is_tma_load = [](const MemoryAccess& each) {
+    return each.writes && each.traits.async_proxy;
+  };
+  const bool apart =
+      a.thread_range.max < b.thread_range.min || b.thread_range.max < a.thread_range.min;
+  if (is_tma_load(a) || (is_tma_load(b) && apart && !a.writes)) return false;
   if (!a.threads || !b.threads) return true;
   return std::any_of(a.threads->begin(), a.threads->end(), [&](const auto& entry) {
     const auto other = b.threads->find(entry.first);
@@ -139,11 +162,26 @@ bool Hazards::conflict(const AccessSet& earlier, const AccessSet& later) const {
 bool Hazards::need_proxy_fence(const AccessSet& accesses) const {
   return std::any_of(accesses.begin(), accesses.end(), [&](int index) {
     const MemoryAccess& write = accesses_[index];
-    return write.writes && !write.traits.asynchronous &&
+    // A pipeline fences its own copies.
+    const bool fenced = write.traits.asynchronous && !write.global_loop &&
+                        placements_.at(write.storage).self_ordered;
+    return write.writes && !write.traits.async_proxy && !fenced &&
            std::any_of(accesses_.begin(), accesses_.end(), [&](const MemoryAccess& other) {
              return other.traits.async_proxy &&
                     (other.writes ? overlap(write.storage, other.storage)
                                   : write.storage == other.storage);
+           });
+  });
+}
+
+bool Hazards::need_fence_for_others(const AccessSet& accesses) const {
+  return std::any_of(accesses.begin(), accesses.end(), [&](int index) {
+    const MemoryAccess& write = accesses_[index];
+    return write.writes && !write.traits.async_proxy &&
+           std::any_of(accesses_.begin(), accesses_.end(), [&](const MemoryAccess& other) {
+             return other.traits.async_proxy && other.storage == write.storage &&
+                    (other.thread_range.min < write.thread_range.min ||
+                     other.thread_range.max > write.thread_range.max);
            });
   });
 }

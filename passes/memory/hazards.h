@@ -19,11 +19,15 @@ class Hazards {
   AccessSet own_accesses(const Stmt& stmt) const;
   AccessSet all_accesses(const Stmt& stmt) const;
   AccessSet read_by_async_proxy(const AccessSet& accesses) const;
+  // Those of the author's cp.async copies, and the reads of their TMA stores.
+  AccessSet completed_by(const Stmt& wait) const;
 
   // Whether one thread's later access could observe or disturb another's earlier one.
   bool conflict(const AccessSet& earlier, const AccessSet& later) const;
   // Whether the async proxy may use bytes that one of these wrote in the ordinary way.
   bool need_proxy_fence(const AccessSet& accesses) const;
+  // The same, where the one who starts that use is outside the writer's thread set.
+  bool need_fence_for_others(const AccessSet& accesses) const;
 
  private:
   struct MemoryAccess {
@@ -35,6 +39,8 @@ class Hazards {
     std::optional<int> only_thread;
     const Parallel* global_loop = nullptr;  // Set only for an access to global memory.
     std::pair<int, int> thread_set;
+    Interval thread_range;
+    bool is_tma_store = false;
   };
   struct Placement {
     int64_t begin, end;

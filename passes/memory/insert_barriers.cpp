@@ -22,13 +22,23 @@ struct Pending {
 };
 
 bool synchronizes_by_hand(const Stmt& stmt) {
-  return calls(stmt,
-               [](const OpInfo& row) { return row.traits.mbarrier || row.op == Op::NamedBarrier; });
+  return calls(stmt, [](const OpInfo& row) {
+    return row.traits.mbarrier || row.op == Op::NamedBarrier || row.op == Op::NamedBarrierArrive;
+  });
+}
+
+bool signals(const Stmt& stmt) {
+  return as_call(stmt, Op::MbarrierArrive) || as_call(stmt, Op::NamedBarrier) ||
+         as_call(stmt, Op::NamedBarrierArrive);
 }
 
 class BarrierInserter {
  public:
-  BarrierInserter(const Stmt& kernel, Site& site) : hazards_(kernel, site), uniformity_(kernel) {}
+  BarrierInserter(const Stmt& kernel, Site& site) : hazards_(kernel, site), uniformity_(kernel) {
+    // Copies that arrive by themselves leave their thread no moment to fence them.
+    fences_after_waits_ = calls(kernel, Op::CpAsyncArrive) &&
+                          hazards_.need_proxy_fence(hazards_.all_accesses(kernel));
+  }
 
   Stmt order(const Stmt& body, Pending& pending) {
     Stmts result;
@@ -66,6 +76,12 @@ class BarrierInserter {
       pending.accesses.insert(pending.in_flight.begin(), pending.in_flight.end());
       if (is_int(wait->args[0], 0)) pending.in_flight.clear();
     }
+    pending.accesses.merge(hazards_.completed_by(stmt));
+    // The thread that it releases may hand what this one wrote to the async proxy.
+    if (signals(stmt) && hazards_.need_fence_for_others(pending.accesses))
+      return seq({perform(stmt.location(), Op::FenceProxyAsync), stmt});
+    if (fences_after_waits_ && as_call(stmt, Op::MbarrierWait))
+      return seq({stmt, perform(stmt.location(), Op::FenceProxyAsync)});
     if (as_call(stmt, Op::Break) || as_call(stmt, Op::Continue)) {
       const Stmt before =
           as_call(stmt, Op::Continue) ? barrier_before(retest_, stmt.location(), pending) : Stmt();
@@ -171,6 +187,7 @@ class BarrierInserter {
 
   Hazards hazards_;
   Uniformity uniformity_;
+  bool fences_after_waits_;
   Pending escaped_;   // At the breaks and continues of the current loop.
   AccessSet retest_;  // What its condition reads before each further iteration.
 };
@@ -179,8 +196,8 @@ class BarrierInserter {
 Stmt number_barriers(const Stmt& kernel, Site& site) {
   std::set<int64_t> taken = {0};
   visit(kernel, [&](const Stmt& stmt) {
-    if (const Call* named = as_call(stmt, Op::NamedBarrier))
-      taken.insert(as_int(named->args[0]).value_or(0));
+    for (const Op op : {Op::NamedBarrier, Op::NamedBarrierArrive})
+      if (const Call* named = as_call(stmt, op)) taken.insert(as_int(named->args[0]).value_or(0));
   });
   std::map<std::pair<int, int>, int> ids = {{{0, kernel.as<Kernel>()->threads[0]}, 0}};
   return site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {

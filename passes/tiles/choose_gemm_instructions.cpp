@@ -10,6 +10,10 @@
 namespace tirc::passes {
 namespace {
 
+bool sums_in_registers(const Stmt& stmt) {
+  return stmt.as<Gemm>() && stmt.as<Gemm>()->op != Op::TileTcgen05;
+}
+
 class InstructionChooser {
  public:
   InstructionChooser(const Stmt& kernel, const PassContext& context)
@@ -25,14 +29,14 @@ class InstructionChooser {
     site.visit_inside(kernel_, [&](const Stmt& stmt) {
       const auto* allocate = stmt.as<Allocate>();
       if (allocate && allocate->layout) layouts_[allocate->storage->id] = *allocate->layout;
-      if (stmt.as<Gemm>()) place_operands(stmt, site);
+      if (sums_in_registers(stmt)) place_operands(stmt, site);
     });
     for (const auto& [id, tile] : swizzles_)
       if (!layouts_.contains(id) && tile.row_bytes > 0)
         layouts_[id] =
             swizzled_layout(*as_ints(tile.storage->shape), tile.storage->type, tile.row_bytes);
     return site.rewrite_inside(with_layouts(kernel_, layouts_), [&](const Stmt& stmt, Site&) {
-      return stmt.as<Gemm>() ? choose_wgmma(stmt, site) : Stmt();
+      return sums_in_registers(stmt) ? choose_wgmma(stmt, site) : Stmt();
     });
   }
 
@@ -97,10 +101,10 @@ class InstructionChooser {
 
   int possible_swizzle(const Storage& storage) const {
     const std::optional<Shape> shape = as_ints(storage->shape);
-    // Code that holds an address expects rows.
+    // Code that holds an address expects rows, unless it stays within one swizzled piece.
     const bool addressed = any_access(kernel_, [&](const Access& access) {
       return access.view.storage == storage && access.form == Access::Form::Address &&
-             !access.traits.atomic;
+             !access.traits.atomic && (!access.traits.asynchronous || access.traits.async_proxy);
     });
     return shape && !addressed ? widest_swizzle(*shape, storage->type) : 0;
   }
@@ -123,7 +127,9 @@ class InstructionChooser {
     const char* needs =
         "wgmma needs whole warpgroups, 64 rows for each, B in swizzled shared memory, "
         "and operands other than 16-bit ones contiguous along K";
-    if (gemm.op == Op::TileWgmma) throw CompileError(stmt.location(), needs);
+    if (gemm.op == Op::TileWgmma)
+      throw CompileError(stmt.location(),
+                         fmt::format("wgmma_gemm cannot do this product: {}", needs));
     if (context_.target.has(Feature::Wgmma))
       context_.diagnostics.remark(stmt.location(),
                                   fmt::format("the product uses mma.sync: {}", needs));

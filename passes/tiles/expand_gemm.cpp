@@ -42,6 +42,9 @@ class GemmExpander {
                         is_int(c.origin[1], 0);
     if (!direct) gemm_.c = stage(c, Space::Fragment, sum_type, !is_int(gemm_.clear, 1));
     stmts_.emplace_back(gemm_, location_);
+    // Sums that must be converted cannot stay in flight until the author's wait.
+    if (!direct && gemm_.op == Op::TileWgmma)
+      stmts_.push_back(perform(location_, Op::WaitWgmma, {int32(0)}));
     if (!direct) stmts_.push_back(copy_as_loop({gemm_.c, c}, location_, site_));
     return seq(stmts_);
   }
@@ -99,6 +102,7 @@ std::string tensor_core_obstacle(const Gemm& gemm, Type a_type, Type b_type, int
 
 Stmt expand_gemm(const Stmt& stmt, Site& site, const PassContext& context) {
   const Gemm& gemm = *stmt.as<Gemm>();
+  if (gemm.op == Op::TileTcgen05) return stmt;
   for (const Region* region : {&gemm.a, &gemm.b, &gemm.c}) {
     constant_shape(region->extents, stmt.location(), fmt::format("'{}'", region->view.name()));
     if (region->view.space() == Space::Local)
@@ -112,6 +116,8 @@ Stmt expand_gemm(const Stmt& stmt, Site& site, const PassContext& context) {
   const Type b_type = tensor_core_type(gemm.b.view.type, gemm.a.view.type, context.target);
   const std::string obstacle = tensor_core_obstacle(gemm, a_type, b_type, site.thread_count());
   if (obstacle.empty()) return GemmExpander(stmt, site).for_tensor_cores(a_type, b_type);
+  if (gemm.op == Op::TileWgmma)
+    throw CompileError(stmt.location(), "wgmma_gemm cannot do this product: " + obstacle);
   context.diagnostics.remark(stmt.location(), "the product does not use tensor cores: " + obstacle);
   return GemmExpander(stmt, site).as_loops();
 }

@@ -1,6 +1,5 @@
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/matrix_operand.h"
-#include "passes/analysis/tma.h"
 #include "passes/declarations.h"
 #include "passes/tiles/tile_loops.h"
 
@@ -175,12 +174,8 @@ class GemmLowerer {
   }
 
   Expr descriptor(const MatrixOperand& operand, const Expr& corner, Offset at) const {
-    const Layout& layout = *site_.layout(operand.view().storage);
-    const int swizzle = swizzle_bytes(&layout, operand.type());
-    const int64_t next_column = layout.padded_extent(layout.shape.size() - 2) * swizzle;
-    return call(kUInt64, Op::MatrixDescriptor,
-                {address(operand.view(), operand.element(corner + at.outer, int32(at.k))),
-                 int32(operand.k_major ? 16 : next_column), int32(8 * swizzle), int32(swizzle)});
+    return matrix_descriptor(Op::MatrixDescriptor, operand,
+                             operand.element(corner + at.outer, int32(at.k)), site_);
   }
 
   // Descriptors count addresses in units of 16 bytes, so a constant distance is one addition.

@@ -15,7 +15,9 @@ namespace {
 constexpr size_t kMaxHistory = 96;
 constexpr size_t kMaxForeignHistory = 8;
 
-bool has_lane_tracks(Agent agent) { return agent != Agent::BulkLoad && agent != Agent::Wgmma; }
+bool has_lane_tracks(Agent agent) {
+  return agent != Agent::BulkLoad && agent != Agent::Wgmma && agent != Agent::Tcgen05;
+}
 bool uses_async_proxy(Agent agent) { return agent != Agent::Thread && agent != Agent::Copy; }
 
 std::string describe(const Grid& grid, const Access& access, Lanes lanes) {
@@ -29,9 +31,10 @@ std::string describe(const Grid& grid, const Access& access, Lanes lanes) {
                                  ? fmt::format("thread {}", warp * kWarpSize + first_of(lanes))
                                  : fmt::format("warp {}", warp);
   if (access.agent == Agent::Thread) return fmt::format("the {} by {} of {}", noun, issuer, block);
-  const char* unit = access.agent == Agent::Copy    ? "cp.async"
-                     : access.agent == Agent::Wgmma ? "wgmma"
-                                                    : "TMA";
+  const char* unit = access.agent == Agent::Copy      ? "cp.async"
+                     : access.agent == Agent::Wgmma   ? "wgmma"
+                     : access.agent == Agent::Tcgen05 ? "tcgen05.mma"
+                                                      : "TMA";
   return fmt::format("the {} {} issued by {} of {}", unit, noun, issuer, block);
 }
 

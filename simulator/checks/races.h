@@ -16,6 +16,7 @@ enum class Agent : uint8_t {
   BulkLoad,   // A bulk copy that an mbarrier counts.
   BulkStore,  // A bulk copy that a bulk group counts.
   Wgmma,
+  Tcgen05,
 };
 
 enum class Mode : uint8_t { Read, Write, Atomic };

@@ -177,13 +177,7 @@ class Transfer {
     for (const Piece& piece : pieces_) {
       write(accessor, near_span(base, piece), load_piece(accessor, piece));
     }
-    Clock clock;
-    clock.advance(accessor.track, accessor.time);
-    warp_.release(only(lane_), clock);
-    warp_.cluster.complete_later([&mbarrier, clock, bytes = pieces_.size() * kPieceBytes] {
-      mbarrier.arriving.join(clock);
-      mbarrier.complete_bytes(bytes);
-    });
+    complete_bytes_later(accessor, mbarrier, pieces_.size() * kPieceBytes);
   }
 
   void store_all() {

@@ -54,6 +54,7 @@ constexpr Opcode kOpcodes[] = {{"bra", decode_branch},
                                {"trap", decode_trap},
                                {"setmaxnreg", decode_setmaxnreg},
                                {"griddepcontrol", decode_griddepcontrol},
+                               {"clusterlaunchcontrol", decode_launch_control},
                                {"nanosleep", decode_nanosleep}};
 
 }  // namespace

@@ -94,6 +94,9 @@ Action decode_convert(Decoder& decoder);
 Action decode_mbarrier(Decoder& decoder);
 Action decode_bulk_copy(Decoder& decoder);
 Action decode_wgmma(Decoder& decoder);
+Action decode_tcgen05(Decoder& decoder);
+Action decode_launch_control(Decoder& decoder);
+Action decode_reply_move(Decoder& decoder);
 Action decode_call(Decoder& decoder);
 
 inline Action do_nothing() {

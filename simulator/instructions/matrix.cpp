@@ -125,11 +125,9 @@ Action decode_mma(Decoder& decoder) {
   };
 }
 
-constexpr Opcode kOpcodes[] = {{"ldmatrix", decode_ldmatrix},
-                               {"stmatrix", decode_stmatrix},
-                               {"movmatrix", decode_movmatrix},
-                               {"mma", decode_mma},
-                               {"wgmma", decode_wgmma}};
+constexpr Opcode kOpcodes[] = {{"ldmatrix", decode_ldmatrix},   {"stmatrix", decode_stmatrix},
+                               {"movmatrix", decode_movmatrix}, {"mma", decode_mma},
+                               {"wgmma", decode_wgmma},         {"tcgen05", decode_tcgen05}};
 
 }  // namespace
 

@@ -127,6 +127,16 @@ Mbarrier& find_mbarrier(Warp& warp, Lanes lanes, Space space, uint64_t address) 
   return found->second;
 }
 
+void complete_bytes_later(const Accessor& accessor, Mbarrier& mbarrier, int64_t bytes) {
+  Clock clock;
+  clock.advance(accessor.track, accessor.time);
+  accessor.warp.release(accessor.lanes, clock);
+  accessor.warp.cluster.complete_later([&mbarrier, clock, bytes] {
+    mbarrier.arriving.join(clock);
+    mbarrier.complete_bytes(bytes);
+  });
+}
+
 Action decode_mbarrier(Decoder& decoder) {
   decoder.take_type();
   decoder.ignore_scope();

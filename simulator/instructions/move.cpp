@@ -32,6 +32,7 @@ Action copy(Operand output, Operand input) {
 
 // Either side may be a list of pieces, the lowest first.
 Action decode_mov(Decoder& decoder) {
+  if (decoder.take("b128")) return decode_reply_move(decoder);
   const Type type = decoder.take_type();
   const std::string& name = decoder.term(1).name;
   if (name == "%clock" || name == "%clock64" || name == "%globaltimer") {

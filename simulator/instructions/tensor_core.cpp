@@ -11,6 +11,8 @@ namespace {
 
 int per_register(const Type& type) { return std::max(1, 32 / type.bits); }
 
+}  // namespace
+
 double number_of(uint64_t bits, const Type& type) {
   return type.is_float() ? decode_float(bits, type) : static_cast<int64_t>(extend(bits, type));
 }
@@ -36,8 +38,6 @@ std::vector<double> product_of(const Factor& a, const Factor& b) {
   }
   return product;
 }
-
-}  // namespace
 
 void take_whole_warp(Decoder& decoder) {
   decoder.take("sync");

@@ -36,6 +36,11 @@ struct Factor {
   std::vector<uint8_t> undefined;  // By line.
 };
 
+// By row of `a`, then by column of `b`.
+std::vector<double> product_of(const Factor& a, const Factor& b);
+double number_of(uint64_t bits, const Type& type);
+uint64_t bits_of(double value, const Type& type, bool saturate);
+
 // A factor of 8 or 16 lines from the registers of all lanes.
 Factor read_factor(Warp& warp, const std::vector<Operand>& registers, const Type& type, int lines,
                    int depth);

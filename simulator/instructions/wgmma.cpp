@@ -2,17 +2,14 @@
 #include <algorithm>
 
 #include "simulator/checks/reports.h"
-#include "simulator/instructions/tensor_core.h"
+#include "simulator/instructions/shared_matrix.h"
 #include "simulator/machine/grid.h"
-#include "simulator/machine/tensor_map.h"
 
 namespace tirc::simulator {
 namespace {
 
 constexpr int kWarpsPerGroup = 4;
 constexpr int kRowsPerWarp = 16;
-constexpr int kPieceBytes = 16;
-constexpr int kDepthBytes = 32;
 
 Track track_of(Warp& warp) {
   Track& track = warp.block.wgmma_tracks.at(warp.index / kWarpsPerGroup);
@@ -20,42 +17,13 @@ Track track_of(Warp& warp) {
   return track;
 }
 
-// Where a matrix is in shared memory.
-struct Descriptor {
-  explicit Descriptor(uint64_t bits)
-      : start(field(bits)),
-        leading(field(bits >> 16)),
-        stride(field(bits >> 32)),
-        width(bits >> 62 == 0 ? kPieceBytes : 256 >> (bits >> 62)) {}
-
-  static uint64_t field(uint64_t bits) { return (bits & low_mask(14)) * kPieceBytes; }
-
-  // Where each line's k is contiguous.
-  uint64_t k_major(uint64_t line, uint64_t k_bytes) const {
-    const uint64_t along = width == kPieceBytes ? k_bytes / kPieceBytes * leading : k_bytes;
-    return swizzle(start + line / 8 * stride + line % 8 * width + along, width);
-  }
-
-  // Where the lines of one k are contiguous.
-  uint64_t mn_major(uint64_t line_bytes, uint64_t k) const {
-    const bool is_plain = width == kPieceBytes;
-    const uint64_t across = line_bytes / width * (is_plain ? stride : leading) + line_bytes % width;
-    return swizzle(start + across + k / 8 * (is_plain ? leading : stride) + k % 8 * width, width);
-  }
-
-  uint64_t start;
-  uint64_t leading;
-  uint64_t stride;
-  uint64_t width;  // Of the swizzle; 16 for none.
-};
-
 struct SharedFactor {
   Operand descriptor;
   Type type;
   bool transposed = false;
 };
 
-Descriptor read_descriptor(Warp& warp, const Operand& operand) {
+uint64_t read_descriptor(Warp& warp, const Operand& operand) {
   const uint64_t bits = warp.defined(operand, 0, "an address");
   for (const int lane : EachLane{kAllLanes}) {
     if (warp.get(operand, lane).bits != bits)
@@ -64,33 +32,15 @@ Descriptor read_descriptor(Warp& warp, const Operand& operand) {
   if (bits >> 49 & 7) {
     fail(warp, Fault::Unsupported, "the simulator lacks wgmma descriptors with a base offset");
   }
-  return Descriptor(bits);
+  return bits;
 }
 
 Factor load_factor(Warp& warp, const SharedFactor& source, int first_line, int lines) {
-  const Descriptor descriptor = read_descriptor(warp, source.descriptor);
   const Accessor accessor{warp, warp.clocks.sharing_with(0), Agent::Wgmma, track_of(warp),
                           warp.wgmma_issued};
-  const int bytes = source.type.bytes();
-  const int count = kPieceBytes / bytes;
-  const int line_step = source.transposed ? count : 1;
-  const int k_step = source.transposed ? 1 : count;
-  Factor factor(lines, kDepthBytes / bytes);
-  for (int line = 0; line < lines; line += line_step) {
-    for (int k = 0; k < factor.depth; k += k_step) {
-      const uint64_t address = source.transposed
-                                   ? descriptor.mn_major((first_line + line) * bytes, k)
-                                   : descriptor.k_major(first_line + line, k * bytes);
-      const Packet piece =
-          load(accessor, resolve(warp, 0, {Space::Shared, address, kPieceBytes, 1, false}));
-      for (int i = 0; i < count; ++i) {
-        factor.put(source.transposed ? line + i : line, source.transposed ? k : k + i,
-                   {piece.bits_at(i * bytes, bytes), piece.undefined_at(i * bytes, bytes)},
-                   source.type);
-      }
-    }
-  }
-  return factor;
+  return load_factor(accessor,
+                     {read_descriptor(warp, source.descriptor), source.type, source.transposed},
+                     first_line, lines);
 }
 
 struct Product {

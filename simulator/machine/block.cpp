@@ -53,7 +53,10 @@ void Block::complete_if_ready(Barrier& barrier) {
 void Block::on_exit(Warp& warp, Lanes lanes) {
   warp.release(lanes, exited);
   if (warp.alive == 0) {
-    if (--live_warps == 0) check_block_exit(warp);
+    if (--live_warps == 0) {
+      check_block_exit(warp);
+      tensor_memory.check_all_freed(warp);
+    }
     for (Barrier& barrier : barriers) complete_if_ready(barrier);
   }
   cluster.complete_barrier_if_ready();

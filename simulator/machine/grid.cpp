@@ -62,9 +62,9 @@ Grid::Grid(const Kernel& kernel, const runtime::Launch& launch, const Options& o
 
 void Grid::run() {
   const uint64_t total = volume(cluster_counts());
-  for (uint64_t started = 0; started < total || !resident.empty();) {
-    while (started < total && resident.size() < capacity_) {
-      resident.push_back(std::make_unique<Cluster>(*this, started++));
+  while (started_ < total || !resident.empty()) {
+    while (started_ < total && resident.size() < capacity_) {
+      resident.push_back(std::make_unique<Cluster>(*this, started_++));
     }
     const uint64_t progress_before = progress;
     bool advanced = false;
@@ -84,11 +84,16 @@ void Grid::run() {
           });
         });
     const uint64_t most = kMostResidentBlocks / volume(cluster_size);
-    if (!waits_on_memory || started == total || capacity_ >= most) {
+    if (!waits_on_memory || started_ == total || capacity_ >= most) {
       fail_deadlock(*this, "every thread that is left waits for another");
     }
     capacity_ = std::min(2 * capacity_, most);
   }
+}
+
+std::optional<uint32_t> Grid::take_unstarted_cluster() {
+  if (started_ == volume(cluster_counts())) return std::nullopt;
+  return started_++;
 }
 
 void Grid::retire_finished() {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <unordered_map>
 #include <utility>
@@ -15,6 +16,7 @@
 #include "simulator/checks/races.h"
 #include "simulator/machine/kernel.h"
 #include "simulator/machine/memory.h"
+#include "simulator/machine/tensor_memory.h"
 #include "simulator/machine/warp.h"
 #include "simulator/simulator.h"
 
@@ -79,6 +81,7 @@ struct Block {
   std::vector<History> histories;       // One for each chunk.
   std::map<uint64_t, Mbarrier> mbarriers;
 
+  TensorMemory tensor_memory;
   std::array<Barrier, 16> barriers;
   std::array<Track, 8> wgmma_tracks{};
   Clock exited;
@@ -121,6 +124,8 @@ class Grid {
 
   Extents block_index(uint32_t cluster, uint32_t rank) const;
   Extents cluster_counts() const;
+  // The next cluster to run, which then never starts by itself.
+  std::optional<uint32_t> take_unstarted_cluster();
   uint64_t random();
   // Returns the present time and starts the next.
   Time tick() { return now++; }
@@ -156,6 +161,7 @@ class Grid {
   void retire_finished();
 
   uint64_t capacity_;  // In clusters.
+  uint64_t started_ = 0;
   uint64_t random_state_;
   std::unordered_map<uint64_t, std::unique_ptr<HistoryPage>> history_pages_;
   std::vector<Registers> spare_registers_;

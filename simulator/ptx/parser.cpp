@@ -169,6 +169,9 @@ class Parser {
         if (!describes_pointee) variable.alignment = alignment;
       } else if (accept(".ptr")) {
         describes_pointee = true;
+      } else if (variable.space == Space::Register && accept(".b128")) {
+        // Only launch control uses one, and keeps its reply in the low half.
+        variable.type = type_named("b64");
       } else if (const std::optional<Type> type = find_type(peek().text.substr(1))) {
         variable.type = *type;
         next();

@@ -183,6 +183,7 @@ void define_buffers(Session& session, Vocabulary& words) {
   for (const char* signature : {"T.alloc_shared(shape, dtype, scope='shared.dyn')",
                                 "T.alloc_fragment(shape, dtype, scope='local.fragment')",
                                 "T.alloc_local(shape, dtype, scope='local')",
+                                "T.alloc_tmem(shape, dtype, scope='shared.tmem')",
                                 "T.alloc_global(shape, dtype, scope='global')",
                                 "T.alloc_buffer(shape, dtype='float32', scope='global')"})
     words.def(signature, [](Session& session, const Bound& args) -> Value {
@@ -191,6 +192,11 @@ void define_buffers(Session& session, Vocabulary& words) {
     });
   words.def("T.alloc_var(dtype, init=None, scope='local.var')", allocate_variable);
   words.def("T.alloc_barrier(arrive_count)", allocate_barriers);
+  words.def("T.alloc_cluster_barrier(arrive_count)", [](Session& session, const Bound& args) {
+    Value barriers = allocate_barriers(session, args);
+    session.builder().perform(ir::Op::ClusterSync);
+    return barriers;
+  });
   words.def("T.empty(*extents, shape=None, dtype='float32')", make_output);
   words.def("T.view(src, shape=None, dtype=None)", [](Session& session, const Bound& args) {
     return view_as(session, args[0], args[1], args[2]);

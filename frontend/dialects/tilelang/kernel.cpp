@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::string_view kAxes = "xyz";
 constexpr int kDefaultThreads = 128;
+constexpr int kLargestCluster = 8;
 
 class KernelBlock final : public eval::Object {
  public:
@@ -63,16 +64,29 @@ ir::Shape to_threads(Session& session, const Value& value) {
   return threads;
 }
 
+int to_cluster(Session& session, const Value& value, const ir::Expr& blocks) {
+  if (value.is_none()) return 1;
+  const std::optional<ir::Shape> shape = ir::as_ints(to_shape(session, value));
+  if (!shape || shape->empty() || ir::element_count(*shape) != shape->front())
+    session.refuse("a cluster must be a constant number of blocks along x alone");
+  const int64_t size = shape->front();
+  if (size < 1 || size > kLargestCluster)
+    session.refuse("a cluster has 1 to {} blocks, not {}", kLargestCluster, size);
+  if (ir::as_int(blocks).value_or(0) % size != 0)
+    session.refuse("{} blocks do not divide into clusters of {}", *ir::as_int(blocks), size);
+  return size;
+}
+
 Value make_kernel(Session& session, const Bound& args) {
   if (session.truth(args["is_cpu"])) session.refuse("T.Kernel(is_cpu=True) is not supported");
   if (session.truth(args["prelude"])) session.refuse("CUDA source in `prelude=` is not supported");
-  if (!args["cluster_dims"].is_none()) session.refuse("`cluster_dims=` is not supported");
   ir::Kernel header;
   header.grid = to_shape(session, Value::tuple(args.rest()));
   if (header.grid.empty()) header.grid = {ir::int32(1)};
   if (header.grid.size() > kAxes.size())
     session.refuse("a grid has at most three extents, not {}", header.grid.size());
   header.threads = to_threads(session, args["threads"]);
+  header.options.cluster = to_cluster(session, args["cluster_dims"], header.grid[0]);
   return eval::make<KernelBlock>(std::move(header), session.location());
 }
 
@@ -162,6 +176,7 @@ ir::Expr thread_number(Session& session, std::string_view what) {
 void define_kernel(Vocabulary& words) {
   words.def("T.Kernel(*blocks, threads=None, cluster_dims=None, is_cpu=False, prelude=None)",
             make_kernel);
+  words.alias("ClusterKernel", "Kernel");
   define_question(words, "get_thread_binding", 0, [](const ir::Kernel& kernel) {
     return ir::Exprs(kernel.thread_vars.begin(), kernel.thread_vars.end());
   });

@@ -9,5 +9,7 @@ inline constexpr int kWarpGroupSize = 128;
 
 // The running thread's number in its block, with x counting fastest.
 ir::Expr thread_number(Session& session, std::string_view what);
+// The Address of an mbarrier.
+ir::Expr to_barrier(Session& session, const Value& value);
 
 }  // namespace tirc::tilelang

@@ -19,28 +19,19 @@ using eval::Module;
 
 // TileLang has these, and tirc does not.
 constexpr std::string_view kUnsupported =
-    "Broadcast CUDASourceCodeKernel ClusterKernel Fragment Layout Persistent "
-    "PersistentTileScheduler Ramp Shuffle WSID WSPipeline WSRole WSSchedule WSScope WSSync "
-    "WarpSpecialize __ffs __fns __ldg abs2 access_ptr activemask add2 address_of all_of all_sync "
-    "alloc_cluster_barrier alloc_descriptor alloc_reducer alloc_tmem alloc_wgmma_desc "
-    "annotate_ws_schedule any_of any_sync async_copy attr ballot ballot_sync "
-    "block_rank_in_cluster c2d_im2col call_extern call_intrin call_pure_extern "
-    "clc_get_first_ctaid_x clc_is_canceled clc_try_cancel clc_try_cancel_multicast cluster_arrive "
-    "cluster_arrive_relaxed cluster_sync cluster_wait comm_reducer copy_cluster "
-    "cp_async_barrier_noinc create_tma_descriptor deallocate_tmem dec_max_nreg dp4a extract_lane "
-    "fast_rcp fence_proxy_async finalize_reducer fma2 gemm_sp gemm_sp_v2 ieee_frsqrt im2col "
-    "import_source inc_max_nreg ldg128 ldg256 ldg32 ldg64 lds128 lds32 lds64 make_tensor "
-    "make_tensor_from_addr match_all_sync match_any_sync match_buffer max2 "
-    "mbarrier_arrive_expect_tx mbarrier_expect_tx min2 mma_gemm_blockscaled mul2 "
-    "named_barrier_arrive pdl_sync pdl_trigger ptr ptx_commit_group ptx_cp_async ptx_ldmatrix "
-    "ptx_mma ptx_wait_group reducer_init reducer_update rng_init rng_rand rng_rand_float "
-    "set_max_nreg shuffle_elect stg128 stg256 stg32 stg64 sts128 sts32 sts64 sub2 sync_global "
-    "sync_grid syncthreads_and syncthreads_count syncthreads_or tcgen05_after_thread_sync "
-    "tcgen05_before_thread_sync tcgen05_cp_warpx4 tcgen05_gemm tcgen05_gemm_blockscaled "
-    "tcgen05_mma_arrive tcgen05_sf_warp_transpose tma_copy tma_gather4 tma_load tma_scatter4 "
-    "tma_store_arrive tma_store_wait transpose tvm_access_ptr tvm_storage_sync "
-    "tvm_thread_allreduce tvm_warp_shuffle wait_wgmma warpgroup_arrive warpgroup_commit_batch "
-    "warpgroup_fence_operand warpgroup_wait wgmma_gemm ws ws_op";
+    "Broadcast CUDASourceCodeKernel Fragment Layout Persistent PersistentTileScheduler Ramp "
+    "Shuffle WSID WSPipeline WSRole WSSchedule WSScope WSSync __ffs __fns __ldg abs2 activemask "
+    "add2 address_of all_of all_sync alloc_descriptor alloc_reducer alloc_wgmma_desc "
+    "annotate_ws_schedule any_of any_sync attr ballot ballot_sync c2d_im2col call_extern "
+    "call_intrin call_pure_extern comm_reducer copy_cluster create_tma_descriptor dp4a "
+    "extract_lane fast_rcp finalize_reducer fma2 gemm_sp gemm_sp_v2 ieee_frsqrt im2col "
+    "import_source ldg128 ldg256 ldg32 ldg64 lds128 lds32 lds64 make_tensor make_tensor_from_addr "
+    "match_all_sync match_any_sync match_buffer max2 min2 mma_gemm_blockscaled mul2 ptr "
+    "ptx_ldmatrix ptx_mma reducer_init reducer_update rng_init rng_rand rng_rand_float stg128 "
+    "stg256 stg32 stg64 sts128 sts32 sts64 sub2 sync_global sync_grid syncthreads_and "
+    "syncthreads_count syncthreads_or tcgen05_cp_warpx4 tcgen05_gemm_blockscaled "
+    "tcgen05_sf_warp_transpose tma_gather4 tma_load tma_scatter4 transpose tvm_access_ptr "
+    "tvm_storage_sync tvm_thread_allreduce tvm_warp_shuffle ws_op";
 
 Value index_to_coordinates(Session& session, const Bound& args) {
   Values coordinates = session.to_values(args["shape"]);
@@ -68,6 +59,7 @@ void fill_language(Interpreter& in, Module& module) {
   define_tile_operations(words);
   define_atomics(words);
   define_threads(words);
+  define_scheduling(words);
   define_annotations(words);
   define_debugging(words);
   words.def("T.index_to_coordinates(index, shape)", index_to_coordinates);

@@ -14,6 +14,7 @@ void define_buffers(Session& session, Vocabulary& words);
 void define_debugging(Vocabulary& words);
 void define_kernel(Vocabulary& words);
 void define_loops(Vocabulary& words);
+void define_scheduling(Vocabulary& words);
 void define_threads(Vocabulary& words);
 void define_tile_operations(Vocabulary& words);
 

@@ -1,7 +1,6 @@
-// What threads and warps do on their own: shuffles, barriers and leaving.
+// What threads and warps do on their own: shuffles, meeting and leaving.
 #include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/trace/arithmetic.h"
-#include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "ir/builder.h"
@@ -75,44 +74,6 @@ void define_positions(Vocabulary& words) {
   });
 }
 
-Expr to_barrier(Session& session, const Value& value) {
-  Expr address = to_address(session, value, "the barrier");
-  const ir::View& view = address.as<ir::Address>()->view;
-  if (view.space() != ir::Space::Shared || view.type != ir::kUInt64)
-    session.refuse("`{}` is not a barrier: make one with T.alloc_barrier", view.name());
-  return address;
-}
-
-void define_barriers(Vocabulary& words) {
-  words.def("T.sync_threads(barrier_id=None, arrive_count=None)",
-            [](Session& session, const Bound& args) {
-              if (!args[0].is_none() || !args[1].is_none())
-                session.refuse("a numbered T.sync_threads is not supported");
-              tile_builder(session, "T.sync_threads").perform(Op::SyncThreads);
-              return Value();
-            });
-  words.def("T.sync_warp(mask=None)", [](Session& session, const Bound& args) {
-    if (!args[0].is_none() && args[0].as_int() != kWholeWarp)
-      session.refuse("T.sync_warp for part of a warp is not supported");
-    session.kernel_builder("T.sync_warp").perform(Op::SyncWarp);
-    return Value();
-  });
-  words.def("T.mbarrier_arrive(mbarrier, cta_id=None)", [](Session& session, const Bound& args) {
-    if (!args[1].is_none()) session.refuse("arriving at another block's barrier is not supported");
-    session.kernel_builder("T.mbarrier_arrive")
-        .perform(Op::MbarrierArrive, {to_barrier(session, args[0])});
-    return Value();
-  });
-  words.def("T.mbarrier_wait_parity(mbarrier, parity)", [](Session& session, const Bound& args) {
-    session.kernel_builder("T.mbarrier_wait_parity")
-        .perform(Op::MbarrierWait,
-                 {to_barrier(session, args[0]), to_int32(session, args[1], "the parity")});
-    return Value();
-  });
-  words.alias("barrier_arrive", "mbarrier_arrive");
-  words.alias("barrier_wait", "mbarrier_wait_parity");
-}
-
 }  // namespace
 
 void define_threads(Vocabulary& words) {
@@ -126,7 +87,12 @@ void define_threads(Vocabulary& words) {
   define_warp_reduction(words, "bitand", Op::BitAnd);
   define_warp_reduction(words, "bitor", Op::BitOr);
   define_positions(words);
-  define_barriers(words);
+  words.def("T.sync_warp(mask=None)", [](Session& session, const Bound& args) {
+    if (!args[0].is_none() && args[0].as_int() != kWholeWarp)
+      session.refuse("T.sync_warp for part of a warp is not supported");
+    session.kernel_builder("T.sync_warp").perform(Op::SyncWarp);
+    return Value();
+  });
   words.def("T.thread_return()", [](Session& session, const Bound&) {
     session.kernel_builder("T.thread_return").perform(Op::ThreadReturn);
     return Value();

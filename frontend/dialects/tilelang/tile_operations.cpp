@@ -1,5 +1,6 @@
 // Copies, fills, matrix products, reductions and scans.
 #include "frontend/dialects/tilelang/copy.h"
+#include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/loop.h"
@@ -45,7 +46,8 @@ struct Matrix {
   int64_t columns;
 };
 
-Matrix to_matrix(Session& session, const Value& value, const std::string& role, bool transposed) {
+Matrix to_matrix(Session& session, const Value& value, const std::string& role, bool transposed,
+                 Op form) {
   const Region region = to_region(session, value, "T.gemm's " + role);
   const std::string& name = region.view.name();
   for (const Expr& extent : region.extents)
@@ -61,22 +63,25 @@ Matrix to_matrix(Session& session, const Value& value, const std::string& role, 
         "T.gemm's {} must be a matrix, after any leading extents of 1, but `{}` is {} here", role,
         name, describe(region.extents));
   const ir::Space space = region.view.space();
-  if (role == "C" && space != ir::Space::Fragment)
+  if (space == ir::Space::Tensor && form != Op::TileTcgen05)
+    session.refuse("`{}` is in tensor memory, so the product must be a T.tcgen05_gemm", name);
+  if (role == "C" && form != Op::TileTcgen05 && space != ir::Space::Fragment)
     session.refuse("T.gemm accumulates in a fragment, and `{}` is not one", name);
-  if (space != ir::Space::Shared && space != ir::Space::Fragment)
+  if (space == ir::Space::Global || space == ir::Space::Local)
     session.refuse("T.gemm reads shared memory or fragments: copy `{}` to one of them first", name);
   return {region, extents[rank - (transposed ? 1 : 2)], extents[rank - (transposed ? 2 : 1)]};
 }
 
-Value gemm(Session& session, const Bound& args) {
+Value gemm(Session& session, const Bound& args, Op form) {
   Builder& builder = tile_builder(session, "T.gemm");
-  if (!args["mbar"].is_none()) session.refuse("T.gemm's `mbar=` is not supported");
-  if (args["wg_wait"].as_int() != 0) session.refuse("T.gemm's `wg_wait=` is not supported");
+  if (!args["mbar"].is_none() && form != Op::TileTcgen05)
+    session.refuse("only T.tcgen05_gemm takes `mbar=`");
+  if (session.truth(args["use_2cta"])) session.refuse("`use_2cta=` is not supported");
   const bool transpose_a = session.truth(args["transpose_A"]);
   const bool transpose_b = session.truth(args["transpose_B"]);
-  const Matrix a = to_matrix(session, args["A"], "A", transpose_a);
-  const Matrix b = to_matrix(session, args["B"], "B", transpose_b);
-  const Matrix c = to_matrix(session, args["C"], "C", false);
+  const Matrix a = to_matrix(session, args["A"], "A", transpose_a, form);
+  const Matrix b = to_matrix(session, args["B"], "B", transpose_b, form);
+  const Matrix c = to_matrix(session, args["C"], "C", false, form);
   if (a.columns != b.rows || a.rows != c.rows || b.columns != c.columns)
     session.refuse("T.gemm cannot multiply {} x {} by {} x {} into {} x {}{}", a.rows, a.columns,
                    b.rows, b.columns, c.rows, c.columns,
@@ -86,7 +91,8 @@ Value gemm(Session& session, const Bound& args) {
     session.refuse("`policy` must be a member of T.GemmWarpPolicy");
   builder.emit(ir::Gemm{a.region, b.region, c.region, transpose_a, transpose_b,
                         to_condition(session, args["clear_accum"]),
-                        static_cast<ir::WarpPolicy>(policy)});
+                        static_cast<ir::WarpPolicy>(policy), form,
+                        args["mbar"].is_none() ? Expr() : to_barrier(session, args["mbar"])});
   return {};
 }
 
@@ -184,10 +190,14 @@ void define_tile_operations(Vocabulary& words) {
   });
 
   words.set("GemmWarpPolicy", warp_policies());
-  words.def(
-      "T.gemm(A, B, C, transpose_A=False, transpose_B=False, policy=0, clear_accum=False, "
-      "k_pack=1, wg_wait=0, mbar=None, annotations=None)",
-      gemm);
+  // T.gemm waits for its product, which is right whatever `wg_wait` allows.
+  for (const Op form : {Op::TileGemm, Op::TileWgmma, Op::TileTcgen05})
+    words.def(
+        fmt::format(
+            "T.{}(A, B, C, transpose_A=False, transpose_B=False, policy=0, clear_accum=False, "
+            "k_pack=1, wg_wait=0, mbar=None, annotations=None, use_2cta=False)",
+            ir::info(form).name),
+        [form](Session& session, const Bound& args) { return gemm(session, args, form); });
   words.alias("gemm_v1", "gemm");
   words.alias("gemm_v2", "gemm");
 

@@ -15,8 +15,10 @@ using ir::Space;
 
 // The first spelling of a space is the one that `scope()` gives.
 constexpr std::pair<std::string_view, Space> kScopes[] = {
-    {"global", Space::Global}, {"shared.dyn", Space::Shared},       {"shared", Space::Shared},
-    {"local", Space::Local},   {"local.fragment", Space::Fragment}, {"local.var", Space::Local},
+    {"global", Space::Global},           {"shared.dyn", Space::Shared},
+    {"shared", Space::Shared},           {"local", Space::Local},
+    {"local.fragment", Space::Fragment}, {"local.var", Space::Local},
+    {"shared.tmem", Space::Tensor},
 };
 
 std::string scope_name(Space space) {

@@ -376,9 +376,9 @@ def unsupported_name(A: Ints, n: T.int32):
 @T.prim_func
 def unsupported_argument(A: Ints, n: T.int32):
     with T.Kernel(1):
-        T.sync_threads(1, 64)
+        T.sync_warp(15)
     # CHECK-LABEL: == unsupported_argument: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:9: error: a numbered T.sync_threads is not supported
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.sync_warp for part of a warp is not supported
 
 
 @T.prim_func

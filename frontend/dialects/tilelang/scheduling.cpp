@@ -1,0 +1,330 @@
+// Scheduling by hand: warpgroups, barriers, asynchronous copies, clusters and their fences.
+#include "frontend/dialects/tilelang/copy.h"
+#include "frontend/dialects/tilelang/kernel.h"
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "ir/builder.h"
+
+namespace tirc::tilelang {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+using ir::Space;
+
+constexpr int kBarrierIds = 16;
+constexpr int kMostGroupsInFlight = 7;
+constexpr int kReplyBytes = 16;
+constexpr int kWidestCopyBytes = 16;
+
+std::string name_of(Op op) { return fmt::format("T.{}", ir::info(op).name); }
+
+Value perform(Session& session, Op op, ir::Exprs args = {}) {
+  session.kernel_builder(name_of(op)).perform(op, std::move(args));
+  return {};
+}
+
+Expr to_int32(Session& session, const Value& value, std::string_view what) {
+  return ir::cast(ir::kInt32, to_index(session, value, what));
+}
+
+// Only a constant can be checked.
+Expr in_range(Session& session, const Expr& value, int64_t least, int64_t most,
+              std::string_view what) {
+  const int64_t known = ir::as_int(value).value_or(least);
+  if (known < least || known > most)
+    session.refuse("{} must be from {} to {}, not {}", what, least, most, known);
+  return value;
+}
+
+Expr to_count(Session& session, const Value& value, int64_t most, std::string_view what) {
+  return in_range(session, ir::index_constant(to_constant(session, value, what)), 0, most, what);
+}
+
+int64_t block_threads(Session& session, std::string_view what) {
+  return ir::element_count(session.kernel_builder(what).kernel->threads);
+}
+
+// `with T.ws(0, 1):`.
+class WarpgroupBlock final : public eval::Object {
+ public:
+  WarpgroupBlock(Expr member, Location location)
+      : member_(std::move(member)), location_(std::move(location)) {}
+  std::string type_name() const override { return "T.ws"; }
+
+  MaybeValue enter(Interpreter& in) override {
+    tile_builder(Session::of(in), "T.ws").open_branch(member_);
+    return Value();
+  }
+
+  bool exit(Interpreter& in, const Value& exception) override {
+    Builder& builder = Session::of(in).builder();
+    const ir::Stmt body = builder.close();
+    if (exception.is_none()) builder.add({ir::If{member_, body}, location_});
+    return false;
+  }
+
+ private:
+  Expr member_;
+  Location location_;
+};
+
+Value select_warpgroups(Session& session, const Bound& args) {
+  if (args.rest().empty()) session.refuse("T.ws needs at least one warpgroup");
+  const Expr thread = thread_number(session, "T.ws");
+  const int64_t last = (block_threads(session, "T.ws") - 1) / kWarpGroupSize;
+  Expr member = ir::boolean(false);
+  for (const Value& group : args.rest()) {
+    const Expr first = to_count(session, group, last, "a warpgroup of this block") * kWarpGroupSize;
+    member = ir::logical_or(
+        member, ir::logical_and(ir::le(first, thread), ir::lt(thread, first + kWarpGroupSize)));
+  }
+  return eval::make<WarpgroupBlock>(member, session.location());
+}
+
+Value named_barrier(Session& session, Op op, const Value& id, const Value& count) {
+  const int64_t all = block_threads(session, "a barrier");
+  const int64_t whole_warps = (all + kWarpSize - 1) / kWarpSize * kWarpSize;
+  const Expr threads = count.is_none() ? ir::int32(all) : to_int32(session, count, "the count");
+  if (!ir::is_int(threads, all) && ir::as_int(threads).value_or(0) % kWarpSize != 0)
+    session.refuse("a barrier counts whole warps, so {} must be a multiple of {}",
+                   *ir::as_int(threads), kWarpSize);
+  const Expr number = id.is_none() ? ir::int32(0) : to_int32(session, id, "`barrier_id`");
+  return perform(session, op,
+                 {in_range(session, number, 0, kBarrierIds - 1, "`barrier_id`"),
+                  in_range(session, threads, 1, whole_warps, "the number of threads")});
+}
+
+void define_barriers(Vocabulary& words) {
+  words.def("T.sync_threads(barrier_id=None, arrive_count=None)",
+            [](Session& session, const Bound& args) {
+              Builder& builder = tile_builder(session, "T.sync_threads");
+              if (!args[0].is_none() || !args[1].is_none())
+                return named_barrier(session, Op::NamedBarrier, args[0], args[1]);
+              builder.perform(Op::SyncThreads);
+              return Value();
+            });
+  words.def("T.named_barrier_arrive(barrier_id, thread_count)",
+            [](Session& session, const Bound& args) {
+              return named_barrier(session, Op::NamedBarrierArrive, args[0], args[1]);
+            });
+
+  const auto arrive = [](Session& session, const Bound& args) {
+    const Expr barrier = to_barrier(session, args[0]);
+    if (args[1].is_none()) return perform(session, Op::MbarrierArrive, {barrier});
+    const int blocks = session.kernel_builder("an arrival").kernel->options.cluster;
+    const Expr rank = to_int32(session, args[1], "`cta_id`");
+    return perform(session, Op::MbarrierArriveRemote,
+                   {barrier, in_range(session, rank, 0, blocks - 1, "a rank in this cluster")});
+  };
+  words.def("T.mbarrier_arrive(mbarrier, cta_id=None)", arrive);
+  words.def("T.ptx_arrive_cluster_barrier(mbarrier, cta_id)", arrive);
+  for (const auto& [op, operand] : {std::pair(Op::MbarrierWait, "parity"),
+                                    {Op::MbarrierExpect, "tx"},
+                                    {Op::MbarrierArriveExpect, "tx"}})
+    words.def(fmt::format("{}(mbarrier, {})", name_of(op), operand), [op = op](Session& session,
+                                                                               const Bound& args) {
+      return perform(session, op,
+                     {to_barrier(session, args[0]), to_int32(session, args[1], "the operand")});
+    });
+  words.alias("barrier_arrive", "mbarrier_arrive");
+  words.alias("barrier_wait", "mbarrier_wait_parity");
+  words.def("T.cp_async_barrier_noinc(barrier)", [](Session& session, const Bound& args) {
+    return perform(session, Op::CpAsyncArrive, {to_barrier(session, args[0])});
+  });
+  words.def("T.tcgen05_mma_arrive(mbar, arrive_2cta=False)",
+            [](Session& session, const Bound& args) {
+              if (session.truth(args[1])) session.refuse("`arrive_2cta=` is not supported");
+              return perform(session, Op::Tcgen05Arrive, {to_barrier(session, args[0])});
+            });
+}
+
+bool goes(const ir::Copy& copy, Space from, Space to) {
+  return copy.source.view.space() == from && copy.destination.view.space() == to;
+}
+
+Value tma_copy(Session& session, const Bound& args) {
+  Builder& builder = tile_builder(session, "T.tma_copy");
+  ir::Copy copy = pair_regions(session, args["src"], args["dst"], "T.tma_copy");
+  copy.op = Op::TileTmaCopy;
+  const bool loads = goes(copy, Space::Global, Space::Shared);
+  if (!loads && !goes(copy, Space::Shared, Space::Global))
+    session.refuse("T.tma_copy moves a tile between global and shared memory");
+  if (loads && args["barrier"].is_none())
+    session.refuse("T.tma_copy into shared memory needs `barrier=`");
+  if (loads) copy.barrier = to_barrier(session, args["barrier"]);
+  if (!args["cluster_mask"].is_none()) {
+    if (!loads) session.refuse("only a load can have `cluster_mask=`");
+    const int64_t mask = to_constant(session, args["cluster_mask"], "`cluster_mask`");
+    const int64_t all = (int64_t{1} << builder.kernel->options.cluster) - 1;
+    copy.multicast =
+        in_range(session, ir::index_constant(mask), 1, all, "a mask of this cluster's blocks");
+  }
+  builder.emit(std::move(copy));
+  return {};
+}
+
+Value async_copy(Session& session, const Bound& args) {
+  Builder& builder = tile_builder(session, "T.async_copy");
+  if (!args["loop_layout"].is_none()) session.refuse("`loop_layout=` is not supported");
+  ir::Copy copy = pair_regions(session, args["src"], args["dst"], "T.async_copy");
+  if (!goes(copy, Space::Global, Space::Shared))
+    session.refuse("T.async_copy moves a tile from global to shared memory");
+  copy.op = Op::TileAsyncCopy;
+  builder.emit(std::move(copy));
+  return {};
+}
+
+struct Pointer final : eval::Object {
+  explicit Pointer(ir::Address element) : target(std::move(element)) {}
+  std::string type_name() const override { return "pointer"; }
+  bool is_runtime_value() const override { return true; }
+
+  const ir::Address target;
+};
+
+Value make_pointer(Session& session, const Bound& args) {
+  Builder& builder = session.kernel_builder("T.access_ptr");
+  ir::Region region = to_region(session, args["base"], "what is pointed at");
+  if (args["offset"].as_int() != 0 || args["ignore_last_ndim"].as_int() != 0)
+    session.refuse("T.access_ptr takes no offset: index the buffer");
+  for (Expr& index : region.origin) index = builder.snapshot(index, "index");
+  return eval::make<Pointer>(ir::Address{region.view, region.origin});
+}
+
+Value copy_piece(Session& session, const Bound& args) {
+  const auto pointer = [&](const Value& value, Space space) {
+    if (!value.as<Pointer>() || value.as<Pointer>()->target.view.space() != space)
+      session.refuse("T.ptx_cp_async takes a T.access_ptr to shared memory, then one to global");
+    return value.as<Pointer>()->target;
+  };
+  const ir::Address to = pointer(args[0], Space::Shared), from = pointer(args[1], Space::Global);
+  const int64_t bytes = *ir::as_int(to_count(session, args[2], kWidestCopyBytes, "`num_elems`")) *
+                        to.view.type.bytes();
+  if (to.view.type.bytes() != from.view.type.bytes() ||
+      (bytes != 4 && bytes != 8 && bytes != kWidestCopyBytes))
+    session.refuse("T.ptx_cp_async moves 4, 8 or 16 bytes between elements of one size");
+  return perform(session, Op::CpAsync,
+                 {Expr(ir::kPointer, to), Expr(ir::kPointer, from), ir::int32(bytes),
+                  args[3].is_none() ? ir::boolean(true) : to_condition(session, args[3])});
+}
+
+void define_copies(Vocabulary& words) {
+  words.def(
+      "T.tma_copy(src, dst, *, barrier=None, cluster_mask=None, leader_scope_threads=None, "
+      "eviction_policy=None, annotations=None)",
+      tma_copy);
+  words.def("T.tma_store_arrive()",
+            [](Session& session, const Bound&) { return perform(session, Op::TmaStoreCommit); });
+  words.def("T.tma_store_wait(count=0, read=True)", [](Session& session, const Bound& args) {
+    return perform(session, session.truth(args[1]) ? Op::TmaStoreWaitRead : Op::TmaStoreWait,
+                   {to_count(session, args[0], INT16_MAX, "the number of groups")});
+  });
+  words.def("T.async_copy(src, dst, *, coalesced_width=None, annotations=None, loop_layout=None)",
+            async_copy);
+  words.def(
+      "T.access_ptr(base, access_type='r', *extents, offset=0, extent=None, ignore_last_ndim=0)",
+      make_pointer);
+  words.def("T.ptx_cp_async(dst_access_ptr, src_access_ptr, num_elems, predicate=None)",
+            copy_piece);
+  words.def("T.ptx_commit_group()",
+            [](Session& session, const Bound&) { return perform(session, Op::CpAsyncCommit); });
+  words.def("T.ptx_wait_group(num)", [](Session& session, const Bound& args) {
+    return perform(session, Op::CpAsyncWait,
+                   {to_count(session, args[0], INT16_MAX, "the number of groups")});
+  });
+}
+
+Value resize_registers(Session& session, const Value& count, bool raises) {
+  return perform(session, raises ? Op::RaiseRegisters : Op::LowerRegisters,
+                 {ir::index_constant(to_constant(session, count, "the number of registers"))});
+}
+
+Value shuffle_elect(Session& session, const Bound& args) {
+  session.kernel_builder("T.shuffle_elect");
+  const Expr group = to_count(session, args[0], INT16_MAX, "the size of a group");
+  if (*ir::as_int(group) % kWarpSize != 0)
+    session.refuse("a group is whole warps, so {} must be a multiple of {}", *ir::as_int(group),
+                   kWarpSize);
+  return wrap(session, ir::call(Op::ShuffleElect, {group}));
+}
+
+void define_warpgroups(Vocabulary& words) {
+  words.def("T.ws(*warp_group_idx)", select_warpgroups);
+  words.alias("WarpSpecialize", "ws");
+  words.def("T.shuffle_elect(thread_extent)", shuffle_elect);
+  for (const auto& [op, operand] : {std::pair(Op::WarpgroupWait, "num_mma"), {Op::WaitWgmma, "id"}})
+    words.def(fmt::format("{}({})", name_of(op), operand), [op = op](Session& session,
+                                                                     const Bound& args) {
+      return perform(session, op,
+                     {to_count(session, args[0], kMostGroupsInFlight, "the number of groups")});
+    });
+  // Every wait already holds the accumulators in place.
+  words.def("T.warpgroup_fence_operand(buffer_or_ptr, offset=0, num_regs=None, dtype=None)",
+            [](Session&, const Bound&) { return Value(); });
+  for (const Op op : {Op::RaiseRegisters, Op::LowerRegisters})
+    words.def(name_of(op) + "(reg_count)", [op](Session& session, const Bound& args) {
+      return resize_registers(session, args[0], op == Op::RaiseRegisters);
+    });
+  words.def("T.set_max_nreg(reg_count, is_inc)", [](Session& session, const Bound& args) {
+    return resize_registers(session, args[0], session.truth(args[1]));
+  });
+}
+
+Expr to_reply(Session& session, const Value& value) {
+  const ir::Region region = to_region(session, value, "the reply");
+  const std::optional<ir::Shape> shape = ir::as_ints(region.view.shape);
+  if (region.view.space() != Space::Shared || !shape ||
+      ir::element_count(*shape) * region.view.type.bytes() < kReplyBytes)
+    session.refuse("`{}` cannot hold a reply, which is {} bytes of shared memory",
+                   region.view.name(), kReplyBytes);
+  return ir::address(region.view, region.origin);
+}
+
+void define_clusters(Vocabulary& words) {
+  words.def("T.block_rank_in_cluster()", [](Session& session, const Bound&) {
+    Builder& builder = session.kernel_builder("T.block_rank_in_cluster");
+    return wrap(session, builder.let("rank", ir::call(Op::ClusterRank)));
+  });
+  words.def("T.pdl_sync()", [](Session& session, const Bound&) {
+    session.kernel_builder("T.pdl_sync").kernel->options.dependent_launch = true;
+    return perform(session, Op::GridDependencyWait);
+  });
+  for (const Op op : {Op::TryCancel, Op::TryCancelMulticast})
+    words.def(name_of(op) + "(result, mbarrier)", [op](Session& session, const Bound& args) {
+      return perform(session, op, {to_reply(session, args[0]), to_barrier(session, args[1])});
+    });
+  for (const Op op : {Op::IsCanceled, Op::CanceledBlockX, Op::CanceledBlockY, Op::CanceledBlockZ})
+    words.def(name_of(op) + "(result)", [op](Session& session, const Bound& args) {
+      session.kernel_builder(name_of(op));
+      const ir::Type type = op == Op::IsCanceled ? ir::kInt32 : ir::kUInt32;
+      return wrap(session, ir::call(type, op, {to_reply(session, args[0])}));
+    });
+}
+
+}  // namespace
+
+Expr to_barrier(Session& session, const Value& value) {
+  Expr address = to_address(session, value, "the barrier");
+  const ir::View& view = address.as<ir::Address>()->view;
+  if (view.space() != Space::Shared || view.type != ir::kUInt64)
+    session.refuse("`{}` is not a barrier: make one with T.alloc_barrier", view.name());
+  return address;
+}
+
+void define_scheduling(Vocabulary& words) {
+  define_barriers(words);
+  define_copies(words);
+  define_warpgroups(words);
+  define_clusters(words);
+  for (const Op op : {Op::ClusterArrive, Op::ClusterArriveRelaxed, Op::ClusterWait, Op::ClusterSync,
+                      Op::GridDependencyLaunch, Op::FenceProxyAsync, Op::WarpgroupArrive,
+                      Op::WarpgroupCommit, Op::Tcgen05FenceBefore, Op::Tcgen05FenceAfter})
+    words.def(name_of(op) + "()",
+              [op](Session& session, const Bound&) { return perform(session, op); });
+  // A block keeps its tensor memory until it ends.
+  words.def("T.deallocate_tmem(tmem)", [](Session&, const Bound&) { return Value(); });
+}
+
+}  // namespace tirc::tilelang

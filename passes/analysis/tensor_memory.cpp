@@ -1,0 +1,43 @@
+#include "passes/analysis/tensor_memory.h"
+
+#include "passes/analysis/addressing.h"
+
+namespace tirc::passes {
+
+int64_t tensor_columns(const StorageFields& storage) {
+  const Shape shape =
+      constant_shape(storage.shape, storage.location, fmt::format("'{}'", storage.name));
+  const int bytes = storage.type.bytes();
+  if (shape.size() < 2 || shape[shape.size() - 2] % kTensorLanes != 0 ||
+      bytes > kTensorColumnBytes || shape.back() * bytes % kTensorColumnBytes != 0)
+    throw CompileError(storage.location,
+                       fmt::format("'{}' is in tensor memory, so it needs a multiple of {} rows, "
+                                   "each of whole 4-byte columns, and elements of 4 bytes at most",
+                                   storage.name, kTensorLanes));
+  return element_count(shape) / kTensorLanes * bytes / kTensorColumnBytes;
+}
+
+void check_tensor_region(const Region& region, const Location& location, Analyzer& analyzer) {
+  const std::string name = fmt::format("'{}'", region.view.name());
+  const Shape extents = constant_shape(region.extents, location, name);
+  const int packed = kTensorColumnBytes / region.view.type.bytes();
+  const size_t rows = extents.size() - 2;
+  if (!is_whole(region.view) || element_count(extents) != extents[rows] * extents.back() ||
+      extents[rows] % kTensorLanes != 0 ||
+      !analyzer.is_multiple(region.origin[rows], kTensorLanes) || extents.back() % packed != 0 ||
+      !analyzer.is_multiple(region.origin.back(), packed))
+    throw CompileError(location,
+                       fmt::format("{} is in tensor memory, so a part of it must be whole bands of "
+                                   "{} rows and whole 4-byte columns of one matrix, with no view",
+                                   name, kTensorLanes));
+}
+
+Expr tensor_address(const View& view, const Exprs& element, const Site& site) {
+  Exprs row = element;
+  row.back() = int32(0);
+  const Expr in_lane = logical_offset(view, row, kInt32) / kTensorLanes + element.back();
+  return site.allocation(view.storage).byte_offset +
+         cast(kInt32, in_lane / (kTensorColumnBytes / view.type.bytes()));
+}
+
+}  // namespace tirc::passes

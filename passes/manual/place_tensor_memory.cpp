@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <bit>
+
+#include "passes/analysis/accesses.h"
+#include "passes/analysis/allocations.h"
+#include "passes/analysis/tensor_memory.h"
+#include "passes/declarations.h"
+#include "passes/tiles/tile_loops.h"
+
+namespace tirc::passes {
+namespace {
+
+constexpr int64_t kFewestColumns = 32;
+constexpr int64_t kMostColumns = 512;
+constexpr int64_t kColumnAlignment = 16;
+
+Stmt fenced_barrier(const Location& at) {
+  return seq({perform(at, Op::Tcgen05FenceBefore), perform(at, Op::SyncThreads),
+              perform(at, Op::Tcgen05FenceAfter)});
+}
+
+// The first warp takes one allocation for the whole kernel, and gives it back at the end.
+Stmt with_allocation(const Stmt& stmt, const Var& base, int64_t columns, const Location& at) {
+  Kernel kernel = *stmt.as<Kernel>();
+  if (kernel.threads[0] % kWarpSize != 0 || can_leave(kernel.body))
+    throw CompileError(at,
+                       "a kernel that uses tensor memory needs whole warps, which run to its end");
+  const Expr size = int32(std::bit_ceil<uint64_t>(std::max(columns, kFewestColumns)));
+  const Expr in_first_warp = lt(kernel.thread_vars[0], kWarpSize);
+  Stmts stmts;
+  const View slot = allocate_temporary(stmts, "tensor_memory", Space::Shared, kInt32, {1}, at);
+  kernel.body =
+      seq({seq(stmts),
+           when(in_first_warp, perform(at, Op::TmemAllocate, {address(slot, {int32(0)}), size})),
+           fenced_barrier(at), Stmt(Let{base, load(slot, {int32(0)})}, at), kernel.body,
+           fenced_barrier(at), when(in_first_warp, perform(at, Op::TmemFree, {base, size}))});
+  return stmt.with(kernel);
+}
+
+void refuse_other_accesses(const Stmt& stmt) {
+  for_each_own_access(stmt, [&](const Access& access) {
+    if (access.view.space() != Space::Tensor) return;
+    const auto* copy = stmt.as<Copy>();
+    const auto* gemm = stmt.as<Gemm>();
+    const bool allowed =
+        (copy && copy->op == Op::TileCopy) || (gemm && gemm->op == Op::TileTcgen05);
+    if (!allowed || access.form != Access::Form::Region)
+      throw CompileError(stmt.location(),
+                         fmt::format("'{}' is in tensor memory, which only a copy or tcgen05_gemm "
+                                     "can reach: copy it to or from a fragment",
+                                     access.view.name()));
+  });
+}
+
+Stmt place(const Stmt& kernel) {
+  const Var base("tensor_base", kInt32);
+  int64_t columns = 0;
+  Location location;
+  const Stmt placed = edit_allocations(kernel, [&](Allocate& allocate) {
+    if (allocate.storage->space != Space::Tensor) return;
+    location = allocate.storage->location;
+    columns = (columns + kColumnAlignment - 1) / kColumnAlignment * kColumnAlignment;
+    allocate.byte_offset = base + columns;
+    columns += tensor_columns(*allocate.storage);
+    if (columns > kMostColumns)
+      throw CompileError(location, fmt::format("with '{}' the kernel needs {} columns of tensor "
+                                               "memory, and there are {}",
+                                               allocate.storage->name, columns, kMostColumns));
+  });
+  if (columns == 0) return kernel;
+  visit(kernel, [](const Stmt& stmt) { refuse_other_accesses(stmt); });
+  return with_allocation(placed, base, columns, location);
+}
+
+}  // namespace
+
+void place_tensor_memory(Module& module, const PassContext& /*context*/) {
+  Site::rewrite_kernels(module, [](const Stmt& kernel, Site&) { return place(kernel); });
+}
+
+}  // namespace tirc::passes

@@ -1,0 +1,105 @@
+#include <map>
+
+#include "passes/analysis/accesses.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+struct Threads {
+  int first;
+  int end;
+
+  bool overlaps(Threads other) const { return first < other.end && other.first < end; }
+  bool covers(Threads other) const { return first <= other.first && other.end <= end; }
+};
+
+struct Accumulator {
+  Expr address;
+  Threads threads;
+};
+
+// The accumulators that a product may still be writing, by storage.
+using InFlight = std::map<uint64_t, Accumulator>;
+
+const Call* as_wait(const Stmt& stmt) {
+  for (const Op op : {Op::WaitWgmma, Op::WarpgroupWait, Op::WgmmaWait})
+    if (const Call* wait = as_call(stmt, op)) return wait;
+  return nullptr;
+}
+
+class AccumulatorTier {
+ public:
+  Stmt walk_body(const Stmt& body, Threads threads, InFlight& flying) {
+    Stmts result;
+    for (const Stmt& stmt : statements(body)) result.push_back(walk(stmt, threads, flying));
+    for (const Stmt& stmt : statements(body))
+      if (const auto* allocate = stmt.as<Allocate>()) {
+        flying.erase(allocate->storage->id);
+        escaped_.erase(allocate->storage->id);
+      }
+    return seq(result);
+  }
+
+ private:
+  Stmt walk(const Stmt& stmt, Threads threads, InFlight& flying) {
+    if (as_call(stmt, Op::WarpgroupArrive)) return perform(stmt.location(), Op::WgmmaFence);
+    if (as_call(stmt, Op::WarpgroupCommit)) return perform(stmt.location(), Op::WgmmaCommit);
+    if (const Call* wait = as_wait(stmt))
+      return perform(stmt.location(), Op::WgmmaWait, tie(wait->args[0], threads, flying));
+    if (const auto* gemm = stmt.as<Gemm>(); gemm && gemm->op == Op::TileWgmma)
+      flying[gemm->c.view.storage->id] = {address(gemm->c.view, gemm->c.origin), threads};
+    if (as_call(stmt, Op::Break) || as_call(stmt, Op::Continue))
+      escaped_.insert(flying.begin(), flying.end());
+    if (const auto* set = stmt.as<ThreadSet>())
+      return map_bodies(stmt, [&](const Stmt& body) {
+        return walk_body(body, {set->first, set->first + set->count}, flying);
+      });
+    return walk_control_flow(stmt, threads, flying);
+  }
+
+  // Any body may be skipped, and a loop's may follow itself.
+  Stmt walk_control_flow(const Stmt& stmt, Threads threads, InFlight& flying) {
+    const bool repeats = stmt.as<For>() || stmt.as<While>();
+    while (true) {
+      const InFlight before = flying;
+      Stmt result = map_bodies(stmt, [&](const Stmt& body) {
+        InFlight inside = before;
+        Stmt walked = walk_body(body, threads, inside);
+        flying.merge(inside);
+        return walked;
+      });
+      if (repeats) flying.insert(escaped_.begin(), escaped_.end());
+      if (!repeats || flying.size() == before.size()) return result;
+    }
+  }
+
+  static Exprs tie(const Expr& pending, Threads threads, InFlight& flying) {
+    Exprs operands = {pending};
+    for (const auto& [id, accumulator] : flying)
+      if (threads.overlaps(accumulator.threads)) operands.push_back(accumulator.address);
+    if (is_int(pending, 0))
+      std::erase_if(flying,
+                    [&](const auto& entry) { return threads.covers(entry.second.threads); });
+    return operands;
+  }
+
+  InFlight escaped_;  // At some break or continue.
+};
+
+}  // namespace
+
+void tie_accumulators(Module& module, const PassContext& /*context*/) {
+  Site::rewrite_kernels(module, [](const Stmt& kernel, Site&) {
+    if (!calls(kernel, [](const OpInfo& row) {
+          return row.op >= Op::WarpgroupArrive && row.op <= Op::WaitWgmma;
+        }))
+      return kernel;
+    const Threads all = {0, static_cast<int>(kernel.as<Kernel>()->threads[0])};
+    InFlight flying;
+    return map_bodies(
+        kernel, [&](const Stmt& body) { return AccumulatorTier().walk_body(body, all, flying); });
+  });
+}
+
+}  // namespace tirc::passes
