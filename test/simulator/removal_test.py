@@ -21,7 +21,7 @@ from devices import Array, Simulator, aligned_copy, pointer_to, words
 
 ROOT = Path(__file__).parents[2]
 SUBJECTS = [
-    "examples/gemm/gemm.py -D M=640 -D N=256 -D K=256",
+    "examples/gemm/gemm.py -D M=128 -D N=256 -D K=640",
     "test/cases/tile/flash_attention_causal.py -D heads=1 -D length=256 -D dim=64",
     "bench/kernels/streaming.py --entry softmax -D M=4 -D N=1024",
     "bench/kernels/streaming.py --entry transpose -D M=64 -D N=128",
