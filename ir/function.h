@@ -31,6 +31,7 @@ struct Parameter {
 struct FunctionOptions {
   bool fast_math = false;
   bool guard_bounds = true;  // Out-of-range global loads give the safe value; stores are dropped.
+  std::string cuda_source;   // Defines the functions that CallExtern names.
 };
 
 // Host code. The parameters are in the order of the C function.

@@ -58,6 +58,8 @@ bool can_give(Type type, const Call& call) {
   if (call.args.empty()) return type != kVoid;
   const Type first = call.args[0].type();
   switch (call.op) {
+    case Op::CallExtern:
+      return true;
     case Op::Cast:
       return type != kVoid && type.lanes == first.lanes;
     case Op::Reinterpret:

@@ -93,7 +93,9 @@ struct Allocate {
   int versions = 1;              // Copies that a pipeline rotates through.
   bool self_ordered = false;     // The pass that made it placed the synchronisation that it needs.
   int alignment = 16;            // In bytes.
-  Expr byte_offset;              // Into the block's shared memory, once that is planned.
+  // Into the block's shared memory, once that is planned. A global storage that has 0 here is no
+  // temporary but all of memory, and the offsets of its views come from addresses.
+  Expr byte_offset;
   // May move inwards and shrink to the region touched. Its views are whole, but for an offset that
   // leads from the indices to another element of a Block's window.
   bool compactable = false;
@@ -177,6 +179,7 @@ struct Copy {
   Op op = Op::TileCopy;  // A form of copy, or an atomic that combines into the destination.
   Expr barrier;          // The mbarrier that a TMA load completes on.
   Expr multicast;        // The mask of the cluster's blocks that a TMA load goes to, or null.
+  bool paired = false;   // With paired products, the barrier is that of the pair's first block.
 };
 
 enum class WarpPolicy { Square, FullRow, FullColumn };
@@ -193,6 +196,11 @@ struct Gemm {
   WarpPolicy policy = WarpPolicy::Square;
   Op op = Op::TileGemm;
   Expr barrier;  // The mbarrier that a product into tensor memory completes on, or null.
+  // Of a block-scaled product: the Addresses of A's and B's scales in tensor memory, where along K
+  // the product starts, and how much of K one scale of A and one of B cover.
+  Exprs scales;
+  Expr first_k;
+  Shape scale_depths;
 };
 
 // Combines along `dim`, in the destination's type. Without their extents of 1, the destination's
@@ -235,6 +243,11 @@ struct KernelOptions {
   int cluster = 1;  // Blocks in a cluster, along x.
   // It may start before the kernel ahead of it has ended, and calls GridDependencyWait itself.
   bool dependent_launch = false;
+  bool cooperative = false;  // All its blocks must be resident at once.
+  // Foreign code in it sees the launch, so its blocks and threads stay as the author numbered them.
+  bool fixed_launch = false;
+  // Two blocks share each product into tensor memory, and each holds half of B's columns.
+  bool paired_products = false;
 };
 
 // A device region of a host function. One to three dimensions each, x first; variables are int32.

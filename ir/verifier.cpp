@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "ir/builder.h"
 #include "ir/printer.h"
 #include "ir/signature.h"
 
@@ -327,6 +328,8 @@ class Verifier {
     check_regions({&node.a, &node.b, &node.c});
     check_typed(node.clear, kBool);
     if (node.barrier) check_typed(node.barrier, kPointer);
+    for (const Expr& scales : node.scales) check_typed(scales, kPointer);
+    if (node.first_k) check_index(node.first_k);
     require(node.op >= Op::TileGemm, "'{}' is not a form of gemm", info(node.op).name);
     if (!require(is_matrix(node.a) && is_matrix(node.b) && is_matrix(node.c),
                  "an operand of gemm is not a matrix"))
@@ -334,8 +337,10 @@ class Verifier {
     const auto [a_m, a_k] = rows_and_columns(node.a, node.transpose_a);
     const auto [b_k, b_n] = rows_and_columns(node.b, node.transpose_b);
     const auto [c_m, c_n] = rows_and_columns(node.c, false);
-    require(may_be_equal(a_m, c_m) && may_be_equal(b_n, c_n) && may_be_equal(a_k, b_k),
-            "the operands of gemm differ in shape");
+    const bool holds_half = node.op == Op::TileTcgen05 && may_be_equal(b_n * 2, c_n);
+    require(
+        may_be_equal(a_m, c_m) && (may_be_equal(b_n, c_n) || holds_half) && may_be_equal(a_k, b_k),
+        "the operands of gemm differ in shape");
   }
 
   // What Reduce and Scan share. False if `dim` is not one of the source's.

@@ -122,16 +122,18 @@ void describe(Parallel& node, auto& field) {
 }
 
 void describe(Copy& node, auto& field) {
-  auto& [source, destination, op, barrier, multicast] = node;
+  auto& [source, destination, op, barrier, multicast, paired] = node;
   field(source);
   field(destination);
   field("op", op);
   field("barrier", barrier);
   field("multicast", multicast);
+  field("paired", paired);
 }
 
 void describe(Gemm& node, auto& field) {
-  auto& [a, b, c, transpose_a, transpose_b, clear, policy, op, barrier] = node;
+  auto& [a, b, c, transpose_a, transpose_b, clear, policy, op, barrier, scales, first_k,
+         scale_depths] = node;
   field(a);
   field(b);
   field(c);
@@ -141,6 +143,9 @@ void describe(Gemm& node, auto& field) {
   field("policy", policy);
   field("op", op);
   field("barrier", barrier);
+  field("scales", scales);
+  field("first_k", first_k);
+  field("scale_depths", scale_depths);
 }
 
 void describe(Reduce& node, auto& field) {
@@ -169,12 +174,16 @@ void describe(ThreadSet& node, auto& field) {
 }
 
 void describe(KernelOptions& node, auto& field) {
-  auto& [min_blocks_per_sm, persistent, raster_panel, cluster, dependent_launch] = node;
+  auto& [min_blocks_per_sm, persistent, raster_panel, cluster, dependent_launch, cooperative,
+         fixed_launch, paired_products] = node;
   field("min_blocks_per_sm", min_blocks_per_sm);
   field("persistent", persistent);
   field("raster_panel", raster_panel);
   field("cluster", cluster);
   field("dependent_launch", dependent_launch);
+  field("cooperative", cooperative);
+  field("fixed_launch", fixed_launch);
+  field("paired_products", paired_products);
 }
 
 // A field that is a Var defines an int32.
@@ -233,10 +242,11 @@ void describe(Parameter& node, auto& field) {
 
 void describe(Function& node, auto& field) {
   auto& [name, parameters, body, options, location] = node;
-  auto& [fast_math, guard_bounds] = options;
+  auto& [fast_math, guard_bounds, cuda_source] = options;
   field("name", name);
   field("fast_math", fast_math);
   field("guard_bounds", guard_bounds);
+  field("cuda_source", cuda_source);
 }
 
 void describe(DeviceFunction& node, auto& field) {
