@@ -12,11 +12,30 @@ struct ScalarInfo {
 
 // In the order of Scalar.
 constexpr ScalarInfo kScalars[] = {
-    {"void", 0},     {"bool", 8},          {"int8", 8},          {"int16", 16},
-    {"int32", 32},   {"int64", 64},        {"uint8", 8},         {"uint16", 16},
-    {"uint32", 32},  {"uint64", 64},       {"float8_e4m3fn", 8}, {"float8_e5m2", 8},
-    {"float16", 16}, {"bfloat16", 16},     {"float32", 32},      {"float64", 64},
-    {"pointer", 64}, {"tensor_map", 1024},
+    {"void", 0},
+    {"bool", 8},
+    {"int8", 8},
+    {"int16", 16},
+    {"int32", 32},
+    {"int64", 64},
+    {"uint8", 8},
+    {"uint16", 16},
+    {"uint32", 32},
+    {"uint64", 64},
+    {"float8_e4m3fn", 8},
+    {"float8_e5m2", 8},
+    {"float16", 16},
+    {"bfloat16", 16},
+    {"float32", 32},
+    {"float64", 64},
+    {"pointer", 64},
+    {"tensor_map", 1024},
+    {"int4", 4},
+    {"uint4", 4},
+    {"float4_e2m1fn", 4},
+    {"float8_e8m0fnu", 8},
+    {"float8_e4m3fnuz", 8},
+    {"float8_e5m2fnuz", 8},
 };
 
 }  // namespace

@@ -27,6 +27,13 @@ enum class Scalar : uint8_t {
   Float64,
   Pointer,    // The type of an Address.
   TensorMap,  // A TMA descriptor, made by the host and passed to a kernel by value.
+  // The hardware has none of these. A frontend rewrites them to bytes, so no pass meets them.
+  Int4,
+  UInt4,
+  Float4E2M1,
+  Float8E8M0,
+  Float8E4M3Fnuz,
+  Float8E5M2Fnuz,
 };
 
 struct Type {
@@ -44,6 +51,7 @@ struct Type {
   constexpr bool is_float() const {
     return scalar >= Scalar::Float8E4M3 && scalar <= Scalar::Float64;
   }
+  constexpr bool is_emulated() const { return scalar >= Scalar::Int4; }
 
   int bits() const;          // Of one lane, in memory.
   int bytes() const;         // Of all lanes.

@@ -116,6 +116,8 @@ Value* Emitter::emit_operation(const ir::Expr& expr, const ir::Call& call) {
     case Op::Print:
       return emit_print(*this, call.args[0].as<ir::StringImm>()->value,
                         llvm::ArrayRef(call.args).drop_front());
+    case Op::Dp4a:
+      return intrinsic("idp4a.s.s", {emit(call.args[0]), emit(call.args[1]), emit(call.args[2])});
     case Op::GridSize:
       return intrinsic("read.ptx.sreg.nctaid.x");
     default:

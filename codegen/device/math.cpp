@@ -112,6 +112,7 @@ Value* call_libdevice(Emitter& emitter, Op op, llvm::ArrayRef<Value*> operands) 
 }  // namespace
 
 Value* emit_math(Emitter& emitter, Op op, llvm::ArrayRef<Value*> operands) {
+  if (op == Op::FastRcp) return emitter.intrinsic("rcp.approx.ftz.f", {operands[0]});
   const Op function = accurate_form(op);
   // For the last two, libdevice has nothing better than the instruction.
   const bool may_approximate =

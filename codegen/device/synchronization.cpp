@@ -102,7 +102,17 @@ Value* emit_synchronization(Emitter& emitter, const ir::Call& call) {
       return builder.CreateExtractValue(
           emitter.intrinsic("elect.sync", {builder.getInt32(kAllLanes)}), 1);
     case Op::SyncWarp:
-      return emitter.intrinsic("bar.warp.sync", {builder.getInt32(kAllLanes)});
+      return emitter.intrinsic(
+          "bar.warp.sync",
+          {call.args.empty() ? builder.getInt32(kAllLanes) : emitter.emit_int32(call.args[0])});
+    case Op::Ballot:
+      return emitter.intrinsic("vote.ballot.sync",
+                               {emitter.emit_int32(call.args[0]), emitter.emit(call.args[1])});
+    case Op::MatchAny:
+      return emitter.intrinsic(fmt::format("match.any.sync.i{}", call.args[1].type().bits()),
+                               {emitter.emit_int32(call.args[0]), emitter.emit(call.args[1])});
+    case Op::ActiveMask:
+      return emitter.intrinsic("activemask");
     case Op::NamedBarrier:
     case Op::NamedBarrierArrive:
       return named_barrier(emitter, call);

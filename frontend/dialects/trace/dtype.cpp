@@ -98,7 +98,8 @@ ir::Type to_type(Session& session, const Value& value) {
   if (name == "float8_e4m3") return {ir::Scalar::Float8E4M3};
   if (name == "tfloat32") return ir::kFloat32;  // Which is what T.gemm rounds it to.
   const std::optional<ir::Type> type = ir::parse_type(name);
-  if (!type || type->lanes != 1) session.refuse("the type {} is not supported", name);
+  if (!type || type->lanes != 1 || type->is_emulated())
+    session.refuse("the type {} is not supported", name);
   return *type;
 }
 
