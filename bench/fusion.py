@@ -94,7 +94,9 @@ def decode_attention(batch: int, kv_heads: int, group: int, seq: int, dim: int) 
 
     qkv = tuple(randn(batch, kv_heads, rows, dim) for rows in (group, seq, seq))
     backends = {"cudnn": SDPBackend.CUDNN_ATTENTION, "flash": SDPBackend.FLASH_ATTENTION}
-    return Problem(qkv, plain, {name: (partial(with_backend, backend), qkv) for name, backend in backends.items()})
+    ways = {name: partial(with_backend, backend) for name, backend in backends.items()}
+    ways["heads as rows"] = F.scaled_dot_product_attention
+    return Problem(qkv, plain, {name: (way, qkv) for name, way in ways.items()})
 
 
 PROBLEMS: dict[str, Callable[..., Problem]] = {
@@ -138,7 +140,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--tirc", default="build/bin/tirc", metavar="PATH")
     parser.add_argument("--tuned", default=TUNED, type=Path, metavar="DIR")
-    parser.add_argument("--mode", default="max-autotune-no-cudagraphs", help="of torch.compile")
+    parser.add_argument("--mode", default="default", help="of torch.compile, such as max-autotune-no-cudagraphs")
     parser.add_argument("parts", nargs="*", metavar="PART_OF_A_NAME")
     options = parser.parse_args()
 

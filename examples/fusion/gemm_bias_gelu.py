@@ -20,14 +20,16 @@ def gemm_bias_gelu(M, N, K, dtype="bfloat16", block_m=128, block_n=256, block_k=
         with T.Kernel(T.ceildiv(N, block_n), T.ceildiv(M, block_m), threads=threads) as (col, row):
             x = T.alloc_shared((block_m, block_k), dtype)
             w = T.alloc_shared((block_n, block_k), dtype)
+            bias = T.alloc_shared((block_n,), dtype)
             total = T.alloc_fragment((block_m, block_n), "float32")
+            T.copy(Bias[col * block_n], bias)
             T.clear(total)
             for step in T.Pipelined(T.ceildiv(K, block_k), num_stages=stages):
                 T.copy(X[row * block_m, step * block_k], x)
                 T.copy(W[col * block_n, step * block_k], w)
                 T.gemm(x, w, total, transpose_B=True)
             for i, j in T.Parallel(block_m, block_n):
-                total[i, j] = gelu(total[i, j] + Bias[col * block_n + j])
+                total[i, j] = gelu(total[i, j] + bias[j])
             T.copy(total, Y[row * block_m, col * block_n])
 
     return kernel

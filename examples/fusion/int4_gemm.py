@@ -20,7 +20,7 @@ def unpack(word, k):
 
 
 @tilelang.jit
-def int4_gemm(M, N, K, block_m=16, block_n=64, block_k=256, stages=4, threads=128):
+def int4_gemm(M, N, K, block_m=16, block_n=128, block_k=256, stages=4, threads=256):
     assert K % GROUP == 0 and block_k % GROUP == 0
 
     @T.prim_func
