@@ -4,7 +4,6 @@ Usage: dynamic.py [--tirc PATH] [--tuned DIR] [PART_OF_A_NAME...]
 """
 
 import argparse
-import re
 import sys
 import tempfile
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import peers
 from race import checked, load, problem
-from workloads import KERNELS, TUNED, WORKLOADS, Workload, build, choose
+from workloads import TUNED, WORKLOADS, Workload, build, choose
 
 LEAST_RATIO = 0.97
 
@@ -29,11 +28,8 @@ def size_name(work: Workload) -> str:
     return next(name for name in ("M", "seq", "N") if name in work.bindings)
 
 
-def with_dynamic_size(work: Workload, folder: Path) -> Workload:
-    """The source loses its factory's assertions, as under `python -O`: they cannot test a dynamic size."""
-    source = folder / work.file
-    source.write_text(re.sub(r"(?m)^    assert .*$", "", (KERNELS / work.file).read_text()))
-    return replace(work, file=str(source), bindings=work.bindings | {size_name(work): Dynamic("size")})
+def with_dynamic_size(work: Workload) -> Workload:
+    return replace(work, bindings=work.bindings | {size_name(work): Dynamic("size")})
 
 
 def race(work: Workload, built: Path) -> float:
@@ -59,7 +55,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         built = Path(folder)
         build(options.tirc, built / "static", options.tuned, chosen)
-        build(options.tirc, built / "dynamic", options.tuned, [with_dynamic_size(work, built) for work in chosen])
+        build(options.tirc, built / "dynamic", options.tuned, [with_dynamic_size(work) for work in chosen])
         print(f"{'workload':42} {'static us':>9} {'dynamic us':>10} {'speed':>6}")
         for work in chosen:
             try:

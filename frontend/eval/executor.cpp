@@ -177,10 +177,25 @@ class Executor {
   }
 
   Flow operator()(const ast::Assert& node) {
-    const Value condition = value(node.condition);
-    if (rules_ && rules_->run_assert(frame_, node, condition)) return Flow::Next;
+    check(node, *node.condition);
+    return Flow::Next;
+  }
+
+  void check(const ast::Assert& node, const ast::Expr& claim) {
+    // One at a time, since plain Python cannot join claims that are known only at run time.
+    const auto* joined = claim.as<ast::Logical>();
+    if (!rules_ && joined && joined->op == ast::LogicalOp::And) {
+      for (const auto& operand : joined->operands) check(node, *operand);
+      return;
+    }
+    const Value condition = frame_.evaluate(claim);
+    if (rules_ && rules_->run_assert(frame_, node, condition)) return;
+    if (Object* object = condition.object(); object && object->is_runtime_value()) {
+      const Value message = node.message ? value(node.message) : Value("");
+      if (object->builtin(in_, "assert", {message})) return;
+    }
     // A check on a foreign package says nothing about the kernel.
-    if (condition.as<Opaque>() || in_.truth(condition)) return Flow::Next;
+    if (condition.as<Opaque>() || in_.truth(condition)) return;
     in_.raise(in_.call(in_.builtin("AssertionError"),
                        {node.message ? Values{value(node.message)} : Values{}}));
   }

@@ -60,6 +60,19 @@ bool is_atomic(const ir::Expr& expr) {
   return call && ir::info(call->op).traits.atomic;
 }
 
+// Those of `checks` that speak only of the function's parameters.
+ir::Stmt preconditions_of(const ir::Function& function, ir::Stmts checks) {
+  const auto is_foreign = [&](const ir::Expr& expr) {
+    return expr.as<ir::Load>() ||
+           (expr.as<ir::Variable>() &&
+            std::none_of(function.parameters.begin(), function.parameters.end(),
+                         [&](const ir::Parameter& each) { return each.scalar.same_as(expr); }));
+  };
+  std::erase_if(checks,
+                [&](const ir::Stmt& check) { return ir::contains_expr(check, is_foreign); });
+  return ir::seq(checks);
+}
+
 }  // namespace
 
 bool is_larger_than(const ir::Expr& expr, int nodes) {
@@ -272,6 +285,7 @@ ir::Function Builder::finish() {
   if (blocks_.size() != 1) session_.refuse("a `with` block was entered and never left");
   function.body = with_layouts(without_unused_loads(close()), layouts);
   add_size_parameters();
+  function.body = ir::seq({preconditions_of(function, session_.preconditions), function.body});
   name_uniquely(function.parameters);
   for (const auto& finisher : finishers) finisher(function);
   return std::move(function);

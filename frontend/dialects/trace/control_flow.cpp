@@ -240,7 +240,11 @@ Expr choose(Session& session, const Expr& condition, const Arm& if_true, const A
 void emit_assert(Session& session, const Expr& condition, std::string message) {
   if (ir::is_int(condition, 1)) return;
   if (message.empty()) message = ir::to_string(condition);
-  session.builder("an assertion").emit(ir::Assert{condition, std::move(message)});
+  const ir::Stmt check(ir::Assert{condition, std::move(message)}, session.location());
+  if (session.tracing)
+    session.tracing->add(check);
+  else
+    session.preconditions.push_back(check);
 }
 
 void define_explicit_branches(Vocabulary& words) {

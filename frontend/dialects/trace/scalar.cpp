@@ -5,6 +5,7 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
+#include "frontend/dialects/trace/control_flow.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/eval/module.h"
@@ -179,6 +180,10 @@ std::string Scalar::repr(Interpreter& in) {
 
 MaybeValue Scalar::builtin(Interpreter& in, std::string_view name, const Values& arguments) {
   Session& session = Session::of(in);
+  if (name == "assert") {
+    emit_assert(session, convert(ir::kBool, expr), in.str(arguments[0]));
+    return Value();
+  }
   if (name == "abs") return wrap(session, apply(session, Op::Abs, {expr}, name));
   if (name == "min" || name == "max")
     return wrap(session,

@@ -6,7 +6,7 @@
 
 #include "frontend/eval/function.h"
 #include "frontend/eval/interpreter.h"
-#include "ir/expr.h"
+#include "ir/stmt.h"
 #include "ir/target.h"
 
 namespace tirc::trace {
@@ -45,6 +45,8 @@ class Session final : public Interpreter {
 
   const Target target;
   Builder* tracing = nullptr;
+  // What factories have asserted of dynamic sizes. A function with those sizes checks it first.
+  ir::Stmts preconditions;
 
  private:
   Diagnostics& diagnostics_;
