@@ -193,6 +193,13 @@ class CudaDevice final : public Device {
   bool uses_host_memory() const override { return false; }
 
   Result current_ordinal(int* ordinal) override {
+    // With one GPU there is no need to ask at every call.
+    if (gpu_count_.load(std::memory_order_relaxed) == 0) {
+      int count = 0;
+      if (consume(cudaGetDeviceCount(&count)) == cudaSuccess) gpu_count_.store(count);
+    }
+    *ordinal = 0;
+    if (gpu_count_.load(std::memory_order_relaxed) == 1) return {};
     return check(cudaGetDevice(ordinal), "find a GPU");
   }
 
@@ -321,6 +328,7 @@ class CudaDevice final : public Device {
   }
 
   std::atomic<PFN_cuTensorMapEncodeTiled_v12000> encoder_ = nullptr;
+  std::atomic<int> gpu_count_ = 0;
 };
 
 constinit CudaDevice gpu;

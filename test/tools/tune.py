@@ -35,8 +35,8 @@ class Tune(unittest.TestCase):
         self.assertEqual(self.winner(), {"flaw": None, "width": 16})
 
     def test_a_hang_ends_and_nothing_is_written(self):
-        table = self.tune("--entry plain --try flaw='hang' --timeout 3", status=1)
-        self.assertRegex(table, "faulted  flaw='hang'(.|\n)*no candidate gives the right result")
+        table = self.tune("--entry plain --try flaw='hang','trap' --timeout 5", status=1)
+        self.assertRegex(table, "faulted  flaw='hang'.*\n +faulted  flaw='trap'(.|\n)*no candidate gives the right result")
         self.assertFalse(Path("best.json").exists())
 
     def test_the_files_configurations_make_a_usable_result(self):

@@ -9,6 +9,8 @@ def doubling(width, flaw=None, dtype="float32"):
             tile = T.alloc_shared((1 << 20 if flaw == "huge" else width,), dtype)
             for j in T.Parallel(width):
                 tile[j] = A[part * width + j]
+            if flaw == "trap":
+                T.device_assert(tile[0] > 2)
             if flaw == "hang":
                 while tile[0] < 2:
                     T.atomic_add(B[0], 0)
