@@ -4,7 +4,7 @@ import tilelang.language as T
 
 
 @tilelang.jit
-def double(n, tile=64):
+def twice(n, tile=64):
     assert n % tile == 0 and n <= 4096, "n must be whole tiles"
     assert T.dynamic("unused") > 5
 
