@@ -1,5 +1,6 @@
 #include "runner/run.h"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "codegen/toolkit/files.h"
@@ -77,9 +78,11 @@ bool run(const compiler::Compilation& compiled, const Placement& placement,
   fmt::print(stderr, "tirc: running {} code {}\n", placement.target.name,
              placement.gpu.empty() ? "in the simulator" : "on the GPU, " + placement.gpu);
   if (placement.gpu.empty()) {
-    const simulator::Options settings = {.architecture = placement.target.name,
-                                         .seed = options.seed,
-                                         .races_are_warnings = options.races_are_warnings};
+    simulator::Options settings = {.architecture = placement.target.name,
+                                   .seed = options.seed,
+                                   .races_are_warnings = options.races_are_warnings};
+    settings.multiprocessors =
+        std::min<int64_t>(settings.multiprocessors, placement.target.limits.num_sms);
     if (!print_reports(run_in_simulator(library, arguments, settings))) return false;
   } else {
     run_on_gpu(library, arguments, options.bench);
