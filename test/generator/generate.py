@@ -1,0 +1,125 @@
+#!/usr/bin/env python3
+"""Write random valid programs as case files, and with --tirc run them. docs/testing.md has examples."""
+
+import argparse
+import random
+import re
+import sys
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import tilelang_programs
+from program import Program, Values
+from shrink import shrink
+
+sys.path.append(str(Path(__file__).parent.parent / "cases"))
+from run import Case, Failure
+
+DIALECTS = {"tilelang": tilelang_programs.draw}
+SETTINGS = [(arch, level) for level in ("-O3", "-O0") for arch in ("sm_90a", "sm_80")]
+ROTATION = SETTINGS + SETTINGS[:2] + SETTINGS[:1] * 3  # Most passes run at -O3 alone, and some on sm_90a alone.
+TOO_LARGE = re.compile(r"error: .*bytes of shared memory")
+
+
+@dataclass
+class Sample:
+    program: Program
+    expected: tuple[Values, Values] | None
+
+    def failure(self, arch: str, level: str, options: argparse.Namespace) -> str:
+        """What went wrong; empty if nothing did."""
+        expected = self.expected
+        assert expected
+
+        class KnownCase(Case):
+            def expect(self) -> tuple[Values, Values]:
+                return expected
+
+        settings = argparse.Namespace(**{**vars(options), "arch": arch, "options": level})
+        with tempfile.TemporaryDirectory() as scratch:
+            path = Path(scratch, "case.py")
+            path.write_text(self.program.case())
+            try:
+                KnownCase(path, settings, Path(scratch)).check()
+            except Failure as error:
+                return str(error).replace(scratch, "")
+        return ""
+
+
+def generate(dialect: str, seed: int) -> Sample:
+    rng = random.Random(seed)
+    while True:
+        program = DIALECTS[dialect](seed, rng)
+        if (expected := program.expect()) and expected[1]:
+            return Sample(program, expected)
+
+
+def symptom(message: str) -> str:
+    """The start of a message without its names and numbers, so that shrinking keeps to one fault."""
+    error = re.search(r"error: (\w+ ?\w*)", message)
+    return error[1] if error else re.sub(r"\w+\[.*", "", message.partition("\n")[0])
+
+
+def check(sample: Sample, options: argparse.Namespace) -> str:
+    """The outcome. Shrinks the sample's program if that is wanted."""
+    seed = sample.program.seed
+    for arch, level in [options.setting or ROTATION[seed % len(ROTATION)]] if options.once else SETTINGS:
+        if message := sample.failure(arch, level, options):
+            break
+    else:
+        return "passed"
+    # No optimisation may make a program too large, but the generator does not know what fits.
+    if TOO_LARGE.search(message) and TOO_LARGE.search(sample.failure(arch, "-O0", options)):
+        return "too large"
+    print(f"FAIL seed {seed} {level} " + message.rstrip().replace("\n", "\n    "), flush=True)
+    if options.shrink:
+        sample.program = shrink(
+            sample.program,
+            lambda less: symptom(Sample(less, less.expect()).failure(arch, level, options)) == symptom(message),
+        )
+    return "failed"
+
+
+def seed_range(text: str) -> range:
+    first, _, end = text.partition(":")
+    return range(int(first), int(end) if end else int(first) + 1)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seeds", nargs="+", type=seed_range, metavar="SEED[:END]")
+    parser.add_argument("--dialect", choices=DIALECTS, default="tilelang")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write the cases here; with --tirc, those that fail")
+    parser.add_argument("--tirc", metavar="PATH", help="run each on sm_80 and sm_90a, at -O3 and -O0")
+    parser.add_argument("--once", action="store_true", help="run each in just one of those ways, chosen by its seed")
+    parser.add_argument("--arch", help="run each just once, at -O3 on this architecture")
+    parser.add_argument("--device", choices=["sim", "gpu"], default="sim")
+    parser.add_argument("--shrink", action="store_true", help="make each failing program smaller")
+    parser.add_argument("--minutes", type=float, default=float("inf"), help="start no program after this long")
+    parser.add_argument("--timeout", type=float, default=300, help="seconds for each run (default 300)")
+    options = parser.parse_args()
+    if not options.out and not options.tirc:
+        parser.error("give --out, --tirc or both")
+    options.setting = options.arch and (options.arch, "-O3")
+    options.once |= bool(options.arch)
+
+    deadline = time.monotonic() + 60 * options.minutes
+    outcomes: Counter[str] = Counter()
+    for seed in (seed for each in options.seeds for seed in each):
+        if time.monotonic() > deadline:
+            break
+        sample = generate(options.dialect, seed)
+        outcome = check(sample, options) if options.tirc else "written"
+        outcomes[outcome] += 1
+        if options.out and outcome in ("failed", "written"):
+            options.out.mkdir(parents=True, exist_ok=True)
+            (options.out / f"{options.dialect}_{seed}.py").write_text(sample.program.case())
+    print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()))
+    return int(outcomes["failed"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,84 @@
+"""Steps that multiply matrices, in the forms that the schedule passes look for and in forms close to those."""
+
+from functools import partial
+
+from builder import Builder, Region, whole
+from expressions import mask
+from program import Shape
+from tile_steps import parallel, reduce
+
+RARE_OPERAND_TYPES = ["float32", "int8", "uint8", "float8_e4m3fn", "float8_e5m2"]
+
+
+def operand_type(b: Builder) -> str:
+    return b.rng.choice(RARE_OPERAND_TYPES if b.chance(0.1) or b.oddly(0.3) else ["float16", "float16", "bfloat16"])
+
+
+def clear(b: Builder, region: Region) -> None:
+    b.emit(f"T.clear({region.source})", f"T.write({region.model}, np.zeros({region.extents}))")
+
+
+def accumulator(b: Builder, dtype: str) -> Region:
+    sums = "int32" if dtype.endswith("int8") else "float16" if b.oddly(0.15) else "float32"
+    shape = (b.sides[0], b.rng.choice(b.sides[1:]))
+    if b.chance(0.1) or b.oddly(0.5):
+        return b.operand(shape, sums, "fragment", reuse=0.3)
+    clear(b, region := whole(b.allocate(shape, sums, "fragment")))
+    return region
+
+
+def product(b: Builder, c: Region, dtype: str, given: dict[str, Region] | None = None, fresh: bool = False) -> None:
+    """Multiplies into `c`, which holds no values yet if `fresh`. Operands that are not given are found or loaded."""
+    given = given or {}
+    m, n = c.extents[-2:]
+    k = given["A"].extents[-1] if given else b.sides[1 + b.oddly(0.2)]
+    operands, matrices, flags = [], [], []
+    for shape, name, flips, strays in (((m, k), "A", 0.15, 0.3), ((k, n), "B", 0.5, 0.02)):
+        flipped = name not in given and b.chance(flips)
+        space = b.rng.choice(b.spaces) if b.chance(strays) else "shared"
+        stored: Shape = shape[::-1] if flipped else shape
+        operands.append(given.get(name) or b.operand(stored, dtype, space, reuse=0.3))
+        matrices.append(f"T.read({operands[-1].model}).reshape({stored})" + ".T" * flipped)
+        flags.append(f"transpose_{name}={flipped}")
+    clears = "True" if fresh else b.rng.choice(["False"] * 5 + ["True", f"{b.rng.choice(list(b.uniform))} == 0"])
+    flags += [f"clear_accum={clears}", "policy=T.GemmWarpPolicy." + b.rng.choice(["Square", "FullRow", "FullCol"])]
+    b.emit(
+        f"T.gemm({operands[0].source}, {operands[1].source}, {c.source}, {', '.join(flags)})",
+        f"T.write({c.model}, T.product({', '.join(matrices)}).squeeze() + (0 if {clears} else T.read({c.model})))",
+    )
+
+
+def multiply(b: Builder) -> None:
+    dtype = operand_type(b)
+    product(b, accumulator(b, dtype), dtype)
+
+
+def rescale(b: Builder, c: Region, scores: Region) -> None:
+    """Changes the second product's sums by a figure for each row of the first's."""
+    peaks = whole(b.allocate(scores.extents[:1], scores.tile.dtype, "fragment"))
+    b.emit(f"T.reduce_max({scores.source}, {peaks.source})", f"T.write({peaks.model}, T.read({scores.model}).max(1))")
+    names = list(variables := b.variables(c.extents[-2:]))
+    with b.parallel(variables):
+        b.emit(f"{c.element(names)} = {peaks.element(names[:1])} - {c.element(names)}")
+
+
+def chained_products(b: Builder, c: Region, dtype: str) -> None:
+    """As in attention: the first product, masked and changed by some arithmetic, is an operand of the second."""
+    shape = (c.extents[-2], b.sides[1])
+    given = {"B": whole(b.loaded((shape[1], c.extents[-1]), dtype, "shared"))} if b.chance(0.5) else {}
+    scores = whole(b.allocate(shape, c.tile.dtype, "fragment"))
+    fresh = b.chance(0.5)
+    if not fresh:
+        clear(b, scores)
+    product(b, scores, dtype, fresh=fresh)
+    extras = [parallel, partial(reduce, source=scores), *[partial(rescale, c=c, scores=scores)] * 2]
+    if b.chance(0.4):
+        b.attempt(b.rng.choice(extras))
+    given["A"] = whole(b.allocate(shape, dtype, b.rng.choice(["fragment"] * 3 + ["shared"])))
+    names = list(variables := b.variables(shape))
+    with b.parallel(variables):
+        arms = b.rng.sample([f'T.max(T.min(T.cast({scores.element(names)}, "float32"), 2), 0)', "1.0"], 2)
+        b.emit(f"{given['A'].element(names)} = T.if_then_else({mask(b, variables)}, {', '.join(arms)})")
+    if b.chance(0.3):
+        b.attempt(b.rng.choice(extras))
+    product(b, c, dtype, given)

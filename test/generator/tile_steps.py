@@ -1,0 +1,206 @@
+"""Steps that add a few TileLang statements to a program, with what they mean."""
+
+import math
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+from builder import COMMON_TYPES, TYPES, Bounds, Builder, Impossible, Region, Tile, whole
+from expressions import condition, element, index, value
+from program import INDENT
+
+UFUNCS = {"add": "np.add", "sum": "np.add", "max": "np.maximum", "min": "np.minimum"}
+
+
+def copy(b: Builder) -> None:
+    shape = b.shape()
+    b.copy(b.operand(shape), b.result(shape))
+
+
+def fill(b: Builder) -> None:
+    region, number = b.result(b.shape()), b.rng.randint(0, 3)
+    b.emit(f"T.fill({region.source}, {number})", f"T.write({region.model}, np.full({region.extents}, {number}))")
+
+
+def store(b: Builder, tile: Tile | None = None) -> None:
+    tile = tile or b.any_tile()
+    dtype = b.rng.choice([tile.dtype, tile.dtype, "float16", b.rng.choice(COMMON_TYPES)])
+    if tile.space == "fragment" and b.chance(0.25):
+        staged = b.allocate(tile.shape, dtype, "shared")
+        b.copy(whole(tile), whole(staged))
+        tile = staged
+    b.copy(whole(tile), b.output(tile.shape, dtype))
+
+
+def update_in_place(b: Builder) -> None:
+    """Reads and writes the same part of a tensor."""
+    tile = b.any_tile()
+    region = b.output(tile.shape, tile.dtype)
+    for source, destination in b.rng.sample([(region, b.result(tile.shape)), (whole(tile), region)], 2):
+        b.copy(source, destination)
+
+
+def combine_atomically(b: Builder) -> None:
+    source, kind = b.operand(b.shape()), b.rng.choice(["add", "add", "max", "min"])
+    totals = whole(b.tensor(source.extents, b.rng.choice(["float32", "int32", "int64", "float16"]), written=True))
+    b.emit(
+        f"T.atomic_{kind}({totals.source}, {source.source})",
+        f"T.write({totals.model}, T.read({source.model}), {UFUNCS[kind]})",
+    )
+
+
+def histogram(b: Builder) -> None:
+    """Many iterations combine into the same elements, of a tensor or of a shared tile."""
+    variables, kind = b.variables(b.any_tile().shape), b.rng.choice(["add", "add", "max", "min"])
+    shape, dtype = (b.rng.choice(b.sides),), b.rng.choice(["int32", "float32"])
+    at, amount = index(b, shape[0], variables), f"T.max(T.min({value(b, variables)}, 1), -1)"
+    bins = b.loaded(shape, dtype, "shared") if b.chance(0.5) else b.tensor(shape, dtype, written=True)
+    with b.parallel(variables):
+        b.emit(f"T.atomic_{kind}({bins.name}[{at}], {amount})", f"{bins.name}.atomic({UFUNCS[kind]}, {at}, {amount})")
+
+
+def reshape(b: Builder) -> None:
+    tile = b.any_tile()
+    size = math.prod(tile.shape)
+    rows = b.rng.choice([each for each in range(1, size + 1) if size % each == 0])
+    view = replace(tile, name=b.name("view"), shape=(rows, size // rows) if b.chance(0.8) else (size,))
+    call = f"T.reshape({tile.name}, {view.shape})"
+    if tile.dtype in ("uint16", "uint32", "uint64"):
+        view = replace(view, dtype=tile.dtype[1:])
+        call = f'T.view({tile.name}, {view.shape}, "{view.dtype}")'
+    # Only values that both types hold alike may be stored.
+    b.emit(f"{view.name} = {call}", f'{view.name} = T.buffer({tile.name}.data.reshape({view.shape}), "{tile.dtype}")')
+    b.tiles.append(view)
+
+
+def masked(b: Builder, test: str) -> AbstractContextManager[None]:
+    return b.inside(f"if {test}:", f"for _ in T.where({test}):")
+
+
+def parallel_statement(b: Builder, target: str, variables: Bounds) -> None:
+    draw = b.rng.random()
+    if draw < 0.15:
+        with masked(b, condition(b, variables)):
+            b.emit(f"{target} = {value(b, variables)}")
+    elif draw < 0.3:
+        step, trips = b.name("r"), b.rng.choice([2, 3, min(*b.sides, 16)])
+        b.emit(f"{target} = 0")
+        with b.inside(
+            f"for {step} in T.{b.rng.choice(['serial', 'unroll'])}({trips}):", f"for {step} in range({trips}):"
+        ):
+            update = f'{target} = T.cast({target}, "float32") + ({value(b, variables | {step: trips})})'
+            if b.chance(0.7):
+                b.emit(update)
+                return
+            last = f"{index(b, trips, variables)} + 0"
+            b.emit(
+                f"if {step} > {last}:\n{INDENT}break\n{update}",
+                f"for _ in T.where({step} <= {last}):\n{INDENT}{update}",
+            )
+    elif draw < 0.36:
+        name = b.name("x")
+        b.emit(f'{name} = T.alloc_var("float32", init=1)', f"{name} = 1")
+        test, term = condition(b, variables), value(b, variables)
+        b.emit(f"if {test}:\n{INDENT}{name} += {term}", f"{name} = {name} + T.if_then_else({test}, {term}, 0)")
+        b.emit(f"{target} = {name}")
+    elif draw < 0.44:
+        name = b.name("x")
+        b.emit(f"{name} = {value(b, variables)}")
+        b.emit(f"{target} = {name} + 1")
+    else:
+        b.emit(f"{target} = {value(b, variables)}")
+
+
+def parallel(b: Builder) -> None:
+    shape = b.shape()
+    b.operand(shape)
+    variables = b.variables(shape)
+    targets = [
+        (b.result(shape) if b.chance(0.75) else b.output(shape, b.rng.choice(TYPES))).element(list(variables))
+        for _ in range(b.rng.choice([1, 1, 2]))
+    ]
+    if b.chance(0.15):
+        targets.append(element(b, b.any_tile(), variables))
+    if b.chance(0.2):
+        variables = dict(reversed(variables.items()))
+    extents = [str(extent) for extent in variables.values()]
+    if b.chance(0.15):
+        size = b.scalar(b.rng.randint(0, int(extents[0])))
+        extents[0] = f"T.min({size}, {extents[0]})" if b.chance(0.6) else size
+    with b.parallel(variables, extents):
+        for target in targets:
+            parallel_statement(b, target, variables)
+        if b.chance(0.1):
+            total = b.tensor((1,), "int32", written=True)
+            b.emit(f"T.atomic_add({total.name}[0], 1)", f"{total.name}.atomic(np.add, 0, 1)")
+
+
+def reduce(b: Builder, source: Region | None = None) -> None:
+    source = source or b.operand(b.shape())
+    dim = b.rng.randrange(len(source.extents))
+    kept = (1,) * b.chance(0.15)
+    shape = source.extents[:dim] + kept + source.extents[dim + 1 :] or (1,)
+    kind, clear = b.rng.choice(["sum", "sum", "max", "min", "absmax", "abssum"]), b.chance(0.6)
+    result = whole(b.allocate(shape) if clear else b.loaded(shape))
+    same = [tile for tile in b.visible() if tile.shape == shape]
+    result = whole(b.rng.choice(same)) if b.chance(0.4) else result
+    terms, dtype = f"T.read({source.model}).reshape({source.extents})", result.tile.dtype
+    terms = f'exact({terms}, "{dtype}")'
+    terms = f"abs({terms})" if kind.startswith("abs") else terms
+    terms = f'T.summable({terms}, {dim}, "{dtype}")' if kind.endswith("sum") else terms
+    combine = UFUNCS[kind[-3:]]
+    total = f"{combine}.reduce({terms}, {dim}).squeeze()"
+    total = total if clear else f"{combine}({total}, T.read({result.model}))"
+    b.emit(
+        f"T.reduce_{kind}({source.source}, {result.source}, dim={dim}, clear={clear})",
+        f"T.write({result.model}, {total})",
+    )
+
+
+def cumsum(b: Builder) -> None:
+    source = whole(b.any_tile())
+    result = source if b.chance(0.4) else whole(b.allocate(source.extents))
+    dim, reverse = b.rng.randrange(len(source.extents)), b.chance(0.3)
+    flip = f"{(dim,) * reverse}"
+    terms = f'T.summable(T.read({source.model}).reshape({source.extents}), {dim}, "{result.tile.dtype}")'
+    b.emit(
+        f"T.cumsum({source.source}, {result.source}, dim={dim}, reverse={reverse})",
+        f"T.write({result.model}, np.flip(np.flip({terms}, {flip}).cumsum({dim}), {flip}))",
+    )
+
+
+def scalar_code(b: Builder) -> None:
+    """Every thread runs it, on the same values."""
+    tile, step = b.any_tile(), b.name("r")
+    if b.chance(0.4):
+        b.emit(f'{step} = T.cast({value(b, {})}, "int32") % 3')
+        b.uniform[step] = 3
+    elif tile.space == "fragment" and b.chance(0.5):
+        trips = min(tile.shape[-1], 5)
+        with b.inside(f"for {step} in range({trips}):"):
+            b.emit(f"{element(b, tile, {step: trips})} = {value(b, {step: trips})}")
+    else:
+        name = b.name("x")
+        b.emit(f"{name} = {value(b, {})}")
+        b.emit(f"{element(b, tile, {})} = {name}")
+
+
+def thread_code(b: Builder) -> None:
+    """Threads exchange values through shared memory."""
+    if "fragment" not in b.spaces:
+        raise Impossible
+    count = b.rng.choice([b.threads, b.rng.randint(1, b.threads)])
+    run, lane = b.rng.choice([1, 2, 3, 4, 8]), b.name("v")
+    variables = {"thread": count, lane: run}
+    tile = b.allocate((count, run), space="shared")
+    result = b.output((count, run), tile.dtype).element(list(variables))
+    loops = (
+        f"for {lane} in T.{b.rng.choice(['vectorized', 'serial'])}({run}):",
+        f"for thread, {lane} in T.parallel({count}, {run}):",
+    )
+    first = f"{tile.name}[thread, {lane}] = "
+    with b.inside(f"if thread < {count}:", "if True:"):
+        b.tiles.remove(tile)
+        with b.inside(*loops):
+            b.emit(first + value(b, variables))
+        with b.inside(*loops):
+            b.emit(f"{result} = {element(b, tile, variables)}")
