@@ -23,6 +23,10 @@ Storage gathered_tile(const Stmt& stmt) {
                                                                 : nullptr;
 }
 
+bool is_variable(const Storage& storage) {
+  return storage->space == Space::Local && equal(storage->shape, {int32(1)});
+}
+
 }  // namespace
 
 int64_t Fetch::bytes() const {
@@ -82,8 +86,28 @@ Fetches::Fetches(const Stmt& scope, const Stmt& kernel, const Function& function
     const auto* allocate = stmt.as<Allocate>();
     if (allocate && allocate->self_ordered) self_ordered_.insert(allocate->storage->id);
   });
-  Stmts owners;
-  if (!can_leave(scope) && !waits_by_hand(scope)) search(scope, owners);
+  if (can_leave(scope) || waits_by_hand(scope)) return;
+
+  // Each variable counts as repeatable until a search fails to reach one of its stores.
+  visit(scope, [&](const Stmt& stmt) {
+    if (const auto* allocate = stmt.as<Allocate>(); allocate && is_variable(allocate->storage)) {
+      written_.erase(allocate->storage->id);
+      repeatable_.insert(allocate->storage->id);
+    }
+  });
+  for (bool settled = false; !settled;) {
+    fetches_.clear();
+    reached_stores_.clear();
+    Stmts owners;
+    search(scope, owners);
+    settled = true;
+    for_each_access(scope, [&](const Access& access) {
+      const uint64_t id = access.view.storage->id;
+      if (!access.writes || reached_stores_[id]-- > 0 || repeatable_.erase(id) == 0) return;
+      written_.insert(id);
+      settled = false;
+    });
+  }
 }
 
 void Fetches::search(const Stmt& body, Stmts& owners) {
@@ -96,6 +120,8 @@ void Fetches::search(const Stmt& body, Stmts& owners) {
       owners.push_back(stmt);
       for_each_body(stmt, [&](const Stmt& inner) { search(inner, owners); });
       owners.pop_back();
+    } else if (const auto* store = stmt.as<Store>()) {
+      ++reached_stores_[store->view.storage->id];
     } else if (const Storage tile = fetched_tile(stmts, position)) {
       fetches_.push_back({stmt, tile, owners});
     }
@@ -110,6 +136,11 @@ bool Fetches::is_predictable(const Stmt& stmt) const {
   return predictable;
 }
 
+bool Fetches::is_repeatable(const Stmt& stmt) const {
+  if (const auto* store = stmt.as<Store>()) return repeatable_.contains(store->view.storage->id);
+  return stmt.as<Allocate>() && repeatable_.contains(stmt.as<Allocate>()->storage->id);
+}
+
 Storage Fetches::fetched_tile(const Stmts& body, size_t position) const {
   const Stmt& stmt = body[position];
   Storage tile =
@@ -121,6 +152,14 @@ Storage Fetches::fetched_tile(const Stmts& body, size_t position) const {
       copy && (copy->source.view.space() != Space::Global ||
                written_.contains(copy->source.view.storage->id)))
     return nullptr;
+  // It may be issued together with a later copy, and must then still mean the same.
+  for (size_t later = position + 1, changed = 0; later < body.size(); ++later) {
+    if (changed && fills_shared_tile(body[later])) return nullptr;
+    changed += any_access(body[later], [&](const Access& access) {
+      return access.writes && repeatable_.contains(access.view.storage->id) &&
+             touches(stmt, access.view.storage);
+    });
+  }
   const Stmt rest = seq(Stmts(body.begin() + position + 1, body.end()));
   const int uses = count_accesses(rest, tile);
   const bool read_only = !any_access(
@@ -147,7 +186,8 @@ Stmt Fetches::slice(const Stmt& stmt, FunctionRef<Stmt(const Fetch&)> issue) con
   if (assumption ? is_independent(assumption->args[0], unpredictable_vars_, written_)
                  : (stmt.as<Let>() || stmt.as<Assert>()) && is_predictable(stmt))
     return stmt;
-  if (!contains(stmt, [&](const Stmt& each) { return find(each) != nullptr; })) return seq({});
+  if (!contains(stmt, [&](const Stmt& each) { return find(each) || is_repeatable(each); }))
+    return seq({});
   Stmt sliced = map_bodies(stmt, [&](const Stmt& body) { return slice(body, issue); });
   if (!sliced.as<For>()) return sliced;
   For loop = *sliced.as<For>();

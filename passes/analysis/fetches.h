@@ -9,8 +9,8 @@ namespace tirc::passes {
 
 // A copy that fills a whole shared storage from memory that its scope never writes. All other uses
 // of the storage follow it in the same body, and neither its operands nor the control flow that
-// leads to it depend on anything that the scope computes in memory. So it can be issued early, into
-// another version of the storage.
+// leads to it depend on anything that the scope computes in memory, scalar variables aside. So it
+// can be issued early, into another version of the storage.
 struct Fetch {
   Stmt copy;  // A Copy, or a Parallel loop that gathers.
   Storage storage;
@@ -47,6 +47,7 @@ class Fetches {
  private:
   void search(const Stmt& body, Stmts& owners);
   bool is_predictable(const Stmt& stmt) const;
+  bool is_repeatable(const Stmt& stmt) const;
   // Null unless the statement at `position` is a fetch.
   Storage fetched_tile(const Stmts& body, size_t position) const;
 
@@ -54,6 +55,8 @@ class Fetches {
   IdSet written_;
   IdSet unpredictable_vars_;
   IdSet self_ordered_;
+  IdSet repeatable_;  // Scalar variables whose values a slice can compute for itself.
+  std::map<uint64_t, int> reached_stores_;
   std::vector<Fetch> fetches_;
 };
 

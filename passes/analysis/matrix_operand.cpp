@@ -23,7 +23,9 @@ Shape matrix_shape(const Region& region) {
 
 int64_t wgmma_columns(const Gemm& gemm, WarpGrid grid) {
   const int64_t width = matrix_shape(gemm.c)[1] / grid.columns;
-  int64_t columns = 256;
+  // One instruction must fit the registers that a thread starts with, beside a producer's.
+  const int warpgroups = grid.rows * grid.columns * kWarpSize / kWarpgroupSize;
+  int64_t columns = warpgroups <= 2 ? 256 : warpgroups == 3 ? 192 : warpgroups == 4 ? 128 : 64;
   // Integer instructions come in steps of 16 columns above 32.
   while (width % columns != 0 ||
          (gemm.a.view.type.is_integer() && columns > 32 && columns % 16 != 0))

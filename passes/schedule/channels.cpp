@@ -41,7 +41,7 @@ Stmt Channels::producer() const {
   return fetches_.slice(kernel_.body, [&](const Fetch& fetch) { return issue(fetch); });
 }
 
-std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts) {
+std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts, bool as_one) {
   std::vector<Channel> opened;
   for (size_t position = 0; position < stmts.size(); ++position) {
     const Fetch* fetch = fetches_.find(stmts[position]);
@@ -52,7 +52,7 @@ std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts) {
     // A wgmma reads its operands until its wait.
     if (last + 1 < stmts.size() && as_call(stmts[last + 1], Op::WgmmaWait)) ++last;
     auto same = std::find_if(opened.begin(), opened.end(), [&](const Channel& each) {
-      return each.first_use == first && each.last_use == last;
+      return as_one || (each.first_use == first && each.last_use == last);
     });
     if (same == opened.end())
       same = opened.insert(
@@ -61,6 +61,7 @@ std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts) {
                  first,
                  last});
     same->fetches.push_back(fetch);
+    same->first_use = std::min(same->first_use, first);
     if (delivery(*fetch).half) same->ring.share_with(kernel_.options.cluster);
   }
   channels_.insert(channels_.end(), opened.begin(), opened.end());
@@ -69,18 +70,18 @@ std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts) {
 
 // Whether a loop's products can stay in flight while the next iteration starts: nothing else in
 // it may touch their accumulators or change their operands.
-bool Channels::can_defer_waits(const Stmts& stmts, std::span<const Channel> channels) const {
-  if (channels.empty() || std::any_of(channels.begin(), channels.end(), [](const Channel& each) {
-        return each.ring.depth() < kShallowestDeferringRing;
-      }))
-    return false;
+bool Channels::can_defer_waits(const Stmts& stmts) const {
   Stmts products, others;
+  int depth = 0;
   for (const Stmt& stmt : stmts) {
-    if (stmt.as<Gemm>() && stmt.as<Gemm>()->op == Op::TileWgmma)
+    if (const Fetch* fetch = fetches_.find(stmt))
+      depth = delivery(*fetch).depth;
+    else if (stmt.as<Gemm>() && stmt.as<Gemm>()->op == Op::TileWgmma)
       products.push_back(stmt);
-    else if (!as_call(stmt, Op::WgmmaWait) && !fetches_.find(stmt))
+    else if (!as_call(stmt, Op::WgmmaWait))
       others.push_back(stmt);
   }
+  if (depth < kShallowestDeferringRing) return false;
   const Stmt rest = seq(others);
   const IdSet written = written_storages(rest, function_);
   return !products.empty() && !calls(rest, Op::TileWgmma) &&
@@ -95,13 +96,9 @@ bool Channels::can_defer_waits(const Stmts& stmts, std::span<const Channel> chan
          });
 }
 
-Stmt Channels::release(std::span<const Channel> channels, bool previous,
-                       const Location& location) const {
-  Stmts stmts = {perform(location, Op::SyncWarp)};
-  for (const Channel& each : channels)
-    stmts.push_back(each.ring.release(previous ? each.ring.previous_stage() : each.ring.stage(),
-                                      kernel_.thread_vars[0] % kWarpSize));
-  return seq(stmts);
+Stmt Channels::release(const Ring& ring, const Expr& stage, const Location& location) const {
+  return seq(
+      {perform(location, Op::SyncWarp), ring.release(stage, kernel_.thread_vars[0] % kWarpSize)});
 }
 
 Stmt Channels::consume_statement(const Stmt& stmt) {
@@ -141,8 +138,9 @@ bool Channels::can_run_ahead(std::span<const Channel> channels) {
 
 Stmt Channels::consume_body(const Stmt& body, const For* loop, Stmt& after_loop) {
   const Stmts stmts = statements(body);
-  const std::vector<Channel> channels = open_channels(stmts);
-  const bool defers = loop && can_defer_waits(stmts, channels);
+  const bool defers = loop && can_defer_waits(stmts);
+  // Tiles that are released together need only one ring.
+  const std::vector<Channel> channels = open_channels(stmts, defers);
   std::map<uint64_t, Expr> versions;
   for (const Channel& channel : channels)
     for (const Fetch* fetch : channel.fetches) versions[fetch->storage->id] = channel.ring.stage();
@@ -159,18 +157,20 @@ Stmt Channels::consume_body(const Stmt& body, const For* loop, Stmt& after_loop)
       result.push_back(with_versions(consume_statement(stmt), versions));
     for (const Channel& channel : channels)
       if (channel.last_use == position && !defers)
-        result.push_back(
-            seq({release({&channel, 1}, false, stmt.location()), channel.ring.advance()}));
+        result.push_back(seq({release(channel.ring, channel.ring.stage(), stmt.location()),
+                              channel.ring.advance()}));
   }
   if (!defers) return seq(result);
 
   // Once only this iteration's products are in flight, the stage before is free.
   const Location& at = body.location();
   result.push_back(perform(at, Op::WgmmaWait, {int32(drain.size() - 1)}));
-  result.push_back(when(lt(0, loop->var), release(channels, true, at)));
-  for (const Channel& channel : channels) result.push_back(channel.ring.advance());
-  after_loop = seq(
-      {perform(at, Op::WgmmaWait, drain), when(lt(0, loop->extent), release(channels, true, at))});
+  const Ring& ring = channels[0].ring;
+  const Stmt release_previous = release(ring, ring.previous_stage(), at);
+  result.push_back(when(lt(0, loop->var), release_previous));
+  result.push_back(ring.advance());
+  after_loop =
+      seq({perform(at, Op::WgmmaWait, drain), when(lt(0, loop->extent), release_previous)});
   return seq(result);
 }
 

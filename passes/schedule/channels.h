@@ -38,10 +38,10 @@ class Channels {
   const Delivery& delivery(const Fetch& fetch) const {
     return deliveries_[&fetch - fetches_.all().data()];
   }
-  std::vector<Channel> open_channels(const Stmts& stmts);
-  bool can_defer_waits(const Stmts& stmts, std::span<const Channel> channels) const;
+  std::vector<Channel> open_channels(const Stmts& stmts, bool as_one);
+  bool can_defer_waits(const Stmts& stmts) const;
   static bool can_run_ahead(std::span<const Channel> channels);
-  Stmt release(std::span<const Channel> channels, bool previous, const Location& location) const;
+  Stmt release(const Ring& ring, const Expr& stage, const Location& location) const;
   Stmt consume_statement(const Stmt& stmt);
   // What must follow `loop`, if there is one, goes to `after_loop`.
   Stmt consume_body(const Stmt& body, const For* loop, Stmt& after_loop);

@@ -18,25 +18,46 @@ struct Sharing {
   double along_y = 0;
 };
 
-Sharing find_sharing(const Kernel& kernel, const Fetches& fetches) {
+Sharing find_sharing(const Stmt& stmt, Site& site) {
+  const Kernel& kernel = *stmt.as<Kernel>();
   Sharing sharing;
-  for (const Fetch& fetch : fetches.all()) {
-    if (kernel.grid.size() < 2 || fetch.owners.empty() || !fetch.copy.as<Copy>()) continue;
-    const Region& source = fetch.copy.as<Copy>()->source;
+  if (kernel.grid.size() < 2) return sharing;
+  site.visit_inside(stmt, [&](const Stmt& each) {
+    const auto* copy = each.as<Copy>();
+    if (!copy || copy->source.view.space() != Space::Global || !site.in_device_loop()) return;
+    const Region& source = copy->source;
+    const std::optional<Shape> shape = as_ints(source.extents);
     const Expr start = address(source.view, source.origin);
     const bool x = uses(start, kernel.block_vars[0]), y = uses(start, kernel.block_vars[1]);
-    if (x != y) (x ? sharing.along_y : sharing.along_x) += static_cast<double>(fetch.bytes());
-  }
+    if (shape && x != y)
+      (x ? sharing.along_y : sharing.along_x) +=
+          static_cast<double>(element_count(*shape) * source.view.type.bytes());
+  });
   return sharing;
 }
 
+// Whether it is neighbours along y, and never along x, that touch neighbouring addresses.
+bool runs_along_y(const Stmt& stmt) {
+  const std::vector<Var>& block = stmt.as<Kernel>()->block_vars;
+  const auto runs_along = [&](const Var& axis) {
+    return any_access(stmt, [&](const Access& access) {
+      return access.view.space() == Space::Global && access.indices.size() > 1 &&
+             uses(access.indices.back(), axis);
+    });
+  };
+  return block.size() > 1 && runs_along(block[1]) && !runs_along(block[0]);
+}
+
 // So that the blocks resident at one time fetch the fewest distinct bytes.
-int choose_panel(const Kernel& kernel, Sharing sharing, const Target& target) {
+int choose_panel(const Stmt& stmt, Sharing sharing, const Target& target) {
+  constexpr int kTallestPanel = 64;
+  const Kernel& kernel = *stmt.as<Kernel>();
+  if (sharing.along_x == 0 && runs_along_y(stmt)) return kTallestPanel;
   if (sharing.along_x == 0 || sharing.along_y == 0)
     return kernel.grid.size() > 1 ? kernel.options.raster_panel : 0;
   const double best =
       std::sqrt(static_cast<double>(target.limits.num_sms) * sharing.along_y / sharing.along_x);
-  return 1 << std::clamp<int>(std::lround(std::log2(best)), 0, 6);
+  return std::min(1 << std::clamp<int>(std::lround(std::log2(best)), 0, 16), kTallestPanel);
 }
 
 int choose_paired_axis(const Kernel& kernel, Sharing sharing, Analyzer& analyzer) {
@@ -114,7 +135,7 @@ bool has_room_to_persist(const Stmt& kernel, const Fetches& fetches, const Targe
 TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
   const Kernel& kernel = *stmt.as<Kernel>();
   const Fetches fetches(kernel.body, stmt, site.function());
-  const Sharing sharing = find_sharing(kernel, fetches);
+  const Sharing sharing = find_sharing(stmt, site);
   const Exprs uneven = uneven_controls(stmt);
   const bool several_waves = has_several_waves(kernel, target);
   const bool streams = will_stream(stmt, fetches, site);
@@ -128,7 +149,7 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
     const int64_t length = as_int(kernel.grid[order.growing_axis]).value_or(kTypicalLength);
     order.section = std::max<int64_t>((2 * target.limits.num_sms + length / 2) / length, 2);
   } else if (several_waves) {
-    order.panel = choose_panel(kernel, sharing, target);
+    order.panel = choose_panel(stmt, sharing, target);
   }
   // A cluster is slower to start, which one wave does not make up for.
   if (streams && several_waves && uneven.empty())
@@ -147,7 +168,9 @@ void order_blocks(Module& module, const PassContext& context) {
     const bool may_wait =
         contains(kernel, [](const Stmt& each) { return each.as<While>() != nullptr; }) ||
         calls(kernel, Op::AtomicLoad) || calls(kernel, Op::ClusterRank);
-    if (may_wait || is_scheduled_by_hand(kernel) || kernel.as<Kernel>()->options.cluster > 1)
+    const KernelOptions& options = kernel.as<Kernel>()->options;
+    if (may_wait || options.cluster > 1 || options.cooperative || options.fixed_launch ||
+        calls(kernel, Op::TryCancel) || calls(kernel, Op::GridSize))
       return kernel;
     const TileOrder order = choose_order(kernel, site, context.target);
     return order.is_natural() ? kernel : apply_order(kernel, order);

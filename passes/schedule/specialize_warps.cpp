@@ -88,7 +88,8 @@ bool is_common(const Fetch& fetch, const Stmt& kernel) {
         return equal(each, cluster_number) ? Expr(Var("cluster", kInt32)) : each;
       });
       found = found || !is_independent(expr, differing, {}) || contains(expr, [](const Expr& each) {
-                return as_call(each, Op::ClusterRank) != nullptr;
+                return as_call(each, Op::ClusterRank) ||
+                       (each.as<Load>() && each.as<Load>()->view.space() == Space::Local);
               });
     });
     return found;

@@ -42,10 +42,17 @@ class TileLocator {
 
   // Goes along `width` of the `lines` at once, and then on to the next group of them.
   Swept sweep(const Expr& tile, const Expr& length, const Expr& lines, int width) {
-    const Expr full = minimum(lines, width), area = full * length;
+    // A constant area saves a division at run time.
+    const bool fits = as_int(length).value_or(kMostBlocks) * width < kMostBlocks;
+    const Expr full = fits && !as_int(lines) ? int32(width) : minimum(lines, width);
+    const Expr area = full * length;
     const Expr group = bind("group", tile / area), first = group * full;
-    const Expr count = is_int(lines % full, 0) ? full : bind("lines", minimum(lines - first, full));
-    return {tile % area / count, first + tile % area % count, group};
+    const Expr within = tile % area;
+    if (is_int(lines % full, 0)) return {within / full, first + within % full, group};
+    // Only the last group may be narrower.
+    const Expr count = bind("lines", maximum(minimum(lines - first, full), 1));
+    const Expr along = bind("along", if_then_else(eq(count, full), within / full, within / count));
+    return {along, first + (within - along * count), group};
   }
 
   Exprs by_panel(const Expr& tile) {
@@ -92,7 +99,9 @@ Stmt loop_over_tiles(const Stmt& stmt, const TileOrder& order, const Expr& worke
     return order.growing_axis < 0 ? worker
                                   : select(eq(number % 2, 0), worker, workers - 1 - worker);
   };
-  const Expr rounds = tiles / workers + cast(kInt32, lt(seat(tiles / workers), tiles % workers));
+  Expr rounds = tiles / workers + cast(kInt32, lt(seat(tiles / workers), tiles % workers));
+  // A single wave is short enough for the division to show.
+  if (!as_int(tiles)) rounds = if_then_else(eq(tiles, workers), int32(1), rounds);
   const Stmt work = seq({stmt.with(Let{tile, round * workers + seat(round)}),
                          perform(stmt.location(), Op::Assume, {le(0, tile)}),
                          TileLocator(stmt, order).locate(tile), seq(body)});
