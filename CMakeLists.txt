@@ -1,19 +1,29 @@
 cmake_minimum_required(VERSION 3.25)
-project(tirc VERSION 0.1.0 LANGUAGES C CXX)
+project(
+  tirc
+  VERSION 0.1.0
+  DESCRIPTION "Ahead-of-time compiler for TileLang and TVMScript GPU kernels"
+  LANGUAGES C CXX)
+
+option(TIRC_BUILD_TESTS "Build tirc's tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TIRC_INSTALL "Give tirc install rules and packages" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 
-find_package(CUDAToolkit 12.8 REQUIRED)
+include(cmake/package/TircKernels.cmake)
+_tirc_find_toolkit(problem)
+if(problem)
+  message(FATAL_ERROR "${problem}")
+endif()
 find_package(fmt REQUIRED)
-find_package(GTest REQUIRED)
-find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 include(cmake/Rooms.cmake)
-enable_testing()
 
 add_subdirectory(ir)
 add_subdirectory(frontend)
@@ -24,11 +34,17 @@ add_subdirectory(compiler)
 add_subdirectory(simulator)
 add_subdirectory(runner)
 add_subdirectory(tools)
-add_subdirectory(examples)
-add_subdirectory(bench)
-add_subdirectory(test)
 
-# Where tirc looks for ptxas when neither --cuda-path nor CUDA_HOME says.
-cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
-set_property(SOURCE codegen/toolkit/toolkit.cpp TARGET_DIRECTORY tirc_codegen
-             PROPERTY COMPILE_DEFINITIONS TIRC_BUILD_CUDA_ROOT="${cuda_root}")
+include(cmake/PublicTargets.cmake)
+if(TIRC_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+
+if(TIRC_BUILD_TESTS)
+  find_package(GTest REQUIRED)
+  find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+  add_subdirectory(test)
+endif()

@@ -1,6 +1,7 @@
 #include "compiler/compiler.h"
 
 #include <algorithm>
+#include <map>
 #include <new>
 
 #include "codegen/toolkit/binaries.h"
@@ -17,6 +18,7 @@ using toolkit::Toolkit;
 
 // A check does without one, and then ends after the passes.
 std::optional<Toolkit> find_toolkit(const Options& options) {
+  if (options.emit == Emit::Layout) return std::nullopt;
   if (options.emit == Emit::Tir && !options.report) return std::nullopt;
   try {
     return Toolkit::find(options.cuda_path);
@@ -26,46 +28,58 @@ std::optional<Toolkit> find_toolkit(const Options& options) {
   }
 }
 
-// Oldest first, so that the order of --arch does not show in the output.
-std::vector<Target> limited_targets(const Options& options) {
-  std::vector<Target> targets = options.targets;
-  std::sort(targets.begin(), targets.end(), is_older);
-  for (Target& target : targets)
-    for (const Limit& limit : options.limits) target.set_limit(limit.key, limit.value);
-  return targets;
-}
-
-std::vector<Build> plan_builds(const Options& options) {
+// Each member's are together, in the order of the targets.
+std::vector<Build> plan_builds(const Options& options, const std::vector<Member>& members) {
   const std::vector<Target> targets = limited_targets(options);
   const std::string& path = options.config_file;
   const std::string config = path.empty() ? "" : toolkit::read_file(path);
-  std::vector<Build> builds(targets.size());
-  for (size_t index = 0; index < builds.size(); ++index) {
-    builds[index].code.target = targets[index];
-    if (!path.empty()) builds[index].config = config_bindings(config, path, targets[index]);
+  std::vector<Build> builds;
+  for (const Member& member : members) {
+    for (const Target& target : targets) {
+      builds.push_back({.code = {target}, .member = &member});
+      if (!path.empty()) builds.back().config = config_bindings(config, path, target);
+    }
   }
   return builds;
 }
 
-bool has_reported(const Build& build, const Diagnostic& diagnostic) {
-  const std::vector<Diagnostic>& all = build.diagnostics.all();
-  return std::any_of(all.begin(), all.end(), [&](const Diagnostic& each) {
-    return each.message == diagnostic.message && each.location.line == diagnostic.location.line &&
-           each.location.column == diagnostic.location.column;
-  });
+// Which builds gave one message.
+struct Reporters {
+  std::vector<std::string> members, architectures;
+};
+
+void add_once(std::vector<std::string>& names, const std::string& name) {
+  if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
 }
 
-// A message that only some architectures gave says which.
+void note_unless_all(Diagnostic& diagnostic, const std::vector<std::string>& names, size_t all) {
+  constexpr size_t kMostNames = 12;
+  if (names.size() == all) return;
+  std::string text = "when compiling for " + names[0];
+  for (size_t index = 1; index < std::min(names.size(), kMostNames); ++index)
+    text += ", " + names[index];
+  if (names.size() > kMostNames) text += fmt::format(" and {} more", names.size() - kMostNames);
+  diagnostic.notes.push_back({{}, text});
+}
+
+// A message that only some members or architectures gave says which.
 void merge_diagnostics(const std::vector<Build>& builds, const Options& options,
                        Diagnostics& merged) {
+  const auto identity = [](const Diagnostic& each) {
+    return std::tuple(each.location.line, each.location.column, each.message);
+  };
+  std::map<std::tuple<int, int, std::string>, Reporters> reporters;
+  for (const Build& build : builds) {
+    for (const Diagnostic& diagnostic : build.diagnostics.all()) {
+      add_once(reporters[identity(diagnostic)].members, describe(*build.member));
+      add_once(reporters[identity(diagnostic)].architectures, build.code.target.name);
+    }
+  }
   for (const Build& build : builds) {
     for (Diagnostic diagnostic : build.diagnostics.all()) {
-      std::string names;
-      size_t count = 0;
-      for (const Build& other : builds)
-        if (has_reported(other, diagnostic))
-          names += (count++ > 0 ? ", " : "") + other.code.target.name;
-      if (count < builds.size()) diagnostic.notes.push_back({{}, "when compiling for " + names});
+      const Reporters& who = reporters[identity(diagnostic)];
+      note_unless_all(diagnostic, who.members, builds.size() / options.targets.size());
+      note_unless_all(diagnostic, who.architectures, options.targets.size());
       if (options.warnings_are_errors && diagnostic.severity == Severity::Warning)
         diagnostic.severity = Severity::Error;
       merged.report(std::move(diagnostic));
@@ -83,42 +97,59 @@ Compilation summarize(const std::vector<Build>& builds, const Options& options) 
   for (const Build& build : builds) {
     append(result.kernels, build.kernels);
     append(result.times, build.times);
-    for (const std::string& input : build.inputs)
-      if (std::find(result.inputs.begin(), result.inputs.end(), input) == result.inputs.end())
-        result.inputs.push_back(input);
+    for (const std::string& input : build.inputs) add_once(result.inputs, input);
   }
   if (!options.config_file.empty()) result.inputs.push_back(options.config_file);
   return result;
 }
 
-std::string make_fatbin(const Toolkit& toolkit, const std::vector<Build>& builds) {
+// One member's architectures, joined.
+codegen::HostEntry join(Emit emit, const Toolkit& toolkit, std::span<const Build> builds) {
+  codegen::HostEntry entry = {.name = builds[0].name, .keys = builds[0].member->keys};
+  if (!entry.keys.empty()) entry.name += "[" + describe(*builds[0].member) + "]";
   std::vector<toolkit::Image> images;
-  for (const Build& build : builds)
+  for (const Build& build : builds) {
+    entry.architectures.push_back(build.code);
     images.push_back({&build.code.target, build.code.ptx, build.cubin});
-  return toolkit::make_fatbin(toolkit, images);
+  }
+  if (emit >= Emit::Fatbin) entry.fatbin = toolkit::make_fatbin(toolkit, images);
+  return entry;
 }
 
-// The stages that join the architectures.
-void package(Emit emit, const Toolkit& toolkit, const std::vector<Build>& builds,
+codegen::HostEntry join_all(const Options& options, const Toolkit& toolkit,
+                            std::span<const Build> builds) {
+  if (options.axes.empty()) return join(options.emit, toolkit, builds);
+  const size_t each = options.targets.size();
+  codegen::HostEntry family = {builds[0].name};
+  family.members.resize(builds.size() / each);
+  const auto join_member = [&](size_t index) {
+    family.members[index] = join(options.emit, toolkit, builds.subspan(index * each, each));
+  };
+  run_in_parallel(family.members.size(), join_member, options.jobs);
+  return family;
+}
+
+// The stages that serve all the builds.
+void package(const Options& options, const Toolkit& toolkit, const std::vector<Build>& builds,
              Compilation& result) {
   const auto stage = [&](std::string_view name, FunctionRef<void()> action) {
     timed(result.times, "", name, action);
   };
-  codegen::HostEntry entry = {result.name};
-  for (const Build& build : builds) entry.architectures.push_back(build.code);
-
-  if (emit >= Emit::Fatbin)
-    stage("fatbinary", [&] { entry.fatbin = make_fatbin(toolkit, builds); });
+  const Emit emit = options.emit;
+  codegen::HostEntry entry;
+  stage("fatbinary", [&] { entry = join_all(options, toolkit, builds); });
   if (emit == Emit::Ptx) result.artifact = builds.front().code.ptx;
   if (emit == Emit::Cubin) result.artifact = builds.front().cubin;
   if (emit == Emit::Fatbin) result.artifact = entry.fatbin;
-  // A check makes the manifest too, to find host code that no stub could run.
-  if (emit < Emit::Object)
+  if (emit >= Emit::Ptx && emit < Emit::Object)
     return stage("manifest", [&] { result.companion = codegen::emit_manifest(entry); });
 
   stage("host", [&] {
-    result.artifact = codegen::emit_host_object(entry);
+    // A check makes the header too, to find host code that no stub could run.
     result.companion = codegen::emit_header(entry);
+    if (emit >= Emit::Object)
+      result.artifact =
+          codegen::emit_host_object(entry, {options.host_triple, emit == Emit::Shared});
   });
   if (emit == Emit::Shared)
     stage("link", [&] { result.artifact = toolkit::link_shared(toolkit, {result.artifact}); });
@@ -126,21 +157,24 @@ void package(Emit emit, const Toolkit& toolkit, const std::vector<Build>& builds
 
 std::optional<Compilation> compile_or_throw(const Options& options, Diagnostics& diagnostics) {
   const std::optional<Toolkit> toolkit = find_toolkit(options);
-  std::vector<Build> builds = plan_builds(options);
-  run_in_parallel(builds.size(), [&](size_t index) {
+  const std::vector<Member> members = find_members(options);
+  std::vector<Build> builds = plan_builds(options, members);
+  const auto run_build = [&](size_t index) {
     Build& build = builds[index];
     report_failures(build.diagnostics, [&] { run_stages(options, toolkit, build); });
-  });
+  };
+  run_in_parallel(builds.size(), run_build,
+                  options.axes.empty() && options.jobs == 0 ? kFewThreads : options.jobs);
   merge_diagnostics(builds, options, diagnostics);
   if (diagnostics.has_errors()) return std::nullopt;
 
   Compilation result = summarize(builds, options);
   if (options.emit == Emit::Tir)
     result.artifact = ir::to_string(builds.front().code.module);
-  else if (options.emit == Emit::Llvm)
-    result.artifact = builds.front().llvm;
+  else if (options.emit == Emit::Llvm || options.emit == Emit::Layout)
+    result.artifact = builds.front().text;
   else if (toolkit)
-    package(options.emit, *toolkit, builds, result);
+    package(options, *toolkit, builds, result);
   return result;
 }
 

@@ -30,6 +30,14 @@ Target newest(const std::vector<Target>& targets) {
   return *std::max_element(targets.begin(), targets.end(), is_older);
 }
 
+std::vector<Target> limited_targets(const Options& options) {
+  std::vector<Target> targets = options.targets;
+  std::sort(targets.begin(), targets.end(), is_older);
+  for (Target& target : targets)
+    for (const Limit& limit : options.limits) target.set_limit(limit.key, limit.value);
+  return targets;
+}
+
 std::vector<std::string> printable_stages() {
   std::vector<std::string> names = {"all", "frontend"};
   for (const passes::Pass& pass : passes::pipeline())

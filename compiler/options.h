@@ -12,7 +12,7 @@
 namespace tirc::compiler {
 
 // In the order that the stages make them.
-enum class Emit { Nothing, Tir, Llvm, Ptx, Cubin, Fatbin, Object, Shared };
+enum class Emit { Nothing, Layout, Tir, Llvm, Ptx, Cubin, Fatbin, Object, Shared };
 
 struct Kind {
   Emit emit;
@@ -35,12 +35,16 @@ struct Options {
   std::vector<std::string> include_folders;
   std::string entry;
   std::vector<frontend::Binding> defines;
+  std::vector<frontend::Binding> axes;  // Of a family: each name, and an iterable of its values.
   std::string config_file;
   std::vector<Target> targets;  // All different; just one for a kind that holds one.
   std::vector<Limit> limits;    // Set in every target.
   Emit emit = Emit::Object;
-  std::string name;       // The C name; empty for the default.
-  std::string cuda_path;  // Empty to search.
+  std::string name;          // The C name; empty for the default.
+  std::string cuda_path;     // Empty to search.
+  std::string host_triple;   // Empty for this machine.
+  std::string drawn_buffer;  // For Emit::Layout.
+  size_t jobs = 0;           // How many of a family's builds run at once; 0 for one on each core.
   bool optimize = true;
   bool auto_bind = false;  // Schedules the loop nests that are bound to no threads.
   bool line_info = false;
@@ -54,6 +58,8 @@ std::vector<Target> default_targets();
 // By capability, and an `a` target is newer than its plain one.
 bool is_older(const Target& a, const Target& b);
 Target newest(const std::vector<Target>& targets);
+// With the limits set. Oldest first, so that the order of --arch does not show in the output.
+std::vector<Target> limited_targets(const Options& options);
 
 // What Options::print_after may hold.
 std::vector<std::string> printable_stages();

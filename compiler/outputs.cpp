@@ -110,9 +110,12 @@ void write_outputs(const std::vector<OutputFile>& files, const std::vector<std::
   move_into_place(staged);
 }
 
-std::string dependency_rule(const std::string& target, const std::vector<std::string>& inputs) {
+std::string dependency_rule(const std::string& target, const std::vector<std::string>& inputs,
+                            bool phony_inputs) {
   std::string rule = escape_for_make(target) + ":";
   for (const std::string& input : inputs) rule += " \\\n  " + escape_for_make(input);
+  for (size_t index = 1; phony_inputs && index < inputs.size(); ++index)
+    rule += "\n" + escape_for_make(inputs[index]) + ":";
   return rule + "\n";
 }
 

@@ -20,7 +20,8 @@ bool is_stream(const std::string& path);
 void write_outputs(const std::vector<OutputFile>& files,
                    const std::vector<std::string>& inputs = {});
 
-// A rule for Make or Ninja.
-std::string dependency_rule(const std::string& target, const std::vector<std::string>& inputs);
+// A rule for Make or Ninja. With `phony_inputs`, Make survives the removal of any but the first.
+std::string dependency_rule(const std::string& target, const std::vector<std::string>& inputs,
+                            bool phony_inputs);
 
 }  // namespace tirc::compiler

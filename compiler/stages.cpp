@@ -8,6 +8,7 @@
 #include "codegen/device/device.h"
 #include "codegen/toolkit/binaries.h"
 #include "codegen/toolkit/files.h"
+#include "compiler/layout_picture.h"
 #include "frontend/syntax/parser.h"
 #include "frontend/tir/reader.h"
 #include "ir/builder.h"
@@ -18,6 +19,9 @@
 
 namespace tirc::compiler {
 namespace {
+
+// Every tile has its layout and its place by the end of this pass, and still has its shape.
+constexpr std::string_view kLastPassOfLayouts = "plan-shared-memory";
 
 double now() {
   timespec time = {};
@@ -65,9 +69,11 @@ class Stages {
     if (!transform("frontend", [&] { load(); })) return;
     if (options_.report) statements_ = find_tile_statements(module_.host);
     if (module_.kernels.empty() && !run_passes()) return;
+    if (options_.emit == Emit::Layout)
+      build_.text = draw_layout(module_.host, options_.drawn_buffer, target_, build_.diagnostics);
     if (!toolkit_) return;
     if (options_.emit == Emit::Llvm)
-      stage("llvm", [&] { build_.llvm = codegen::emit_device_llvm(module_, target_, device()); });
+      stage("llvm", [&] { build_.text = codegen::emit_device_llvm(module_, target_, device()); });
     if (options_.emit < Emit::Ptx && options_.emit != Emit::Nothing && !options_.report) return;
     stage("ptx", [&] { emit_ptx(); });
     if (options_.emit >= Emit::Cubin || options_.report) stage("ptxas", [&] { assemble(); });
@@ -107,15 +113,17 @@ class Stages {
     else
       load_python();
     if (build_.diagnostics.has_errors()) return;
-    // Kernels are named after their host function, so a profiler shows the C name.
     build_.name =
         options_.name.empty() ? default_name(module_.host, options_.input) : options_.name;
-    module_.host.name = build_.name;
+    // Kernels are named after their host function, so a profiler shows the C name.
+    module_.host.name = kernel_prefix(build_.name, *build_.member);
   }
 
   void load_python() {
     frontend::Request request = make_request(options_, target_);
     request.config = build_.config;
+    request.defines.insert(request.defines.end(), build_.member->bindings.begin(),
+                           build_.member->bindings.end());
     frontend::Result result = frontend::load(request, build_.diagnostics);
     build_.inputs = std::move(result.files);
     if (result.module) module_ = std::move(*result.module);
@@ -135,6 +143,7 @@ class Stages {
     for (const passes::Pass& pass : passes::pipeline()) {
       if (pass.optional && !options_.optimize) continue;
       if (!transform(pass.name, [&] { pass.run(module_, context); })) return false;
+      if (options_.emit == Emit::Layout && pass.name == kLastPassOfLayouts) break;
     }
     return true;
   }

@@ -9,15 +9,17 @@
 #include "codegen/host/host.h"
 #include "codegen/toolkit/toolkit.h"
 #include "compiler/compiler.h"
+#include "compiler/family.h"
 
 namespace tirc::compiler {
 
 struct Build {
   codegen::HostArchitecture code;  // The target; then the module and the PTX, as they are made.
+  const Member* member = nullptr;  // Outside a family, one with no keys.
   std::vector<frontend::Binding> config;
   std::string name;  // The C name.
   std::vector<std::string> inputs;
-  std::string llvm;
+  std::string text;  // For Emit::Layout and Emit::Llvm.
   std::string cubin;
   std::vector<KernelReport> kernels;
   std::vector<StageTime> times;

@@ -23,7 +23,7 @@ class Program {
 
   ir::Module compile();
   std::vector<Entry> entries();
-  tilelang::Space space(const std::vector<Binding>& axes);
+  tilelang::Space space(const std::vector<Binding>& axes, std::string_view flag);
   const std::vector<std::string>& files() const { return session_.files_read(); }
 
  private:
@@ -116,10 +116,10 @@ std::vector<Entry> Program::entries() {
   return entries;
 }
 
-tilelang::Space Program::space(const std::vector<Binding>& axes) {
+tilelang::Space Program::space(const std::vector<Binding>& axes, std::string_view flag) {
   if (!axes.empty()) {
     read_for_bindings();
-    return tilelang::space_of_axes(session_, bindings_, axes);
+    return tilelang::space_of_axes(session_, bindings_, axes, flag);
   }
   tilelang::Space found;
   bindings_.on_autotune = [&](const eval::Value& configs) {
@@ -159,9 +159,10 @@ std::vector<Entry> list_entries(const Request& request, Diagnostics& diagnostics
   }
 }
 
-std::vector<Configuration> find_space(const Request& request, const std::vector<Binding>& axes) {
+std::vector<Configuration> find_space(const Request& request, const std::vector<Binding>& axes,
+                                      std::string_view flag) {
   Diagnostics repeated_by_each_candidate;
-  return Program(request, repeated_by_each_candidate).space(axes);
+  return Program(request, repeated_by_each_candidate).space(axes, flag);
 }
 
 }  // namespace tirc::frontend

@@ -46,6 +46,14 @@ tirc_status check_shape(const tirc_entry& entry, const tirc_parameter& tensor,
 
 }  // namespace
 
+tirc_status check_abi(const tirc_entry& entry) {
+  if (entry.abi_version <= TIRC_ABI_VERSION) return TIRC_OK;
+  return fail(entry.name, TIRC_ERROR_ABI_MISMATCH,
+              "the object needs runtime ABI version %u, but this runtime has version %u; link the "
+              "runtime of the tirc that compiled it",
+              entry.abi_version, TIRC_ABI_VERSION);
+}
+
 tirc_status check_address(const tirc_entry& entry, const char* name, void* address,
                           uint32_t alignment) {
   if (address == nullptr) {

@@ -5,6 +5,9 @@
 
 namespace tirc::runtime {
 
+// Until this has passed, nothing of `entry` but its name may be read.
+tirc_status check_abi(const tirc_entry& entry);
+
 // `alignment` is a power of two.
 tirc_status check_address(const tirc_entry& entry, const char* name, void* address,
                           uint32_t alignment);

@@ -248,7 +248,9 @@ class CudaDevice final : public Device {
       if (const Result result = find_encoder(); result.status != TIRC_OK) return result;
     }
     CUresult error = encode(map, encoded);
-    if (error == CUDA_ERROR_INVALID_CONTEXT) {  // This thread has not used the GPU before.
+    // This thread has not used the GPU before, or not since it was reset.
+    if (error == CUDA_ERROR_INVALID_CONTEXT || error == CUDA_ERROR_CONTEXT_IS_DESTROYED) {
+      const OutsideCapture outside_capture;
       consume(cudaSetDevice(current_gpu()));
       error = encode(map, encoded);
     }
@@ -336,4 +338,5 @@ constinit CudaDevice gpu;
 }  // namespace
 }  // namespace tirc::runtime
 
-tirc_device* tirc_default_device() { return &tirc::runtime::gpu; }
+// Weak, so that a program's own definition wins wherever it stands on the link line.
+[[gnu::weak]] tirc_device* tirc_default_device() { return &tirc::runtime::gpu; }

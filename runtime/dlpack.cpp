@@ -1,9 +1,9 @@
 #include "runtime/dlpack.h"
 
 #include <alloca.h>
-#include <dlpack/dlpack.h>
 
 #include <cinttypes>
+#include <cstdio>
 #include <cstring>
 
 #include "runtime/arguments.h"
@@ -14,24 +14,6 @@ namespace tirc::runtime {
 namespace {
 
 constexpr uint8_t kBoolCode = 6;  // Older DLPack headers name no code above 5.
-
-void append_type(DLDataType type) {
-  static constexpr const char* kFamilies[] = {"int",    "uint",    "float", "handle",
-                                              "bfloat", "complex", "bool"};
-  static constexpr const char* kNarrowFloats[] = {
-      "float8_e3m4",     "float8_e4m3",   "float8_e4m3b11fnuz", "float8_e4m3fn",
-      "float8_e4m3fnuz", "float8_e5m2",   "float8_e5m2fnuz",    "float8_e8m0fnu",
-      "float6_e2m3fn",   "float6_e3m2fn", "float4_e2m1fn"};
-  const size_t narrow = type.code - (kBoolCode + 1);
-  if (type.code <= kBoolCode) {
-    append_to_error("%s%u", kFamilies[type.code], type.bits);
-  } else if (narrow < sizeof kNarrowFloats / sizeof *kNarrowFloats) {
-    append_to_error("%s", kNarrowFloats[narrow]);
-  } else {
-    append_to_error("code %u with %u bits", type.code, type.bits);
-  }
-  if (type.lanes != 1) append_to_error("x%u", type.lanes);
-}
 
 void append_tuple(const int64_t* values, uint32_t count) {
   append_to_error("(");
@@ -110,18 +92,15 @@ class Unwrapper {
     if (type.code == wanted.code && type.bits == wanted.bits && type.lanes == wanted.lanes) {
       return TIRC_OK;
     }
-    fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT, "'%s' must have type ", parameter.name);
-    append_type(wanted);
-    append_to_error(", but has ");
-    append_type(type);
-    return TIRC_ERROR_INVALID_ARGUMENT;
+    return fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT, "'%s' must have type %s, but has %s",
+                parameter.name, name_of(wanted).text, name_of(type).text);
   }
 
   tirc_status check_inferred() const {
     for (uint32_t i = 0; i < entry_.parameter_count; ++i) {
       const tirc_parameter& parameter = *entry_.parameters[i];
-      const bool is_size = parameter.kind == TIRC_PARAMETER_INTEGER && parameter.minimum == 0;
-      if (!is_size || arguments_[i].integer != TIRC_UNKNOWN_SIZE) continue;
+      const bool inferred = (parameter.flags & TIRC_PARAMETER_INFERRED) != 0;
+      if (!inferred || arguments_[i].integer != TIRC_UNKNOWN_SIZE) continue;
       return fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT,
                   "a tensor must give the size '%s', but each that has it is null or gives a "
                   "negative number",
@@ -195,6 +174,30 @@ class Unwrapper {
 };
 
 }  // namespace
+
+TypeName name_of(DLDataType type) {
+  static constexpr const char* kFamilies[] = {"int",    "uint",    "float", "handle",
+                                              "bfloat", "complex", "bool"};
+  static constexpr const char* kNarrowFloats[] = {
+      "float8_e3m4",     "float8_e4m3",   "float8_e4m3b11fnuz", "float8_e4m3fn",
+      "float8_e4m3fnuz", "float8_e5m2",   "float8_e5m2fnuz",    "float8_e8m0fnu",
+      "float6_e2m3fn",   "float6_e3m2fn", "float4_e2m1fn"};
+  const size_t narrow = type.code - (kBoolCode + 1);
+  TypeName name;
+  constexpr size_t kRoom = sizeof name.text;
+  int length = 0;
+  if (type.code == kBoolCode && type.bits == 8) {
+    length = std::snprintf(name.text, kRoom, "bool");
+  } else if (type.code <= kBoolCode) {
+    length = std::snprintf(name.text, kRoom, "%s%u", kFamilies[type.code], type.bits);
+  } else if (narrow < sizeof kNarrowFloats / sizeof *kNarrowFloats) {
+    length = std::snprintf(name.text, kRoom, "%s", kNarrowFloats[narrow]);
+  } else {
+    length = std::snprintf(name.text, kRoom, "code %u with %u bits", type.code, type.bits);
+  }
+  if (type.lanes != 1) std::snprintf(name.text + length, kRoom - length, "x%u", type.lanes);
+  return name;
+}
 
 tirc_status unwrap_dlpack(const tirc_entry& entry, tirc_value* arguments) {
   auto* given = static_cast<int64_t*>(alloca(entry.geometry_size * sizeof(int64_t)));

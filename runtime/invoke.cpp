@@ -5,6 +5,7 @@
 #include "runtime/call.h"
 #include "runtime/dlpack.h"
 #include "runtime/error.h"
+#include "runtime/family.h"
 #include "runtime/loader.h"
 
 namespace tirc::runtime {
@@ -16,14 +17,6 @@ struct Workspace {
   void* address = nullptr;
   size_t bytes = 0;
 };
-
-tirc_status check_abi(const tirc_entry& entry) {
-  if (entry.abi_version <= TIRC_ABI_VERSION) return TIRC_OK;
-  return fail(entry.name, TIRC_ERROR_ABI_MISMATCH,
-              "the object needs runtime ABI version %u, but this runtime has version %u; link the "
-              "runtime of the tirc that compiled it",
-              entry.abi_version, TIRC_ABI_VERSION);
-}
 
 // The most that any plan takes, so that the answer needs no device and holds for all.
 size_t workspace_bytes(const tirc_entry& entry, const tirc_value* arguments) {
@@ -134,15 +127,21 @@ class Invocation {
   size_t needed_bytes_ = 0;
 };
 
-tirc_status invoke(const tirc_entry& entry, const tirc_value* arguments, const Workspace* workspace,
-                   void* stream) {
-  TIRC_RETURN_IF_FAILED(check_abi(entry));
-  if (arguments == nullptr && entry.parameter_count > 0) {
-    return fail(entry.name, TIRC_ERROR_INVALID_ARGUMENT,
-                "'arguments' must point to %u values, but is null", entry.parameter_count);
+// Leaves `entry` one that has plans.
+tirc_status resolve(const tirc_entry*& entry, const tirc_value* arguments) {
+  TIRC_RETURN_IF_FAILED(check_abi(*entry));
+  if (arguments == nullptr && entry->parameter_count > 0) {
+    return fail(entry->name, TIRC_ERROR_INVALID_ARGUMENT,
+                "'arguments' must point to %u values, but is null", entry->parameter_count);
   }
-  auto* geometry = static_cast<int64_t*>(alloca(entry.geometry_size * sizeof(int64_t)));
-  return Invocation(entry, arguments, geometry, stream).run(workspace);
+  return entry->family != nullptr ? choose_member(*entry, arguments, &entry) : TIRC_OK;
+}
+
+tirc_status invoke(const tirc_entry* entry, const tirc_value* arguments, const Workspace* workspace,
+                   void* stream) {
+  TIRC_RETURN_IF_FAILED(resolve(entry, arguments));
+  auto* geometry = static_cast<int64_t*>(alloca(entry->geometry_size * sizeof(int64_t)));
+  return Invocation(*entry, arguments, geometry, stream).run(workspace);
 }
 
 }  // namespace
@@ -151,28 +150,32 @@ tirc_status invoke(const tirc_entry& entry, const tirc_value* arguments, const W
 using namespace tirc::runtime;
 
 int tirc_invoke(const tirc_entry* entry, const tirc_value* arguments, void* stream) {
-  return invoke(*entry, arguments, nullptr, stream);
+  return invoke(entry, arguments, nullptr, stream);
 }
 
 int tirc_invoke_with_workspace(const tirc_entry* entry, const tirc_value* arguments,
                                void* workspace, size_t bytes, void* stream) {
   const Workspace given{workspace, bytes};
-  return invoke(*entry, arguments, &given, stream);
+  return invoke(entry, arguments, &given, stream);
 }
 
 int tirc_invoke_dlpack(const tirc_entry* entry, tirc_value* arguments, void* stream) {
-  TIRC_RETURN_IF_FAILED(check_abi(*entry));
+  TIRC_RETURN_IF_FAILED(resolve(entry, arguments));
   TIRC_RETURN_IF_FAILED(unwrap_dlpack(*entry, arguments));
-  return invoke(*entry, arguments, nullptr, stream);
+  return invoke(entry, arguments, nullptr, stream);
 }
 
 size_t tirc_workspace_bytes(const tirc_entry* entry, const tirc_value* arguments) {
-  const bool valid = check_abi(*entry) == TIRC_OK && check_integers(*entry, arguments) == TIRC_OK;
+  const bool valid =
+      resolve(entry, arguments) == TIRC_OK && check_integers(*entry, arguments) == TIRC_OK;
   return valid ? workspace_bytes(*entry, arguments) : 0;
 }
 
 int tirc_preload(const tirc_entry* entry) {
   TIRC_RETURN_IF_FAILED(check_abi(*entry));
   LoadedEntry* loaded = nullptr;
-  return find_or_load(*entry, &loaded);
+  if (entry->family == nullptr) return find_or_load(*entry, &loaded);
+  for (uint32_t i = 0; i < entry->family->member_count; ++i)
+    TIRC_RETURN_IF_FAILED(find_or_load(*entry->family->members[i], &loaded));
+  return TIRC_OK;
 }

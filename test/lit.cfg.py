@@ -20,5 +20,9 @@ config.test_format = __import__("lit_format").FilesWithRunLines()
 config.environment["PATH"] = os.pathsep.join([config.tirc_tools, config.llvm_tools, config.environment["PATH"]])
 config.substitutions += [("%tirc-opt", "tirc-opt"), ("%tirc", "tirc")]
 config.substitutions += [("%python", f'"{config.python}"')]
+# What a C program links to run its kernels in the simulator.
+libraries = os.path.join(config.tirc_tools, "..", "lib")
+config.substitutions += [("%linked_simulator", f"{libraries}/tirc_simulated_device.o {libraries}/libtirc_runtime.a -lstdc++ -lm")]
+config.substitutions += [("%lib", libraries)]
 config.environment["TIRC_VERIFY"] = "1"
 config.environment["TIRC_TEST_TOOLKIT"] = config.toolkit

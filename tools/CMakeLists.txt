@@ -1,2 +1,4 @@
 add_subdirectory(tirc)
-add_subdirectory(tirc-opt)
+if(TIRC_BUILD_TESTS)
+  add_subdirectory(tirc-opt)
+endif()

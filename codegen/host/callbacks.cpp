@@ -100,7 +100,8 @@ class RunBuilder : FunctionBuilder {
       set(TIRC_WORD(tirc_tensor_map, box) + axis, getInt64(map.box[axis]));
       set(TIRC_WORD(tirc_tensor_map, element_strides) + axis, getInt64(1));
     }
-    Value* encoded = allocate_words(TIRC_TENSOR_MAP_BYTES / 8, TIRC_TENSOR_MAP_ALIGNMENT);
+    // The GPU needs less, but CUDA 13 declares a CUtensorMap aligned to its size.
+    Value* encoded = allocate_words(TIRC_TENSOR_MAP_BYTES / 8, TIRC_TENSOR_MAP_BYTES);
     request("tirc_call_encode", {tensor_map_, encoded});
     bind(map.var, encoded);
   }

@@ -1,4 +1,7 @@
 // The C header of an entry.
+#include <algorithm>
+#include <cctype>
+
 #include "codegen/host/host.h"
 #include "codegen/host/signature.h"
 #include "ir/printer.h"
@@ -73,13 +76,25 @@ std::string c_type_name(ir::Type type) {
   return type == ir::kFloat64 ? "double" : "float";
 }
 
+// As C spells it, in characters that cannot end a comment.
+std::string literal(const Key& key) {
+  const auto* text = std::get_if<std::string>(&key.value);
+  if (text == nullptr)
+    return std::visit([](auto value) { return fmt::format("{}", value); }, key.value);
+  std::string escaped;
+  for (const unsigned char c : *text) {
+    const bool is_plain = std::isprint(c) && c != '*' && c != '?' && c != '"' && c != '\\';
+    escaped += is_plain ? std::string(1, c) : fmt::format("\\{:03o}", c);
+  }
+  return '"' + escaped + '"';
+}
+
 class HeaderWriter {
  public:
   explicit HeaderWriter(const HostEntry& entry)
-      : entry_(entry), signature_(host::make_signature(host::make_plans(entry))) {
-    for (const Parameter& each : signature_.parameters) {
-      if (each.scalar) c_names_[each.scalar.id()] = ir::Var(each.c_name, each.scalar.type());
-    }
+      : entry_(entry), signature_(host::make_signature(entry)) {
+    rename_scalars(signature_);
+    for (const host::Signature& member : signature_.members) rename_scalars(member);
   }
 
   std::string write() const {
@@ -98,9 +113,16 @@ class HeaderWriter {
   }
 
  private:
+  void rename_scalars(const host::Signature& signature) {
+    for (const Parameter& each : signature.parameters) {
+      if (each.scalar) c_names_[each.scalar.id()] = ir::Var(each.c_name, each.scalar.type());
+    }
+  }
+
   std::string architectures() const {
     std::vector<std::string> names;
-    for (const HostArchitecture& each : entry_.architectures) names.push_back(each.target.name);
+    const HostEntry& any = entry_.members.empty() ? entry_ : entry_.members[0];
+    for (const HostArchitecture& each : any.architectures) names.push_back(each.target.name);
     return join(names);
   }
 
@@ -123,6 +145,7 @@ class HeaderWriter {
   }
 
   static std::string type_in(Export function, const Parameter& parameter) {
+    if (parameter.is_text()) return "const char*";
     if (function == Export::Dlpack && parameter.is_address()) return "const TIRC_DLTENSOR*";
     if (parameter.c_type) return c_type_name(*parameter.c_type);
     return parameter.written ? "void*" : "const void*";
@@ -132,13 +155,43 @@ class HeaderWriter {
     size_t width = 0;
     for (const Parameter& each : signature_.parameters) width = std::max(width, each.c_name.size());
     std::string table = signature_.parameters.empty() ? "" : "\n";
-    for (const Parameter& each : signature_.parameters) {
-      table += fmt::format("     {:{}}  {}\n", each.c_name, width, describe(each));
+    const auto add_row = [&](const Parameter& parameter) {
+      table += fmt::format("     {:{}}  {}\n", parameter.c_name, width, describe(parameter));
+    };
+    std::vector<size_t> varying;
+    for (size_t i = 0; i < signature_.parameters.size(); ++i) {
+      if (varies(i))
+        varying.push_back(i);
+      else
+        add_row(signature_.parameters[i]);
+    }
+    for (size_t member = 0; !varying.empty() && member < entry_.members.size(); ++member) {
+      table += fmt::format("\n   With {}:\n", keys_of(entry_.members[member]));
+      for (const size_t i : varying) add_row(signature_.members[member].parameters[i]);
     }
     return table;
   }
 
+  // Whether the members of a family describe a parameter differently.
+  bool varies(size_t index) const {
+    const Parameter& merged = signature_.parameters[index];
+    return merged.choices.empty() &&
+           std::any_of(signature_.members.begin(), signature_.members.end(), [&](const auto& each) {
+             return describe(each.parameters[index]) != describe(merged);
+           });
+  }
+
+  std::string keys_of(const HostEntry& member) const {
+    std::vector<std::string> items;
+    auto parameter = signature_.parameters.end() - member.keys.size();
+    for (const Key& key : member.keys) items.push_back(parameter++->c_name + " = " + literal(key));
+    return join(items);
+  }
+
   std::string describe(const Parameter& parameter) const {
+    std::vector<std::string> choices;
+    for (const Key& choice : parameter.choices) choices.push_back(literal(choice));
+    if (!choices.empty()) return "one of " + join(choices);
     if (parameter.is_size()) return fmt::format("a size, from 0 to {}", parameter.range().max);
     if (!parameter.tensor) return parameter.scalar.type().name();
     const ir::Storage& tensor = parameter.tensor;

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ir/function.h"
@@ -19,12 +20,30 @@ struct HostArchitecture {
   std::string ptx;                          // Exactly as emitted; only the object holds it.
 };
 
-struct HostEntry {
-  std::string name;  // The C name.
-  std::vector<HostArchitecture> architectures;
-  std::string fatbin;  // Only the object holds it.
-  std::string triple = "x86_64-unknown-linux-gnu";
+// A compile-time name that a family's caller gives a value. Its members agree on the alternative.
+struct Key {
+  std::string name;
+  std::variant<bool, int64_t, double, std::string> value;
+
+  bool operator==(const Key&) const = default;
 };
+
+struct HostEntry {
+  std::string name;  // The C name; a member's is only for messages.
+  std::vector<HostArchitecture> architectures;
+  std::string fatbin;              // Only the object holds it.
+  std::vector<HostEntry> members;  // A family has these, in place of architectures and a fatbin.
+  std::vector<Key> keys;           // Of a member.
+};
+
+struct ObjectOptions {
+  std::string triple;          // Empty for the machine that tirc runs on.
+  bool fills_library = false;  // Nothing else will be in its library, so it is the library's main.
+};
+
+// Whether `triple` names a host that tirc emits objects for; and whether it names this one.
+bool is_supported_host(const std::string& triple);
+bool is_this_host(const std::string& triple);
 
 // Whether C and C++ programs can both declare a function of this name.
 bool is_valid_c_name(std::string_view name);
@@ -34,9 +53,9 @@ bool is_valid_c_name(std::string_view name);
 std::vector<std::string> exported_symbols(std::string_view name);
 
 // A position-independent ELF object.
-std::string emit_host_object(const HostEntry& entry);
+std::string emit_host_object(const HostEntry& entry, const ObjectOptions& options = {});
 std::string emit_header(const HostEntry& entry);
-// JSON; docs/c-interface.md gives the format.
+// JSON; docs/launch-manifest.md gives the format. `entry` is not a family.
 std::string emit_manifest(const HostEntry& entry);
 
 }  // namespace tirc::codegen

@@ -1,4 +1,5 @@
 // From the stub to an object file. The stub does too little to be worth optimising.
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -6,43 +7,64 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include <mutex>
+
 #include "codegen/host/host.h"
 #include "codegen/host/stub.h"
 
 namespace tirc::codegen {
 namespace {
 
-// Any other 64-bit little-endian host needs only its target linked, and registered here.
-bool register_targets() {
+llvm::Triple parse(const std::string& triple) {
+  return llvm::Triple(llvm::Triple::normalize(triple.empty() ? LLVM_HOST_TRIPLE : triple));
+}
+
+void register_x86() {
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmPrinter();
-  return true;
+}
+
+void register_aarch64() {
+  LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeAArch64Target();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmPrinter();
 }
 
 std::unique_ptr<llvm::TargetMachine> make_machine(const llvm::Triple& triple) {
-  [[maybe_unused]] static const bool registered = register_targets();
+  static std::once_flag x86, aarch64;
+  std::call_once(triple.isX86() ? x86 : aarch64, triple.isX86() ? register_x86 : register_aarch64);
   std::string problem;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
-  if (target == nullptr || !triple.isArch64Bit() || !triple.isOSBinFormatELF()) {
-    throw CompileError({}, fmt::format("tirc cannot emit code for the host '{}'", triple.str()));
-  }
+  TIRC_CHECK(target != nullptr, "{}", problem);
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
       triple, "", "", {}, llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::None));
 }
 
 }  // namespace
 
-std::string emit_host_object(const HostEntry& entry) {
-  const llvm::Triple triple(entry.triple);
+bool is_supported_host(const std::string& triple) {
+  const llvm::Triple host = parse(triple);
+  const bool has_long_pointers = !host.isX32() && host.getEnvironment() != llvm::Triple::GNUILP32;
+  return (host.getArch() == llvm::Triple::x86_64 || host.getArch() == llvm::Triple::aarch64) &&
+         host.isOSLinux() && host.isOSBinFormatELF() && has_long_pointers;
+}
+
+bool is_this_host(const std::string& triple) {
+  return parse(triple).getArch() == parse("").getArch();
+}
+
+std::string emit_host_object(const HostEntry& entry, const ObjectOptions& options) {
+  const llvm::Triple triple = parse(options.triple);
   const std::unique_ptr<llvm::TargetMachine> machine = make_machine(triple);
   llvm::LLVMContext context;
   llvm::Module module(entry.name, context);
   module.setTargetTriple(triple);
   module.setDataLayout(machine->createDataLayout());
   module.setPICLevel(llvm::PICLevel::BigPIC);
-  host::build_stub(entry, module);
+  host::build_stub(entry, options, module);
 
   std::string problems;
   llvm::raw_string_ostream report(problems);
@@ -53,7 +75,7 @@ std::string emit_host_object(const HostEntry& entry) {
   llvm::legacy::PassManager passes;
   TIRC_CHECK(
       !machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile),
-      "LLVM cannot write objects for {}", entry.triple);
+      "LLVM cannot write objects for {}", triple.str());
   passes.run(module);
   return std::string(object);
 }

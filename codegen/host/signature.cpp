@@ -1,7 +1,6 @@
 #include "codegen/host/signature.h"
 
 #include <algorithm>
-#include <set>
 
 #include "codegen/host/c_names.h"
 #include "codegen/host/host_scalar.h"
@@ -17,8 +16,9 @@ using ir::Expr;
 using ir::Op;
 
 // In the order of Export.
-constexpr std::string_view kSuffixes[] = {
-    "", "_dl", "_workspace_bytes", "_ws", "_last_error", "_preload", "_packed", "_set_device"};
+constexpr std::string_view kSymbols[] = {"{}",        "{}_dl",         "{}_workspace_bytes",
+                                         "{}_ws",     "{}_last_error", "{}_preload",
+                                         "{}_packed", "{}_set_device", "__tvm_ffi_{}"};
 
 std::string declaration_of(const ir::Parameter& parameter) {
   if (!parameter.tensor) return parameter.name + ": " + parameter.scalar.type().name();
@@ -172,6 +172,67 @@ bool is_read(const std::vector<Plan>& plans, int parameter) {
   });
 }
 
+void append(Signature& signature, Parameter parameter) {
+  const auto is_taken = [&](const std::string& name) {
+    return name == "stream" || name == "workspace" || name == "bytes" ||
+           std::any_of(signature.parameters.begin(), signature.parameters.end(),
+                       [&](const Parameter& earlier) { return earlier.c_name == name; });
+  };
+  parameter.c_name = c_parameter_name(parameter.name);
+  for (int copy = 2; is_taken(parameter.c_name); ++copy)
+    parameter.c_name = fmt::format("{}{}", c_parameter_name(parameter.name), copy);
+  signature.parameters.push_back(std::move(parameter));
+}
+
+// All that the C functions show of the parameters.
+std::string c_declarations_of(const Signature& signature) {
+  std::string text;
+  for (const Parameter& each : signature.parameters) {
+    text += fmt::format("{}{}: {}{}", text.empty() ? "" : ", ", each.name,
+                        each.c_type ? each.c_type->name() : "tensor",
+                        each.is_size() && !each.inferred ? " that no tensor gives" : "");
+  }
+  return text;
+}
+
+Parameter key_parameter(const HostEntry& family, size_t index) {
+  const Key& first = family.members[0].keys[index];
+  const ir::Type types[] = {ir::kBool, ir::kInt64, ir::kFloat64, ir::kPointer};
+  Parameter key{{.name = first.name, .scalar = ir::Var(first.name, types[first.value.index()])}};
+  key.c_type = key.scalar.type();
+  key.written = false;
+  key.sizes_workspace = true;
+  for (const HostEntry& member : family.members) {
+    if (std::find(key.choices.begin(), key.choices.end(), member.keys[index]) == key.choices.end())
+      key.choices.push_back(member.keys[index]);
+  }
+  return key;
+}
+
+Signature family_signature(const HostEntry& family) {
+  Signature signature;
+  for (const HostEntry& member : family.members) {
+    signature.members.push_back(make_signature(member));
+    const std::string first = c_declarations_of(signature.members.front());
+    const std::string last = c_declarations_of(signature.members.back());
+    if (first == last) continue;
+    throw CompileError(location_of(member),
+                       fmt::format("one C function cannot take both ({}) for {} and ({}) for {}; "
+                                   "compile them apart, with -D",
+                                   first, family.members[0].name, last, member.name));
+  }
+  signature.parameters = signature.members[0].parameters;
+  for (const Signature& member : signature.members) {
+    for (size_t i = 0; i < member.parameters.size(); ++i) {
+      signature.parameters[i].written |= member.parameters[i].written;
+      signature.parameters[i].sizes_workspace |= member.parameters[i].sizes_workspace;
+    }
+  }
+  for (size_t i = 0; i < family.members[0].keys.size(); ++i)
+    append(signature, key_parameter(family, i));
+  return signature;
+}
+
 }  // namespace
 
 ir::Interval Parameter::range() const {
@@ -189,18 +250,13 @@ Signature make_signature(const std::vector<Plan>& plans) {
   for (size_t i = 1; i < plans.size(); ++i) require_same_parameters(plans[0], plans[i]);
   const Location& location = plans[0].architecture->module.host.location;
   Signature signature;
-  std::set<std::string> taken = {"stream", "workspace", "bytes"};
   for (size_t i = 0; i < plans[0].parameters().size(); ++i) {
     Parameter parameter = merge(plans, i);
-    parameter.c_name = c_parameter_name(parameter.name);
-    for (int copy = 2; !taken.insert(parameter.c_name).second; ++copy) {
-      parameter.c_name = fmt::format("{}{}", c_parameter_name(parameter.name), copy);
-    }
     parameter.c_type = c_type_of(parameter, location);
     if (parameter.tensor) parameter.geometry = geometry_of(parameter.tensor, location);
     parameter.first_extent = signature.geometry_size;
     signature.geometry_size += static_cast<int>(parameter.geometry.size());
-    signature.parameters.push_back(std::move(parameter));
+    append(signature, std::move(parameter));
   }
   for (Parameter& parameter : signature.parameters) {
     if (parameter.scalar)
@@ -215,8 +271,16 @@ Signature make_signature(const std::vector<Plan>& plans) {
   return signature;
 }
 
+Signature make_signature(const HostEntry& entry) {
+  return entry.members.empty() ? make_signature(make_plans(entry)) : family_signature(entry);
+}
+
+const Location& location_of(const HostEntry& entry) {
+  return (entry.members.empty() ? entry : entry.members[0]).architectures[0].module.host.location;
+}
+
 std::string symbol_of(std::string_view entry, Export function) {
-  return fmt::format("{}{}", entry, kSuffixes[static_cast<int>(function)]);
+  return fmt::format(fmt::runtime(kSymbols[static_cast<int>(function)]), entry);
 }
 
 bool takes(Export function, const Parameter& parameter) {
@@ -237,9 +301,8 @@ bool takes(Export function, const Parameter& parameter) {
 
 std::vector<std::string> exported_symbols(std::string_view name) {
   std::vector<std::string> symbols;
-  for (const std::string_view suffix : host::kSuffixes) {
-    symbols.push_back(fmt::format("{}{}", name, suffix));
-  }
+  for (const std::string_view pattern : host::kSymbols)
+    symbols.push_back(fmt::format(fmt::runtime(pattern), name));
   return symbols;
 }
 

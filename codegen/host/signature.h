@@ -16,7 +16,9 @@ struct Parameter : ir::Parameter {
 
   bool inferred = false;         // NAME_dl finds it in the tensors.
   bool sizes_workspace = false;  // NAME_workspace_bytes takes it.
+  std::vector<Key> choices;      // Of a family's key: its different values.
 
+  bool is_text() const { return !choices.empty() && scalar.type() == ir::kPointer; }
   bool is_size() const { return role == ir::ParameterRole::Size; }
   bool is_address() const { return tensor || scalar.type() == ir::kPointer; }
   // The values that a call may give an integer.
@@ -42,9 +44,13 @@ struct Signature {
   std::vector<Parameter> parameters;
   int geometry_size = 0;
   std::vector<Inference> inferences;
+  // A family's own signature has only parameters: its members', and then the keys.
+  std::vector<Signature> members;
 };
 
 Signature make_signature(const std::vector<Plan>& plans);
+Signature make_signature(const HostEntry& entry);
+const Location& location_of(const HostEntry& entry);
 
 // The functions that an object exports.
 enum class Export {
@@ -56,6 +62,7 @@ enum class Export {
   Preload,
   Packed,
   SetDevice,
+  TvmFfi,
 };
 
 std::string symbol_of(std::string_view entry, Export function);

@@ -1,6 +1,9 @@
 // The tables of a stub, and the functions that it exports.
 #include "codegen/host/stub.h"
 
+#include <bit>
+#include <concepts>
+
 #include "codegen/host/function_builder.h"
 #include "tirc/abi.h"
 
@@ -32,28 +35,56 @@ int dlpack_code(ir::Type type) {
 // The fields of each record are in the order of its structure in tirc/abi.h.
 class Tables {
  public:
-  Tables(const HostEntry& entry, llvm::Module& module) : entry_(entry), module_(module) {}
+  explicit Tables(llvm::Module& module) : module_(module) {}
 
-  Constant* define_entry(const std::vector<Plan>& plans, const Signature& signature) {
+  Constant* define_entry(const HostEntry& entry, const Signature& signature) {
     Constants parameters;
     for (const Parameter& each : signature.parameters) parameters.push_back(define_parameter(each));
-    Constants plan_records;
-    for (const Plan& each : plans) plan_records.push_back(define_plan(each));
-    return define_record<tirc_entry>(
-        {integer(32, TIRC_ABI_VERSION), integer(32, signature.geometry_size),
-         define_string(module_, entry_.name), define_pointers(parameters),
-         integer(32, parameters.size()), integer(32, plans.size()), define_pointers(plan_records),
-         define_fatbin(), integer(64, entry_.fatbin.size()), build_describe(signature, module_),
-         build_infer(signature, module_), define_state()});
+    Constants fields = {
+        integer(32, TIRC_ABI_VERSION),      integer(32, signature.geometry_size),
+        define_string(module_, entry.name), define_pointers(parameters),
+        integer(32, parameters.size()),     integer(32, entry.architectures.size())};
+    Constant* null = llvm::ConstantPointerNull::get(pointer_type());
+    if (entry.members.empty()) {
+      Constants plans;
+      for (const Plan& each : make_plans(entry)) plans.push_back(define_plan(each));
+      fields.insert(fields.end(),
+                    {define_pointers(plans), define_fatbin(entry.fatbin),
+                     integer(64, entry.fatbin.size()), build_describe(signature, module_),
+                     build_infer(signature, module_), define_state(), null});
+    } else {
+      fields.insert(fields.end(), {null, null, integer(64, 0), null, null, null,
+                                   define_family(entry, signature)});
+    }
+    return define_record<tirc_entry>(fields);
   }
 
  private:
+  Constant* define_family(const HostEntry& family, const Signature& signature) {
+    Constants members, keys;
+    for (size_t i = 0; i < family.members.size(); ++i) {
+      members.push_back(define_entry(family.members[i], signature.members[i]));
+      for (const Key& key : family.members[i].keys)
+        keys.push_back(std::visit([&](const auto& value) { return word(value); }, key.value));
+    }
+    return define_record<tirc_family>(
+        {integer(32, family.members[0].keys.size()), integer(32, members.size()),
+         define_pointers(members), define_constant(module_, llvm::ConstantStruct::getAnon(keys))});
+  }
+
+  // A tirc_value.
+  Constant* word(std::integral auto value) { return integer(64, value); }
+  Constant* word(double value) { return integer(64, std::bit_cast<uint64_t>(value)); }
+  Constant* word(const std::string& text) { return define_string(module_, text); }
+
   Constant* define_parameter(const Parameter& parameter) {
     const ir::Type type = parameter.tensor ? parameter.tensor->type : parameter.scalar.type();
-    const int kind = parameter.is_address() ? TIRC_PARAMETER_TENSOR
-                     : type.is_float()      ? TIRC_PARAMETER_REAL
-                                            : TIRC_PARAMETER_INTEGER;
+    const int kind = parameter.is_text()      ? TIRC_PARAMETER_TEXT
+                     : parameter.is_address() ? TIRC_PARAMETER_TENSOR
+                     : type.is_float()        ? TIRC_PARAMETER_REAL
+                                              : TIRC_PARAMETER_INTEGER;
     int flags = parameter.written ? TIRC_PARAMETER_WRITTEN : 0;
+    if (parameter.inferred) flags |= TIRC_PARAMETER_INFERRED;
     if (parameter.tensor)
       flags |= TIRC_PARAMETER_SHAPED | (parameter.used ? TIRC_PARAMETER_USED : 0);
     const ir::Interval range = kind == TIRC_PARAMETER_INTEGER ? parameter.range() : ir::Interval{};
@@ -76,9 +107,9 @@ class Tables {
   }
 
   // cuobjdump and the profilers look in this section.
-  Constant* define_fatbin() {
+  Constant* define_fatbin(const std::string& bytes) {
     llvm::GlobalVariable* fatbin = define_constant(
-        module_, llvm::ConstantDataArray::getString(module_.getContext(), entry_.fatbin, false));
+        module_, llvm::ConstantDataArray::getString(module_.getContext(), bytes, false));
     fatbin->setSection(".nv_fatbin");
     fatbin->setAlignment(llvm::Align(8));
     return fatbin;
@@ -99,8 +130,7 @@ class Tables {
   }
 
   Constant* define_pointers(const Constants& pointers) {
-    auto* type =
-        llvm::ArrayType::get(llvm::PointerType::get(module_.getContext(), 0), pointers.size());
+    auto* type = llvm::ArrayType::get(pointer_type(), pointers.size());
     return define_constant(module_, llvm::ConstantArray::get(type, pointers));
   }
 
@@ -108,7 +138,8 @@ class Tables {
     return llvm::ConstantInt::get(llvm::Type::getIntNTy(module_.getContext(), bits), value);
   }
 
-  const HostEntry& entry_;
+  llvm::PointerType* pointer_type() { return llvm::PointerType::get(module_.getContext(), 0); }
+
   llvm::Module& module_;
 };
 
@@ -119,7 +150,7 @@ class ExportBuilder : FunctionBuilder {
                 llvm::Module& module)
       : FunctionBuilder(module), entry_(entry), signature_(signature), table_(table) {}
 
-  void build() {
+  void build(const ObjectOptions& options) {
     llvm::Type* status = getInt32Ty();
     llvm::Type* size = getInt64Ty();
     llvm::Type* pointer = getPtrTy();
@@ -131,6 +162,12 @@ class ExportBuilder : FunctionBuilder {
     forward(Export::Preload, "tirc_preload", status, {table_}, {});
     forward(Export::Packed, "tirc_invoke", status, {table_}, {pointer, pointer});
     forward(Export::SetDevice, "tirc_set_device", status, {}, {pointer});
+
+    // Its parameters are a handle, the arguments, their count, and a result that stays None.
+    begin("export.", status, {pointer, pointer, getInt32Ty(), pointer});
+    finish(Export::TvmFfi, "tirc_invoke_tvm_ffi",
+           {table_, function->getArg(1), function->getArg(2)}, function->arg_size());
+    if (options.fills_library) llvm::GlobalAlias::create("__tvm_ffi_main", function);
   }
 
  private:
@@ -166,7 +203,7 @@ class ExportBuilder : FunctionBuilder {
     for (; next < function->arg_size(); ++next) operands.push_back(function->getArg(next));
     const std::string symbol = symbol_of(entry_.name, which);
     if (module.getNamedValue(symbol) != nullptr || symbol == callee) {
-      throw CompileError(entry_.architectures[0].module.host.location,
+      throw CompileError(location_of(entry_),
                          fmt::format("the C name '{}' belongs to a library function that the "
                                      "kernel's launch calls; choose another with --name",
                                      symbol));
@@ -197,12 +234,11 @@ class ExportBuilder : FunctionBuilder {
 
 }  // namespace
 
-void build_stub(const HostEntry& entry, llvm::Module& module) {
-  const std::vector<Plan> plans = make_plans(entry);
-  const Signature signature = make_signature(plans);
-  Constant* table = Tables(entry, module).define_entry(plans, signature);
+void build_stub(const HostEntry& entry, const ObjectOptions& options, llvm::Module& module) {
+  const Signature signature = make_signature(entry);
+  Constant* table = Tables(module).define_entry(entry, signature);
   define_half_conversions(module);
-  ExportBuilder(entry, signature, table, module).build();
+  ExportBuilder(entry, signature, table, module).build(options);
 }
 
 }  // namespace tirc::codegen::host

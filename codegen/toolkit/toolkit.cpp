@@ -21,6 +21,10 @@ bool holds_toolkit(const std::string& folder) {
   return !folder.empty() && is_file(folder + "/bin/ptxas");
 }
 
+std::string own_library_folder() {
+  return folder_of(folder_of(real_path("/proc/self/exe"))) + "/lib";
+}
+
 std::string toolkit_on_path() {
   const std::string ptxas = find_program("ptxas");
   return ptxas.empty() ? "" : folder_of(folder_of(real_path(ptxas)));
@@ -34,12 +38,14 @@ Toolkit Toolkit::find(const std::string& folder) {
       fail(fmt::format("'{}' is not a CUDA Toolkit: it has no bin/ptxas; {}", folder, advice()));
     return Toolkit(real_path(folder));
   }
-  const char* home = std::getenv("CUDA_HOME");
-  for (const char* candidate : {home ? home : "", TIRC_BUILD_CUDA_ROOT})
+  const char* variable = std::getenv("CUDA_HOME");
+  const std::string home = variable ? variable : "";
+  // The usual place would be a surprise to one who has named another.
+  for (const std::string& candidate : {home, own_library_folder() + "/cuda", toolkit_on_path(),
+                                       std::string(home.empty() ? "/usr/local/cuda" : "")})
     if (holds_toolkit(candidate)) return Toolkit(real_path(candidate));
-  std::string on_path = toolkit_on_path();
-  if (!holds_toolkit(on_path)) fail("cannot find the CUDA Toolkit's ptxas; " + advice());
-  return Toolkit(std::move(on_path));
+  fail(fmt::format("cannot find the CUDA Toolkit's ptxas in {} or on PATH; {}",
+                   home.empty() ? "/usr/local/cuda" : "CUDA_HOME, '" + home + "',", advice()));
 }
 
 std::string Toolkit::file(std::string_view name,
@@ -78,8 +84,7 @@ void Toolkit::check_version() const {
 }
 
 std::string runtime_library() {
-  const std::string prefix = folder_of(folder_of(real_path("/proc/self/exe")));
-  std::string path = prefix + "/lib/libtirc_runtime.a";
+  std::string path = own_library_folder() + "/libtirc_runtime.a";
   if (!is_file(path))
     fail(fmt::format("cannot find '{}'; keep tirc's lib folder beside its bin folder", path));
   return path;

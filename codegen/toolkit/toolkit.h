@@ -9,7 +9,7 @@ namespace tirc::toolkit {
 class Toolkit {
  public:
   // The one at `folder` if that is not empty. Otherwise the first that has ptxas among CUDA_HOME,
-  // the one that tirc was built with, and PATH.
+  // the link lib/cuda that a build folder may have, PATH and /usr/local/cuda.
   static Toolkit find(const std::string& folder);
 
   std::string program(std::string_view name) const;

@@ -64,6 +64,7 @@ class MockDevice final : public Device {
   }
 
   Result launch(const Launch& launch) override {
+    if (!records) return launch_result;
     Recorded recorded{launch, static_cast<const char*>(launch.kernel)};
     for (size_t i = 0; i < launch.argument_count; ++i) {
       std::memcpy(&recorded.words.emplace_back(), launch.arguments[i], sizeof(uint64_t));
@@ -75,7 +76,7 @@ class MockDevice final : public Device {
   }
 
   Result allocate(size_t bytes, void* /*stream*/, void** address) override {
-    allocations.push_back(bytes);
+    if (records) allocations.push_back(bytes);
     *address = pool;
     return {};
   }
@@ -87,6 +88,7 @@ class MockDevice final : public Device {
 
   // How it behaves.
   bool host_memory = true;
+  bool records = true;
   int ordinal = 0;
   uint32_t plan = 0;
   uint32_t resident = 132;
@@ -96,8 +98,8 @@ class MockDevice final : public Device {
   // What it has seen.
   std::atomic<int> queries = 0;
   int loads = 0;
-  int occupancy_queries = 0;
-  int frees = 0;
+  std::atomic<int> occupancy_queries = 0;
+  std::atomic<int> frees = 0;
   std::string fatbin;
   std::string ptx;
   std::vector<uint32_t> allowances;

@@ -1,7 +1,9 @@
 // The runtime behind a hand-written object. Generated stubs are tested in test/codegen/host.
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include <cmath>
+#include <latch>
 #include <thread>
 
 #include "test/runtime/mock_device.h"
@@ -80,6 +82,64 @@ TEST_F(Runtime, RacingFirstCallsLoadOnce) {
   EXPECT_EQ(device.launches.size(), 8);
 }
 
+TEST_F(Runtime, ThreadsShareAPersistentKernelWithTemporaries) {
+  constexpr int kThreads = 8, kCalls = 200;
+  request.flags = TIRC_KERNEL_PERSISTENT;
+  temporary_bytes = 64;
+  device.records = false;
+  std::latch start(kThreads);
+  std::vector<std::jthread> threads;
+  for (int i = 0; i < kThreads; ++i) {
+    threads.emplace_back([&, i] {
+      start.arrive_and_wait();
+      if (i % 2 == 0) EXPECT_EQ(tirc_preload(&entry), TIRC_OK);
+      for (int n = 0; n < kCalls; ++n) {
+        EXPECT_EQ(call(), TIRC_OK);
+        EXPECT_EQ(call(data, -1 - i), TIRC_ERROR_INVALID_ARGUMENT);
+        EXPECT_TRUE(std::string(tirc_last_error()).ends_with(std::to_string(-1 - i)));
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(device.loads, 1);
+  EXPECT_EQ(device.frees, kThreads * kCalls);
+}
+
+TEST_F(Runtime, AMillionLaunchesKeepNoMemory) {
+  constexpr int kCalls = 1'000'000;
+  temporary_bytes = 64;
+  device.records = false;
+  ASSERT_EQ(tirc_preload(&entry), TIRC_OK);
+  const size_t before = mallinfo2().uordblks;
+  int failures = 0;
+  for (int i = 0; i < kCalls; ++i) failures += call() != TIRC_OK;
+  EXPECT_EQ(mallinfo2().uordblks, before);
+  EXPECT_EQ(failures, 0);
+  EXPECT_EQ(device.frees, kCalls);
+}
+
+TEST_F(Runtime, AFamilyLoadsAMemberOnItsFirstCall) {
+  void* other_state = nullptr;
+  tirc_entry other = entry;
+  other.state = &other_state;
+  const tirc_parameter key{.name = "width", .kind = TIRC_PARAMETER_INTEGER};
+  const tirc_parameter* keyed[] = {&tensor, &size, &key};
+  const tirc_entry* members[] = {&entry, &other};
+  const tirc_value widths[] = {{.integer = 64}, {.integer = 128}};
+  const tirc_family family = {1, 2, members, widths};
+  const tirc_entry front = {.abi_version = TIRC_ABI_VERSION,
+                            .name = "fill",
+                            .parameters = keyed,
+                            .parameter_count = 3,
+                            .family = &family};
+  const tirc_value arguments[] = {{.pointer = data}, {.integer = 4}, {.integer = 128}};
+  EXPECT_EQ(tirc_invoke(&front, arguments, nullptr), TIRC_OK);
+  EXPECT_TRUE(state == nullptr && other_state != nullptr);
+  EXPECT_EQ(tirc_preload(&front), TIRC_OK);
+  EXPECT_EQ(device.loads, 2);
+  tirc_set_device(nullptr);  // While `other` still exists.
+}
+
 TEST_F(Runtime, ErrorsBelongToTheirThread) {
   EXPECT_NE(call(nullptr, 4), TIRC_OK);
   std::thread([] { EXPECT_STREQ(tirc_last_error(), ""); }).join();
@@ -132,6 +192,8 @@ TEST_F(Runtime, ANewerObjectIsRefused) {
   entry.abi_version = TIRC_ABI_VERSION + 1;
   EXPECT_EQ(call(), TIRC_ERROR_ABI_MISMATCH);
   EXPECT_EQ(tirc_preload(&entry), TIRC_ERROR_ABI_MISMATCH);
+  EXPECT_EQ(tirc_invoke_tvm_ffi(&entry, nullptr, 0), -1);
+  EXPECT_NE(std::strstr(tirc_last_error(), "needs runtime ABI version 2"), nullptr);
   EXPECT_EQ(device.queries, 0);
 }
 

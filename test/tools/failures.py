@@ -23,6 +23,7 @@ class Failures(unittest.TestCase):
             folder.mkdir(parents=True)
         (self.cuda / "nvvm").symlink_to(TOOLKIT / "nvvm")
         (self.cuda / "bin/fatbinary").symlink_to(TOOLKIT / "bin/fatbinary")
+        self.fake_ptxas(f"""exec '{TOOLKIT}/bin/ptxas' "$@" """)
         for name in ("k.o", "k.h"):
             (self.out / name).write_text("old")
 
@@ -45,7 +46,7 @@ class Failures(unittest.TestCase):
         self.assertEqual(tirc.returncode, 1)
 
     def test_missing_toolkit(self):
-        self.refused("has no bin/ptxas; install CUDA Toolkit 12.8", "--cuda-path", self.cuda)
+        self.refused("has no bin/ptxas; install CUDA Toolkit 12.8", "--cuda-path", self.tmp)
 
     def test_old_toolkit(self):
         self.fake_ptxas("echo 'Cuda compilation tools, release 11.8, V11.8.89'; exit 1")
@@ -73,6 +74,35 @@ class Failures(unittest.TestCase):
             resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
         self.refused("cannot write .*: File too large", preexec_fn=limit_files)
+
+    def test_a_full_disk_under_a_tool_is_not_a_compiler_bug(self):
+        def limit_files():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+
+        self.fake_ptxas("head -c 100000 /dev/zero > output")
+        self.refused("cannot write .*: File too large", preexec_fn=limit_files)
+
+    def test_a_full_device(self):
+        self.refused("cannot write '/dev/full': No space left on device", "-MD", "-MF", "/dev/full")
+
+    def test_a_folder_in_the_way(self):
+        self.refused("Is a directory", "-MD", "-MF", self.cuda)
+
+    def test_a_family_is_interrupted(self):
+        self.fake_ptxas("kill -INT $PPID; exec sleep 60")
+        tirc = self.start("--each=factor=range(8)", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        tirc.communicate()
+        self.assertEqual(tirc.returncode, -signal.SIGINT)
+
+    def test_parallel_builds_of_one_output(self):
+        shared = self.root / "shared"
+        shared.mkdir()
+        self.assertEqual(self.start("-o", self.root / "k.o", "-MD").communicate()[1], "")
+        for tirc in [self.start("-o", shared / "k.o", "-MD") for _ in range(6)]:
+            self.assertEqual(tirc.communicate()[1], "")
+        self.assertEqual(sorted(file.name for file in shared.iterdir()), ["k.d", "k.h", "k.o"])
+        self.assertEqual((shared / "k.o").read_bytes(), (self.root / "k.o").read_bytes())
 
     def test_signals(self):
         for number in (signal.SIGINT, signal.SIGTERM):

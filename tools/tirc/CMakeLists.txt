@@ -1,8 +1,15 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
-add_executable(tirc main.cpp command_line.cpp static_fmt.cpp)
+add_library(tirc_static_fmt OBJECT static_fmt.cpp)
+target_link_libraries(tirc_static_fmt PRIVATE fmt::fmt tirc_warnings)
+set_target_properties(tirc_static_fmt PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+add_executable(tirc main.cpp command_line.cpp messages.cpp)
+add_executable(tirc::tirc ALIAS tirc)
 target_compile_definitions(tirc PRIVATE TIRC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tirc PRIVATE tirc_runner CLI11::CLI11 tirc_warnings)
+target_link_libraries(tirc PRIVATE tirc_runner tirc_static_fmt CLI11::CLI11
+                                   nlohmann_json::nlohmann_json tirc_warnings)
 
 # Every library that is loaded, and every address that is relocated, adds to the start-up time.
 target_link_options(tirc PRIVATE -static-libstdc++ -static-libgcc -no-pie)

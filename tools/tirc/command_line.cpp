@@ -9,6 +9,7 @@
 #include "codegen/host/host.h"
 #include "codegen/toolkit/files.h"
 #include "compiler/outputs.h"
+#include "frontend/dialects/trace/session.h"
 
 namespace tirc::driver {
 namespace {
@@ -30,10 +31,12 @@ constexpr VerbRow kVerbs[] = {
   tirc list FILE              Name each entry, and what it needs bound
   tirc run FILE [options]     Run on a GPU or in the simulator, on .npy files
   tirc tune FILE [options]    Find the fastest tile parameters, for --config
+  tirc layout FILE [options]  Draw where a tile's elements live
 
 Examples:
   tirc gemm.py -D M=4096 -D N=4096 -D K=4096 -o gemm.o
   tirc gemm.py -D 'M=T.dynamic("m")' -D N=4096 -D K=4096 --arch sm_90a -o libgemm.so
+  tirc attention.py --each dim=64,128 --each causal=False,True -MD -o attention.o
   tirc kernels.py --entry softmax -D M=64 -D N=1024 --emit ptx
 
 Exit status: 0 done, 1 the program was refused or faulted, 2 usage.)"},
@@ -57,20 +60,26 @@ Examples:
   tirc tune gemm.py -D M=4096 -D N=4096 -D K=4096 --try block_n=128,256 --try stages=3,4 -o best.json
   tirc tune tuned.py -D N=4096 -o tuned.candidates    (needs no GPU)
   tirc tune tuned.candidates -o best.json             (needs no source and no CUDA Toolkit))"},
+    {Verb::Layout, "layout",
+     "Draws which thread holds each element of a fragment, or the banks of a shared tile.",
+     "Example:\n  tirc layout gemm.py -D M=256 -D N=256 -D K=64 --buffer total -o total.svg"},
 };
 
 constexpr char kSourceGroup[] = "What to compile";
+constexpr char kMessageGroup[] = "Messages";
 
 // Compilers spell these with one dash, which CLI11 reserves for single letters.
-constexpr std::string_view kOneDashFlags[] = {"-MD", "-MF", "-Werror"};
+constexpr std::string_view kOneDashFlags[] = {"-MD", "-MF", "-MP", "-Werror"};
 
 // The options that need checking or splitting before they go into a Command.
 struct Flags {
-  Words defines, architectures, limits, inputs, outputs, axes, expected;
+  Words defines, architectures, limits, inputs, outputs, axes, expected, each;
   std::string tolerance, timeout, jobs;
   std::string emit;
   std::string level = "3";
   std::string device = "auto";
+  std::string format = "text";
+  std::string colour = "auto";
   std::string seed = "0";
   bool dependencies = false;
 };
@@ -96,11 +105,12 @@ class Declarer {
     app_.set_version_flag("--version", "tirc " TIRC_VERSION, "Print the version and exit");
     app_.add_option("FILE", options_.input, "The kernel's source")->type_name("");
     declare_source();
-    if (verb == Verb::List) return;
-    declare_compilation();
-    if (verb == Verb::Tune) return declare_tuning();
+    if (verb != Verb::List) declare_compilation();
+    if (verb == Verb::Compile || verb == Verb::Check || verb == Verb::Run) declare_family();
     if (verb == Verb::Compile) declare_output();
     if (verb == Verb::Run) declare_run();
+    if (verb == Verb::Tune) declare_tuning();
+    if (verb == Verb::Layout) declare_picture();
     declare_messages();
   }
 
@@ -137,12 +147,26 @@ class Declarer {
     value("--cuda-path", "DIR", options_.cuda_path, "The CUDA Toolkit");
   }
 
+  void declare_family() {
+    values("--each", "NAME=EXPR", flags_.each, "Build a member for each value; the caller picks");
+    value("-j", "N", flags_.jobs, "Compilations at once (one for each core)");
+  }
+
+  void declare_picture() {
+    group_ = "Output";
+    value("--buffer", "NAME", options_.drawn_buffer, "The fragment or shared tile");
+    value("-o", "OUT", command_.output, "The SVG file (standard output)");
+  }
+
   void declare_output() {
     group_ = "Output";
     value("-o", "OUT", command_.output, "The file to write; - is standard output");
     value("--emit", "KIND", flags_.emit, join(kind_names()) + " (from OUT's suffix)");
     flag("--MD", flags_.dependencies, "Also write a dependency file for Make or Ninja");
     value("--MF", "FILE", command_.dependency_file, "Its name (OUT, with the suffix .d)");
+    flag("--MP", command_.phony_dependencies, "Let Make survive the removal of an import");
+    value("--host-triple", "TRIPLE", options_.host_triple,
+          "The object's host: x86_64-linux-gnu or aarch64-linux-gnu (this one)");
   }
 
   void declare_device() {
@@ -175,10 +199,14 @@ class Declarer {
   }
 
   void declare_messages() {
-    group_ = "Messages";
+    group_ = kMessageGroup;
+    value("--diagnostics", "text|json", flags_.format, "JSON is one object a line (text)");
+    value("--color", "auto|always|never", flags_.colour, "On a terminal (auto)");
+    if (command_.verb == Verb::List || command_.verb == Verb::Tune) return;
     flag("--Werror", options_.warnings_are_errors, "Make warnings errors");
-    flag("--remarks", command_.remarks, "Say what the compiler decided, at its line");
-    flag("--report", options_.report, "Show each kernel's registers and memory");
+    flag("--remarks", command_.messages.remarks, "Say what the compiler decided, at its line");
+    if (command_.verb != Verb::Layout)
+      flag("--report", options_.report, "Show each kernel's registers and memory");
     flag("--time-passes", command_.time_passes, "Show the time of each stage");
     values("--print-after", "PASS", options_.print_after,
            "Print the IR after PASS, frontend or all");
@@ -278,9 +306,38 @@ const compiler::Kind& choose_kind(const Flags& flags, const std::string& output)
                      output, join(suffixes)));
 }
 
+void check_host(const compiler::Options& options) {
+  const std::string& triple = options.host_triple;
+  if (!codegen::is_supported_host(triple))
+    misuse(
+        fmt::format("--host-triple takes a 64-bit Linux on x86_64 or aarch64, such as "
+                    "aarch64-linux-gnu, not '{}'",
+                    triple));
+  if (options.emit == compiler::Emit::Shared && !codegen::is_this_host(triple))
+    misuse(
+        fmt::format("tirc links only for its own host; write an object, and link it with a "
+                    "compiler for {}",
+                    triple));
+}
+
+void settle_picture(const Flags& flags, Command& command) {
+  compiler::Options& options = command.options;
+  options.emit = compiler::Emit::Layout;
+  if (options.drawn_buffer.empty()) misuse("name a fragment or a shared tile with --buffer");
+  if (command.output.empty()) command.output = "-";
+  if (flags.architectures.empty()) options.targets = {compiler::newest(options.targets)};
+  if (options.targets.size() > 1) misuse("a picture shows one architecture; give --arch just one");
+}
+
 void settle_output(const Flags& flags, Command& command) {
   const compiler::Kind& kind = choose_kind(flags, command.output);
   command.options.emit = kind.emit;
+  check_host(command.options);
+  if (!flags.each.empty() && kind.emit < compiler::Emit::Object)
+    misuse(
+        fmt::format("a family needs the C function of obj or shared output; for {} output, "
+                    "compile each member with -D",
+                    kind.name));
   if (command.output.empty() && !kind.is_text) misuse("name the output with -o");
   if (command.output.empty()) command.output = "-";
 
@@ -320,16 +377,19 @@ double parse_tolerance(const std::string& text) {
   return value;
 }
 
-void check_axes(const Command& command) {
+std::vector<frontend::Binding> parse_axes(const char* flag, const Words& words,
+                                          const compiler::Options& options) {
+  const std::vector<frontend::Binding> axes = split_assignments<frontend::Binding>(flag, words);
   Words names;
-  for (const frontend::Binding& define : command.options.defines) names.push_back(define.name);
-  for (const frontend::Binding& axis : command.tune.axes) {
+  for (const frontend::Binding& define : options.defines) names.push_back(define.name);
+  for (const frontend::Binding& axis : axes) {
     for (std::string& name : CLI::detail::split(axis.name, ',')) {
       if (std::find(names.begin(), names.end(), CLI::detail::trim(name)) != names.end())
-        misuse(fmt::format("--try {}: a -D or another --try also binds it", name));
+        misuse(fmt::format("{0} {1}: a -D or another {0} also binds it", flag, name));
       names.push_back(name);
     }
   }
+  return axes;
 }
 
 // Where building and timing are apart, each refuses the options of the other.
@@ -340,6 +400,7 @@ void check_tuning_step(const CLI::App& app, const Command& command) {
   for (const CLI::Option* option : app.get_options()) {
     const std::string name = option->get_name();
     if (option->count() == 0 || name == "FILE" || name == "-o") continue;
+    if (option->get_group() == kMessageGroup) continue;
     const bool builds = option->get_group() == kSourceGroup || name == "--try" || name == "-j" ||
                         name == "--Werror";
     if (builds ? only_times : only_builds)
@@ -351,20 +412,28 @@ void check_tuning_step(const CLI::App& app, const Command& command) {
 void settle_tuning(const Flags& flags, Command& command) {
   if (command.output.empty()) misuse("name the output with -o");
   runner::TuneOptions& tune = command.tune;
-  tune.axes = split_assignments<frontend::Binding>("--try", flags.axes);
-  check_axes(command);
+  tune.axes = parse_axes("--try", flags.axes, command.options);
   tune.expected = split_assignments<runner::Assignment>("--expect", flags.expected);
   if (!tune.expected.empty() && !tune.checked.empty())
     misuse("--expect already says which tensors to compare; drop --check");
   if (!flags.tolerance.empty()) tune.tolerance = parse_tolerance(flags.tolerance);
   if (!flags.timeout.empty()) tune.timeout_seconds = parse_count("--timeout", flags.timeout, 1);
-  if (!flags.jobs.empty()) tune.jobs = parse_count("-j", flags.jobs, 1);
+  tune.jobs = command.options.jobs;
+}
+
+void settle_messages(const Flags& flags, MessageStyle& style) {
+  check_choice("--diagnostics", flags.format, {"text", "json"});
+  style.json = flags.format == "json";
+  check_choice("--color", flags.colour, {"auto", "always", "never"});
+  if (flags.colour != "auto") style.colour = flags.colour == "always";
 }
 
 void settle(const Flags& flags, Command& command) {
   compiler::Options& options = command.options;
   if (options.input.empty()) misuse("no input file");
   options.defines = split_assignments<frontend::Binding>("-D", flags.defines);
+  options.axes = parse_axes("--each", flags.each, options);
+  if (!flags.jobs.empty()) options.jobs = parse_count("-j", flags.jobs, 1);
   options.limits = parse_limits(flags.limits);
   options.targets = parse_targets(flags.architectures);
   const bool runs = command.verb == Verb::Run || command.verb == Verb::Tune;
@@ -380,6 +449,7 @@ void settle(const Flags& flags, Command& command) {
 
   options.emit = command.verb == Verb::Run ? compiler::Emit::Shared : compiler::Emit::Nothing;
   if (command.verb == Verb::Compile) settle_output(flags, command);
+  if (command.verb == Verb::Layout) settle_picture(flags, command);
   if (runs) settle_run(flags, command.run);
   if (command.verb == Verb::Tune) settle_tuning(flags, command);
 }
@@ -393,41 +463,62 @@ const VerbRow& take_verb(Words& words) {
   return kVerbs[0];
 }
 
-void refuse_extras(const Words& extras, const std::string& input) {
+[[noreturn]] void refuse_option(const CLI::App& app, const std::string& word) {
+  Words known;
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) {
+      const bool has_one_dash = std::ranges::count(kOneDashFlags, "-" + name) > 0;
+      known.push_back((has_one_dash ? "-" : "--") + name);
+    }
+  }
+  const std::string name = word.substr(0, word.find('='));
+  misuse(fmt::format("unknown option '{}'{}", name,
+                     name.size() > 2 ? trace::suggestion(name, known) : ""));
+}
+
+[[noreturn]] void refuse_command(const std::string& word) {
+  Words known;
+  for (const VerbRow& row : kVerbs) known.emplace_back(row.word);
+  misuse(fmt::format("unknown command '{}'{}", word, trace::suggestion(word, known)));
+}
+
+void refuse_extras(const CLI::App& app, const std::string& input) {
+  const Words extras = app.remaining();
   for (const std::string& extra : extras)
-    if (extra.starts_with('-') && extra != "--") misuse(fmt::format("unknown option '{}'", extra));
+    if (extra.starts_with('-') && extra != "--") refuse_option(app, extra);
   for (const std::string& extra : extras) {
     if (extra == "--") continue;
-    if (toolkit::suffix_of(input).empty()) misuse(fmt::format("unknown command '{}'", input));
+    if (toolkit::suffix_of(input).empty()) refuse_command(input);
     misuse(fmt::format("unexpected argument '{}'; tirc takes one file", extra));
   }
 }
 
 }  // namespace
 
-std::optional<Command> parse_command_line(int argc, const char* const* argv) {
+bool parse_command_line(int argc, const char* const* argv, Command& command) {
   Words words(argv + 1, argv + argc);
   const VerbRow& row = take_verb(words);
   CLI::App app(row.summary, row.word.empty() ? "tirc" : fmt::format("tirc {}", row.word));
   app.footer(row.footer)->allow_extras();
-  Command command = {row.verb};
+  command.verb = row.verb;
   Flags flags;
   Declarer(app, command, flags).declare();
   try {
     app.parse(respell(words));
   } catch (const CLI::CallForHelp&) {
     fmt::print("{}", help_text(app));
-    return std::nullopt;
+    return false;
   } catch (const CLI::CallForVersion& version) {
     fmt::print("{}\n", version.what());
-    return std::nullopt;
+    return false;
   } catch (const CLI::Error& error) {
     misuse(error.what());
   }
-  refuse_extras(app.remaining(), command.options.input);
+  settle_messages(flags, command.messages);
+  refuse_extras(app, command.options.input);
   settle(flags, command);
   if (command.verb == Verb::Tune) check_tuning_step(app, command);
-  return command;
+  return true;
 }
 
 }  // namespace tirc::driver

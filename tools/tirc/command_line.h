@@ -1,16 +1,16 @@
 // What the user asked of tirc; docs/command-line.md is the manual.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "compiler/options.h"
 #include "runner/run.h"
 #include "runner/tune/tune.h"
+#include "tools/tirc/messages.h"
 
 namespace tirc::driver {
 
-enum class Verb { Compile, Check, List, Run, Tune };
+enum class Verb { Compile, Check, List, Run, Tune, Layout };
 
 struct Command {
   Verb verb = Verb::Compile;
@@ -20,7 +20,8 @@ struct Command {
   std::string output;
   std::string companion;        // Where the header or manifest goes; empty for nowhere.
   std::string dependency_file;  // Empty for none.
-  bool remarks = false;
+  bool phony_dependencies = false;
+  MessageStyle messages;
   bool time_passes = false;
 };
 
@@ -28,7 +29,7 @@ struct UsageError {
   std::string message;
 };
 
-// Null once it has answered --help or --version. Throws UsageError.
-std::optional<Command> parse_command_line(int argc, const char* const* argv);
+// False once it has answered --help or --version. Throws UsageError, with `command.messages` set.
+bool parse_command_line(int argc, const char* const* argv, Command& command);
 
 }  // namespace tirc::driver

@@ -1,11 +1,9 @@
 // The tirc program: carries out one command, prints its messages, and chooses the exit status.
-#include <unistd.h>
-
 #include <cstdio>
-#include <cstdlib>
 
 #include "codegen/toolkit/cleanup.h"
 #include "compiler/compiler.h"
+#include "compiler/family.h"
 #include "compiler/outputs.h"
 #include "compiler/tables.h"
 #include "tools/tirc/command_line.h"
@@ -15,26 +13,10 @@ namespace {
 
 enum ExitStatus { Done, Refused, Usage };
 
-bool wants_colour() {
-  const char* terminal = std::getenv("TERM");
-  const char* no_colour = std::getenv("NO_COLOR");
-  return isatty(STDERR_FILENO) && terminal && std::string_view(terminal) != "dumb" &&
-         !(no_colour && *no_colour);
-}
-
-void print(const Diagnostic& diagnostic) {
-  std::fputs(render(diagnostic, wants_colour()).c_str(), stderr);
-}
-
-void print(const Diagnostics& diagnostics, const Command& command) {
-  for (const Diagnostic& diagnostic : diagnostics.all())
-    if (command.remarks || diagnostic.severity != Severity::Remark) print(diagnostic);
-}
-
 std::optional<compiler::Compilation> compile(const Command& command) {
   Diagnostics diagnostics;
   std::optional<compiler::Compilation> result = compiler::compile(command.options, diagnostics);
-  print(diagnostics, command);
+  print(diagnostics, command.messages);
   if (result && command.time_passes) fmt::print(stderr, "{}", compiler::time_table(*result));
   if (result && command.options.report)
     fmt::print(command.output == "-" ? stderr : stdout, "{}", compiler::resource_table(*result));
@@ -49,7 +31,8 @@ bool compile_to_files(const Command& command) {
   if (!command.companion.empty()) files.push_back({command.companion, result->companion});
   if (!command.dependency_file.empty())
     files.push_back(
-        {command.dependency_file, compiler::dependency_rule(command.output, result->inputs)});
+        {command.dependency_file,
+         compiler::dependency_rule(command.output, result->inputs, command.phony_dependencies)});
   compiler::write_outputs(files, result->inputs);
   return true;
 }
@@ -62,15 +45,24 @@ bool list(const Command& command) {
     for (const std::string& name : entry.needs) text += " " + name;
     text += "\n";
   }
-  print(diagnostics, command);
+  print(diagnostics, command.messages);
   compiler::write_outputs({{"-", text}});
   return !diagnostics.has_errors();
+}
+
+// Only the member that will run is compiled.
+void choose_member(Command& command) {
+  std::vector<frontend::Binding> values;
+  for (const auto& [name, value] : command.run.inputs) values.push_back({name, value});
+  for (const frontend::Binding& key : compiler::narrow_to_member(command.options, values))
+    std::erase_if(command.run.inputs, [&](const auto& input) { return input.name == key.name; });
 }
 
 bool run(Command command) {
   const runner::Placement placement =
       runner::choose_placement(command.run, command.options.targets);
   command.options.targets = {placement.target};
+  if (!command.options.axes.empty()) choose_member(command);
   const std::optional<compiler::Compilation> result = compile(command);
   return result && runner::run(*result, placement, command.run);
 }
@@ -78,6 +70,7 @@ bool run(Command command) {
 bool perform(const Command& command) {
   switch (command.verb) {
     case Verb::Compile:
+    case Verb::Layout:
       return compile_to_files(command);
     case Verb::Check:
       return compile(command).has_value();
@@ -93,20 +86,19 @@ bool perform(const Command& command) {
 }
 
 ExitStatus run_command_line(int argc, const char* const* argv) {
-  std::optional<Command> command;
+  Command command;
   try {
-    command = parse_command_line(argc, argv);
+    if (!parse_command_line(argc, argv, command)) return Done;
   } catch (const UsageError& error) {
-    print({Severity::Error, {}, error.message, {{{}, "see 'tirc --help'"}}});
+    print({Severity::Error, {}, error.message, {{{}, "see 'tirc --help'"}}}, command.messages);
     return Usage;
   }
-  if (!command) return Done;
 
   toolkit::install_signal_cleanup();
   bool done = false;
   Diagnostics failures;
-  compiler::report_failures(failures, [&] { done = perform(*command); });
-  print(failures, *command);
+  compiler::report_failures(failures, [&] { done = perform(command); });
+  print(failures, command.messages);
   return done ? Done : Refused;
 }
 

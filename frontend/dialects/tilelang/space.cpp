@@ -29,29 +29,30 @@ frontend::Binding spell(Session& session, Bindings& bindings, const std::string&
   const std::string plain = session.str(value);
   for (const std::string& text : {shown, plain, "T." + plain})
     if (reads_back(session, bindings, text, value)) return {name, text};
-  throw CompileError({}, fmt::format("cannot tune `{}` over {}, which no configuration file can "
-                                     "hold; tune a number or a string that selects it",
+  throw CompileError({}, fmt::format("cannot vary `{}` over {}, which no configuration file can "
+                                     "hold; vary a number or a string that selects it",
                                      name, shown));
 }
 
-Space items_of(Session& session, Bindings& bindings, const frontend::Binding& axis) {
+Space items_of(Session& session, Bindings& bindings, const frontend::Binding& axis,
+               std::string_view flag) {
   std::string spaced = axis.name;
   std::replace(spaced.begin(), spaced.end(), ',', ' ');
   const std::vector<std::string> names = trace::split_names(spaced);
-  const Value all = bindings.evaluate(axis.expression, fmt::format("<--try {}>", axis.name));
+  const Value all = bindings.evaluate(axis.expression, fmt::format("<{} {}>", flag, axis.name));
   const bool is_single = !all.object() || all.as_str();
   Space items;
   for (const Value& item : is_single ? eval::Values{all} : session.to_values(all)) {
     const eval::Values alone = {item};
     const eval::Values* values = names.size() == 1 ? &alone : item.as_sequence();
     if (!values || values->size() != names.size())
-      throw CompileError({}, fmt::format("--try {} needs tuples of {} values, not {}", axis.name,
+      throw CompileError({}, fmt::format("{} {} needs tuples of {} values, not {}", flag, axis.name,
                                          names.size(), session.repr(item)));
     frontend::Configuration& configuration = items.emplace_back();
     for (size_t index = 0; index < names.size(); ++index)
       configuration.push_back(spell(session, bindings, names[index], (*values)[index]));
   }
-  if (items.empty()) throw CompileError({}, fmt::format("--try {} has no values", axis.name));
+  if (items.empty()) throw CompileError({}, fmt::format("{} {} has no values", flag, axis.name));
   return items;
 }
 
@@ -70,12 +71,12 @@ Space space_of_dicts(Session& session, Bindings& bindings, const Value& configs)
 }
 
 Space space_of_axes(Session& session, Bindings& bindings,
-                    const std::vector<frontend::Binding>& axes) {
+                    const std::vector<frontend::Binding>& axes, std::string_view flag) {
   Space space(1);
   for (const frontend::Binding& axis : axes) {
-    const Space items = items_of(session, bindings, axis);
+    const Space items = items_of(session, bindings, axis, flag);
     if (space.size() * items.size() > kLargestSpace)
-      throw CompileError({}, fmt::format("--try gives over {} combinations", kLargestSpace));
+      throw CompileError({}, fmt::format("{} gives over {} combinations", flag, kLargestSpace));
     Space longer;
     for (const frontend::Configuration& head : space) {
       for (const frontend::Configuration& tail : items) {

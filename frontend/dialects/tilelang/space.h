@@ -12,6 +12,6 @@ using Space = std::vector<frontend::Configuration>;
 Space space_of_dicts(trace::Session& session, trace::Bindings& bindings,
                      const eval::Value& configs);
 Space space_of_axes(trace::Session& session, trace::Bindings& bindings,
-                    const std::vector<frontend::Binding>& axes);
+                    const std::vector<frontend::Binding>& axes, std::string_view flag);
 
 }  // namespace tirc::tilelang

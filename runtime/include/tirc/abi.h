@@ -25,11 +25,12 @@ extern "C" {
 #define TIRC_UNKNOWN_SIZE INT64_MIN
 
 /* One argument. A tensor is `pointer`; any integer, boolean or size is `integer`; any
-   floating-point scalar is `real`. */
+   floating-point scalar is `real`; a family's key that is no number is `text`. */
 typedef union tirc_value {
   void* pointer;
   int64_t integer;
   double real;
+  const char* text;
 } tirc_value;
 
 /* The exported NAME_packed: the arguments of NAME before the stream, in the same order. */
@@ -39,11 +40,17 @@ typedef int tirc_set_device_function(tirc_device* device);
 
 /* ---- What an object holds ---- */
 
-enum { TIRC_PARAMETER_TENSOR = 0, TIRC_PARAMETER_INTEGER = 1, TIRC_PARAMETER_REAL = 2 };
+enum {
+  TIRC_PARAMETER_TENSOR = 0,
+  TIRC_PARAMETER_INTEGER = 1,
+  TIRC_PARAMETER_REAL = 2,
+  TIRC_PARAMETER_TEXT = 3
+};
 enum {
   TIRC_PARAMETER_USED = 1,    /* A kernel reads or writes the tensor. */
   TIRC_PARAMETER_WRITTEN = 2, /* A kernel writes it. */
-  TIRC_PARAMETER_SHAPED = 4   /* Its type and shape are known; otherwise it is a bare address. */
+  TIRC_PARAMETER_SHAPED = 4,  /* Its type and shape are known; otherwise it is a bare address. */
+  TIRC_PARAMETER_INFERRED = 8 /* A size that DLPack tensors give. */
 };
 
 typedef struct tirc_parameter {
@@ -79,10 +86,17 @@ typedef struct tirc_plan {
   /* Calls the functions at the end of this file, and stops at the first that fails. It has no
      other effect, so the runtime rehearses it to find faults before it touches a device. */
   int (*run)(tirc_call* call, const tirc_value* arguments);
-  /* An upper bound on what `run` takes as temporaries. Reads no tensor among `arguments`.
-   */
+  /* An upper bound on what `run` takes as temporaries. Reads no tensor among `arguments`. */
   uint64_t (*workspace_bytes)(const tirc_value* arguments);
 } tirc_plan;
+
+/* Entries with the same parameters, among which a call's last few arguments, the keys, choose. */
+typedef struct tirc_family {
+  uint32_t key_count;
+  uint32_t member_count;
+  const struct tirc_entry* const* members; /* They do not take the keys. */
+  const tirc_value* keys;                  /* `key_count` for each member in turn. */
+} tirc_family;
 
 typedef struct tirc_entry {
   uint32_t abi_version; /* This field and `name` stay where they are in every version. */
@@ -99,7 +113,8 @@ typedef struct tirc_entry {
      where an absent tensor's numbers are negative, and gives TIRC_UNKNOWN_SIZE if it cannot. */
   void (*describe)(const tirc_value* arguments, int64_t* geometry);
   void (*infer)(const int64_t* geometry, tirc_value* arguments);
-  void** state; /* One writable word, null at first, that belongs to the runtime. */
+  void** state;              /* One writable word, null at first, that belongs to the runtime. */
+  const tirc_family* family; /* If not null, only the version, name and parameters are set too. */
 } tirc_entry;
 
 /* ---- What an object's exported functions call ---- */
@@ -111,6 +126,8 @@ int tirc_invoke_with_workspace(const tirc_entry* entry, const tirc_value* argume
 int tirc_invoke_dlpack(const tirc_entry* entry, tirc_value* arguments, void* stream);
 size_t tirc_workspace_bytes(const tirc_entry* entry, const tirc_value* arguments);
 int tirc_preload(const tirc_entry* entry);
+/* `arguments` are TVMFFIAnys. Returns as a TVM-FFI function does: 0, or -1 with an error raised. */
+int tirc_invoke_tvm_ffi(const tirc_entry* entry, const void* arguments, int32_t count);
 
 /* ---- What a plan calls ---- */
 

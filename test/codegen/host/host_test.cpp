@@ -230,6 +230,16 @@ TEST_F(Scale, ALibraryExportsItsEntryAndNotTheRuntime) {
   EXPECT_EQ(library.find("tirc_invoke"), nullptr);
 }
 
+TEST(Host, AClosedLibraryStartsAfresh) {
+  for (int round = 0; round < 2; ++round) {
+    Library library(scale_entry());
+    EXPECT_EQ(library.error(), "");
+    EXPECT_EQ(library.call("_preload"), TIRC_OK);
+    EXPECT_EQ(library.device.loads, 1);
+    EXPECT_EQ(library.call("_packed", nullptr, nullptr), TIRC_ERROR_INVALID_ARGUMENT);
+  }
+}
+
 // Passes `results`, computed from two arguments, to a kernel.
 HostEntry calculator(const std::string& name, const std::vector<Var>& inputs,
                      const Exprs& results) {

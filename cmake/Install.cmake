@@ -1,0 +1,39 @@
+# The installed tree and its packages. No installed file names the prefix, so the tree can move.
+# The folders are fixed, since tirc finds its runtime at ../lib.
+
+include(CMakePackageConfigHelpers)
+
+set(staged ${PROJECT_BINARY_DIR}/package)
+list(JOIN simulator_libraries " " simulator_flags)
+foreach(file tircConfig.cmake tirc.pc tirc-simulator.pc tirc.mk)
+  configure_file(cmake/package/${file}.in ${staged}/${file} @ONLY)
+endforeach()
+# Any host will do: for another one, the package compiles the runtime's source.
+write_basic_package_version_file(${staged}/tircConfigVersion.cmake COMPATIBILITY SameMajorVersion
+                                 ARCH_INDEPENDENT)
+
+install(TARGETS tirc tirc_runtime RUNTIME DESTINATION bin ARCHIVE DESTINATION lib)
+install(FILES ${simulated_device} DESTINATION lib)
+install(DIRECTORY runtime/include/ DESTINATION include)
+install(FILES ${staged}/tircConfig.cmake ${staged}/tircConfigVersion.cmake
+              cmake/package/TircKernels.cmake DESTINATION lib/cmake/tirc)
+install(FILES ${staged}/tirc.pc ${staged}/tirc-simulator.pc DESTINATION lib/pkgconfig)
+install(FILES ${staged}/tirc.mk DESTINATION share/tirc)
+install(DIRECTORY runtime DESTINATION share/tirc
+        FILES_MATCHING PATTERN *.h PATTERN *.cpp PATTERN include EXCLUDE)
+install(DIRECTORY docs DESTINATION share/doc/tirc)
+install(DIRECTORY examples/cmake examples/make examples/driver_api examples/decoder
+        DESTINATION share/doc/tirc/examples PATTERN build EXCLUDE)
+install(FILES LICENSE DESTINATION share/doc/tirc)
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_CONTACT "The tirc project")
+set(CPACK_PACKAGE_VENDOR "The tirc project")
+set(CPACK_PACKAGE_DESCRIPTION
+    "Compiles kernel files into objects that C and C++ programs link, with no Python.\nCompiling needs CUDA Toolkit 12.8 or later; running needs only the NVIDIA driver.")
+set(CPACK_PACKAGE_FILE_NAME tirc-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc | c-compiler")
+include(CPack)
