@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <ctime>
 
+#include "codegen/cuda_import/cuda_import.h"
 #include "codegen/device/device.h"
 #include "codegen/toolkit/binaries.h"
 #include "codegen/toolkit/files.h"
@@ -72,6 +73,8 @@ class Stages {
     if (options_.emit == Emit::Layout)
       build_.text = draw_layout(module_.host, options_.drawn_buffer, target_, build_.diagnostics);
     if (!toolkit_) return;
+    if (codegen::calls_cuda_source(module_)) stage("cuda-import", [&] { import_cuda_source(); });
+    if (build_.diagnostics.has_errors()) return;
     if (options_.emit == Emit::Llvm)
       stage("llvm", [&] { build_.text = codegen::emit_device_llvm(module_, target_, device()); });
     if (options_.emit < Emit::Ptx && options_.emit != Emit::Nothing && !options_.report) return;
@@ -148,7 +151,13 @@ class Stages {
     return true;
   }
 
-  codegen::DeviceOptions device() const { return {options_.optimize, toolkit_->libdevice()}; }
+  void import_cuda_source() {
+    imported_ = codegen::compile_cuda_source(module_, target_, *toolkit_, build_.diagnostics);
+  }
+
+  codegen::DeviceOptions device() const {
+    return {options_.optimize, toolkit_->libdevice(), imported_};
+  }
 
   void emit_ptx() {
     build_.code.ptx = codegen::emit_ptx(module_, target_, device());
@@ -156,9 +165,19 @@ class Stages {
       build_.code.kernel_symbols.push_back(codegen::kernel_symbol(kernel.name, target_));
   }
 
+  toolkit::Assembly run_ptxas() const {
+    try {
+      return toolkit::assemble(*toolkit_, build_.code.ptx, target_, options_.line_info);
+    } catch (const InternalError& error) {
+      if (imported_.empty()) throw;
+      throw CompileError(module_.host.location,
+                         "ptxas refuses this function; check the assembly in its CUDA source",
+                         {{{}, error.what()}});
+    }
+  }
+
   void assemble() {
-    toolkit::Assembly assembly =
-        toolkit::assemble(*toolkit_, build_.code.ptx, target_, options_.line_info);
+    toolkit::Assembly assembly = run_ptxas();
     build_.cubin = std::move(assembly.cubin);
     for (const toolkit::PtxasFinding& finding : assembly.log.findings) report(finding);
     if (!options_.report) return;
@@ -196,6 +215,7 @@ class Stages {
   const Target& target_ = build_.code.target;
   ir::Module& module_ = build_.code.module;
   std::vector<TileStatement> statements_;
+  std::string imported_;  // Bitcode.
 };
 
 }  // namespace

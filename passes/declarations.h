@@ -54,8 +54,11 @@ PassFunction unroll;
 
 // Turns each ShuffleElect into a test of the thread's number.
 PassFunction elect_threads;
-// Has one thread of the set issue each of the author's TMA copies and tcgen05 arrivals, and commits
-// or guards their cp.async copies.
+// Gives an mbarrier and a wait to each plain product into tensor memory, and to each multicast that
+// has none.
+PassFunction await_own_barriers;
+// Has one thread of the set issue each of the author's TMA copies, tcgen05 arrivals and grid
+// barriers, and commits or guards their cp.async copies.
 PassFunction issue_asynchronous_work;
 // Allocates the kernel's tensor memory, and gives each storage in it an address as its offset.
 PassFunction place_tensor_memory;

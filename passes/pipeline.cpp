@@ -19,6 +19,7 @@ constexpr Pass kPipeline[] = {
     {"find-thread-sets", find_thread_sets},
     {"add-fast-variants", add_fast_variants, kOptional},
     {"simplify", simplify},
+    {"await-own-barriers", await_own_barriers},
     {"issue-asynchronous-work", issue_asynchronous_work},
     {"place-tensor-memory", place_tensor_memory},
     {"expand-tensor-copies", expand_tensor_copies},

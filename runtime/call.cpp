@@ -84,6 +84,13 @@ tirc_status submit(const tirc_call& call, const tirc_launch& request) {
     const int64_t width = resident_width(launch, blocks);
     if (width < request.grid[0]) launch.grid.x = width;
   }
+  if (launch.cooperative) {
+    uint32_t blocks = 0;
+    TIRC_RETURN_IF_FAILED(report(call.entry, resident_blocks(device, kernel, launch, &blocks)));
+    TIRC_RETURN_IF_FAILED(
+        check_range(call, "the number of blocks that meet at a grid barrier on this device",
+                    int64_t{launch.grid.x} * launch.grid.y * launch.grid.z, 1, blocks));
+  }
   return report(call.entry, device.launch(launch));
 }
 

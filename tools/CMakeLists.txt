@@ -1,4 +1,5 @@
 add_subdirectory(tirc)
+add_subdirectory(tirc-cuda-import)
 if(TIRC_BUILD_TESTS)
   add_subdirectory(tirc-opt)
 endif()

@@ -1,4 +1,4 @@
-// What reaches beyond a block: clusters, launch control and dependent launches.
+// What reaches beyond a block: clusters, grid barriers, launch control and dependent launches.
 #include "codegen/device/emitter.h"
 
 namespace tirc::codegen::device {
@@ -7,29 +7,82 @@ namespace {
 using ir::Op;
 using llvm::Value;
 
+Value* in_block(Emitter& emitter, const ir::Expr& address, Value* rank) {
+  return emitter.intrinsic("mapa.shared.cluster",
+                           {emitter.memory().pointer(address_operand(address)), rank});
+}
+
 // The default .cta scope: a release at cluster scope would fence all of the GPU's memory.
 Value* arrive_remotely(Emitter& emitter, const ir::Call& call) {
   const ir::Address& barrier = address_operand(call.args[0]);
-  Value* remote = emitter.intrinsic(
-      "mapa.shared.cluster", {emitter.memory().pointer(barrier), emitter.emit_int32(call.args[1])});
+  Value* remote = in_block(emitter, call.args[0], emitter.emit_int32(call.args[1]));
   return emitter.memory().accessing(barrier.view,
                                     emitter.intrinsic("mbarrier.arrive.scope.cta.space.cluster",
                                                       {remote, emitter.builder().getInt32(1)}));
 }
 
-Value* multicast(Emitter& emitter, const ir::Call& call) {
-  llvm::IRBuilder<>& builder = emitter.builder();
-  Values operands = {shared_address(emitter, call.args[0]), emitter.emit(call.args[1]),
-                     shared_address(emitter, call.args[2]),
-                     builder.CreateTrunc(emitter.emit_int32(call.args[3]), builder.getInt16Ty())};
-  const auto coordinates = llvm::ArrayRef(call.args).drop_front(operands.size());
+// `operands` are those of the call before its coordinates.
+Value* load_box(Emitter& emitter, const ir::Call& call, Values operands, const char* form,
+                const char* tail) {
+  const size_t first = operands.size();
+  const auto coordinates = llvm::ArrayRef(call.args).drop_front(first);
   for (const ir::Expr& coordinate : coordinates) operands.push_back(emitter.emit_int32(coordinate));
   const std::string text = fmt::format(
-      "cp.async.bulk.tensor.{}d.shared::cluster.global.tile.mbarrier::complete_tx::bytes"
-      ".multicast::cluster [$0], [$1, {{{}}}], [$2], $3;",
-      coordinates.size(), operand_list(4, coordinates.size()));
+      "cp.async.bulk.tensor.{}d.shared::cluster.global.tile.mbarrier::complete_tx::bytes{} "
+      "[$0], [$1, {{{}}}], [$2]{};",
+      coordinates.size(), form, operand_list(first, coordinates.size()), tail);
   return emitter.memory().accessing(address_operand(call.args[0]).view,
                                     emitter.assembly(text, {}, operands));
+}
+
+Value* multicast(Emitter& emitter, const ir::Call& call) {
+  llvm::IRBuilder<>& builder = emitter.builder();
+  const Values operands = {
+      shared_address(emitter, call.args[0]), emitter.emit(call.args[1]),
+      shared_address(emitter, call.args[2]),
+      builder.CreateTrunc(emitter.emit_int32(call.args[3]), builder.getInt16Ty())};
+  return load_box(emitter, call, operands, ".multicast::cluster", ", $3");
+}
+
+Value* load_for_pair(Emitter& emitter, const ir::Call& call) {
+  llvm::IRBuilder<>& builder = emitter.builder();
+  Value* barrier = in_block(emitter, call.args[2], builder.getInt32(0));
+  const Values operands = {shared_address(emitter, call.args[0]), emitter.emit(call.args[1]),
+                           builder.CreatePtrToInt(barrier, builder.getInt32Ty())};
+  return load_box(emitter, call, operands, ".cta_group::2", "");
+}
+
+Value* store_remotely(Emitter& emitter, const ir::Call& call) {
+  Value* remote = in_block(emitter, call.args[0], emitter.emit_int32(call.args[2]));
+  return emitter.memory().accessing(
+      address_operand(call.args[0]).view,
+      emitter.builder().CreateStore(emitter.to_stored(emitter.emit(call.args[1])), remote));
+}
+
+// A cooperative launch comes with a counter, 4 bytes past the address in two special registers.
+// Each block adds to it so that the sum of one round is 2^31, and waits for the top bit to change.
+Value* meet_grid(Emitter& emitter) {
+  llvm::IRBuilder<>& builder = emitter.builder();
+  const auto special = [&](const std::string& name) {
+    return emitter.intrinsic("read.ptx.sreg." + name);
+  };
+  Value* counter = emitter.join({special("envreg2"), special("envreg1")}, builder.getInt64Ty());
+  Value* blocks = builder.getInt32(1);
+  Value* index_bits = builder.getInt32(0);
+  for (const char axis : {'x', 'y', 'z'}) {
+    blocks = builder.CreateMul(blocks, special(fmt::format("nctaid.{}", axis)));
+    index_bits = builder.CreateOr(index_bits, special(fmt::format("ctaid.{}", axis)));
+  }
+  Value* share = builder.CreateSelect(builder.CreateIsNull(index_bits),
+                                      builder.CreateSub(builder.getInt32((1U << 31) + 1), blocks),
+                                      builder.getInt32(1));
+  Value* before = emitter.assembly("atom.add.release.gpu.u32 $0, [$1+4], $2;",
+                                   {builder.getInt32Ty()}, {counter, share});
+  return spin_until(emitter, [&] {
+    Value* now =
+        emitter.assembly("ld.acquire.gpu.u32 $0, [$1+4];", {builder.getInt32Ty()}, {counter});
+    return builder.CreateIsNeg(builder.CreateXor(now, before));
+  });
 }
 
 Value* try_cancel(Emitter& emitter, const ir::Call& call, const char* form) {
@@ -74,6 +127,14 @@ Value* emit_cluster(Emitter& emitter, const ir::Call& call) {
       return arrive_remotely(emitter, call);
     case Op::TmaLoadMulticast:
       return multicast(emitter, call);
+    case Op::TmaLoadPaired:
+      return load_for_pair(emitter, call);
+    case Op::StoreRemote:
+      return store_remotely(emitter, call);
+    case Op::FenceCluster:
+      return emitter.assembly("fence.acq_rel.cluster;", {}, {});
+    case Op::SyncGrid:
+      return meet_grid(emitter);
     case Op::GridDependencyWait:
       return emitter.assembly("griddepcontrol.wait;", {}, {});
     case Op::GridDependencyLaunch:

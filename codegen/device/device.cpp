@@ -10,6 +10,7 @@
 
 #include <mutex>
 
+#include "codegen/device/imported.h"
 #include "codegen/device/kernel.h"
 #include "codegen/device/optimize.h"
 
@@ -68,6 +69,8 @@ class DeviceModule {
     std::string faults;
     llvm::raw_string_ostream stream(faults);
     TIRC_CHECK(!llvm::verifyModule(module_, &stream), "invalid LLVM IR: {}", faults);
+    if (!options.imported.empty())
+      device::link_imported(module_, options.imported, source.host.location);
     device::optimize(module_, *machine_, target, options, fast_math);
   }
 

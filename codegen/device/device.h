@@ -12,6 +12,7 @@ namespace tirc::codegen {
 struct DeviceOptions {
   bool optimize = true;        // False for -O0.
   std::string libdevice_path;  // libdevice.10.bc; read only if a kernel needs it.
+  std::string imported;        // Bitcode of the module's CUDA source, if a kernel calls it.
 };
 
 // What a DeviceFunction is called in the PTX for `target`.

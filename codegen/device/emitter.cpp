@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "codegen/device/imported.h"
 #include "ir/visitor.h"
 
 namespace tirc::codegen::device {
@@ -118,6 +119,8 @@ Value* Emitter::emit_operation(const ir::Expr& expr, const ir::Call& call) {
                         llvm::ArrayRef(call.args).drop_front());
     case Op::Dp4a:
       return intrinsic("idp4a.s.s", {emit(call.args[0]), emit(call.args[1]), emit(call.args[2])});
+    case Op::CallExtern:
+      return emit_imported_call(*this, call, type);
     case Op::GridSize:
       return intrinsic("read.ptx.sreg.nctaid.x");
     default:

@@ -83,6 +83,8 @@ llvm::Value* shared_address(Emitter& emitter, const ir::Expr& address);
 std::string ptx_type(ir::Type type);
 // "$first, $first+1, ..." for inline PTX.
 std::string operand_list(size_t first, size_t count);
+// A loop around what `poll` emits, until that gives true.
+llvm::Value* spin_until(Emitter& emitter, llvm::function_ref<llvm::Value*()> poll);
 // Tells ptxas not to unroll the loop that `back_edge` closes.
 void forbid_unrolling(llvm::Instruction* back_edge);
 

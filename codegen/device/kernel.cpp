@@ -67,7 +67,8 @@ void bind_parameters(Emitter& emitter, llvm::Function& function) {
     llvm::AttrBuilder attributes(function.getContext());
     if (parameter.tensor) {
       // LLVM takes noalias to mean that no barrier lets another thread's writes through.
-      // It also makes loads of a read-only tensor free to rise above the wait for the kernel before.
+      // It also makes loads of a read-only tensor free to rise above the wait for the kernel
+      // before.
       const bool starts_early = emitter.kernel().options.dependent_launch;
       if (!parameter.may_alias && !(parameter.written && shares_writes) && !starts_early) {
         attributes.addAttribute(llvm::Attribute::NoAlias);
@@ -158,7 +159,9 @@ class StatementEmitter {
     const std::string text = fmt::format("{}:{}: assertion failed: {}\n",
                                          location.file ? location.file->path : "unknown",
                                          location.line, assertion.message);
-    emit_print(emitter_, llvm::join(llvm::split(text, '%'), "%%"), {});
+    // Printing is a call, which would have ptxas serialise the kernel's wgmma.
+    if (!assertion.message.empty())
+      emit_print(emitter_, llvm::join(llvm::split(text, '%'), "%%"), {});
     builder_.CreateIntrinsic(llvm::Intrinsic::trap, {});
     builder_.CreateUnreachable();
     continue_in(passed);

@@ -2,6 +2,7 @@
 
 #include <llvm/IR/Module.h>
 
+#include "codegen/cuda_import/wrapper.h"
 #include "codegen/device/emitter.h"
 #include "ir/visitor.h"
 
@@ -78,6 +79,9 @@ Memory::Memory(Emitter& emitter, const ir::Stmt& body)
   ir::visit_exprs(body, [&](const ir::Expr& expr) {
     if (const auto* load = expr.as<ir::Load>()) note(load->view, load->indices, expr.type());
     if (const auto* at = expr.as<ir::Address>()) note(at->view, at->indices, at->view.type);
+    if (const ir::Call* foreign = ir::as_call(expr, ir::Op::CallExtern))
+      for (const ir::Expr& argument : foreign->args)
+        if (const ir::Address* at = pointee(argument)) arrays_.insert(at->view.storage->id);
   });
 }
 

@@ -15,7 +15,8 @@ class Emitter;
 inline constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 
 // A local storage whose indices are all constant is a row of cells, each one GPU register: two
-// float16 share a cell. Any other is an array in the thread's stack frame.
+// float16 share a cell. Any other, and any that foreign code points into, is an array in the
+// thread's stack frame.
 class Memory {
  public:
   Memory(Emitter& emitter, const ir::Stmt& body);

@@ -14,13 +14,15 @@
 #include <llvm/Transforms/Utils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "codegen/device/imported.h"
 #include "codegen/device/packing.h"
 
 namespace tirc::codegen::device {
 namespace {
 
-bool is_kernel(const llvm::Function& function) {
-  return function.getCallingConv() == llvm::CallingConv::PTX_Kernel;
+// Any other function is inlined.
+bool is_emitted(const llvm::Function& function) {
+  return function.getCallingConv() == llvm::CallingConv::PTX_Kernel || stays_a_function(function);
 }
 
 void run(llvm::Module& module, llvm::TargetMachine& machine,
@@ -79,7 +81,7 @@ void inline_calls(llvm::Function& kernel) {
   while (!calls.empty()) {
     llvm::CallBase* call = calls.pop_back_val();
     const llvm::Function* callee = call->getCalledFunction();
-    if (!callee || callee->isDeclaration()) continue;
+    if (!callee || callee->isDeclaration() || is_emitted(*callee)) continue;
     llvm::InlineFunctionInfo inlined;
     TIRC_CHECK(llvm::InlineFunction(*call, inlined).isSuccess(), "{} cannot be inlined",
                callee->getName().str());
@@ -89,32 +91,35 @@ void inline_calls(llvm::Function& kernel) {
 
 void remove_library(llvm::Module& module) {
   for (llvm::Function& function : module) {
-    if (!is_kernel(function) && !function.isDeclaration()) function.deleteBody();
+    if (!is_emitted(function) && !function.isDeclaration()) function.deleteBody();
   }
   const auto remove_if_unused = [](llvm::GlobalValue& value) {
     value.removeDeadConstantUsers();
     if (value.use_empty()) value.eraseFromParent();
   };
   for (llvm::Function& function : llvm::make_early_inc_range(module)) {
-    if (!is_kernel(function)) remove_if_unused(function);
+    if (!is_emitted(function)) remove_if_unused(function);
   }
   for (auto& variable : llvm::make_early_inc_range(module.globals())) remove_if_unused(variable);
 }
 
-void inline_libdevice(llvm::Module& module, llvm::TargetMachine& machine, const Target& target,
-                      const std::string& path, bool fast_math) {
+void inline_libraries(llvm::Module& module, llvm::TargetMachine& machine, const Target& target,
+                      const DeviceOptions& options, bool fast_math) {
   const auto is_needed = [](const llvm::Function& function) {
     return function.getName().starts_with("__nv_") && !function.use_empty();
   };
-  if (llvm::none_of(module, is_needed)) return;
-  link_libdevice(module, path);
+  const bool has_imports = !options.imported.empty();
+  if (!has_imports && llvm::none_of(module, is_needed)) return;
+  link_libdevice(module, options.libdevice_path);
   answer_reflection(module, target, fast_math);
   // Settles those answers once, not in every copy.
   run(module, machine, {llvm::createEarlyCSEPass(), llvm::createCFGSimplificationPass()});
   for (llvm::Function& function : module) {
-    if (is_kernel(function)) inline_calls(function);
+    if (is_emitted(function)) inline_calls(function);
   }
   remove_library(module);
+  // The arrays that foreign code pointed into can now go back to registers.
+  if (has_imports) run(module, machine, {llvm::createSROAPass()});
 }
 
 // LLVM forgets the location of an access that it hoists, which would leave the access under the
@@ -138,7 +143,8 @@ class AccessLocations {
     }
     for (llvm::Function& function : module) {
       for (llvm::Instruction& instruction : llvm::instructions(function)) {
-        if (instruction.mayReadOrWriteMemory() && !instruction.getDebugLoc()) {
+        if (instruction.mayReadOrWriteMemory() && !instruction.getDebugLoc() &&
+            function.getSubprogram()) {
           instruction.setDebugLoc(
               llvm::DILocation::get(module.getContext(), 0, 0, function.getSubprogram()));
         }
@@ -157,9 +163,10 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& 
   run(module, machine,
       {llvm::createPromoteMemoryToRegisterPass(), llvm::createEarlyCSEPass(),
        llvm::createDeadCodeEliminationPass()});
-  for (llvm::Function& function : module) pair_lanes(function, target);
+  for (llvm::Function& function : module)
+    if (function.getSubprogram()) pair_lanes(function, target);
   const AccessLocations locations(module);
-  inline_libdevice(module, machine, target, options.libdevice_path, fast_math);
+  inline_libraries(module, machine, target, options, fast_math);
   if (options.optimize) {
     // Nothing here duplicates code: the passes have already decided what is unrolled or split.
     run(module, machine,

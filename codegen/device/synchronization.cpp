@@ -69,23 +69,29 @@ Value* mbarrier(Emitter& emitter, const ir::Call& call, const std::string& name,
 }
 
 Value* mbarrier_wait(Emitter& emitter, const ir::Call& call) {
-  llvm::IRBuilder<>& builder = emitter.builder();
   const Values operands = mbarrier_operands(emitter, call);
+  const char* wait = emitter.target().has(Feature::Hopper) ? "try" : "test";
+  return spin_until(emitter, [&] {
+    return mbarrier(emitter, call, fmt::format("{}.wait.parity.scope.cta.space.cta", wait),
+                    operands);
+  });
+}
+
+}  // namespace
+
+Value* spin_until(Emitter& emitter, llvm::function_ref<Value*()> poll) {
+  llvm::IRBuilder<>& builder = emitter.builder();
   llvm::BasicBlock* spin = emitter.make_block("spin");
   llvm::BasicBlock* done = emitter.make_block("arrived");
   spin->moveAfter(builder.GetInsertBlock());
   done->moveAfter(spin);
   builder.CreateBr(spin);
   builder.SetInsertPoint(spin);
-  const char* wait = emitter.target().has(Feature::Hopper) ? "try" : "test";
-  Value* arrived =
-      mbarrier(emitter, call, fmt::format("{}.wait.parity.scope.cta.space.cta", wait), operands);
+  Value* arrived = poll();
   builder.CreateCondBr(arrived, done, spin);
   builder.SetInsertPoint(done);
   return arrived;
 }
-
-}  // namespace
 
 Value* emit_synchronization(Emitter& emitter, const ir::Call& call) {
   llvm::IRBuilder<>& builder = emitter.builder();

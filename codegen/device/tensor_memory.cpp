@@ -20,22 +20,41 @@ uint32_t format_of(ir::Type type) {
   return type == ir::kBFloat16 || type.scalar == ir::Scalar::Float8E5M2 || type.is_signed();
 }
 
-uint32_t instruction_descriptor(const ir::Call& call) {
-  const ir::Type a = call.args[1].type(), b = call.args[2].type();
-  const uint32_t sums = a.is_integer() ? 2 : 1;  // int32 or float32.
-  return sums << 4 | format_of(a) << 7 | format_of(b) << 10 | constant_operand(call.args[7]) << 15 |
-         constant_operand(call.args[8]) << 16 | constant_operand(call.args[3]) / 8 << 17 |
-         kRows / 16 << 24;
+// Every tcgen05 instruction of a kernel names the same number of blocks.
+int group_of(const Emitter& emitter) { return emitter.kernel().options.paired_products ? 2 : 1; }
+
+// What the descriptors of plain and of block-scaled products have in common.
+uint32_t shape_and_formats(const Emitter& emitter, const ir::Call& call) {
+  return format_of(call.args[1].type()) << 7 | format_of(call.args[2].type()) << 10 |
+         constant_operand(call.args[7]) << 15 | constant_operand(call.args[8]) << 16 |
+         constant_operand(call.args[3]) / 8 << 17 | group_of(emitter) * kRows / 16 << 24;
 }
 
 Value* multiply(Emitter& emitter, const ir::Call& call) {
+  constexpr size_t kFirstScale = 9;
+  constexpr uint32_t kPowerOfTwoScales = 1 << 23;
+  llvm::IRBuilder<>& builder = emitter.builder();
+  const ir::Type type = call.args[1].type();
+  const uint32_t common = shape_and_formats(emitter, call);
+  Values operands = {emitter.emit_int32(call.args[0]), emitter.emit(call.args[4]),
+                     emitter.emit(call.args[5]), emitter.emit(call.args[6])};
+  std::string kind = "mxf8f6f4.block_scale.scale_vec::1X", form = "$4, [$5], [$6]";
+  if (call.args.size() == kFirstScale) {
+    const uint32_t sums = type.is_integer() ? 2 : 1;  // int32 or float32.
+    kind = kind_of(type);
+    form = std::to_string(common | sums << 4);
+  } else {
+    const auto scale = [&](int index) {
+      return emitter.emit_int32(call.args[kFirstScale + index]);
+    };
+    Value* of_a = builder.CreateShl(scale(1), 29);
+    Value* bytes = builder.CreateOr(of_a, builder.CreateShl(scale(3), 4));
+    operands.append({builder.CreateOr(bytes, common | kPowerOfTwoScales), scale(0), scale(2)});
+  }
   const bool a_is_shared = call.args[4].type() == ir::kUInt64;
-  const std::string text = fmt::format("tcgen05.mma.cta_group::1.kind::{} [$0], {}, $2, {}, $3;",
-                                       kind_of(call.args[1].type()), a_is_shared ? "$1" : "[$1]",
-                                       instruction_descriptor(call));
-  return emitter.assembly(text, {},
-                          {emitter.emit_int32(call.args[0]), emitter.emit(call.args[4]),
-                           emitter.emit(call.args[5]), emitter.emit(call.args[6])});
+  return emitter.assembly(fmt::format("tcgen05.mma.cta_group::{}.kind::{} [$0], {}, $2, {}, $3;",
+                                      group_of(emitter), kind, a_is_shared ? "$1" : "[$1]", form),
+                          {}, operands);
 }
 
 // The wait is part of the same text, so that no use of a register can come between the two.
@@ -59,9 +78,27 @@ Value* store(Emitter& emitter, const ir::Call& call) {
       {}, operands);
 }
 
-Value* on_shared(Emitter& emitter, const std::string& text, const ir::Expr& address) {
-  return emitter.memory().accessing(address_operand(address).view,
-                                    emitter.assembly(text, {}, {shared_address(emitter, address)}));
+Value* allocate(Emitter& emitter, const ir::Call& call) {
+  const std::string text =
+      fmt::format("tcgen05.alloc.cta_group::{}.sync.aligned.shared::cta.b32 [$0], {};",
+                  group_of(emitter), constant_operand(call.args[1]));
+  emitter.memory().accessing(address_operand(call.args[0]).view,
+                             emitter.assembly(text, {}, {shared_address(emitter, call.args[0])}));
+  // A block allocates once, and other blocks may not until it says so.
+  return emitter.assembly(
+      fmt::format("tcgen05.relinquish_alloc_permit.cta_group::{}.sync.aligned;", group_of(emitter)),
+      {}, {});
+}
+
+Value* commit(Emitter& emitter, const ir::Call& call) {
+  Values operands = {shared_address(emitter, call.args[0])};
+  const bool has_mask = call.args.size() > 1;
+  if (has_mask) operands.push_back(emitter.builder().getInt16(constant_operand(call.args[1])));
+  const std::string text =
+      fmt::format("tcgen05.commit.cta_group::{}.mbarrier::arrive::one.shared::cluster{};",
+                  group_of(emitter), has_mask ? ".multicast::cluster.b64 [$0], $1" : ".b64 [$0]");
+  return emitter.memory().accessing(address_operand(call.args[0]).view,
+                                    emitter.assembly(text, {}, operands));
 }
 
 }  // namespace
@@ -69,15 +106,10 @@ Value* on_shared(Emitter& emitter, const std::string& text, const ir::Expr& addr
 Value* emit_tensor_memory(Emitter& emitter, const ir::Call& call, ir::Type type) {
   switch (call.op) {
     case Op::TmemAllocate:
-      on_shared(emitter,
-                fmt::format("tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [$0], {};",
-                            constant_operand(call.args[1])),
-                call.args[0]);
-      // A block allocates once, and other blocks may not until it says so.
-      return emitter.assembly("tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned;", {}, {});
+      return allocate(emitter, call);
     case Op::TmemFree:
-      return emitter.assembly(fmt::format("tcgen05.dealloc.cta_group::1.sync.aligned.b32 $0, {};",
-                                          constant_operand(call.args[1])),
+      return emitter.assembly(fmt::format("tcgen05.dealloc.cta_group::{}.sync.aligned.b32 $0, {};",
+                                          group_of(emitter), constant_operand(call.args[1])),
                               {}, {emitter.emit_int32(call.args[0])});
     case Op::TmemLoad:
       return load(emitter, call, type);
@@ -85,10 +117,12 @@ Value* emit_tensor_memory(Emitter& emitter, const ir::Call& call, ir::Type type)
       return store(emitter, call);
     case Op::Tcgen05Mma:
       return multiply(emitter, call);
+    case Op::Tcgen05Copy:
+      return emitter.assembly(
+          fmt::format("tcgen05.cp.cta_group::{}.32x128b.warpx4 [$0], $1;", group_of(emitter)), {},
+          {emitter.emit_int32(call.args[0]), emitter.emit(call.args[1])});
     case Op::Tcgen05Commit:
-      return on_shared(
-          emitter, "tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [$0];",
-          call.args[0]);
+      return commit(emitter, call);
     case Op::Tcgen05FenceBefore:
       return emitter.assembly("tcgen05.fence::before_thread_sync;", {}, {});
     case Op::Tcgen05FenceAfter:

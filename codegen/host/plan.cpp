@@ -1,6 +1,7 @@
 #include "codegen/host/plan.h"
 
 #include <algorithm>
+#include <set>
 
 #include "codegen/host/host_scalar.h"
 #include "ir/builder.h"
@@ -53,6 +54,7 @@ class Planner {
            .block = {kernel.threads, 1, 1},
            .cluster = {kernel.options.cluster, 1, 1},
            .flags = (kernel.options.persistent ? TIRC_KERNEL_PERSISTENT : 0) |
+                    (kernel.options.cooperative ? TIRC_KERNEL_COOPERATIVE : 0) |
                     (kernel.options.dependent_launch ? TIRC_KERNEL_DEPENDENT : 0)});
     }
   }
@@ -92,7 +94,10 @@ class Planner {
       steps.push_back({Loop{loop->var, scalar(loop->extent), lower_body(loop->body)}});
       loop_vars_.pop_back();
     } else if (const auto* allocate = stmt.as<Allocate>()) {
-      steps.push_back({temporary(*allocate)});
+      if (allocate->byte_offset)
+        all_of_memory_.insert(allocate->storage->id);
+      else
+        steps.push_back({temporary(*allocate)});
     } else if (const auto* map = stmt.as<MakeTensorMap>()) {
       steps.push_back({tensor_map(*map)});
     } else if (const auto* start = stmt.as<ir::Launch>()) {
@@ -175,7 +180,10 @@ class Planner {
       result.grid[axis] = axis < launch.grid.size() ? size(launch.grid[axis]) : int64(1);
     }
     for (const Expr& argument : launch.args) {
-      if (const auto* address = argument.as<Address>()) {
+      const auto* address = argument.as<Address>();
+      if (address && all_of_memory_.contains(address->view.storage->id)) {
+        result.arguments.emplace_back(int64(0));
+      } else if (address) {
         result.arguments.emplace_back(pointer(address->view, address->indices));
       } else {
         result.arguments.emplace_back(argument.type() == kTensorMap ? argument : scalar(argument));
@@ -189,6 +197,7 @@ class Planner {
   Location location_;    // Of the statement being lowered.
   Substitution values_;  // Of the Lets, in terms of parameters and loop variables.
   std::vector<Var> loop_vars_;
+  std::set<uint64_t> all_of_memory_;  // Storages that start at address 0.
 };
 
 }  // namespace

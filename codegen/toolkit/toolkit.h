@@ -12,6 +12,7 @@ class Toolkit {
   // the link lib/cuda that a build folder may have, PATH and /usr/local/cuda.
   static Toolkit find(const std::string& folder);
 
+  const std::string& root() const { return root_; }
   std::string program(std::string_view name) const;
   std::string libdevice() const;
   std::string static_cudart() const;

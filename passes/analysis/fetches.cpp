@@ -57,7 +57,8 @@ bool waits_by_hand(const Stmt& stmt) {
 }
 
 bool is_scheduled_by_hand(const Stmt& kernel) {
-  return waits_by_hand(kernel) ||
+  const KernelOptions& options = kernel.as<Kernel>()->options;
+  return options.fixed_launch || options.cooperative || waits_by_hand(kernel) ||
          contains(kernel, [](const Stmt& stmt) { return stmt.as<ThreadSet>() != nullptr; }) ||
          calls(kernel, [](const OpInfo& row) {
            return row.traits.mbarrier || row.op == Op::NamedBarrier ||

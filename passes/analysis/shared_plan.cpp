@@ -51,6 +51,12 @@ class LifetimeFinder {
     if (repeats) repeated_.emplace_back();
     for_each_own_access(stmt,
                         [&](const Access& access) { record(access, stmt.as<Gemm>() != nullptr); });
+    // Another block writes there at a moment of its own.
+    for (const Op op : {Op::StoreRemote, Op::TmaLoadMulticast})
+      if (const Call* remote = as_call(stmt, op))
+        if (const auto found = lifetimes_.find(remote->args[0].as<Address>()->view.storage->id);
+            !found->second.allocate.self_ordered)
+          found->second.cover(0, kForever);
     if (stmt.as<ThreadSet>()) sets_.push_back(stmt.identity());
     for_each_body(stmt, [&](const Stmt& body) { walk(body, divergent); });
     if (stmt.as<ThreadSet>()) sets_.pop_back();

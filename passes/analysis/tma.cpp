@@ -88,6 +88,9 @@ std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_s
   const auto problem = [&](const char* text) { return fmt::format("'{}' {}", view.name(), text); };
   if (view.shape.empty() || view.shape.size() > kMostDims || view.type.lanes > 1)
     return problem("needs one to five dimensions of scalars");
+  const Parameter* parameter = site.parameter(view.storage);
+  if (!parameter && site.allocation(view.storage).byte_offset)
+    return problem("lies at an address that the host does not know");
   if (!known_to_host(view, site)) return problem("has a shape that the host cannot compute");
   const Exprs strides = strides_of(view, kInt64);
   const int unit = kGlobalAlignment / view.type.bytes();
@@ -110,7 +113,6 @@ std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_s
     if (is_store && !analyzer.can_prove(le(0, origin[dim])))
       return problem("may get a negative index");
   }
-  const Parameter* parameter = site.parameter(view.storage);
   return !is_store && parameter && parameter->safe_value ? problem("has a safe value") : "";
 }
 

@@ -18,16 +18,19 @@ Stmt share_load(const Stmt& stmt) {
                       when(outside, stmt.with(alone))});
 }
 
-Stmt issue_tma(const Stmt& stmt) {
-  const Copy& copy = *stmt.as<Copy>();
+Stmt issue_tma(const Stmt& stmt, const KernelOptions& options) {
+  Copy copy = *stmt.as<Copy>();
   const Location& at = stmt.location();
   if (!copy.barrier) return seq({stmt, perform(at, Op::TmaStoreCommit)});
   const Region& tile = copy.destination;
   const int64_t elements =
       element_count(constant_shape(tile.extents, at, fmt::format("'{}'", tile.view.name())));
-  return seq({perform(at, Op::MbarrierExpect,
-                      {copy.barrier, index_constant(elements * tile.view.type.bytes())}),
-              share_load(stmt)});
+  // The first block of a pair expects the tiles of both.
+  copy.paired = copy.paired && options.paired_products;
+  const int64_t bytes = elements * tile.view.type.bytes() * (copy.paired ? 2 : 1);
+  return seq({when(copy.paired ? eq(call(Op::ClusterRank), 0) : boolean(true),
+                   perform(at, Op::MbarrierExpect, {copy.barrier, index_constant(bytes)})),
+              share_load(stmt.with(copy))});
 }
 
 Stmt guard_piece(const Stmt& stmt, Site& site) {
@@ -42,29 +45,46 @@ Stmt in_one_thread(const Stmt& body, const Location& location, const Site& site)
   return site.thread_count() == 1 ? body : Stmt(ThreadSet{site.first_thread(), 1, body}, location);
 }
 
-Stmt commit_products(const Stmt& stmt, const Site& site) {
+void require_whole_set(const Stmt& stmt, const Site& site, std::string_view who) {
   const Uniformity uniformity(site.kernel());
   const std::span<const Stmt> owners = site.device_owners();
   if (site.thread_count() > 1 && std::any_of(owners.begin(), owners.end(), [&](const Stmt& owner) {
         return owner.as<Parallel>() || uniformity.diverges(owner);
       }))
     throw CompileError(stmt.location(),
-                       "the thread that issued the products may not reach this; a guard around it "
-                       "must be the same in all threads, or pick one range of whole warps");
+                       fmt::format("{} may not reach this; a guard around it must be the same in "
+                                   "all threads, or pick one range of whole warps",
+                                   who));
+}
+
+Stmt by_product_issuer(const Stmt& stmt, const Stmt& work, const Site& site) {
+  require_whole_set(stmt, site, "the thread that issued the products");
+  return in_one_thread(work, stmt.location(), site);
+}
+
+Stmt meet_grid(const Stmt& stmt, const Site& site) {
   const Location& at = stmt.location();
-  return in_one_thread(perform(at, Op::Tcgen05Commit, as_call(stmt, Op::Tcgen05Arrive)->args), at,
-                       site);
+  if (site.thread_count() != site.enclosing<Kernel>()->threads[0])
+    throw CompileError(at, "every thread of the grid must reach a grid barrier");
+  require_whole_set(stmt, site, "some threads");
+  return seq(
+      {perform(at, Op::SyncThreads), in_one_thread(stmt, at, site), perform(at, Op::SyncThreads)});
 }
 
 }  // namespace
 
 void issue_asynchronous_work(Module& module, const PassContext& /*context*/) {
   Site::rewrite_device_code(module, [](const Stmt& stmt, Site& site) -> Stmt {
-    if (as_call(stmt, Op::Tcgen05Arrive)) return commit_products(stmt, site);
+    if (const Call* arrive = as_call(stmt, Op::Tcgen05Arrive))
+      return by_product_issuer(stmt, perform(stmt.location(), Op::Tcgen05Commit, arrive->args),
+                               site);
+    if (as_call(stmt, Op::Tcgen05CopyScales)) return by_product_issuer(stmt, stmt, site);
+    if (as_call(stmt, Op::SyncGrid)) return meet_grid(stmt, site);
     if (as_call(stmt, Op::CpAsync)) return guard_piece(stmt, site);
     const Op form = stmt.as<Copy>() ? stmt.as<Copy>()->op : Op::TileCopy;
     if (form == Op::TileAsyncCopy) return seq({stmt, perform(stmt.location(), Op::CpAsyncCommit)});
-    return form == Op::TileTmaCopy ? in_one_thread(issue_tma(stmt), stmt.location(), site) : Stmt();
+    if (form != Op::TileTmaCopy) return {};
+    return in_one_thread(issue_tma(stmt, site.enclosing<Kernel>()->options), stmt.location(), site);
   });
 }
 

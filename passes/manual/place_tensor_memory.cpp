@@ -14,12 +14,13 @@ constexpr int64_t kFewestColumns = 32;
 constexpr int64_t kMostColumns = 512;
 constexpr int64_t kColumnAlignment = 16;
 
-Stmt fenced_barrier(const Location& at) {
-  return seq({perform(at, Op::Tcgen05FenceBefore), perform(at, Op::SyncThreads),
+Stmt fenced_barrier(const Location& at, const Stmt& meet_pair) {
+  return seq({perform(at, Op::Tcgen05FenceBefore), perform(at, Op::SyncThreads), meet_pair,
               perform(at, Op::Tcgen05FenceAfter)});
 }
 
-// The first warp takes one allocation for the whole kernel, and gives it back at the end.
+// The first warp takes one allocation for the whole kernel, and gives it back at the end. A pair
+// of blocks does both together.
 Stmt with_allocation(const Stmt& stmt, const Var& base, int64_t columns, const Location& at) {
   Kernel kernel = *stmt.as<Kernel>();
   if (kernel.threads[0] % kWarpSize != 0 || can_leave(kernel.body))
@@ -27,13 +28,15 @@ Stmt with_allocation(const Stmt& stmt, const Var& base, int64_t columns, const L
                        "a kernel that uses tensor memory needs whole warps, which run to its end");
   const Expr size = int32(std::bit_ceil<uint64_t>(std::max(columns, kFewestColumns)));
   const Expr in_first_warp = lt(kernel.thread_vars[0], kWarpSize);
+  const Stmt meet_pair = kernel.options.paired_products ? perform(at, Op::ClusterSync) : Stmt();
   Stmts stmts;
   const View slot = allocate_temporary(stmts, "tensor_memory", Space::Shared, kInt32, {1}, at);
   kernel.body =
-      seq({seq(stmts),
+      seq({seq(stmts), meet_pair,
            when(in_first_warp, perform(at, Op::TmemAllocate, {address(slot, {int32(0)}), size})),
-           fenced_barrier(at), Stmt(Let{base, load(slot, {int32(0)})}, at), kernel.body,
-           fenced_barrier(at), when(in_first_warp, perform(at, Op::TmemFree, {base, size}))});
+           fenced_barrier(at, meet_pair), Stmt(Let{base, load(slot, {int32(0)})}, at), kernel.body,
+           fenced_barrier(at, meet_pair),
+           when(in_first_warp, perform(at, Op::TmemFree, {base, size}))});
   return stmt.with(kernel);
 }
 
@@ -44,7 +47,9 @@ void refuse_other_accesses(const Stmt& stmt) {
     const auto* gemm = stmt.as<Gemm>();
     const bool allowed =
         (copy && copy->op == Op::TileCopy) || (gemm && gemm->op == Op::TileTcgen05);
-    if (!allowed || access.form != Access::Form::Region)
+    const bool is_scale = access.form == Access::Form::Address &&
+                          ((gemm && !gemm->scales.empty()) || as_call(stmt, Op::Tcgen05CopyScales));
+    if (!is_scale && (!allowed || access.form != Access::Form::Region))
       throw CompileError(stmt.location(),
                          fmt::format("'{}' is in tensor memory, which only a copy or tcgen05_gemm "
                                      "can reach: copy it to or from a fragment",

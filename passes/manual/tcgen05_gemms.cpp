@@ -10,6 +10,9 @@ namespace {
 
 constexpr int kColumnStep = 16;
 constexpr int kMostColumns = 256;
+constexpr int kBothBlocks = 0b11;
+constexpr int kScalesInColumn = 4;
+constexpr int kScaleGroupBytes = 128;  // Eight rows of 16 bytes.
 
 const Gemm* as_tcgen05(const Stmt& stmt) {
   const auto* gemm = stmt.as<Gemm>();
@@ -31,7 +34,27 @@ bool has_instruction(Type a, Type b, Type c, const Target& target) {
   return a.is_float() && c == kFloat32 && (a.bits() == 8 || (a == b && a.bits() <= 32));
 }
 
-std::string obstacle(const Gemm& gemm, const Target& target) {
+// 2 if each block of a pair holds half of B, else 1.
+int blocks_sharing(const Gemm& gemm) {
+  return matrix_shape(gemm.c)[1] / matrix_shape(gemm.b)[1 - operand_b(gemm).k_dim()];
+}
+
+std::string special_obstacle(const Gemm& gemm, const KernelOptions& options) {
+  const Shape shape = matrix_shape(gemm.c);
+  if (options.paired_products != (blocks_sharing(gemm) == 2))
+    return "if two blocks share anything in tensor memory, they must share every product";
+  if (options.paired_products && (shape[1] % (2 * kColumnStep) != 0 || shape[1] > kMostColumns))
+    return fmt::format("for two blocks, N must be a multiple of {} up to {}", 2 * kColumnStep,
+                       kMostColumns);
+  const bool suits_scales = shape[0] == kTensorLanes && shape[1] <= kMostColumns &&
+                            gemm.a.view.type.is_float() && gemm.a.view.type.bits() == 8;
+  if (!gemm.scales.empty() && !suits_scales)
+    return fmt::format("scales need 8-bit floats, {} rows and up to {} columns", kTensorLanes,
+                       kMostColumns);
+  return {};
+}
+
+std::string obstacle(const Gemm& gemm, const KernelOptions& options, const Target& target) {
   const MatrixOperand a = operand_a(gemm), b = operand_b(gemm);
   if (!has_instruction(a.type(), b.type(), gemm.c.view.type, target))
     return fmt::format("it has no instruction for {} times {} into {} on {}", a.type().name(),
@@ -46,7 +69,7 @@ std::string obstacle(const Gemm& gemm, const Target& target) {
     if (!operand.k_major &&
         (operand.type().bits() == 32 || operand.view().space() == Space::Tensor))
       return fmt::format("'{}' must be contiguous along K", operand.view().name());
-  return {};
+  return special_obstacle(gemm, options);
 }
 
 // Narrows the operand's swizzle until a descriptor can name each instruction's part of it.
@@ -69,6 +92,31 @@ void choose_swizzle(const MatrixOperand& operand, int64_t extent, const Location
                                  storage->name));
 }
 
+Expr locate_scales(const Expr& scales, const Site& site) {
+  return tensor_address(scales.as<Address>()->view, scales.as<Address>()->indices, site);
+}
+
+Exprs scale_operands(const Gemm& gemm, int64_t k, const Site& site) {
+  Exprs operands;
+  for (size_t side = 0; side < gemm.scales.size(); ++side) {
+    operands.push_back(locate_scales(gemm.scales[side], site));
+    operands.push_back((gemm.first_k + k) / gemm.scale_depths[side] % kScalesInColumn);
+  }
+  return operands;
+}
+
+Stmt copy_scales(const Stmt& stmt, const Call& copy, const Site& site) {
+  const Location& at = stmt.location();
+  const Storage& source = copy.args[1].as<Address>()->view.storage;
+  const Layout* layout = site.layout(source);
+  if (layout && *layout != row_major_layout(layout->shape))
+    throw CompileError(at, fmt::format("the scales in '{}' must be row-major", source->name));
+  const Expr descriptor = call(kUInt64, Op::Tcgen05Descriptor,
+                               {copy.args[1], int32(0), int32(kScaleGroupBytes), int32(0)});
+  return seq({perform(at, Op::Tcgen05FenceAfter),
+              perform(at, Op::Tcgen05Copy, {locate_scales(copy.args[0], site), descriptor})});
+}
+
 Stmt issue(const Stmt& stmt, const Site& site) {
   const Gemm& gemm = *stmt.as<Gemm>();
   const Location& at = stmt.location();
@@ -85,13 +133,23 @@ Stmt issue(const Stmt& stmt, const Site& site) {
   Stmts stmts = {perform(at, Op::Tcgen05FenceAfter)};
   for (int64_t k = 0; k < a.depth(); k += kStepBytes / a.type().bytes())
     for (int64_t row = 0; row < shape[0]; row += kTensorLanes)
-      for (int64_t column = 0; column < shape[1]; column += columns)
-        stmts.push_back(perform(
-            at, Op::Tcgen05Mma,
-            {locate(c, row, column), type_literal(a.type()), type_literal(b.type()), int32(columns),
-             locate(a, row, k), locate(b, column, k), k == 0 ? Expr(accumulate) : boolean(true),
-             int32(!a.k_major), int32(!b.k_major)}));
-  if (gemm.barrier) stmts.push_back(perform(at, Op::Tcgen05Commit, {gemm.barrier}));
+      for (int64_t column = 0; column < shape[1]; column += columns) {
+        Exprs operands = {locate(c, row, column),
+                          type_literal(a.type()),
+                          type_literal(b.type()),
+                          int32(columns),
+                          locate(a, row, k),
+                          locate(b, column, k),
+                          k == 0 ? Expr(accumulate) : boolean(true),
+                          int32(!a.k_major),
+                          int32(!b.k_major)};
+        for (const Expr& each : scale_operands(gemm, k, site)) operands.push_back(each);
+        stmts.push_back(perform(at, Op::Tcgen05Mma, operands));
+      }
+  if (gemm.barrier)
+    stmts.push_back(perform(
+        at, Op::Tcgen05Commit,
+        blocks_sharing(gemm) == 2 ? Exprs{gemm.barrier, int32(kBothBlocks)} : Exprs{gemm.barrier}));
   return seq({stmt.with(Let{accumulate, logical_not(gemm.clear)}),
               when(eq(site.thread_index(), 0), seq(stmts))});
 }
@@ -105,14 +163,16 @@ void lay_out_tcgen05_operands(Module& module, const PassContext& context) {
       const Gemm* gemm = as_tcgen05(stmt);
       if (!gemm) return;
       const Location& at = stmt.location();
-      if (const std::string problem = obstacle(*gemm, context.target); !problem.empty())
+      if (const std::string problem = obstacle(*gemm, kernel.as<Kernel>()->options, context.target);
+          !problem.empty())
         throw CompileError(at, "tcgen05_gemm cannot do this product: " + problem);
       check_tensor_region(gemm->c, at, site.analyzer());
       if (gemm->a.view.space() == Space::Tensor)
         check_tensor_region(gemm->a, at, site.analyzer());
       else
         choose_swizzle(operand_a(*gemm), kTensorLanes, at, site, layouts);
-      choose_swizzle(operand_b(*gemm), instruction_columns(*gemm), at, site, layouts);
+      choose_swizzle(operand_b(*gemm), instruction_columns(*gemm) / blocks_sharing(*gemm), at, site,
+                     layouts);
     });
     return layouts.empty() ? kernel : with_layouts(kernel, layouts);
   });
@@ -120,6 +180,8 @@ void lay_out_tcgen05_operands(Module& module, const PassContext& context) {
 
 void lower_tcgen05_gemms(Module& module, const PassContext& /*context*/) {
   Site::rewrite_device_code(module, [](const Stmt& stmt, Site& site) {
+    if (const Call* copy = as_call(stmt, Op::Tcgen05CopyScales))
+      return copy_scales(stmt, *copy, site);
     return as_tcgen05(stmt) ? issue(stmt, site) : Stmt();
   });
   module.host.body = rewrite(module.host.body, [](const Stmt& stmt) {

@@ -6,7 +6,7 @@ namespace {
 
 bool reaches_global_memory(const Stmt& stmt) {
   return touches(stmt, Space::Global) || calls(stmt, [](const OpInfo& row) {
-           return row.traits.async_proxy || row.op == Op::Print;
+           return row.traits.async_proxy || row.op == Op::Print || row.op == Op::CallExtern;
          });
 }
 
@@ -36,7 +36,8 @@ void overlap_launches(Module& module, const PassContext& context) {
   module.host.body = rewrite(module.host.body, [](const Stmt& stmt) {
     bool stored = false;
     if (!stmt.as<Kernel>() || stmt.as<Kernel>()->options.dependent_launch ||
-        calls(stmt, Op::GridDependencyLaunch) || loads_after_storing(stmt, stored))
+        stmt.as<Kernel>()->options.cooperative || calls(stmt, Op::GridDependencyLaunch) ||
+        loads_after_storing(stmt, stored))
       return stmt;
     Kernel kernel = *stmt.as<Kernel>();
     Stmts body = statements(kernel.body);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ir/arith/evaluator.h"
 #include "passes/analysis/uniformity.h"
 #include "passes/declarations.h"
@@ -47,25 +49,53 @@ class ThreadSetFinder {
     Stmts sets;
     for (const bool side : {true, false}) {
       const Stmt& body = side ? branch.then_body : branch.else_body;
-      std::vector<int> members;
-      for (int64_t thread = first; thread < first + count; ++thread)
-        if (((*test)({&thread, 1}) != 0) == side) members.push_back(thread);
-      if (is_empty(body) || members.empty()) continue;
-      const int start = members[0], size = members.size();
-      const bool whole_warps = start % kWarpSize == 0 && size % kWarpSize == 0;
-      if (members.back() - start + 1 != size || !(whole_warps || size == 1 || size == count))
+      if (is_empty(body)) continue;
+      const std::vector<ThreadSet> ranges = ranges_where(*test, side, first, count);
+      // Only an `elif` means the same in several sets as in their union.
+      if (ranges.size() > 1 && !(body.as<If>() && uses(body.as<If>()->condition, thread_)))
         return {};
-      sets.push_back(stmt.with(ThreadSet{start, size, find(body, start, size)}));
+      for (ThreadSet set : ranges) {
+        const bool whole_warps = set.first % kWarpSize == 0 && set.count % kWarpSize == 0;
+        if (!whole_warps && set.count != 1 && set.count != count) return {};
+        set.body = find(ranges.size() > 1 ? refresh_definitions(body) : body, set.first, set.count);
+        if (ranges.size() > 1 && !is_empty(set.body) && !holds_only_sets(set.body)) return {};
+        sets.push_back(stmt.with(set));
+      }
     }
     return seq(sets);
+  }
+
+  static bool holds_only_sets(const Stmt& body) {
+    const Stmts stmts = statements(body);
+    return std::all_of(stmts.begin(), stmts.end(),
+                       [](const Stmt& each) { return each.as<ThreadSet>() != nullptr; });
+  }
+
+  static std::vector<ThreadSet> ranges_where(const Evaluator& test, bool side, int first,
+                                             int count) {
+    std::vector<ThreadSet> ranges;
+    for (int64_t thread = first; thread < first + count; ++thread) {
+      if ((test({&thread, 1}) != 0) != side) continue;
+      if (ranges.empty() || ranges.back().first + ranges.back().count != thread)
+        ranges.push_back({static_cast<int>(thread), 0});
+      ++ranges.back().count;
+    }
+    return ranges;
   }
 
   // `if a and b:` is `if a: if b:`, of which one may be a thread set.
   Stmt split_conjunction(const Stmt& stmt, const If& branch, int first, int count) const {
     const Call* both = as_call(branch.condition, Op::And);
-    if (!both || !is_empty(branch.else_body) || !uses(branch.condition, thread_)) return {};
-    return find(stmt.with(If{both->args[0], stmt.with(If{both->args[1], branch.then_body})}), first,
-                count);
+    if (!both || !uses(branch.condition, thread_)) return {};
+    Expr outer = both->args[0], inner = both->args[1];
+    if (is_empty(branch.else_body))
+      return find(stmt.with(If{outer, stmt.with(If{inner, branch.then_body})}), first, count);
+    // The `else` is needed twice, and falls away in the sets that it does not name.
+    if (!has_effect(outer) && Evaluator::prepare(inner, {thread_})) std::swap(outer, inner);
+    if (!Evaluator::prepare(outer, {thread_}) || !branch.else_body.as<If>()) return {};
+    const Stmt nested =
+        stmt.with(If{inner, branch.then_body, refresh_definitions(branch.else_body)});
+    return split(stmt, If{outer, nested, branch.else_body}, first, count);
   }
 
   Var thread_;

@@ -20,7 +20,9 @@ Stmt issue_boxes(const Stmt& stmt, const TmaPlan& plan) {
   const Region& shared = is_store ? copy.source : copy.destination;
   const Var map(global.view.name() + "_map", kTensorMap);
   Stmts stmts = {stmt.with(MakeTensorMap{map, global.view, plan.box, plan.swizzle_bytes})};
-  const Op load = copy.multicast ? Op::TmaLoadMulticast : Op::TmaLoad;
+  const Op load = copy.multicast ? Op::TmaLoadMulticast
+                  : copy.paired  ? Op::TmaLoadPaired
+                                 : Op::TmaLoad;
   for (const Exprs& offset : plan.offsets) {
     Exprs args = {address(shared.view, element_of(shared, offset)), map};
     if (!is_store) args.push_back(copy.barrier);

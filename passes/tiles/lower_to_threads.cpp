@@ -12,6 +12,11 @@ constexpr int64_t kMostUnrolledRuns = 16;
 constexpr int kLongestRun = 16;
 
 bool is_memory_effect(const Stmt& stmt) {
+  // Each replica needs what foreign code leaves in its local arrays.
+  if (as_call(stmt, Op::CallExtern) && any_access(stmt, [](const Access& access) {
+        return access.writes && access.view.space() == Space::Local;
+      }))
+    return false;
   if (stmt.as<Evaluate>()) return !can_leave(stmt);
   const auto* store = stmt.as<Store>();
   return store && (store->view.space() == Space::Global || store->view.space() == Space::Shared);

@@ -208,6 +208,7 @@ Action decode_bulk_copy(Decoder& decoder) {
                 .is_tensor = decoder.take("tensor")};
   decoder.ignore_cache_hints();
   decoder.take("tile");
+  decoder.take_any({"cta_group::1", "cta_group::2"});
   decoder.take("noftz");
   decoder.take_any({"1d", "2d", "3d", "4d", "5d"});
   const bool is_global = decoder.take("global");

@@ -98,6 +98,20 @@ uint64_t dot(const Scalar& s, uint64_t a, uint64_t b, int count) {
   return sum;
 }
 
+// The video instructions, without their selectors: each of `count` pieces on its own.
+uint64_t add_pieces(const Scalar& s, uint64_t a, uint64_t b, int count, int sign) {
+  const int bits = 32 / count;
+  const int64_t most = low_mask(bits - s.type.is_signed());
+  uint64_t result = 0;
+  for (int shift = 0; shift < 32; shift += bits) {
+    int64_t sum =
+        extend(a >> shift, {s.type.kind, bits}) + sign * extend(b >> shift, {s.type.kind, bits});
+    if (s.saturate) sum = std::clamp<int64_t>(sum, s.type.is_signed() ? -most - 1 : 0, most);
+    result |= (sum & low_mask(bits)) << shift;
+  }
+  return result;
+}
+
 uint64_t extend_field(const Scalar& s, uint64_t a, uint32_t bits) {
   return extract_field(s, a, 0, shift_count(s, bits));
 }
@@ -163,6 +177,10 @@ const Row kRows[] = {
     {"dp4a", "", 3, TIRC_LANE(dot(s, a, b, 4) + c)},
     {"dp2a", "lo", 3, TIRC_LANE(dot(s, a, b, 2) + c)},
     {"dp2a", "hi", 3, TIRC_LANE(dot(s, a, b >> 16, 2) + c)},
+    {"vadd2", "", 3, TIRC_LANE(add_pieces(s, a, b, 2, 1))},
+    {"vsub2", "", 3, TIRC_LANE(add_pieces(s, a, b, 2, -1))},
+    {"vadd4", "", 3, TIRC_LANE(add_pieces(s, a, b, 4, 1))},
+    {"vsub4", "", 3, TIRC_LANE(add_pieces(s, a, b, 4, -1))},
 };
 
 // For s16x2 and u16x2. The row's index is the variant.
@@ -183,6 +201,11 @@ Action decode_integer_arithmetic(Decoder& decoder) {
     if (name.starts_with("dp")) scalar.source_type = decoder.take_type();
     if (name == "prmt") scalar.mode = decoder.take_any({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
     scalar.saturate = decoder.take_any({"wrap", "clamp"}) == 1;
+    if (name.starts_with('v')) {
+      for (int source = 0; source < 2; ++source)
+        decoder.require(decoder.take_type().kind == scalar.type.kind, "it knows no mixed types");
+      scalar.saturate = decoder.take("sat");
+    }
     read_operands(decoder, scalar, row.arity, scalar.type);
     if (reads_carry) scalar.inputs[3] = {kCarryRegister};
     if (row.carry && decoder.take("cc")) {

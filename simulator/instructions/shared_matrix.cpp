@@ -37,7 +37,16 @@ struct Descriptor {
   uint64_t width;  // Of the swizzle; 16 for none.
 };
 
+Packet load_piece(const Accessor& accessor, uint64_t address, uint32_t rank) {
+  return load(accessor, resolve(accessor.warp, first_of(accessor.lanes),
+                                {Space::Shared, in_block(address, rank), kPieceBytes, 1, false}));
+}
+
 }  // namespace
+
+Packet load_line_start(const Accessor& accessor, uint64_t descriptor, uint32_t rank, int line) {
+  return load_piece(accessor, Descriptor(descriptor).k_major(line, 0), rank);
+}
 
 Factor load_factor(const Accessor& accessor, const SharedMatrix& matrix, int first_line,
                    int lines) {
@@ -52,8 +61,7 @@ Factor load_factor(const Accessor& accessor, const SharedMatrix& matrix, int fir
       const uint64_t address = matrix.transposed
                                    ? descriptor.mn_major((first_line + line) * bytes, k)
                                    : descriptor.k_major(first_line + line, k * bytes);
-      const Packet piece = load(accessor, resolve(accessor.warp, first_of(accessor.lanes),
-                                                  {Space::Shared, address, kPieceBytes, 1, false}));
+      const Packet piece = load_piece(accessor, address, matrix.rank);
       for (int i = 0; i < count; ++i) {
         factor.put(matrix.transposed ? line + i : line, matrix.transposed ? k : k + i,
                    {piece.bits_at(i * bytes, bytes), piece.undefined_at(i * bytes, bytes)},

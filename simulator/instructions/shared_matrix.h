@@ -3,6 +3,7 @@
 
 #include "simulator/checks/races.h"
 #include "simulator/instructions/tensor_core.h"
+#include "simulator/machine/memory.h"
 
 namespace tirc::simulator {
 
@@ -13,8 +14,11 @@ struct SharedMatrix {
   uint64_t descriptor;
   Type type;
   bool transposed;  // Lines are contiguous, and not k.
+  uint32_t rank;    // Of the block whose memory holds it.
 };
 
 Factor load_factor(const Accessor& accessor, const SharedMatrix& matrix, int first_line, int lines);
+// The first 16 bytes of a line whose k is contiguous.
+Packet load_line_start(const Accessor& accessor, uint64_t descriptor, uint32_t rank, int line);
 
 }  // namespace tirc::simulator

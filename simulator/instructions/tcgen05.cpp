@@ -1,5 +1,7 @@
-// Tensor memory and its products, for one block and 128 rows.
+// Tensor memory and its products, for 128 rows in each of one or two blocks.
 #include <fmt/core.h>
+
+#include <cmath>
 
 #include "simulator/checks/reports.h"
 #include "simulator/instructions/mbarrier.h"
@@ -63,35 +65,40 @@ Action decode_transfer(Decoder& decoder, Mode mode) {
   };
 }
 
-enum Kind : uint8_t { Half, Tf32, Float8, Integer };
+enum Kind : uint8_t { Half, Tf32, Float8, Integer, ScaledFloat8 };
 
 // What an instruction descriptor says.
 struct Form {
-  Form(Kind kind, uint32_t bits)
+  Form(Kind kind, uint32_t bits, int blocks)
       : d(type_named(kind == Integer ? "s32" : "f32")),
         a(operand_type(kind, bits >> 7)),
         b(operand_type(kind, bits >> 10)),
         scale(((bits >> 13) ^ (bits >> 14)) & 1 ? -1 : 1),
         columns((bits >> 17 & 63) * 8),
+        scale_bytes{bits >> 29 & 3, bits >> 4 & 3},
         saturate(bits >> 3 & 1),
         transpose_a(bits >> 15 & 1),
         transpose_b(bits >> 16 & 1) {
     const auto is_known = [&](uint32_t format) { return kind == Tf32 ? format == 2 : format < 2; };
-    is_modelled = (bits & 7) == 0 && (bits >> 4 & 3) == (kind == Integer ? 2 : 1) &&
-                  is_known(bits >> 7 & 7) && is_known(bits >> 10 & 7) && bits >> 24 == kRows / 16 &&
+    const bool has_known_sums =
+        kind == ScaledFloat8 ? (bits >> 23 & 1) != 0
+                             : (bits >> 4 & 3) == (kind == Integer ? 2 : 1) && bits >> 29 == 0;
+    is_modelled = (bits & 7) == 0 && has_known_sums && is_known(bits >> 7 & 7) &&
+                  is_known(bits >> 10 & 7) && (bits >> 24 & 31) == blocks * kRows / 16 &&
                   columns > 0 && columns <= 256 && columns % 16 == 0 &&
                   !(kind == Tf32 && (transpose_a || transpose_b));
   }
 
   static Type operand_type(Kind kind, uint32_t format) {
     constexpr const char* kNames[][2] = {
-        {"f16", "bf16"}, {"tf32", "tf32"}, {"e4m3", "e5m2"}, {"u8", "s8"}};
+        {"f16", "bf16"}, {"tf32", "tf32"}, {"e4m3", "e5m2"}, {"u8", "s8"}, {"e4m3", "e5m2"}};
     return type_named(kNames[kind][format & 1]);
   }
 
   Type d, a, b;
   int scale;
   int columns;
+  uint32_t scale_bytes[2];  // For A and for B.
   bool saturate, transpose_a, transpose_b;
   bool is_modelled = false;
 };
@@ -101,7 +108,23 @@ struct Product {
   Address d;
   std::optional<Address> a_address;  // Instead of a's descriptor.
   Operand a, b, form, accumulates;
+  std::vector<Address> scales;  // Of A and of B, or none.
+  int blocks;
 };
+
+// The blocks that an instruction works on: the issuing one, or its pair.
+std::vector<Block*> group_of(Warp& warp, int lane, int blocks) {
+  if (blocks == 1) return {&warp.block};
+  const uint32_t first = warp.block.rank & ~1U;
+  if (first + 1 >= warp.cluster.blocks.size())
+    fail_invalid(warp, lane, "has no block to pair with");
+  return {warp.cluster.blocks[first].get(), warp.cluster.blocks[first + 1].get()};
+}
+
+Accessor product_accessor(Warp& warp, int lane) {
+  return {warp, only(lane), Agent::Tcgen05, warp.block.tensor_memory.product_track(warp, lane),
+          warp.grid.now};
+}
 
 // The swizzle has one more bit than wgmma's, below them, and bits 46 to 48 hold a version.
 uint64_t read_descriptor(Warp& warp, int lane, const Operand& operand) {
@@ -112,12 +135,12 @@ uint64_t read_descriptor(Warp& warp, int lane, const Operand& operand) {
   return bits;
 }
 
-Factor read_tensor_factor(const Accessor& accessor, uint64_t address, const Type& type) {
+Factor read_tensor_factor(const Accessor& accessor, TensorMemory& memory, uint64_t address,
+                          const Type& type) {
   const int packed = 32 / type.bits;
   Factor factor(kWarpSize, kDepthBytes / type.bytes());
   for (int k = 0; k < factor.depth; k += packed) {
-    const TensorMemory::Strip& strip =
-        accessor.warp.block.tensor_memory.access(accessor, address++, Mode::Read);
+    const TensorMemory::Strip& strip = memory.access(accessor, address++, Mode::Read);
     for (int line = 0; line < kWarpSize; ++line) {
       for (int i = 0; i < packed; ++i) {
         factor.put(line, k + i,
@@ -129,88 +152,173 @@ Factor read_tensor_factor(const Accessor& accessor, uint64_t address, const Type
   return factor;
 }
 
-void accumulate(const Accessor& accessor, uint64_t address, const Factor& a, const Factor& b,
-                const Form& form, bool adds) {
-  const std::vector<double> product = product_of(a, b);
-  for (int column = 0; column < b.lines; ++column) {
-    TensorMemory::Strip& strip =
-        accessor.warp.block.tensor_memory.access(accessor, address + column, Mode::Write);
-    for (int row = 0; row < kWarpSize; ++row) {
-      const Value old = adds ? strip[row] : Value{};
-      const double sum = form.scale * product[row * b.lines + column] + number_of(old.bits, form.d);
-      const bool undefined = a.undefined[row] || b.undefined[column] || old.undefined;
-      strip[row] = {bits_of(sum, form.d, form.saturate) & low_mask(32),
+// 32 rows of one block's sums, and the columns of them that one block's part of B gives.
+struct Patch {
+  const Accessor& accessor;
+  TensorMemory& memory;
+  const Form& form;
+  int row;
+  int column;
+
+  uint64_t locate(const Address& address) const {
+    return (address_of(accessor.warp, address, first_of(accessor.lanes)) & low_mask(32)) +
+           (row << kLaneShift);
+  }
+
+  // Line n's is in lane n % 32 of every quarter, and column n / 32. Undefined ones give null.
+  std::vector<std::optional<double>> read_scales(const Product& product, int side, int first,
+                                                 int lines) const {
+    std::vector<std::optional<double>> scales(lines, 1);
+    for (int line = first; !product.scales.empty() && line < first + lines; ++line) {
+      const Value word = memory.access(accessor, locate(product.scales[side]) + line / kWarpSize,
+                                       Mode::Read)[line % kWarpSize];
+      const uint32_t shift = 8 * form.scale_bytes[side];
+      const int exponent = word.bits >> shift & 0xff;
+      scales[line - first] = exponent == 0xff ? NAN : std::ldexp(1, exponent - 127);
+      if (word.undefined >> shift & 0xff) scales[line - first].reset();
+    }
+    return scales;
+  }
+
+  void accumulate(const Product& product, const Factor& a, const Factor& b, bool adds) const {
+    const std::vector<double> sums = product_of(a, b);
+    const auto a_scales = read_scales(product, 0, row, kWarpSize);
+    const auto b_scales = read_scales(product, 1, column, b.lines);
+    for (int j = 0; j < b.lines; ++j) {
+      TensorMemory::Strip& strip =
+          memory.access(accessor, locate(product.d) + column + j, Mode::Write);
+      for (int i = 0; i < kWarpSize; ++i) {
+        const Value old = adds ? strip[i] : Value{};
+        const double scale = form.scale * a_scales[i].value_or(0) * b_scales[j].value_or(0);
+        const double sum = scale * sums[i * b.lines + j] + number_of(old.bits, form.d);
+        const bool undefined =
+            a.undefined[i] || b.undefined[j] || old.undefined || !a_scales[i] || !b_scales[j];
+        strip[i] = {bits_of(sum, form.d, form.saturate) & low_mask(32),
                     undefined ? low_mask(32) : 0};
+      }
+    }
+  }
+};
+
+// Each block multiplies its own rows of A by the columns of B that all of them hold.
+void multiply(const Product& product, Warp& warp, int lane) {
+  const Form form(product.kind, warp.defined(product.form, lane), product.blocks);
+  if (!form.is_modelled || (product.a_address && form.transpose_a))
+    fail(warp, Fault::Unsupported, "the simulator lacks this shape or these types of tcgen05.mma");
+  const Accessor accessor = product_accessor(warp, lane);
+  const std::vector<Block*> group = group_of(warp, lane, product.blocks);
+  const int share = form.columns / product.blocks;
+  std::vector<Factor> parts;
+  for (const Block* block : group)
+    parts.push_back(load_factor(
+        accessor, {read_descriptor(warp, lane, product.b), form.b, form.transpose_b, block->rank},
+        0, share));
+  for (Block* block : group) {
+    for (int row = 0; row < kRows; row += kWarpSize) {
+      Patch patch{accessor, block->tensor_memory, form, row, 0};
+      const Factor a =
+          product.a_address
+              ? read_tensor_factor(accessor, patch.memory, patch.locate(*product.a_address), form.a)
+              : load_factor(
+                    accessor,
+                    {read_descriptor(warp, lane, product.a), form.a, form.transpose_a, block->rank},
+                    row, kWarpSize);
+      for (const Factor& b : parts) {
+        patch.accumulate(product, a, b, warp.defined(product.accumulates, lane));
+        patch.column += share;
+      }
     }
   }
 }
 
-void multiply(const Product& product, Warp& warp, int lane) {
-  const Form form(product.kind, warp.defined(product.form, lane));
-  if (!form.is_modelled || (product.a_address && form.transpose_a))
-    fail(warp, Fault::Unsupported, "the simulator lacks this shape or these types of tcgen05.mma");
-  const Accessor accessor{warp, only(lane), Agent::Tcgen05,
-                          warp.block.tensor_memory.product_track(warp, lane), warp.grid.now};
-  const Factor b =
-      load_factor(accessor, {read_descriptor(warp, lane, product.b), form.b, form.transpose_b}, 0,
-                  form.columns);
-  for (int row = 0; row < kRows; row += kWarpSize) {
-    const auto at_row = [&](const Address& address) {
-      return (address_of(warp, address, lane) & low_mask(32)) + (row << kLaneShift);
-    };
-    const Factor a =
-        product.a_address
-            ? read_tensor_factor(accessor, at_row(*product.a_address), form.a)
-            : load_factor(accessor,
-                          {read_descriptor(warp, lane, product.a), form.a, form.transpose_a}, row,
-                          kWarpSize);
-    accumulate(accessor, at_row(product.d), a, b, form, warp.defined(product.accumulates, lane));
-  }
-}
-
-Action decode_product(Decoder& decoder) {
-  decoder.require(decoder.operand_count() == 5, "it knows no lane masks and no input scale");
-  Product product{.kind = static_cast<Kind>(
-                      decoder.take_one({"kind::f16", "kind::tf32", "kind::f8f6f4", "kind::i8"})),
+Action decode_product(Decoder& decoder, int blocks) {
+  const auto kind = static_cast<Kind>(
+      decoder.take_one({"kind::f16", "kind::tf32", "kind::f8f6f4", "kind::i8", "kind::mxf8f6f4"}));
+  const size_t count = kind == ScaledFloat8 ? 7 : 5;
+  decoder.require(decoder.operand_count() == count, "it knows no lane masks and no input scale");
+  Product product{.kind = kind,
                   .d = decoder.address(0, Space::Generic),
                   .b = decoder.source(2),
                   .form = decoder.source(3),
-                  .accumulates = decoder.source(4)};
+                  .accumulates = decoder.source(count - 1),
+                  .blocks = blocks};
   if (decoder.term(1).kind == Term::Kind::Address)
     product.a_address = decoder.address(1, Space::Generic);
   else
     product.a = decoder.source(1);
+  if (kind == ScaledFloat8) {
+    decoder.take_one({"block_scale"});
+    decoder.take("scale_vec::1X");
+    product.scales = {decoder.address(4, Space::Generic), decoder.address(5, Space::Generic)};
+  }
   return [product](Warp& warp, Lanes lanes) {
     for (const int lane : EachLane{lanes}) multiply(product, warp, lane);
   };
 }
 
+// 32 rows of 16 bytes, to the same four columns of every quarter of the lanes.
+void copy_rows(const Accessor& accessor, Block& block, uint64_t descriptor, uint64_t address) {
+  constexpr int kColumns = 4;
+  for (int line = 0; line < kWarpSize; ++line) {
+    const Packet bytes = load_line_start(accessor, descriptor, block.rank, line);
+    for (int row = 0; row < kRows; row += kWarpSize)
+      for (int column = 0; column < kColumns; ++column)
+        block.tensor_memory.access(accessor, address + (row << kLaneShift) + column,
+                                   Mode::Write)[line] = {bytes.bits_at(4 * column, 4),
+                                                         bytes.undefined_at(4 * column, 4)};
+  }
+}
+
+Action decode_copy(Decoder& decoder, int blocks) {
+  decoder.take_one({"32x128b"});
+  decoder.take_one({"warpx4"});
+  const Address address = decoder.address(0, Space::Generic);
+  return [=, source = decoder.source(1)](Warp& warp, Lanes lanes) {
+    for (const int lane : EachLane{lanes})
+      for (Block* block : group_of(warp, lane, blocks))
+        copy_rows(product_accessor(warp, lane), *block, read_descriptor(warp, lane, source),
+                  address_of(warp, address, lane) & low_mask(32));
+  };
+}
+
+void arrive_after_products(Warp& warp, int lane, Mbarrier& mbarrier) {
+  Clock clock;
+  clock.advance(warp.block.tensor_memory.product_track(warp, lane), warp.grid.now);
+  warp.release(only(lane), clock);
+  warp.cluster.complete_later([&mbarrier, clock] {
+    mbarrier.arriving.join(clock);
+    mbarrier.arrive(1);
+  });
+}
+
 Action decode_commit(Decoder& decoder) {
   decoder.take_one({"mbarrier::arrive::one"});
   decoder.take_type();
-  return [address = decoder.address(0, decoder.take_space())](Warp& warp, Lanes lanes) {
+  const std::optional<Operand> mask =
+      decoder.take("multicast::cluster") ? std::optional(decoder.source(1)) : std::nullopt;
+  return [mask, address = decoder.address(0, decoder.take_space())](Warp& warp, Lanes lanes) {
     for (const int lane : EachLane{lanes}) {
-      Mbarrier& mbarrier =
-          find_mbarrier(warp, only(lane), address.space, address_of(warp, address, lane));
-      Clock clock;
-      clock.advance(warp.block.tensor_memory.product_track(warp, lane), warp.grid.now);
-      warp.release(only(lane), clock);
-      warp.cluster.complete_later([&mbarrier, clock] {
-        mbarrier.arriving.join(clock);
-        mbarrier.arrive(1);
-      });
+      const uint64_t own = address_of(warp, address, lane);
+      const auto arrive = [&](uint64_t where) {
+        arrive_after_products(warp, lane, find_mbarrier(warp, only(lane), address.space, where));
+      };
+      if (!mask) arrive(own);
+      const Lanes ranks = mask ? warp.defined(*mask, lane) & low_mask(16) : 0;
+      for (const uint64_t rank : EachLane{ranks}) arrive(in_block(own, rank));
     }
   };
 }
 
 }  // namespace
 
-// Loads and stores complete at once, and the fences order nothing that barriers do not.
+// Loads and stores complete at once, and the fences order nothing that barriers do not. The blocks
+// of a pair allocate each for itself.
 Action decode_tcgen05(Decoder& decoder) {
   if (decoder.take_any({"fence::before_thread_sync", "fence::after_thread_sync"}) >= 0)
     return do_nothing();
-  decoder.take("cta_group::1");
-  if (decoder.take("mma")) return decode_product(decoder);
+  const int blocks = decoder.take_any({"cta_group::1", "cta_group::2"}) == 1 ? 2 : 1;
+  if (decoder.take("mma")) return decode_product(decoder, blocks);
+  if (decoder.take("cp")) return decode_copy(decoder, blocks);
   if (decoder.take("commit")) return decode_commit(decoder);
   take_whole_warp(decoder);
   if (decoder.take("alloc")) return decode_alloc(decoder);

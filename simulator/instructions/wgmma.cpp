@@ -38,9 +38,10 @@ uint64_t read_descriptor(Warp& warp, const Operand& operand) {
 Factor load_factor(Warp& warp, const SharedFactor& source, int first_line, int lines) {
   const Accessor accessor{warp, warp.clocks.sharing_with(0), Agent::Wgmma, track_of(warp),
                           warp.wgmma_issued};
-  return load_factor(accessor,
-                     {read_descriptor(warp, source.descriptor), source.type, source.transposed},
-                     first_line, lines);
+  return load_factor(
+      accessor,
+      {read_descriptor(warp, source.descriptor), source.type, source.transposed, warp.block.rank},
+      first_line, lines);
 }
 
 struct Product {

@@ -13,6 +13,7 @@ namespace {
 // Blocks that wait for others to start get room for as many as a large GPU holds.
 constexpr uint64_t kMostResidentBlocks = 264;
 constexpr size_t kMaxHistoryPages = 4096;
+constexpr size_t kBarrierWorkspaceBytes = 8;
 
 Extents extents_of(const runtime::Dim3& dim) { return {dim.x, dim.y, dim.z}; }
 
@@ -34,6 +35,7 @@ Grid::Grid(const Kernel& kernel, const runtime::Launch& launch, const Options& o
       warps_per_block(round_up(volume(block_size), kWarpSize) / kWarpSize),
       dynamic_shared_bytes(launch.shared_bytes),
       parameters(kernel.parameter_bytes),
+      barrier_workspace(kBarrierWorkspaceBytes),
       allocations(std::move(allocations)),
       trusts_unknown_memory(options.trust_unknown_memory),
       reports(reports),
@@ -50,6 +52,10 @@ Grid::Grid(const Kernel& kernel, const runtime::Launch& launch, const Options& o
     const auto& [name, offset, bytes] = kernel.parameters[i];
     std::memcpy(parameters.data() + offset, launch.arguments[i], bytes);
     this->allocations.push_back({name, parameters.address() + offset, bytes, nullptr, false});
+  }
+  if (launch.cooperative) {
+    this->allocations.push_back(
+        {"grid barrier", barrier_workspace.address(), kBarrierWorkspaceBytes});
   }
   for (const auto& [name, variable] : kernel.module->variables) {
     this->allocations.push_back(

@@ -144,6 +144,7 @@ class Grid {
   const uint32_t warps_per_block;
   const uint32_t dynamic_shared_bytes;
   AlignedBytes parameters;
+  AlignedBytes barrier_workspace;  // What the driver gives a cooperative launch.
   std::vector<Allocation> allocations;
   bool trusts_unknown_memory;
 

@@ -35,6 +35,8 @@ const Entry kEntries[] = {
     SPECIAL("%lanemask_gt", kAllLanes & ~low_mask(lane + 1)),
     SPECIAL("%lanemask_ge", kAllLanes & ~low_mask(lane)),
     SPECIAL("%dynamic_smem_size", warp.grid.dynamic_shared_bytes),
+    SPECIAL("%envreg1", warp.grid.barrier_workspace.address() >> 32),
+    SPECIAL("%envreg2", warp.grid.barrier_workspace.address() & low_mask(32)),
     SPECIAL("WARP_SZ", kWarpSize),
 };
 

@@ -31,7 +31,14 @@ Value make_view(Session& session, const ir::View& source, ir::Exprs shape, ir::T
           ir::eq(bit_count(shape, type), bit_count(source.shape, source.type))))
     session.refuse("a view must have the size of its buffer, but {} of {} is not {} of {}",
                    describe(shape), type.name(), describe(source.shape), source.type.name());
-  return eval::make<Buffer>(ir::View{source.storage, type, std::move(shape)});
+  ir::View view{source.storage, type, std::move(shape)};
+  if (source.offset) {
+    const Expr start = source.offset * source.type.bits();
+    if (!session.builder().can_prove(ir::eq(start % type.bits(), 0)))
+      session.refuse("`{}` may not be aligned for {}", source.name(), type.name());
+    view.offset = start / type.bits();
+  }
+  return eval::make<Buffer>(std::move(view));
 }
 
 Value make_tensor_type(Session& session, const Bound& args) {
@@ -195,6 +202,7 @@ void define_buffers(Session& session, Vocabulary& words) {
   words.def("T.alloc_cluster_barrier(arrive_count)", [](Session& session, const Bound& args) {
     Value barriers = allocate_barriers(session, args);
     session.builder().perform(ir::Op::ClusterSync);
+    session.builder().cluster_barriers.insert(barriers.as<Buffer>()->view.storage->id);
     return barriers;
   });
   words.def("T.empty(*extents, shape=None, dtype='float32')", make_output);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "frontend/dialects/tilelang/by_hand.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/scalar.h"
@@ -15,10 +16,27 @@ constexpr std::string_view kAxes = "xyz";
 constexpr int kDefaultThreads = 128;
 constexpr int kLargestCluster = 8;
 
+// The blocks of a cluster become neighbours along x, and keep their ranks.
+ir::Kernel with_cluster_along_x(ir::Kernel kernel, const ir::Shape& cluster) {
+  const int size = kernel.options.cluster;
+  if (cluster[0] == size) return kernel;
+  const ir::Expr x = kernel.block_vars[0];
+  ir::Substitution places;
+  ir::Expr rest = x % size;
+  for (size_t axis = 0; axis < kernel.grid.size(); ++axis) {
+    const ir::Var& var = kernel.block_vars[axis];
+    places[var.id()] = (axis == 0 ? x / size : ir::Expr(var)) * cluster[axis] + rest % cluster[axis];
+    rest = rest / cluster[axis];
+    kernel.grid[axis] = kernel.grid[axis] / cluster[axis] * (axis == 0 ? size : 1);
+  }
+  kernel.body = ir::substitute(kernel.body, places);
+  return kernel;
+}
+
 class KernelBlock final : public eval::Object {
  public:
-  KernelBlock(ir::Kernel header, Location location)
-      : header_(std::move(header)), location_(std::move(location)) {}
+  KernelBlock(ir::Kernel header, ir::Shape cluster, Location location)
+      : header_(std::move(header)), cluster_(std::move(cluster)), location_(std::move(location)) {}
   std::string type_name() const override { return "T.Kernel"; }
 
   MaybeValue enter(Interpreter& in) override {
@@ -42,12 +60,13 @@ class KernelBlock final : public eval::Object {
     Builder& builder = Session::of(in).builder();
     ir::Kernel kernel = *std::exchange(builder.kernel, std::nullopt);
     kernel.body = builder.close();
-    if (exception.is_none()) builder.add({std::move(kernel), location_});
+    if (exception.is_none()) builder.add({with_cluster_along_x(kernel, cluster_), location_});
     return false;
   }
 
  private:
   ir::Kernel header_;
+  ir::Shape cluster_;
   Location location_;
 };
 
@@ -64,30 +83,40 @@ ir::Shape to_threads(Session& session, const Value& value) {
   return threads;
 }
 
-int to_cluster(Session& session, const Value& value, const ir::Expr& blocks) {
-  if (value.is_none()) return 1;
-  const std::optional<ir::Shape> shape = ir::as_ints(to_shape(session, value));
-  if (!shape || shape->empty() || ir::element_count(*shape) != shape->front())
-    session.refuse("a cluster must be a constant number of blocks along x alone");
-  const int64_t size = shape->front();
+ir::Shape to_cluster(Session& session, const Value& value, ir::Exprs grid) {
+  std::optional<ir::Shape> shape = ir::as_ints(to_shape(session, value.is_none() ? 1 : value));
+  if (!shape || shape->size() > kAxes.size())
+    session.refuse("a cluster has up to three constant extents");
+  shape->resize(kAxes.size(), 1);
+  grid.resize(kAxes.size(), ir::int32(1));
+  const int64_t size = ir::element_count(*shape);
   if (size < 1 || size > kLargestCluster)
     session.refuse("a cluster has 1 to {} blocks, not {}", kLargestCluster, size);
-  if (ir::as_int(blocks).value_or(0) % size != 0)
-    session.refuse("{} blocks do not divide into clusters of {}", *ir::as_int(blocks), size);
-  return size;
+  for (size_t axis = 0; axis < grid.size(); ++axis) {
+    const int64_t side = (*shape)[axis];
+    const std::optional<int64_t> blocks = ir::as_int(grid[axis]);
+    if (blocks && *blocks % side != 0)
+      session.refuse("{} blocks do not divide into clusters of {}", *blocks, side);
+    // The launch itself checks a cluster along x.
+    if (!blocks && side > 1 && shape->front() != size)
+      session.builder("T.Kernel")
+          .emit(ir::Assert{ir::eq(grid[axis] % side, 0), "the grid must divide into its clusters"});
+  }
+  return *shape;
 }
 
 Value make_kernel(Session& session, const Bound& args) {
   if (session.truth(args["is_cpu"])) session.refuse("T.Kernel(is_cpu=True) is not supported");
-  if (session.truth(args["prelude"])) session.refuse("CUDA source in `prelude=` is not supported");
+  import_source(session, args["prelude"]);
   ir::Kernel header;
   header.grid = to_shape(session, Value::tuple(args.rest()));
   if (header.grid.empty()) header.grid = {ir::int32(1)};
   if (header.grid.size() > kAxes.size())
     session.refuse("a grid has at most three extents, not {}", header.grid.size());
   header.threads = to_threads(session, args["threads"]);
-  header.options.cluster = to_cluster(session, args["cluster_dims"], header.grid[0]);
-  return eval::make<KernelBlock>(std::move(header), session.location());
+  const ir::Shape cluster = to_cluster(session, args["cluster_dims"], header.grid);
+  header.options.cluster = ir::element_count(cluster);
+  return eval::make<KernelBlock>(std::move(header), cluster, session.location());
 }
 
 using Property = ir::Exprs (*)(const ir::Kernel&);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/dialects/tilelang/by_hand.h"
 #include "frontend/dialects/tilelang/rules.h"
 #include "frontend/dialects/tilelang/survey.h"
 #include "frontend/dialects/trace/buffer.h"
@@ -47,6 +48,8 @@ Value declare(Session& session, const std::string& name, const Value& annotation
     builder.add_parameter({.name = name, .tensor = buffer->view.storage});
     return buffer;
   }
+  if (annotation.as_str() && *annotation.as_str() == "handle")
+    return declare_pointer(session, name);
   const Scalar* size = annotation.as<Scalar>();
   const bool is_python_type = annotation.type_name() == "type";
   if (!annotation.as_str() && !is_python_type && !(size && session.is_size(size->expr)))

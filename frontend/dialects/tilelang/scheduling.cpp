@@ -1,8 +1,10 @@
 // Scheduling by hand: warpgroups, barriers, asynchronous copies, clusters and their fences.
+#include "frontend/dialects/tilelang/by_hand.h"
 #include "frontend/dialects/tilelang/copy.h"
 #include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "ir/builder.h"
 
@@ -40,6 +42,12 @@ Expr in_range(Session& session, const Expr& value, int64_t least, int64_t most,
 
 Expr to_count(Session& session, const Value& value, int64_t most, std::string_view what) {
   return in_range(session, ir::index_constant(to_constant(session, value, what)), 0, most, what);
+}
+
+Expr to_rank(Session& session, const Value& value) {
+  const int blocks = session.kernel_builder("a block's rank").kernel->options.cluster;
+  return in_range(session, to_int32(session, value, "a block's rank"), 0, blocks - 1,
+                  "a rank in this cluster");
 }
 
 int64_t block_threads(Session& session, std::string_view what) {
@@ -105,6 +113,11 @@ void define_barriers(Vocabulary& words) {
               builder.perform(Op::SyncThreads);
               return Value();
             });
+  words.def("T.sync_grid()", [](Session& session, const Bound&) {
+    tile_builder(session, "T.sync_grid").kernel->options.cooperative = true;
+    return perform(session, Op::SyncGrid);
+  });
+  words.alias("sync_global", "sync_grid");
   words.def("T.named_barrier_arrive(barrier_id, thread_count)",
             [](Session& session, const Bound& args) {
               return named_barrier(session, Op::NamedBarrierArrive, args[0], args[1]);
@@ -113,10 +126,7 @@ void define_barriers(Vocabulary& words) {
   const auto arrive = [](Session& session, const Bound& args) {
     const Expr barrier = to_barrier(session, args[0]);
     if (args[1].is_none()) return perform(session, Op::MbarrierArrive, {barrier});
-    const int blocks = session.kernel_builder("an arrival").kernel->options.cluster;
-    const Expr rank = to_int32(session, args[1], "`cta_id`");
-    return perform(session, Op::MbarrierArriveRemote,
-                   {barrier, in_range(session, rank, 0, blocks - 1, "a rank in this cluster")});
+    return perform(session, Op::MbarrierArriveRemote, {barrier, to_rank(session, args[1])});
   };
   words.def("T.mbarrier_arrive(mbarrier, cta_id=None)", arrive);
   words.def("T.ptx_arrive_cluster_barrier(mbarrier, cta_id)", arrive);
@@ -133,15 +143,20 @@ void define_barriers(Vocabulary& words) {
   words.def("T.cp_async_barrier_noinc(barrier)", [](Session& session, const Bound& args) {
     return perform(session, Op::CpAsyncArrive, {to_barrier(session, args[0])});
   });
-  words.def("T.tcgen05_mma_arrive(mbar, arrive_2cta=False)",
-            [](Session& session, const Bound& args) {
-              if (session.truth(args[1])) session.refuse("`arrive_2cta=` is not supported");
-              return perform(session, Op::Tcgen05Arrive, {to_barrier(session, args[0])});
-            });
 }
 
 bool goes(const ir::Copy& copy, Space from, Space to) {
   return copy.source.view.space() == from && copy.destination.view.space() == to;
+}
+
+void set_multicast(Session& session, const Value& mask, ir::Copy& copy) {
+  if (!goes(copy, Space::Global, Space::Shared))
+    session.refuse("only a load into shared memory can have `cluster_mask=`");
+  const int64_t all = (int64_t{1} << session.builder().kernel->options.cluster) - 1;
+  copy.multicast =
+      in_range(session, ir::index_constant(to_constant(session, mask, "`cluster_mask`")), 1, all,
+               "a mask of this cluster's blocks");
+  copy.paired = false;
 }
 
 Value tma_copy(Session& session, const Bound& args) {
@@ -153,14 +168,56 @@ Value tma_copy(Session& session, const Bound& args) {
     session.refuse("T.tma_copy moves a tile between global and shared memory");
   if (loads && args["barrier"].is_none())
     session.refuse("T.tma_copy into shared memory needs `barrier=`");
-  if (loads) copy.barrier = to_barrier(session, args["barrier"]);
-  if (!args["cluster_mask"].is_none()) {
-    if (!loads) session.refuse("only a load can have `cluster_mask=`");
-    const int64_t mask = to_constant(session, args["cluster_mask"], "`cluster_mask`");
-    const int64_t all = (int64_t{1} << builder.kernel->options.cluster) - 1;
-    copy.multicast =
-        in_range(session, ir::index_constant(mask), 1, all, "a mask of this cluster's blocks");
+  if (loads) {
+    copy.barrier = to_barrier(session, args["barrier"]);
+    copy.paired =
+        builder.cluster_barriers.contains(copy.barrier.as<ir::Address>()->view.storage->id);
   }
+  if (!args["cluster_mask"].is_none()) set_multicast(session, args["cluster_mask"], copy);
+  builder.emit(std::move(copy));
+  return {};
+}
+
+// Each thread stores its elements, and one then arrives for all.
+void push_tile(Session& session, const ir::Copy& copy, const Expr& rank, const Value& barrier) {
+  if (!goes(copy, Space::Shared, Space::Shared))
+    session.refuse("with `dst_block=`, T.copy_cluster moves a tile between shared memories");
+  const ir::Region &from = copy.source, &to = copy.destination;
+  trace_elements(session, from, true, [&](const ir::Exprs& indices) {
+    ir::Exprs target = to.origin;
+    size_t paired = 0;
+    for (size_t dim = 0; dim < indices.size(); ++dim) {
+      if (ir::is_int(from.extents[dim], 1)) continue;
+      while (ir::is_int(to.extents[paired], 1)) ++paired;
+      target[paired] = target[paired] + (indices[dim] - from.origin[dim]);
+      ++paired;
+    }
+    perform(
+        session, Op::StoreRemote,
+        {ir::address(to.view, target), ir::cast(to.view.type, ir::load(from.view, indices)), rank});
+  });
+  if (barrier.is_none()) return;
+  perform(session, Op::SyncThreads);
+  // One iteration, so one thread of whichever set this stands in.
+  const ir::Stmt arrive = ir::seq({ir::perform(session.location(), Op::FenceCluster),
+                                   ir::perform(session.location(), Op::MbarrierArriveRemote,
+                                               {to_barrier(session, barrier), rank})});
+  session.builder().emit(ir::Parallel{{ir::Var("once", ir::kInt32)}, {ir::int32(1)}, arrive});
+}
+
+Value copy_cluster(Session& session, const Bound& args) {
+  Builder& builder = tile_builder(session, "T.copy_cluster");
+  ir::Copy copy = pair_regions(session, args["src"], args["dst"], "T.copy_cluster");
+  if (args["dst_block"].is_none() == args["cluster_mask"].is_none())
+    session.refuse("T.copy_cluster takes either `dst_block=` or `cluster_mask=`");
+  if (args["cluster_mask"].is_none()) {
+    push_tile(session, copy, builder.snapshot(to_rank(session, args["dst_block"])),
+              args["remote_barrier"]);
+    return {};
+  }
+  if (!args["remote_barrier"].is_none()) session.refuse("`remote_barrier=` needs `dst_block=`");
+  copy.op = Op::TileTmaCopy;
+  set_multicast(session, args["cluster_mask"], copy);
   builder.emit(std::move(copy));
   return {};
 }
@@ -174,23 +231,6 @@ Value async_copy(Session& session, const Bound& args) {
   copy.op = Op::TileAsyncCopy;
   builder.emit(std::move(copy));
   return {};
-}
-
-struct Pointer final : eval::Object {
-  explicit Pointer(ir::Address element) : target(std::move(element)) {}
-  std::string type_name() const override { return "pointer"; }
-  bool is_runtime_value() const override { return true; }
-
-  const ir::Address target;
-};
-
-Value make_pointer(Session& session, const Bound& args) {
-  Builder& builder = session.kernel_builder("T.access_ptr");
-  ir::Region region = to_region(session, args["base"], "what is pointed at");
-  if (args["offset"].as_int() != 0 || args["ignore_last_ndim"].as_int() != 0)
-    session.refuse("T.access_ptr takes no offset: index the buffer");
-  for (Expr& index : region.origin) index = builder.snapshot(index, "index");
-  return eval::make<Pointer>(ir::Address{region.view, region.origin});
 }
 
 Value copy_piece(Session& session, const Bound& args) {
@@ -215,6 +255,10 @@ void define_copies(Vocabulary& words) {
       "T.tma_copy(src, dst, *, barrier=None, cluster_mask=None, leader_scope_threads=None, "
       "eviction_policy=None, annotations=None)",
       tma_copy);
+  words.def(
+      "T.copy_cluster(src, dst, *, dst_block=None, cluster_mask=None, remote_barrier=None, "
+      "eviction_policy=None, coalesced_width=None, annotations=None)",
+      copy_cluster);
   words.def("T.tma_store_arrive()",
             [](Session& session, const Bound&) { return perform(session, Op::TmaStoreCommit); });
   words.def("T.tma_store_wait(count=0, read=True)", [](Session& session, const Bound& args) {
@@ -223,9 +267,6 @@ void define_copies(Vocabulary& words) {
   });
   words.def("T.async_copy(src, dst, *, coalesced_width=None, annotations=None, loop_layout=None)",
             async_copy);
-  words.def(
-      "T.access_ptr(base, access_type='r', *extents, offset=0, extent=None, ignore_last_ndim=0)",
-      make_pointer);
   words.def("T.ptx_cp_async(dst_access_ptr, src_access_ptr, num_elems, predicate=None)",
             copy_piece);
   words.def("T.ptx_commit_group()",
@@ -318,13 +359,15 @@ void define_scheduling(Vocabulary& words) {
   define_copies(words);
   define_warpgroups(words);
   define_clusters(words);
+  define_cuda_source(words);
+  define_matrix_instructions(words);
+  define_pointers(words);
+  define_tensor_memory(words);
   for (const Op op : {Op::ClusterArrive, Op::ClusterArriveRelaxed, Op::ClusterWait, Op::ClusterSync,
                       Op::GridDependencyLaunch, Op::FenceProxyAsync, Op::WarpgroupArrive,
                       Op::WarpgroupCommit, Op::Tcgen05FenceBefore, Op::Tcgen05FenceAfter})
     words.def(name_of(op) + "()",
               [op](Session& session, const Bound&) { return perform(session, op); });
-  // A block keeps its tensor memory until it ends.
-  words.def("T.deallocate_tmem(tmem)", [](Session&, const Bound&) { return Value(); });
 }
 
 }  // namespace tirc::tilelang

@@ -1,4 +1,5 @@
 // Copies, fills, matrix products, reductions and scans.
+#include "frontend/dialects/tilelang/by_hand.h"
 #include "frontend/dialects/tilelang/copy.h"
 #include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/trace/arithmetic.h"
@@ -64,7 +65,7 @@ Matrix to_matrix(Session& session, const Value& value, const std::string& role, 
         name, describe(region.extents));
   const ir::Space space = region.view.space();
   if (space == ir::Space::Tensor && form != Op::TileTcgen05)
-    session.refuse("`{}` is in tensor memory, so the product must be a T.tcgen05_gemm", name);
+    session.refuse("`{}` is in tensor memory, so it can only be part of a tcgen05 product", name);
   if (role == "C" && form != Op::TileTcgen05 && space != ir::Space::Fragment)
     session.refuse("T.gemm accumulates in a fragment, and `{}` is not one", name);
   if (space == ir::Space::Global || space == ir::Space::Local)
@@ -72,27 +73,49 @@ Matrix to_matrix(Session& session, const Value& value, const std::string& role, 
   return {region, extents[rank - (transposed ? 1 : 2)], extents[rank - (transposed ? 2 : 1)]};
 }
 
-Value gemm(Session& session, const Bound& args, Op form) {
-  Builder& builder = tile_builder(session, "T.gemm");
-  if (!args["mbar"].is_none() && form != Op::TileTcgen05)
-    session.refuse("only T.tcgen05_gemm takes `mbar=`");
-  if (session.truth(args["use_2cta"])) session.refuse("`use_2cta=` is not supported");
+ir::Gemm to_gemm(Session& session, const Bound& args, Op form) {
+  tile_builder(session, "T.gemm");
+  const bool is_paired = session.truth(args["use_2cta"]);
+  if (is_paired && form != Op::TileTcgen05) session.refuse("only T.tcgen05_gemm takes `use_2cta=`");
+  if (is_paired) pair_products(session);
+  const bool is_in_tensor_memory =
+      to_region(session, args["C"], "T.gemm's C").view.space() == ir::Space::Tensor;
+  const Op instruction = form == Op::TileGemm && is_in_tensor_memory ? Op::TileTcgen05 : form;
+  if (!args["mbar"].is_none() && instruction != Op::TileTcgen05)
+    session.refuse("only a product into tensor memory takes `mbar=`");
   const bool transpose_a = session.truth(args["transpose_A"]);
   const bool transpose_b = session.truth(args["transpose_B"]);
-  const Matrix a = to_matrix(session, args["A"], "A", transpose_a, form);
-  const Matrix b = to_matrix(session, args["B"], "B", transpose_b, form);
-  const Matrix c = to_matrix(session, args["C"], "C", false, form);
-  if (a.columns != b.rows || a.rows != c.rows || b.columns != c.columns)
-    session.refuse("T.gemm cannot multiply {} x {} by {} x {} into {} x {}{}", a.rows, a.columns,
-                   b.rows, b.columns, c.rows, c.columns,
+  const Matrix a = to_matrix(session, args["A"], "A", transpose_a, instruction);
+  const Matrix b = to_matrix(session, args["B"], "B", transpose_b, instruction);
+  const Matrix c = to_matrix(session, args["C"], "C", false, instruction);
+  if (a.columns != b.rows || a.rows != c.rows || b.columns * (is_paired ? 2 : 1) != c.columns)
+    session.refuse("T.gemm cannot multiply {} x {} by {} x {}{} into {} x {}{}", a.rows, a.columns,
+                   b.rows, b.columns, is_paired ? " in each of two blocks" : "", c.rows, c.columns,
                    transpose_a || transpose_b ? " (after transposing)" : "");
   const int64_t policy = session.to_int(args["policy"], "`policy`");
   if (policy < 0 || policy >= std::ssize(kPolicies))
     session.refuse("`policy` must be a member of T.GemmWarpPolicy");
-  builder.emit(ir::Gemm{a.region, b.region, c.region, transpose_a, transpose_b,
-                        to_condition(session, args["clear_accum"]),
-                        static_cast<ir::WarpPolicy>(policy), form,
-                        args["mbar"].is_none() ? Expr() : to_barrier(session, args["mbar"])});
+  return {a.region,
+          b.region,
+          c.region,
+          transpose_a,
+          transpose_b,
+          to_condition(session, args["clear_accum"]),
+          static_cast<ir::WarpPolicy>(policy),
+          form,
+          args["mbar"].is_none() ? Expr() : to_barrier(session, args["mbar"])};
+}
+
+Value gemm(Session& session, const Bound& args, Op form) {
+  const ir::Gemm product = to_gemm(session, args, form);
+  session.builder().emit(product);
+  return {};
+}
+
+Value scaled_gemm(Session& session, const Bound& args) {
+  ir::Gemm product = to_gemm(session, args, Op::TileTcgen05);
+  add_scales(session, args, product);
+  session.builder().emit(product);
   return {};
 }
 
@@ -198,6 +221,11 @@ void define_tile_operations(Vocabulary& words) {
             "k_pack=1, wg_wait=0, mbar=None, annotations=None, use_2cta=False)",
             ir::info(form).name),
         [form](Session& session, const Bound& args) { return gemm(session, args, form); });
+  words.def(
+      "T.tcgen05_gemm_blockscaled(A, B, C, SFA_tmem, SFB_tmem, transpose_A=False, "
+      "transpose_B=False, clear_accum=False, wg_wait=0, mbar=None, *, k_start, sf_a_granularity_k, "
+      "sf_b_granularity_k, use_2cta=False, policy=0)",
+      scaled_gemm);
   words.alias("gemm_v1", "gemm");
   words.alias("gemm_v2", "gemm");
 

@@ -2,6 +2,7 @@
 
 #include "frontend/dialects/trace/builder.h"
 #include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
@@ -63,7 +64,13 @@ MaybeValue describing_attribute(Session& session, const std::string& name, ir::T
 MaybeValue Buffer::attribute(Interpreter& in, const std::string& name) {
   Session& session = Session::of(in);
   if (name == "name") return view.name();
-  if (name == "data") return eval::make<Buffer>(ir::whole(view.storage));
+  if (name == "data") return view.offset ? self() : eval::make<Buffer>(ir::whole(view.storage));
+  if (name == "access_ptr")
+    return eval::native(
+        "access_ptr(access_mask, ptr_type='handle', content_lanes=1, offset=0, extent=None)",
+        [buffer = self()](Interpreter& in, const Bound& args) -> Value {
+          return point_at(Session::of(in), buffer, args["access_mask"], args["offset"]);
+        });
   if (name == "strides") {
     ir::Exprs strides = ir::strides_of(view, ir::kInt64);
     if (!view.strides.empty()) strides = view.strides;

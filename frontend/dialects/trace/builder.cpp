@@ -55,9 +55,9 @@ void name_uniquely(std::vector<ir::Parameter>& parameters) {
   }
 }
 
-bool is_atomic(const ir::Expr& expr) {
+bool is_reclaimable(const ir::Expr& expr) {
   const auto* call = expr.as<ir::Call>();
-  return call && ir::info(call->op).traits.atomic;
+  return call && (ir::info(call->op).traits.atomic || call->op == ir::Op::CallExtern);
 }
 
 // Those of `checks` that speak only of the function's parameters.
@@ -196,7 +196,7 @@ ir::Stmt Builder::reclaim_atomics(const ir::Expr& value, const ir::Exprs& others
   ir::Exprs users = {value};
   while (block.stmts.size() > block.settled) {
     const auto* let = block.stmts.back().as<ir::Let>();
-    if (!let || !is_atomic(let->value)) break;
+    if (!let || !is_reclaimable(let->value)) break;
     const auto uses_it = [&](const ir::Expr& user) { return ir::uses(user, let->var); };
     if (std::none_of(users.begin(), users.end(), uses_it)) break;
     if (std::any_of(others.begin(), others.end(), uses_it)) break;

@@ -87,6 +87,7 @@ class Builder {
 
   std::optional<ir::Kernel> kernel;        // The open one, without its body.
   std::map<uint64_t, ir::Layout> layouts;  // The author's, by storage.
+  std::set<uint64_t> cluster_barriers;     // Storages.
 
   // The `with T.If` statements that are open.
   std::vector<ir::If> open_ifs;

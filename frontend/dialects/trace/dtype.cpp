@@ -78,6 +78,7 @@ MaybeValue DType::attribute(Interpreter& in, const std::string& name) {
 
 MaybeValue DType::call(Interpreter& in, const Arguments& arguments) {
   Session& session = Session::of(in);
+  if (text() == "handle") return self();  // `T.ptr()` and `T.handle("float32")` are types.
   const ir::Type type = to_type(session, self());
   if (arguments.positional.size() != 1 || !arguments.keywords.empty())
     session.refuse("T.{} takes the one value to convert; a run-time size is T.dynamic(name)",
@@ -95,6 +96,7 @@ Value wrap(ir::Type type) { return eval::make<DType>(type.name()); }
 
 ir::Type to_type(Session& session, const Value& value) {
   const std::string name = dtype_name(session, value);
+  if (name == "handle") return ir::kInt64;  // An address, as a tensor holds it.
   if (name == "float8_e4m3") return {ir::Scalar::Float8E4M3};
   if (name == "tfloat32") return ir::kFloat32;  // Which is what T.gemm rounds it to.
   const std::optional<ir::Type> type = ir::parse_type(name);

@@ -6,6 +6,7 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/control_flow.h"
 #include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "ir/builder.h"
 
@@ -175,7 +176,9 @@ Expr extreme(ir::Type type, bool largest) {
 Value reinterpret(Session& session, const Bound& args) {
   const bool type_first = args[0].as_str() != nullptr;  // The order of older versions.
   const ir::Type type = to_type(session, args[type_first ? 0 : 1]);
-  const Expr value = to_expr(session, args[type_first ? 1 : 0]);
+  const Value& given = args[type_first ? 1 : 0];
+  const Expr value =
+      given.as<Pointer>() ? expose_address(session, *given.as<Pointer>()) : to_expr(session, given);
   if (type.bits() != value.type().bits())
     session.refuse("T.reinterpret cannot turn the {} bits of {} into the {} of {}",
                    value.type().bits(), value.type().name(), type.bits(), type.name());

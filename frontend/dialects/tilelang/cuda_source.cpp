@@ -1,0 +1,155 @@
+// CUDA C: the text that a function imports, and the calls into it.
+#include <algorithm>
+
+#include "frontend/dialects/tilelang/by_hand.h"
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/builder.h"
+#include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/pointer.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/syntax/parser.h"
+#include "ir/builder.h"
+
+namespace tirc::tilelang {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+using Words = std::initializer_list<std::string_view>;
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(text.size(), lines.back().size() + 1));
+  }
+  return lines;
+}
+
+// A directive that makes Clang name the lines of the Python file in which the text stands. Escapes
+// and formatting change some lines, so the place that has the most of them is taken.
+std::string line_directive(Session& session, std::string_view text) {
+  const std::vector<std::string_view> wanted = lines_of(text);
+  std::string directive = "#line 1 \"<CUDA source>\"\n";
+  size_t best = text.size() / 2;
+  for (const std::string& path : session.files_read()) {
+    if (path.find_first_of("\"\\\n") != std::string::npos) continue;
+    const auto file = syntax::read_source(path);
+    const std::vector<std::string_view> lines = lines_of(file->text);
+    for (size_t start = 0; start + wanted.size() <= lines.size(); ++start) {
+      size_t found = 0;
+      for (size_t index = 0; index < wanted.size(); ++index)
+        if (lines[start + index].find(wanted[index]) != std::string_view::npos)
+          found += wanted[index].size();
+      if (found <= best) continue;
+      best = found;
+      directive = fmt::format("#line {} \"{}\"\n", start + 1, path);
+    }
+  }
+  return directive;
+}
+
+bool mentions(std::string_view text, Words words) {
+  return std::any_of(words.begin(), words.end(), [&](std::string_view word) {
+    return text.find(word) != std::string_view::npos;
+  });
+}
+
+// Optimisations renumber blocks and add threads, which foreign code must not be able to see.
+ir::Stmt keep_launch_if_seen(const ir::Stmt& stmt, const std::string& source) {
+  if (!stmt.as<ir::Kernel>()) return stmt;
+  std::string names;
+  ir::visit_exprs(stmt, [&](const Expr& expr) {
+    if (const ir::Call* call = ir::as_call(expr, Op::CallExtern))
+      names += call->args[0].as<ir::StringImm>()->value;
+  });
+  if (names.empty()) return stmt;
+  ir::Kernel kernel = *stmt.as<ir::Kernel>();
+  const bool sees_threads = mentions(source, {"threadIdx", "blockDim", "%tid", "%ntid"});
+  if (sees_threads && ir::element_count(kernel.threads) != kernel.threads[0])
+    throw CompileError(stmt.location(),
+                       "the CUDA source reads threadIdx or blockDim, so `threads` must be one "
+                       "number; or pass T.get_thread_binding() as an argument");
+  kernel.options.fixed_launch =
+      sees_threads || mentions(source + names, {"blockIdx", "gridDim", "ctaid", "syncthreads",
+                                                "bar.", "barrier", "cooperative_groups", ".cuh"});
+  return stmt.with(kernel);
+}
+
+// Authors give a type even to a function that returns nothing.
+ir::Stmt drop_unused_results(const ir::Stmt& body) {
+  std::set<uint64_t> used;
+  ir::visit_exprs(body, [&](const Expr& expr) {
+    if (const auto* variable = expr.as<ir::Variable>()) used.insert(variable->id);
+  });
+  return ir::rewrite(body, [&](const ir::Stmt& stmt) {
+    const auto* let = stmt.as<ir::Let>();
+    const ir::Call* call = let ? ir::as_call(let->value, Op::CallExtern) : nullptr;
+    if (!call || used.contains(let->var.id())) return stmt;
+    return stmt.with(ir::Evaluate{Expr(ir::kVoid, *call)});
+  });
+}
+
+void finish_calls(ir::Function& function) {
+  function.body = ir::rewrite(drop_unused_results(function.body), [&](const ir::Stmt& stmt) {
+    return keep_launch_if_seen(stmt, function.options.cuda_source);
+  });
+}
+
+void finish_once(Builder& builder) {
+  const auto is_it = [](const std::function<void(ir::Function&)>& finisher) {
+    const auto* target = finisher.target<void (*)(ir::Function&)>();
+    return target && *target == finish_calls;
+  };
+  if (std::none_of(builder.finishers.begin(), builder.finishers.end(), is_it))
+    builder.finishers.emplace_back(finish_calls);
+}
+
+Expr to_argument(Session& session, const Value& value) {
+  if (const std::string* text = value.as_str()) return {ir::kPointer, ir::StringImm{*text}};
+  if (Expr address = as_bare_address(session, value)) return address;
+  if (value.as<Buffer>() || value.as<BufferSlice>()) return point_at(session, value)->address();
+  const auto* pointer = value.as<Pointer>();
+  if (!pointer) return to_expr(session, value, "an argument");
+  return pointer->may_write ? pointer->address()
+                            : ir::call(ir::kPointer, Op::ReadPointer, {pointer->address()});
+}
+
+Value call_extern(Session& session, const Bound& args) {
+  Builder& builder = session.kernel_builder("T.call_extern");
+  Values given = args.rest();
+  if (!args["dtype"].is_none()) given.insert(given.begin(), args["dtype"]);
+  if (given.size() < 2)
+    session.refuse("T.call_extern takes the result's type, the function's name, then arguments");
+  ir::Exprs operands = {
+      {ir::kPointer, ir::StringImm{session.to_str(given[1], "the function's name")}}};
+  for (size_t index = 2; index < given.size(); ++index)
+    operands.push_back(to_argument(session, given[index]));
+  finish_once(builder);
+  const std::string* name = given[0].as_str();
+  const bool is_void = name && (name->empty() || *name == "void");
+  const ir::Type type = is_void ? ir::kInt32 : to_type(session, given[0]);
+  const ir::Var result = builder.let("returned", ir::call(type, Op::CallExtern, operands));
+  return is_void ? Value() : wrap(session, result);
+}
+
+}  // namespace
+
+void import_source(Session& session, const Value& text) {
+  if (text.is_none()) return;
+  std::string& source = session.builder("CUDA source").function.options.cuda_source;
+  const std::string& added = session.to_str(text, "CUDA source");
+  if (source.find("\"\n" + added + "\n") == std::string::npos)
+    source += line_directive(session, added) + added + "\n";
+}
+
+void define_cuda_source(Vocabulary& words) {
+  words.def("T.import_source(source=None)", [](Session& session, const Bound& args) {
+    import_source(session, args[0]);
+    return Value();
+  });
+  words.def("T.call_extern(*args, dtype=None, span=None)", call_extern);
+  words.alias("call_pure_extern", "call_extern");
+}
+
+}  // namespace tirc::tilelang

@@ -1,0 +1,171 @@
+// Pointers, and the tensors that are made from addresses.
+#include <algorithm>
+
+#include "frontend/dialects/tilelang/by_hand.h"
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/builder.h"
+#include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/pointer.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "ir/builder.h"
+
+namespace tirc::tilelang {
+namespace {
+
+using ir::Expr;
+
+constexpr int64_t kAllOfMemory = int64_t{1} << 56;  // Elements.
+constexpr int kPieceBytes = 16;
+
+struct PointerParameter final : eval::Object {
+  std::string type_name() const override { return "T.ptr"; }
+  bool is_runtime_value() const override { return true; }
+
+  ir::Var address;
+  bool is_read = false;  // As an address, so it has to stay one.
+  ir::Storage tensor;    // What the parameter became instead.
+};
+
+bool is_known_to_caller(Session& session, const ir::View& view) {
+  const std::vector<ir::Parameter>& parameters = session.builder().function.parameters;
+  const auto is_unknown = [&](const Expr& part) {
+    const auto is_it = [&](const ir::Parameter& each) { return each.scalar.same_as(part); };
+    return part.as<ir::Load>() || (part.as<ir::Variable>() && !session.is_size(part) &&
+                                   std::none_of(parameters.begin(), parameters.end(), is_it));
+  };
+  const auto has_unknown = [&](const Expr& size) { return ir::contains(size, is_unknown); };
+  return std::none_of(view.shape.begin(), view.shape.end(), has_unknown) &&
+         std::none_of(view.strides.begin(), view.strides.end(), has_unknown);
+}
+
+// The stub can then check it, and TMA can read it.
+Value become_tensor(Session& session, PointerParameter& pointer, const ir::View& view) {
+  Builder& builder = session.builder();
+  const std::string& name = pointer.address.name();
+  pointer.tensor = std::make_shared<ir::StorageFields>(ir::StorageFields{
+      name, ir::Space::Global, view.type, view.shape, view.strides, session.location()});
+  std::erase_if(builder.function.parameters,
+                [&](const ir::Parameter& each) { return each.scalar.same_as(pointer.address); });
+  builder.add_parameter({.name = name, .tensor = pointer.tensor});
+  return eval::make<Buffer>(ir::whole(pointer.tensor));
+}
+
+Expr bytes_spanned(const ir::View& view) {
+  ir::Exprs last;
+  for (const Expr& extent : view.shape) last.push_back(extent - 1);
+  return (ir::logical_offset(view, last, ir::kInt64) + 1) * view.type.bytes();
+}
+
+Value view_again(Session& session, const ir::Storage& tensor, ir::View view) {
+  Builder& builder = session.builder();
+  view.storage = tensor;
+  if (!builder.can_prove(ir::le(bytes_spanned(view), bytes_spanned(ir::whole(tensor)))))
+    session.refuse("`{}` is already a tensor of {}, and this one may be larger", tensor->name,
+                   describe(tensor->shape));
+  builder.define(tensor);
+  return eval::make<Buffer>(std::move(view));
+}
+
+// Rows of whole 16-byte pieces are worth moving as such, so the tensor must start on one.
+int required_alignment(Builder& builder, const ir::View& view) {
+  const bool has_pieces =
+      view.strides.empty() && !view.shape.empty() &&
+      builder.can_prove(ir::eq(view.shape.back() * view.type.bytes() % kPieceBytes, 0));
+  return has_pieces ? kPieceBytes : view.type.bytes();
+}
+
+Value view_memory(Session& session, const Expr& given, ir::View view) {
+  Builder& builder = session.builder();
+  const Expr address = builder.snapshot(given, "address");
+  const int alignment = required_alignment(builder, view);
+  builder.emit(ir::Assert{ir::eq(address % alignment, 0),
+                          builder.kernel ? "" : "a pointer is not aligned for its tensor"});
+  for (ir::Exprs* sizes : {&view.shape, &view.strides})
+    for (Expr& size : *sizes) size = builder.snapshot(size, "size");
+  view.offset = address / alignment * (alignment / view.type.bytes());
+
+  const auto memory = make_buffer({"memory",
+                                   ir::Space::Global,
+                                   view.type,
+                                   {ir::index_constant(kAllOfMemory)},
+                                   {},
+                                   session.location()});
+  view.storage = memory->view.storage;
+  builder.define(view.storage);
+  const ir::Stmt allocation(ir::Allocate{.storage = view.storage, .byte_offset = ir::int32(0)},
+                            session.location());
+  builder.finishers.emplace_back([allocation](ir::Function& function) {
+    function.body = ir::seq({allocation, function.body});
+  });
+  auto tensor = eval::make<Buffer>(std::move(view));
+  tensor->unnamed = memory->unnamed;
+  return tensor;
+}
+
+Expr to_address_number(Session& session, const Value& value) {
+  if (const auto* pointer = value.as<Pointer>()) return expose_address(session, *pointer);
+  if (const Expr bare = as_bare_address(session, value)) return ir::reinterpret(ir::kInt64, bare);
+  const Expr number = to_expr(session, value, "the address");
+  if (!number.type().is_integer() || number.type().bits() != 64)
+    session.refuse("an address is a pointer or a 64-bit integer, not {}", number.type().name());
+  return ir::cast(ir::kInt64, number);
+}
+
+Value make_tensor(Session& session, const Bound& args) {
+  session.builder("T.make_tensor");
+  if (to_space(session, args["scope"]) != ir::Space::Global)
+    session.refuse("only a tensor in global memory can be made from an address");
+  ir::View view{nullptr, to_type(session, args["dtype"]), to_shape(session, args["shape"])};
+  if (!args["strides"].is_none()) view.strides = to_shape(session, args["strides"]);
+  if (!view.strides.empty() && view.strides.size() != view.shape.size())
+    session.refuse("this tensor needs {} strides, not {}", view.shape.size(), view.strides.size());
+  if (auto* parameter = args[0].as<PointerParameter>()) {
+    if (parameter->tensor) return view_again(session, parameter->tensor, std::move(view));
+    if (!parameter->is_read && is_known_to_caller(session, view))
+      return become_tensor(session, *parameter, view);
+    session.kernel_builder("a tensor whose shape the caller cannot know");
+  }
+  return view_memory(session, to_address_number(session, args[0]), std::move(view));
+}
+
+Value access_pointer(Session& session, const Bound& args) {
+  auto pointer = point_at(session, args["base"], args["access_type"], args["offset"]);
+  ir::Exprs& indices = pointer->target.indices;
+  const int64_t ignored = to_constant(session, args["ignore_last_ndim"], "`ignore_last_ndim`");
+  std::fill_n(indices.rbegin(), std::clamp<int64_t>(ignored, 0, std::ssize(indices)), ir::int32(0));
+  return pointer;
+}
+
+}  // namespace
+
+Value declare_pointer(Session& session, const std::string& name) {
+  auto pointer = eval::make<PointerParameter>();
+  pointer->address = ir::Var(name, ir::kPointer);
+  session.builder().add_parameter({.name = name, .scalar = pointer->address});
+  return pointer;
+}
+
+Expr as_bare_address(Session& session, const Value& value) {
+  auto* pointer = value.as<PointerParameter>();
+  if (!pointer) return {};
+  if (pointer->tensor)
+    session.refuse("`{}` has become a tensor: use T.address_of on its first element",
+                   pointer->address.name());
+  pointer->is_read = true;
+  return pointer->address;
+}
+
+void define_pointers(Vocabulary& words) {
+  words.set("ptr", eval::make<DType>("handle"));
+  words.def(
+      "T.access_ptr(base, access_type='r', *extents, offset=0, extent=None, ignore_last_ndim=0)",
+      access_pointer);
+  words.def("T.address_of(buffer_load)", [](Session& session, const Bound& args) -> Value {
+    return point_at(session, args[0]);
+  });
+  for (const char* head : {"make_tensor(ptr", "make_tensor_from_addr(addr", "match_buffer(param"})
+    words.def(fmt::format("T.{}, shape, dtype='float32', strides=None, scope='global')", head),
+              make_tensor);
+}
+
+}  // namespace tirc::tilelang

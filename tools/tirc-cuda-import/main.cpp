@@ -1,0 +1,64 @@
+// Compiles CUDA source to LLVM bitcode for tirc; the arguments are those of Clang's driver, and the
+// result is imported.bc in the current folder.
+//
+// Each error or note is one line of standard output, with tabs between its fields: "error" or
+// "note", the file, the line, the column, the message, and the text of that line.
+#include <clang/Basic/SourceManager.h>
+#include <clang/CodeGen/CodeGenAction.h>
+#include <clang/Driver/CreateInvocationFromArgs.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <llvm-c/Target.h>
+
+namespace {
+
+class RecordWriter final : public clang::DiagnosticConsumer {
+ public:
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
+                        const clang::Diagnostic& diagnostic) override {
+    DiagnosticConsumer::HandleDiagnostic(level, diagnostic);
+    if (level != clang::DiagnosticsEngine::Note && level < clang::DiagnosticsEngine::Error) return;
+    llvm::SmallString<0> message;
+    diagnostic.FormatDiagnostic(message);
+    llvm::outs() << (level == clang::DiagnosticsEngine::Note ? "note" : "error");
+    if (!diagnostic.hasSourceManager() || diagnostic.getLocation().isInvalid()) {
+      llvm::outs() << "\t\t0\t0\t" << message << "\t\n";
+      return;
+    }
+    const clang::SourceManager& sources = diagnostic.getSourceManager();
+    const clang::SourceLocation location = sources.getFileLoc(diagnostic.getLocation());
+    const clang::PresumedLoc place = sources.getPresumedLoc(location);
+    const auto [file, offset] = sources.getDecomposedLoc(location);
+    const llvm::StringRef line = sources.getBufferData(file).substr(offset + 1 - place.getColumn());
+    llvm::outs() << '\t' << place.getFilename() << '\t' << place.getLine() << '\t'
+                 << place.getColumn() << '\t' << message << '\t' << line.split('\n').first << '\n';
+  }
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+
+  // The driver never runs this program; it only looks for Clang's headers from there.
+  std::vector<const char*> arguments = {TIRC_CLANG_PATH, "--driver-mode=g++"};
+  arguments.insert(arguments.end(), argv + 1, argv + argc);
+  RecordWriter writer;
+  clang::DiagnosticOptions diagnostic_options;
+  clang::CreateInvocationOptions options;
+  options.VFS = llvm::vfs::getRealFileSystem();
+  options.Diags =
+      clang::CompilerInstance::createDiagnostics(*options.VFS, diagnostic_options, &writer, false);
+  std::shared_ptr<clang::CompilerInvocation> invocation =
+      clang::createInvocation(arguments, options);
+  if (!invocation || options.Diags->hasErrorOccurred()) return 1;
+
+  invocation->getFrontendOpts().OutputFile = "imported.bc";
+  invocation->getDiagnosticOpts().ShowCarets = false;
+  clang::CompilerInstance compiler(invocation);
+  compiler.createVirtualFileSystem(options.VFS, &writer);
+  compiler.createDiagnostics(&writer, false);
+  clang::EmitBCAction action;
+  return compiler.ExecuteAction(action) ? 0 : 1;
+}
