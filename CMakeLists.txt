@@ -7,6 +7,7 @@ project(
 
 option(TIRC_BUILD_TESTS "Build tirc's tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TIRC_INSTALL "Give tirc install rules and packages" ${PROJECT_IS_TOP_LEVEL})
+option(TIRC_FUZZERS "Link the libFuzzer targets; the sanitize preset has the flags that they need" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -26,6 +26,7 @@ constexpr Pass kPipeline[] = {
     {"lay-out-tcgen05-operands", lay_out_tcgen05_operands},
     {"separate-reused-tiles", separate_reused_tiles, kOptional},
     {"expand-tile-operations", expand_tile_operations},
+    {"check-placement", check_placement},  // Of the fragments that those operations need.
     {"choose-gemm-instructions", choose_gemm_instructions},
     {"infer-layouts", infer_layouts},
     {"swizzle-shared-tiles", swizzle_shared_tiles, kOptional},

@@ -21,6 +21,11 @@ struct Pending {
   }
 };
 
+struct OrderedLoop {
+  Pending before, after;
+  Stmt result;
+};
+
 bool synchronizes_by_hand(const Stmt& stmt) {
   return calls(stmt, [](const OpInfo& row) {
     return row.traits.mbarrier || row.op == Op::NamedBarrier || row.op == Op::NamedBarrierArrive;
@@ -91,7 +96,7 @@ class BarrierInserter {
     if (stmt.as<ThreadSet>()) return order_thread_set(stmt, pending);
     if (!uniformity_.diverges(stmt)) {
       if (stmt.as<If>()) return order_branch(stmt, pending);
-      if (stmt.as<For>() || stmt.as<While>()) return order_loop(stmt, pending);
+      if (stmt.as<For>() || stmt.as<While>()) return recall_or_order_loop(stmt, pending);
     } else if (needs_split(stmt)) {
       return order_divergent_branch(stmt, pending);
     }
@@ -120,6 +125,19 @@ class BarrierInserter {
     if (branch.else_body) branch.else_body = order(branch.else_body, otherwise);
     pending.merge(otherwise);
     return seq({before, stmt.with(branch)});
+  }
+
+  // A loop goes over its body until nothing changes, so a nest would take exponential time.
+  Stmt recall_or_order_loop(const Stmt& stmt, Pending& pending) {
+    for (const OrderedLoop& known : ordered_loops_[stmt.identity()]) {
+      if (known.before != pending) continue;
+      pending = known.after;
+      return known.result;
+    }
+    const Pending before = pending;
+    Stmt result = order_loop(stmt, pending);
+    ordered_loops_[stmt.identity()].push_back({before, pending, result});
+    return result;
   }
 
   Stmt order_loop(const Stmt& stmt, Pending& pending) {
@@ -166,6 +184,7 @@ class BarrierInserter {
     const If& branch = *stmt.as<If>();
     const Var taken("taken", kBool);
     uniformity_.forget(stmt);
+    ordered_loops_.clear();
     Stmts result = {barrier_before(hazards_.own_accesses(stmt), stmt.location(), pending),
                     stmt.with(Let{taken, branch.condition})};
     pending.accesses.merge(hazards_.own_accesses(stmt));
@@ -187,6 +206,7 @@ class BarrierInserter {
 
   Hazards hazards_;
   Uniformity uniformity_;
+  std::unordered_map<const void*, std::vector<OrderedLoop>> ordered_loops_;
   bool fences_after_waits_;
   Pending escaped_;   // At the breaks and continues of the current loop.
   AccessSet retest_;  // What its condition reads before each further iteration.

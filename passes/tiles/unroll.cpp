@@ -6,7 +6,8 @@ namespace {
 
 // In expression nodes after unrolling. A larger loop stays a loop, and any registers that it
 // indexes go to local memory.
-constexpr int64_t kLargestRequested = 1 << 21;
+constexpr int64_t kLargestNeeded = 1 << 21;  // It asks to be unrolled and indexes registers.
+constexpr int64_t kLargestRequested = 1 << 18;
 constexpr int64_t kLargestVoluntary = 1 << 15;
 
 bool indexes_registers(const For& loop) {
@@ -20,10 +21,12 @@ Stmt unroll_loop(const Stmt& stmt) {
   For loop = *stmt.as<For>();
   const bool requested = loop.loop_kind != ForKind::Serial;
   const std::optional<int64_t> count = as_int(loop.extent);
-  if (count && (requested || indexes_registers(loop)) && !can_leave(loop.body)) {
+  const bool registers = count && indexes_registers(loop);
+  if (count && (requested || registers) && !can_leave(loop.body)) {
     int64_t size = 1;
     visit_exprs(loop.body, [&](const Expr&) { ++size; });
-    if (*count <= (requested ? kLargestRequested : kLargestVoluntary) / size) {
+    const int64_t asked = registers ? kLargestNeeded : kLargestRequested;
+    if (*count <= (requested ? asked : kLargestVoluntary) / size) {
       Stmts copies;
       for (int64_t index = 0; index < *count; ++index)
         copies.push_back(refresh_definitions(

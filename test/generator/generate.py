@@ -12,13 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import tilelang_programs
+import tvmscript_programs
 from program import Program, Values
 from shrink import shrink
 
 sys.path.append(str(Path(__file__).parent.parent / "cases"))
 from run import Case, Failure
 
-DIALECTS = {"tilelang": tilelang_programs.draw}
+DIALECTS = {"tilelang": tilelang_programs.draw, "tvmscript": tvmscript_programs.draw}
 SETTINGS = [(arch, level) for level in ("-O3", "-O0") for arch in ("sm_90a", "sm_80")]
 ROTATION = SETTINGS + SETTINGS[:2] + SETTINGS[:1] * 3  # Most passes run at -O3 alone, and some on sm_90a alone.
 TOO_LARGE = re.compile(r"error: .*bytes of shared memory")

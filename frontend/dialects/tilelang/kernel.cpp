@@ -170,7 +170,8 @@ Value make_pipelined(Session& session, const Bound& args) {
                    "only the depth is taken from `stage=`; tirc makes the schedule");
   }
   Value loop = make_loop({to_axis(session, args["start"], args["stop"])});
-  loop.as<Loop>()->stages = std::min<int64_t>(stages, INT16_MAX);
+  constexpr int64_t kMostStages = 32;
+  loop.as<Loop>()->stages = std::min(stages, kMostStages);
   return loop;
 }
 

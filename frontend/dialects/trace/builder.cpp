@@ -8,6 +8,8 @@ namespace tirc::trace {
 namespace {
 
 constexpr int kLargestDefinition = 64;
+// A statement costs the passes far more than it costs the evaluator.
+constexpr int kStepsPerStatement = 400;
 
 void spend_nodes(const ir::Expr& expr, int& budget) {
   if (--budget < 0) return;
@@ -146,6 +148,7 @@ bool Builder::is_open(Moment block) const {
 }
 
 void Builder::add(const ir::Stmt& stmt) {
+  session_.spend(kStepsPerStatement);
   ir::for_each_expr(stmt, [&](const ir::Expr& expr) { require_live(expr); });
   if (const auto* store = stmt.as<ir::Store>()) require_live(store->view.storage);
   blocks_.back().stmts.push_back(stmt);
