@@ -5,3 +5,4 @@ target_link_libraries(tirc_frontend PRIVATE Boost::headers)
 
 include(${PROJECT_SOURCE_DIR}/cmake/EmbedPython.cmake)
 tirc_embed_python(tirc_frontend tirc::eval::library_modules eval/library)
+tirc_embed_python(tirc_frontend tirc::tvmscript::library_modules dialects/tvmscript/library)

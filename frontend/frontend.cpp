@@ -5,6 +5,7 @@
 #include "frontend/dialects/tilelang/factory.h"
 #include "frontend/dialects/tilelang/modules.h"
 #include "frontend/dialects/tilelang/space.h"
+#include "frontend/dialects/tvmscript/modules.h"
 #include "frontend/eval/module.h"
 #include "frontend/syntax/parser.h"
 
@@ -19,6 +20,7 @@ class Program {
         session_({.import_folders = request.include_folders}, request.target, diagnostics),
         bindings_(session_, request) {
     tilelang::add_modules(session_, bindings_);
+    tvmscript::add_modules(session_, bindings_);
   }
 
   ir::Module compile();
@@ -32,6 +34,8 @@ class Program {
   std::string entry_name();
   Location definition_of(const std::string& name) const;
   tilelang::Names entry_names();
+  std::vector<std::pair<std::string, tilelang::Method>> methods() const;
+  eval::MaybeValue find_entry(const std::string& name, Location& location);
   tilelang::Names needs(const ast::FunctionDef& entry);
 
   const Request& request_;
@@ -42,10 +46,36 @@ class Program {
 
 void Program::read() { module_ = &session_.load(syntax::read_source(request_.path)); }
 
+// Each goes by its own name, or by `Class.name` where that is not enough.
+std::vector<std::pair<std::string, tilelang::Method>> Program::methods() const {
+  const std::vector<tilelang::Method> all = tilelang::find_methods(module_->tree()->body);
+  std::vector<std::pair<std::string, tilelang::Method>> named;
+  for (const tilelang::Method& method : all) {
+    const auto is_namesake = [&](const auto& other) { return other.name == method.name; };
+    const bool is_alone =
+        std::count_if(all.begin(), all.end(), is_namesake) == 1 && !definition_of(method.name).file;
+    named.emplace_back(is_alone ? method.name : method.owner + "." + method.name, method);
+  }
+  return named;
+}
+
+// Also sets `location`.
+eval::MaybeValue Program::find_entry(const std::string& name, Location& location) {
+  for (const auto& [short_name, method] : methods()) {
+    if (name != short_name && name != method.owner + "." + method.name) continue;
+    location = method.location;
+    if (const eval::MaybeValue owner = module_->find(session_, method.owner))
+      return session_.attribute(*owner, method.name);
+  }
+  location = definition_of(name);
+  return module_->find(session_, name);
+}
+
 tilelang::Names Program::entry_names() {
   tilelang::Names names;
   for (const ast::FunctionDef* entry : tilelang::find_entries(session_, *module_))
     names.push_back(entry->name);
+  for (const auto& method : methods()) names.push_back(method.first);
   return names;
 }
 
@@ -53,6 +83,12 @@ std::string Program::entry_name() {
   if (!request_.entry.empty()) return request_.entry;
   const tilelang::Names names = entry_names();
   if (names.size() == 1) return names[0];
+  tilelang::Names exported = names;
+  for (const auto& [name, method] : methods())
+    if (method.is_private) std::erase(exported, name);
+  for (const ast::FunctionDef* entry : tilelang::find_entries(session_, *module_))
+    if (tilelang::is_private(*entry)) std::erase(exported, entry->name);
+  if (exported.size() == 1) return exported[0];
   if (names.empty())
     throw CompileError({}, fmt::format("{} defines no @T.prim_func or @tilelang.jit function; "
                                        "--entry can name any other that leads to a kernel",
@@ -78,20 +114,20 @@ void Program::read_for_bindings() {
 ir::Module Program::compile() {
   read_for_bindings();
   const std::string name = entry_name();
-  const eval::MaybeValue entry = module_->find(session_, name);
+  Location location;
+  const eval::MaybeValue entry = find_entry(name, location);
   if (!entry) {
     const tilelang::Names names = entry_names();
     throw CompileError({}, fmt::format("{} has no `{}`; its entries are: {}", request_.path, name,
                                        names.empty() ? "none" : trace::join(names)));
   }
-  const Location location = definition_of(name);
   const eval::Interpreter::At at(session_, location);
   const auto kernel = tilelang::resolve_entry(session_, bindings_, *entry, name);
   for (const Diagnostic& message : kernel->messages.all()) session_.diagnostics().report(message);
   if (!kernel->function) return {};
   bindings_.report_unused(name, location);
   ir::Module module{*kernel->function};
-  module.host.name = name;
+  module.host.name = name.substr(name.find('.') + 1);
   return module;
 }
 
@@ -113,6 +149,7 @@ std::vector<Entry> Program::entries() {
   std::vector<Entry> entries;
   for (const ast::FunctionDef* entry : tilelang::find_entries(session_, *module_))
     entries.push_back({entry->name, needs(*entry)});
+  for (const auto& method : methods()) entries.push_back({method.first});
   return entries;
 }
 

@@ -13,10 +13,37 @@ using PassFunction = void(ir::Module& module, const PassContext& context);
 PassFunction check_architecture;
 // Refuses statements and storages that stand on the wrong side of a kernel's border.
 PassFunction check_placement;
-// Refuses a block that is too large, or a grid that is.
+// Refuses blocks, grids, clusters, registers, vectors and kernels that are over a limit.
 PassFunction check_launch;
-// Refuses a kernel whose planned shared memory is over the limit.
+// Refuses a kernel whose planned shared memory, or whose local memory, is over the limit.
 PassFunction check_shared_memory;
+
+// blocks/
+
+// With --auto-bind, binds the independent loops of each unbound nest to threads.
+PassFunction auto_bind;
+// Turns each outermost bound loop into a Kernel, and the loops on one axis into one variable.
+PassFunction unify_thread_bindings;
+// Turns each Block that reduces over threads into a reduction in each thread and an AllReduce.
+PassFunction lower_cross_thread_reductions;
+// Moves allocations into their kernels, and compactable ones on to the smallest scope.
+PassFunction place_allocations;
+// Replaces reduction_start by a test of its Block's axes.
+PassFunction lower_init_blocks;
+// Shrinks each compactable storage to the box that is touched, pads it, and answers offset_of.
+PassFunction compact_buffers;
+// Replaces each Block by its body.
+PassFunction lower_opaque_blocks;
+// Turns each loop over virtual threads into unrolled loops around the statements that depend on it.
+PassFunction inject_virtual_threads;
+// Turns each AllReduce into shuffles and an exchange through shared memory.
+PassFunction lower_all_reduce;
+// Puts each Warp storage in registers, or in shared memory where lanes read each other's elements.
+PassFunction lower_warp_storage;
+// Runs ahead the statements of a pipelined loop that fill shared memory, by cp.async.
+PassFunction pipeline_stores;
+// Widens the cp.async of single elements, or makes them stores.
+PassFunction lower_async_copies;
 
 // tiles/
 

@@ -10,8 +10,25 @@ constexpr bool kOptional = true;
 
 constexpr Pass kPipeline[] = {
     {"check-architecture", check_architecture},
+
+    // Scheduled TVMScript becomes kernels whose storages are as small as they can be.
+    {"auto-bind", auto_bind},
+    {"unify-thread-bindings", unify_thread_bindings},
+    {"lower-cross-thread-reductions", lower_cross_thread_reductions},
+    {"place-allocations", place_allocations},
+    {"lower-init-blocks", lower_init_blocks},
+    {"compact-buffers", compact_buffers},
+    {"lower-opaque-blocks", lower_opaque_blocks},
+
     {"check-placement", check_placement},
     {"check-launch", check_launch},
+
+    // What TVMScript's threads do together.
+    {"inject-virtual-threads", inject_virtual_threads},
+    {"lower-all-reduce", lower_all_reduce},
+    {"lower-warp-storage", lower_warp_storage},
+    {"pipeline-stores", pipeline_stores, kOptional},
+    {"lower-async-copies", lower_async_copies},
 
     // Tiles get their threads, instructions and layouts.
     {"elect-threads", elect_threads},

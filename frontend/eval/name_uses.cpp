@@ -301,6 +301,12 @@ NameUses find_name_uses(const ast::Stmt& statement) {
   return std::move(collector.uses);
 }
 
+NameUses find_name_uses(const ast::Expr& expr) {
+  Collector collector;
+  collector.visit(expr);
+  return std::move(collector.uses);
+}
+
 const std::string* root_name(const ast::Expr& expr) {
   if (const auto* name = expr.as<ast::Name>()) return &name->id;
   if (const auto* attribute = expr.as<ast::Attribute>()) return root_name(*attribute->value);

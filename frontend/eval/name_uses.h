@@ -40,6 +40,7 @@ struct NameUses {
 
 NameUses find_name_uses(const ast::Body& body);
 NameUses find_name_uses(const ast::Stmt& statement);
+NameUses find_name_uses(const ast::Expr& expr);
 
 // The `a` of `a.b[c].d`, or null.
 const std::string* root_name(const ast::Expr& expr);

@@ -29,7 +29,7 @@ void for_each_access(const Expr& expr, AccessAction action) {
               {},
               each.type().lanes});
     const auto* called = each.as<Call>();
-    if (!called) return;
+    if (!called || called->op == Op::OffsetOf) return;
     const OpInfo& row = info(called->op);
     const int lanes = row.traits.atomic ? each.type().lanes : 1;
     for (size_t i = 0; i < called->args.size(); ++i)

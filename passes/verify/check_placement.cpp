@@ -9,12 +9,32 @@ namespace {
 constexpr int64_t kMostFragmentSlots = 4096;
 constexpr int64_t kMostLocalBytes = 512 * 1024;
 
-void check_host_statement(const Stmt& stmt, Diagnostics& diagnostics) {
+std::vector<Note> notes_on_host_access(const Stmt& stmt, const View& view, const Site& site) {
+  std::vector<Note> notes;
+  for (const auto* link = view.declaration.get(); link; link = link->parent.get())
+    notes.push_back({link->location, fmt::format("'{}' is a view of '{}'", link->name,
+                                                 link->parent ? link->parent->name : view.name())});
+  const char* role = site.parameter(view.storage) ? "a parameter" : "allocated here";
+  notes.push_back(
+      {view.storage->location, fmt::format("'{}' is {}, in the GPU's memory", view.name(), role)});
+  // Only TileLang has bounds guards and tile statements.
+  const bool has_tiles = site.function().options.guard_bounds || is_collective(stmt);
+  notes.push_back({{},
+                   has_tiles ? "did you forget `with T.Kernel(...)`?"
+                             : "did you forget a thread binding? Bind a loop around it with "
+                               "T.thread_binding, or pass --auto-bind"});
+  return notes;
+}
+
+void check_host_statement(const Stmt& stmt, const Site& site, Diagnostics& diagnostics) {
   bool refused = false;
   for_each_own_access(stmt, [&](const Access& access) {
     refused = true;
-    diagnostics.error(stmt.location(),
-                      fmt::format("'{}' is accessed outside a GPU kernel", access.view.name()));
+    const View& view = access.view;
+    diagnostics.report({Severity::Error, stmt.location(),
+                        fmt::format("'{}' is accessed outside a GPU kernel",
+                                    view.declaration ? view.declaration->name : view.name()),
+                        notes_on_host_access(stmt, view, site)});
   });
   const auto* allocate = stmt.as<Allocate>();
   if (allocate && allocate->storage->space != Space::Global)
@@ -54,7 +74,7 @@ std::string allocation_problem(const StorageFields& storage, const Site& site) {
 void check_placement(Module& module, const PassContext& context) {
   Site::rewrite(module, [&](const Stmt& stmt, Site& site) {
     if (!site.enclosing<Kernel>()) {
-      check_host_statement(stmt, context.diagnostics);
+      check_host_statement(stmt, site, context.diagnostics);
     } else if (stmt.as<Kernel>()) {
       context.diagnostics.error(stmt.location(), "a kernel cannot be launched inside another");
     } else if (site.enclosing<Parallel>() &&

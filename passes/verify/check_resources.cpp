@@ -1,53 +1,133 @@
 #include <algorithm>
 
+#include "passes/analysis/accesses.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {
+namespace {
+
+// Refuses `what` if `amount` is over the limit that `key` names.
+void check_limit(const PassContext& context, const Location& location, const std::string& what,
+                 int64_t amount, std::string_view key, int64_t limit,
+                 std::vector<Note> notes = {}) {
+  if (amount <= limit) return;
+  context.diagnostics.report(
+      {Severity::Error, location,
+       fmt::format("{}, and {} is {} on {}", what, key, limit, context.target.name),
+       std::move(notes)});
+}
+
+// Of the storages whose size is known; the stub checks the others.
+void check_memory(const Stmt& kernel, const PassContext& context,
+                  FunctionRef<Expr(const Allocate&)> offset_of) {
+  int64_t shared = 0, local = 0;
+  std::vector<Note> shared_notes, local_notes;
+  visit(kernel, [&](const Stmt& stmt) {
+    const auto* allocate = stmt.as<Allocate>();
+    const auto bytes = allocate ? as_int(allocated_bytes(*allocate)) : std::nullopt;
+    if (!bytes) return;
+    const Note note{stmt.location(),
+                    fmt::format("'{}' takes {} bytes", allocate->storage->name, *bytes)};
+    if (allocate->storage->space == Space::Local) {
+      local += *bytes;
+      local_notes.push_back(note);
+    } else if (allocate->storage->space == Space::Shared) {
+      shared = std::max(shared, as_int(offset_of(*allocate)).value_or(0) + *bytes);
+      shared_notes.push_back(note);
+    }
+  });
+  const Limits& limits = context.target.limits;
+  check_limit(context, kernel.location(),
+              fmt::format("the kernel needs {} bytes of shared memory", shared), shared,
+              "max_shared_memory_per_block", limits.max_shared_memory_per_block, shared_notes);
+  check_limit(context, kernel.location(),
+              fmt::format("each thread needs {} bytes of local memory", local), local,
+              "max_local_memory_per_block", limits.max_local_memory_per_block, local_notes);
+}
+
+void check_extents(const Stmt& stmt, const PassContext& context) {
+  const Kernel& kernel = *stmt.as<Kernel>();
+  const Limits& limits = context.target.limits;
+  const Location& at = stmt.location();
+  const int64_t threads = element_count(kernel.threads);
+  if (threads < 1)
+    context.diagnostics.error(at, fmt::format("a block of {} threads cannot be launched", threads));
+  check_limit(context, at, fmt::format("a block has {} threads", threads), threads,
+              "max_threads_per_block", limits.max_threads_per_block);
+  const Shape most_threads = {limits.max_thread_x, limits.max_thread_y, limits.max_thread_z};
+  for (size_t axis = 0; axis < kernel.threads.size(); ++axis)
+    if (kernel.threads.size() > 1 || threads <= limits.max_threads_per_block)
+      check_limit(context, at,
+                  fmt::format("a block has {} threads along {}", kernel.threads[axis], "xyz"[axis]),
+                  kernel.threads[axis], fmt::format("max_thread_{}", "xyz"[axis]),
+                  most_threads[axis]);
+  const Shape most_blocks = {limits.max_grid_x, limits.max_grid_y, limits.max_grid_z};
+  for (size_t axis = 0; axis < kernel.grid.size(); ++axis) {
+    const int64_t blocks = as_int(kernel.grid[axis]).value_or(0);
+    check_limit(context, at, fmt::format("the grid has {} blocks along {}", blocks, "xyz"[axis]),
+                blocks, fmt::format("max_grid_{}", "xyz"[axis]), most_blocks[axis]);
+  }
+  check_limit(context, at, fmt::format("a cluster has {} blocks", kernel.options.cluster),
+              kernel.options.cluster, "max_blocks_per_cluster", limits.max_blocks_per_cluster);
+}
+
+int64_t widest_element(const Stmt& body) {
+  int bytes = 0;
+  for_each_access(body,
+                  [&](const Access& access) { bytes = std::max(bytes, access.view.type.bytes()); });
+  visit_exprs(body, [&](const Expr& expr) {
+    // Not the casts of indices.
+    if (as_call(expr, Op::Cast) && !is_pure(expr)) bytes = std::max(bytes, expr.type().bytes());
+  });
+  return bytes;
+}
+
+void check_statement(const Stmt& stmt, const PassContext& context) {
+  const Limits& limits = context.target.limits;
+  if (const Call* request = as_call(stmt, Op::RaiseRegisters)) {
+    const int64_t count = *as_int(request->args[0]);
+    check_limit(context, stmt.location(), fmt::format("each thread asks for {} registers", count),
+                count, "max_registers_per_thread", limits.max_registers_per_thread);
+  }
+  const auto* loop = stmt.as<For>();
+  const int64_t extent = loop ? as_int(loop->extent).value_or(0) : 0;
+  if (loop && loop->loop_kind == ForKind::VirtualThread)
+    check_limit(context, stmt.location(), fmt::format("there are {} virtual threads", extent),
+                extent, "max_vthread", limits.max_vthread);
+  if (loop && loop->loop_kind == ForKind::Vectorized && limits.max_vector_bytes != Limits::kNone) {
+    const int64_t bytes = extent * widest_element(loop->body);
+    check_limit(context, stmt.location(), fmt::format("a vector has {} bytes", bytes), bytes,
+                "max_vector_bytes", limits.max_vector_bytes);
+  }
+}
+
+}  // namespace
 
 void check_launch(Module& module, const PassContext& context) {
-  constexpr int64_t kLargestGrid[] = {2147483647, 65535, 65535};
+  Stmts kernels;
   visit(module.host.body, [&](const Stmt& stmt) {
-    const auto* kernel = stmt.as<Kernel>();
-    if (!kernel) return;
-    const int64_t threads = element_count(kernel->threads);
-    const int64_t limit = context.target.limits.max_threads_per_block;
-    if (threads < 1 || threads > limit)
-      context.diagnostics.error(
-          stmt.location(),
-          fmt::format("a block of {} threads cannot be launched; {} allows 1 to {}", threads,
-                      context.target.name, limit));
-    for (size_t axis = 0; axis < kernel->grid.size(); ++axis)
-      if (as_int(kernel->grid[axis]).value_or(0) > kLargestGrid[axis])
-        context.diagnostics.error(
-            stmt.location(),
-            fmt::format("the grid has {} blocks along {}; the limit is {}",
-                        *as_int(kernel->grid[axis]), "xyz"[axis], kLargestGrid[axis]));
+    check_statement(stmt, context);
+    if (!stmt.as<Kernel>()) return;
+    check_extents(stmt, context);
+    kernels.push_back(stmt);
   });
+  const auto count = static_cast<int64_t>(kernels.size());
+  check_limit(context, module.host.location, fmt::format("the function has {} kernels", count),
+              count, "max_kernels", context.target.limits.max_kernels);
+  if (!context.diagnostics.has_errors()) return;
+  // No later pass will run, so say now what memory is already too much.
+  for (const Stmt& kernel : kernels) {
+    const SharedPlan plan = plan_shared(kernel, true);
+    check_memory(kernel, context,
+                 [&](const Allocate& allocate) { return plan.offsets.at(allocate.storage->id); });
+  }
 }
 
 void check_shared_memory(Module& module, const PassContext& context) {
-  visit(module.host.body, [&](const Stmt& kernel) {
-    if (!kernel.as<Kernel>()) return;
-    int64_t needed = 0;
-    std::vector<Note> notes;
-    visit(kernel, [&](const Stmt& stmt) {
-      const auto* allocate = stmt.as<Allocate>();
-      if (!allocate || !as_int(allocate->byte_offset) || !as_int(allocated_bytes(*allocate)))
-        return;
-      const int64_t bytes = *as_int(allocated_bytes(*allocate));
-      needed = std::max(needed, *as_int(allocate->byte_offset) + bytes);
-      notes.push_back(
-          {stmt.location(), fmt::format("'{}' takes {} bytes", allocate->storage->name, bytes)});
-    });
-    const int64_t limit = context.target.limits.max_shared_memory_per_block;
-    if (needed <= limit) return;
-    context.diagnostics.report(
-        {Severity::Error, kernel.location(),
-         fmt::format("the kernel needs {} bytes of shared memory, and max_shared_memory_per_block "
-                     "is {} on {}; use smaller tiles",
-                     needed, limit, context.target.name),
-         notes});
+  visit(module.host.body, [&](const Stmt& stmt) {
+    if (stmt.as<Kernel>())
+      check_memory(stmt, context, [](const Allocate& allocate) { return allocate.byte_offset; });
   });
 }
 

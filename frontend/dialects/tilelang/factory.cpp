@@ -292,6 +292,9 @@ CompileOptions read_options(Session& session, const Bound& args) {
 std::shared_ptr<PrimFunc> resolve_entry(Session& session, Bindings& bindings, Value entry,
                                         const std::string& name) {
   for (int level = 0; level < kLongestChain; ++level) {
+    // TVMScript's functions and modules.
+    if (!entry.as<eval::Opaque>())
+      entry = session.find_attribute(entry, "__prim_func__").value_or(entry);
     if (auto* kernel = entry.as<PrimFunc>())
       return std::static_pointer_cast<PrimFunc>(kernel->shared_from_this());
     if (!is_callable(entry))

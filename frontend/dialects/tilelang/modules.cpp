@@ -153,12 +153,6 @@ void add_tvm(Session& session) {
   session.add_native_module("tvm.tirx", fill_tir);
   session.add_module_alias("tvm.tir", "tvm.tirx");
   session.add_module_alias("tilelang.tvm", "tvm");
-  for (const char* path : {"tvm.script.tir", "tvm.script.tirx", "tvm.script.ir"})
-    session.add_native_module(path, [](Interpreter&, Module& module) {
-      module.on_missing = [](Interpreter& in, const std::string&) -> Value {
-        in.fail("TVMScript is not supported");
-      };
-    });
 }
 
 }  // namespace

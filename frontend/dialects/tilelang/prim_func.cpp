@@ -173,10 +173,6 @@ Value look_up_constants(Session& session, const Bound& args) {
 
 }  // namespace
 
-MaybeValue PrimFunc::call(Interpreter& in, const Arguments&) {
-  in.fail("this launches a kernel, which cannot happen while compiling");
-}
-
 std::shared_ptr<PrimFunc> trace_function(Session& session, eval::Function& function,
                                          const eval::NamedValues& compile_time,
                                          const ConstLookup& constants) {

@@ -6,17 +6,6 @@
 
 namespace tirc::tilelang {
 
-// A traced function. A file may define kernels that tirc refuses next to the one that is wanted, so
-// its faults are kept here until it is chosen.
-struct PrimFunc final : eval::Object {
-  std::string type_name() const override { return "PrimFunc"; }
-  bool is_callable() const override { return true; }
-  MaybeValue call(Interpreter& in, const Arguments& arguments) override;
-
-  std::optional<ir::Function> function;  // Null if tracing failed.
-  Diagnostics messages;
-};
-
 // Traces a function whose parameters are all tensors and scalars but for those in `compile_time`.
 // An eager function is one that has `constants`.
 std::shared_ptr<PrimFunc> trace_function(Session& session, eval::Function& function,

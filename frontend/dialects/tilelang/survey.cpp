@@ -44,7 +44,7 @@ std::string first_name(const ast::Expr& expr) {
 
 bool is_kernel_decorator(const ast::Expr& decorator) {
   const std::string name = last_name(decorator);
-  return name == "prim_func" || name == "jit" || name == "lazy_jit";
+  return name == "prim_func" || name == "function" || name == "jit" || name == "lazy_jit";
 }
 
 // Other packages have a `jit` too.
@@ -63,6 +63,7 @@ bool leads_to_kernel(Session& session, eval::Module& module, const FunctionDef& 
   if (std::none_of(returns.begin(), returns.end(),
                    [](auto* node) { return node->value != nullptr; }))
     return false;
+  if (!find_methods(function.body).empty()) return true;
   const auto nested = statements_of<FunctionDef>(function.body);
   return std::any_of(nested.begin(), nested.end(), [&](const FunctionDef* inner) {
     return leads_to_kernel(session, module, *inner);
@@ -88,6 +89,10 @@ bool declares(const ast::AnnAssign& node, const std::string& name) {
          (type->id != "int" && type->id != "float" && type->id != "bool" && type->id != "str");
 }
 
+bool is_prim_func(const FunctionDef& function) {
+  return has_decorator(function, "prim_func") || has_decorator(function, "function");
+}
+
 void append_new(Names& names, const Names& more) {
   for (const std::string& name : more)
     if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
@@ -107,6 +112,16 @@ bool has_decorator(const FunctionDef& function, std::string_view name) {
                      [&](const ast::ExprPtr& decorator) { return last_name(*decorator) == name; });
 }
 
+bool is_private(const FunctionDef& function) {
+  for (const ast::ExprPtr& decorator : function.decorators)
+    if (const auto* call = decorator->as<ast::Call>())
+      for (const ast::Keyword& keyword : call->keywords)
+        if (const auto* flag = keyword.value->as<ast::BoolLiteral>();
+            flag && keyword.name == "private")
+          return flag->value;
+  return false;
+}
+
 std::vector<const FunctionDef*> find_entries(Session& session, eval::Module& module) {
   std::vector<const FunctionDef*> entries;
   for (const FunctionDef* function : statements_of<FunctionDef>(module.tree()->body)) {
@@ -116,9 +131,20 @@ std::vector<const FunctionDef*> find_entries(Session& session, eval::Module& mod
   return entries;
 }
 
+std::vector<Method> find_methods(const ast::Body& body) {
+  std::vector<Method> methods;
+  for (const ast::ClassDef* owner : statements_of<ast::ClassDef>(body)) {
+    if (owner->decorators.empty() || last_name(*owner->decorators.back()) != "ir_module") continue;
+    for (const ast::StmtPtr& stmt : owner->body)
+      if (const auto* function = stmt->as<FunctionDef>(); function && is_prim_func(*function))
+        methods.push_back({owner->name, function->name, stmt->location, is_private(*function)});
+  }
+  return methods;
+}
+
 bool is_eager(const FunctionDef& function) {
   for (const FunctionDef* inner : statements_of<FunctionDef>(function.body))
-    if (has_decorator(*inner, "prim_func")) return false;
+    if (is_prim_func(*inner)) return false;
   for (const ast::With* node : statements_of<ast::With>(function.body))
     if (last_name(*node->items[0].context).ends_with("Kernel")) return true;
   for (const ast::AnnAssign* node : statements_of<ast::AnnAssign>(function.body))
@@ -152,9 +178,15 @@ Names const_names(const FunctionDef& function) {
 }
 
 Names needed_names(const FunctionDef& function) {
-  if (has_decorator(function, "prim_func")) return {};
-  const bool eager = is_eager(function);
+  if (is_prim_func(function)) return {};
+  // TVMScript's @T.jit marks its compile-time parameters.
   Names names;
+  for (const ast::Parameter& parameter : function.parameters)
+    if (parameter.annotation && last_name(*parameter.annotation) == "constexpr" &&
+        !parameter.default_value)
+      names.push_back(parameter.name);
+  if (!names.empty()) return names;
+  const bool eager = is_eager(function);
   for (const ast::Parameter& parameter : function.parameters)
     if (!parameter.default_value && !is_variadic(parameter) &&
         !(eager && is_run_time(function, parameter)))

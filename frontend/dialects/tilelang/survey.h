@@ -13,9 +13,20 @@ using Names = std::vector<std::string>;
 // "jit" for `jit`, `tilelang.jit`, `tilelang.jit(...)` and `tilelang.jit[...]`.
 std::string last_name(const ast::Expr& expr);
 bool has_decorator(const ast::FunctionDef& function, std::string_view name);
+// Whether a decorator is given `private=True`.
+bool is_private(const ast::FunctionDef& function);
 
 // The top-level functions that are kernels or lead to one.
 std::vector<const ast::FunctionDef*> find_entries(Session& session, eval::Module& module);
+
+// A kernel in a class that is marked as a TVMScript module.
+struct Method {
+  std::string owner;
+  std::string name;
+  Location location;
+  bool is_private = false;
+};
+std::vector<Method> find_methods(const ast::Body& body);
 
 // Whether the function is itself traced, rather than being plain Python that makes a kernel.
 bool is_eager(const ast::FunctionDef& function);

@@ -101,7 +101,17 @@ void Builder::open_branch(const ir::Expr& condition) {
   if (!ir::as_int(condition)) analyzer_.assume(condition);
 }
 
+void Builder::enclose_rest(Wrap wrap) {
+  blocks_.back().enclosures.emplace_back(statement_count(), std::move(wrap));
+}
+
 ir::Stmt Builder::close() {
+  for (Block& block = blocks_.back(); !block.enclosures.empty(); block.enclosures.pop_back()) {
+    const auto& [start, wrap] = block.enclosures.back();
+    const ir::Stmt enclosed = wrap(ir::seq({block.stmts.begin() + start, block.stmts.end()}));
+    block.stmts.resize(start);
+    block.stmts.push_back(enclosed);
+  }
   for (const uint64_t id : blocks_.back().defined) live_.erase(id);
   ir::Stmt body = ir::seq(blocks_.back().stmts);
   blocks_.pop_back();

@@ -22,7 +22,7 @@ using ConstLookup = std::function<Values(const std::vector<std::string>&)>;
 class Builder {
  public:
   explicit Builder(Session& session);
-  ~Builder();
+  virtual ~Builder();
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
 
@@ -33,6 +33,9 @@ class Builder {
   ir::Stmt close();
   ir::Stmt nest(BlockKind kind, FunctionRef<void()> body);
   ir::Stmt branch(const ir::Expr& condition, FunctionRef<void()> body);
+  // When the current block closes, `wrap` gets all that it has been given from here on.
+  using Wrap = std::function<ir::Stmt(const ir::Stmt&)>;
+  void enclose_rest(Wrap wrap);
 
   Moment now() { return ++clock_; }
   // When the innermost open block of this kind opened, or 0.
@@ -84,6 +87,7 @@ class Builder {
   std::vector<std::function<void(ir::Function&)>> finishers;  // Applied last.
   ConstLookup constants;  // Empty where the function can ask for none.
   Diagnostics messages;
+  bool literals_adapt = false;  // In a comparison, to the other operand's type.
 
   std::optional<ir::Kernel> kernel;        // The open one, without its body.
   std::map<uint64_t, ir::Layout> layouts;  // The author's, by storage.
@@ -100,6 +104,7 @@ class Builder {
     ir::Stmts stmts;
     std::vector<uint64_t> defined;
     size_t settled = 0;  // Statements that came from earlier Python statements.
+    std::vector<std::pair<size_t, Wrap>> enclosures;  // With the statement that each starts at.
   };
 
   void define(uint64_t id);
@@ -114,6 +119,19 @@ class Builder {
   std::unordered_set<uint64_t> live_;  // Variables and storages.
   ir::Substitution definitions_;       // Of small pure integers, fully expanded.
   Moment clock_ = 0;
+};
+
+// A traced function. A file may define kernels that tirc refuses next to the one that is wanted, so
+// its faults are kept here until it is chosen.
+struct PrimFunc final : eval::Object {
+  std::string type_name() const override { return "PrimFunc"; }
+  bool is_callable() const override { return true; }
+  MaybeValue call(Interpreter& in, const Arguments&) override {
+    in.fail("this launches a kernel, which cannot happen while compiling");
+  }
+
+  std::optional<ir::Function> function;  // Null if tracing failed.
+  Diagnostics messages;
 };
 
 // Whether `expr`, written out as a tree, has more nodes than this.

@@ -19,15 +19,6 @@ using ir::Stmt;
 
 Stmt null_if_empty(const Stmt& body) { return body && ir::is_empty(body) ? Stmt() : body; }
 
-std::vector<std::string> target_names(const ast::Expr& target) {
-  if (const auto* name = target.as<ast::Name>()) return {name->id};
-  std::vector<std::string> names;
-  if (const auto* tuple = target.as<ast::Tuple>())
-    for (const ast::ExprPtr& item : tuple->items)
-      names.push_back(item->as<ast::Name>() ? item->as<ast::Name>()->id : "i");
-  return names;
-}
-
 // An arm that gives None has a null value.
 Arm trace_arm(Session& session, const Expr& condition, FunctionRef<Value()> evaluate) {
   Builder& builder = session.builder();
@@ -217,6 +208,15 @@ MaybeValue ControlFlow::conditional(Frame& frame, const ast::Conditional& node,
     session_.refuse("a run-time condition cannot choose between a number and None");
   builder_.emit(ir::If{test, if_true.statements, null_if_empty(if_false.statements)});
   return Value();
+}
+
+std::vector<std::string> target_names(const ast::Expr& target) {
+  if (const auto* name = target.as<ast::Name>()) return {name->id};
+  std::vector<std::string> names;
+  if (const auto* tuple = target.as<ast::Tuple>())
+    for (const ast::ExprPtr& item : tuple->items)
+      names.push_back(item->as<ast::Name>() ? item->as<ast::Name>()->id : "i");
+  return names;
 }
 
 Expr choose(Session& session, const Expr& condition, const Arm& if_true, const Arm& if_false) {

@@ -41,6 +41,9 @@ class ControlFlow : public eval::Rules {
   Moment started_;
 };
 
+// What a `for` statement calls its variables.
+std::vector<std::string> target_names(const ast::Expr& target);
+
 // A lazy operand: the statements that computing it emitted, and its value.
 struct Arm {
   ir::Stmt statements;

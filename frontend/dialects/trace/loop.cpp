@@ -16,20 +16,6 @@ std::string name_at(const std::vector<std::string>& names, size_t axis) {
   return axis < names.size() ? names[axis] : fmt::format("i{}", axis);
 }
 
-Expr trip_count(Builder& builder, const Axis& axis) {
-  const Expr distance = builder.simplify(axis.stop - axis.start);
-  if (ir::as_int(distance) && ir::as_int(axis.step)) {
-    // Rounding up must not overflow.
-    const int64_t sign = *ir::as_int(axis.step) < 0 ? -1 : 1;
-    return ir::cast(distance.type(),
-                    ir::ceildiv(ir::cast(ir::kInt64, distance) * sign, axis.step * sign));
-  }
-  Expr upwards = ir::ceildiv(distance, axis.step);
-  if (builder.can_prove(ir::lt(0, axis.step))) return upwards;
-  const Expr downwards = ir::ceildiv(builder.simplify(axis.start - axis.stop), 0 - axis.step);
-  return ir::if_then_else(ir::lt(0, axis.step), upwards, downwards);
-}
-
 void trace_serial(Session& session, const Loop& loop, const std::vector<std::string>& names,
                   ir::Exprs values, LoopBody body) {
   if (values.size() == loop.axes.size()) return body(values);
@@ -151,6 +137,20 @@ Axis to_axis(Session& session, const Value& start, const Value& stop, const Valu
   if (ir::is_int(stride, 0)) session.refuse("a loop's step cannot be zero");
   const ir::Type type = promote(promote(first.type(), end.type()), stride.type());
   return {ir::cast(type, first), ir::cast(type, end), ir::cast(type, stride)};
+}
+
+Expr trip_count(Builder& builder, const Axis& axis) {
+  const Expr distance = builder.simplify(axis.stop - axis.start);
+  if (ir::as_int(distance) && ir::as_int(axis.step)) {
+    // Rounding up must not overflow.
+    const int64_t sign = *ir::as_int(axis.step) < 0 ? -1 : 1;
+    return ir::cast(distance.type(),
+                    ir::ceildiv(ir::cast(ir::kInt64, distance) * sign, axis.step * sign));
+  }
+  Expr upwards = ir::ceildiv(distance, axis.step);
+  if (builder.can_prove(ir::lt(0, axis.step))) return upwards;
+  const Expr downwards = ir::ceildiv(builder.simplify(axis.start - axis.stop), 0 - axis.step);
+  return ir::if_then_else(ir::lt(0, axis.step), upwards, downwards);
 }
 
 MaybeValue Loop::iterate(Interpreter& in) {

@@ -13,6 +13,7 @@ struct Axis {
 
 // As range() reads them; `stop` and `step` may be None.
 Axis to_axis(Session& session, const Value& start, const Value& stop = {}, const Value& step = {});
+ir::Expr trip_count(Builder& builder, const Axis& axis);
 
 // A nest of loops, outermost first.
 struct Loop final : eval::Object {

@@ -43,6 +43,13 @@ MaybeValue python_number(const Expr& expr) {
   return expr.type() == ir::kUInt64 ? Value::from_unsigned(*number) : Value(*number);
 }
 
+// A literal in `type`, unless that cannot hold it.
+Expr adapted(const Expr& literal, ir::Type type) {
+  const std::optional<int64_t> number = ir::as_int(literal);
+  const bool fits = type.is_float() || (number && ir::wrap_to(type, *number) == *number);
+  return fits ? convert(type, literal) : literal;
+}
+
 MaybeValue call_on_constants(Interpreter& in, std::string_view name, Values arguments) {
   for (Value& argument : arguments) {
     if (as_run_time(argument)) return std::nullopt;
@@ -124,6 +131,8 @@ MaybeValue Scalar::compare(Interpreter& in, ast::CompareOp op, const Value& othe
   if (!is_number(other)) return Object::compare(in, op, other);
   Session& session = Session::of(in);
   Expr a = expr, b = to_expr(session, other);
+  if (session.tracing && session.tracing->literals_adapt && !other.as<Scalar>())
+    b = adapted(b, a.type());
   if (op == Gt || op == Ge) std::swap(a, b);
   const Op ordering = op == Lt || op == Gt ? Op::Lt : Op::Le;
   const Op operation = op == Eq ? Op::Eq : op == Ne ? Op::Ne : ordering;

@@ -26,8 +26,14 @@ class Any:
     pass
 
 
-def TypeVar(name, *constraints, **options):
-    return Any
+class TypeVar:
+    def __init__(self, name, *constraints, **options):
+        self.__name__ = name
+
+    def __or__(self, other):
+        return Any
+
+    __ror__ = __or__
 
 
 ParamSpec = TypeVar

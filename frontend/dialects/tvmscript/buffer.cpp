@@ -1,0 +1,267 @@
+#include "frontend/dialects/tvmscript/buffer.h"
+
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/tvmscript/vectors.h"
+#include "frontend/eval/module.h"
+#include "frontend/eval/objects.h"
+#include "ir/builder.h"
+
+namespace tirc::tvmscript {
+namespace {
+
+using ir::Expr;
+using ir::Exprs;
+
+constexpr int64_t kLongestVector = 256;
+
+struct Subscript {
+  Exprs origin, extents, steps;
+  int slices = 0;
+};
+
+Subscript read_subscript(Session& session, const Tensor& tensor, const Value& index) {
+  const Values items = items_of(index);
+  if (items.size() != tensor.shape.size())
+    session.refuse("`{}` has the shape {} and takes {} {}, not {}", tensor.view.name(),
+                   describe(tensor.shape), tensor.shape.size(),
+                   tensor.shape.size() == 1 ? "index" : "indices", items.size());
+  const auto read = [&](const Value& value, const Expr& otherwise) {
+    return value.is_none() ? otherwise : to_index(session, value, "an index");
+  };
+  Subscript result;
+  for (size_t dim = 0; dim < items.size(); ++dim) {
+    const auto* slice = items[dim].as<eval::Slice>();
+    const Expr start =
+        slice ? read(slice->start, ir::int32(0)) : to_index(session, items[dim], "an index");
+    const Expr step = slice ? read(slice->step, ir::int32(1)) : ir::int32(1);
+    if (ir::is_int(step, 0)) session.refuse("a slice's step cannot be zero");
+    result.origin.push_back(start);
+    result.steps.push_back(step);
+    result.extents.push_back(
+        slice ? Script::of(session, "a slice")
+                    .simplify(ir::ceildiv(read(slice->stop, tensor.shape[dim]) - start, step))
+              : ir::int32(1));
+    result.slices += slice != nullptr;
+  }
+  return result;
+}
+
+Expr element_at(Session& session, const Tensor& tensor, const Subscript& subscript) {
+  Exprs indices = subscript.origin;
+  for (size_t dim = 0; dim < indices.size(); ++dim) {
+    const int64_t count = ir::as_int(subscript.extents[dim]).value_or(0);
+    if (count == 1) continue;
+    if (dim + 1 < indices.size() || tensor.lanes > 1 || count < 1 || count > kLongestVector)
+      return {};
+    indices[dim] = indices[dim] + lane_of(session, count) * subscript.steps[dim];
+  }
+  indices = tensor.locate(indices);
+  if (tensor.lanes > 1) {
+    for (const Expr& index : indices)
+      if (count_lanes(session, index) > 1)
+        session.refuse("the elements of `{}` are vectors, so an index cannot be one",
+                       tensor.view.name());
+    indices.back() = lane_of(session, tensor.lanes);
+  }
+  return ir::load(tensor.view, indices);
+}
+
+Value scope_method(const std::string& scope) {
+  return eval::native("scope()", [scope](Interpreter&, const Bound&) -> Value { return scope; });
+}
+
+}  // namespace
+
+std::shared_ptr<Pointer> Pointer::moved(const Expr& elements) const {
+  auto result = eval::make<Pointer>();
+  result->memory = memory;
+  result->type = type;
+  result->offset = offset + elements;
+  result->anchor = anchor;
+  result->origin = origin;
+  return result;
+}
+
+std::shared_ptr<Pointer> Pointer::as_type(ir::Type other) const {
+  auto result = moved(ir::int32(0));
+  result->type = other;
+  if (other.bytes() == type.bytes()) return result;
+  result->offset = ir::is_int(offset, 0) ? offset : offset * type.bytes() / other.bytes();
+  result->anchor.reset();
+  return result;
+}
+
+ir::View Pointer::view(Session& session, Exprs shape, Exprs strides) const {
+  Script& script = Script::of(session, "a pointer");
+  script.require_live(memory->storage);
+  script.pinned.insert(memory->storage->id);
+  const Expr start = script.simplify(offset);
+  return {memory->storage,
+          type,
+          std::move(shape),
+          std::move(strides),
+          ir::is_int(start, 0) ? Expr() : start,
+          {},
+          origin};
+}
+
+Expr Pointer::element(Session& session, int lanes) const {
+  if (anchor) {
+    ir::View window = anchor->view;
+    window.type = type;
+    window.offset = offset - ir::call(ir::Op::OffsetOf, {Expr(ir::kPointer, *anchor)});
+    return ir::load(window, anchor->indices, lanes);
+  }
+  Expr bytes = ir::constant(ir::kInt64, memory->storage->type.bytes());
+  for (const Expr& extent : memory->storage->shape) bytes = bytes * extent;
+  ir::View flat = view(session, {bytes / type.bytes()});
+  flat.offset = {};
+  return ir::load(flat, {offset}, lanes);
+}
+
+MaybeValue Pointer::attribute(Interpreter&, const std::string& name) {
+  if (name == "dtype") return wrap(type);
+  if (name == "scope") return scope_method(memory->scope);
+  if (name == "matrix_shape") return memory->matrix_shape;
+  return std::nullopt;
+}
+
+bool Pointer::set_attribute(Interpreter&, const std::string& name, const Value& value) {
+  if (name == "matrix_shape") memory->matrix_shape = value;
+  return name == "matrix_shape";
+}
+
+MaybeValue Pointer::item(Interpreter& in, const Value& index) {
+  Session& session = Session::of(in);
+  return wrap(session, moved(to_index(session, index, "an offset"))->element(session));
+}
+
+bool Pointer::set_item(Interpreter& in, const Value& index, const Value& value) {
+  Session& session = Session::of(in);
+  assign(session, item(in, index)->as<Scalar>()->expr, to_expr(session, value));
+  return true;
+}
+
+MaybeValue Pointer::binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool) {
+  if (op != ast::BinaryOp::Add) return std::nullopt;
+  return moved(to_index(Session::of(in), other, "an offset"));
+}
+
+Exprs Tensor::locate(const Exprs& indices) const {
+  Exprs located = origin;
+  const size_t first = origin.size() - indices.size() - (lanes > 1);
+  for (size_t dim = 0; dim < indices.size(); ++dim)
+    located[first + dim] = origin[first + dim] + indices[dim];
+  return located;
+}
+
+Exprs Tensor::all_strides() const {
+  if (!strides.empty()) return strides;
+  Exprs dense(shape.size(), ir::int32(1));
+  for (size_t dim = shape.size(); dim-- > 1;) dense[dim - 1] = dense[dim] * shape[dim];
+  return dense;
+}
+
+std::shared_ptr<Pointer> Tensor::pointer_to(const Exprs& indices) const {
+  Expr offset = elem_offset;
+  const Exprs steps = all_strides();
+  for (size_t dim = 0; dim < indices.size(); ++dim) offset = offset + indices[dim] * steps[dim];
+  return data->moved(offset * lanes);
+}
+
+Expr Tensor::element(Session& session, const Value& index) const {
+  return element_at(session, *this, read_subscript(session, *this, index));
+}
+
+MaybeValue Tensor::attribute(Interpreter& in, const std::string& name) {
+  Session& session = Session::of(in);
+  if (name == "data") return data;
+  if (name == "name") return view.declaration ? view.declaration->name : view.name();
+  if (name == "dtype") return wrap(view.type.with_lanes(lanes));
+  if (name == "shape") return Value::list(wrap_indices(session, shape));
+  if (name == "strides") return Value::list(wrap_indices(session, all_strides()));
+  if (name == "elem_offset") return wrap_index(session, elem_offset);
+  if (name == "scope") return scope_method(data->memory->scope);
+  if (name == "ty") return self();
+  const MaybeValue method = in.find_module("_tvmscript_buffers")->exported(in, name);
+  return method ? MaybeValue(eval::bound_method(*method, self())) : std::nullopt;
+}
+
+MaybeValue Tensor::item(Interpreter& in, const Value& index) {
+  Session& session = Session::of(in);
+  const Subscript subscript = read_subscript(session, *this, index);
+  const Expr loaded = element_at(session, *this, subscript);
+  if (subscript.slices == 0) return wrap(session, loaded);
+  auto region = eval::make<Region>();
+  region->tensor = std::static_pointer_cast<Tensor>(shared_from_this());
+  region->origin = subscript.origin;
+  region->extents = subscript.extents;
+  if (loaded) region->vector = wrap(session, loaded);
+  return region;
+}
+
+bool Tensor::set_item(Interpreter& in, const Value& index, const Value& value) {
+  Session& session = Session::of(in);
+  const Expr place = element(session, index);
+  if (!place) in.fail("only the last dimension of a store can be a slice, of a constant length");
+  assign(session, place, to_expr(session, value, "the stored value"));
+  return true;
+}
+
+MaybeValue Region::attribute(Interpreter& in, const std::string& name) {
+  if (name == "buffer") return tensor;
+  return vector.is_none() ? std::nullopt : in.find_attribute(vector, name);
+}
+
+MaybeValue Region::unary(Interpreter& in, ast::UnaryOp op) {
+  return vector.is_none() ? std::nullopt : vector.object()->unary(in, op);
+}
+
+MaybeValue Region::binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) {
+  return vector.is_none() ? std::nullopt : vector.object()->binary(in, op, other, reflected);
+}
+
+MaybeValue Region::compare(Interpreter& in, ast::CompareOp op, const Value& other) {
+  return vector.is_none() ? std::nullopt : vector.object()->compare(in, op, other);
+}
+
+std::shared_ptr<Pointer> to_pointer(Session& session, const Value& value, std::string_view what) {
+  if (auto* pointer = value.as<Pointer>()) return pointer->moved(ir::int32(0));
+  if (const auto* tensor = value.as<Tensor>()) return tensor->pointer_to({});
+  if (const auto* handle = value.as<Handle>(); handle && handle->data) return handle->data;
+  session.wrong_type(value, what, "a pointer, such as a buffer's `data`");
+}
+
+std::shared_ptr<Pointer> address_of(Session& session, const Value& value) {
+  if (const auto* region = value.as<Region>()) return region->tensor->pointer_to(region->origin);
+  if (!value.as<Scalar>()) return to_pointer(session, value, "what has an address");
+  const auto* element = value.as<Scalar>()->expr.as<ir::Load>();
+  if (!element) session.refuse("only an element of a buffer has an address");
+  const ir::View& view = element->view;
+  auto pointer = eval::make<Pointer>();
+  pointer->memory =
+      std::make_shared<Memory>(Memory{std::const_pointer_cast<ir::StorageFields>(view.storage),
+                                      view.space() == ir::Space::Global   ? "global"
+                                      : view.space() == ir::Space::Shared ? "shared"
+                                      : view.space() == ir::Space::Warp   ? "warp"
+                                                                          : "local",
+                                      true});
+  pointer->type = view.type;
+  const ir::Type counted_in = view.space() == ir::Space::Global ? ir::kInt64 : ir::kInt32;
+  pointer->offset =
+      at_lane(session, ir::logical_offset(view, element->indices, counted_in), ir::int32(0));
+  pointer->origin = view.declaration;
+  return pointer;
+}
+
+void adopt_name(const Value& value, const std::string& name) {
+  auto* tensor = value.as<Tensor>();
+  if (tensor && tensor->unnamed) std::exchange(tensor->unnamed, nullptr)->name = name;
+  const Pointer* pointer = tensor ? tensor->data.get() : value.as<Pointer>();
+  if (pointer && !std::exchange(pointer->memory->is_named, true))
+    pointer->memory->storage->name = name;
+}
+
+}  // namespace tirc::tvmscript

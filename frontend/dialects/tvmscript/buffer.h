@@ -1,0 +1,127 @@
+// TVMScript's buffers, their regions, and the pointers that they are declared on.
+#pragma once
+
+#include "frontend/dialects/tvmscript/script.h"
+
+namespace tirc::tvmscript {
+
+// One allocation or tensor parameter.
+struct Memory {
+  std::shared_ptr<ir::StorageFields> storage;
+  std::string scope;
+  bool is_named = false;
+  bool is_compactable = false;
+  Value matrix_shape;  // Of the wmma fragments in it.
+};
+
+// Lets a compactable storage be reached by offsets: they lead from this element, which lies in a
+// window of a block around.
+using Anchor = std::optional<ir::Address>;
+
+class Pointer final : public eval::Object {
+ public:
+  std::shared_ptr<Memory> memory;
+  ir::Type type;    // Has no lanes.
+  ir::Expr offset;  // From the start of the storage, in elements of `type`.
+  Anchor anchor;
+  std::shared_ptr<const ir::ViewDeclaration> origin;  // Of the view that it came from.
+
+  std::shared_ptr<Pointer> moved(const ir::Expr& elements) const;
+  std::shared_ptr<Pointer> as_type(ir::Type other) const;
+  // The storage as elements of `type`, from here on.
+  ir::View view(Session& session, ir::Exprs shape, ir::Exprs strides = {}) const;
+  // A Load of what it points at.
+  ir::Expr element(Session& session, int lanes = 1) const;
+
+  std::string type_name() const override { return "pointer"; }
+  bool is_runtime_value() const override { return true; }
+  MaybeValue attribute(Interpreter& in, const std::string& name) override;
+  bool set_attribute(Interpreter& in, const std::string& name, const Value& value) override;
+  MaybeValue item(Interpreter& in, const Value& index) override;
+  bool set_item(Interpreter& in, const Value& index, const Value& value) override;
+  MaybeValue binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) override;
+};
+
+class Tensor final : public eval::Object {
+ public:
+  std::shared_ptr<Pointer> data;
+  ir::Expr elem_offset;
+  ir::Exprs shape;
+  ir::Exprs strides;  // Empty for row-major.
+  int lanes = 1;      // Of its dtype.
+  // Indices are added to the last of `origin`, which name an element of `view`. Lanes are one more
+  // dimension of that.
+  ir::View view;
+  ir::Exprs origin;
+  std::shared_ptr<ir::ViewDeclaration> unnamed;
+
+  ir::Exprs locate(const ir::Exprs& indices) const;
+  std::shared_ptr<Pointer> pointer_to(const ir::Exprs& indices) const;
+  ir::Exprs all_strides() const;
+
+  std::string type_name() const override { return "Buffer"; }
+  bool is_runtime_value() const override { return true; }
+  MaybeValue attribute(Interpreter& in, const std::string& name) override;
+  MaybeValue item(Interpreter& in, const Value& index) override;
+  bool set_item(Interpreter& in, const Value& index, const Value& value) override;
+  std::string repr(Interpreter&) override { return view.name(); }
+
+  // Null where the indices hold a slice that is no vector.
+  ir::Expr element(Session& session, const Value& index) const;
+};
+
+// `A[i, 0:16]`: a box to match, or in arithmetic a vector.
+class Region final : public eval::Object {
+ public:
+  std::shared_ptr<Tensor> tensor;
+  ir::Exprs origin;
+  ir::Exprs extents;
+  Value vector;  // None unless just the last dimension is sliced, by a constant.
+
+  std::string type_name() const override { return "BufferRegion"; }
+  bool is_runtime_value() const override { return true; }
+  const Value* underlying() const override { return vector.is_none() ? nullptr : &vector; }
+  MaybeValue attribute(Interpreter& in, const std::string& name) override;
+  MaybeValue unary(Interpreter& in, ast::UnaryOp op) override;
+  MaybeValue binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) override;
+  MaybeValue compare(Interpreter& in, ast::CompareOp op, const Value& other) override;
+};
+
+// `T.Buffer(shape, dtype)`, as it was written: a size may still be text.
+struct BufferType final : eval::Object {
+  std::string type_name() const override { return "buffer type"; }
+
+  Value shape, dtype, strides, elem_offset, byte_offset;
+  std::string scope = "global";
+};
+
+// `T.handle`, bare or called.
+struct HandleType final : eval::Object {
+  std::string type_name() const override { return "T.handle"; }
+  bool is_callable() const override { return true; }
+  MaybeValue call(Interpreter&, const Arguments&) override { return self(); }
+};
+
+// A parameter of that type. The first buffer that is declared on it makes it a tensor.
+struct Handle final : eval::Object {
+  std::string type_name() const override { return "handle that no buffer is declared on"; }
+  bool is_runtime_value() const override { return true; }
+
+  std::string name;
+  Location location;
+  std::shared_ptr<Pointer> data;
+};
+
+// From a pointer, a handle, or a buffer's first element.
+std::shared_ptr<Pointer> to_pointer(Session& session, const Value& value, std::string_view what);
+// From an element, a region, or a whole buffer.
+std::shared_ptr<Pointer> address_of(Session& session, const Value& value);
+// The buffer of a new parameter.
+std::shared_ptr<Tensor> declare_parameter(Session& session, Handle& handle, const BufferType& type);
+// `source`, a handle, a pointer, a region or a buffer, seen as `type`.
+Value match_buffer(Session& session, const Value& source, const BufferType& type);
+// An allocation or a view takes the first name that it is assigned to.
+void adopt_name(const Value& value, const std::string& name);
+Value allocate_local(Session& session, const Value& shape, const Value& dtype);
+
+}  // namespace tirc::tvmscript

@@ -1,0 +1,354 @@
+// The ways in which a buffer comes to be: as a parameter, an allocation, a view or a window.
+#include <algorithm>
+
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/tvmscript/buffer.h"
+#include "frontend/dialects/tvmscript/vectors.h"
+#include "ir/builder.h"
+#include "ir/printer.h"
+
+namespace tirc::tvmscript {
+namespace {
+
+using ir::Expr;
+using ir::Exprs;
+using ir::Space;
+
+constexpr std::pair<std::string_view, Space> kScopes[] = {
+    {"", Space::Global},
+    {"global", Space::Global},
+    {"shared", Space::Shared},
+    {"shared.dyn", Space::Shared},
+    {"local", Space::Local},
+    {"warp", Space::Warp},
+    {"wmma.matrix_a", Space::Warp},
+    {"wmma.matrix_b", Space::Warp},
+    {"wmma.accumulator", Space::Warp},
+};
+
+Space space_of(Session& session, const std::string& scope) {
+  for (const auto& [name, space] : kScopes)
+    if (scope == name) return space;
+  session.refuse("the scope \"{}\" is not supported", scope);
+}
+
+Exprs to_sizes(Session& session, const Value& written) {
+  if (written.is_none()) return {};
+  Values sizes = items_of(written);
+  for (Value& size : sizes)
+    if (size.as_str()) size = Script::of(session).quoted(*size.as_str());
+  return to_shape(session, Value::list(sizes));
+}
+
+// Has all but `data` and `view`.
+std::shared_ptr<Tensor> make_tensor(Session& session, const BufferType& type) {
+  auto tensor = eval::make<Tensor>();
+  tensor->shape = to_sizes(session, type.shape);
+  tensor->strides = to_sizes(session, type.strides);
+  if (!tensor->strides.empty() && tensor->strides.size() != tensor->shape.size())
+    session.refuse("a buffer of {} dimensions needs as many strides, not {}", tensor->shape.size(),
+                   tensor->strides.size());
+  const ir::Type element = to_vector_type(session, type.dtype);
+  tensor->lanes = element.lanes;
+  tensor->view = {nullptr, element.element(), tensor->shape, tensor->strides};
+  if (element.lanes > 1) {
+    tensor->view.shape.push_back(ir::int32(element.lanes));
+    for (Expr& stride : tensor->view.strides) stride = stride * element.lanes;
+    if (!tensor->strides.empty()) tensor->view.strides.push_back(ir::int32(1));
+  }
+  tensor->origin.assign(tensor->view.shape.size(), ir::int32(0));
+  tensor->elem_offset = ir::int32(0);
+  if (!type.elem_offset.is_none())
+    tensor->elem_offset = to_index(session, type.elem_offset, "`elem_offset`");
+  else if (!type.byte_offset.is_none())
+    tensor->elem_offset = to_index(session, type.byte_offset, "`byte_offset`") / element.bytes();
+  return tensor;
+}
+
+std::shared_ptr<Pointer> make_memory(ir::StorageFields fields, const std::string& scope) {
+  auto pointer = eval::make<Pointer>();
+  pointer->type = fields.type;
+  pointer->offset = ir::int32(0);
+  pointer->memory = std::make_shared<Memory>(
+      Memory{std::make_shared<ir::StorageFields>(std::move(fields)), scope});
+  return pointer;
+}
+
+// Gives a declared size its value, or checks that it has it.
+void match_size(Session& session, const Expr& declared, const Expr& actual, std::string_view what) {
+  Script& script = Script::of(session);
+  if (script.is_free(declared))
+    return script.match(ir::Var(declared), ir::cast(declared.type(), actual));
+  if (ir::as_int(script.simplify(declared - actual)).value_or(0) != 0)
+    session.refuse("{} is declared as {}, but is {}", what, ir::to_string(declared),
+                   ir::to_string(actual));
+}
+
+// The elements that a strided view covers, its padding included.
+Expr extent_of(Script& script, const ir::View& view) {
+  Expr span = ir::int32(1);
+  for (size_t dim = 0; dim < view.shape.size(); ++dim)
+    span = span + (view.shape[dim] - 1) * view.strides[dim];
+  const Expr rows = view.shape[0] * view.strides[0];
+  return script.simplify(script.can_prove(ir::le(span, rows)) ? rows : ir::maximum(span, rows));
+}
+
+Value allocate(Session& session, const BufferType& type, bool may_shrink) {
+  Script& script = Script::of(session, "an allocation");
+  auto tensor = make_tensor(session, type);
+  ir::View& view = tensor->view;
+  if (!ir::is_int(tensor->elem_offset, 0)) session.refuse("an allocation cannot have an offset");
+  const bool is_dense = view.strides.empty();
+  tensor->data = make_memory({"buffer",
+                              space_of(session, type.scope),
+                              view.type,
+                              is_dense ? view.shape : Exprs{extent_of(script, view)},
+                              {},
+                              session.location()},
+                             type.scope);
+  Memory& memory = *tensor->data->memory;
+  view.storage = memory.storage;
+  memory.is_compactable = may_shrink && is_dense;
+  script.allocate({.storage = memory.storage, .compactable = memory.is_compactable});
+  return tensor;
+}
+
+void name_view(Session& session, Tensor& tensor) {
+  tensor.unnamed = std::make_shared<ir::ViewDeclaration>(
+      ir::ViewDeclaration{"buffer", session.location(), tensor.data->origin});
+  tensor.data->origin = tensor.view.declaration = tensor.unnamed;
+}
+
+Value declare_view(Session& session, const Value& data, const BufferType& type) {
+  auto* handle = data.as<Handle>();
+  const bool is_plain = type.elem_offset.is_none() && type.byte_offset.is_none();
+  if (handle && !handle->data && is_plain) return declare_parameter(session, *handle, type);
+  auto tensor = make_tensor(session, type);
+  tensor->data = to_pointer(session, data, "`data`")->as_type(tensor->view.type);
+  tensor->view = tensor->pointer_to({})->view(session, tensor->view.shape, tensor->view.strides);
+  name_view(session, *tensor);
+  return tensor;
+}
+
+Value declare_window(Session& session, const Tensor& parent, const Exprs& origin,
+                     const Exprs& extents, const BufferType& type) {
+  Script& script = Script::of(session);
+  auto window = make_tensor(session, type);
+  if (type.shape.is_none())
+    window->shape = extents;
+  else if (window->view.type != parent.view.type || window->lanes != parent.lanes)
+    session.refuse("`{}` holds {}, not {}", parent.view.name(),
+                   parent.view.type.with_lanes(parent.lanes).name(),
+                   window->view.type.with_lanes(window->lanes).name());
+  if (window->shape.size() > extents.size())
+    session.refuse("a region of {} dimensions cannot match a buffer of {}", extents.size(),
+                   window->shape.size());
+  const size_t first = extents.size() - window->shape.size();
+  for (size_t dim = 0; dim < extents.size(); ++dim)
+    match_size(session, dim < first ? ir::int32(1) : window->shape[dim - first], extents[dim],
+               "an extent");
+  window->shape.assign(extents.begin() + first, extents.end());
+  window->lanes = parent.lanes;
+  window->view = parent.view;
+  window->origin = parent.locate(origin);
+  window->data = parent.data->moved(ir::int32(0));
+
+  Exprs strides = parent.all_strides();
+  Expr offset = parent.elem_offset;
+  for (size_t dim = 0; dim < origin.size(); ++dim) offset = offset + origin[dim] * strides[dim];
+  const bool may_move = parent.data->memory->is_compactable && ir::is_whole(parent.view) &&
+                        parent.lanes == 1 && !script.blocks.empty();
+  if (may_move) {
+    // Strides and offsets are known only once the storage has been compacted.
+    const auto offset_of = [&](const Exprs& indices) {
+      return ir::call(ir::Op::OffsetOf, {ir::address(parent.view, indices)});
+    };
+    const size_t rank = window->origin.size(), lead = rank - extents.size();
+    Exprs box(lead, ir::int32(1));
+    box.insert(box.end(), extents.begin(), extents.end());
+    script.blocks.back()->node.windows.push_back({parent.view, window->origin, box});
+    window->data->anchor = ir::Address{parent.view, window->origin};
+    offset = offset_of(window->origin);
+    for (size_t dim = 0; dim < strides.size(); ++dim) {
+      Exprs next = window->origin;
+      next[lead + dim] = next[lead + dim] + 1;
+      strides[dim] = offset_of(next) - offset;
+    }
+  }
+  strides.erase(strides.begin(), strides.begin() + first);
+  for (size_t dim = 0; dim < window->strides.size(); ++dim)
+    match_size(session, window->strides[dim], strides[dim], "a stride");
+  if (!type.elem_offset.is_none()) match_size(session, window->elem_offset, offset, "the offset");
+  window->strides = strides;
+  window->elem_offset = offset;
+  name_view(session, *window);
+  return window;
+}
+
+std::shared_ptr<BufferType> read_type(Session& session, const Bound& args) {
+  const Value& layout = args["layout"];
+  if (!layout.is_none() && !(layout.as_str() && *layout.as_str() == "default"))
+    session.refuse("a buffer's `layout` is not supported; `strides` is");
+  if (!args["allocated_addr"].is_none()) session.refuse("`allocated_addr` is not supported");
+  if (args["buffer_type"].as_str() && args["buffer_type"].as_str()->starts_with("auto"))
+    session.refuse("a buffer that broadcasts is not supported");
+  auto type = eval::make<BufferType>();
+  type->shape = args["shape"];
+  type->dtype = args["dtype"];
+  type->strides = args["strides"];
+  type->elem_offset = args["elem_offset"];
+  type->byte_offset = args["byte_offset"];
+  type->scope = session.to_str(args["scope"], "`scope`");
+  return type;
+}
+
+// `T.Buffer(shape, dtype)` or `T.Buffer[shape, dtype]`.
+class TypeMaker final : public eval::Object {
+ public:
+  explicit TypeMaker(Value make) : make_(std::move(make)) {}
+
+  std::string type_name() const override { return "T.Buffer with no shape"; }
+  bool is_callable() const override { return true; }
+  MaybeValue call(Interpreter& in, const Arguments& arguments) override {
+    return in.call(make_, arguments);
+  }
+  MaybeValue item(Interpreter& in, const Value& index) override {
+    const Values keys = items_of(index);
+    return in.call(make_, {keys.size() == 2 && keys[1].as_str() ? keys : Values{index}});
+  }
+
+ private:
+  Value make_;
+};
+
+std::string signature(std::string_view name, std::string_view leading,
+                      std::string_view scope = "global") {
+  return fmt::format(
+      "T.{}({}, dtype='float32', data=None, strides=None, elem_offset=None, scope='{}', align=0, "
+      "offset_factor=0, buffer_type='', axis_separators=None, *, byte_offset=None, layout=None, "
+      "allocated_addr=None, annotations=None)",
+      name, leading, scope);
+}
+
+// A buffer on `data=`, or else on new memory.
+Vocabulary::Body declarer(bool (*may_shrink)(const Script&)) {
+  return [may_shrink](Session& session, const Bound& args) {
+    const auto type = read_type(session, args);
+    if (!args["data"].is_none()) return declare_view(session, args["data"], *type);
+    return allocate(session, *type, may_shrink(Script::of(session, "an allocation")));
+  };
+}
+
+Value allocate_pointer(Session& session, const Bound& args) {
+  BufferType type;
+  type.shape = args["extents"];
+  type.dtype = args["dtype"];
+  type.scope = session.to_str(args["scope"], "`scope`");
+  return allocate(session, type, false).as<Tensor>()->data;
+}
+
+Value declare_tensor(Session& session, const Bound& args) {
+  const Values types = items_of(args["ty_args"]);
+  if (types.size() != 1 || !types[0].as<BufferType>())
+    session.wrong_type(args["ty_args"], "`ty_args`", "a list of one T.Tensor(shape, dtype)");
+  const BufferType& type = *types[0].as<BufferType>();
+  return args["data"].is_none() ? allocate(session, type, false)
+                                : declare_view(session, args["data"], type);
+}
+
+}  // namespace
+
+std::shared_ptr<Tensor> declare_parameter(Session& session, Handle& handle,
+                                          const BufferType& type) {
+  Script& script = Script::of(session);
+  if (space_of(session, type.scope) != Space::Global)
+    session.refuse("a parameter must be in global memory");
+  auto tensor = make_tensor(session, type);
+  // The caller's pointer is to the first element.
+  match_size(session, std::exchange(tensor->elem_offset, ir::int32(0)), ir::int32(0),
+             "a parameter's offset");
+  ir::View& view = tensor->view;
+  handle.data = tensor->data = make_memory(
+      {handle.name, Space::Global, view.type, view.shape, view.strides, handle.location}, "global");
+  view.storage = tensor->data->memory->storage;
+  script.add_parameter({.name = handle.name, .tensor = view.storage});
+  return tensor;
+}
+
+Value match_buffer(Session& session, const Value& source, const BufferType& type) {
+  if (const auto* region = source.as<Region>())
+    return declare_window(session, *region->tensor, region->origin, region->extents, type);
+  if (const auto* tensor = source.as<Tensor>())
+    return declare_window(session, *tensor, Exprs(tensor->shape.size(), ir::int32(0)),
+                          tensor->shape, type);
+  if (const ir::Load* element = as_element(source)) {
+    Tensor whole;
+    whole.data = address_of(
+        session,
+        wrap(session, ir::load(element->view, Exprs(element->indices.size(), ir::int32(0)))));
+    whole.view = element->view;
+    whole.shape = whole.view.shape;
+    whole.strides = whole.view.strides;
+    whole.elem_offset = ir::int32(0);
+    whole.origin.assign(whole.shape.size(), ir::int32(0));
+    return declare_window(session, whole, element->indices, Exprs(whole.shape.size(), ir::int32(1)),
+                          type);
+  }
+  if (type.shape.is_none()) session.refuse("T.match_buffer needs the shape of a parameter");
+  if (auto* handle = source.as<Handle>(); handle && !handle->data)
+    return declare_parameter(session, *handle, type);
+  Value view = declare_view(session, source, type);
+  for (const Exprs* sizes : {&view.as<Tensor>()->shape, &view.as<Tensor>()->strides})
+    for (const Expr& size : *sizes)
+      if (Script::of(session).is_free(size))
+        session.refuse("a pointer does not tell the size `{}`; pass it as a parameter",
+                       ir::to_string(size));
+  return view;
+}
+
+Value allocate_local(Session& session, const Value& shape, const Value& dtype) {
+  BufferType type;
+  type.shape = shape;
+  type.dtype = dtype;
+  type.scope = "local";
+  return allocate(session, type, false);
+}
+
+void define_buffers(Generation generation, Vocabulary& words) {
+  const Value make_type =
+      eval::native(signature("Buffer", "shape"), [](Interpreter& in, const Bound& args) -> Value {
+        Session& session = Session::of(in);
+        auto type = read_type(session, args);
+        return args["data"].is_none() ? type : declare_view(session, args["data"], *type);
+      });
+  for (const char* name : {"Buffer", "Tensor", "buffer", "buffer_decl"})
+    words.set(name, eval::make<TypeMaker>(make_type));
+  words.set("handle", eval::make<HandleType>());
+  words.def(signature("match_buffer", "param, shape=None"),
+            [](Session& session, const Bound& args) {
+              Script::of(session, "T.match_buffer");
+              return match_buffer(session, args["param"], *read_type(session, args));
+            });
+
+  // A block's buffer has the shape of the whole computation; a statement's is as large as it says.
+  const auto always = +[](const Script&) { return true; },
+             never = +[](const Script&) { return false; };
+  const auto unless_statement =
+      +[](const Script& script) { return !script.in_kernel() || !script.blocks.empty(); };
+  words.def(signature("sblock_alloc_buffer", "shape"), declarer(always));
+  words.def(signature("alloc_buffer", "shape"),
+            declarer(generation == Generation::Classic ? always : unless_statement));
+  words.def(signature("decl_buffer", "shape"), declarer(never));
+  words.def(signature("alloc_shared", "shape", "shared"), declarer(never));
+  words.def(signature("alloc_local", "shape", "local"), declarer(never));
+  words.alias("alloc_tensor", "alloc_buffer");
+  words.def("T.decl_tensor(data=None, *, ty_args)", declare_tensor);
+  words.def("T.allocate(extents, dtype, scope='global', condition=None, annotations=None)",
+            allocate_pointer);
+  words.def("T.address_of(obj)", [](Session& session, const Bound& args) -> Value {
+    return address_of(session, args[0]);
+  });
+}
+
+}  // namespace tirc::tvmscript

@@ -1,0 +1,235 @@
+"""The wmma and mma intrinsics, on ldmatrix and mma.sync.m16n8.
+
+An operand in registers is made of cores: 8 rows or columns of the product by 16 bytes of k, of which each lane holds
+one word. A wmma fragment keeps each lane's words together, in the order that mma.sync takes them. A product of 8 rows
+is done transposed, so A and B swap their roles.
+"""
+
+from _tvmscript_primitives import (
+    capability,
+    lane,
+    move_elements,
+    operate,
+    pointer,
+    read_registers,
+    refuse,
+    write_registers,
+)
+from tvm.script import tirx as T
+
+_PTX_TYPES = {
+    "fp16": "float16",
+    "bf16": "bfloat16",
+    "tf32": "float32",
+    "fp32": "float32",
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "s8": "int8",
+    "u8": "uint8",
+    "s32": "int32",
+}
+# What each type of operand sums into, and the first architecture that multiplies it.
+_PRODUCTS = {
+    "float16": (("float32", "float16"), 75),
+    "bfloat16": (("float32",), 80),
+    "float32": (("float32",), 80),
+    "int8": (("int32",), 80),
+    "uint8": (("int32",), 80),
+    "float8_e4m3fn": (("float32",), 89),
+    "float8_e5m2": (("float32",), 89),
+}
+
+
+def _words(count):
+    return "uint32" if count == 1 else f"uint32x{count}"
+
+
+def _multiply(a_type, b_type, cores, a, b, c, d):
+    """d = a b + c for one 16x8 tile, over one or two cores of k."""
+    sums, needed = _PRODUCTS.get(a_type, ((), 0))
+    is_byte = T.dtype(a_type).bits == 8
+    if c.dtype not in sums or d.dtype != c.dtype or b_type not in _PRODUCTS:
+        refuse(f"tensor cores do not multiply {a_type} and {b_type} into {c.dtype}")
+    if a_type != b_type and not (is_byte and _PRODUCTS[b_type] == _PRODUCTS[a_type]):
+        refuse(f"tensor cores do not multiply {a_type} by {b_type}")
+    if capability() < needed:
+        refuse(f"a product of {a_type} needs sm_{needed} or later, and the target is sm_{capability()}")
+    if cores == 2 and capability() < 80:
+        _multiply(a_type, b_type, 1, a, b, c, d)
+        return _multiply(a_type, b_type, 1, a + 8 // a.dtype.bytes, b + 4 // b.dtype.bytes, d, d)
+    operands = read_registers(a, _words(2 * cores)), read_registers(b, _words(cores))
+    return write_registers(d, operate("mma", a_type, b_type, *operands, read_registers(c, f"{c.dtype}x4")))
+
+
+def _load_cores(target, row, count, transposed):
+    write_registers(target, operate("ldmatrix", row, int(transposed), dtype=_words(count)))
+
+
+class _Fragment:
+    def __init__(self, data, index, shape=None):
+        data = pointer(data)
+        if not data.scope().startswith("wmma."):
+            refuse(f'a fragment must be in a wmma scope, not in "{data.scope()}"')
+        if shape is not None:
+            data.matrix_shape = tuple(int(extent) for extent in shape)
+        if data.matrix_shape is None:
+            refuse("this fragment has been neither loaded nor filled")
+        m, n, k = self.shape = data.matrix_shape
+        if self.shape not in ((16, 16, 16), (32, 8, 16), (8, 32, 16), (16, 16, 8)):
+            refuse(f"wmma of the shape {m}x{n}x{k} is not supported")
+        self.kind, self.dtype = data.scope()[-1], data.dtype
+        self.is_swapped = m == 8
+        self.rows, self.columns = (n, m) if self.is_swapped else (m, n)
+        size = {"a": m * k, "b": n * k}.get(self.kind, m * n)
+        self.count = size // 32
+        self.own = data + (index * size + lane() * self.count)
+        self.per_word = max(4 // self.dtype.bytes, 1)
+        self.depth = k * self.dtype.bytes // 16
+
+    def core(self, index):
+        """The first row or column, and the first k, of an operand's core."""
+        width = 4 * self.per_word
+        if (self.kind == "a") != self.is_swapped:
+            return (index // (2 * self.depth) * 2 + index % 2) * 8, index // 2 % self.depth * width
+        return index // self.depth * 8, index % self.depth * width
+
+    def load_operand(self, source, stride, is_k_major):
+        cores = self.count // self.per_word
+        if source.scope().startswith("shared") and (is_k_major or self.dtype.bits == 16):
+            count = min(cores, 4)
+            for first in range(0, cores, count):
+                outer, k = self.core(first + lane() // 8 % count)
+                row = (outer + lane() % 8) * stride + k if is_k_major else (k + lane() % 8) * stride + outer
+                _load_cores(self.own + first * self.per_word, source + row, count, not is_k_major)
+            return
+        for index in range(cores):
+            outer, k = self.core(index)
+            outer, k, target = outer + lane() // 4, k + lane() % 4 * self.per_word, self.own + index * self.per_word
+            if is_k_major:
+                move_elements(source + (outer * stride + k), target, self.per_word)
+                continue
+            for step in range(self.per_word):
+                target[step] = source[(k + step) * stride + outer]
+
+    def runs_of_sums(self, memory, stride, is_row_major):
+        """Each run of an accumulator that is contiguous in memory: its registers, its place and its length."""
+        along_rows = is_row_major != self.is_swapped
+        length = 2 if along_rows else 1
+        for slot in range(0, self.count, length):
+            band, tile = divmod(slot // 4, self.columns // 8)
+            row, column = band * 16 + slot % 4 // 2 * 8 + lane() // 4, tile * 8 + lane() % 4 * 2 + slot % 2
+            yield self.own + slot, memory + (row * stride + column if along_rows else column * stride + row), length
+
+
+def _is_row_major(layout):
+    if layout not in ("row_major", "col_major"):
+        refuse(f'the layout must be "row_major" or "col_major", not "{layout}"')
+    return layout == "row_major"
+
+
+def _memory_of(fragment, address):
+    address = pointer(address)
+    if address.dtype != fragment.dtype:
+        refuse(f"the fragment holds {fragment.dtype}, and the memory {address.dtype}")
+    return address
+
+
+def tvm_fill_fragment(fragment, m, n, k, index, value, dtype=None):
+    fragment = _Fragment(fragment, index, (m, n, k))
+    for slot in range(fragment.count):
+        fragment.own[slot] = value
+
+
+def tvm_load_matrix_sync(fragment, m, n, k, index, buffer_ptr, stride, layout, dtype=None):
+    fragment = _Fragment(fragment, index, (m, n, k))
+    source = _memory_of(fragment, buffer_ptr)
+    if fragment.kind in "ab":
+        fragment.load_operand(source, stride, _is_row_major(layout) == (fragment.kind == "a"))
+        return
+    for registers, place, length in fragment.runs_of_sums(source, stride, _is_row_major(layout)):
+        move_elements(place, registers, length)
+
+
+def tvm_store_matrix_sync(fragment, m, n, k, index, buffer_ptr, stride, layout, dtype=None):
+    fragment = _Fragment(fragment, index, (m, n, k))
+    if fragment.kind in "ab":
+        refuse("only an accumulator can be stored")
+    target = _memory_of(fragment, buffer_ptr)
+    for registers, place, length in fragment.runs_of_sums(target, stride, _is_row_major(layout)):
+        move_elements(registers, place, length)
+
+
+def tvm_mma_sync(fragment_d, index_d, fragment_a, index_a, fragment_b, index_b, fragment_c, index_c, dtype=None):
+    a, b, c = _Fragment(fragment_a, index_a), _Fragment(fragment_b, index_b), _Fragment(fragment_c, index_c)
+    d = _Fragment(fragment_d, index_d, c.shape)
+    if a.kind + b.kind + c.kind + d.kind != "abrr" or not a.shape == b.shape == c.shape:
+        refuse("T.tvm_mma_sync takes an accumulator, a matrix_a, a matrix_b and an accumulator, all of one shape")
+    if c.is_swapped:
+        a, b = b, a
+    if a.depth not in (1, 2):
+        refuse(f"wmma of {a.dtype} has no depth of {a.shape[2]}")
+    for index in range(c.count // 4):
+        band, tile = divmod(index, c.columns // 8)
+        factors = a.own + band * 2 * a.depth * a.per_word, b.own + tile * b.depth * b.per_word
+        _multiply(a.dtype, b.dtype, a.depth, *factors, c.own + index * 4, d.own + index * 4)
+
+
+def _without_dtype(operands, count):
+    """The printer puts the call's own dtype first."""
+    if len(operands) not in (count, count + 1):
+        refuse(f"this takes {count} operands, not {len(operands)}")
+    return operands[-count:]
+
+
+def _registers(data, offset):
+    data = pointer(data)
+    if data.scope() not in ("local", "warp"):
+        refuse(f'this operand must be in the scope "local" or "warp", not "{data.scope()}"')
+    return data + offset
+
+
+def ptx_mma(*operands, dtype=None):
+    shape, a_layout, b_layout, *types, a, a_index, b, b_index, c, c_index, saturate = _without_dtype(operands, 13)
+    a_type, b_type, c_type = (_PTX_TYPES.get(name, name) for name in types)
+    known = {f"m16n8k{cores * 16 // T.dtype(a_type).bytes}": cores for cores in (1, 2)} if a_type in _PRODUCTS else {}
+    if shape not in known or (a_layout, b_layout) != ("row", "col") or (known[shape] == 1 and "float8" in a_type):
+        refuse(f"mma.{shape}.{a_layout}.{b_layout} on {a_type} is not supported")
+    if saturate:
+        refuse("a saturating mma is not supported")
+    sums = pointer(_registers(c, c_index), c_type)
+    _multiply(a_type, b_type, known[shape], _registers(a, a_index), _registers(b, b_index), sums, sums)
+
+
+def ptx_ldmatrix(*operands, dtype=None):
+    transposed, count, _, target, target_offset, source, source_offset = _without_dtype(operands, 7)
+    target, source = _registers(target, target_offset), pointer(source)
+    if not source.scope().startswith("shared") or count not in (1, 2, 4):
+        refuse("ldmatrix loads 1, 2 or 4 matrices from shared memory")
+    if not transposed or target.dtype.bits != 8:
+        _load_cores(target, source + source_offset, int(count), bool(transposed))
+        return
+    # The instruction cannot transpose bytes. The offset is then the stride of a 32x16 tile.
+    for slot in range(16):
+        k = slot % 8 // 4 * 16 + lane() % 4 * 4 + slot % 4
+        target[slot] = source[k * source_offset + slot // 8 * 8 + lane() // 4]
+
+
+def _own(data, offset, count):
+    """An offset into a warp's buffer is that of its first lane."""
+    registers = _registers(data, offset)
+    return registers + lane() * count if registers.scope() == "warp" else registers
+
+
+def mma_fill(*operands, dtype=None):
+    count, data, offset = _without_dtype(operands, 3)
+    for slot in range(count):
+        _own(data, offset, count)[slot] = 0
+
+
+def mma_store(*operands, dtype=None):
+    m, n, target, data, offset, stride = _without_dtype(operands, 6)
+    if (int(m), int(n)) != (16, 16):
+        refuse("T.mma_store stores a tile of 16x16")
+    for slot in range(8):
+        row, column = slot % 4 // 2 * 8 + lane() // 4, slot // 4 * 8 + lane() % 4 * 2 + slot % 2
+        pointer(target)[row * stride + column] = _own(data, offset, 8)[slot]

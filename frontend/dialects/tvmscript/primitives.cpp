@@ -1,0 +1,132 @@
+// What the intrinsics in library/ are written with.
+#include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/tvmscript/buffer.h"
+#include "frontend/dialects/tvmscript/vectors.h"
+#include "ir/builder.h"
+#include "ir/signature.h"
+
+namespace tirc::tvmscript {
+namespace {
+
+using ir::Expr;
+
+constexpr int kWordBytes = 4;
+
+Expr to_operand(Session& session, char letter, const Value& value) {
+  if (letter == 't') return ir::type_literal(to_type(session, value));
+  if (letter == 'b') return to_condition(session, value);
+  if (letter == 'c') return ir::int32(to_constant(session, value, "this operand"));
+  if (const std::string* text = value.as_str()) return {ir::kVoid, ir::StringImm{*text}};
+  if (letter != 'r' && letter != 'w' && letter != 'm') return to_expr(session, value);
+  const Expr element = to_pointer(session, value, "the address")->element(session);
+  return ir::address(element.as<ir::Load>()->view, element.as<ir::Load>()->indices);
+}
+
+// Calls a row of the operation table, once.
+Value operate(Session& session, const Bound& args) {
+  const std::string& name = session.to_str(args["name"]);
+  const ir::OpInfo& row = ir::info(ir::find_op(name).value());
+  Script& script = Script::of(session, name);
+  ir::Call call{row.op};
+  for (const Value& value : args.rest())
+    call.args.push_back(to_operand(session, row.operand(call.args.size()), value));
+  const ir::Type type = args["dtype"].is_none()
+                            ? ir::implied_type(row.op, call.args).value_or(ir::kVoid)
+                            : to_vector_type(session, args["dtype"]);
+  if (const std::string fault = ir::signature_fault(type, call); !fault.empty())
+    session.refuse("'{}' {}", name, fault);
+  const Expr result(type, call);
+  if (type == ir::kVoid) return script.emit(ir::Evaluate{result}), Value();
+  return wrap(session, row.traits.has_effect ? script.let(name, result) : result);
+}
+
+// Registers hold 4 bytes each, so only that alignment is needed.
+Expr word_at(Session& session, const Pointer& pointer, int word) {
+  const int lanes = std::max(kWordBytes / pointer.type.bytes(), 1);
+  return pointer.moved(ir::int32(word * lanes))->element(session, lanes);
+}
+
+ir::Type word_type(const Pointer& pointer) {
+  return pointer.type.bytes() >= kWordBytes ? pointer.type : ir::kUInt32;
+}
+
+Value read_registers(Session& session, const Bound& args) {
+  const auto pointer = to_pointer(session, args["pointer"], "the operand");
+  const ir::Type type = to_vector_type(session, args["dtype"]), word = word_type(*pointer);
+  ir::Exprs words;
+  for (int index = 0; index < type.bytes() / word.bytes(); ++index)
+    words.push_back(ir::reinterpret(word, word_at(session, *pointer, index)));
+  return wrap(session, ir::reinterpret(type, ir::make_vector(words)));
+}
+
+void store_whole(Session& session, const Expr& place, const Expr& value) {
+  const ir::Load& element = *place.as<ir::Load>();
+  Script::of(session).emit(
+      ir::Store{element.view, element.indices, ir::reinterpret(place.type(), value)});
+}
+
+Value write_registers(Session& session, const Bound& args) {
+  const auto pointer = to_pointer(session, args["pointer"], "the result");
+  const Expr value = to_expr(session, args["value"]);
+  const ir::Type word = word_type(*pointer);
+  const Expr words = ir::reinterpret(word.with_lanes(value.type().bytes() / word.bytes()), value);
+  for (int index = 0; index < words.type().lanes; ++index)
+    store_whole(session, word_at(session, *pointer, index), ir::extract_lane(words, index));
+  return {};
+}
+
+// As one access on each side, which both must be aligned for.
+Value move_elements(Session& session, const Bound& args) {
+  const int count = to_constant(session, args["count"], "`count`");
+  store_whole(session, to_pointer(session, args["target"], "the target")->element(session, count),
+              to_pointer(session, args["source"], "the source")->element(session, count));
+  return {};
+}
+
+Value all_reduce(Session& session, const Bound& args) {
+  Script& script = Script::of(session, "T.tvm_thread_allreduce");
+  if (!script.in_kernel()) session.refuse("T.tvm_thread_allreduce must stand inside a kernel");
+  ir::AllReduce node;
+  for (const auto& [name, exprs] :
+       {std::pair("threads", &node.threads), {"values", &node.values}, {"others", &node.others}})
+    for (const Value& value : session.to_values(args[name]))
+      exprs->push_back(to_expr(session, value));
+  node.body = script.nest(BlockKind::Branch, [&] { session.call(args["fold"]); });
+  script.emit(std::move(node));
+  return {};
+}
+
+}  // namespace
+
+void define_primitives(Vocabulary& words) {
+  words.def("operate(name, *operands, dtype=None)", operate);
+  words.def("read_registers(pointer, dtype)", read_registers);
+  words.def("write_registers(pointer, value)", write_registers);
+  words.def("move_elements(source, target, count)", move_elements);
+  words.def("all_reduce(threads, values, others, fold)", all_reduce);
+  words.def("pointer(value, dtype=None)", [](Session& session, const Bound& args) -> Value {
+    const auto pointer = to_pointer(session, args[0], "the address");
+    return args[1].is_none() ? pointer
+                             : pointer->as_type(to_vector_type(session, args[1]).element());
+  });
+  words.def("hold(value)", [](Session& session, const Bound& args) {
+    return wrap(session, hold(session, "value", to_expr(session, args[0])));
+  });
+  words.def("count_lanes(value)", [](Session& session, const Bound& args) -> Value {
+    return count_lanes(session, to_expr(session, args[0]));
+  });
+  words.def("reducer()",
+            [](Session& session, const Bound&) { return Script::of(session).reducer; });
+  words.def("lane()", [](Session& session, const Bound&) {
+    return wrap(session, ir::call(ir::Op::LaneIndex));
+  });
+  words.def("capability()",
+            [](Session& session, const Bound&) -> Value { return session.target.capability; });
+  words.def("refuse(message)", [](Session& session, const Bound& args) -> Value {
+    session.fail(session.str(args[0]));
+  });
+}
+
+}  // namespace tirc::tvmscript

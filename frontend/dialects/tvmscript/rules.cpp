@@ -1,0 +1,408 @@
+#include "frontend/dialects/tvmscript/rules.h"
+
+#include <algorithm>
+
+#include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/tvmscript/buffer.h"
+#include "frontend/dialects/tvmscript/loops.h"
+#include "frontend/dialects/tvmscript/types.h"
+#include "frontend/dialects/tvmscript/vectors.h"
+#include "frontend/eval/module.h"
+#include "frontend/eval/name_uses.h"
+#include "frontend/eval/objects.h"
+#include "ir/builder.h"
+
+namespace tirc::tvmscript {
+namespace {
+
+using eval::Flow;
+using eval::MaybeFlow;
+using ir::Expr;
+
+// A pure value up to this size is written out wherever its name is used.
+constexpr int kLargestSubstituted = 64;
+
+// Its arguments are expressions, so it can assign to a variable that it is given.
+class Macro final : public eval::Object {
+ public:
+  Macro(Value function, Generation generation)
+      : function_(std::move(function)), generation_(generation) {}
+
+  bool assigns_parameter(Interpreter& in) const {
+    const eval::Function& function = *function_.as<eval::Function>();
+    const eval::Names& bound = in.name_uses(function.definition()->body).bound;
+    return std::any_of(function.parameters().begin(), function.parameters().end(),
+                       [&](const ast::Parameter& each) { return bound.contains(each.name); });
+  }
+
+  std::string type_name() const override { return "macro"; }
+  bool is_callable() const override { return true; }
+  bool binds_self() const override { return true; }
+  MaybeValue call(Interpreter& in, const Arguments& arguments) override {
+    eval::Function& function = *function_.as<eval::Function>();
+    Script::of(Session::of(in), fmt::format("the macro `{}`", function.name()));
+    const Values values = function.bind(in, arguments);
+    eval::NamedValues locals;
+    for (size_t index = 0; index < values.size(); ++index)
+      locals.emplace_back(function.parameters()[index].name, values[index]);
+    ScriptRules rules(Session::of(in), generation_, function);
+    return function.run(in, locals, &rules);
+  }
+
+ private:
+  Value function_;
+  Generation generation_;
+};
+
+// Null unless assigning to a name that holds `value` stores to it.
+Expr variable_in(Session& session, const Value& value) {
+  if (const auto* tensor = value.as<Tensor>())
+    return tensor->shape.size() == 1 && ir::is_int(tensor->shape[0], 1)
+               ? tensor->element(session, 0)
+               : Expr();
+  const auto* scalar = value.as<Scalar>();
+  const auto* load = scalar ? scalar->expr.as<ir::Load>() : nullptr;
+  const bool is_whole = load && load->view.shape.size() == 1 &&
+                        ir::is_int(load->view.shape[0], count_lanes(session, scalar->expr));
+  return is_whole ? scalar->expr : Expr();
+}
+
+void for_each_body(const ast::Stmt& stmt, FunctionRef<void(const ast::Body&)> action) {
+  if (const auto* node = stmt.as<ast::If>()) action(node->body), action(node->else_body);
+  if (const auto* node = stmt.as<ast::For>()) action(node->body);
+  if (const auto* node = stmt.as<ast::While>()) action(node->body);
+  if (const auto* node = stmt.as<ast::With>()) action(node->body);
+  if (const auto* node = stmt.as<ast::FunctionDef>()) action(node->body);
+}
+
+// Finds out whether a name that a statement assigns must be a variable in registers. It need not
+// where all later assignments stand in its own scope, since each of those can make a new value.
+class ChangeFinder {
+ public:
+  ChangeFinder(eval::Frame& frame, const std::string& name, const Location& from)
+      : frame_(frame), name_(name), from_(from) {}
+
+  bool finds_in(const ast::Body& body, bool is_inner) const {
+    return std::any_of(body.begin(), body.end(), [&](const ast::StmtPtr& stmt) {
+      bool found = stmt->location.line > from_.line && changes(*stmt, is_inner);
+      for_each_body(*stmt, [&](const ast::Body& inner) { found = found || finds_in(inner, true); });
+      return found;
+    });
+  }
+
+ private:
+  bool changes(const ast::Stmt& stmt, bool is_inner) const {
+    const auto* assignment = stmt.as<ast::Assign>();
+    if (is_inner && (assignment || stmt.as<ast::AugAssign>()) &&
+        eval::find_name_uses(stmt).bound.contains(name_))
+      return true;
+    if (assignment) return lends(*assignment->value);
+    return stmt.as<ast::ExprStmt>() && lends(*stmt.as<ast::ExprStmt>()->value);
+  }
+
+  // Whether `expr` passes the name to what may assign to it.
+  bool lends(const ast::Expr& expr) const {
+    const auto* call = expr.as<ast::Call>();
+    if (!call) return false;
+    const auto is_it = [&](const ast::ExprPtr& argument) {
+      return argument->as<ast::Name>() && argument->as<ast::Name>()->id == name_;
+    };
+    if (std::none_of(call->args.begin(), call->args.end(), is_it) &&
+        std::none_of(call->keywords.begin(), call->keywords.end(),
+                     [&](const ast::Keyword& keyword) { return is_it(keyword.value); }))
+      return false;
+    const std::string* root = eval::root_name(*call->callee);
+    const MaybeValue callee = root ? frame_.find(*root) : std::nullopt;
+    if (!callee) return true;
+    if (const auto* macro = callee->as<Macro>())
+      return macro->assigns_parameter(frame_.interpreter());
+    const auto* module = callee->as<eval::Module>();
+    return callee->as<eval::Instance>() || (module && module->is_users);
+  }
+
+  eval::Frame& frame_;
+  const std::string& name_;
+  const Location& from_;
+};
+
+bool calls(const ast::Expr& expr, std::string_view name) {
+  const auto* call = expr.as<ast::Call>();
+  if (!call) return false;
+  if (const auto* attribute = call->callee->as<ast::Attribute>()) return attribute->name == name;
+  return call->callee->as<ast::Name>() && call->callee->as<ast::Name>()->id == name;
+}
+
+}  // namespace
+
+Value freeze(Session& session, const std::string& name, const Value& value) {
+  const Scalar* scalar = as_run_time(value);
+  if (!scalar || value.as<Region>()) return value;
+  const Expr& expr = scalar->expr;
+  const bool is_formula = ir::is_pure(expr) && (!is_larger_than(expr, kLargestSubstituted) ||
+                                                !Script::of(session).in_kernel());
+  return wrap(session, is_formula ? expr : hold(session, name, expr));
+}
+
+ScriptRules::ScriptRules(Session& session, Generation generation, const eval::Function& function)
+    : ControlFlow(session), generation_(generation), scopes_{{&function.definition()->body}} {}
+
+Flow ScriptRules::in_scope(Frame& frame, const ast::Body& body, FunctionRef<Flow()> run) {
+  const eval::NamedValues outer = frame.locals();
+  scopes_.push_back({&body});
+  const Flow flow = run();
+  scopes_.pop_back();
+  while (frame.locals().size() > outer.size())
+    frame.unset(std::string(frame.locals().back().first));
+  for (const auto& [name, value] : outer) frame.set(name, value);
+  return flow;
+}
+
+MaybeFlow ScriptRules::statement(Frame& frame, const ast::Stmt& statement) {
+  ControlFlow::statement(frame, statement);
+  statement_ = &statement;
+  if (const auto* node = statement.as<ast::ExprStmt>()) return run_expression(frame, *node);
+  if (const auto* node = statement.as<ast::Assign>()) return run_assignment(frame, *node);
+  // Python's own range would forget the type of its bounds.
+  const auto* loop = statement.as<ast::For>();
+  if (!loop || !calls(*loop->iterable, "range")) return std::nullopt;
+  const ast::Call& range = *loop->iterable->as<ast::Call>();
+  return run_for(frame, *loop,
+                 serial_loop(session(), frame.evaluate_arguments(range.args, range.keywords)));
+}
+
+MaybeFlow ScriptRules::run_expression(Frame& frame, const ast::ExprStmt& node) {
+  const Value value = frame.evaluate(*node.value);
+  const auto* returned = value.as<Returned>();
+  if (!returned) return discard(frame, value), Flow::Next;
+  if (const MaybeFlow flow = run_return(frame, returned->value)) return flow;
+  frame.result = returned->value;
+  return Flow::Return;
+}
+
+MaybeFlow ScriptRules::run_assignment(Frame& frame, const ast::Assign& node) {
+  const ast::Stmt* own = statement_;
+  Value value = frame.evaluate(*node.value);
+  statement_ = own;
+  const bool only_names = calls(*node.value, "meta_var");
+  const ast::Expr& first = *node.targets[0];
+  // `a, b = b, a` reads both before it writes either.
+  if (!only_names && value.as_sequence() && (first.as<ast::Tuple>() || first.as<ast::List>())) {
+    Values items = *value.as_sequence();
+    for (Value& item : items)
+      if (!script().is_introduced(item)) item = freeze(session(), "value", item);
+    value = Value::tuple(items);
+  }
+  for (const ast::ExprPtr& target : node.targets) frame.assign(*target, value, only_names);
+  return Flow::Next;
+}
+
+// A size that the signature has already declared is the same one.
+Value ScriptRules::name_size(Frame& frame, const std::string& name, const ir::Var& size) {
+  const MaybeValue old = frame.find_local(name);
+  if (old && !in_inner_scope() && is_number(*old) && !scopes_.back().assigned.contains(name))
+    return wrap(session(), ir::cast(size.type(), to_expr(session(), *old)));
+  scopes_.back().assigned.insert(name);
+  return wrap(session(), session().make_size(name, size.type()));
+}
+
+Value ScriptRules::bind(Frame& frame, const std::string& name, const Value& value) {
+  if (const auto* frame_to_open = value.as<Enclosure>()) return frame_to_open->open(session());
+  adopt_name(value, name);
+  if (!is_number(value) || value.as<Region>()) return value;
+  const Expr expr = to_expr(session(), value);
+  if (!script().is_introduced(value)) return bind_scalar(frame, name, value);
+  if (session().is_size(expr) && ir::Var(expr).name() == kUnnamedSize)
+    return name_size(frame, name, ir::Var(expr));
+  return wrap(session(), expr);
+}
+
+Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Value& value) {
+  const MaybeValue old = frame.find(name);
+  if (generation_ == Generation::Classic) {
+    if (old && is_number(*old)) warn_if_not_carried(name);
+    scopes_.back().assigned.insert(name);
+    return freeze(session(), name, value);
+  }
+  Expr expr = to_expr(session(), value);
+  if (const Expr variable = old ? variable_in(session(), *old) : Expr()) {
+    assign(session(), variable, expr);
+    return *old;
+  }
+  const bool is_again = !scopes_.back().assigned.insert(name).second && old && is_number(*old);
+  if (is_again) expr = convert(to_expr(session(), *old).type(), expr);
+  if (!ChangeFinder(frame, name, statement_->location).finds_in(*scopes_.back().body, false))
+    return freeze(session(), name,
+                  expr.type() == to_expr(session(), value).type() ? value : wrap(session(), expr));
+  const Expr variable = make_variable(session(), name, expr.type(), count_lanes(session(), expr));
+  assign(session(), variable, expr);
+  return wrap(session(), variable);
+}
+
+void ScriptRules::warn_if_not_carried(const std::string& name) const {
+  const bool is_outer = !scopes_.back().assigned.contains(name) &&
+                        std::any_of(scopes_.begin(), scopes_.end(), [&](const Scope& scope) {
+                          return scope.assigned.contains(name);
+                        });
+  if (is_outer && eval::find_name_uses(*statement_).read.contains(name))
+    session().report(Severity::Warning,
+                     fmt::format("this makes a new `{0}` and leaves the outer one as it was: with "
+                                 "`tir`, only an element of a buffer can change",
+                                 name));
+}
+
+Value ScriptRules::read(Frame&, const std::string&, const Value& value) {
+  const auto* scalar = dynamic_cast<Scalar*>(value.object());
+  const Expr matched = scalar ? script().matched(scalar->expr) : Expr();
+  return matched ? wrap(session(), matched) : value;
+}
+
+bool ScriptRules::annotated(Frame& frame, const ast::AnnAssign& node) {
+  const auto* target = node.target->as<ast::Name>();
+  if (!target) return false;
+  const std::string& name = target->id;
+  const Value annotation = frame.evaluate(*node.annotation);
+  if (const auto* array = annotation.as<ArrayType>()) {
+    if (node.value) session().refuse("an array cannot be given a first value");
+    frame.assign(*node.target, allocate_local(session(), array->shape, array->dtype));
+    return true;
+  }
+  const auto* let = annotation.as<LetType>();
+  const Value& dtype = let ? let->dtype : annotation;
+  const bool is_variable = !let && generation_ == Generation::Current;
+  if (!node.value) {
+    if (!is_variable) session().refuse("`{}` needs a value", name);
+    const ir::Type type = to_vector_type(session(), dtype);
+    frame.set(name, wrap(session(), make_variable(session(), name, type.element(), type.lanes)));
+    return true;
+  }
+  const ast::Stmt* own = statement_;
+  Value value = frame.evaluate(*node.value);
+  statement_ = own;
+  if (is_number(value) && dtype.as_str()) {
+    const ir::Type type = to_vector_type(session(), dtype);
+    value = wrap(session(), broadcast(session(), convert(type.element(), to_expr(session(), value)),
+                                      type.lanes));
+  }
+  // It declares a new name, whatever the old one was.
+  const Value kept = is_number(value) && !is_variable ? freeze(session(), name, value) : Value();
+  if (!kept.is_none()) {
+    frame.set(name, kept);
+  } else {
+    frame.set(name, {});
+    frame.assign(*node.target, value);
+  }
+  return true;
+}
+
+void ScriptRules::discard(Frame& frame, const Value& value) {
+  if (const auto* frame_to_open = value.as<Enclosure>()) frame_to_open->open(session());
+  ControlFlow::discard(frame, value);
+}
+
+MaybeFlow ScriptRules::run_if(Frame& frame, const ast::If& node, const Value& condition) {
+  if (!as_run_time(condition)) return std::nullopt;
+  const Location location = session().location();
+  const Expr test = to_condition(session(), condition);
+  const auto trace = [&](const Expr& holds, const ast::Body& body) {
+    return builder().branch(holds,
+                            [&] { in_scope(frame, body, [&] { return frame.execute(body); }); });
+  };
+  const ir::Stmt then_body = trace(test, node.body);
+  const ir::Stmt else_body =
+      node.else_body.empty() ? ir::Stmt() : trace(ir::logical_not(test), node.else_body);
+  builder().add({ir::If{test, then_body, else_body}, location});
+  after_scope();
+  return Flow::Next;
+}
+
+MaybeFlow ScriptRules::run_for(Frame& frame, const ast::For& node, const Value& iterable) {
+  if (!node.else_body.empty()) session().refuse("a device loop cannot have an `else`");
+  const auto* loop = iterable.as<Loop>();
+  if (!loop)
+    session().wrong_type(iterable, "what a function's `for` runs over",
+                         "range or a loop such as T.serial");
+  trace_nest(session(), *loop, target_names(*node.target), [&](const ir::Exprs& indices) {
+    in_scope(frame, node.body, [&] {
+      Values values;
+      for (const Expr& index : indices) values.push_back(wrap(session(), index));
+      const bool is_one = values.size() == 1 && node.target->as<ast::Name>();
+      frame.assign(*node.target, is_one ? values[0] : Value::list(values), true);
+      return frame.execute(node.body);
+    });
+  });
+  after_scope();
+  return Flow::Next;
+}
+
+MaybeFlow ScriptRules::run_while(Frame& frame, const ast::While& node) {
+  if (!node.else_body.empty()) session().refuse("a device loop cannot have an `else`");
+  const Location location = session().location();
+  Expr test;
+  const ir::Stmt body = builder().nest(BlockKind::Loop, [&] {
+    test = to_condition(session(), frame.evaluate(*node.condition));
+    // The condition's statements run before every test.
+    if (builder().statement_count() > 0)
+      builder().emit(ir::If{ir::logical_not(std::exchange(test, ir::boolean(true))),
+                            ir::perform(location, ir::Op::Break)});
+    in_scope(frame, node.body, [&] { return frame.execute(node.body); });
+  });
+  if (ir::is_int(test, 1) && !ir::contains_expr(body, [](const Expr& expr) {
+        return expr.as<ir::Call>() && ir::info(expr.as<ir::Call>()->op).traits.leaves;
+      }))
+    throw CompileError(location, "this `while` never ends: its condition is always true");
+  builder().add({ir::While{test, body}, location});
+  after_scope();
+  return Flow::Next;
+}
+
+MaybeFlow ScriptRules::run_with(Frame& frame, const ast::With& node, size_t item,
+                                const Value& context) {
+  const auto* frame_to_open = context.as<Enclosure>();
+  if (!frame_to_open && !context.as<Tensor>() && !context.as<Pointer>()) return std::nullopt;
+  Flow flow = Flow::Next;
+  builder().add(builder().nest(BlockKind::Branch, [&] {
+    flow = in_scope(frame, node.body, [&] {
+      const Value entered = frame_to_open ? frame_to_open->open(session()) : context;
+      if (const ast::ExprPtr& target = node.items[item].target) {
+        if (const auto* name = target->as<ast::Name>()) adopt_name(entered, name->id);
+        frame.assign(*target, entered, true);
+      }
+      return frame.execute_with(node, item + 1);
+    });
+  }));
+  after_scope();
+  return flow;
+}
+
+void define_macros(Generation generation, Vocabulary& words) {
+  words.def(
+      "T.macro(func=None, *, hygienic=True)", [generation](Session& session, const Bound& args) {
+        if (!session.truth(args["hygienic"]))
+          session.refuse("a macro that is not hygienic is not supported: pass it what it uses");
+        return decorator(
+            session, args[0], [generation](Session& inside, const Value& function) -> Value {
+              if (!function.as<eval::Function>() || !function.as<eval::Function>()->definition())
+                inside.wrong_type(function, "a macro", "a function");
+              return eval::make<Macro>(function, generation);
+            });
+      });
+  words.alias("inline", "macro");
+  words.def("T.meta_var(value)", [](Session&, const Bound& args) { return args[0]; });
+  words.def("T.ret(value=None)",
+            [](Session&, const Bound& args) -> Value { return eval::make<Returned>(args[0]); });
+  words.alias("Return", "ret");
+  words.def("T.LetStmt(value, type_annotation=None)", [](Session& session, const Bound& args) {
+    return enclosure(session,
+                     [value = args[0]](Session& inside) { return freeze(inside, "value", value); });
+  });
+  words.alias("Bind", "LetStmt");
+  words.alias("bind", "LetStmt");
+  words.def("T.Assert(condition, message='', error_kind=None)",
+            [](Session& session, const Bound& args) {
+              emit_assert(session, to_condition(session, args[0]), session.str(args[1]));
+              return enclosure(session, [](Session&) { return Value(); });
+            });
+}
+
+}  // namespace tirc::tvmscript

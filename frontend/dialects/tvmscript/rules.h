@@ -1,0 +1,60 @@
+// How the body of a TVMScript function or macro binds names.
+#pragma once
+
+#include "frontend/dialects/trace/control_flow.h"
+#include "frontend/dialects/tvmscript/script.h"
+
+namespace tirc::tvmscript {
+
+// What `T.ret(value)` gives; as a statement it is a `return`.
+struct Returned final : eval::Object {
+  explicit Returned(Value result) : value(std::move(result)) {}
+  std::string type_name() const override { return "T.ret"; }
+
+  const Value value;
+};
+
+// Every loop, `with` and device branch is a scope: its names end with it, and may hide outer ones.
+class ScriptRules : public ControlFlow {
+ public:
+  ScriptRules(Session& session, Generation generation, const eval::Function& function);
+
+  MaybeFlow statement(Frame& frame, const ast::Stmt& statement) override;
+  Value bind(Frame& frame, const std::string& name, const Value& value) override;
+  Value read(Frame& frame, const std::string& name, const Value& value) override;
+  bool annotated(Frame& frame, const ast::AnnAssign& node) override;
+  void discard(Frame& frame, const Value& value) override;
+  MaybeFlow run_if(Frame& frame, const ast::If& node, const Value& condition) override;
+  MaybeFlow run_for(Frame& frame, const ast::For& node, const Value& iterable) override;
+  MaybeFlow run_while(Frame& frame, const ast::While& node) override;
+  MaybeFlow run_with(Frame& frame, const ast::With& node, size_t item,
+                     const Value& context) override;
+
+ protected:
+  Script& script() const { return Script::of(session()); }
+  bool in_inner_scope() const { return scopes_.size() > 1; }
+  // Called after each statement that has a scope of its own.
+  virtual void after_scope() {}
+
+ private:
+  struct Scope {
+    const ast::Body* body;
+    std::set<std::string> assigned;  // The scalars that it has made.
+  };
+
+  eval::Flow in_scope(Frame& frame, const ast::Body& body, FunctionRef<eval::Flow()> run);
+  MaybeFlow run_expression(Frame& frame, const ast::ExprStmt& node);
+  MaybeFlow run_assignment(Frame& frame, const ast::Assign& node);
+  Value bind_scalar(Frame& frame, const std::string& name, const Value& value);
+  Value name_size(Frame& frame, const std::string& name, const ir::Var& size);
+  void warn_if_not_carried(const std::string& name) const;
+
+  const Generation generation_;
+  std::vector<Scope> scopes_;
+  const ast::Stmt* statement_ = nullptr;
+};
+
+// What a name keeps of `value`: nothing that later stores could change.
+Value freeze(Session& session, const std::string& name, const Value& value);
+
+}  // namespace tirc::tvmscript

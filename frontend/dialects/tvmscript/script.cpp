@@ -1,0 +1,81 @@
+#include "frontend/dialects/tvmscript/script.h"
+
+#include <algorithm>
+
+#include "frontend/dialects/trace/scalar.h"
+
+namespace tirc::tvmscript {
+
+Script::Script(Session& session) : Builder(session), session_(session) {
+  // Which statements are device code is for the passes to tell.
+  kernel.emplace();
+  literals_adapt = true;
+  function.options.guard_bounds = false;
+}
+
+Script& Script::of(Session& session, std::string_view what) {
+  auto* script = dynamic_cast<Script*>(session.tracing);
+  if (!script) session.refuse("{} can be used only in a TVMScript function", what);
+  return *script;
+}
+
+void Script::bind_rest(const ir::Var& var, const ir::Expr& extent, ir::ForKind kind) {
+  require_live(extent);
+  enter_kernel();
+  enclose_rest([=, location = session_.location()](const ir::Stmt& body) {
+    return ir::Stmt(ir::For{var, extent, body, kind}, location);
+  });
+}
+
+Value Script::introduce(const ir::Expr& expr) {
+  return introduced_.emplace_back(wrap(session_, expr));
+}
+
+bool Script::is_introduced(const Value& value) const {
+  return std::any_of(introduced_.rbegin(), introduced_.rend(),
+                     [&](const Value& each) { return each.is(value); });
+}
+
+bool Script::is_free(const ir::Expr& expr) const {
+  if (!session_.is_size(expr) || matched(expr)) return false;
+  return std::none_of(
+      function.parameters.begin(), function.parameters.end(), [&](const ir::Parameter& each) {
+        if (!each.tensor) return each.scalar.same_as(expr);
+        const auto has_it = [&](const ir::Expr& size) { return ir::uses(size, ir::Var(expr)); };
+        return std::any_of(each.tensor->shape.begin(), each.tensor->shape.end(), has_it) ||
+               std::any_of(each.tensor->strides.begin(), each.tensor->strides.end(), has_it);
+      });
+}
+
+ir::Expr Script::matched(const ir::Expr& expr) const {
+  const auto* variable = expr.as<ir::Variable>();
+  const auto found = variable ? matches_.find(variable->id) : matches_.end();
+  return found != matches_.end() && is_open(found->second.second) ? found->second.first
+                                                                  : ir::Expr();
+}
+
+Value Enclosure::open(Session& session) const {
+  const Interpreter::At at(session, location_);
+  return open_(session);
+}
+
+MaybeValue Enclosure::enter(Interpreter& in) {
+  Script::of(Session::of(in)).open(BlockKind::Branch);
+  return open(Session::of(in));
+}
+
+bool Enclosure::exit(Interpreter& in, const Value&) {
+  Script& script = Script::of(Session::of(in));
+  script.add(script.close());
+  return false;
+}
+
+Value enclosure(Session& session, Enclosure::Open open) {
+  return eval::make<Enclosure>(std::move(open), session.location());
+}
+
+Values items_of(const Value& value) {
+  return value.as_sequence() ? *value.as_sequence() : Values{value};
+}
+
+}  // namespace tirc::tvmscript

@@ -1,0 +1,174 @@
+#include "frontend/dialects/tvmscript/vectors.h"
+
+#include <cstdlib>
+
+#include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/tvmscript/buffer.h"
+#include "ir/builder.h"
+
+namespace tirc::tvmscript {
+namespace {
+
+using ir::Expr;
+
+constexpr int kMostLanes = 256;
+
+ir::Exprs split_lanes(Session& session, const Expr& value) {
+  ir::Exprs lanes(count_lanes(session, value));
+  for (size_t lane = 0; lane < lanes.size(); ++lane)
+    lanes[lane] = at_lane(session, value, ir::int32(lane));
+  return lanes;
+}
+
+Expr join_lanes(Session& session, const ir::Exprs& lanes) {
+  if (lanes.empty()) session.refuse("a vector needs at least one lane");
+  const Expr lane = lane_of(session, lanes.size());
+  Expr joined = lanes.back();
+  for (size_t index = lanes.size() - 1; index-- > 0;)
+    joined = ir::if_then_else(ir::eq(lane, index), convert(joined.type(), lanes[index]), joined);
+  return joined;
+}
+
+Value shuffle(Session& session, const Bound& args) {
+  ir::Exprs all, picked;
+  for (const Value& vector : session.to_values(args["vectors"]))
+    for (const Expr& lane : split_lanes(session, to_expr(session, vector))) all.push_back(lane);
+  for (const Value& index : session.to_values(args["indices"])) {
+    const int64_t lane = to_constant(session, index, "an index of T.Shuffle");
+    if (lane < 0 || lane >= all.size())
+      session.refuse("there are {} lanes, and none has the index {}", all.size(), lane);
+    picked.push_back(all[lane]);
+  }
+  return wrap(session, join_lanes(session, picked));
+}
+
+Value reinterpret(Session& session, const Bound& args) {
+  const bool type_first = args[0].as_str() || args[0].as<HandleType>();
+  const Value &dtype = args[type_first ? 0 : 1], &operand = args[type_first ? 1 : 0];
+  if (dtype.as<HandleType>() || (dtype.as_str() && *dtype.as_str() == "handle"))
+    return operand.as<Pointer>() ? operand : Value();
+  const ir::Type type = to_vector_type(session, dtype);
+  const Expr value = to_expr(session, operand);
+  const ir::Type from = value.type().with_lanes(count_lanes(session, value));
+  if (type.bytes() != from.bytes())
+    session.refuse("T.reinterpret cannot turn the {} bytes of {} into the {} of {}", from.bytes(),
+                   from.name(), type.bytes(), type.name());
+  if (type.lanes == from.lanes) return wrap(session, ir::reinterpret(type.element(), value));
+  const Expr bits = ir::reinterpret(type, ir::make_vector(split_lanes(session, value)));
+  ir::Exprs lanes;
+  for (int lane = 0; lane < type.lanes; ++lane) lanes.push_back(ir::extract_lane(bits, lane));
+  return wrap(session, join_lanes(session, lanes));
+}
+
+// Whether a later lane may read what an earlier one stored.
+bool reads_other_lanes(const Expr& value, const Expr& element) {
+  return ir::contains(value, [&](const Expr& part) {
+    const auto* load = part.as<ir::Load>();
+    return load && load->view.storage == element.as<ir::Load>()->view.storage &&
+           !ir::equal(part, element);
+  });
+}
+
+}  // namespace
+
+Expr lane_of(Session& session, int64_t count) {
+  if (count == 1) return ir::int32(0);
+  if (count < 1 || count > kMostLanes)
+    session.refuse("a vector has 1 to {} lanes, not {}", kMostLanes, count);
+  Script& script = Script::of(session, "a vector");
+  return script.lanes.try_emplace(count, "a vector's lane", ir::kInt32).first->second;
+}
+
+int count_lanes(Session& session, const Expr& value) {
+  int found = 1;
+  if (!session.tracing) return found;
+  for (const auto& [count, lane] : Script::of(session).lanes) {
+    if (!ir::uses(value, lane)) continue;
+    if (found > 1) session.refuse("this mixes vectors of {} and {} lanes", found, count);
+    found = count;
+  }
+  return found;
+}
+
+Expr at_lane(Session& session, const Expr& value, const Expr& lane) {
+  const int count = count_lanes(session, value);
+  if (count == 1) return value;
+  const ir::Var any(lane_of(session, count));
+  const Expr always = ir::lt(any, count);
+  return ir::substitute(ir::rewrite(value,
+                                    [&](const Expr& part) {
+                                      return ir::equal(part, always) ? ir::boolean(true) : part;
+                                    }),
+                        {{any.id(), lane}});
+}
+
+Expr broadcast(Session& session, const Expr& value, int count) {
+  if (count_lanes(session, value) == count) return value;
+  // The test only records the number of lanes.
+  return ir::if_then_else(ir::lt(lane_of(session, count), count), value,
+                          ir::constant(value.type(), 0));
+}
+
+void assign(Session& session, const Expr& element, const Expr& value) {
+  Script& script = Script::of(session, "a store");
+  const int count = count_lanes(session, element), given = count_lanes(session, value);
+  if (given != 1 && given != count)
+    session.refuse("{} lanes are stored to a place of {}", given, count);
+  if (count == 1) return store(session, element, wrap(session, value));
+  const Expr held = reads_other_lanes(value, element) ? hold(session, "lanes", value) : value;
+  ir::Var lane;
+  const ir::Stmt body = script.nest(BlockKind::Loop, [&] {
+    lane = script.counter("lane", ir::int32(count));
+    store(session, at_lane(session, element, lane), wrap(session, at_lane(session, held, lane)));
+  });
+  script.emit(ir::For{lane, ir::int32(count), body, ir::ForKind::Vectorized});
+}
+
+Expr make_variable(Session& session, const std::string& name, ir::Type type, int lanes) {
+  const ir::Storage registers =
+      ir::make_storage(name, ir::Space::Local, type, {ir::int32(lanes)}, session.location());
+  Script::of(session).allocate({registers});
+  return ir::load(ir::whole(registers), {lane_of(session, lanes)});
+}
+
+Expr hold(Session& session, const std::string& name, const Expr& value) {
+  const int count = count_lanes(session, value);
+  if (count == 1) return Script::of(session).let(name, value);
+  const Expr variable = make_variable(session, name, value.type(), count);
+  assign(session, variable, value);
+  return variable;
+}
+
+ir::Type to_vector_type(Session& session, const Value& dtype) {
+  const std::string* name = dtype.as_str();
+  const size_t cross = name ? name->rfind('x') : std::string::npos;
+  const int lanes = cross == std::string::npos ? 0 : std::strtol(&(*name)[cross + 1], nullptr, 10);
+  const ir::Type type = to_type(session, lanes < 1 ? dtype : Value(name->substr(0, cross)));
+  if (type.is_emulated()) session.refuse("the type {} is not supported in TVMScript", type.name());
+  return type.with_lanes(std::max(lanes, 1));
+}
+
+void define_vectors(Vocabulary& words) {
+  words.def("T.Ramp(base, stride, lanes)", [](Session& session, const Bound& args) {
+    const Expr lane = lane_of(session, to_constant(session, args[2], "`lanes`"));
+    return wrap(session, to_index(session, args[0], "`base`") +
+                             lane * to_index(session, args[1], "`stride`"));
+  });
+  words.def("T.Broadcast(value, lanes)", [](Session& session, const Bound& args) {
+    return wrap(session, broadcast(session, to_expr(session, args[0]),
+                                   to_constant(session, args[1], "`lanes`")));
+  });
+  words.alias("ramp", "Ramp");
+  words.alias("broadcast", "Broadcast");
+  words.def("T.Shuffle(vectors, indices)", shuffle);
+  words.def("T.reinterpret(value, dtype)", reinterpret);
+  for (const char* signature : {"T.cast(value, dtype)", "T.Cast(dtype, value)"})
+    words.def(signature, [](Session& session, const Bound& args) {
+      return wrap(session, convert(to_vector_type(session, args["dtype"]).element(),
+                                   to_expr(session, args["value"])));
+    });
+}
+
+}  // namespace tirc::tvmscript

@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <map>
+
+#include "passes/blocks/common.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+constexpr int kThreads = 256;
+
+// Which loops of a nest have iterations that touch different elements of all that it writes.
+class Independence {
+ public:
+  Independence(const Stmt& nest, const Function& function, Analyzer& analyzer)
+      : nest_(nest), defined_(defined_vars(nest)), analyzer_(analyzer) {
+    IdSet written = written_storages(nest, function);
+    visit(nest, [&](const Stmt& stmt) {
+      if (const auto* allocate = stmt.as<Allocate>()) written.erase(allocate->storage->id);
+      if (const auto* loop = stmt.as<For>()) loops_.push_back(*loop);
+    });
+    for_each_access(nest, [&](const Access& access) {
+      if (!written.contains(access.view.storage->id)) return;
+      auto& [view, indices] =
+          common_.try_emplace(access.view.storage->id, access.view, access.indices).first->second;
+      const bool is_plain = equal(view, access.view) && access.form == Access::Form::Element;
+      for (size_t dim = 0; dim < indices.size(); ++dim)
+        if (!is_plain || !equal(indices[dim], access.indices[dim])) indices[dim] = int32(0);
+    });
+  }
+
+  bool holds_for(const Var& var) const {
+    return std::all_of(common_.begin(), common_.end(), [&](const auto& entry) {
+      const Exprs& indices = entry.second.indices;
+      return is_spatial(var, indices) ||
+             std::any_of(indices.begin(), indices.end(),
+                         [&](const Expr& index) { return determines(index, var); });
+    });
+  }
+
+ private:
+  // Whether the index is a number whose digits are loop variables, `var` among them.
+  bool determines(const Expr& index, const Var& var) const {
+    if (!uses(index, var) || !is_pure(index)) return false;
+    std::multimap<int64_t, Expr> digits;
+    Expr rest = index;
+    for (const For& loop : loops_) {
+      if (!uses(index, loop.var)) continue;
+      const auto step =
+          as_int(analyzer_.simplify(substitute(index, {{loop.var.id(), loop.var + 1}}) - index));
+      if (step.value_or(0) == 0) return false;
+      digits.emplace(std::abs(*step), loop.extent);
+      rest = substitute(rest, {{loop.var.id(), int32(0)}});
+    }
+    Expr reach = constant(kInt64, 0);
+    for (const auto& [step, extent] : digits) {
+      if (!analyzer_.can_prove(lt(reach, step))) return false;
+      reach = reach + (cast(kInt64, extent) - 1) * step;
+    }
+    return !uses_any(rest, defined_);
+  }
+
+  // Whether the nest's blocks make `var` part of spatial axes alone, all of which are indices.
+  bool is_spatial(const Var& var, const Exprs& indices) const {
+    bool found = false;
+    const bool fails = contains(nest_, [&](const Stmt& stmt) {
+      const auto* block = stmt.as<Block>();
+      if (!block) return false;
+      for (const Expr& axis : block->spatial) {
+        if (!uses(axis, var)) continue;
+        found = true;
+        const auto is_it = [&](const Expr& index) { return equal(index, axis); };
+        if (std::none_of(indices.begin(), indices.end(), is_it)) return true;
+      }
+      return any_uses(block->reduced, var) || any_uses(block->ordered, var);
+    });
+    return found && !fails;
+  }
+
+  const Stmt& nest_;
+  const IdSet defined_;
+  Analyzer& analyzer_;
+  std::vector<For> loops_;
+  std::map<uint64_t, Address> common_;  // By written storage: the indices that all accesses share.
+};
+
+// Takes the independent loops out of the perfectly nested ones.
+Stmt without_loops(const Stmt& stmt, FunctionRef<bool(const For&)> take) {
+  const auto* loop = stmt.as<For>();
+  if (!loop) return stmt;
+  if (take(*loop)) return without_loops(loop->body, take);
+  return map_bodies(stmt, [&](const Stmt& body) { return without_loops(body, take); });
+}
+
+Stmt in_one_thread(const Stmt& body) {
+  return body.with(For{Var("block", kInt32), int32(1), body, ForKind::BlockX});
+}
+
+// One thread for each independent iteration; null if there are none.
+Stmt spread(const Stmt& nest, Site& site) {
+  const bool has_order =
+      calls(nest, [](const OpInfo& row) { return row.traits.has_effect || row.traits.leaves; });
+  if (has_order) return {};
+  const Independence independence(nest, site.function(), site.analyzer());
+  const IdSet defined = defined_vars(nest);
+  std::vector<For> taken;
+  const Stmt body = without_loops(nest, [&](const For& loop) {
+    if (!is_pure(loop.extent) || uses_any(loop.extent, defined) ||
+        !independence.holds_for(loop.var))
+      return false;
+    taken.push_back(loop);
+    return true;
+  });
+  if (taken.empty()) return {};
+  Expr total = constant(kInt64, 1);
+  for (const For& loop : taken) total = total * maximum(loop.extent, 0);
+  total = site.analyzer().simplify(total);
+  if (as_int(total) && *as_int(total) < INT32_MAX - kThreads) total = cast(kInt32, total);
+  const Var block("block", total.type()), thread("thread", kInt32);
+  const Expr iteration = block * kThreads + thread;
+  Substitution values;
+  Expr rest = iteration;
+  for (auto loop = taken.rbegin(); loop != taken.rend(); ++loop) {
+    const Expr extent = maximum(loop->extent, 1);
+    values[loop->var.id()] = loop + 1 == taken.rend() ? rest : rest % extent;
+    rest = rest / extent;
+  }
+  const Stmt threads =
+      nest.with(For{thread, int32(kThreads), when(lt(iteration, total), substitute(body, values)),
+                    ForKind::ThreadX});
+  return nest.with(For{block, ceildiv(total, kThreads), threads, ForKind::BlockX});
+}
+
+bool is_device_code(const Stmt& stmt) { return is_bound_loop(stmt) || stmt.as<Kernel>(); }
+
+bool has_own_access(const Stmt& stmt) {
+  bool found = false;
+  for_each_own_access(stmt, [&](const Access&) { found = true; });
+  return found;
+}
+
+// What a later statement needs, but only a thread can hold.
+bool is_thread_state(const Stmt& stmt) {
+  const auto* allocate = stmt.as<Allocate>();
+  return allocate ? allocate->storage->space != Space::Global
+                  : stmt.as<Let>() && has_own_access(stmt);
+}
+
+Stmt bind(const Stmt& stmt, Site& site) {
+  if (is_device_code(stmt) || !touches(stmt, Space::Global)) return stmt;
+  if (contains(stmt, [](const Stmt& each) { return is_device_code(each); })) return {};
+  if (stmt.as<For>())
+    if (Stmt threads = spread(stmt, site)) return threads;
+  const Stmts stmts = statements(stmt);
+  if (std::any_of(stmts.begin(), stmts.end(), is_thread_state) || has_own_access(stmt))
+    return in_one_thread(stmt);
+  // The host runs a loop only if that leaves the GPU some inner loop to spread.
+  const auto* loop = stmt.as<For>();
+  const bool stays =
+      loop ? contains_a<For>(loop->body) && !can_leave(loop->body) : !stmt.as<While>();
+  return stays ? Stmt() : in_one_thread(stmt);
+}
+
+}  // namespace
+
+void auto_bind(Module& module, const PassContext& context) {
+  if (context.auto_bind)
+    Site::rewrite(module, [](const Stmt& stmt, Site& site) { return bind(stmt, site); });
+}
+
+}  // namespace tirc::passes

@@ -1,0 +1,104 @@
+#include "ir/printer.h"
+#include "passes/blocks/common.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+// Moves the loop inwards, to just the statements that differ between its iterations. What those
+// write gets a version for each.
+class Injector {
+ public:
+  explicit Injector(const Stmt& stmt)
+      : stmt_(stmt), loop_(*stmt.as<For>()), count_(static_cast<int>(*as_int(loop_.extent))) {
+    varying_.insert(loop_.var.id());
+    visit(loop_.body, [&](const Stmt& each) {
+      if (const auto* allocate = each.as<Allocate>()) inner_.insert(allocate->storage->id);
+    });
+  }
+
+  Stmt run() {
+    for (size_t known = 0; known != varying_.size() + expanded_.size();) {
+      known = varying_.size() + expanded_.size();
+      propagate(loop_.body, false);
+    }
+    const Stmt body = select_version(loop_.body, expanded_, count_, loop_.var);
+    return inject(multiply_versions(body, expanded_, count_));
+  }
+
+ private:
+  bool varies(const Stmt& stmt) const {
+    bool found = false;
+    for_each_expr(stmt, [&](const Expr& expr) { found = found || uses_any(expr, varying_); });
+    for_each_own_access(
+        stmt, [&](const Access& access) { found |= expanded_.contains(access.view.storage->id); });
+    return found;
+  }
+
+  bool varies_inside(const Stmt& stmt) const {
+    return contains(stmt, [&](const Stmt& each) { return varies(each); });
+  }
+
+  void propagate(const Stmt& stmt, bool repeated) {
+    repeated = repeated || varies(stmt) || (is_indivisible(stmt) && varies_inside(stmt));
+    if (repeated && stmt.as<Let>()) varying_.insert(stmt.as<Let>()->var.id());
+    for_each_own_access(stmt, [&](const Access& access) {
+      // Virtual threads share the shared memory in which each has its own elements.
+      const bool cooperates =
+          access.view.space() == Space::Shared && any_uses(access.indices, loop_.var);
+      if (repeated && access.writes && !cooperates && inner_.contains(access.view.storage->id))
+        expanded_.insert(access.view.storage->id);
+    });
+    for_each_body(stmt, [&](const Stmt& body) {
+      propagate(body, repeated);
+      repeated = repeated || (body.as<Let>() && varies(body));
+    });
+  }
+
+  static bool is_indivisible(const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    return stmt.as<While>() || stmt.as<AllReduce>() ||
+           (loop && (loop->loop_kind == ForKind::Vectorized || can_leave(loop->body)));
+  }
+
+  Stmt repeat(const Stmt& body) const {
+    return stmt_.with(For{loop_.var, loop_.extent, body, ForKind::Unrolled});
+  }
+
+  Stmt inject(const Stmt& body) const {
+    Stmts stmts = statements(body);
+    for (auto each = stmts.begin(); each != stmts.end(); ++each) {
+      if (each->as<Let>() && varies(*each))
+        return seq({seq({stmts.begin(), each}), repeat(seq({each, stmts.end()}))});
+      if (varies(*each) || (is_indivisible(*each) && varies_inside(*each)))
+        *each = repeat(*each);
+      else
+        *each = map_bodies(*each, [&](const Stmt& inner) { return inject(inner); });
+    }
+    return seq(stmts);
+  }
+
+  const Stmt& stmt_;
+  const For& loop_;
+  const int count_;
+  IdSet varying_, inner_, expanded_;
+};
+
+}  // namespace
+
+void inject_virtual_threads(Module& module, const PassContext& /*context*/) {
+  constexpr int64_t kMostInterleaved = 1024;
+  if (!contains(module.host.body, [](const Stmt& stmt) { return is_bound_loop(stmt); })) return;
+  module.host.body = rewrite(module.host.body, [&](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    if (!loop || loop->loop_kind != ForKind::VirtualThread) return stmt;
+    const int64_t count = as_int(loop->extent).value_or(0);
+    if (count < 1 || count > kMostInterleaved)
+      throw CompileError(stmt.location(),
+                         fmt::format("virtual threads need a constant extent from 1 to {}, not {}",
+                                     kMostInterleaved, to_string(loop->extent)));
+    return count == 1 ? substitute(loop->body, {{loop->var.id(), int32(0)}}) : Injector(stmt).run();
+  });
+}
+
+}  // namespace tirc::passes

@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "passes/blocks/common.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+// Shuffles combine the threads that differ only in some bits of their lane. If that leaves several
+// parts, each puts its value in shared memory, and every thread combines them in the same order.
+class AllReduceLowerer {
+ public:
+  AllReduceLowerer(const Stmt& stmt, const Kernel& kernel)
+      : stmt_(stmt), node_(*stmt.as<AllReduce>()), lane_(flat_thread(kernel) % kWarpSize) {
+    int64_t place = 1;
+    for (size_t axis = 0; axis < kernel.threads.size(); place *= kernel.threads[axis++]) {
+      const Var& var = kernel.thread_vars[axis];
+      const int64_t extent = kernel.threads[axis];
+      if (!any_uses(node_.threads, var)) {
+        group_ = group_ + var * groups_;
+        groups_ *= extent;
+        continue;
+      }
+      int64_t shuffled = 1;
+      for (; extent % (shuffled * 2) == 0 && kWarpSize % (place * shuffled * 2) == 0; shuffled *= 2)
+        lane_bits_ |= place * shuffled;
+      leads_ = logical_and(leads_, eq(var % shuffled, 0));
+      part_ = part_ + var / shuffled * parts_;
+      parts_ *= extent / shuffled;
+    }
+  }
+
+  Stmt run() const {
+    Stmts stmts;
+    for (int bit = 1; bit < kWarpSize; bit *= 2) {
+      if ((lane_bits_ & bit) == 0) continue;
+      for (size_t i = 0; i < node_.values.size(); ++i)
+        stmts.push_back(assign(
+            node_.others[i],
+            call(Op::ShuffleXor, {members(), node_.values[i], int32(bit), int32(kWarpSize)})));
+      stmts.push_back(refresh_definitions(node_.body));
+    }
+    if (parts_ > 1) stmts.push_back(exchange());
+    return seq(stmts);
+  }
+
+ private:
+  Stmt assign(const Expr& element, const Expr& value) const {
+    return stmt_.with(Store{element.as<Load>()->view, element.as<Load>()->indices, value});
+  }
+
+  // Just the lanes that reduce together, since a guard may keep the others away.
+  Expr members() const {
+    uint32_t pattern = 0;
+    for (int lane = 0; lane < kWarpSize; ++lane)
+      if ((lane & ~lane_bits_) == 0) pattern |= 1U << lane;
+    if (pattern == UINT32_MAX) return constant(kUInt32, pattern);
+    const Expr first = binary(Op::BitAnd, lane_, kWarpSize - 1 - lane_bits_);
+    return call(Op::Shl, {constant(kUInt32, pattern), cast(kUInt32, first)});
+  }
+
+  Stmt exchange() const {
+    const Var next("part", kInt32);
+    Stmts allocations, puts, firsts, gets;
+    for (size_t i = 0; i < node_.values.size(); ++i) {
+      const Expr& value = node_.values[i];
+      const View slots =
+          whole(make_storage(value.as<Load>()->view.name() + "_exchange", Space::Shared,
+                             value.type(), index_constants({parts_, groups_}), stmt_.location()));
+      allocations.push_back(stmt_.with(Allocate{slots.storage}));
+      puts.push_back(assign(load(slots, {part_, group_}), value));
+      firsts.push_back(assign(value, load(slots, {int32(0), group_})));
+      gets.push_back(assign(node_.others[i], load(slots, {next + 1, group_})));
+    }
+    const Stmt fold = seq({seq(gets), refresh_definitions(node_.body)});
+    return seq({seq(allocations), when(leads_, seq(puts)), seq(firsts),
+                stmt_.with(For{next, int32(parts_ - 1), fold})});
+  }
+
+  const Stmt& stmt_;
+  const AllReduce& node_;
+  const Expr lane_;
+  int64_t lane_bits_ = 0;
+  Expr group_ = int32(0), part_ = int32(0), leads_ = boolean(true);
+  int64_t groups_ = 1, parts_ = 1;
+};
+
+}  // namespace
+
+void lower_all_reduce(Module& module, const PassContext& /*context*/) {
+  if (!contains_a<AllReduce>(module.host.body)) return;
+  Site::rewrite_device_code(module, [](const Stmt& stmt, Site& site) {
+    return stmt.as<AllReduce>() ? AllReduceLowerer(stmt, *site.enclosing<Kernel>()).run() : Stmt();
+  });
+}
+
+}  // namespace tirc::passes

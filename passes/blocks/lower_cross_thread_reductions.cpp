@@ -1,0 +1,262 @@
+#include <algorithm>
+
+#include "passes/blocks/common.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+// One element that the block reduces into.
+struct Target {
+  Expr element;       // A Load.
+  Expr update;        // Its next value.
+  Expr contribution;  // The operand of `update` that an iteration brings.
+  Expr start;         // What T.init gives it, or else the element.
+  Expr identity;      // Null where combining the start in again changes nothing.
+  Op op = Op::Add;    // Of `update`.
+  Expr partial;       // A Load of what this thread has gathered.
+};
+
+const Expr& without_cast(const Expr& expr) {
+  return as_call(expr, Op::Cast) ? expr.as<Call>()->args[0] : expr;
+}
+
+Expr replace(const Expr& expr, const Exprs& from, const Exprs& to) {
+  class Replacer : public Mutator {
+   public:
+    Replacer(const Exprs& from, const Exprs& to) : from_(from), to_(to) {}
+    Expr mutate_expr(const Expr& expr) override {
+      for (size_t i = 0; i < from_.size(); ++i)
+        if (equal(expr, from_[i])) return cast(expr.type(), to_[i]);
+      return Mutator::mutate_expr(expr);
+    }
+
+   private:
+    const Exprs &from_, &to_;
+  };
+  return Replacer(from, to).mutate_expr(expr);
+}
+
+Stmt with_replacement(const Stmt& stmt, const Stmt& old, const Stmt& replacement) {
+  if (stmt.same_as(old)) return replacement;
+  return map_bodies(stmt,
+                    [&](const Stmt& body) { return with_replacement(body, old, replacement); });
+}
+
+// Each thread reduces into registers, an AllReduce follows the reduction's outermost loop or guard,
+// and one thread stores the result.
+class ReductionLowerer {
+ public:
+  ReductionLowerer(const Stmt& stmt, const Site& site)
+      : stmt_(stmt), block_(*stmt.as<Block>()), nest_(stmt) {
+    for (const Var& var : site.enclosing<Kernel>()->thread_vars)
+      if (note_if_reduced(var)) threads_.push_back(var);
+    for (const Var& var : site.enclosing<Kernel>()->block_vars)
+      if (any_uses(block_.reduced, var)) refuse("a reduction axis cannot be bound to blockIdx");
+    survey(site.device_owners());
+  }
+
+  const Stmt& nest() const { return nest_; }
+
+  Stmt run() {
+    read_targets();
+    Stmts allocations, fills, finish;
+    Exprs elements, partials, others, contributions;
+    Shape shape = {1};
+    Exprs indices = {int32(0)};
+    for (const For& loop : spatial_loops_) {
+      if (!as_int(loop.extent)) refuse("a spatial loop inside the reduction has a run-time extent");
+      shape.push_back(*as_int(loop.extent));
+      indices.push_back(loop.var);
+    }
+    const auto registers = [&](const Expr& like, const char* role, const Shape& extents) {
+      const Storage storage = make_storage(like.as<Load>()->view.name() + role, Space::Local,
+                                           like.type(), index_constants(extents), stmt_.location());
+      allocations.push_back(stmt_.with(Allocate{storage}));
+      return whole(storage);
+    };
+    for (Target& target : targets_) {
+      target.partial = load(registers(target.element, "_partial", shape), indices);
+      fills.push_back(assign(target.partial, target.identity ? target.identity : target.start));
+      finish.push_back(store_result(target));
+      elements.push_back(target.element);
+      contributions.push_back(target.contribution);
+      partials.push_back(target.partial);
+      others.push_back(load(registers(target.element, "_other", {1}), {int32(0)}));
+    }
+    const Stmt gather = stmt_.with(
+        Block{block_.name, block_.spatial, {}, block_.reduced, {}, update(elements, partials)});
+    elements.insert(elements.end(), contributions.begin(), contributions.end());
+    Exprs operands = partials;
+    operands.insert(operands.end(), others.begin(), others.end());
+    const Stmt combine = update(elements, operands);
+    if (contains_expr(combine, [&](const Expr& expr) { return uses_any(expr, reduced_vars_); }))
+      refuse(kNotAReducer);
+    const Stmt nest = with_replacement(nest_, stmt_, gather);
+    for (const Target& target : targets_)
+      if (touches(nest, target.element.as<Load>()->view.storage))
+        refuse("its result is used before the reduction has ended");
+    const Stmt all = stmt_.with(AllReduce{threads_, partials, others, combine});
+    return seq({seq(allocations), for_each_result(in_block(seq(fills))), nest,
+                for_each_result(seq({all, in_block(seq(finish))}))});
+  }
+
+ private:
+  static constexpr const char* kNotAReducer =
+      "its body must combine each result with one value, by +, *, min, max, a logical or bitwise "
+      "operation, or T.Select";
+
+  [[noreturn]] void refuse(std::string_view reason) const {
+    throw CompileError(
+        stmt_.location(),
+        fmt::format("the block '{}' cannot be reduced across threads: {}", block_.name, reason));
+  }
+
+  bool note_if_reduced(const Var& var) {
+    if (!any_uses(block_.reduced, var)) return false;
+    if (any_uses(block_.spatial, var))
+      refuse(fmt::format("'{}' runs over both a spatial and a reduction axis", var.name()));
+    reduced_vars_.insert(var.id());
+    return true;
+  }
+
+  void survey(std::span<const Stmt> owners) {
+    for (const Stmt& owner : owners) {
+      const auto* loop = owner.as<For>();
+      const auto* branch = owner.as<If>();
+      const bool is_part =
+          loop ? note_if_reduced(loop->var) : branch && uses_any(branch->condition, reduced_vars_);
+      if (is_part && nest_.same_as(stmt_)) nest_ = owner;
+      if (nest_.same_as(stmt_)) continue;
+      if (loop && !is_part) spatial_loops_.push_back(*loop);
+      if (!branch) continue;
+      if (!is_empty(branch->else_body)) refuse("it stands in an `if` with an `else`");
+      for (const Expr& part : conjuncts(branch->condition))
+        if (!uses_any(part, reduced_vars_)) wanted_ = logical_and(wanted_, part);
+    }
+    IdSet hidden = defined_vars(nest_);
+    for (const For& loop : spatial_loops_) hidden.erase(loop.var.id());
+    Exprs needed = block_.spatial;
+    needed.push_back(wanted_);
+    for (const Expr& expr : needed)
+      if (uses_any(expr, hidden)) refuse("where its result goes is computed inside the reduction");
+  }
+
+  void read_targets() {
+    Substitution named;
+    Stmts starts;
+    for (const Stmt& stmt : statements(block_.body)) {
+      const auto* branch = stmt.as<If>();
+      if (branch && as_call(branch->condition, Op::ReductionStart))
+        starts = statements(branch->then_body);
+      else if (const auto* let = stmt.as<Let>())
+        named[let->var.id()] = substitute(let->value, named);
+      else if (const auto* store = stmt.as<Store>())
+        targets_.push_back(read_target(substitute(load(store->view, store->indices), named),
+                                       substitute(store->value, named)));
+      else
+        refuse(kNotAReducer);
+    }
+    for (const Stmt& stmt : starts) {
+      const auto* store = stmt.as<Store>();
+      const auto target = std::find_if(targets_.begin(), targets_.end(), [&](const Target& each) {
+        return store && equal(each.element, load(store->view, store->indices));
+      });
+      if (target == targets_.end()) refuse("its T.init may only store to its results");
+      target->start = store->value;
+    }
+  }
+
+  Target read_target(const Expr& element, const Expr& update) const {
+    const auto* called = without_cast(update).as<Call>();
+    if (!called || called->args.size() < 2 || uses_any(element, reduced_vars_))
+      refuse(kNotAReducer);
+    Expr own = called->args[called->args.size() - 2], brought = called->args.back();
+    if (equal(without_cast(brought), element)) std::swap(own, brought);
+    if (!equal(without_cast(own), element) ||
+        contains(brought, [&](const Expr& part) { return equal(part, element); }))
+      refuse(kNotAReducer);
+    Target target{element, update, brought, element};
+    const Op op = target.op = called->op;
+    constexpr Op kIdempotent[] = {Op::Min,    Op::Max,   Op::And,    Op::Or,
+                                  Op::BitAnd, Op::BitOr, Op::Select, Op::IfThenElse};
+    if (op == Op::Add || op == Op::BitXor || op == Op::Mul)
+      target.identity = constant(element.type(), op == Op::Mul ? 1 : 0);
+    else if (std::find(kIdempotent, std::end(kIdempotent), op) == std::end(kIdempotent))
+      refuse(kNotAReducer);
+    return target;
+  }
+
+  Stmt assign(const Expr& element, const Expr& value) const {
+    return stmt_.with(Store{element.as<Load>()->view, element.as<Load>()->indices, value});
+  }
+
+  // All the next values are computed before the first is stored.
+  Stmt update(const Exprs& from, const Exprs& to) const {
+    Stmts lets, stores;
+    for (const Target& target : targets_) {
+      const Var next("next", target.update.type());
+      lets.push_back(stmt_.with(Let{next, replace(target.update, from, to)}));
+      stores.push_back(assign(target.partial, next));
+    }
+    return seq({seq(lets), seq(stores)});
+  }
+
+  Stmt store_result(const Target& target) const {
+    const bool adds_start = target.identity && !equal(target.identity, target.start);
+    const Expr total =
+        adds_start ? call(target.op, {target.start, target.partial}) : target.partial;
+    Expr stores = boolean(true);
+    if (target.element.as<Load>()->view.space() != Space::Local)
+      for (const Expr& thread : threads_) stores = logical_and(stores, eq(thread, 0));
+    return when(stores, assign(target.element, total));
+  }
+
+  Stmt in_block(const Stmt& body) const {
+    return when(wanted_,
+                stmt_.with(Block{.name = block_.name, .spatial = block_.spatial, .body = body}));
+  }
+
+  Stmt for_each_result(Stmt body) const {
+    for (auto loop = spatial_loops_.rbegin(); loop != spatial_loops_.rend(); ++loop)
+      body = stmt_.with(For{loop->var, loop->extent, body});
+    return body;
+  }
+
+  const Stmt stmt_;
+  const Block& block_;
+  Stmt nest_;  // The outermost statement that belongs to the reduction.
+  Exprs threads_;
+  IdSet reduced_vars_;
+  std::vector<For> spatial_loops_;  // Inside the nest.
+  Expr wanted_ = boolean(true);     // The nest's guards on spatial axes.
+  std::vector<Target> targets_;
+};
+
+bool reduces_across_threads(const Stmt& stmt, const Kernel& kernel) {
+  const auto is_reduced = [&](const Var& var) { return any_uses(stmt.as<Block>()->reduced, var); };
+  return stmt.as<Block>() &&
+         (std::any_of(kernel.thread_vars.begin(), kernel.thread_vars.end(), is_reduced) ||
+          std::any_of(kernel.block_vars.begin(), kernel.block_vars.end(), is_reduced));
+}
+
+}  // namespace
+
+void lower_cross_thread_reductions(Module& module, const PassContext& /*context*/) {
+  // One at a time, since two may share a nest.
+  while (contains_a<Block>(module.host.body)) {
+    Stmt nest, lowered;
+    Site::rewrite_device_code(module, [&](const Stmt& stmt, Site& site) {
+      if (nest) return stmt;
+      if (!reduces_across_threads(stmt, *site.enclosing<Kernel>())) return Stmt();
+      ReductionLowerer lowerer(stmt, site);
+      nest = lowerer.nest();
+      lowered = lowerer.run();
+      return stmt;
+    });
+    if (!nest) return;
+    module.host.body = with_replacement(module.host.body, nest, lowered);
+  }
+}
+
+}  // namespace tirc::passes

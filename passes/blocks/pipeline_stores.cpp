@@ -1,0 +1,136 @@
+#include <algorithm>
+
+#include "ir/asynchronous.h"
+#include "passes/analysis/allocations.h"
+#include "passes/analysis/shared_plan.h"
+#include "passes/analysis/uniformity.h"
+#include "passes/blocks/common.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+// Pipelines the loops of one kernel whose threads fill shared memory element by element.
+class StorePipeliner {
+ public:
+  StorePipeliner(const Stmt& kernel, const Function& function, int most_stages,
+                 const Target& target)
+      : function_(function),
+        written_(written_storages(kernel, function)),
+        uniformity_(kernel),
+        most_stages_(most_stages),
+        is_asynchronous_(target.has(Feature::AsyncCopy)) {}
+
+  Stmt pipeline(const Stmt& original, bool repeated) const {
+    if (uniformity_.diverges(original) || is_collective(original) || original.as<ThreadSet>())
+      return original;
+    const bool repeats = repeated || original.as<For>() || original.as<While>();
+    const auto* loop = original.as<For>();
+    if (loop && std::min(loop->stages, most_stages_) >= 2 && !can_leave(loop->body))
+      if (const IdSet filled = filled_storages(*loop); !filled.empty())
+        return run_ahead(original, filled, repeated);
+    return map_bodies(original, [&](const Stmt& body) { return pipeline(body, repeats); });
+  }
+
+ private:
+  // Whether `stmt` stores to one storage alone, from memory that the kernel never writes.
+  bool is_fill(const Stmt& stmt, const Storage& storage, const IdSet& named) const {
+    return !any_access(stmt, [&](const Access& access) {
+      return access.writes ? access.view.storage != storage
+                           : written_.contains(access.view.storage->id);
+    }) && !contains_expr(stmt, [&](const Expr& expr) {
+      const auto* variable = expr.as<Variable>();
+      return variable ? named.contains(variable->id)
+                      : expr.as<Call>() && info(expr.as<Call>()->op).traits.has_effect;
+    });
+  }
+
+  IdSet filled_storages(const For& loop) const {
+    const Stmts stmts = statements(loop.body);
+    IdSet named, filled;
+    for (const Stmt& stmt : stmts)
+      if (const auto* let = stmt.as<Let>()) named.insert(let->var.id());
+    for (const Stmt& stmt : stmts) {
+      const auto* allocate = stmt.as<Allocate>();
+      if (!allocate || allocate->storage->space != Space::Shared) continue;
+      Stmts writers = stmts;
+      std::erase_if(writers, [&](const Stmt& each) {
+        return !written_storages(each, function_).contains(allocate->storage->id);
+      });
+      if (writers.size() == 1 && is_fill(writers[0], allocate->storage, named))
+        filled.insert(allocate->storage->id);
+    }
+    return filled;
+  }
+
+  // Iteration k reads version k % stages. Each commits one group, so the count to wait for is
+  // fixed.
+  Stmt run_ahead(const Stmt& stmt, const IdSet& filled, bool repeated) const {
+    const For& loop = *stmt.as<For>();
+    const int stages = std::min(loop.stages, most_stages_);
+    Stmts allocations, fills, rest;
+    for (const Stmt& each :
+         statements(select_version(loop.body, filled, stages, loop.var % stages))) {
+      const auto* allocate = each.as<Allocate>();
+      const bool is_fill = any_access(each, [&](const Access& access) {
+        return access.writes && filled.contains(access.view.storage->id);
+      });
+      (allocate && filled.contains(allocate->storage->id) ? allocations
+       : is_fill                                          ? fills
+                                                          : rest)
+          .push_back(each);
+    }
+    const auto group = [&](Op op, const Exprs& args) {
+      return is_asynchronous_ ? perform(stmt.location(), op, args) : Stmt();
+    };
+    const Stmt copies = is_asynchronous_ ? with_asynchronous_copies(seq(fills)) : seq(fills);
+    const auto fill = [&](const Expr& iteration) {
+      return seq(
+          {when(lt(iteration, loop.extent), substitute(copies, {{loop.var.id(), iteration}})),
+           group(Op::CpAsyncCommit, {})});
+    };
+    const Stmt barrier = perform(stmt.location(), Op::SyncThreads);
+    const Stmt step = seq({group(Op::CpAsyncWait, {int32(stages - 2)}), barrier,
+                           fill(loop.var + (stages - 1)), seq(rest)});
+    const Var early("early", loop.var.type());
+    return seq(
+        {edit_allocations(seq(allocations),
+                          [&](Allocate& allocate) {
+                            allocate.versions *= stages;
+                            allocate.self_ordered = true;
+                          }),
+         repeated ? barrier : Stmt(),
+         stmt.with(For{early, constant(early.type(), stages - 1), fill(early), ForKind::Unrolled}),
+         stmt.with(For{loop.var, loop.extent, step})});
+  }
+
+  const Function& function_;
+  const IdSet written_;
+  const Uniformity uniformity_;
+  const int most_stages_;
+  const bool is_asynchronous_;
+};
+
+}  // namespace
+
+void pipeline_stores(Module& module, const PassContext& context) {
+  int requested = 0;
+  visit(module.host.body, [&](const Stmt& stmt) {
+    if (const auto* loop = stmt.as<For>()) requested = std::max(requested, loop->stages);
+  });
+  if (requested < 2 ||
+      contains(module.host.body, [](const Stmt& stmt) { return is_collective(stmt); }))
+    return;
+  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
+    // The author's own groups would upset the count.
+    if (calls(kernel, Op::CpAsyncCommit)) return kernel;
+    for (int stages = requested; stages >= 2; --stages) {
+      Stmt result =
+          StorePipeliner(kernel, site.function(), stages, context.target).pipeline(kernel, false);
+      if (fits_shared_memory(result, context)) return result;
+    }
+    return kernel;
+  });
+}
+
+}  // namespace tirc::passes

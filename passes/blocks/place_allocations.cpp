@@ -1,0 +1,136 @@
+#include <algorithm>
+
+#include "passes/blocks/footprint.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+bool has_axes(const Block& block) {
+  return !block.spatial.empty() || !block.reduced.empty() || !block.ordered.empty();
+}
+
+bool writes(const Stmt& stmt, const Storage& storage) {
+  return any_access(
+      stmt, [&](const Access& access) { return access.view.storage == storage && access.writes; });
+}
+
+// Whether blocks vouch for every access, and none builds on what another iteration wrote.
+bool blocks_allow(const Stmt& stmt, const Storage& storage, const Var& var, bool vouched) {
+  if (!mentions(stmt, storage)) return true;
+  if (const auto* block = stmt.as<Block>()) {
+    if ((any_uses(block->reduced, var) || any_uses(block->ordered, var)) && writes(stmt, storage))
+      return false;
+    vouched = vouched || has_axes(*block);
+  }
+  bool allowed = true;
+  for_each_own_access(
+      stmt, [&](const Access& access) { allowed &= vouched || access.view.storage != storage; });
+  for_each_body(stmt, [&](const Stmt& body) {
+    allowed = allowed && blocks_allow(body, storage, var, vouched);
+  });
+  return allowed;
+}
+
+bool starts_by_reading(const Stmt& body, const Storage& storage) {
+  bool reads = false;
+  contains(body, [&](const Stmt& stmt) {
+    bool written = false;
+    for_each_own_access(stmt, [&](const Access& access) {
+      if (access.view.storage != storage) return;
+      reads |= !access.writes;
+      written |= access.writes;
+    });
+    return reads || written;
+  });
+  return reads;
+}
+
+// Where the box that an iteration writes moves with the loop, it must hold what the iteration
+// reads.
+bool reads_own_writes(const For& loop, const Storage& storage, Site& site) {
+  const Analyzer::Scope scope(site.analyzer());
+  site.analyzer().bind_range(loop.var, loop.extent);
+  const auto [all, written] = footprint({Seq{statements(loop.body)}, {}}, storage, site);
+  for (size_t dim = 0; dim < written.size(); ++dim) {
+    if (!written[dim].base || !uses(written[dim].base, loop.var)) continue;
+    const Span both = unite(written[dim], all[dim], site.analyzer());
+    if (!both.base || both.min < written[dim].min || both.max > written[dim].max) return false;
+  }
+  return true;
+}
+
+// Whether the storage need not outlive a run of one body of `owner`.
+bool can_enter(const Stmt& owner, const Allocate& allocate, Site& site) {
+  const Storage& storage = allocate.storage;
+  int users = 0;
+  for_each_body(owner, [&](const Stmt& body) { users += mentions(body, storage); });
+  if (users != 1 || mentions(map_bodies(owner, [](const Stmt&) { return seq({}); }), storage))
+    return false;
+  if (!site.enclosing<Kernel>()) return contains_a<Kernel>(owner);
+  if (!allocate.compactable) return false;
+  if (owner.as<Block>() || owner.as<If>() || is_bound_loop(owner)) return true;
+  const auto* loop = owner.as<For>();
+  if (!loop || loop->loop_kind == ForKind::Vectorized) return false;
+  return is_int(loop->extent, 1) ||
+         (blocks_allow(loop->body, storage, loop->var, false) &&
+          !starts_by_reading(loop->body, storage) && reads_own_writes(*loop, storage, site));
+}
+
+// Null if the allocation at `position` stays where it is.
+Stmt* destination(Stmts& stmts, size_t position, Site& site) {
+  const Allocate& allocate = *stmts[position].as<Allocate>();
+  const bool on_host = !site.enclosing<Kernel>();
+  if (allocate.storage->space == Space::Global || !(on_host || allocate.compactable))
+    return nullptr;
+  const auto is_user = [&](const Stmt& stmt) { return mentions(stmt, allocate.storage); };
+  const auto rest = stmts.begin() + static_cast<ptrdiff_t>(position);
+  auto user = std::find_if(rest, stmts.end(), is_user);
+  if (user == stmts.end()) {
+    // It counts against the limits of the next kernel.
+    user = std::find_if(rest, stmts.end(), contains_a<Kernel>);
+    return user == stmts.end() ? nullptr : &*user;
+  }
+  const bool is_alone = std::none_of(user + 1, stmts.end(), is_user);
+  return is_alone && can_enter(*user, allocate, site) ? &*user : nullptr;
+}
+
+Stmt with_allocation(const Stmt& owner, const Stmt& allocation) {
+  const Storage& storage = allocation.as<Allocate>()->storage;
+  const bool is_used = mentions(owner, storage);
+  bool placed = false;
+  return map_bodies(owner, [&](const Stmt& body) {
+    if (placed || (is_used && !mentions(body, storage))) return body;
+    placed = true;
+    return seq({allocation, body});
+  });
+}
+
+Stmt sink(const Stmt& body, Site& site) {
+  if (!body.as<Seq>()) return {};
+  Stmts stmts = body.as<Seq>()->stmts;
+  for (size_t position = stmts.size(); position-- > 0;) {
+    Stmt* owner = stmts[position].as<Allocate>() ? destination(stmts, position, site) : nullptr;
+    if (!owner) continue;
+    *owner = with_allocation(*owner, stmts[position]);
+    stmts.erase(stmts.begin() + static_cast<ptrdiff_t>(position));
+  }
+  return seq({site.rewrite_inside(
+      body.with(Seq{stmts}), [](const Stmt& stmt, Site& inside) { return sink(stmt, inside); })});
+}
+
+}  // namespace
+
+void place_allocations(Module& module, const PassContext& /*context*/) {
+  const auto on_host = [](const auto& self, const Stmt& stmt) -> bool {
+    bool found = stmt.as<Allocate>() && stmt.as<Allocate>()->storage->space != Space::Global;
+    if (!stmt.as<Kernel>())
+      for_each_body(stmt, [&](const Stmt& body) { found |= self(self, body); });
+    return found;
+  };
+  const Stmt& body = module.host.body;
+  if (contains_a<Block>(body) || on_host(on_host, body))
+    Site::rewrite(module, [](const Stmt& stmt, Site& site) { return sink(stmt, site); });
+}
+
+}  // namespace tirc::passes
