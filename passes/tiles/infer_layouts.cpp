@@ -105,8 +105,20 @@ class LayoutInference {
     });
   }
 
+  // The threads that an author's layout does not mention repeat the others.
+  Layout over_thread_set(Layout layout, const Location& location) const {
+    const int threads = site_.thread_count();
+    if (layout.threads() == threads) return layout;
+    if (threads % layout.threads() != 0)
+      throw CompileError(location, fmt::format("this layout is for {} threads, but {} run here",
+                                               layout.threads(), threads));
+    layout.thread.push_back({threads / layout.threads()});
+    return canonical(layout);
+  }
+
   void add_loop(const Stmt& stmt) {
-    const Parallel& loop = *stmt.as<Parallel>();
+    Parallel loop = *stmt.as<Parallel>();
+    if (loop.layout) loop.layout = over_thread_set(*loop.layout, stmt.location());
     problem_.users.push_back(
         {.stmt = stmt,
          .free = loop.layout ? *loop.layout : free_layout(loop, context_.optimize, site_),
@@ -125,7 +137,11 @@ class LayoutInference {
 
   void claim(const Storage& storage, const Stmt& stmt) {
     const Owner here{storage, site_.first_thread(), site_.thread_count()};
-    const Owner& owner = owners_.try_emplace(storage->id, here).first->second;
+    const auto [entry, is_first] = owners_.try_emplace(storage->id, here);
+    if (is_first && problem_.fragments.contains(storage->id))
+      problem_.fragments[storage->id] =
+          over_thread_set(problem_.fragments[storage->id], storage->location);
+    const Owner& owner = entry->second;
     if (owner.first == here.first && owner.count == here.count) return;
     throw CompileError(
         stmt.location(),

@@ -18,6 +18,8 @@ class Solver {
   }
 
   void run() {
+    for (FragmentUser& user : problem_.users)
+      if (user.layout) settle(user, user.free);
     for (propagate(); FragmentUser* user = next_free(); propagate()) settle(*user, user->free);
   }
 

@@ -1,4 +1,5 @@
 // Statements that say something about a buffer or the kernel, and emit nothing.
+#include "frontend/dialects/tilelang/layouts.h"
 #include "frontend/dialects/tilelang/names.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
@@ -9,41 +10,10 @@
 namespace tirc::tilelang {
 namespace {
 
-// Fitted to a buffer only when it is annotated.
-struct SharedLayout final : eval::Object {
-  explicit SharedLayout(int bytes) : widest_row_bytes(bytes) {}
-  std::string type_name() const override { return "Layout"; }
-
-  const int widest_row_bytes;  // Of the swizzle; 0 for row-major.
-};
-
 std::vector<std::pair<Value, Value>> entries_of(Session& session, const Value& mapping) {
   const auto* dict = mapping.as<eval::Dict>();
   if (!dict) session.wrong_type(mapping, "the annotation", "a dict");
   return dict->entries();
-}
-
-void annotate_layout(Session& session, const ir::View& view, const Value& value) {
-  const auto* layout = value.as<SharedLayout>();
-  if (!layout) {
-    if (!value.is_none() && value.object() && value.object()->is_callable())
-      session.refuse("a layout given as a function is not supported");
-    session.wrong_type(value, "a layout", "one from tilelang.layout");
-  }
-  if (view.space() != ir::Space::Shared)
-    session.refuse("this layout is for shared memory, and `{}` is not there", view.name());
-  const auto shape = ir::as_ints(view.shape);
-  if (!shape)
-    session.refuse("a layout needs a constant shape, but `{}` is {}", view.name(),
-                   describe(view.shape));
-  if (!ir::is_whole(view))
-    return session.report(Severity::Remark,
-                          "a view shares the layout of its buffer, which tirc chooses");
-  const int row_bytes =
-      shape->size() < 2 ? 0
-                        : std::min(layout->widest_row_bytes, ir::widest_swizzle(*shape, view.type));
-  session.builder().layouts[view.storage->id] =
-      row_bytes ? ir::swizzled_layout(*shape, view.type, row_bytes) : ir::row_major_layout(*shape);
 }
 
 ir::Parameter& parameter_of(Session& session, const Value& buffer) {
@@ -91,6 +61,7 @@ Value set_function_attributes(Session& session, const Bound& args) {
 }  // namespace
 
 void define_annotations(Vocabulary& words) {
+  define_layout_types(words);
   words.def("T.annotate_layout(layout_map)", [](Session& session, const Bound& args) {
     for (const auto& [buffer, layout] : entries_of(session, args[0]))
       annotate_layout(session, to_view(session, buffer, "what is annotated"), layout);
@@ -117,25 +88,6 @@ void define_annotations(Vocabulary& words) {
                            "T.annotate_consumer_reg_alloc(reg_count=240)", "T.no_set_max_nreg()",
                            "T.disable_warp_group_reg_alloc()"})
     words.def(hint, [](Session&, const Bound&) { return Value(); });
-}
-
-void define_layouts(Vocabulary& words) {
-  for (const auto& [signature, row_bytes] :
-       {std::pair("make_swizzled_layout(buffer, k_major=True, allow_pad=True)", 128),
-        {"make_mma_swizzle_layout(shared_buf, is_smooth=False)", 128},
-        {"make_wgmma_swizzled_layout(buffer, continuity=None, k_major=True)", 128},
-        {"make_full_bank_swizzled_layout(buffer)", 128},
-        {"make_half_bank_swizzled_layout(buffer)", 64},
-        {"make_quarter_bank_swizzled_layout(buffer)", 32},
-        {"make_linear_layout(buffer)", 0}})
-    words.def(signature, [bytes = row_bytes](Session& session, const Bound& args) -> Value {
-      to_region(session, args[0], "what the layout is for");
-      return eval::make<SharedLayout>(bytes);
-    });
-  words.lack("tilelang.layout.",
-             "Layout Fragment make_volta_swizzled_layout make_tcgen05mma_swizzled_layout "
-             "make_gemm_fragment_8x8 make_gemm_fragment_8x8_transposed "
-             "make_fully_replicated_layout_fragment make_cutlass_metadata_layout");
 }
 
 }  // namespace tirc::tilelang

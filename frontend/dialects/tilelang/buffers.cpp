@@ -18,7 +18,7 @@ using ir::Space;
 constexpr int64_t kMostArrivals = (1 << 20) - 1;
 
 Expr bit_count(const ir::Exprs& shape, ir::Type type) {
-  Expr bits = ir::constant(ir::kInt64, type.bits());
+  Expr bits = ir::constant(ir::kInt64, int64_t{type.bits()} * type.lanes);
   for (const Expr& extent : shape) bits = bits * extent;
   return bits;
 }
@@ -114,7 +114,8 @@ Value allocate_variable(Session& session, const Bound& args) {
   const Value& init = args["init"];
   const auto buffer =
       allocate(session, Space::Local, to_type(session, args["dtype"]), {ir::int32(1)});
-  auto variable = eval::make<Scalar>(ir::load(buffer->view, {ir::int32(0)}));
+  auto variable =
+      eval::make<Scalar>(ir::load(buffer->view, {ir::int32(0)}, buffer->view.type.lanes));
   variable->is_reference = true;
   variable->unnamed = buffer->unnamed;
   // The second argument may also be the scope.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "frontend/dialects/tilelang/by_hand.h"
+#include "frontend/dialects/tilelang/layouts.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/scalar.h"
@@ -153,9 +154,11 @@ Value make_nest(Session& session, const Values& extents) {
 }
 
 Value make_parallel(Session& session, const Bound& args) {
-  if (!args["loop_layout"].is_none()) session.refuse("`loop_layout=` is not supported");
   Value loop = make_nest(session, args.rest());
   loop.as<Loop>()->is_parallel = true;
+  if (!args["loop_layout"].is_none())
+    loop.as<Loop>()->layout =
+        to_loop_layout(session, args["loop_layout"], to_shape(session, Value::tuple(args.rest())));
   return loop;
 }
 
@@ -172,6 +175,42 @@ Value make_pipelined(Session& session, const Bound& args) {
   Value loop = make_loop({to_axis(session, args["start"], args["stop"])});
   constexpr int64_t kMostStages = 32;
   loop.as<Loop>()->stages = std::min(stages, kMostStages);
+  return loop;
+}
+
+// Tiles are numbered panel by panel; a panel is `group` wide along the last dimension.
+ir::Exprs tile_coordinates(Builder& builder, const ir::Exprs& domain, const ir::Expr& group,
+                           const ir::Expr& tile) {
+  ir::Expr panel_size = group;
+  for (size_t dim = 0; dim + 1 < domain.size(); ++dim) panel_size = panel_size * domain[dim];
+  const ir::Expr first = builder.let("panel_start", tile / panel_size * group);
+  const ir::Expr width = builder.can_prove(ir::eq(domain.back() % group, 0))
+                             ? group
+                             : ir::minimum(group, domain.back() - first);
+  ir::Exprs coordinates(domain.size());
+  coordinates.back() = builder.let("coordinate", first + tile % panel_size % width);
+  ir::Expr rest = tile % panel_size / width;
+  for (size_t dim = domain.size() - 1; dim-- > 0; rest = rest / domain[dim])
+    coordinates[dim] = builder.let("coordinate", rest % domain[dim]);
+  return coordinates;
+}
+
+Value make_persistent(Session& session, const Bound& args) {
+  Builder& builder = tile_builder(session, "T.Persistent");
+  ir::Exprs domain = to_shape(session, args["domain"]);
+  if (domain.empty()) session.refuse("a loop needs at least one extent");
+  ir::Expr tiles = ir::int32(1);
+  for (ir::Expr& extent : domain) tiles = tiles * (extent = builder.snapshot(extent, "extent"));
+  const ir::Expr wanted =
+      args["group_size"].is_none()
+          ? domain.back()
+          : builder.snapshot(to_index(session, args["group_size"], "`group_size`"));
+  const ir::Expr group = ir::maximum(ir::minimum(wanted, domain.back()), 1);
+  Value loop =
+      make_loop({to_axis(session, args["index"], wrap(session, tiles), args["wave_size"])});
+  loop.as<Loop>()->coordinates = [domain, group](Builder& builder, const ir::Expr& tile) {
+    return tile_coordinates(builder, domain, group, tile);
+  };
   return loop;
 }
 
@@ -247,6 +286,7 @@ void define_loops(Vocabulary& words) {
       "T.Pipelined(start, stop=None, num_stages=0, order=None, stage=None, sync=None, group=None, "
       "annotations=None)",
       make_pipelined);
+  words.def("T.Persistent(domain, wave_size, index, group_size=8)", make_persistent);
   words.def("T.thread_binding(start, stop=None, thread=None, *, annotations=None)",
             make_thread_binding);
   for (const ir::Op op : {ir::Op::Break, ir::Op::Continue})

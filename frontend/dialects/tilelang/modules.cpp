@@ -4,12 +4,15 @@
 #include "frontend/dialects/tilelang/factory.h"
 #include "frontend/dialects/tilelang/options.h"
 #include "frontend/dialects/tilelang/rules.h"
+#include "frontend/dialects/tilelang/survey.h"
 #include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/functions.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/eval/class.h"
 #include "frontend/eval/module.h"
+#include "ir/builder.h"
 
 namespace tirc::tilelang {
 namespace {
@@ -17,32 +20,33 @@ namespace {
 using ast::BinaryOp;
 using eval::Module;
 
+// The names that are written in the language itself, by their module in library/.
+constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
+    {"_tilelang_indices", "align_up index_to_coordinates"},
+    {"_tilelang_random", "rng_init rng_rand rng_rand_float"},
+    {"_tilelang_reducers",
+     "alloc_reducer attr comm_reducer finalize_reducer reducer_init reducer_update syncthreads_and "
+     "syncthreads_count syncthreads_or tvm_thread_allreduce"},
+    {"_tilelang_schedulers", "BaseTileScheduler PersistentTileScheduler inline meta_class"},
+    {"_tilelang_threads",
+     "__ffs __fns __ldg abs2 add2 dp4a fma2 ieee_frsqrt ldexp ldg32 ldg64 ldg128 ldg256 lds32 "
+     "lds64 lds128 max2 min2 mul2 stg32 stg64 stg128 stg256 sts32 sts64 sts128 sub2 "
+     "tvm_storage_sync tvm_warp_activemask tvm_warp_shuffle tvm_warp_shuffle_down "
+     "tvm_warp_shuffle_up"},
+    {"_tilelang_tiles", "all_of any_of c2d_im2col gemm_sp gemm_sp_v2 im2col transpose"},
+};
+
 // TileLang has these, and tirc does not.
 constexpr std::string_view kUnsupported =
-    "Broadcast CUDASourceCodeKernel Fragment Layout Persistent PersistentTileScheduler Ramp "
-    "Shuffle WSID WSPipeline WSRole WSSchedule WSScope WSSync __ffs __fns __ldg abs2 activemask "
-    "add2 address_of all_of all_sync alloc_descriptor alloc_reducer alloc_wgmma_desc "
-    "annotate_ws_schedule any_of any_sync attr ballot ballot_sync c2d_im2col call_extern "
-    "call_intrin call_pure_extern comm_reducer copy_cluster create_tma_descriptor dp4a "
-    "extract_lane fast_rcp finalize_reducer fma2 gemm_sp gemm_sp_v2 ieee_frsqrt im2col "
-    "import_source ldg128 ldg256 ldg32 ldg64 lds128 lds32 lds64 make_tensor make_tensor_from_addr "
-    "match_all_sync match_any_sync match_buffer max2 min2 mma_gemm_blockscaled mul2 ptr "
-    "ptx_ldmatrix ptx_mma reducer_init reducer_update rng_init rng_rand rng_rand_float stg128 "
-    "stg256 stg32 stg64 sts128 sts32 sts64 sub2 sync_global sync_grid syncthreads_and "
-    "syncthreads_count syncthreads_or tcgen05_cp_warpx4 tcgen05_gemm_blockscaled "
-    "tcgen05_sf_warp_transpose tma_gather4 tma_load tma_scatter4 transpose tvm_access_ptr "
-    "tvm_storage_sync tvm_thread_allreduce tvm_warp_shuffle ws_op";
-
-Value index_to_coordinates(Session& session, const Bound& args) {
-  Values coordinates = session.to_values(args["shape"]);
-  Value rest = args["index"];
-  for (size_t dim = coordinates.size(); dim-- > 0;) {
-    const Value extent = coordinates[dim];
-    coordinates[dim] = session.binary(BinaryOp::Mod, rest, extent);
-    rest = session.binary(BinaryOp::FloorDiv, rest, extent);
-  }
-  return Value::list(coordinates);
-}
+    "CUDASourceCodeKernel WSID WSPipeline WSRole "
+    "WSSchedule WSScope WSSync address_of alloc_descriptor "
+    "alloc_wgmma_desc annotate_ws_schedule call_extern call_intrin call_pure_extern copy_cluster "
+    "create_tma_descriptor import_source "
+    "make_tensor make_tensor_from_addr "
+    "match_buffer mma_gemm_blockscaled ptr ptx_ldmatrix ptx_mma "
+    "sync_global sync_grid tcgen05_cp_warpx4 "
+    "tcgen05_gemm_blockscaled tcgen05_sf_warp_transpose tma_gather4 tma_load tma_scatter4 "
+    "tvm_access_ptr ws_op";
 
 void fill_language(Interpreter& in, Module& module) {
   Session& session = Session::of(in);
@@ -62,8 +66,28 @@ void fill_language(Interpreter& in, Module& module) {
   define_scheduling(words);
   define_annotations(words);
   define_debugging(words);
-  words.def("T.index_to_coordinates(index, shape)", index_to_coordinates);
   words.def("T.meta_var(value)", [](Session&, const Bound& args) { return args[0]; });
+  for (const auto& [path, names] : kLibraryNames) words.borrow(path, names);
+  words.install(module);
+}
+
+void fill_primitives(Interpreter&, Module& module) {
+  Vocabulary words;
+  define_reducer_primitives(words);
+  words.def("dp4a(a, b, sum)", [](Session& session, const Bound& args) {
+    return wrap(session, ir::call(ir::Op::Dp4a, {convert(session, ir::kInt32, args[0]),
+                                                 convert(session, ir::kInt32, args[1]),
+                                                 convert(session, ir::kInt32, args[2])}));
+  });
+  words.def("stores_to_element(value)", [](Session&, const Bound& args) -> Value {
+    const auto* function = args[0].as<eval::Function>();
+    return function && function->definition() && stores_to_element(*function->definition());
+  });
+  words.def("origin(region)", [](Session& session, const Bound& args) {
+    const ir::Region region = to_region(session, args[0], "this operand");
+    return Value::tuple(
+        {eval::make<Buffer>(region.view), Value::list(wrap_indices(session, region.origin))});
+  });
   words.install(module);
 }
 
@@ -125,7 +149,7 @@ void add_package(Session& session, Bindings& bindings) {
     define_decorators(bindings, words);
     words.set("DataType", dtype_class(Session::of(in)));
     words.set("__version__", "0.1.13");
-    words.lack("tilelang.", "Layout Fragment");
+    define_layout_types(words);
     words.install(module);
     module.on_missing = nullptr;  // The rest of the package tests and measures.
     fill_math(in, module);
@@ -138,7 +162,8 @@ void add_package(Session& session, Bindings& bindings) {
     define_layouts(words);
     words.install(module);
   });
-  add_excerpt(session, "tilelang.autotuner", {{"tilelang", "autotune"}});
+  for (const eval::EmbeddedModule& module : library_modules()) session.add_python_module(module);
+  session.add_native_module("_tilelang_primitives", fill_primitives);
   add_excerpt(session, "tilelang.transform.pass_config", {{"tilelang", "PassConfigKey"}});
   for (const char* path : {"tilelang.tileop.base", "tilelang.primitives.gemm.base"})
     add_excerpt(session, path, {{"tilelang.language", "GemmWarpPolicy"}});

@@ -18,6 +18,10 @@ void define_scheduling(Vocabulary& words);
 void define_threads(Vocabulary& words);
 void define_tile_operations(Vocabulary& words);
 
+// What the Python part of the language is built on.
+void define_reducer_primitives(Vocabulary& words);
+
+void define_layout_types(Vocabulary& words);
 // What tilelang.layout offers.
 void define_layouts(Vocabulary& words);
 

@@ -23,7 +23,7 @@ ir::Exprs snapshots(Builder& builder, ir::Exprs exprs) {
 
 // The same element, wherever its indices point later.
 ir::Expr pinned(Builder& builder, const ir::Load& element) {
-  return ir::load(element.view, snapshots(builder, element.indices));
+  return ir::load(element.view, snapshots(builder, element.indices), element.view.type.lanes);
 }
 
 Value freeze_scalar(Session& session, const std::string& name, Scalar& scalar) {

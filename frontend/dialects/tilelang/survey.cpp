@@ -93,6 +93,13 @@ bool is_prim_func(const FunctionDef& function) {
   return has_decorator(function, "prim_func") || has_decorator(function, "function");
 }
 
+bool has_subscript(const ast::Expr& target) {
+  const auto* tuple = target.as<ast::Tuple>();
+  if (!tuple) return target.as<ast::Subscript>() != nullptr;
+  return std::any_of(tuple->items.begin(), tuple->items.end(),
+                     [](const ast::ExprPtr& item) { return has_subscript(*item); });
+}
+
 void append_new(Names& names, const Names& more) {
   for (const std::string& name : more)
     if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
@@ -156,6 +163,16 @@ bool is_eager(const FunctionDef& function) {
                                   return parameter.annotation &&
                                          last_name(*parameter.annotation).ends_with("Tensor");
                                 }));
+}
+
+bool stores_to_element(const FunctionDef& function) {
+  return any_statement(function.body, [](const ast::Stmt& stmt) {
+    if (const auto* update = stmt.as<ast::AugAssign>()) return has_subscript(*update->target);
+    const auto* assignment = stmt.as<ast::Assign>();
+    return assignment &&
+           std::any_of(assignment->targets.begin(), assignment->targets.end(),
+                       [](const ast::ExprPtr& target) { return has_subscript(*target); });
+  });
 }
 
 bool is_run_time(const FunctionDef& function, const ast::Parameter& parameter) {

@@ -1,4 +1,4 @@
-// What threads and warps do on their own: shuffles, meeting and leaving.
+// What threads and warps do on their own: shuffles, votes, meeting and leaving.
 #include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/loop.h"
@@ -50,6 +50,56 @@ void define_warp_reduction(Vocabulary& words, std::string_view name, Op combine)
   });
 }
 
+Expr to_mask(Session& session, const Value& value) {
+  return ir::cast(ir::kUInt32, to_index(session, value, "`mask`"));
+}
+
+// The lanes, as a uint32, for which `op` holds.
+Expr vote(Session& session, Op op, const ir::Exprs& operands) {
+  return session.kernel_builder("a vote").let("lanes", ir::call(ir::kUInt32, op, operands));
+}
+
+Expr matching_lanes(Session& session, const Bound& args) {
+  Expr value = to_expr(session, args["value"]);
+  const int bits = value.type().bits();
+  if (bits < 32) value = convert(value.type().is_float() ? ir::kFloat32 : ir::kInt32, value);
+  return vote(session, Op::MatchAny,
+              {to_mask(session, args["mask"]),
+               ir::reinterpret(bits > 32 ? ir::kUInt64 : ir::kUInt32, value)});
+}
+
+void define_votes(Vocabulary& words) {
+  const auto signature = [](std::string_view head) {
+    return fmt::format("T.{}, mask={})", head, kWholeWarp);
+  };
+  const auto ballot = [](Session& session, const Bound& args, bool wanted) {
+    const Expr holds = to_condition(session, args["predicate"]);
+    return vote(session, Op::Ballot,
+                {to_mask(session, args["mask"]), wanted ? holds : ir::logical_not(holds)});
+  };
+  words.def(signature("ballot_sync(predicate"), [=](Session& session, const Bound& args) {
+    return wrap(session, ir::cast(ir::kUInt64, ballot(session, args, true)));
+  });
+  words.alias("ballot", "ballot_sync");
+  words.def(signature("any_sync(predicate"), [=](Session& session, const Bound& args) {
+    return wrap(session, ir::cast(ir::kInt32, ir::ne(ballot(session, args, true), 0)));
+  });
+  words.def(signature("all_sync(predicate"), [=](Session& session, const Bound& args) {
+    return wrap(session, ir::cast(ir::kInt32, ir::eq(ballot(session, args, false), 0)));
+  });
+  words.def(signature("match_any_sync(value"), [](Session& session, const Bound& args) {
+    return wrap(session, matching_lanes(session, args));
+  });
+  words.def(signature("match_all_sync(value"), [](Session& session, const Bound& args) {
+    const Expr alike = matching_lanes(session, args);
+    const Expr all = vote(session, Op::Ballot, {to_mask(session, args["mask"]), ir::boolean(true)});
+    return wrap(session, ir::select(ir::eq(alike, all), all, ir::constant(ir::kUInt32, 0)));
+  });
+  words.def("T.activemask()", [](Session& session, const Bound&) {
+    return wrap(session, ir::cast(ir::kUInt64, vote(session, Op::ActiveMask, {})));
+  });
+}
+
 int64_t positive_or(Session& session, const Value& value, int64_t otherwise) {
   const int64_t count = value.is_none() ? otherwise : to_constant(session, value, "the size");
   if (count < 1) session.refuse("the size must be positive, not {}", count);
@@ -86,11 +136,12 @@ void define_threads(Vocabulary& words) {
   define_warp_reduction(words, "min", Op::Min);
   define_warp_reduction(words, "bitand", Op::BitAnd);
   define_warp_reduction(words, "bitor", Op::BitOr);
+  define_votes(words);
   define_positions(words);
   words.def("T.sync_warp(mask=None)", [](Session& session, const Bound& args) {
-    if (!args[0].is_none() && args[0].as_int() != kWholeWarp)
-      session.refuse("T.sync_warp for part of a warp is not supported");
-    session.kernel_builder("T.sync_warp").perform(Op::SyncWarp);
+    session.kernel_builder("T.sync_warp")
+        .perform(Op::SyncWarp,
+                 args[0].is_none() ? ir::Exprs() : ir::Exprs{to_mask(session, args[0])});
     return Value();
   });
   words.def("T.thread_return()", [](Session& session, const Bound&) {

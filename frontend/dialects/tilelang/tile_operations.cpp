@@ -21,7 +21,6 @@ using ir::Region;
 constexpr const char* kPolicies[] = {"Square", "FullRow", "FullCol"};
 
 Value copy(Session& session, const Bound& args) {
-  if (!args["loop_layout"].is_none()) session.refuse("`loop_layout=` is not supported");
   const Value &source = args["src"], &destination = args["dst"];
   if (as_element(source) && as_element(destination))
     store(session, destination.as<Scalar>()->element, source);
@@ -34,7 +33,7 @@ Value fill(Session& session, const Value& buffer, const Value& value, std::strin
   const Region region = to_region(session, buffer, "what is filled");
   const bool is_tile = region.view.space() != ir::Space::Local;
   Builder& builder = is_tile ? tile_builder(session, what) : session.kernel_builder(what);
-  const Expr stored = builder.snapshot(convert(region.view.type, to_expr(session, value)));
+  const Expr stored = builder.snapshot(convert(session, region.view.type, value));
   trace_elements(session, region, is_tile, [&](const ir::Exprs& indices) {
     builder.emit(ir::Store{region.view, indices, stored});
   });

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "frontend/dialects/trace/codes.h"
+#include "frontend/dialects/trace/vector.h"
 #include "ir/builder.h"
 
 namespace tirc::trace {
@@ -18,6 +20,7 @@ bool is_float8(Type type) { return type.is_float() && type.bits() == 8; }
 
 int rank(Type type) {
   if (type.is_bool()) return 0;
+  if (type.is_emulated()) return type.bits() + (working_type(type).is_float() ? 90 : 0);
   if (type.is_integer()) return type.bits() + type.is_unsigned();
   if (is_float8(type)) return 100;
   return type == ir::kBFloat16 ? 101 : 100 + type.bits();
@@ -36,6 +39,14 @@ Type promote(Type a, Type b) { return rank(b) > rank(a) ? b : a; }
 Expr convert(Type type, const Expr& value) {
   const Type from = value.type();
   if (from == type) return value;
+  if (type.lanes > 1) {
+    ir::Exprs lanes;
+    for (int lane = 0; lane < type.lanes; ++lane)
+      lanes.push_back(convert(type.element(), lane_at(value, lane)));
+    return ir::make_vector(lanes);
+  }
+  if (from.is_emulated()) return convert(type, ir::cast(working_type(from), value));
+  if (type.is_emulated()) return ir::cast(type, convert(working_type(type), value));
   if (type.is_bool()) return ir::call(Op::Ne, {value, ir::constant(from, 0)});
   if (is_float8(type)) return ir::cast(type, value);
   if (const auto* literal = value.as<ir::FloatImm>(); literal && from.bits() >= 32) {
@@ -50,11 +61,19 @@ Expr convert(Type type, const Expr& value) {
   return ir::cast(type, value);
 }
 
+Expr convert(Session& session, Type type, const Value& value, std::string_view what) {
+  const Expr expr = to_vector_or_scalar(session, value, what);
+  if (expr.type().lanes > 1 && expr.type().lanes != type.lanes)
+    session.refuse("{} is {}, which cannot become {}", what, expr.type().name(), type.name());
+  return convert(type, expr);
+}
+
 Expr as_floating(const Expr& value) {
   return value.type().is_float() ? value : convert(ir::kFloat32, value);
 }
 
 Expr apply(Session& session, Op op, ir::Exprs operands, std::string_view spelling) {
+  for (Expr& operand : operands) operand = convert(working_type(operand.type()), operand);
   Type type = operands[0].type();
   for (const Expr& operand : operands) type = promote(type, operand.type());
   const char wanted = ir::info(op).operand(0);
@@ -78,7 +97,7 @@ Expr negate(Session& session, const Expr& value) {
 }
 
 Expr divide(Session& session, const Expr& a, const Expr& b) {
-  if (!a.type().is_float() && !b.type().is_float())
+  if (!working_type(a.type()).is_float() && !working_type(b.type()).is_float())
     session.refuse("`/` on two integers is ambiguous: use `//`, or cast one of them to a float");
   return apply(session, Op::Div, {a, b}, "/");
 }

@@ -8,8 +8,12 @@ namespace tirc::trace {
 // The type in which an operation on both is done.
 ir::Type promote(ir::Type a, ir::Type b);
 
-// A cast that folds literals: a Python float reaches a wider type with all its digits.
+// A cast that folds literals: a Python float reaches a wider type with all its digits. A scalar
+// is repeated to fill a vector; a vector must have the lanes of `type`.
 ir::Expr convert(ir::Type type, const ir::Expr& value);
+// The same, but it takes any value and refuses a vector with other lanes.
+ir::Expr convert(Session& session, ir::Type type, const Value& value,
+                 std::string_view what = "the value");
 // Integers and booleans become float32.
 ir::Expr as_floating(const ir::Expr& value);
 

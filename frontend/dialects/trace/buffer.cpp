@@ -4,6 +4,7 @@
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/vector.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
 #include "ir/printer.h"
@@ -90,6 +91,9 @@ MaybeValue Buffer::item(Interpreter& in, const Value& index) {
     session.refuse("`{}` has the shape {} and takes {} {}, not {}", view.name(),
                    describe(view.shape), view.shape.size(),
                    view.shape.size() == 1 ? "index" : "indices", indices.size());
+  if (MaybeValue gathered = lanewise(
+          session, indices, [&](const Values& lane) { return *item(in, Value::tuple(lane)); }))
+    return gathered;
   ir::Region region{view};
   bool is_sliced = false;
   for (size_t dim = 0; dim < indices.size(); ++dim) {
@@ -102,13 +106,25 @@ MaybeValue Buffer::item(Interpreter& in, const Value& index) {
     }
   }
   if (is_sliced) return eval::make<BufferSlice>(std::move(region));
-  return wrap(session, ir::load(view, region.origin));
+  return wrap(session, ir::load(view, region.origin, view.type.lanes));
 }
 
 bool Buffer::set_item(Interpreter& in, const Value& index, const Value& value) {
+  Session& session = Session::of(in);
   const Value place = *item(in, index);
-  if (!place.as<Scalar>()) in.fail("assigning to a slice is not supported: use T.copy or T.fill");
-  store(Session::of(in), place.as<Scalar>()->expr, value);
+  if (as_element(place)) {
+    store(session, place.as<Scalar>()->expr, value);
+    return true;
+  }
+  if (lanes_of(session, place).empty())
+    in.fail("assigning to a long slice is not supported: use T.copy or T.fill");
+  // Everything is read before anything is written.
+  const Expr source =
+      session.builder().snapshot(to_vector_or_scalar(session, value, "the stored value"));
+  lanewise(session, {place, wrap(session, source)}, [&](const Values& lane) {
+    store(session, lane[0].as<Scalar>()->expr, lane[1]);
+    return Value();
+  });
   return true;
 }
 
@@ -123,8 +139,10 @@ MaybeValue BufferSlice::attribute(Interpreter& in, const std::string& name) {
   return describing_attribute(Session::of(in), name, region.view.type, region.extents);
 }
 
-MaybeValue BufferSlice::binary(Interpreter& in, ast::BinaryOp op, const Value&, bool) {
-  refuse_arithmetic(in, op, region.view);
+MaybeValue BufferSlice::binary(Interpreter& in, ast::BinaryOp op, const Value& other,
+                               bool reflected) {
+  if (lanes_of(Session::of(in), self()).empty()) refuse_arithmetic(in, op, region.view);
+  return vector_binary(Session::of(in), op, self(), other, reflected);
 }
 
 MaybeValue TensorType::attribute(Interpreter& in, const std::string& name) {

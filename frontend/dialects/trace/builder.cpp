@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/dialects/trace/representation.h"
 #include "ir/builder.h"
 
 namespace tirc::trace {
@@ -178,7 +179,7 @@ ir::Var Builder::let(const std::string& name, const ir::Expr& value) {
   ir::Var var(name, value.type());
   emit(ir::Let{var, value});
   define(var);
-  if (!value.type().is_integer()) return var;
+  if (!value.type().is_integer() || value.type().lanes > 1) return var;
   analyzer_.bind_value(var, value);
   if (ir::is_pure(value)) {
     const ir::Expr expanded = ir::substitute(value, definitions_);
@@ -301,6 +302,7 @@ ir::Function Builder::finish() {
   function.body = ir::seq({preconditions_of(function, session_.preconditions), function.body});
   name_uniquely(function.parameters);
   for (const auto& finisher : finishers) finisher(function);
+  represent_types(function);
   return std::move(function);
 }
 

@@ -4,6 +4,7 @@
 
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/vector.h"
 #include "frontend/eval/class.h"
 
 namespace tirc::trace {
@@ -12,7 +13,8 @@ namespace {
 constexpr std::string_view kNames =
     "bool int4 int8 int16 int32 int64 uint4 uint8 uint16 uint32 uint64 float16 bfloat16 float32 "
     "tfloat32 float64 float8_e4m3 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz "
-    "float8_e8m0fnu float6_e2m3fn float6_e3m2fn float4_e2m1fn float4_e2m1_unpacked handle";
+    "float8_e8m0fnu float6_e2m3fn float6_e3m2fn float4_e2m1fn float4_e2m1_unpacked handle "
+    "float8_e3m4 float8_e4m3b11fnuz";
 
 constexpr std::pair<const char*, const char*> kAliases[] = {
     {"short", "int16"},
@@ -80,12 +82,15 @@ MaybeValue DType::call(Interpreter& in, const Arguments& arguments) {
   Session& session = Session::of(in);
   if (text() == "handle") return self();  // `T.ptr()` and `T.handle("float32")` are types.
   const ir::Type type = to_type(session, self());
+  if (type.lanes > 1 && std::ssize(arguments.positional) == type.lanes &&
+      arguments.keywords.empty())
+    return wrap(session, convert(session, type, make_vector(session, arguments.positional)));
   if (arguments.positional.size() != 1 || !arguments.keywords.empty())
     session.refuse("T.{} takes the one value to convert; a run-time size is T.dynamic(name)",
                    text());
   const Value& value = arguments.positional[0];
   const Value number = value.as_str() ? in.call(in.builtin("float"), {{value}}) : value;
-  return wrap(session, convert(type, to_expr(session, number)));
+  return wrap(session, convert(session, type, number));
 }
 
 std::string DType::repr(Interpreter&) { return (package_.empty() ? "T." : package_) + text(); }
@@ -97,12 +102,13 @@ Value wrap(ir::Type type) { return eval::make<DType>(type.name()); }
 ir::Type to_type(Session& session, const Value& value) {
   const std::string name = dtype_name(session, value);
   if (name == "handle") return ir::kInt64;  // An address, as a tensor holds it.
-  if (name == "float8_e4m3") return {ir::Scalar::Float8E4M3};
-  if (name == "tfloat32") return ir::kFloat32;  // Which is what T.gemm rounds it to.
-  const std::optional<ir::Type> type = ir::parse_type(name);
-  if (!type || type->lanes != 1 || type->is_emulated())
+  auto [element, lanes] = split_lanes(name);
+  if (element == "float8_e4m3") element += "fn";
+  if (element == "tfloat32") element = "float32";  // Which is what T.gemm rounds it to.
+  const std::optional<ir::Type> type = ir::parse_type(element);
+  if (!type || (lanes > 1 && (type->is_emulated() || type->is_bool())) || lanes > kMostLanes)
     session.refuse("the type {} is not supported", name);
-  return *type;
+  return type->with_lanes(lanes);
 }
 
 eval::NamedValues named_dtypes(const std::string& package) {
@@ -111,7 +117,7 @@ eval::NamedValues named_dtypes(const std::string& package) {
   eval::NamedValues dtypes;
   for (const std::string& name : names) dtypes.emplace_back(name, eval::make<DType>(name, package));
   for (const std::string& name : split_names(kNames))
-    for (const char* lanes : {"x2", "x4", "x8"})
+    for (const char* lanes : {"x2", "x4", "x8", "x16", "x32", "x64"})
       dtypes.emplace_back(name + lanes, eval::make<DType>(name + lanes, package));
   return dtypes;
 }

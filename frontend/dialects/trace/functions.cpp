@@ -4,10 +4,12 @@
 #include <cmath>
 
 #include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/codes.h"
 #include "frontend/dialects/trace/control_flow.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/vector.h"
 #include "ir/builder.h"
 
 namespace tirc::trace {
@@ -43,18 +45,25 @@ using Formula = std::function<Expr(Session&, const Exprs&)>;
 void define(Vocabulary& words, const std::string& name, std::string_view parameters,
             const Formula& formula) {
   const int count = split_names(parameters).size();
+  const auto evaluate = [=](Session& session, const Values& values) {
+    Exprs operands;
+    bool are_python_ints = true;
+    for (const Value& value : values) {
+      const Expr operand = to_expr(session, value, "an operand of T." + name);
+      operands.push_back(convert(working_type(operand.type()), operand));
+      are_python_ints &= value.is_int();
+    }
+    if (!are_python_ints) return wrap(session, formula(session, operands));
+    if (count > 1) operands[0] = convert(promote(operands[0].type(), ir::kInt64), operands[0]);
+    return wrap_index(session, formula(session, operands));
+  };
   words.def(fmt::format("T.{}({}, *, dtype=None)", name, parameters),
             [=](Session& session, const Bound& args) {
-              Exprs operands;
-              bool are_python_ints = true;
-              for (int index = 0; index < count; ++index) {
-                operands.push_back(to_expr(session, args[index], "an operand of T." + name));
-                are_python_ints &= args[index].is_int();
-              }
-              if (!are_python_ints) return wrap(session, formula(session, operands));
-              if (count > 1)
-                operands[0] = convert(promote(operands[0].type(), ir::kInt64), operands[0]);
-              return wrap_index(session, formula(session, operands));
+              Values values(count);
+              for (int index = 0; index < count; ++index) values[index] = args[index];
+              const MaybeValue vector = lanewise(
+                  session, values, [&](const Values& lane) { return evaluate(session, lane); });
+              return vector ? *vector : evaluate(session, values);
             });
 }
 
@@ -98,6 +107,11 @@ void define_formulas(Vocabulary& words) {
     const Expr decay = apply(session, Op::Exp, {negate(session, as_floating(x[0]))}, "T.sigmoid");
     const Expr one = ir::int32(1);
     return divide(session, one, apply(session, Op::Add, {one, decay}, "T.sigmoid"));
+  });
+  define(words, "fast_rcp", "x", [](Session& session, const Exprs& x) {
+    if (x[0].type() != ir::kFloat32)
+      session.refuse("T.fast_rcp takes float32, not {}", x[0].type().name());
+    return ir::call(Op::FastRcp, x);
   });
   define(words, "pow", "x, y",
          [](Session& session, const Exprs& x) { return power(session, x[0], x[1]); });
@@ -168,6 +182,14 @@ double largest_finite(ir::Type type) {
 }
 
 Expr extreme(ir::Type type, bool largest) {
+  if (type.lanes > 1) return convert(type, extreme(type.element(), largest));
+  if (type.is_emulated() && working_type(type).is_float()) {
+    const bool has_sign = type.scalar != ir::Scalar::Float8E8M0;
+    return convert(
+        type, ir::float_constant(ir::kFloat32, largest_emulated(type) * (largest ? 1 : -has_sign)));
+  }
+  if (type.is_emulated())
+    return convert(type, ir::int32((largest ? 15 : 0) - (working_type(type).is_signed() ? 8 : 0)));
   if (type.is_float()) return ir::float_constant(type, largest_finite(type) * (largest ? 1 : -1));
   const uint64_t lowest = type.is_signed() ? uint64_t{1} << (type.bits() - 1) : 0;
   return ir::constant(type, largest ? lowest - 1 : lowest);
@@ -177,28 +199,36 @@ Value reinterpret(Session& session, const Bound& args) {
   const bool type_first = args[0].as_str() != nullptr;  // The order of older versions.
   const ir::Type type = to_type(session, args[type_first ? 0 : 1]);
   const Value& given = args[type_first ? 1 : 0];
-  const Expr value =
-      given.as<Pointer>() ? expose_address(session, *given.as<Pointer>()) : to_expr(session, given);
-  if (type.bits() != value.type().bits())
+  const Expr value = given.as<Pointer>() ? expose_address(session, *given.as<Pointer>())
+                                         : to_vector_or_scalar(session, given);
+  const ir::Type from = value.type();
+  if (type.bits() * type.lanes != from.bits() * from.lanes)
     session.refuse("T.reinterpret cannot turn the {} bits of {} into the {} of {}",
-                   value.type().bits(), value.type().name(), type.bits(), type.name());
+                   from.bits() * from.lanes, from.name(), type.bits() * type.lanes, type.name());
   return wrap(session, ir::reinterpret(type, value));
 }
 
 void define_types(Session& session, Vocabulary& words) {
   for (const auto& [name, dtype] : named_dtypes()) words.set(name, dtype);
   words.set("dtype", dtype_class(session));
-  for (const char* signature : {"T.cast(value, dtype)", "T.Cast(dtype, value)"})
-    words.def(signature, [](Session& session, const Bound& args) {
-      return wrap(session,
-                  convert(to_type(session, args["dtype"]), to_expr(session, args["value"])));
-    });
+  words.def("T.cast(value, dtype, round='', sat=True, rbits=None)", [](Session& session,
+                                                                       const Bound& args) {
+    const std::string& mode = session.to_str(args["round"], "`round`");
+    if ((!mode.empty() && mode != "rn") || !session.truth(args["sat"]) || !args["rbits"].is_none())
+      session.refuse(
+          "T.cast rounds to nearest and saturates; no other `round`, `sat` or `rbits` is "
+          "supported");
+    return wrap(session, convert(session, to_type(session, args["dtype"]), args["value"]));
+  });
+  words.def("T.Cast(dtype, value)", [](Session& session, const Bound& args) {
+    return wrap(session, convert(session, to_type(session, args["dtype"]), args["value"]));
+  });
   words.def("T.reinterpret(value, dtype)", reinterpret);
   words.def("T.infinity(dtype)", [](Session& session, const Bound& args) {
     const ir::Type type = to_type(session, args[0]);
     if (!type.is_float() || type.scalar == ir::Scalar::Float8E4M3)
       session.refuse("{} has no infinity; T.max_value gives its largest value", type.name());
-    return wrap(session, ir::float_constant(type, INFINITY));
+    return wrap(session, convert(type, ir::float_constant(type.element(), INFINITY)));
   });
   for (const bool largest : {false, true})
     words.def(largest ? "T.max_value(dtype)" : "T.min_value(dtype)",
@@ -209,6 +239,11 @@ void define_types(Session& session, Vocabulary& words) {
 
 Value if_then_else(Session& session, const Bound& args) {
   const Expr condition = to_condition(session, args[0]);
+  if (const MaybeValue vector = lanewise(session, {args[1], args[2]}, [&](const Values& lane) {
+        return wrap(session, choose(session, condition, {ir::seq({}), to_expr(session, lane[0])},
+                                    {ir::seq({}), to_expr(session, lane[1])}));
+      }))
+    return *vector;
   Arm if_true{ir::seq({}), to_expr(session, args[1])};
   Arm if_false{ir::seq({}), to_expr(session, args[2])};
   if (Builder* builder = session.tracing) {
@@ -251,6 +286,7 @@ void define_math(Session& session, Vocabulary& words) {
   define_ieee(words);
   define_types(session, words);
   define_logic(words);
+  define_vectors(words);
 }
 
 }  // namespace tirc::trace

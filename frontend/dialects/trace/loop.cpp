@@ -46,7 +46,8 @@ bool uses_any(const ir::Exprs& exprs, const std::vector<ir::Var>& vars) {
 // Takes in the Parallel that is the whole body, but for pure values named before it.
 void fuse_inner(ir::Parallel& outer) {
   ir::Stmts stmts = ir::statements(outer.body);
-  if (stmts.empty() || !stmts.back().as<ir::Parallel>()) return;
+  if (stmts.empty() || !stmts.back().as<ir::Parallel>() || stmts.back().as<ir::Parallel>()->layout)
+    return;
   const ir::Parallel inner = *stmts.back().as<ir::Parallel>();
   stmts.pop_back();
   std::vector<ir::Var> bound = outer.vars;
@@ -60,18 +61,6 @@ void fuse_inner(ir::Parallel& outer) {
   outer.extents.insert(outer.extents.end(), inner.extents.begin(), inner.extents.end());
   stmts.push_back(inner.body);
   outer.body = ir::seq(stmts);
-}
-
-// One thread runs an outer iteration, so it runs all of a Parallel that could not be fused.
-Stmt serialize_parallel_loops(const Stmt& body) {
-  return ir::rewrite(body, [](const Stmt& stmt) {
-    const auto* loop = stmt.as<ir::Parallel>();
-    if (!loop) return stmt;
-    Stmt nest = loop->body;
-    for (size_t axis = loop->vars.size(); axis-- > 0;)
-      nest = stmt.with(ir::For{loop->vars[axis], loop->extents[axis], nest});
-    return nest;
-  });
 }
 
 bool continues_enclosing_loop(const Stmt& stmt) {
@@ -122,12 +111,25 @@ void trace_parallel(Session& session, const Loop& loop, const std::vector<std::s
   if (continues_enclosing_loop(parallel.body))
     parallel.body = {ir::For{ir::Var("once", ir::kInt32), ir::int32(1), parallel.body}, location};
   check_local_indices(builder, parallel);
-  fuse_inner(parallel);
+  parallel.layout = loop.layout;
+  if (!loop.layout) fuse_inner(parallel);
+  // One thread runs an outer iteration, so it runs all of a Parallel that could not be fused.
   parallel.body = serialize_parallel_loops(parallel.body);
   builder.add({std::move(parallel), location});
 }
 
 }  // namespace
+
+Stmt serialize_parallel_loops(const Stmt& body) {
+  return ir::rewrite(body, [](const Stmt& stmt) {
+    const auto* loop = stmt.as<ir::Parallel>();
+    if (!loop) return stmt;
+    Stmt nest = loop->body;
+    for (size_t axis = loop->vars.size(); axis-- > 0;)
+      nest = stmt.with(ir::For{loop->vars[axis], loop->extents[axis], nest});
+    return nest;
+  });
+}
 
 Axis to_axis(Session& session, const Value& start, const Value& stop, const Value& step) {
   const auto bound = [&](const Value& value) { return to_index(session, value, "a loop's bound"); };
@@ -172,7 +174,10 @@ void trace_loop(Session& session, const Loop& loop, const std::vector<std::strin
                 LoopBody body) {
   if (loop.thread) return body({loop.thread});
   if (loop.is_parallel) return trace_parallel(session, loop, names, body);
-  trace_serial(session, loop, names, {}, body);
+  if (!loop.coordinates) return trace_serial(session, loop, names, {}, body);
+  trace_serial(session, loop, {"tile"}, {}, [&](const ir::Exprs& counters) {
+    body(loop.coordinates(session.builder(), counters[0]));
+  });
 }
 
 void trace_elements(Session& session, const ir::Region& region, bool in_parallel, LoopBody body) {

@@ -26,6 +26,9 @@ struct Loop final : eval::Object {
   int stages = 0;
   // Threads that already exist run the iterations, one each, and this is the variable.
   ir::Expr thread;
+  std::optional<ir::Layout> layout;  // The author's, of a parallel loop.
+  // Where set, it turns the loop's one counter into the user's variables.
+  std::function<ir::Exprs(Builder&, const ir::Expr&)> coordinates;
 };
 
 Value range_loop(Session& session, const Values& arguments);
@@ -36,6 +39,9 @@ void trace_loop(Session& session, const Loop& loop, const std::vector<std::strin
                 LoopBody body);
 // Calls `body` with the indices of each element: spread over the threads, or all in each thread.
 void trace_elements(Session& session, const ir::Region& region, bool in_parallel, LoopBody body);
+
+// Makes each thread that reaches a Parallel loop in `body` run all of it.
+ir::Stmt serialize_parallel_loops(const ir::Stmt& body);
 
 // Op::Break or Op::Continue.
 void leave_iteration(Session& session, ir::Op op);

@@ -5,9 +5,11 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
+#include "frontend/dialects/trace/codes.h"
 #include "frontend/dialects/trace/control_flow.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/vector.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
@@ -75,9 +77,9 @@ MaybeValue Scalar::attribute(Interpreter& in, const std::string& name) {
   if (name == "indices" && element)
     return Value::list(wrap_indices(Session::of(in), element.as<ir::Load>()->indices));
   if (name != "astype") return std::nullopt;
-  return eval::native("astype(dtype)", [value = expr](Interpreter& in, const Bound& args) {
+  return eval::native("astype(dtype)", [value = self()](Interpreter& in, const Bound& args) {
     Session& session = Session::of(in);
-    return wrap(session, convert(to_type(session, args[0]), value));
+    return wrap(session, convert(session, to_type(session, args[0]), value));
   });
 }
 
@@ -101,6 +103,9 @@ bool Scalar::set_item(Interpreter& in, const Value& index, const Value& value) {
 
 MaybeValue Scalar::unary(Interpreter& in, ast::UnaryOp op) {
   Session& session = Session::of(in);
+  if (MaybeValue vector =
+          lanewise(session, {self()}, [&](const Values& lane) { return in.unary(op, lane[0]); }))
+    return vector;
   if (op == ast::UnaryOp::Plus) return wrap(session, expr);
   if (op == ast::UnaryOp::Minus) return wrap(session, negate(session, expr));
   if (expr.type().is_bool()) return wrap(session, ir::logical_not(expr));
@@ -110,6 +115,7 @@ MaybeValue Scalar::unary(Interpreter& in, ast::UnaryOp op) {
 MaybeValue Scalar::binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) {
   if (!is_number(other)) return std::nullopt;
   Session& session = Session::of(in);
+  if (MaybeValue vector = vector_binary(session, op, self(), other, reflected)) return vector;
   Expr a = expr, b = to_expr(session, other);
   if (reflected) std::swap(a, b);
   if (op == ast::BinaryOp::Div) return wrap(session, divide(session, a, b));
@@ -130,7 +136,7 @@ MaybeValue Scalar::compare(Interpreter& in, ast::CompareOp op, const Value& othe
   using enum ast::CompareOp;
   if (!is_number(other)) return Object::compare(in, op, other);
   Session& session = Session::of(in);
-  Expr a = expr, b = to_expr(session, other);
+  Expr a = to_expr(session, self()), b = to_expr(session, other);
   if (session.tracing && session.tracing->literals_adapt && !other.as<Scalar>())
     b = adapted(b, a.type());
   if (op == Gt || op == Ge) std::swap(a, b);
@@ -193,7 +199,8 @@ MaybeValue Scalar::builtin(Interpreter& in, std::string_view name, const Values&
     emit_assert(session, convert(ir::kBool, expr), in.str(arguments[0]));
     return Value();
   }
-  if (name == "abs") return wrap(session, apply(session, Op::Abs, {expr}, name));
+  if (name == "abs")
+    return wrap(session, apply(session, Op::Abs, {to_expr(session, self())}, name));
   if (name == "min" || name == "max")
     return wrap(session,
                 apply(session, name == "min" ? Op::Min : Op::Max,
@@ -238,7 +245,11 @@ const Scalar* as_run_time(const Value& value) {
 }
 
 Expr to_expr(Session& session, const Value& value, std::string_view what) {
-  if (const auto* scalar = value.as<Scalar>()) return scalar->expr;
+  if (const auto* scalar = value.as<Scalar>()) {
+    if (scalar->expr.type().lanes > 1)
+      session.refuse("{} must be one number, not {}", what, scalar->expr.type().name());
+    return scalar->expr;
+  }
   if (const auto truth = value.as_bool()) return ir::boolean(*truth);
   if (const auto number = value.as_int()) return ir::index_constant(*number);
   if (const auto number = value.as_unsigned()) return ir::constant(ir::kUInt64, *number);
@@ -251,7 +262,8 @@ Expr to_expr(Session& session, const Value& value, std::string_view what) {
 
 Expr to_index(Session& session, const Value& value, std::string_view what) {
   if (!is_number(value)) session.wrong_type(value, what, "an integer");
-  const Expr index = to_expr(session, value, what);
+  Expr index = to_expr(session, value, what);
+  index = convert(working_type(index.type()), index);
   const ir::Type type = index.type();
   if (type.is_float()) session.refuse("{} must be an integer, not {}", what, type.name());
   if (const auto number = ir::as_int(index); number && type != ir::kInt64)
@@ -261,7 +273,8 @@ Expr to_index(Session& session, const Value& value, std::string_view what) {
 
 Expr to_condition(Session& session, const Value& value) {
   const Scalar* scalar = as_run_time(value);
-  return scalar ? convert(ir::kBool, scalar->expr) : ir::boolean(session.truth(value));
+  return scalar ? convert(session, ir::kBool, value, "a condition")
+                : ir::boolean(session.truth(value));
 }
 
 int64_t to_constant(Session& session, const Value& value, std::string_view what) {
@@ -275,7 +288,7 @@ int64_t to_constant(Session& session, const Value& value, std::string_view what)
 
 void store(Session& session, const Expr& element, const Value& value) {
   const ir::Load& place = *element.as<ir::Load>();
-  const Expr stored = convert(element.type(), to_expr(session, value, "the stored value"));
+  const Expr stored = convert(session, element.type(), value, "the stored value");
   session.builder("a store").emit(ir::Store{place.view, place.indices, stored});
 }
 

@@ -90,12 +90,21 @@ void Vocabulary::lack(std::string_view prefix, std::string_view names) {
     set(name, unsupported(std::string(prefix) + name));
 }
 
+void Vocabulary::borrow(const std::string& path, std::string_view names) {
+  for (const std::string& name : split_names(names)) borrowed_[name] = path;
+}
+
 void Vocabulary::install(eval::Module& module) const {
   std::vector<std::string> names;
   for (const auto& [name, value] : values_) {
     module.set(name, value);
     names.push_back(name);
   }
+  for (const auto& entry : borrowed_) names.push_back(entry.first);
+  module.fallback = [paths = borrowed_](Interpreter& in, const std::string& name) -> MaybeValue {
+    if (!paths.contains(name)) return std::nullopt;
+    return in.find_module(paths.at(name))->find(in, name);
+  };
   module.on_missing = [names, path = module.name()](Interpreter& in,
                                                     const std::string& name) -> Value {
     in.fail(fmt::format("tirc knows no `{}` in {}{}", name, path, suggestion(name, names)));

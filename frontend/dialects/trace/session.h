@@ -62,6 +62,8 @@ class Vocabulary {
   void def(const std::string& signature, Body body);
   void set(const std::string& name, Value value) { values_[name] = std::move(value); }
   void alias(const std::string& name, const std::string& existing);
+  // Names, separated by spaces, that come from another module, which is read on first use.
+  void borrow(const std::string& path, std::string_view names);
   // Names, separated by spaces, that can be mentioned but are refused where they are used.
   void lack(std::string_view prefix, std::string_view names);
 
@@ -70,6 +72,7 @@ class Vocabulary {
 
  private:
   std::map<std::string, Value> values_;
+  std::map<std::string, std::string> borrowed_;
 };
 
 // For a decorator that is used bare or with arguments: decorates `function`, or if that is None

@@ -1,0 +1,241 @@
+#include "frontend/dialects/tilelang/layouts.h"
+
+#include "frontend/dialects/tilelang/names.h"
+#include "frontend/dialects/tilelang/tensor_layout.h"
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/builder.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "ir/builder.h"
+
+namespace tirc::tilelang {
+namespace {
+
+// Fitted to a buffer only when it is annotated.
+struct SharedLayout final : eval::Object {
+  explicit SharedLayout(int bytes) : widest_row_bytes(bytes) {}
+  std::string type_name() const override { return "Layout"; }
+
+  const int widest_row_bytes;  // Of the swizzle; 0 for row-major.
+};
+
+std::shared_ptr<LayoutObject> map_over(const ir::Exprs& shape) {
+  auto map = eval::make<LayoutObject>();
+  map->shape = shape;
+  for (const ir::Expr& extent : shape)
+    map->vars.emplace_back(fmt::format("i{}", map->vars.size()), extent.type());
+  map->replica = ir::Var("replica", ir::kInt32);
+  return map;
+}
+
+int64_t to_replicas(Session& session, const Value& value) {
+  const int64_t count = to_constant(session, value, "the number of replicas");
+  if (count < 1 || count > UINT16_MAX) session.refuse("an element cannot have {} replicas", count);
+  return count;
+}
+
+// Calls an author's function on the map's variables.
+Value call_on(Session& session, const Value& function, const IndexMap& map) {
+  ir::Exprs arguments(map.vars.begin(), map.vars.end());
+  if (map.replicas > 1) arguments.push_back(map.replica);
+  return session.call(function, {wrap_indices(session, arguments)});
+}
+
+Value make_layout(Session& session, const Value& shape, const Value& function) {
+  auto map = map_over(to_shape(session, shape));
+  const Value result = call_on(session, function, *map);
+  for (const Value& index : result.as_sequence() ? *result.as_sequence() : Values{result})
+    map->indices.push_back(to_index(session, index, "what a layout's function gives"));
+  return map;
+}
+
+// The order of a thread's registers cannot be observed, so only the thread's formula counts.
+Value make_fragment(Session& session, const Bound& args) {
+  auto map = map_over(to_shape(session, args["shape"]));
+  map->replicas = to_replicas(session, args["replicate"]);
+  const Value thread = args["forward_fn"].is_none()
+                           ? call_on(session, args["forward_thread_fn"], *map)
+                           : session.item(call_on(session, args["forward_fn"], *map), 0);
+  map->thread = to_index(session, thread, "a fragment's thread");
+  return map;
+}
+
+Value make_replicated(Session& session, const Bound& args) {
+  auto map = map_over(to_region(session, args[0], "what the layout is for").extents);
+  map->replicas = to_replicas(session, args[1]);
+  map->thread = map->replica;
+  return map;
+}
+
+const IndexMap& to_map(Session& session, const Value& value, const ir::Exprs& shape,
+                       bool over_threads) {
+  const auto* map = value.as<LayoutObject>();
+  if (!map || static_cast<bool>(map->thread) != over_threads)
+    session.wrong_type(value, "this layout", over_threads ? "a T.Fragment" : "a T.Layout");
+  bool fits = map->shape.size() == shape.size();
+  for (size_t dim = 0; fits && dim < shape.size(); ++dim)
+    fits = session.builder().can_prove(ir::eq(map->shape[dim], shape[dim]));
+  if (!fits)
+    session.refuse("a layout of {} cannot serve for {}", describe(map->shape), describe(shape));
+  return *map;
+}
+
+ir::Layout fit_swizzle(Session& session, const ir::View& view, const SharedLayout& layout) {
+  if (view.space() != ir::Space::Shared)
+    session.refuse("this layout is for shared memory, and `{}` is not there", view.name());
+  const auto shape = ir::as_ints(view.shape);
+  if (!shape)
+    session.refuse("a layout needs a constant shape, but `{}` is {}", view.name(),
+                   describe(view.shape));
+  const int row_bytes = std::min(layout.widest_row_bytes, ir::widest_swizzle(*shape, view.type));
+  return row_bytes ? ir::swizzled_layout(*shape, view.type, row_bytes)
+                   : ir::row_major_layout(*shape);
+}
+
+void remark_on_choice(Session& session, std::string_view reason) {
+  session.report(Severity::Remark, fmt::format("{}, so tirc chooses the layout", reason));
+}
+
+ir::Expr thread_count(Session& session, const IndexMap& map) {
+  IndexMap threads = map;
+  threads.shape.push_back(ir::index_constant(map.replicas));
+  threads.vars.push_back(map.replica);
+  threads.indices = {map.thread};
+  return mapped_shape(session, threads)[0];
+}
+
+// Copies of a fragment side by side, held by the same threads or by further ones.
+Value repeat(Session& session, const IndexMap& map, const Bound& args) {
+  const ir::Exprs counts = to_shape(session, args["repeats"]);
+  if (counts.size() != map.shape.size())
+    session.refuse("`repeats` needs one count for each dimension");
+  auto tiled = eval::make<LayoutObject>(map);
+  ir::Substitution within;
+  ir::Expr copy = ir::int32(0);
+  for (size_t step = 0; step < counts.size(); ++step) {
+    const size_t dim = session.truth(args["lower_dim_first"]) ? step : counts.size() - 1 - step;
+    tiled->shape[dim] = map.shape[dim] * counts[dim];
+    within[map.vars[dim].id()] = map.vars[dim] % map.shape[dim];
+    copy = copy * counts[dim] + map.vars[dim] / map.shape[dim];
+  }
+  tiled->thread = ir::substitute(map.thread, within);
+  if (session.truth(args["repeat_on_thread"]))
+    tiled->thread = tiled->thread + copy * thread_count(session, map);
+  return tiled;
+}
+
+Value replicate(Session& session, const IndexMap& map, const Bound& args) {
+  auto wider = eval::make<LayoutObject>(map);
+  wider->replicas *= to_replicas(session, args[0]);
+  wider->thread = ir::substitute(map.thread, {{map.replica.id(), map.replica % map.replicas}}) +
+                  map.replica / map.replicas * thread_count(session, map);
+  return wider;
+}
+
+Value map_element(Session& session, IndexMap map, const ir::Exprs& formulas, const Value& element) {
+  ir::Exprs indices;
+  for (const Value& index : session.to_values(element))
+    indices.push_back(to_index(session, index, "an index"));
+  if (indices.size() != map.vars.size())
+    session.refuse("this layout takes {} indices, not {}", map.vars.size(), indices.size());
+  map.indices = ir::substitute(formulas, {{map.replica.id(), ir::int32(0)}});
+  return Value::list(wrap_indices(session, map.apply(indices)));
+}
+
+}  // namespace
+
+MaybeValue LayoutObject::attribute(Interpreter&, const std::string& name) {
+  const auto method = [&](std::string_view parameters,
+                          Value (*body)(Session&, const IndexMap&, const Bound&)) {
+    return eval::native(fmt::format("{}({})", name, parameters),
+                        [body, map = self()](Interpreter& in, const Bound& args) {
+                          return body(Session::of(in), *map.as<LayoutObject>(), args);
+                        });
+  };
+  if (name == "get_input_shape")
+    return method("", [](Session& session, const IndexMap& map, const Bound&) {
+      return Value::list(wrap_indices(session, map.shape));
+    });
+  if (!thread && name == "get_output_shape")
+    return method("", [](Session& session, const IndexMap& map, const Bound&) {
+      return Value::list(wrap_indices(session, mapped_shape(session, map)));
+    });
+  if (name == (thread ? "map_forward_thread" : "map_forward_index"))
+    return method("indices", [](Session& session, const IndexMap& map, const Bound& args) {
+      return map_element(session, map, map.thread ? ir::Exprs{map.thread} : map.indices, args[0]);
+    });
+  if (!thread) return std::nullopt;
+  if (name == "get_thread_size")
+    return method("", [](Session& session, const IndexMap& map, const Bound&) {
+      return wrap_index(session, thread_count(session, map));
+    });
+  if (name == "repeat")
+    return method("repeats, repeat_on_thread=False, lower_dim_first=True", repeat);
+  return name == "replicate" ? MaybeValue(method("replicate", replicate)) : std::nullopt;
+}
+
+void annotate_layout(Session& session, const ir::View& view, const Value& layout) {
+  if (view.space() == ir::Space::Local)
+    session.refuse("`{}` is local to one thread, and can have no layout", view.name());
+  std::optional<ir::Layout> digits;
+  if (const auto* swizzle = layout.as<SharedLayout>()) {
+    digits = fit_swizzle(session, view, *swizzle);
+  } else {
+    const bool is_function = layout.object() && layout.object()->is_callable();
+    const Value given =
+        is_function ? make_layout(session, Value::list(wrap_indices(session, view.shape)), layout)
+                    : layout;
+    const IndexMap& map = to_map(session, given, view.shape, view.space() == ir::Space::Fragment);
+    if (view.space() == ir::Space::Global) return lay_out_tensor(session, view, given);
+    digits = as_digits(session, map, view.type);
+  }
+  if (!ir::is_whole(view)) return remark_on_choice(session, "a view shares its buffer's layout");
+  if (!digits) return remark_on_choice(session, "these formulas have no mixed-radix form");
+  session.builder().layouts[view.storage->id] = *digits;
+}
+
+std::optional<ir::Layout> to_loop_layout(Session& session, const Value& layout,
+                                         const ir::Exprs& extents) {
+  if (layout.is_none()) return std::nullopt;
+  auto digits = as_digits(session, to_map(session, layout, extents, true), ir::kVoid);
+  if (!digits) session.refuse("`loop_layout=` needs a constant shape and a mixed-radix form");
+  return digits;
+}
+
+void define_layout_types(Vocabulary& words) {
+  words.def("T.Layout(shape, forward_fn)", [](Session& session, const Bound& args) {
+    return make_layout(session, args[0], args[1]);
+  });
+  words.def(
+      "T.Fragment(shape, forward_fn=None, forward_thread_fn=None, replicate=1, "
+      "forward_index_fn=None)",
+      make_fragment);
+}
+
+void define_layouts(Vocabulary& words) {
+  define_layout_types(words);
+  for (const auto& [signature, row_bytes] :
+       {std::pair("make_swizzled_layout(buffer, k_major=True, allow_pad=True)", 128),
+        {"make_mma_swizzle_layout(shared_buf, is_smooth=False)", 128},
+        {"make_wgmma_swizzled_layout(buffer, continuity=None, k_major=True)", 128},
+        {"make_tcgen05mma_swizzled_layout(buffer, continuity=None, k_major=True)", 128},
+        {"make_volta_swizzled_layout(buffer, is_a=True, k_inner=True)", 128},
+        {"make_full_bank_swizzled_layout(buffer)", 128},
+        {"make_half_bank_swizzled_layout(buffer)", 64},
+        {"make_quarter_bank_swizzled_layout(buffer)", 32},
+        {"make_linear_layout(buffer)", 0}})
+    words.def(signature, [bytes = row_bytes](Session& session, const Bound& args) -> Value {
+      to_region(session, args[0], "what the layout is for");
+      return eval::make<SharedLayout>(bytes);
+    });
+  words.def("make_fully_replicated_layout_fragment(buffer, threads)", make_replicated);
+  for (const bool transposed : {false, true})
+    words.def(transposed ? "make_gemm_fragment_8x8_transposed()" : "make_gemm_fragment_8x8()",
+              [transposed](Session&, const Bound&) -> Value {
+                auto map = map_over({ir::int32(8), ir::int32(8)});
+                map->thread = map->vars[transposed] * 4 + map->vars[!transposed] / 2;
+                return map;
+              });
+  words.lack("tilelang.layout.", "make_cutlass_metadata_layout");
+}
+
+}  // namespace tirc::tilelang

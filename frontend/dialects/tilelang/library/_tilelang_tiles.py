@@ -1,0 +1,83 @@
+"""Tile operations that are loops over elements."""
+
+import tilelang.language as T
+from _tilelang_elements import read, write
+
+
+@T.macro
+def im2col(img, col, nhw_step, c_step, kernel, stride, dilation, pad, eviction_policy=None, annotations=None):
+    images, height, width, channels = img.shape
+    rows, columns = col.shape
+    reach = dilation * (kernel - 1) + 1
+    out_height = (height + 2 * pad - reach) // stride + 1
+    out_width = (width + 2 * pad - reach) // stride + 1
+    for i, j in T.Parallel(rows, columns):
+        pixel = nhw_step * rows + i
+        tap = c_step * columns + j
+        image = pixel // (out_height * out_width)
+        y = pixel // out_width % out_height * stride + tap // channels // kernel * dilation - pad
+        x = pixel % out_width * stride + tap // channels % kernel * dilation - pad
+        inside = image < images and tap // channels < kernel * kernel and 0 <= y < height and 0 <= x < width
+        col[i, j] = T.if_then_else(inside, img[image, y, x, tap % channels], T.cast(0, img.dtype))
+
+
+c2d_im2col = im2col
+
+
+@T.macro
+def transpose(src, dst, annotations=None):
+    *batch, rows, columns = src.shape
+    if list(dst.shape) != [*batch, columns, rows]:
+        raise ValueError(f"T.transpose cannot turn {src.shape} into {dst.shape}")
+    held = T.alloc_fragment(src.shape, src.dtype)
+    T.copy(src, held)
+    for indices in T.Parallel(*src.shape):
+        write(dst, [*indices[:-2], indices[-1], indices[-2]], held[tuple(indices)])
+
+
+@T.macro
+def _count_true(region):
+    count = T.alloc_var(T.int32)
+    for indices in T.grid(1, *region.shape):
+        count += T.cast(read(region, *indices[1:]) != 0, T.int32)
+    return count + 0
+
+
+def any_of(buffer):
+    return _count_true(buffer) > 0
+
+
+def all_of(buffer):
+    elements = 1
+    for extent in buffer.shape:
+        elements *= extent
+    return _count_true(buffer) == elements
+
+
+def _at(region, transposed, row, column):
+    return read(region, column, row) if transposed else read(region, row, column)
+
+
+def _dense_element(kept, positions, transpose_A, transpose_E, row, column):
+    """Of 4 neighbouring elements 2 are kept, and 4 bits say which. A 32-bit element counts as two."""
+    width = 2 if kept.dtype.bits == 32 else 1
+    group, within = divmod(column * width, 4)
+    word, nibble = divmod(group, positions.dtype.bits // 4)
+    code = T.int32(_at(positions, transpose_E, row, word)) >> nibble * 4
+    value = T.cast(0, kept.dtype)
+    for slot in range(2 // width):
+        found = _at(kept, transpose_A, row, group * 2 // width + slot)
+        value = T.Select((code >> slot * 2 & 3) == within, found, value)
+    return value
+
+
+@T.macro
+def gemm_sp(A_sparse, E, B, C, transpose_A=False, transpose_E=False, transpose_B=False, *options, **named):
+    rows, columns = C.shape[-2], B.shape[-1 if transpose_B else -2]
+    dense = T.alloc_shared((rows, columns), A_sparse.dtype)
+    for i, k in T.Parallel(rows, columns):
+        dense[i, k] = _dense_element(A_sparse, E, transpose_A, transpose_E, i, k)
+    T.gemm(dense, B, C, False, transpose_B, *options, **named)
+
+
+gemm_sp_v2 = gemm_sp
