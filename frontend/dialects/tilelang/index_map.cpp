@@ -1,5 +1,6 @@
 // Recognises a mixed-radix layout in an author's formulas, by trying them at every element.
 #include <algorithm>
+#include <tuple>
 
 #include "frontend/dialects/tilelang/layouts.h"
 #include "frontend/dialects/trace/scalar.h"
@@ -45,8 +46,9 @@ std::vector<PlacedDigit> guess_digits(const ir::Evaluator& formula, const Shape&
       digits.push_back({{extent, dim, stride}, at(stride)});
     }
   }
-  std::stable_sort(digits.begin(), digits.end(),
-                   [](const PlacedDigit& a, const PlacedDigit& b) { return a.place < b.place; });
+  std::ranges::sort(digits, {}, [](const PlacedDigit& each) {
+    return std::tuple(each.place, -each.digit.dim, each.digit.stride);
+  });
   return digits;
 }
 
