@@ -8,6 +8,7 @@
 #include <clang/Driver/CreateInvocationFromArgs.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <llvm-c/Target.h>
+#include <llvm/Support/CommandLine.h>
 
 namespace {
 
@@ -53,6 +54,12 @@ int main(int argc, char** argv) {
   std::shared_ptr<clang::CompilerInvocation> invocation =
       clang::createInvocation(arguments, options);
   if (!invocation || options.Diags->hasErrorOccurred()) return 1;
+
+  // The backend's pointer widths must agree with those that the driver chose.
+  std::vector<const char*> backend_options = {argv[0]};
+  for (const std::string& option : invocation->getFrontendOpts().LLVMArgs)
+    backend_options.push_back(option.c_str());
+  llvm::cl::ParseCommandLineOptions(backend_options.size(), backend_options.data());
 
   invocation->getFrontendOpts().OutputFile = "imported.bc";
   invocation->getDiagnosticOpts().ShowCarets = false;

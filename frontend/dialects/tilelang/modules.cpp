@@ -27,26 +27,24 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
     {"_tilelang_reducers",
      "alloc_reducer attr comm_reducer finalize_reducer reducer_init reducer_update syncthreads_and "
      "syncthreads_count syncthreads_or tvm_thread_allreduce"},
+    {"_tilelang_roles",
+     "WSID WSOpRef WSPipeline WSRole WSSchedule WSScope WSSync annotate_ws_schedule ws_op"},
     {"_tilelang_schedulers", "BaseTileScheduler PersistentTileScheduler inline meta_class"},
     {"_tilelang_threads",
      "__ffs __fns __ldg abs2 add2 dp4a fma2 ieee_frsqrt ldexp ldg32 ldg64 ldg128 ldg256 lds32 "
      "lds64 lds128 max2 min2 mul2 stg32 stg64 stg128 stg256 sts32 sts64 sts128 sub2 "
      "tvm_storage_sync tvm_warp_activemask tvm_warp_shuffle tvm_warp_shuffle_down "
      "tvm_warp_shuffle_up"},
-    {"_tilelang_tiles", "all_of any_of c2d_im2col gemm_sp gemm_sp_v2 im2col transpose"},
+    {"_tilelang_tiles", "all_of any_of c2d_im2col gemm_sp gemm_sp_v2 im2col tcgen05_sf_warp_transpose transpose"},
 };
 
 // TileLang has these, and tirc does not.
 constexpr std::string_view kUnsupported =
-    "CUDASourceCodeKernel WSID WSPipeline WSRole "
-    "WSSchedule WSScope WSSync address_of alloc_descriptor "
-    "alloc_wgmma_desc annotate_ws_schedule call_extern call_intrin call_pure_extern copy_cluster "
-    "create_tma_descriptor import_source "
-    "make_tensor make_tensor_from_addr "
-    "match_buffer mma_gemm_blockscaled ptr ptx_ldmatrix ptx_mma "
-    "sync_global sync_grid tcgen05_cp_warpx4 "
-    "tcgen05_gemm_blockscaled tcgen05_sf_warp_transpose tma_gather4 tma_load tma_scatter4 "
-    "tvm_access_ptr ws_op";
+    "CUDASourceCodeKernel alloc_descriptor alloc_tcgen05_instr_desc alloc_tcgen05_smem_desc "
+    "alloc_wgmma_desc call_intrin call_packed create_tma_descriptor initialize_wgmma_descriptor "
+    "mma_gemm_blockscaled ptx_cp_async_bulk ptx_mma_block_scale ptx_mma_sp ptx_tcgen05_mma_ss "
+    "ptx_tcgen05_mma_ts ptx_wgmma_rs ptx_wgmma_ss tma_gather4 "
+    "tma_gather4_bytes tma_load tma_scatter4 tvm_access_ptr";
 
 void fill_language(Interpreter& in, Module& module) {
   Session& session = Session::of(in);
@@ -82,6 +80,10 @@ void fill_primitives(Interpreter&, Module& module) {
   words.def("stores_to_element(value)", [](Session&, const Bound& args) -> Value {
     const auto* function = args[0].as<eval::Function>();
     return function && function->definition() && stores_to_element(*function->definition());
+  });
+  words.def("remark(text)", [](Session& session, const Bound& args) {
+    session.report(Severity::Remark, session.str(args[0]));
+    return Value();
   });
   words.def("origin(region)", [](Session& session, const Bound& args) {
     const ir::Region region = to_region(session, args[0], "this operand");
@@ -129,7 +131,7 @@ void fill_tir(Interpreter& in, Module& module) {
   words.install(module);
 }
 
-// A module that shows some names of others.
+// A module that shows some names of others; `*`, which must come last, is all of them.
 void add_excerpt(Session& session, const std::string& path,
                  std::vector<std::pair<std::string, std::string>> names_by_module) {
   session.add_native_module(
@@ -137,10 +139,18 @@ void add_excerpt(Session& session, const std::string& path,
         module.fallback = [sources](Interpreter& in, const std::string& wanted) -> MaybeValue {
           for (const auto& [source, names] : sources)
             for (const std::string& name : split_names(names))
-              if (name == wanted) return in.find_module(source)->find(in, name);
+              if (name == wanted || name == "*") return in.find_module(source)->find(in, wanted);
           return std::nullopt;
         };
       });
+}
+
+// The same names have had many homes.
+void add_intrinsics(Session& session, const std::string& package) {
+  for (const char* module : {"", ".utils", ".mma_layout", ".mma_macro_generator", ".layout.utils",
+                             ".layout.mma_layout", ".macro.mma_macro_generator"})
+    add_excerpt(session, package + module,
+                {{"tilelang.layout", "make_mma_swizzle_layout"}, {"_tilelang_emitters", "*"}});
 }
 
 void add_package(Session& session, Bindings& bindings) {
@@ -167,10 +177,10 @@ void add_package(Session& session, Bindings& bindings) {
   add_excerpt(session, "tilelang.transform.pass_config", {{"tilelang", "PassConfigKey"}});
   for (const char* path : {"tilelang.tileop.base", "tilelang.primitives.gemm.base"})
     add_excerpt(session, path, {{"tilelang.language", "GemmWarpPolicy"}});
-  for (const char* path :
-       {"tilelang.intrinsics", "tilelang.cuda.intrinsics", "tilelang.intrinsics.mma_layout",
-        "tilelang.cuda.intrinsics.layout.mma_layout"})
-    add_excerpt(session, path, {{"tilelang.layout", "make_mma_swizzle_layout"}});
+  for (const char* path : {"tilelang.intrinsics", "tilelang.cuda.intrinsics"})
+    add_intrinsics(session, path);
+  add_intrinsics(session, "tilelang.cuda.language.intrinsics");
+  add_excerpt(session, "tilelang.layout.swizzle", {{"tilelang.layout", "*"}});
 }
 
 void add_tvm(Session& session) {

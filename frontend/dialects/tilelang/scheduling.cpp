@@ -139,6 +139,8 @@ void define_barriers(Vocabulary& words) {
                      {to_barrier(session, args[0]), to_int32(session, args[1], "the operand")});
     });
   words.alias("barrier_arrive", "mbarrier_arrive");
+  words.alias("ptx_arrive_barrier", "mbarrier_arrive");
+  words.alias("ptx_arrive_barrier_expect_tx", "mbarrier_arrive_expect_tx");
   words.alias("barrier_wait", "mbarrier_wait_parity");
   words.def("T.cp_async_barrier_noinc(barrier)", [](Session& session, const Bound& args) {
     return perform(session, Op::CpAsyncArrive, {to_barrier(session, args[0])});
@@ -325,8 +327,8 @@ Expr to_reply(Session& session, const Value& value) {
 
 void define_clusters(Vocabulary& words) {
   words.def("T.block_rank_in_cluster()", [](Session& session, const Bound&) {
-    Builder& builder = session.kernel_builder("T.block_rank_in_cluster");
-    return wrap(session, builder.let("rank", ir::call(Op::ClusterRank)));
+    session.kernel_builder("T.block_rank_in_cluster");
+    return wrap(session, ir::call(Op::ClusterRank));
   });
   words.def("T.pdl_sync()", [](Session& session, const Bound&) {
     session.kernel_builder("T.pdl_sync").kernel->options.dependent_launch = true;

@@ -96,7 +96,7 @@ double largest_emulated(Type type) {
 }
 
 Expr encode(Type type, const Expr& value) {
-  if (value.type().is_integer()) return masked(cast(kCode, value), 0xf);
+  if (value.type().is_integer()) return binary(Op::BitAnd, cast(kCode, value), constant(kCode, 0xf));
   return cast(kCode,
               type.scalar == Scalar::Float8E8M0 ? encode_scale(value) : encode_float(type, value));
 }

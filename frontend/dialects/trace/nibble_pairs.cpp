@@ -116,7 +116,7 @@ Stmt paired_body(const Var& var, const Stmt& body) {
     store.view = packed_bytes(store.view);
     store.indices.back() = store.indices.back() / 2;
     store.value = binary(Op::BitOr, load(*low++, {int32(0)}),
-                         binary(Op::Shl, reinterpret(kCode, store.value), 4));
+                         binary(Op::Shl, reinterpret(kCode, store.value), constant(kCode, 4)));
     return stmt.with(store);
   });
   return seq({seq(stmts), first, refresh_definitions(second)});

@@ -142,7 +142,7 @@ class Representer : public ScopedMutator {
     }
     Expr byte = load(stored, place(view, indices));
     if (!is_packed(view)) return byte;
-    return binary(Op::BitAnd, binary(Op::Shr, byte, nibble_shift(indices)), 0xf);
+    return binary(Op::BitAnd, binary(Op::Shr, byte, nibble_shift(indices)), constant(kCode, 0xf));
   }
 
   Stmt write(const Stmt& stmt, const View& view, const Exprs& indices, const Expr& value) const {

@@ -1,5 +1,7 @@
 """Random numbers: the Philox 4x32-10 stream of each thread, numbered as cuRAND numbers it."""
 
+import math
+
 import tilelang.language as T
 
 _MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
@@ -47,24 +49,54 @@ def _thread_in_grid():
     return number
 
 
+class _Stream:
+    def __init__(self, seed, sequence, position):
+        self.state, self.block = T.alloc_local((3,), T.uint64), T.alloc_local((4,), T.uint32)
+        self.state[_SEED], self.state[_SEQUENCE], self.state[_POSITION] = seed, sequence, position
+        _refill(self.state, self.block)
+        # Normal numbers come in pairs. The second waits here, and NaN says that none does.
+        self.spares = {dtype.bits: T.alloc_var(dtype, init=math.nan) for dtype in (T.float32, T.float64)}
+
+    def word(self):
+        return _draw(self.state, self.block)
+
+    def fraction(self, bits):
+        """From a word, or for 64 bits from two; it lies midway between two multiples of its last place."""
+        if bits == 32:
+            return T.float32(self.word()) * 2.0**-32 + 2.0**-33
+        low, high = T.uint64(self.word()), T.uint64(self.word())
+        return T.float64(low ^ high << T.uint64(21)) * T.float64(2.0**-53) + T.float64(2.0**-54)
+
+    @T.macro
+    def normal(self, bits, spare: T.Ref):
+        value = T.alloc_var(spare.dtype, init=spare)
+        spare = math.nan
+        if T.isnan(value):
+            radius = T.sqrt(T.log(self.fraction(bits)) * -2)
+            angle = self.fraction(bits) * spare.dtype(math.tau)
+            value, spare = radius * T.sin(angle), radius * T.cos(angle)
+        return value
+
+
+def _stream():
+    if not _streams:
+        raise ValueError("T.rng_init must come before a random number is drawn")
+    return _streams[-1]
+
+
 def rng_init(seed, seq=None, off=0, generator="curandStatePhilox4_32_10_t"):
     if generator != "curandStatePhilox4_32_10_t":
         raise NotImplementedError(f'the generator "{generator}" is not supported')
-    state, block = T.alloc_local((3,), T.uint64), T.alloc_local((4,), T.uint32)
-    state[_SEED] = seed
-    state[_SEQUENCE] = _thread_in_grid() if seq is None else seq
-    state[_POSITION] = off
-    _refill(state, block)
-    _streams.append((state, block))
+    _streams.append(_Stream(seed, _thread_in_grid() if seq is None else seq, off))
 
 
 def rng_rand():
-    if not _streams:
-        raise ValueError("T.rng_init must come before a random number is drawn")
-    return _draw(*_streams[-1])
+    return _stream().word()
 
 
 def rng_rand_float(bit=32, dist="uniform"):
-    if (bit, dist) != (32, "uniform"):
-        raise NotImplementedError("only uniform 32-bit random floats are supported")
-    return T.cast(rng_rand(), T.float32) * 2.0**-32 + 2.0**-33
+    if bit not in (32, 64) or dist not in ("uniform", "normal"):
+        raise ValueError('a random float has 32 or 64 bits, and is "uniform" or "normal"')
+    if dist == "normal":
+        return _stream().normal(bit, _stream().spares[bit])
+    return _stream().fraction(32) if bit == 32 else (T.float64(rng_rand()) + 1) * 2.0**-32

@@ -81,3 +81,16 @@ def gemm_sp(A_sparse, E, B, C, transpose_A=False, transpose_E=False, transpose_B
 
 
 gemm_sp_v2 = gemm_sp
+
+
+@T.macro
+def tcgen05_sf_warp_transpose(smem_src):
+    """One warp turns each 4 x 32 words of scales into 32 x 4, which is how T.tcgen05_cp_warpx4 reads them."""
+    lane = T.get_lane_idx()
+    held = T.alloc_local((4,), smem_src.dtype)
+    for piece in T.unroll(smem_src.shape[-1] // 128):
+        for row in T.unroll(4):
+            held[row] = read(smem_src, piece * 128 + row * 32 + lane)
+        T.sync_warp()
+        for row in T.vectorized(4):
+            write(smem_src, [piece * 128 + lane * 4 + row], held[row])
