@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
+from layouts import annotation
 from program import Program, Shape, Statement, Tensor
 
 COMMON_TYPES = ["float32"] * 5 + ["float16"] * 4 + ["int32"] * 3 + ["bfloat16"] * 2
 RARE_TYPES = [
+    "bool",
     "int8",
     "int16",
     "int64",
@@ -22,7 +24,8 @@ RARE_TYPES = [
     "float8_e5m2",
 ]
 TYPES = COMMON_TYPES * 2 + RARE_TYPES
-LARGEST_TILE = 12288
+LARGEST_TILE = 16384
+TILE_SPACES = ["fragment", "fragment", "shared"]
 BLOCK_VARIABLES = ["block", "bx", "by", "bz"]
 Bounds = dict[str, int]  # Variables, each with the extent that it stays below.
 
@@ -37,6 +40,7 @@ class Tile:
     shape: Shape
     dtype: str
     space: str
+    threads: range | None = None  # Those that hold a fragment.
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,11 @@ class Region:
             return self.tile.name
         sides = (f"{at}:{at} + {extent}" for at, extent in zip(self.origin, self.extents, strict=True))
         return f"{self.tile.name}[{', '.join(sides)}]"
+
+    def origin_beside(self, other: "Region") -> str:
+        """Spelled as its first element, where that means the same."""
+        same = self.extents[-len(other.extents) :] == other.extents and math.prod(self.extents) > 1
+        return f"{self.tile.name}[{', '.join(self.origin)},]" if same and self.tile.space == "global" else self.source
 
     @property
     def model(self) -> str:
@@ -72,13 +81,19 @@ class Builder:
         """Tiles have these `sides`. The lower the `oddness`, the more programs take the compiler's fast paths."""
         self.program, self.rng, self.sides, self.oddness = program, rng, sides, oddness
         self.blocks, self.threads = math.prod(program.grid), math.prod(program.threads)
+        self.running = range(self.threads)  # The current thread set.
+        self.tilings: dict[str, tuple[str, int]] = {}  # Variables that count the tiles of a size, with their side.
+        self.finished: list[Tensor] = []  # What earlier kernels wrote.
         self.declared: list[Tile] = []  # At the kernel's start, so that their values outlast any loop.
         self.body = program.body
         self.tiles: list[Tile] = []
         self.uniform: Bounds = dict(zip(BLOCK_VARIABLES, (self.blocks, *program.grid), strict=True))
-        self.spaces = ["fragment", "fragment", "shared"]
         self.depth = self.names = 0
         self.in_loop = False
+
+    @property
+    def in_thread_set(self) -> bool:
+        return len(self.running) < self.threads
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
@@ -96,7 +111,7 @@ class Builder:
     @contextmanager
     def inside(self, source: str, model: str | None = None, bounds: Bounds | None = None) -> Iterator[None]:
         """What is emitted meanwhile is nested in this statement; what is defined there ends with it."""
-        outer = self.body, self.tiles, self.uniform, self.spaces, self.depth, self.in_loop
+        outer = self.body, self.tiles, self.uniform, self.running, self.depth, self.in_loop
         inner: list[Statement] = []
         self.body.append(Statement(source, source if model is None else model, inner))
         self.body, self.tiles, self.uniform = inner, list(self.tiles), self.uniform | (bounds or {})
@@ -104,7 +119,7 @@ class Builder:
         try:
             yield
         finally:
-            self.body, self.tiles, self.uniform, self.spaces, self.depth, self.in_loop = outer
+            self.body, self.tiles, self.uniform, self.running, self.depth, self.in_loop = outer
 
     def parallel(self, variables: Bounds, extents: Sequence[str] = ()) -> AbstractContextManager[None]:
         names, counts = ", ".join(variables), ", ".join(extents or map(str, variables.values()))
@@ -140,6 +155,24 @@ class Builder:
         self.program.scalars[name] = value
         return name
 
+    def count_tiles(self, variable: str, count: int, side: int) -> str:
+        """`count`, as the number of tiles in a run-time size. Tensors that `variable` walks will have that size."""
+        size = self.name("size")
+        self.program.scalars[size] = count * side - self.rng.choice([0, 0, 1, 8, side - 1]) % side
+        self.tilings[variable] = size, side
+        return f"T.ceildiv({size}, {side})"
+
+    def walked_tensor(self, extents: Sequence[int], origin: Sequence[str], dtype: str, written: bool) -> Tile:
+        """It is about this large, or has the sizes whose tiles the origin counts."""
+        steps = {f"{variable} * {side}": size for variable, (size, side) in self.tilings.items()}
+        sizes = [steps.get(at, "") for at in origin]
+        shape = tuple(self.program.scalars[s] if s else self.cut(e) for s, e in zip(sizes, extents, strict=True))
+        if not any(sizes):
+            return self.any_tensor(shape, dtype, written)
+        tile = self.tensor(shape, dtype, written)
+        self.program.tensors[-1].sizes = tuple(sizes)
+        return tile
+
     def below(self, extent: int) -> str:
         """An index that is the same in every thread."""
         if extent == 1 or self.chance(0.6):
@@ -149,10 +182,32 @@ class Builder:
 
     def tensor(self, shape: Shape, dtype: str, written: bool, values: tuple[int, int] | None = None) -> Tile:
         dynamic = tuple(self.chance(0.04) or self.oddly(0.1) for _ in shape)
-        values = values or ((0, 3) if dtype.startswith("u") else (-3, 3))
+        values = values or ((0, 1) if dtype == "bool" else (0, 3) if dtype.startswith("u") else (-3, 3))
         tensor = Tensor(self.name("Out" if written else "In"), shape, dtype, written, dynamic, values)
         self.program.tensors.append(tensor)
         return Tile(tensor.name, shape, dtype, "global")
+
+    def any_tensor(self, shape: Shape, dtype: str, written: bool) -> Tile:
+        """Now and then it has gaps, a safe value, or is a view."""
+        tile, tensor = self.tensor(shape, dtype, written), self.program.tensors[-1]
+        form = self.rng.choice(["gaps", "safe", "view"]) if self.chance(0.04) or self.oddly(0.1) else ""
+        if form == "safe":
+            annotate = Statement(f"T.annotate_safe_value({{{tile.name}: 1}})", f"{tile.name}.safe = 1")
+            self.program.declarations[tile.name] = annotate
+        elif form == "gaps" and not any(tensor.dynamic):
+            padded = [side + self.rng.choice([0, 0, 1, 8, 16]) for side in shape]
+            strides = tuple(math.prod(padded[dim + 1 :]) for dim in range(len(shape)))
+            tensor.strides = (
+                strides if self.chance(0.7) else tuple(math.prod(padded[:dim]) for dim in range(len(shape)))
+            )
+        elif form == "view" and not any(tensor.dynamic):
+            tensor.shape, tensor.dynamic = (math.prod(shape),), (False,)
+            tile = Tile(self.name("View"), shape, dtype, "global")
+            self.program.declarations[tile.name] = Statement(
+                f"{tile.name} = T.reshape({tensor.name}, {shape})",
+                f'{tile.name} = T.buffer({tensor.name}.data.reshape({shape}), "{dtype}", True)',
+            )
+        return tile
 
     def cut(self, extent: int) -> int:
         if self.oddly(0.3):
@@ -161,7 +216,8 @@ class Builder:
 
     def looked_up(self, index: str, entries: int, bound: int) -> str:
         """An entry of a new table of numbers below `bound`."""
-        return f"{self.tensor((entries,), 'int32', False, (0, bound - 1)).name}[{index}]"
+        dtype = self.rng.choice([self.program.size_type] * 6 + ["int16", "uint8"] * (bound < 256))
+        return f"{self.tensor((entries,), dtype, False, (0, bound - 1)).name}[{index}]"
 
     def input(self, shape: Shape, dtype: str) -> Region:
         """Part of a new tensor. It may move with the loops around it, and reach past the tensor's ends."""
@@ -175,27 +231,40 @@ class Builder:
         if self.oddly(0.15):
             shift = self.rng.choice(["1", "8", self.scalar(self.rng.choice([-8, -1, 2]))])
             origin[self.rng.randrange(len(shape))] += f" + {shift}"
-        tile = self.tensor(tuple(map(self.cut, extents)), dtype, written=False)
-        return Region(tile, tuple(origin), shape)
+        earlier = [each for each in self.finished if len(each.shape) == len(shape)]
+        if earlier and self.chance(0.5):
+            tensor, origin[0] = self.rng.choice(earlier), f"({self.blocks - 1} - block) * {shape[0]}"
+            return Region(Tile(tensor.name, tensor.shape, tensor.dtype, "global"), tuple(origin), shape)
+        return Region(self.walked_tensor(extents, origin, dtype, written=False), tuple(origin), shape)
 
     def output(self, shape: Shape, dtype: str) -> Region:
         """This block's part of a new tensor."""
-        zeros = ("0",) * (len(shape) - 1)
-        if self.chance(0.3):
-            tile = self.tensor((self.blocks, *map(self.cut, shape)), dtype, written=True)
-            return Region(tile, ("block", "0", *zeros), (1, *shape))
-        tile = self.tensor(tuple(map(self.cut, (self.blocks * shape[0], *shape[1:]))), dtype, written=True)
-        return Region(tile, (f"block * {shape[0]}", *zeros), shape)
+        origin, extents = ["0"] * len(shape), list(shape)
+        if len(shape) == 2 and self.program.grid[2] == 1 and self.chance(0.4):
+            for dim, name in enumerate(self.rng.sample(["bx", "by"], 2)):
+                origin[dim], extents[dim] = f"{name} * {shape[dim]}", self.uniform[name] * shape[dim]
+        elif self.chance(0.3):
+            origin, extents = ["block", *origin], [self.blocks, *extents]
+        else:
+            origin[0], extents[0] = f"block * {shape[0]}", self.blocks * shape[0]
+        name, bound = list(self.uniform.items())[-1]
+        if name not in BLOCK_VARIABLES and self.chance(0.5):
+            origin, extents = [name, *origin], [bound, *extents]
+        tile = self.walked_tensor(extents, origin, dtype, written=True)
+        return Region(tile, tuple(origin), (1,) * (len(origin) - len(shape)) + shape)
 
     def allocate(self, shape: Shape, dtype: str = "", space: str = "") -> Tile:
-        if math.prod(shape) > min(LARGEST_TILE, 128 * self.threads):
+        if math.prod(shape) > min(LARGEST_TILE, 128 * len(self.running)):
             raise Impossible
-        space = space or self.rng.choice(self.spaces)
-        tile = Tile(self.name(space[0]), shape, dtype or self.rng.choice(TYPES), space)
+        space = space or self.rng.choice(TILE_SPACES)
+        owners = self.running if space == "fragment" else None
+        tile = Tile(self.name(space[0]), shape, dtype or self.rng.choice(TYPES), space, owners)
         allocation = Statement(
             f'{tile.name} = T.alloc_{space}({shape}, "{tile.dtype}")',
             f'{tile.name} = T.buffer(np.full({shape}, np.nan), "{tile.dtype}")',
         )
+        if len(shape) == 2 and (self.chance(0.03) or self.oddly(0.08)):
+            allocation.source += "\n" + annotation(self.rng, tile.name, shape, len(owners or ()))
         if self.chance(0.6):
             self.program.declarations[tile.name] = allocation
             self.declared.append(tile)
@@ -205,13 +274,14 @@ class Builder:
         return tile
 
     def copy(self, source: Region, destination: Region) -> None:
-        self.emit(
-            f"T.copy({source.source}, {destination.source})", f"T.write({destination.model}, T.read({source.model}))"
-        )
+        sides = source.source, destination.source
+        if self.chance(0.5):
+            sides = source.origin_beside(destination), destination.origin_beside(source)
+        self.emit(f"T.copy({', '.join(sides)})", f"T.write({destination.model}, T.read({source.model}))")
 
     def loaded(self, shape: Shape, dtype: str = "", space: str = "") -> Tile:
         """A new tile, or now and then an earlier one, with new contents."""
-        earlier = [tile for tile in self.declared if (tile.shape, tile.dtype, tile.space) == (shape, dtype, space)]
+        earlier = [t for t in self.reachable(self.declared) if (t.shape, t.dtype, t.space) == (shape, dtype, space)]
         tile = self.rng.choice(earlier) if earlier and self.chance(0.2) else self.allocate(shape, dtype, space)
         source = self.input(shape, self.rng.choice(TYPES) if self.oddly(0.1) else tile.dtype)
         if not self.chance(0.1):
@@ -231,11 +301,14 @@ class Builder:
             origin.append("0" if side - extent < unit else f"{self.below((side - extent) // unit + 1)} * {unit}")
         return Region(tile, tuple(origin), extents)
 
+    def reachable(self, tiles: list[Tile]) -> list[Tile]:
+        return [tile for tile in tiles if tile.threads in (None, self.running)]
+
     def visible(self) -> list[Tile]:
-        return [tile for tile in self.tiles if tile.space in self.spaces]
+        return self.reachable(self.tiles)
 
     def any_tile(self) -> Tile:
-        outliving = [tile for tile in self.declared if tile.space in self.spaces and tile not in self.tiles]
+        outliving = [tile for tile in self.reachable(self.declared) if tile not in self.tiles]
         if outliving and self.oddly(0.15):
             return self.rng.choice(outliving)
         return self.rng.choice(self.visible()[-6:]) if self.visible() else self.loaded(self.shape())

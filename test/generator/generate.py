@@ -8,9 +8,12 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import arithmetic_programs
 import tilelang_programs
 import tvmscript_programs
 from program import Program, Values
@@ -19,7 +22,11 @@ from shrink import shrink
 sys.path.append(str(Path(__file__).parent.parent / "cases"))
 from run import Case, Failure
 
-DIALECTS = {"tilelang": tilelang_programs.draw, "tvmscript": tvmscript_programs.draw}
+KINDS = {
+    "tilelang": tilelang_programs.draw,
+    "tvmscript": tvmscript_programs.draw,
+    "arithmetic": arithmetic_programs.draw,
+}
 SETTINGS = [(arch, level) for level in ("-O3", "-O0") for arch in ("sm_90a", "sm_80")]
 ROTATION = SETTINGS + SETTINGS[:2] + SETTINGS[:1] * 3  # Most passes run at -O3 alone, and some on sm_90a alone.
 TOO_LARGE = re.compile(r"error: .*bytes of shared memory")
@@ -32,8 +39,8 @@ class Sample:
 
     def failure(self, arch: str, level: str, options: argparse.Namespace) -> str:
         """What went wrong; empty if nothing did."""
+        assert self.expected
         expected = self.expected
-        assert expected
 
         class KnownCase(Case):
             def expect(self) -> tuple[Values, Values]:
@@ -42,7 +49,7 @@ class Sample:
         settings = argparse.Namespace(**{**vars(options), "arch": arch, "options": level})
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "case.py")
-            path.write_text(self.program.case())
+            path.write_text(self.program.source())
             try:
                 KnownCase(path, settings, Path(scratch)).check()
             except Failure as error:
@@ -50,10 +57,10 @@ class Sample:
         return ""
 
 
-def generate(dialect: str, seed: int) -> Sample:
+def generate(kind: str, seed: int) -> Sample:
     rng = random.Random(seed)
     while True:
-        program = DIALECTS[dialect](seed, rng)
+        program = KINDS[kind](seed, rng)
         if (expected := program.expect()) and expected[1]:
             return Sample(program, expected)
 
@@ -84,6 +91,18 @@ def check(sample: Sample, options: argparse.Namespace) -> str:
     return "failed"
 
 
+def try_seed(seed: int, options: argparse.Namespace) -> str:
+    """The outcome; empty if time is up."""
+    if time.monotonic() > options.deadline:
+        return ""
+    sample = generate(options.kind, seed)
+    outcome = check(sample, options) if options.tirc else "written"
+    if options.out and outcome in ("failed", "written"):
+        options.out.mkdir(parents=True, exist_ok=True)
+        (options.out / f"{options.kind}_{seed}.py").write_text(sample.program.case())
+    return outcome
+
+
 def seed_range(text: str) -> range:
     first, _, end = text.partition(":")
     return range(int(first), int(end) if end else int(first) + 1)
@@ -92,13 +111,14 @@ def seed_range(text: str) -> range:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seeds", nargs="+", type=seed_range, metavar="SEED[:END]")
-    parser.add_argument("--dialect", choices=DIALECTS, default="tilelang")
+    parser.add_argument("--kind", choices=KINDS, default="tilelang")
     parser.add_argument("--out", type=Path, metavar="DIR", help="write the cases here; with --tirc, those that fail")
     parser.add_argument("--tirc", metavar="PATH", help="run each on sm_80 and sm_90a, at -O3 and -O0")
     parser.add_argument("--once", action="store_true", help="run each in just one of those ways, chosen by its seed")
     parser.add_argument("--arch", help="run each just once, at -O3 on this architecture")
     parser.add_argument("--device", choices=["sim", "gpu"], default="sim")
     parser.add_argument("--shrink", action="store_true", help="make each failing program smaller")
+    parser.add_argument("--jobs", type=int, default=1, help="programs to try at once (default 1)")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="start no program after this long")
     parser.add_argument("--timeout", type=float, default=300, help="seconds for each run (default 300)")
     options = parser.parse_args()
@@ -107,17 +127,10 @@ def main() -> int:
     options.setting = options.arch and (options.arch, "-O3")
     options.once |= bool(options.arch)
 
-    deadline = time.monotonic() + 60 * options.minutes
-    outcomes: Counter[str] = Counter()
-    for seed in (seed for each in options.seeds for seed in each):
-        if time.monotonic() > deadline:
-            break
-        sample = generate(options.dialect, seed)
-        outcome = check(sample, options) if options.tirc else "written"
-        outcomes[outcome] += 1
-        if options.out and outcome in ("failed", "written"):
-            options.out.mkdir(parents=True, exist_ok=True)
-            (options.out / f"{options.dialect}_{seed}.py").write_text(sample.program.case())
+    options.deadline = time.monotonic() + 60 * options.minutes
+    seeds = [seed for each in options.seeds for seed in each]
+    with ProcessPoolExecutor(options.jobs) as workers:
+        outcomes = Counter(filter(None, workers.map(partial(try_seed, options=options), seeds)))
     print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()))
     return int(outcomes["failed"] > 0)
 

@@ -27,14 +27,16 @@ def exact(value: Any, dtype: str) -> Any:
 
 
 class Buffer:
-    """If it is guarded, a read past its ends gives 0 and a write there is dropped."""
+    """If it is guarded, a read past its ends gives the safe value and a write there is dropped."""
+
+    safe = 0
 
     def __init__(self, model: "Model", data: Any, dtype: str, guarded: bool) -> None:
         self.model, self.data, self.dtype, self.guarded = model, data, dtype, guarded
 
     def __getitem__(self, index: Any) -> Any:
         live, places = self.locate(index, writes=False)
-        value = np.zeros(live.shape, int)
+        value = np.full(live.shape, self.safe)
         value[live] = exact(self.data.flat[places], self.dtype)
         return value
 
@@ -45,9 +47,13 @@ class Buffer:
     def atomic(self, combine: Any, index: Any, value: Any) -> None:
         live, places = self.locate(index, writes=None)
         terms, reach = np.broadcast_to(value, live.shape)[live], np.abs(self.data).reshape(-1)
-        combine.at(reach, places, np.abs(exact(terms, self.dtype)))
+        exact(terms, self.dtype)
+        if combine is np.add:
+            combine.at(reach, places, np.abs(terms))
         exact(reach[places], self.dtype)
-        combine.at(self.data.reshape(-1), places, terms)
+        whole = np.nan_to_num(self.data).astype(int).reshape(-1)
+        combine.at(whole, places, terms.astype(int))
+        self.data.flat[places] = whole[places]
 
     def locate(self, index: Any, writes: bool | None) -> tuple[Any, Any]:
         """The iterations that make an access, and their elements. An atomic neither reads nor writes."""
@@ -81,9 +87,24 @@ class Model:
         self.lanes: Any = np.zeros((), int)
         self.mask: Any = np.True_
         self.log: list[tuple[Any, Any, Any, bool]] = []
+        self.inputs: dict[str, Any] = {}
+
+    def tensor(self, name: str, shape: Any, dtype: str, values: tuple[int, int], guarded: bool) -> Buffer:
+        # A stream of its own keeps a tensor's contents while the shrinker removes others.
+        data = np.random.default_rng(list(name.encode())).integers(*values, shape, endpoint=True)
+        self.inputs[name] = data.astype("float32" if dtype.startswith(("bfloat", "float8")) else dtype)
+        return Buffer(self, data.astype(float), dtype, guarded)
+
+    def scalar(self, name: str, value: int) -> int:
+        self.inputs[name] = value
+        return value
 
     def buffer(self, data: Any, dtype: str, guarded: bool = False) -> Buffer:
         return Buffer(self, data, dtype, guarded)
+
+    def masked(self, buffer: Buffer) -> Buffer:
+        """As a copy sees it."""
+        return Buffer(self, buffer.data, buffer.dtype, True)
 
     def parallel(self, *extents: int) -> Iterator[Any]:
         indices = np.indices([max(extent, 0) for extent in extents])
@@ -103,14 +124,17 @@ class Model:
 
     def read(self, buffer: Buffer, origin: Any, extents: Any) -> Any:
         ours, theirs = buffer.clip(origin, extents)
-        value = np.zeros(extents)
+        value = np.full(extents, float(buffer.safe))
         value[theirs] = exact(buffer.data[ours], buffer.dtype)
         return value.squeeze()
 
     def write(self, buffer: Buffer, origin: Any, extents: Any, value: Any, combine: Any = None) -> None:
         ours, theirs = buffer.clip(origin, extents)
         new = exact(np.reshape(value, extents)[theirs], buffer.dtype)
-        buffer.data[ours] = exact(combine(buffer.data[ours], new), buffer.dtype) if combine else new
+        buffer.data[ours] = self.combined(combine, buffer.data[ours], new, buffer.dtype) if combine else new
+
+    def combined(self, combine: Any, a: Any, b: Any, dtype: str) -> Any:
+        return exact(combine(np.asarray(exact(a, dtype), int), np.asarray(b, int)), dtype)
 
     def summable(self, terms: Any, axis: int, dtype: str) -> Any:
         """The terms, if every partial sum along `axis` is exact in any order."""
@@ -124,6 +148,9 @@ class Model:
     # These let an expression be spelled as in the kernel.
     max, min, if_then_else = staticmethod(np.maximum), staticmethod(np.minimum), staticmethod(np.where)
     And, Or = staticmethod(np.logical_and), staticmethod(np.logical_or)
+
+    def ceildiv(self, size: int, side: int) -> int:
+        return -(-size // side)
 
     def cast(self, value: Any, dtype: str) -> Any:
         return value if dtype in ("int32", "int64", "float32") else exact(value, dtype)

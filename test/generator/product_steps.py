@@ -1,8 +1,9 @@
 """Steps that multiply matrices, in the forms that the schedule passes look for and in forms close to those."""
 
+from collections.abc import Callable
 from functools import partial
 
-from builder import Builder, Region, whole
+from builder import TILE_SPACES, Builder, Region, whole
 from expressions import mask
 from program import Shape
 from tile_steps import parallel, reduce
@@ -35,7 +36,7 @@ def product(b: Builder, c: Region, dtype: str, given: dict[str, Region] | None =
     operands, matrices, flags = [], [], []
     for shape, name, flips, strays in (((m, k), "A", 0.15, 0.3), ((k, n), "B", 0.5, 0.02)):
         flipped = name not in given and b.chance(flips)
-        space = b.rng.choice(b.spaces) if b.chance(strays) else "shared"
+        space = b.rng.choice(TILE_SPACES) if b.chance(strays) else "shared"
         stored: Shape = shape[::-1] if flipped else shape
         operands.append(given.get(name) or b.operand(stored, dtype, space, reuse=0.3))
         matrices.append(f"T.read({operands[-1].model}).reshape({stored})" + ".T" * flipped)
@@ -71,7 +72,11 @@ def chained_products(b: Builder, c: Region, dtype: str) -> None:
     if not fresh:
         clear(b, scores)
     product(b, scores, dtype, fresh=fresh)
-    extras = [parallel, partial(reduce, source=scores), *[partial(rescale, c=c, scores=scores)] * 2]
+    extras: list[Callable[[Builder], None]] = [
+        parallel,
+        partial(reduce, source=scores),
+        *[partial(rescale, c=c, scores=scores)] * 2,
+    ]
     if b.chance(0.4):
         b.attempt(b.rng.choice(extras))
     given["A"] = whole(b.allocate(shape, dtype, b.rng.choice(["fragment"] * 3 + ["shared"])))

@@ -5,6 +5,8 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
+from types import ModuleType
 from typing import Any
 
 import model
@@ -23,6 +25,9 @@ class Statement:
     body: list["Statement"] | None = None
 
 
+NEXT_KERNEL = Statement("", "")  # Stands between the statements of two kernels.
+
+
 @dataclass
 class Tensor:
     name: str
@@ -31,53 +36,58 @@ class Tensor:
     written: bool
     dynamic: tuple[bool, ...]  # Which extents the kernel learns only when it is called.
     values: tuple[int, int]  # The range of its first contents.
+    sizes: tuple[str, ...] = ()  # For each extent, the scalar that gives it, if one does.
+    strides: Shape = ()  # Empty if it is contiguous.
 
 
 @dataclass
 class Program:
     seed: int
-    frame: Callable[["Program", str], str]  # Makes a whole kernel of a body, in the program's dialect.
+    frame: Callable[["Program", list[str]], str]  # Makes a function of its kernels' bodies, in the program's dialect.
+    meaning: ModuleType = model  # Has the Model that gives the expected results.
     threads: Shape = (1,)
     grid: Shape = (1, 1, 1)
     options: str = ""
+    columns: str = ""  # The grid's first extent, if the kernel learns it only when it is called.
+    size_type: str = "int32"
     guarded: bool = True  # Whether an access may reach past the ends of a tensor.
     tensors: list[Tensor] = field(default_factory=list)
     scalars: dict[str, int] = field(default_factory=dict)
     declarations: dict[str, Statement] = field(default_factory=dict)  # Those that the body names come before it.
     body: list[Statement] = field(default_factory=list)
 
-    def words(self) -> set[str]:
-        return set(re.findall(r"\w+", render(self.body, "source")))
+    def kernels(self) -> list[list[Statement]]:
+        bodies = [list(run) for is_gap, run in groupby(self.body, lambda each: each is NEXT_KERNEL) if not is_gap]
+        return [self.declarations_for(body) + body for body in bodies]
 
-    def statements(self) -> list[Statement]:
-        words = self.words()
-        return [each for name, each in self.declarations.items() if name in words] + self.body
+    def declarations_for(self, body: list[Statement]) -> list[Statement]:
+        named = words(body)
+        return [each for name, each in self.declarations.items() if name in named]
 
     def used_tensors(self) -> list[Tensor]:
-        words = self.words()
-        return [tensor for tensor in self.tensors if tensor.name in words]
+        named = words(self.declarations_for(self.body) + self.body)
+        return [tensor for tensor in self.tensors if tensor.name in named]
+
+    def used_scalars(self) -> dict[str, int]:
+        named = words([Statement(self.columns, ""), *self.body]).union(*(each.sizes for each in self.used_tensors()))
+        return {name: value for name, value in self.scalars.items() if name in named}
 
     def reference(self, first_block: int = 0) -> str:
-        """The body of expect(), once model.py is in scope."""
+        """The body of expect(), once the model is in scope."""
         tensors = self.used_tensors()
-        lines = ["T, inputs = Model(), {}"]
-        for each in tensors:
-            low, high = each.values
-            travels_as = "float32" if each.dtype.startswith(("bfloat", "float8")) else each.dtype
-            # A stream of its own keeps a tensor's contents while the shrinker removes others.
-            draw = f"np.random.default_rng({list(each.name.encode())}).integers({low}, {high + 1}, {each.shape})"
-            lines.append(f"inputs['{each.name}'] = {draw}.astype('{travels_as}')")
-            lines.append(f"{each.name} = T.buffer(inputs['{each.name}'].astype(float), '{each.dtype}', {self.guarded})")
-        lines += [f"{name} = inputs['{name}'] = {value}" for name, value in self.scalars.items()]
-        lines.append(f"for block, (bz, by, bx) in list(enumerate(np.ndindex({self.grid[::-1]})))[{first_block}:]:")
-        lines.append(textwrap.indent(render(self.statements(), "model"), INDENT))
-        results = [f"'{t.name}': {t.name}.data.astype(inputs['{t.name}'].dtype)" for t in tensors if t.written]
-        lines.append(f"return inputs, {{{', '.join(results)}}}")
+        lines = ["T = Model()"]
+        lines += [f"{t.name} = T.tensor{t.name, t.shape, t.dtype, t.values, self.guarded}" for t in tensors]
+        lines += [f"{name} = T.scalar{name, value}" for name, value in self.used_scalars().items()]
+        for body in self.kernels():
+            lines.append(f"for block, (bz, by, bx) in list(enumerate(np.ndindex({self.grid[::-1]})))[{first_block}:]:")
+            lines.append(textwrap.indent(render(body, "model"), INDENT))
+        results = [f"'{t.name}': {t.name}.data.astype(T.inputs['{t.name}'].dtype)" for t in tensors if t.written]
+        lines.append(f"return T.inputs, {{{', '.join(results)}}}")
         return textwrap.indent("\n".join(lines), INDENT)
 
     def expect(self, first_block: int = 0) -> tuple[Values, Values] | None:
         """The inputs and the outputs, or None if the program is not valid."""
-        scope = dict(vars(model))
+        scope = dict(vars(self.meaning))
         exec(f"def expect():\n{self.reference(first_block)}", scope)
         try:
             inputs, outputs = scope["expect"]()
@@ -85,12 +95,19 @@ class Program:
             return None
         return inputs, outputs
 
-    def case(self) -> str:
+    def source(self) -> str:
+        """The case without its expect()."""
         header = f"# what: the generated program of seed {self.seed}\n"
         header += f"# args: {self.options}\n" if self.options else ""
-        kernel = self.frame(self, render(self.statements(), "source"))
-        definitions = textwrap.indent(inspect.getsource(model), INDENT)
-        return f"{header}{kernel}\n\n\ndef expect(np, rng):\n{definitions}\n{self.reference()}\n"
+        return header + self.frame(self, [render(body, "source") for body in self.kernels()]) + "\n"
+
+    def case(self) -> str:
+        definitions = textwrap.indent(inspect.getsource(self.meaning), INDENT)
+        return f"{self.source()}\n\ndef expect(np, rng):\n{definitions}\n{self.reference()}\n"
+
+
+def words(body: list[Statement]) -> set[str]:
+    return set(re.findall(r"\w+", render(body, "source")))
 
 
 def render(body: list[Statement], side: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from program import Program, Statement
+from program import NEXT_KERNEL, Program, Statement
 
 
 def smaller_bodies(body: list[Statement], end: int) -> Iterator[list[Statement]]:
@@ -21,6 +21,8 @@ def shrink(program: Program, fails: Callable[[Program], bool]) -> Program:
     """Removes statements, from the last to the first, while the program stays valid and still fails."""
 
     def keeps_failure(candidate: Program) -> bool:
+        if candidate.body.count(NEXT_KERNEL) != program.body.count(NEXT_KERNEL):  # Blocks would race.
+            return False
         try:
             expected = candidate.expect()
         except (NameError, SyntaxError):  # It lost a definition, or the `if` of an `else`.

@@ -1,6 +1,7 @@
 """Steps that add a few TileLang statements to a program, with what they mean."""
 
 import math
+import re
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
@@ -9,11 +10,43 @@ from expressions import condition, element, index, value
 from program import INDENT
 
 UFUNCS = {"add": "np.add", "sum": "np.add", "max": "np.maximum", "min": "np.minimum"}
+BITWISE = ["and", "or", "xor"]
+UFUNCS |= {prefix + name: f"np.bitwise_{name}" for name in BITWISE for prefix in ("", "bit")}
 
 
 def copy(b: Builder) -> None:
     shape = b.shape()
     b.copy(b.operand(shape), b.result(shape))
+
+
+def overhanging_copy(b: Builder) -> None:
+    """One side reaches past the end of its tile."""
+    shape = b.shape()
+    sides = [b.operand(shape), whole(b.loaded(shape))]
+    which, dim = b.rng.randrange(2), b.rng.randrange(len(shape))
+    origin = list(sides[which].origin)
+    origin[dim - len(shape)] += f" + {b.below(shape[dim] + 1)}"
+    sides[which] = replace(sides[which], origin=tuple(origin))
+    source, destination = (side.model.replace(side.tile.name, f"T.masked({side.tile.name})", 1) for side in sides)
+    b.emit(f"T.copy({sides[0].source}, {sides[1].source})", f"T.write({destination}, T.read({source}))")
+
+
+def copy_bits(b: Builder) -> None:
+    """Through views whose elements have another size."""
+    source, bits = b.any_tile(), b.rng.choice([8, 16, 32, 64])
+    own = re.search(r"\d+", source.dtype)
+    if not own or source.shape[-1] * int(own[0]) % bits:
+        raise Impossible
+    destination = b.allocate(source.shape, source.dtype)
+    shape = (*source.shape[:-1], source.shape[-1] * int(own[0]) // bits)
+    views = (f'T.view({tile.name}, {shape}, "uint{bits}")' for tile in (source, destination))
+    b.emit(f"T.copy({', '.join(views)})", f"T.write({whole(destination).model}, T.read({whole(source).model}))")
+
+
+def transpose(b: Builder) -> None:
+    shape = b.shape(rank=2)
+    source, result = whole(b.loaded(shape)), whole(b.allocate(shape[::-1]))
+    b.emit(f"T.transpose({source.source}, {result.source})", f"T.write({result.model}, T.read({source.model}).T)")
 
 
 def fill(b: Builder) -> None:
@@ -39,9 +72,15 @@ def update_in_place(b: Builder) -> None:
         b.copy(source, destination)
 
 
+def atomic_kind(b: Builder) -> tuple[str, str]:
+    """An operation, and a type that it takes."""
+    dtype = b.rng.choice([each for each in TYPES if each != "bool" and "float8" not in each])
+    return b.rng.choice(["add", "add", "max", "min"] + BITWISE * ("int" in dtype)), dtype
+
+
 def combine_atomically(b: Builder) -> None:
-    source, kind = b.operand(b.shape()), b.rng.choice(["add", "add", "max", "min"])
-    totals = whole(b.tensor(source.extents, b.rng.choice(["float32", "int32", "int64", "float16"]), written=True))
+    source, (kind, dtype) = b.operand(b.shape()), atomic_kind(b)
+    totals = whole(b.tensor(source.extents, dtype, written=True))
     b.emit(
         f"T.atomic_{kind}({totals.source}, {source.source})",
         f"T.write({totals.model}, T.read({source.model}), {UFUNCS[kind]})",
@@ -50,12 +89,46 @@ def combine_atomically(b: Builder) -> None:
 
 def histogram(b: Builder) -> None:
     """Many iterations combine into the same elements, of a tensor or of a shared tile."""
-    variables, kind = b.variables(b.any_tile().shape), b.rng.choice(["add", "add", "max", "min"])
-    shape, dtype = (b.rng.choice(b.sides),), b.rng.choice(["int32", "float32"])
+    variables, (kind, dtype) = b.variables(b.any_tile().shape), atomic_kind(b)
+    shape = (b.rng.choice(b.sides),)
     at, amount = index(b, shape[0], variables), f"T.max(T.min({value(b, variables)}, 1), -1)"
     bins = b.loaded(shape, dtype, "shared") if b.chance(0.5) else b.tensor(shape, dtype, written=True)
     with b.parallel(variables):
         b.emit(f"T.atomic_{kind}({bins.name}[{at}], {amount})", f"{bins.name}.atomic({UFUNCS[kind]}, {at}, {amount})")
+
+
+def draw_tickets(b: Builder) -> None:
+    """Each iteration gets a number of its own from an atomic, and marks it."""
+    tile = b.any_tile()
+    size, variables, ticket = math.prod(tile.shape), b.variables(tile.shape), b.name("x")
+    counter = b.allocate((1,), "int32", "shared")
+    marks = b.tensor((size,), "int32", written=True)
+    b.emit(f"T.clear({counter.name})", f"T.write({whole(counter).model}, 0)")
+    own = whole(tile).element(list(variables))
+    with b.parallel(variables):
+        b.emit(
+            f"{ticket} = T.atomic_add({counter.name}[0], 1, return_prev=True)",
+            f"{ticket} = T.lanes; {counter.name}.atomic(np.add, 0, 1)",
+        )
+        b.emit(f"T.atomic_add({marks.name}[{ticket}], 1)", f"{marks.name}.atomic(np.add, {ticket}, 1)")
+        b.emit(f"{own} = {own} + T.cast({ticket} // {size}, '{tile.dtype}')")
+
+
+def use_reducer(b: Builder) -> None:
+    variables, kind = b.variables(b.any_tile().shape), b.rng.choice(["sum", "max", "min"])
+    shape = (b.rng.choice([*variables.values(), 1]),)
+    tile = Tile(b.name("f"), shape, b.rng.choice(["float32", "int32"]), "fragment", b.running)
+    at, amount = index(b, shape[0], variables), f'T.cast(T.min({value(b, variables)}, 1), "{tile.dtype}")'
+    b.emit(
+        f'{tile.name} = T.alloc_reducer({shape}, "{tile.dtype}", op="{kind}")\nT.fill({tile.name}, 0)',
+        f'{tile.name} = T.buffer(np.zeros({shape}), "{tile.dtype}")',
+    )
+    total = f"{tile.name}[{at}]"
+    update = f"{total} += {amount}" if kind == "sum" else f"{total} = T.{kind}({total}, {amount})"
+    with b.parallel(variables):
+        b.emit(update, f"{tile.name}.atomic({UFUNCS[kind]}, {at}, {amount})")
+    b.emit(f"T.finalize_reducer({tile.name})", "pass")
+    b.copy(whole(tile), whole(b.allocate(shape, tile.dtype)))
 
 
 def reshape(b: Builder) -> None:
@@ -144,63 +217,27 @@ def reduce(b: Builder, source: Region | None = None) -> None:
     same = [tile for tile in b.visible() if tile.shape == shape]
     result = whole(b.rng.choice(same)) if b.chance(0.4) else result
     terms, dtype = f"T.read({source.model}).reshape({source.extents})", result.tile.dtype
-    terms = f'exact({terms}, "{dtype}")'
+    kind = "bit" + b.rng.choice(BITWISE) if "int" in dtype and b.chance(0.2) else kind
+    terms = f'exact({terms}, "{dtype}").astype(int)'
     terms = f"abs({terms})" if kind.startswith("abs") else terms
     terms = f'T.summable({terms}, {dim}, "{dtype}")' if kind.endswith("sum") else terms
-    combine = UFUNCS[kind[-3:]]
+    combine = UFUNCS[kind.removeprefix("abs")]
     total = f"{combine}.reduce({terms}, {dim}).squeeze()"
-    total = total if clear else f"{combine}({total}, T.read({result.model}))"
+    total = total if clear else f'T.combined({combine}, T.read({result.model}), {total}, "{dtype}")'
     b.emit(
         f"T.reduce_{kind}({source.source}, {result.source}, dim={dim}, clear={clear})",
         f"T.write({result.model}, {total})",
     )
 
 
-def cumsum(b: Builder) -> None:
+def scan(b: Builder) -> None:
     source = whole(b.any_tile())
     result = source if b.chance(0.4) else whole(b.allocate(source.extents))
     dim, reverse = b.rng.randrange(len(source.extents)), b.chance(0.3)
     flip = f"{(dim,) * reverse}"
     terms = f'T.summable(T.read({source.model}).reshape({source.extents}), {dim}, "{result.tile.dtype}")'
+    kind = b.rng.choice(["sum", "sum", "max"])
     b.emit(
-        f"T.cumsum({source.source}, {result.source}, dim={dim}, reverse={reverse})",
-        f"T.write({result.model}, np.flip(np.flip({terms}, {flip}).cumsum({dim}), {flip}))",
+        f"T.cum{kind}({source.source}, {result.source}, dim={dim}, reverse={reverse})",
+        f"T.write({result.model}, np.flip({UFUNCS[kind]}.accumulate(np.flip({terms}, {flip}), {dim}), {flip}))",
     )
-
-
-def scalar_code(b: Builder) -> None:
-    """Every thread runs it, on the same values."""
-    tile, step = b.any_tile(), b.name("r")
-    if b.chance(0.4):
-        b.emit(f'{step} = T.cast({value(b, {})}, "int32") % 3')
-        b.uniform[step] = 3
-    elif tile.space == "fragment" and b.chance(0.5):
-        trips = min(tile.shape[-1], 5)
-        with b.inside(f"for {step} in range({trips}):"):
-            b.emit(f"{element(b, tile, {step: trips})} = {value(b, {step: trips})}")
-    else:
-        name = b.name("x")
-        b.emit(f"{name} = {value(b, {})}")
-        b.emit(f"{element(b, tile, {})} = {name}")
-
-
-def thread_code(b: Builder) -> None:
-    """Threads exchange values through shared memory."""
-    if "fragment" not in b.spaces:
-        raise Impossible
-    count = b.rng.choice([b.threads, b.rng.randint(1, b.threads)])
-    run, lane = b.rng.choice([1, 2, 3, 4, 8]), b.name("v")
-    variables = {"thread": count, lane: run}
-    tile = b.allocate((count, run), space="shared")
-    result = b.output((count, run), tile.dtype).element(list(variables))
-    loops = (
-        f"for {lane} in T.{b.rng.choice(['vectorized', 'serial'])}({run}):",
-        f"for thread, {lane} in T.parallel({count}, {run}):",
-    )
-    first = f"{tile.name}[thread, {lane}] = "
-    with b.inside(f"if thread < {count}:", "if True:"):
-        b.tiles.remove(tile)
-        with b.inside(*loops):
-            b.emit(first + value(b, variables))
-        with b.inside(*loops):
-            b.emit(f"{result} = {element(b, tile, variables)}")

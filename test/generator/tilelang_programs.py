@@ -4,25 +4,30 @@ import random
 import textwrap
 from collections.abc import Callable
 from functools import partial
+from itertools import zip_longest
 
+import thread_steps
 import tile_steps as steps
-from builder import Builder, Impossible
+from builder import BLOCK_VARIABLES, Builder, Impossible
 from expressions import condition
 from product_steps import accumulator, chained_products, multiply, operand_type, product
-from program import INDENT, Program
+from program import INDENT, NEXT_KERNEL, Program
 
 Step = Callable[[Builder], None]
 
 
 def thread_set(b: Builder) -> None:
-    """Some warps work alone, on shared tiles."""
+    """Some warps work alone, on shared tiles and on fragments of their own."""
     warps = b.threads // 32
-    if warps < 2 or "fragment" not in b.spaces or len(b.program.threads) > 1:
+    if warps < 2 or b.in_thread_set or len(b.program.threads) > 1:
         raise Impossible
-    first = b.rng.randrange(warps)
-    end = b.rng.randint(first + 1, warps)
+    unit = b.rng.choice([1, 4]) if warps >= 8 else 1
+    first = b.rng.randrange(warps // unit) * unit
+    end = b.rng.randint(first // unit + 1, warps // unit) * unit
     with b.inside(f"if thread >= {32 * first} and thread < {32 * end}:", "if True:"):
-        b.spaces, b.in_loop = ["shared"], False
+        b.running, b.in_loop = range(32 * first, 32 * end), False
+        if b.chance(0.3):
+            b.attempt(pipelined_products)
         grow(b, 2)
 
 
@@ -41,22 +46,31 @@ def loop(b: Builder, step: Step | None = None) -> None:
     axis = b.rng.choice(["block", "bx", "by"])
     varying = [b.scalar(b.rng.choice([0, trips, trips, trips])), f"T.min({axis} * 2 + {b.rng.randint(0, 1)}, {trips})"]
     varying.append(b.looked_up("block", b.blocks, trips + 1))
-    extent = b.rng.choice([str(trips)] * 3 + varying)
+    extent = steady = b.rng.choice([str(trips)] * 3 + varying)
+    if b.chance(0.25):
+        extent = steady = b.count_tiles(name, trips, b.sides[1])
+    elif b.chance(0.2):
+        extent = f"T.min({list(b.uniform)[-1]} + {b.rng.randint(0, 2)}, {trips})"
     kind = f"Pipelined({extent}, num_stages={b.rng.randint(1, 4)})" if step or b.chance(0.6) else f"serial({extent})"
     head, counter = f"for {name} in T.{kind}:", b.name("x")
     if not step and b.chance(0.15):
         b.emit(f'{counter} = T.alloc_var("int32")', "pass")
+        extent = steady  # This loop evaluates it each time.
         head = f"while {counter} < {extent}:\n{INDENT}{name} = {counter}\n{INDENT}{counter} += 1"
     with b.inside(head, f"for {name} in range({extent}):", {name: trips}):
         b.in_loop = True
         if step:
             grow(b, b.chance(0.1))
             step(b)
+        if b.chance(0.2):
+            b.attempt(thread_steps.change_variable)
         grow(b, b.rng.choice([0, 0, 0, 1] if step else [1, 2, 3]))
 
 
 def pipelined_products(b: Builder) -> None:
     dtype = operand_type(b)
+    if b.chance(0.15):
+        b.attempt(thread_steps.change_variable)
     step: Step = partial(b.rng.choice([product, chained_products]), c=accumulator(b, dtype), dtype=dtype)
     if b.chance(0.3):  # The loop may take it for an operand.
         b.loaded((b.sides[0], b.sides[1]), dtype, "shared")
@@ -77,9 +91,11 @@ def pipelined_products(b: Builder) -> None:
 
 
 SIMPLE_STEPS: list[Step] = [steps.fill, steps.store, steps.update_in_place, steps.combine_atomically, steps.histogram]
-SIMPLE_STEPS += [steps.reshape, steps.cumsum, steps.thread_code]
-SIMPLE_STEPS += [steps.parallel] * 6 + [steps.reduce] * 4 + [steps.copy, steps.scalar_code, multiply] * 2
-NESTING_STEPS: list[Step] = [branch, branch, loop, loop, loop, thread_set, pipelined_products]
+SIMPLE_STEPS += [steps.reshape, steps.scan, steps.overhanging_copy, steps.copy_bits, steps.transpose]
+SIMPLE_STEPS += [steps.draw_tickets, steps.use_reducer]
+SIMPLE_STEPS += [thread_steps.thread_code, thread_steps.change_variable, thread_steps.through_local_array]
+SIMPLE_STEPS += [steps.parallel] * 6 + [steps.reduce] * 4 + [steps.copy, thread_steps.scalar_code, multiply] * 2
+NESTING_STEPS: list[Step] = [branch, branch, loop, loop, loop, thread_set, thread_set, pipelined_products]
 
 
 def grow(b: Builder, count: int) -> None:
@@ -89,32 +105,40 @@ def grow(b: Builder, count: int) -> None:
         b.attempt(steps.store)
 
 
-def frame(program: Program, body: str) -> str:
+def frame(program: Program, bodies: list[str]) -> str:
+    sizes = [name for name in program.used_scalars() if name.startswith("size")]
     parameters = []
     for tensor in program.used_tensors():
         extents = [
-            f'T.dynamic("{tensor.name}_{dim}")' if dynamic else str(extent)
-            for dim, (extent, dynamic) in enumerate(zip(tensor.shape, tensor.dynamic, strict=True))
+            size or (f'T.dynamic("{tensor.name}_{dim}", "{program.size_type}")' if dynamic else str(extent))
+            for dim, (extent, dynamic, size) in enumerate(zip_longest(tensor.shape, tensor.dynamic, tensor.sizes))
         ]
-        parameters.append(f'{tensor.name}: T.Tensor(({", ".join(extents)},), "{tensor.dtype}")')
-    parameters += [f"{name}: T.int32" for name in program.scalars]
+        kind, strides = ("StridedTensor", f"{tensor.strides}, ") if tensor.strides else ("Tensor", "")
+        parameters.append(f'{tensor.name}: T.{kind}(({", ".join(extents)},), {strides}"{tensor.dtype}")')
+    parameters += [f"{name}: T.{program.size_type}" for name in program.used_scalars() if name not in sizes]
     columns, rows, planes = program.grid
-    grid = f"{'columns' if 'columns' in program.scalars else columns}, {rows}" + f", {planes}" * (planes > 1)
+    grid = f"{program.columns or columns}, {rows}" + f", {planes}" * (planes > 1)
     thread = "T.get_thread_binding()" + f" + T.get_thread_binding(1) * {program.threads[0]}" * (
         len(program.threads) > 1
     )
-    return "\n".join(
-        [
-            "import tilelang.language as T\n\n\n@T.prim_func\ndef generated(",
-            *(f"{INDENT}{each}," for each in parameters),
-            "):",
-            f"    with T.Kernel({grid}, threads={program.threads}) as (bx, by{', bz' * (planes > 1)}):",
-            *["        bz = 0"] * (planes == 1),
-            f"        block = (bz * {rows} + by) * {columns} + bx",
-            f"        thread = {thread}",
-            textwrap.indent(body, 2 * INDENT),
-        ]
-    )
+    lines = ["import tilelang", "import tilelang.language as T", ""]
+    lines += [f'{name} = T.dynamic("{name}", "{program.size_type}")' for name in sizes]
+    lines += ["", "", "@T.prim_func", "def generated("]
+    lines += [*(f"{INDENT}{each}," for each in parameters), "):"]
+    for body in bodies:
+        lines.append(f"    with T.Kernel({grid}, threads={program.threads}) as (bx, by{', bz' * (planes > 1)}):")
+        lines += ["        bz = 0"] * (planes == 1)
+        lines += [f"        block = (bz * {rows} + by) * {columns} + bx", f"        thread = {thread}"]
+        lines.append(textwrap.indent(body, 2 * INDENT))
+    return "\n".join(lines)
+
+
+def start(program: Program, rng: random.Random, sides: list[int], oddness: float) -> Builder:
+    b = Builder(program, rng, sides, oddness)
+    program.size_type = "int64" if b.chance(0.15) else "int32"
+    if b.chance(0.3):
+        program.columns = b.count_tiles("bx", program.grid[0], rng.choice([sides[0], sides[2]]))
+    return b
 
 
 def start_with_products(program: Program, rng: random.Random) -> Builder:
@@ -127,7 +151,9 @@ def start_with_products(program: Program, rng: random.Random) -> Builder:
     if rng.random() < 0.4:
         program.options += f" --limit max_shared_memory_per_block={rng.randint(3, 10) * rows * 64}"
     sides = [rows, rng.choice([16, 16, 32, 32, 32, 64]), rng.choice([8, 16, 16, 24, 32, 32, 48, 64])]
-    b = Builder(program, rng, sides, oddness=rng.choice([0, 0, 0.1, 0.3, 1]))
+    if rng.random() < 0.08:
+        sides[1:] = rng.choice([64, 64, 128]), rng.choice([96, 128, 128, 256])
+    b = start(program, rng, sides, oddness=rng.choice([0, 0, 0.1, 0.3, 1]))
     any(b.attempt(rng.choice([multiply, *[pipelined_products] * 5])) for _ in range(3))
     if rng.random() < 0.15:
         b.attempt(pipelined_products)
@@ -139,17 +165,30 @@ def start_with_any_shapes(program: Program, rng: random.Random) -> Builder:
     program.threads = rng.choice([*((each,) for each in [128, 128, 32, 64, 256, 48, 96, 384, 160, 8, 33]), (16, 4)])
     program.grid = rng.choice([(1, 1, 1), (1, 1, 1), (2, 1, 1), (3, 1, 1), (1, 2, 1), (2, 2, 1), (1, 1, 2)])
     sides = [rng.choice([1, 2, 3, 4, 5, 7, 8, 12, 16, 16, 17, 24, 32, 32, 33, 48, 64, 100]) for _ in range(3)]
-    b = Builder(program, rng, sides)
+    b = start(program, rng, sides, oddness=1)
     grow(b, rng.randint(2, 5))
     return b
+
+
+def store_results(b: Builder) -> None:
+    for tile in b.tiles[::-1]:
+        if tile.space == "fragment" or b.oddly(0.6):
+            b.attempt(partial(steps.store, tile=tile))
+
+
+def start_next_kernel(b: Builder) -> None:
+    """Its blocks may read what any block of the first wrote."""
+    b.body.append(NEXT_KERNEL)
+    b.finished = [tensor for tensor in b.program.used_tensors() if tensor.written]
+    b.tiles, b.declared, b.uniform = [], [], {name: b.uniform[name] for name in BLOCK_VARIABLES}
 
 
 def draw(seed: int, rng: random.Random) -> Program:
     program = Program(seed, frame)
     b = rng.choice([start_with_products, start_with_any_shapes])(program, rng)
-    if b.chance(0.2):
-        program.scalars["columns"] = program.grid[0]
-    for tile in b.tiles[::-1]:
-        if tile.space == "fragment" or b.oddly(0.6):
-            b.attempt(partial(steps.store, tile=tile))
+    store_results(b)
+    if b.chance(0.1):
+        start_next_kernel(b)
+        grow(b, 2)
+        store_results(b)
     return program

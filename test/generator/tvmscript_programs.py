@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from builder import Builder, Tile
 from program import INDENT, Program, Shape, Statement
 
-TYPES = ["float32", "float32", "float16", "int32", "int64"]
+TYPES = ["float32", "float32", "float16", "int32", "int64", "int16", "float64"]
 BLOCK, VIRTUAL, THREAD, INNER = range(4)  # An axis is split into one loop for each. A reduced one has no blocks.
 
 
@@ -189,7 +189,10 @@ class Stage:
         heads = [axis.bound(BLOCK, f"blockIdx.{letter}") for axis, letter in zip(self.spatial, "xy", strict=False)]
         heads += [axis.bound(VIRTUAL, f"vthread.{letter}") for axis, letter in zip(self.spatial, "xy", strict=False)]
         heads += [axis.bound(THREAD, f"threadIdx.{letter}") for letter, axis in self.threads.items()]
-        caches = [self.fetch(tensor, reads) if self.suits_cache(reads) else (tensor.name, "") for tensor, reads in self.operands]
+        caches = [
+            self.fetch(tensor, reads) if self.suits_cache(reads) else (tensor.name, "")
+            for tensor, reads in self.operands
+        ]
         fetches = [loops for _, loops in caches if loops]
         in_registers = not self.across_threads and self.spatial[0].size.isdigit() and b.chance(0.5)
         sums = element(self.declare(self.result.shape, "local").name if in_registers else self.result.name, at)
@@ -223,7 +226,7 @@ class Stage:
         return math.prod(index.window()[1] for index in indices) <= 2048 and self.b.chance(0.6)
 
 
-def frame(program: Program, body: str) -> str:
+def frame(program: Program, bodies: list[str]) -> str:
     parameters, matches = [], []
     for tensor in program.used_tensors():
         sides = zip(tensor.shape, tensor.dynamic, strict=True)
@@ -232,7 +235,7 @@ def frame(program: Program, body: str) -> str:
         parameters.append(f"{tensor.name}: " + ("T.handle" if any(tensor.dynamic) else f"T.Buffer({description})"))
         matches += [f"{name} = T.int32()" for name in extents if not name.isdigit()]
         matches += [f"{tensor.name} = T.match_buffer({tensor.name}, {description})"] * any(tensor.dynamic)
-    function = nest([f"def generated({', '.join(parameters)}):"], *matches, body)
+    function = nest([f"def generated({', '.join(parameters)}):"], *matches, *bodies)
     return f"from tvm.script import tir as T\n\n\n@T.prim_func\n{function}"
 
 
