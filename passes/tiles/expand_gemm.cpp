@@ -39,7 +39,7 @@ class GemmExpander {
     const bool direct = c.view.space() == Space::Fragment && c.view.type == sum_type &&
                         c.view.shape.size() == 2 && is_whole(c.view) &&
                         equal(c.extents, c.view.shape) && is_int(c.origin[0], 0) &&
-                        is_int(c.origin[1], 0);
+                        is_int(c.origin[1], 0) && can_accumulate(site_.layout(c.view.storage));
     if (!direct) gemm_.c = stage(c, Space::Fragment, sum_type, !is_int(gemm_.clear, 1));
     stmts_.emplace_back(gemm_, location_);
     // Sums that must be converted cannot stay in flight until the author's wait.
@@ -72,6 +72,14 @@ class GemmExpander {
   }
 
  private:
+  // Whether tensor cores can keep their sums in the author's layout, if there is one.
+  bool can_accumulate(const Layout* layout) const {
+    if (!layout) return true;
+    const std::optional<WarpGrid> grid = find_warp_grid(*layout);
+    return grid && layout->threads() == site_.thread_count() &&
+           *layout == accumulator_layout(layout->shape, *grid, site_.thread_count());
+  }
+
   Region stage(const Region& region, Space space, Type type, bool fill = true) {
     Region staged = whole_region(allocate_temporary(stmts_, region.view.name() + "_staged", space,
                                                     type, matrix_shape(region), location_));
