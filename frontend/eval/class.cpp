@@ -108,6 +108,8 @@ Class::Class(std::string name, Class* base, bool is_native)
 
 std::shared_ptr<Class> Class::create(Interpreter& in, std::string name, const Values& bases,
                                      Namespace members, const NamedValues& keywords) {
+  constexpr int kStepsPerClass = 100;
+  in.spend(kStepsPerClass);
   auto type = make<Class>(std::move(name), nullptr, false);
   in.track(*type);
   type->bases_ = bases.empty() ? Values{in.native_type("object").self()} : bases;

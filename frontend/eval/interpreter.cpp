@@ -140,6 +140,9 @@ void Interpreter::raise(const Value& exception) {
   const Value raised = exception.as<Class>() ? call(exception) : exception;
   if (!is_instance(raised, builtin("BaseException")))
     wrong_type(raised, "what is raised", "an exception");
+  // It may unwind every call, and the C++ runtime is slow at that.
+  constexpr int kStepsPerCall = 100;
+  spend(int64_t{kStepsPerCall} * (activation_ ? activation_->depth_ : 0));
   const std::string text = str(raised);
   throw PythonError(location(), raised.type_name() + (text.empty() ? "" : ": " + text), raised);
 }

@@ -171,12 +171,15 @@ class BarrierInserter {
           return each.as<While>() || as_call(each, Op::SyncThreads);
         }))
       return false;
+    // Asking again at each level of a nest would take exponential time.
+    if (const auto known = splits_.find(stmt.identity()); known != splits_.end())
+      return known->second;
     bool needed = false;
     for_each_body(stmt, [&](const Stmt& body) {
       Pending inside;
       needed = needed || calls(order(body, inside), Op::SyncThreads);
     });
-    return needed;
+    return splits_[stmt.identity()] = needed;
   }
 
   // All threads go through the branch's control flow and barriers; only the rest is conditional.
@@ -207,6 +210,7 @@ class BarrierInserter {
   Hazards hazards_;
   Uniformity uniformity_;
   std::unordered_map<const void*, std::vector<OrderedLoop>> ordered_loops_;
+  std::unordered_map<const void*, bool> splits_;
   bool fences_after_waits_;
   Pending escaped_;   // At the breaks and continues of the current loop.
   AccessSet retest_;  // What its condition reads before each further iteration.

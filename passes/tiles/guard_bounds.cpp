@@ -4,12 +4,22 @@
 namespace tirc::passes {
 namespace {
 
+// A guard repeats its index, so each load inside another's index triples the code.
+constexpr int kDeepestGather = 6;
+
 class BoundsGuard : public ScopedMutator {
  public:
   explicit BoundsGuard(const Function& function) : function_(function) {}
 
   Expr mutate_expr(const Expr& original) override {
+    const bool is_global =
+        original.as<Load>() && original.as<Load>()->view.space() == Space::Global;
+    if ((open_loads_ += is_global) > kDeepestGather)
+      throw CompileError(location_, fmt::format("loads nest more than {} deep inside indices; give "
+                                                "an inner one a name",
+                                                kDeepestGather));
     Expr expr = ScopedMutator::mutate_expr(original);
+    open_loads_ -= is_global;
     if (const auto* loaded = original.as<Load>() ? expr.as<Load>() : nullptr;
         loaded && expr.type().lanes == 1)
       return if_then_else(inside(loaded->view, loaded->indices), expr,
@@ -20,6 +30,7 @@ class BoundsGuard : public ScopedMutator {
   }
 
   Stmt mutate_stmt(const Stmt& original) override {
+    location_ = original.location();
     if (const auto* evaluate = original.as<Evaluate>()) discarded_ = evaluate->value;
     Stmt stmt = ScopedMutator::mutate_stmt(original);
     if (original.as<Store>())
@@ -40,6 +51,8 @@ class BoundsGuard : public ScopedMutator {
   }
 
   const Function& function_;
+  Location location_;
+  int open_loads_ = 0;
   Expr discarded_;  // The value of the current Evaluate, which is guarded as a statement.
 };
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "passes/analysis/accesses.h"
 #include "passes/declarations.h"
 
@@ -9,14 +11,19 @@ namespace {
 constexpr int64_t kLargestNeeded = 1 << 21;  // It asks to be unrolled and indexes registers.
 constexpr int64_t kLargestRequested = 1 << 18;
 constexpr int64_t kLargestVoluntary = 1 << 15;
+// Over a whole function, for the loops that can do without.
+constexpr int64_t kMostOptionalGrowth = 1 << 19;
+// No larger array could stay in registers.
+constexpr int64_t kLargestRegisterArray = 1 << 14;
 
 bool indexes_registers(const For& loop) {
   return any_access(loop.body, [&](const Access& access) {
-    return access.view.space() == Space::Local && uses(access.indices[0], loop.var);
+    return access.view.space() == Space::Local && uses(access.indices[0], loop.var) &&
+           as_int(access.view.shape[0]) <= kLargestRegisterArray;
   });
 }
 
-Stmt unroll_loop(const Stmt& stmt) {
+Stmt unroll_loop(const Stmt& stmt, int64_t& budget) {
   if (!stmt.as<For>()) return stmt;
   For loop = *stmt.as<For>();
   const bool requested = loop.loop_kind != ForKind::Serial;
@@ -25,8 +32,11 @@ Stmt unroll_loop(const Stmt& stmt) {
   if (count && (requested || registers) && !can_leave(loop.body)) {
     int64_t size = 1;
     visit_exprs(loop.body, [&](const Expr&) { ++size; });
-    const int64_t asked = registers ? kLargestNeeded : kLargestRequested;
-    if (*count <= (requested ? asked : kLargestVoluntary) / size) {
+    const bool needed = requested && registers;
+    const int64_t wanted =
+        std::min(requested ? kLargestRequested : kLargestVoluntary, budget + size);
+    if (*count <= (needed ? kLargestNeeded : wanted) / size) {
+      if (!needed) budget -= std::max<int64_t>(*count - 1, 0) * size;
       Stmts copies;
       for (int64_t index = 0; index < *count; ++index)
         copies.push_back(refresh_definitions(
@@ -42,7 +52,9 @@ Stmt unroll_loop(const Stmt& stmt) {
 }  // namespace
 
 void unroll(Module& module, const PassContext& /*context*/) {
-  module.host.body = rewrite(module.host.body, [](const Stmt& stmt) { return unroll_loop(stmt); });
+  int64_t budget = kMostOptionalGrowth;
+  module.host.body =
+      rewrite(module.host.body, [&](const Stmt& stmt) { return unroll_loop(stmt, budget); });
 }
 
 }  // namespace tirc::passes

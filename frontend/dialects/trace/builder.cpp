@@ -11,6 +11,8 @@ namespace {
 constexpr int kLargestDefinition = 64;
 // A statement costs the passes far more than it costs the evaluator.
 constexpr int kStepsPerStatement = 400;
+constexpr int kDeepestLoopNest = 200;
+constexpr size_t kDeepestNest = 2048;  // Above the longest chain of `elif`.
 
 void spend_nodes(const ir::Expr& expr, int& budget) {
   if (--budget < 0) return;
@@ -94,6 +96,11 @@ Builder::~Builder() {
 }
 
 void Builder::open(BlockKind kind) {
+  if (kind == BlockKind::Loop &&
+      std::ranges::count(blocks_, kind, &Block::kind) >= kDeepestLoopNest)
+    session_.refuse("the kernel's loops nest more than {} deep", kDeepestLoopNest);
+  if (blocks_.size() > kDeepestNest)
+    session_.refuse("the kernel's loops and branches nest more than {} deep", kDeepestNest);
   blocks_.push_back({kind, now(), std::make_unique<ir::Analyzer::Scope>(analyzer_)});
 }
 
