@@ -110,7 +110,7 @@ codegen::HostEntry join(Emit emit, const Toolkit& toolkit, std::span<const Build
   std::vector<toolkit::Image> images;
   for (const Build& build : builds) {
     entry.architectures.push_back(build.code);
-    images.push_back({&build.code.target, build.code.ptx, build.cubin});
+    images.push_back({&build.code.target, build.assembled_ptx, build.cubin});
   }
   if (emit >= Emit::Fatbin) entry.fatbin = toolkit::make_fatbin(toolkit, images);
   return entry;

@@ -45,6 +45,7 @@ struct Options {
   std::string host_triple;   // Empty for this machine.
   std::string drawn_buffer;  // For Emit::Layout.
   size_t jobs = 0;           // How many of a family's builds run at once; 0 for one on each core.
+  bool is_run_by_tirc = false;  // No program calls it, so a name that C refuses is changed.
   bool optimize = true;
   bool auto_bind = false;  // Schedules the loop nests that are bound to no threads.
   bool line_info = false;

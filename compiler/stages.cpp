@@ -31,16 +31,28 @@ double now() {
 }
 
 std::string default_name(const ir::Function& entry, const std::string& input) {
-  std::string name = entry.name;
-  if (name == "main") {
-    name = toolkit::stem_of(input);
-    std::replace_if(
-        name.begin(), name.end(), [](unsigned char c) { return !std::isalnum(c); }, '_');
-  }
-  if (!codegen::is_valid_c_name(name))
+  if (entry.name != "main") return entry.name;
+  std::string name = toolkit::stem_of(input);
+  std::replace_if(name.begin(), name.end(), [](unsigned char c) { return !std::isalnum(c); }, '_');
+  return name.empty() || std::isdigit(name[0]) ? "_" + name : name;
+}
+
+// Only a name that a program will call has to suit C.
+std::string choose_name(const Options& options, const ir::Function& entry,
+                        Diagnostics& diagnostics) {
+  std::string name = options.name.empty() ? default_name(entry, options.input) : options.name;
+  if (options.emit < Emit::Object) return name;
+  const bool is_valid = codegen::is_valid_c_name(name);
+  if (is_valid && !codegen::is_in_c_library(name)) return name;
+  if (options.is_run_by_tirc) return name + "_";
+  if (!is_valid)
     throw CompileError(
         entry.location,
         fmt::format("'{}' cannot name a C function; choose a name with --name", name));
+  diagnostics.warning(entry.location,
+                      fmt::format("'{}' would replace the C library's function of that name in a "
+                                  "program that links it; choose another with --name",
+                                  name));
   return name;
 }
 
@@ -116,8 +128,7 @@ class Stages {
     else
       load_python();
     if (build_.diagnostics.has_errors()) return;
-    build_.name =
-        options_.name.empty() ? default_name(module_.host, options_.input) : options_.name;
+    build_.name = choose_name(options_, module_.host, build_.diagnostics);
     // Kernels are named after their host function, so a profiler shows the C name.
     module_.host.name = kernel_prefix(build_.name, *build_.member);
   }
@@ -156,7 +167,8 @@ class Stages {
   }
 
   codegen::DeviceOptions device() const {
-    return {options_.optimize, toolkit_->libdevice(), imported_};
+    return {options_.optimize, toolkit_->libdevice(), imported_,
+            options_.line_info || options_.is_run_by_tirc};
   }
 
   void emit_ptx() {
@@ -167,7 +179,7 @@ class Stages {
 
   toolkit::Assembly run_ptxas() const {
     try {
-      return toolkit::assemble(*toolkit_, build_.code.ptx, target_, options_.line_info);
+      return toolkit::assemble(*toolkit_, build_.assembled_ptx, target_, options_.line_info);
     } catch (const InternalError& error) {
       if (imported_.empty()) throw;
       throw CompileError(module_.host.location,
@@ -177,6 +189,8 @@ class Stages {
   }
 
   void assemble() {
+    const std::string& ptx = build_.code.ptx;
+    build_.assembled_ptx = options_.line_info ? ptx : toolkit::without_source_lines(ptx);
     toolkit::Assembly assembly = run_ptxas();
     build_.cubin = std::move(assembly.cubin);
     for (const toolkit::PtxasFinding& finding : assembly.log.findings) report(finding);

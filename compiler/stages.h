@@ -20,6 +20,7 @@ struct Build {
   std::string name;  // The C name.
   std::vector<std::string> inputs;
   std::string text;  // For Emit::Layout and Emit::Llvm.
+  std::string assembled_ptx;
   std::string cubin;
   std::vector<KernelReport> kernels;
   std::vector<StageTime> times;

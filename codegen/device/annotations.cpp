@@ -16,12 +16,19 @@ std::string printable(std::string text) {
 
 }  // namespace
 
-Annotations::Annotations(llvm::Module& module) : module_(module), builder_(module) {
+Annotations::Annotations(llvm::Module& module, bool names_folders)
+    : module_(module), names_folders_(names_folders), builder_(module) {
   module.addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
 }
 
+std::string Annotations::file_name(const Location& location) const {
+  if (!location.file) return "unknown";
+  const std::string& path = location.file->path;
+  return names_folders_ ? path : path.substr(path.rfind('/') + 1);
+}
+
 llvm::DIFile* Annotations::file_of(const Location& location) {
-  return builder_.createFile(location.file ? printable(location.file->path) : "unknown", "");
+  return builder_.createFile(printable(file_name(location)), "");
 }
 
 void Annotations::begin_kernel(llvm::Function& kernel, const Location& location) {

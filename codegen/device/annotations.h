@@ -15,8 +15,10 @@ namespace tirc::codegen::device {
 
 class Annotations {
  public:
-  explicit Annotations(llvm::Module& module);
+  Annotations(llvm::Module& module, bool names_folders);
 
+  // What the code calls the file of `location`.
+  std::string file_name(const Location& location) const;
   void begin_kernel(llvm::Function& kernel, const Location& location);
   void name_parameter(int index, const std::string& name);
   // Gives the buffer's id.
@@ -31,6 +33,7 @@ class Annotations {
   llvm::DIFile* file_of(const Location& location);
 
   llvm::Module& module_;
+  bool names_folders_;
   llvm::DIBuilder builder_;
   llvm::DICompileUnit* unit_ = nullptr;
   llvm::DISubprogram* kernel_ = nullptr;

@@ -57,7 +57,9 @@ void report_errors(const llvm::DiagnosticInfo* diagnostic, void*) {
 class DeviceModule {
  public:
   DeviceModule(const ir::Module& source, const Target& target, const DeviceOptions& options)
-      : machine_(make_machine(target)), module_(source.host.name, context_), annotations_(module_) {
+      : machine_(make_machine(target)),
+        module_(source.host.name, context_),
+        annotations_(module_, options.names_folders) {
     context_.setDiagnosticHandlerCallBack(report_errors);
     module_.setTargetTriple(machine_->getTargetTriple());
     module_.setDataLayout(machine_->createDataLayout());

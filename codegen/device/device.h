@@ -13,6 +13,8 @@ struct DeviceOptions {
   bool optimize = true;        // False for -O0.
   std::string libdevice_path;  // libdevice.10.bc; read only if a kernel needs it.
   std::string imported;        // Bitcode of the module's CUDA source, if a kernel calls it.
+  bool names_folders =
+      false;  // Of source files. Without them, every checkout gives the same bytes.
 };
 
 // What a DeviceFunction is called in the PTX for `target`.

@@ -156,9 +156,9 @@ class StatementEmitter {
     builder_.CreateCondBr(holds, passed, failed,
                           llvm::MDBuilder(builder_.getContext()).createLikelyBranchWeights());
     continue_in(failed);
-    const std::string text = fmt::format("{}:{}: assertion failed: {}\n",
-                                         location.file ? location.file->path : "unknown",
-                                         location.line, assertion.message);
+    const std::string text =
+        fmt::format("{}:{}: assertion failed: {}\n", emitter_.annotations().file_name(location),
+                    location.line, assertion.message);
     // Printing is a call, which would have ptxas serialise the kernel's wgmma.
     if (!assertion.message.empty())
       emit_print(emitter_, llvm::join(llvm::split(text, '%'), "%%"), {});

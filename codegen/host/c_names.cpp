@@ -1,5 +1,8 @@
 #include "codegen/host/c_names.h"
 
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+
 #include <algorithm>
 
 #include "codegen/host/host.h"
@@ -38,6 +41,11 @@ bool is_valid_c_name(std::string_view name) {
   const auto allowed = [](char c) { return is_word_character(c) || (c & 0x80) != 0; };
   return !name.empty() && !is_digit(name[0]) && std::all_of(name.begin(), name.end(), allowed) &&
          !is_reserved(name) && name != "main" && name != "tirc";
+}
+
+bool is_in_c_library(const std::string& name) {
+  static void* const libm = dlopen(LIBM_SO, RTLD_LAZY);  // A search of it goes on to libc.
+  return libm != nullptr && dlsym(libm, name.c_str()) != nullptr;
 }
 
 std::string host::c_parameter_name(std::string_view name) {

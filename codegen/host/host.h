@@ -47,6 +47,8 @@ bool is_this_host(const std::string& triple);
 
 // Whether C and C++ programs can both declare a function of this name.
 bool is_valid_c_name(std::string_view name);
+// Whether this machine's libc or libm defines it.
+bool is_in_c_library(const std::string& name);
 
 // The symbols that the object defines, and no others. A shared library exports just these: link the
 // object, libtirc_runtime.a, libcudart_static.a, -lm -ldl -lrt -lpthread, with --exclude-libs=ALL.

@@ -36,6 +36,17 @@ std::string find_c_compiler() {
 
 }  // namespace
 
+std::string without_source_lines(std::string_view ptx) {
+  std::string kept;
+  while (!ptx.empty()) {
+    const std::string_view line = ptx.substr(0, std::min(ptx.find('\n'), ptx.size() - 1) + 1);
+    ptx.remove_prefix(line.size());
+    // An empty line keeps the numbers in ptxas's messages true.
+    kept += line.starts_with("\t.loc\t") || line.starts_with("\t.file\t") ? "\n" : line;
+  }
+  return kept;
+}
+
 Assembly assemble(const Toolkit& toolkit, std::string_view ptx, const Target& target,
                   bool line_info) {
   const TemporaryFolder folder;

@@ -16,6 +16,9 @@ struct Assembly {
   PtxasLog log;
 };
 
+// Given any source line, ptxas adds line tables and the PTX's text, which triples a cubin's size.
+std::string without_source_lines(std::string_view ptx);
+
 // PTX that ptxas refuses is an InternalError.
 Assembly assemble(const Toolkit& toolkit, std::string_view ptx, const Target& target,
                   bool line_info);

@@ -11,7 +11,7 @@ using Json = nlohmann::json;
 
 int64_t floor_divide(int64_t a, int64_t b) { return a / b - (a % b != 0 && (a < 0) != (b < 0)); }
 
-int64_t apply(const std::string& op, const std::vector<int64_t>& x) {
+int64_t compute(const std::string& op, const std::vector<int64_t>& x) {
   if (op == "cast") return x[0];
   if (op == "add") return x[0] + x[1];
   if (op == "sub") return x[0] - x[1];
@@ -87,7 +87,7 @@ class Call {
     if (expression.is_number()) return expression;
     if (expression.is_string()) return values_.at(expression);
     const std::vector<int64_t> operands = evaluate_all<int64_t>(expression, 2);
-    return wrap(expression[1], apply(expression[0], operands));
+    return wrap(expression[1], compute(expression[0], operands));
   }
 
   template <class Number>
@@ -126,9 +126,16 @@ class Call {
     const auto cluster = evaluate_all<unsigned>(kernel["cluster"]);
 
     CUlaunchAttribute attributes[2] = {};
-    CUlaunchConfig config = {unsigned(grid[0]), unsigned(grid[1]), unsigned(grid[2]),
-                             block[0], block[1], block[2], unsigned(evaluate(step["shared_bytes"])),
-                             stream_, attributes, 0};
+    CUlaunchConfig config = {unsigned(grid[0]),
+                             unsigned(grid[1]),
+                             unsigned(grid[2]),
+                             block[0],
+                             block[1],
+                             block[2],
+                             unsigned(evaluate(step["shared_bytes"])),
+                             stream_,
+                             attributes,
+                             0};
     const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
       attributes[config.numAttrs].id = id;
       return attributes[config.numAttrs++].value;

@@ -25,12 +25,16 @@ class Packages(Installed):
         self.run_command("tar", "xf", self.pack("TGZ", "*.tar.gz"), "--strip-components=1")
         self.check_tree(self.folder)
 
-    @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "needs dpkg-dev")
+    @unittest.skipUnless(shutil.which("dpkg-deb"), "needs dpkg")
     def test_deb(self):
         package = self.pack("DEB", "*.deb")
-        self.assertNotRegex(self.run_command("dpkg-deb", "--field", package, "Depends"), "llvm|python")
+        self.assertRegex(self.run_command("dpkg-deb", "--field", package, "Depends"),
+                         r"^libc6 \(>= 2\.\d+\)(, libfmt\d+)?$")
         self.run_command("dpkg-deb", "--extract", package, "root")
         self.check_tree(self.folder / "root/usr")
+
+    def test_cuda_source(self):
+        self.run_command("tirc", "check", ROOT / "test/cases/manual/cuda_source.py", "--arch=sm_90a")
 
     def test_no_script_names_the_checkout_or_the_first_prefix(self):
         for file in self.prefix.rglob("*"):

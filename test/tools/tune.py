@@ -69,7 +69,7 @@ class Tune(unittest.TestCase):
             ("nothing to tune", "--entry plain", 1),
             ("no candidate compiles; this is widht=1", "--entry plain --try widht=1", 1),
             ("needs tuples of 2 values, not 1", "--entry plain --try width,flaw=1,2", 1),
-            ("cannot tune `flaw` over <function", "--entry plain --try flaw=[lambda:0]", 1),
+            ("cannot vary `flaw` over <function", "--entry plain --try flaw=[lambda:0]", 1),
             ("also binds it", "--try width=1 -D width=2", 2),
             ("--tolerance takes a number", "--tolerance nan", 2),
             ("give --device to the command that times", "-o a.candidates", 2),

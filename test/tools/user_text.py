@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 LIBRARIES = sys.argv[1:]
 AWKWARD = '*/ "q" \\ %s %n {} <a> &amp; ??/ é\n#error'
+SIZE = "".join(AWKWARD.split())  # T.dynamic splits its argument at spaces.
 FOLDER = Path("-a b#c$d:é<&>\"'*")
 SOURCE = f"""
 import tilelang.language as T
@@ -17,7 +18,7 @@ from größen import WIDTH
 
 def größe(label="", fails=False):
     assert not fails, {AWKWARD!r}
-    n = T.dynamic({AWKWARD!r})
+    n = T.dynamic({SIZE!r})
 
     @T.prim_func
     def kernel(int: T.Tensor((n, WIDTH), "int32"), stream: T.int32, 长度: T.int32, bytes: T.bool):
@@ -62,7 +63,7 @@ class UserText(unittest.TestCase):
     def test_manifest(self):
         tirc("-o", "k.cubin")
         manifest = json.loads(Path("k.json").read_text())
-        self.assertEqual([each["name"] for each in manifest["parameters"]], ["int", "stream", "长度", "bytes", AWKWARD])
+        self.assertEqual([each["name"] for each in manifest["parameters"]], ["int", "stream", "长度", "bytes", SIZE])
 
     def test_dependency_file(self):
         tirc("-o", "k.ptx", "-MD", "-MP")

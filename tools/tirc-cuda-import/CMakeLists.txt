@@ -8,4 +8,5 @@ target_include_directories(tirc-cuda-import SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS}
                                                            ${TIRC_CLANG_INCLUDE_DIR})
 target_compile_definitions(tirc-cuda-import PRIVATE TIRC_CLANG_PATH="${LLVM_TOOLS_BINARY_DIR}/clang")
 target_link_libraries(tirc-cuda-import PRIVATE ${TIRC_CLANG_LIBRARY} LLVM tirc_warnings)
+set_target_properties(tirc-cuda-import PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 add_dependencies(tirc tirc-cuda-import)

@@ -62,6 +62,7 @@ bool run(Command command) {
   const runner::Placement placement =
       runner::choose_placement(command.run, command.options.targets);
   command.options.targets = {placement.target};
+  command.options.is_run_by_tirc = true;
   if (!command.options.axes.empty()) choose_member(command);
   const std::optional<compiler::Compilation> result = compile(command);
   return result && runner::run(*result, placement, command.run);
