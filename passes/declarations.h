@@ -100,6 +100,10 @@ PassFunction lower_tcgen05_gemms;
 
 // schedule/
 
+// Reads a small table that only steers fetches from its source, so that they can run ahead.
+PassFunction forward_tables;
+// Lets a wgmma product overwrite its accumulator where that was cleared just before.
+PassFunction fold_clears;
 // Gives a copy in a pipelined loop a shared tile of its own, where others only reuse the name.
 PassFunction separate_reused_tiles;
 // Adds to a kernel with dynamic sizes a fast variant, for sizes that keep rows aligned.
@@ -114,6 +118,8 @@ PassFunction order_blocks;
 PassFunction specialize_warps;
 // Runs the remaining fetches of each pipelined loop ahead, by cp.async.
 PassFunction pipeline_loops;
+// Leaves each wgmma product in flight until a statement needs it.
+PassFunction delay_waits;
 // Lets a kernel start, up to its first global access, while the one before it is finishing.
 PassFunction overlap_launches;
 

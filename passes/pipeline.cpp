@@ -41,6 +41,7 @@ constexpr Pass kPipeline[] = {
     {"place-tensor-memory", place_tensor_memory},
     {"expand-tensor-copies", expand_tensor_copies},
     {"lay-out-tcgen05-operands", lay_out_tcgen05_operands},
+    {"forward-tables", forward_tables, kOptional},
     {"separate-reused-tiles", separate_reused_tiles, kOptional},
     {"expand-tile-operations", expand_tile_operations},
     {"check-placement", check_placement},  // Of the fragments that those operations need.
@@ -49,11 +50,13 @@ constexpr Pass kPipeline[] = {
     {"swizzle-shared-tiles", swizzle_shared_tiles, kOptional},
 
     // Scheduling, while copies and products are still single statements.
+    {"fold-clears", fold_clears, kOptional},
     {"stage-accumulator-stores", stage_accumulator_stores, kOptional},
     {"skip-masks", skip_masks, kOptional},
     {"order-blocks", order_blocks, kOptional},
     {"specialize-warps", specialize_warps, kOptional},
     {"pipeline-loops", pipeline_loops, kOptional},
+    {"delay-waits", delay_waits, kOptional},
 
     // Shared memory, while the independent iterations of a loop are still one statement.
     {"lower-copies", lower_copies},

@@ -110,6 +110,15 @@ IdSet written_storages(const Stmt& stmt, const Function& function) {
   return written;
 }
 
+bool depends(const Stmt& a, const Stmt& b, const Function& function) {
+  const auto disturbs = [&](const Stmt& writer, const Stmt& other) {
+    const IdSet written = written_storages(writer, function);
+    return any_access(
+        other, [&](const Access& access) { return written.contains(access.view.storage->id); });
+  };
+  return disturbs(a, b) || disturbs(b, a);
+}
+
 IdSet defined_vars(const Stmt& stmt) {
   IdSet defined;
   visit(stmt, [&](const Stmt& each) {

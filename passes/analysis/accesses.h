@@ -35,6 +35,8 @@ int count_accesses(const Stmt& stmt, const Storage& storage);
 using IdSet = std::set<uint64_t>;
 // Writing one parameter that may alias others counts as writing all the tensors.
 IdSet written_storages(const Stmt& stmt, const Function& function);
+// Whether either writes a storage that the other touches.
+bool depends(const Stmt& a, const Stmt& b, const Function& function);
 IdSet defined_vars(const Stmt& stmt);
 // Whether `expr` has no effect, uses none of `vars` and loads from none of `storages`.
 bool is_independent(const Expr& expr, const IdSet& vars, const IdSet& storages);

@@ -58,7 +58,7 @@ std::optional<Layout> complete_layout(const Shape& shape, const Digits& thread) 
   return canonical(layout);
 }
 
-Layout coalesced_layout(const Shape& shape, int threads, int dim, int run) {
+Layout coalesced_layout(const Shape& shape, int threads, int dim, int run, int most_lanes) {
   if (shape.empty()) return replicated_layout(shape, threads);
   std::vector<int> order = {dim};
   Shape extents = {divide_up(shape[dim], run)};
@@ -68,7 +68,11 @@ Layout coalesced_layout(const Shape& shape, int threads, int dim, int run) {
     extents.push_back(shape[other]);
   }
   for (int64_t& extent : extents) extent = std::max<int64_t>(extent, 1);
-  const Shape shares = share_threads(extents, threads).shares;
+  Shape shares = share_threads(extents, threads).shares;
+  // Threads move to the next dimension for as long as it has whole elements for them.
+  while (most_lanes > 0 && shares.size() > 1 && shares[0] > most_lanes && shares[0] % 2 == 0 &&
+         extents[1] % (2 * shares[1]) == 0)
+    shares[0] /= 2, shares[1] *= 2;
   Digits thread;
   for (size_t i = 0; i < order.size(); ++i)
     thread.push_back({shares[i], order[i], i == 0 ? run : 1});

@@ -8,7 +8,8 @@ namespace tirc::passes {
 // The layout with these thread digits, and slots for all that they leave out; null if they overlap.
 std::optional<Layout> complete_layout(const Shape& shape, const Digits& thread);
 // Gives each thread runs of `run` elements along `dim`, and neighbouring threads neighbouring runs.
-Layout coalesced_layout(const Shape& shape, int threads, int dim, int run);
+// Unless it is 0, no more than `most_lanes` threads lie along `dim` where the shape allows that.
+Layout coalesced_layout(const Shape& shape, int threads, int dim, int run, int most_lanes = 0);
 
 // How the warps of a thread set divide a matrix product. Any further warps replicate.
 struct WarpGrid {

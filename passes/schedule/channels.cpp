@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/analysis/tma.h"
+#include "passes/schedule/delay_waits.h"
 
 namespace tirc::passes {
 namespace {
@@ -21,7 +22,7 @@ Channels::Channels(const Stmt& kernel, const Fetches& fetches, std::span<const D
       overlapper_(function, kernel_.thread_vars[0], kernel_.threads[0]) {
   Stmt unused;
   const Stmt body = consume_body(kernel_.body, nullptr, unused);
-  consumer_ = seq({overlapper_.prologue(kernel.location()), body});
+  consumer_ = seq({overlapper_.prologue(kernel.location()), with_delayed_waits(body, function)});
 }
 
 Stmt Channels::allocate() const {

@@ -51,15 +51,6 @@ std::optional<Phases> cut(const Stmt& body) {
   return phases.issue.empty() || can_leave(body) ? std::nullopt : std::optional(phases);
 }
 
-bool depends(const Stmt& a, const Stmt& b, const Function& function) {
-  const auto disturbs = [&](const Stmt& writer, const Stmt& other) {
-    const IdSet written = written_storages(writer, function);
-    return any_access(
-        other, [&](const Access& access) { return written.contains(access.view.storage->id); });
-  };
-  return disturbs(a, b) || disturbs(b, a);
-}
-
 Stmt wait_for(const Stmt& product, int still_running) {
   const Region& sums = product.as<Gemm>()->c;
   return perform(product.location(), Op::WgmmaWait,

@@ -43,11 +43,28 @@ RegisterSplit split_registers(const Stmt& kernel) {
   const int groups = kernel.as<Kernel>()->threads[0] / kWarpgroupSize;
   const int needed = product_registers(kernel) + kWorkingRegisters;
   const int even_share = kRegistersPerSm / kWarpgroupSize / (groups + 1) / 8 * 8;
-  if (groups == 1 || needed <= even_share)
-    return {.blocks_per_sm =
-                2 * needed * (groups * kWarpgroupSize + kWarpSize) <= kRegistersPerSm ? 2 : 1};
+  if (groups == 1 || needed <= even_share) return {};
   const int kept = 56 - 8 * groups;
   return {kept, (even_share * (groups + 1) - kept) / groups / 8 * 8};
+}
+
+// The split that lets two blocks be resident, if there is one.
+std::optional<RegisterSplit> split_for_two_blocks(const Stmt& kernel) {
+  const int threads = kernel.as<Kernel>()->threads[0], products = product_registers(kernel);
+  // The estimate is generous, since not all fragments are live at once.
+  constexpr int kSlack = 16;
+  // Each quarter of a multiprocessor has its own registers, and whole warps.
+  const int warps_per_quarter = (2 * (threads / kWarpSize + 1) + 3) / 4;
+  if (products + kWorkingRegisters - kSlack <= kRegistersPerSm / kWarpgroupSize / warps_per_quarter)
+    return RegisterSplit{.blocks_per_sm = 2};
+  // One instruction must fit the 128 registers that a thread then starts with.
+  constexpr int kWidestProduct = 192;
+  constexpr RegisterSplit kHalves = {40, 216, 2};
+  const bool wide = contains(kernel, [](const Stmt& stmt) {
+    return stmt.as<Gemm>() && *as_int(stmt.as<Gemm>()->c.extents.back()) > kWidestProduct;
+  });
+  if (threads > kWarpgroupSize || wide || products + kSlack > kHalves.consumer) return std::nullopt;
+  return kHalves;
 }
 
 Stmt specialize(const Stmt& stmt, const Channels& channels, RegisterSplit registers) {
@@ -60,7 +77,7 @@ Stmt specialize(const Stmt& stmt, const Channels& channels, RegisterSplit regist
   if (registers.producer) {
     produce = seq({perform(at, Op::LowerRegisters, {int32(registers.producer)}), produce});
     consume = seq({perform(at, Op::RaiseRegisters, {int32(registers.consumer)}), consume});
-    kernel.options.min_blocks_per_sm = 1;
+    kernel.options.min_blocks_per_sm = registers.blocks_per_sm;
   }
   // A block's barriers must exist for as long as its partner may signal them.
   const Stmt meet = kernel.options.cluster > 1
@@ -149,10 +166,11 @@ class DepthSearch {
 
     // Each resident block also takes 1 KB for the system.
     constexpr int64_t kReservedBytes = 1024;
-    const int blocks =
-        several_waves_ && registers_.blocks_per_sm > 1 && 2 * used_ + kReservedBytes <= capacity_
-            ? 2
-            : 1;
+    if (several_waves_ && 2 * used_ + kReservedBytes <= capacity_) {
+      registers_ = split_for_two_blocks(kernel_).value_or(registers_);
+      if (registers_.blocks_per_sm > 1) attempt(stages, 1);
+    }
+    const int blocks = registers_.blocks_per_sm;
     capacity_ = (capacity_ + kReservedBytes) / blocks - kReservedBytes;
     // What a persistent block fetches once for each tile can then arrive during the tile before.
     const int outer = kernel_.as<Kernel>()->options.persistent && attempt(stages, 2) ? 2 : 1;
@@ -179,7 +197,7 @@ class DepthSearch {
   const Fetches& fetches_;
   std::vector<Delivery> deliveries_;
   const Function& function_;
-  const RegisterSplit registers_;
+  RegisterSplit registers_;
   const bool several_waves_;
   int64_t capacity_;
   Stmt best_;

@@ -37,6 +37,20 @@ Direction weigh(const Parallel& loop, int dim, Site& site) {
   return direction;
 }
 
+bool is_reduced(const Parallel& loop, int dim, const Site& site) {
+  return touches(loop.body, Space::Fragment) && contains(site.kernel(), [&](const Stmt& stmt) {
+           const auto* reduce = stmt.as<Reduce>();
+           return reduce && reduce->dim == dim && equal(reduce->source.extents, loop.extents);
+         });
+}
+
+// A line is reduced sooner by few threads. They must still read whole lines of the cache, and hold
+// little of any fragment that is as long as the line.
+int lanes_for_line(int64_t length, int run_bytes) {
+  constexpr int64_t kCacheLineBytes = 128, kFewestLanes = 8, kLongestShare = 32;
+  return std::max({kCacheLineBytes / run_bytes, kFewestLanes, length / kLongestShare});
+}
+
 }  // namespace
 
 Layout free_layout(const Parallel& loop, bool vectorize, Site& site) {
@@ -53,7 +67,10 @@ Layout free_layout(const Parallel& loop, bool vectorize, Site& site) {
   }
   int run = vectorize ? best.run : 1;
   while (run > 1 && element_count(shape) < int64_t{run} * site.thread_count()) run /= 2;
-  return coalesced_layout(shape, site.thread_count(), best_dim, run);
+  return coalesced_layout(shape, site.thread_count(), best_dim, run,
+                          vectorize && is_reduced(loop, best_dim, site)
+                              ? lanes_for_line(shape[best_dim], run * best.widest_element)
+                              : 0);
 }
 
 }  // namespace tirc::passes

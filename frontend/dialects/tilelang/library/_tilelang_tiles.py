@@ -4,6 +4,12 @@ import tilelang.language as T
 from _tilelang_elements import read, write
 
 
+def _is_one_box(stride, out_width, rows, channels, columns):
+    """Whether each tile is neighbouring pixels of one row at one tap, which a plain copy can fetch."""
+    known = all(isinstance(size, int) for size in (stride, out_width, channels))
+    return known and stride == 1 and out_width % rows == 0 and channels % columns == 0
+
+
 @T.macro
 def im2col(img, col, nhw_step, c_step, kernel, stride, dilation, pad, eviction_policy=None, annotations=None):
     images, height, width, channels = img.shape
@@ -11,14 +17,24 @@ def im2col(img, col, nhw_step, c_step, kernel, stride, dilation, pad, eviction_p
     reach = dilation * (kernel - 1) + 1
     out_height = (height + 2 * pad - reach) // stride + 1
     out_width = (width + 2 * pad - reach) // stride + 1
-    for i, j in T.Parallel(rows, columns):
+
+    def source(i, j):
         pixel = nhw_step * rows + i
         tap = c_step * columns + j
-        image = pixel // (out_height * out_width)
         y = pixel // out_width % out_height * stride + tap // channels // kernel * dilation - pad
         x = pixel % out_width * stride + tap // channels % kernel * dilation - pad
-        inside = image < images and tap // channels < kernel * kernel and 0 <= y < height and 0 <= x < width
-        col[i, j] = T.if_then_else(inside, img[image, y, x, tap % channels], T.cast(0, img.dtype))
+        # A tap past the last one reads an image past the last one.
+        past = T.if_then_else(tap // channels < kernel * kernel, 0, images)
+        return pixel // (out_height * out_width) + past, y, x, tap % channels
+
+    if _is_one_box(stride, out_width, rows, channels, columns):
+        image, y, x, channel = source(0, 0)
+        T.copy(img[image, y, x : x + rows, channel : channel + columns], col)
+    else:
+        for i, j in T.Parallel(rows, columns):
+            image, y, x, channel = source(i, j)
+            inside = image < images and 0 <= y < height and 0 <= x < width
+            col[i, j] = T.if_then_else(inside, img[image, y, x, channel], T.cast(0, img.dtype))
 
 
 c2d_im2col = im2col

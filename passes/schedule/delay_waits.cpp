@@ -1,0 +1,141 @@
+#include "passes/schedule/delay_waits.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "passes/analysis/fetches.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+bool is_wgmma(const Stmt& stmt) { return stmt.as<Gemm>() && stmt.as<Gemm>()->op == Op::TileWgmma; }
+
+bool is_awaited_at_once(const Stmts& stmts, size_t position) {
+  const Call* wait =
+      position + 1 < stmts.size() ? as_call(stmts[position + 1], Op::WgmmaWait) : nullptr;
+  return wait && is_int(wait->args[0], 0);
+}
+
+bool releases(const Stmt& stmt) {
+  return !stmt.as<For>() && !touches(stmt, Space::Fragment) && calls(stmt, [](const OpInfo& row) {
+    return row.op == Op::MbarrierArrive || row.op == Op::MbarrierArriveRemote;
+  }) && !calls(stmt, Op::MbarrierWait);
+}
+
+// A write to shared memory may reuse an operand's bytes, and other effects may tell another thread
+// that they are free.
+bool is_quiet(const Stmt& stmt) {
+  const bool acts = contains(stmt, [](const Stmt& each) {
+    if (each.as<Evaluate>()) return !as_call(each, Op::MbarrierWait);
+    return each.as<While>() || each.as<ThreadSet>() ||
+           (is_collective(each) && !each.as<Parallel>());
+  });
+  return !acts && !any_access(stmt, [](const Access& access) {
+    return access.writes && !access.traits.mbarrier && access.view.space() == Space::Shared;
+  });
+}
+
+// Instructions of one shape may follow each other into the same registers.
+bool continues(const Gemm& earlier, const Gemm& later) {
+  return earlier.c.view.storage == later.c.view.storage && earlier.a.view.type == later.a.view.type;
+}
+
+class WaitDelayer {
+ public:
+  explicit WaitDelayer(const Function& function) : function_(function) {}
+
+  Stmt run(const Stmts& stmts) {
+    for (size_t position = 0; position < stmts.size(); ++position) {
+      const Stmt& stmt = stmts[position];
+      if (is_wgmma(stmt)) {
+        start(stmt);
+        ++position;
+      } else if (!flying_.empty() && belongs_to_release(stmts, position)) {
+        flying_.back().held.push_back(stmt);
+      } else {
+        const bool quiet = flying_.empty() || is_quiet(stmt);
+        await([&](const Product& product) {
+          return !quiet || depends(stmt, product.stmt, function_) || follows(stmt, product);
+        });
+        result_.push_back(stmt);
+      }
+    }
+    await([](const Product&) { return true; });
+    return seq(result_);
+  }
+
+ private:
+  struct Product {
+    Stmt stmt;
+    Stmts held;  // What must not happen before it has ended.
+  };
+
+  bool follows(const Stmt& stmt, const Product& product) const {
+    return depends(stmt, seq(product.held), function_);
+  }
+
+  bool belongs_to_release(const Stmts& stmts, size_t position) const {
+    const Stmt& stmt = stmts[position];
+    if (as_call(stmt, Op::SyncWarp))
+      return position + 1 < stmts.size() && releases(stmts[position + 1]);
+    const bool moves_cursor =
+        !stmt.as<Let>() && is_quiet(stmt) && follows(stmt, flying_.back()) &&
+        !any_access(stmt, [](const Access& access) { return access.view.space() != Space::Local; });
+    return moves_cursor || releases(stmt);
+  }
+
+  void start(const Stmt& stmt) {
+    await([&](const Product& product) {
+      return follows(stmt, product) || (depends(stmt, product.stmt, function_) &&
+                                        !continues(*product.stmt.as<Gemm>(), *stmt.as<Gemm>()));
+    });
+    result_.push_back(stmt);
+    flying_.push_back({stmt});
+  }
+
+  // Products end in order, so this waits for all up to the last that is `needed`.
+  void await(FunctionRef<bool(const Product&)> needed) {
+    const auto rest = std::find_if(flying_.rbegin(), flying_.rend(), needed).base();
+    if (rest == flying_.begin()) return;
+    Exprs operands = {int32(flying_.end() - rest)};
+    Stmts held;
+    for (auto product = flying_.begin(); product != rest; ++product) {
+      const Region& sums = product->stmt.as<Gemm>()->c;
+      if (std::none_of(product + 1, flying_.end(), [&](const Product& later) {
+            return touches(later.stmt, sums.view.storage);
+          }))
+        operands.push_back(address(sums.view, sums.origin));
+      held.push_back(seq(product->held));
+    }
+    result_.push_back(perform(std::prev(rest)->stmt.location(), Op::WgmmaWait, operands));
+    result_.push_back(seq(held));
+    flying_.erase(flying_.begin(), rest);
+  }
+
+  const Function& function_;
+  std::deque<Product> flying_;
+  Stmts result_;
+};
+
+}  // namespace
+
+Stmt with_delayed_waits(const Stmt& body, const Function& function) {
+  if (!calls(body, Op::TileWgmma)) return body;
+  Stmts stmts = statements(body);
+  for (size_t position = 0; position < stmts.size(); ++position)
+    if (is_wgmma(stmts[position]) && !is_awaited_at_once(stmts, position)) return body;
+  for (Stmt& stmt : stmts)
+    stmt = map_bodies(stmt, [&](const Stmt& inner) { return with_delayed_waits(inner, function); });
+  return WaitDelayer(function).run(stmts);
+}
+
+void delay_waits(Module& module, const PassContext& /*context*/) {
+  Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
+    if (is_scheduled_by_hand(kernel)) return kernel;
+    return map_bodies(kernel,
+                      [&](const Stmt& body) { return with_delayed_waits(body, site.function()); });
+  });
+}
+
+}  // namespace tirc::passes

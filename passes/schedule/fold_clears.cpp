@@ -1,0 +1,54 @@
+#include <algorithm>
+#include <cmath>
+
+#include "passes/analysis/accesses.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+bool is_zero(const Expr& value) {
+  const auto* number = value.as<FloatImm>();
+  return number ? number->value == 0 && !std::signbit(number->value) : is_int(value, 0);
+}
+
+// The fragment that a loop sets to zero throughout; else null.
+Storage cleared_fragment(const Stmt& stmt) {
+  const auto* loop = stmt.as<Parallel>();
+  const auto* store = loop ? loop->body.as<Store>() : nullptr;
+  const bool clears = store && store->view.space() == Space::Fragment && is_whole(store->view) &&
+                      is_zero(store->value) && equal(loop->extents, store->view.shape) &&
+                      equal(store->indices, Exprs(loop->vars.begin(), loop->vars.end()));
+  return clears ? store->view.storage : nullptr;
+}
+
+Stmt fold(const Stmt& body) {
+  Stmts stmts = statements(body);
+  for (auto stmt = stmts.begin(); stmt != stmts.end(); ++stmt) {
+    const Storage sums = cleared_fragment(*stmt);
+    if (!sums) continue;
+    const auto next = std::find_if(stmt + 1, stmts.end(), [&](const Stmt& later) {
+      return touches(later, sums) || can_leave(later);
+    });
+    const Gemm* gemm = next == stmts.end() ? nullptr : next->as<Gemm>();
+    if (!gemm || gemm->op != Op::TileWgmma || gemm->c.view.storage != sums ||
+        gemm->a.view.storage == sums || !is_pure(gemm->clear) ||
+        !equal(gemm->c.extents, sums->shape))
+      continue;
+    Gemm clearing = *gemm;
+    clearing.clear = boolean(true);
+    *next = next->with(clearing);
+    *stmt = seq({});
+  }
+  return seq(stmts);
+}
+
+}  // namespace
+
+void fold_clears(Module& module, const PassContext& /*context*/) {
+  Site::rewrite_kernels(module, [](const Stmt& kernel, Site&) {
+    return rewrite(kernel, [](const Stmt& stmt) { return stmt.as<Seq>() ? fold(stmt) : stmt; });
+  });
+}
+
+}  // namespace tirc::passes
