@@ -7,6 +7,7 @@
 #include "codegen/toolkit/binaries.h"
 #include "codegen/toolkit/files.h"
 #include "compiler/config.h"
+#include "compiler/outputs.h"
 #include "compiler/stages.h"
 #include "compiler/threads.h"
 #include "ir/printer.h"
@@ -157,6 +158,11 @@ void package(const Options& options, const Toolkit& toolkit, const std::vector<B
 
 std::optional<Compilation> compile_or_throw(const Options& options, Diagnostics& diagnostics) {
   const std::optional<Toolkit> toolkit = find_toolkit(options);
+  if (is_stream(options.input) && (options.targets.size() > 1 || !options.axes.empty()))
+    toolkit::fail(
+        fmt::format("'{}' can be read only once, but each architecture and member reads the "
+                    "source; save it to a file",
+                    options.input));
   const std::vector<Member> members = find_members(options);
   std::vector<Build> builds = plan_builds(options, members);
   const auto run_build = [&](size_t index) {

@@ -14,7 +14,8 @@ class Examples(Installed):
 
     def test_decoder(self):
         self.build("decoder", "-DTIRC_SIMULATOR=ON", "-DCMAKE_CUDA_ARCHITECTURES=90")
-        self.assertRegex(self.run_command("build/app", "1", "150"), r"150 tokens: relative error 0.00\d+ in the first 150")
+        self.assertRegex(self.run_command("build/app", "1", "150"),
+                         r"150 tokens: relative error 0.00\d+ in the first 150")
 
     def test_driver_api(self):
         self.build("driver_api", f"-DCUDA_cuda_driver_LIBRARY={os.environ['TIRC_TEST_DRIVER']}")

@@ -288,7 +288,7 @@ std::vector<compiler::Limit> parse_limits(const Words& words) {
   std::vector<compiler::Limit> limits;
   for (const auto& [key, text] : split_assignments<runner::Assignment>("--limit", words)) {
     check_choice("--limit", key, limit_names());
-    limits.push_back({key, parse_count("--limit " + key, text, 0)});
+    limits.push_back({key, parse_count("--limit " + key, text, key == "num_sms" ? 1 : 0)});
   }
   return limits;
 }
@@ -325,6 +325,8 @@ void settle_picture(const Flags& flags, Command& command) {
   options.emit = compiler::Emit::Layout;
   if (options.drawn_buffer.empty()) misuse("name a fragment or a shared tile with --buffer");
   if (command.output.empty()) command.output = "-";
+  if (!compiler::is_stream(command.output) && toolkit::suffix_of(command.output) != ".svg")
+    misuse(fmt::format("the picture is SVG, so '{}' must end in .svg", command.output));
   if (flags.architectures.empty()) options.targets = {compiler::newest(options.targets)};
   if (options.targets.size() > 1) misuse("a picture shows one architecture; give --arch just one");
 }
@@ -463,29 +465,51 @@ const VerbRow& take_verb(Words& words) {
   return kVerbs[0];
 }
 
-[[noreturn]] void refuse_option(const CLI::App& app, const std::string& word) {
-  Words known;
+std::string name_of(const VerbRow& row) {
+  return row.word.empty() ? "tirc" : fmt::format("tirc {}", row.word);
+}
+
+Words option_names(Verb verb) {
+  CLI::App app;
+  Command command;
+  command.verb = verb;
+  Flags flags;
+  Declarer(app, command, flags).declare();
+  Words names;
   for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_snames()) names.push_back("-" + name);
     for (const std::string& name : option->get_lnames()) {
       const bool has_one_dash = std::ranges::count(kOneDashFlags, "-" + name) > 0;
-      known.push_back((has_one_dash ? "-" : "--") + name);
+      names.push_back((has_one_dash ? "-" : "--") + name);
     }
   }
-  const std::string name = word.substr(0, word.find('='));
+  return names;
+}
+
+[[noreturn]] void refuse_option(const VerbRow& row, const std::string& word) {
+  std::string name = word.substr(0, word.find('='));
+  if (std::ranges::count(kOneDashFlags, name.substr(1)) > 0) name.erase(0, 1);
+  for (const VerbRow& other : kVerbs) {
+    if (std::ranges::count(option_names(other.verb), name) > 0)
+      misuse(fmt::format("{} is an option of '{}', but not of '{}'", name,
+                         other.word.empty() ? "tirc FILE" : name_of(other),
+                         row.word.empty() ? "tirc FILE" : name_of(row)));
+  }
   misuse(fmt::format("unknown option '{}'{}", name,
-                     name.size() > 2 ? trace::suggestion(name, known) : ""));
+                     name.size() > 2 ? trace::suggestion(name, option_names(row.verb)) : ""));
 }
 
 [[noreturn]] void refuse_command(const std::string& word) {
   Words known;
   for (const VerbRow& row : kVerbs) known.emplace_back(row.word);
+  if (std::ranges::count(known, word) > 0) misuse(fmt::format("'{}' must come first", word));
   misuse(fmt::format("unknown command '{}'{}", word, trace::suggestion(word, known)));
 }
 
-void refuse_extras(const CLI::App& app, const std::string& input) {
+void refuse_extras(const VerbRow& row, const CLI::App& app, const std::string& input) {
   const Words extras = app.remaining();
   for (const std::string& extra : extras)
-    if (extra.starts_with('-') && extra != "--") refuse_option(app, extra);
+    if (extra.starts_with('-') && extra != "--") refuse_option(row, extra);
   for (const std::string& extra : extras) {
     if (extra == "--") continue;
     if (toolkit::suffix_of(input).empty()) refuse_command(input);
@@ -498,7 +522,7 @@ void refuse_extras(const CLI::App& app, const std::string& input) {
 bool parse_command_line(int argc, const char* const* argv, Command& command) {
   Words words(argv + 1, argv + argc);
   const VerbRow& row = take_verb(words);
-  CLI::App app(row.summary, row.word.empty() ? "tirc" : fmt::format("tirc {}", row.word));
+  CLI::App app(row.summary, name_of(row));
   app.footer(row.footer)->allow_extras();
   command.verb = row.verb;
   Flags flags;
@@ -515,7 +539,7 @@ bool parse_command_line(int argc, const char* const* argv, Command& command) {
     misuse(error.what());
   }
   settle_messages(flags, command.messages);
-  refuse_extras(app, command.options.input);
+  refuse_extras(row, app, command.options.input);
   settle(flags, command);
   if (command.verb == Verb::Tune) check_tuning_step(app, command);
   return true;

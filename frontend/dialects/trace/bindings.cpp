@@ -22,7 +22,16 @@ Value Bindings::evaluate(const std::string& text, const std::string& origin) {
     if (text.find(fallback.first + ".") != std::string::npos &&
         !scope_->find(session_, fallback.first))
       extra.push_back(fallback);
-  return session_.evaluate_text(*scope_, text, origin, extra);
+  try {
+    return session_.evaluate_text(*scope_, text, origin, extra);
+  } catch (eval::PythonError& error) {
+    // The shell has taken the quotes off a string.
+    const Location& place = error.diagnostic.location;
+    if (session_.is_error(error, "NameError") && place.file && place.file->path == origin)
+      error.diagnostic.notes.push_back(
+          {{}, R"(a string needs quotes that the shell leaves, as in 'dtype="float16"')"});
+    throw;
+  }
 }
 
 bool Bindings::has(const std::string& name) const { return items_.contains(name); }
