@@ -78,7 +78,7 @@ def through_local_array(b: Builder) -> None:
     at = b.rng.choice([lane, f"({lane} + thread) % {run}"])
     loop = f"for {lane} in T.{b.rng.choice(['serial', 'unroll'])}({run}):"
     with b.inside(loop, f"for thread, {lane} in T.parallel{shape}:"), masked(b, test):
-        b.emit(f"{local}[{at}] += {term}", f"{local}[thread, {at}] += {term}")
+        b.emit(f"{local}[{at}] += {term}", f"{local}[thread, {at}] = {local}[thread, {at}] + ({term})")
     if b.threads % 32 == 0 and b.chance(0.5):
         distance = b.rng.randrange(1, 32)
         b.emit(
