@@ -14,10 +14,10 @@ class TileSeparator {
 
   Stmt run(const Stmt& kernel) {
     Stmt result = separate(kernel, false);
-    if (stray_ || spans_ < 2 || fresh_.empty()) return kernel;
+    if (stray_ || spans_ < 2 || !separated_) return kernel;
     const bool still_used = touches(result, tile_);
     return rewrite(result, [&](const Stmt& stmt) {
-      return stmt.same_as(allocation_) ? seq({still_used ? stmt : Stmt(), seq(fresh_)}) : stmt;
+      return stmt.same_as(allocation_) && !still_used ? seq({}) : stmt;
     });
   }
 
@@ -32,8 +32,13 @@ class TileSeparator {
     for (Stmt& stmt : stmts) {
       if (fills(stmt)) {
         ++spans_;
-        current = pipelined && stmt.as<Copy>()->source.view.space() == Space::Global ? fresh_tile()
-                                                                                     : tile_;
+        current = tile_;
+        if (pipelined && stmt.as<Copy>()->source.view.space() == Space::Global) {
+          // Allocated here, it needs no more memory than the old tile unless it is fetched ahead.
+          const Stmt fresh = fresh_tile();
+          current = fresh.as<Allocate>()->storage;
+          stmt = seq({fresh, stmt});
+        }
       } else if (current) {
         stray_ = stray_ || contains(stmt, [&](const Stmt& each) { return fills(each); });
       } else {
@@ -51,17 +56,17 @@ class TileSeparator {
     return seq(stmts);
   }
 
-  Storage fresh_tile() {
+  Stmt fresh_tile() {
     Allocate allocate = *allocation_.as<Allocate>();
     allocate.storage =
         make_storage(tile_->name, tile_->space, tile_->type, tile_->shape, tile_->location);
-    fresh_.push_back(allocation_.with(allocate));
-    return allocate.storage;
+    separated_ = true;
+    return allocation_.with(allocate);
   }
 
   const Stmt allocation_;
   const Storage tile_;
-  Stmts fresh_;
+  bool separated_ = false;
   int spans_ = 0;
   bool stray_ = false;
 };

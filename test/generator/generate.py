@@ -29,7 +29,7 @@ KINDS = {
 }
 SETTINGS = [(arch, level) for level in ("-O3", "-O0") for arch in ("sm_90a", "sm_80")]
 ROTATION = SETTINGS + SETTINGS[:2] + SETTINGS[:1] * 3  # Most passes run at -O3 alone, and some on sm_90a alone.
-TOO_LARGE = re.compile(r"error: .*bytes of shared memory")
+TOO_LARGE = re.compile(r"bytes of shared memory|note: '.*' takes \d+ bytes")
 
 
 @dataclass
