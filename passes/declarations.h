@@ -129,6 +129,8 @@ PassFunction overlap_launches;
 PassFunction plan_shared_memory;
 // Orders conflicting accesses to shared memory with barriers and proxy fences.
 PassFunction insert_barriers;
+// Computes in int64 the indices along a global extent that may not fit int32.
+PassFunction widen_indices;
 // Turns every access in a kernel into one physical offset, 32-bit where the storage is small
 // enough.
 PassFunction flatten_storage;

@@ -35,6 +35,7 @@ constexpr Pass kPipeline[] = {
     {"inline-indices", inline_indices},
     {"find-thread-sets", find_thread_sets},
     {"add-fast-variants", add_fast_variants, kOptional},
+    {"widen-indices", widen_indices},
     {"simplify", simplify},
     {"await-own-barriers", await_own_barriers},
     {"issue-asynchronous-work", issue_asynchronous_work},

@@ -6,59 +6,10 @@
 #include "frontend/dialects/trace/text_like.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
-#include "ir/builder.h"
+#include "ir/wide_indices.h"
 
 namespace tirc::tilelang {
 namespace {
-
-// Does the arithmetic of every index in int64, from its leaves up.
-class IndexWidener final : public ir::Mutator {
- public:
-  ir::Expr mutate_expr(const ir::Expr& expr) override {
-    ir::Expr result = Mutator::mutate_expr(expr);
-    if (const auto* load = result.as<ir::Load>())
-      return ir::load(load->view, widened(load->view, load->indices));
-    if (const auto* address = result.as<ir::Address>())
-      return ir::address(address->view, widened(address->view, address->indices));
-    return result;
-  }
-
-  ir::Stmt mutate_stmt(const ir::Stmt& stmt) override {
-    ir::Stmt result = Mutator::mutate_stmt(stmt);
-    if (const auto* let = result.as<ir::Let>();
-        let && let->value.type() == ir::kInt32 && ir::is_pure(let->value))
-      if (const ir::Expr wide = widened(let->value); !is_larger_than(wide, kLargestInlined))
-        named_[let->var.id()] = wide;
-    if (const auto* store = result.as<ir::Store>())
-      return stmt.with(ir::Store{store->view, widened(store->view, store->indices), store->value});
-    if (!result.as<ir::Copy>()) return result;
-    ir::Copy copy = *result.as<ir::Copy>();
-    for (ir::Region* region : {&copy.source, &copy.destination})
-      region->origin = widened(region->view, region->origin);
-    return stmt.with(copy);
-  }
-
- private:
-  static constexpr int kLargestInlined = 200;
-
-  ir::Expr widened(const ir::Expr& index) const {
-    using enum ir::Op;
-    if (const auto* variable = index.as<ir::Variable>(); variable && named_.contains(variable->id))
-      return named_.at(variable->id);
-    for (const ir::Op op : {Add, Sub, Mul, Div, Mod, FloorDiv, FloorMod, Min, Max, Shl, Shr})
-      if (const ir::Call* call = ir::as_call(index, op); call && index.type().is_signed())
-        return ir::call(op, {widened(call->args[0]), widened(call->args[1])});
-    return ir::cast(ir::kInt64, index);
-  }
-
-  ir::Exprs widened(const ir::View& view, ir::Exprs indices) const {
-    if (view.space() == ir::Space::Global)
-      for (ir::Expr& index : indices) index = widened(index);
-    return indices;
-  }
-
-  ir::Substitution named_;
-};
 
 class Key final : public TextLike {
  public:
@@ -111,7 +62,7 @@ void CompileOptions::include(const CompileOptions& other) {
 void CompileOptions::apply_to(ir::Function& function) const {
   function.options.fast_math |= fast_math;
   function.options.guard_bounds &= !no_bounds_guards;
-  if (wide_indices) function.body = IndexWidener().mutate_stmt(function.body);
+  if (wide_indices) function.body = ir::with_wide_indices(function.body);
 }
 
 Value pass_config_keys() {

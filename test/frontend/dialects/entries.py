@@ -120,7 +120,8 @@ def picks_one(fancy=False):
 
 # RUN: tirc-opt %s --entry configured | FileCheck %s --check-prefix=CONFIGURED
 # CONFIGURED: @host(fast_math=True, guard_bounds=False)
-# CONFIGURED: A[cast(int64, bx) * int64(1073741824)] = 1
+# CONFIGURED: [[START:start_[0-9]+]]: int64 = cast(int64, bx) * int64(1073741824)
+# CONFIGURED: A{{\[}}[[START]]] = 1
 @tilelang.jit(
     pass_configs={
         tilelang.PassConfigKey.TL_DISABLE_SAFE_MEMORY_ACCESS.value: True,
