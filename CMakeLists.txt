@@ -19,7 +19,9 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 include(cmake/package/TircKernels.cmake)
+set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON) # A parent project gets CUDA::, as from find_package(tirc).
 _tirc_find_toolkit(problem)
+unset(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL)
 if(problem)
   message(FATAL_ERROR "${problem}")
 endif()

@@ -90,7 +90,8 @@ class CMake(Installed):
             include(FetchContent)
             FetchContent_Declare(tirc SOURCE_DIR "{ROOT}")
             FetchContent_MakeAvailable(tirc)
-            tirc_add_library(kernels SOURCE "{SCALE}" DEFINES N=8 SIMULATOR)""")
+            tirc_add_library(kernels SOURCE "{SCALE}" DEFINES N=8 SIMULATOR)
+            target_link_libraries(kernels PRIVATE CUDA::cudart_static)""")
         self.run_command("cmake", "-B", "build", "-G", "Ninja", "-DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON",
                          "-DCMAKE_DISABLE_FIND_PACKAGE_Python3=ON")
         commands = self.run_command("ninja", "-C", "build", "-t", "commands", "kernels")
