@@ -37,17 +37,23 @@ Direction weigh(const Parallel& loop, int dim, Site& site) {
   return direction;
 }
 
-bool is_reduced(const Parallel& loop, int dim, const Site& site) {
-  return touches(loop.body, Space::Fragment) && contains(site.kernel(), [&](const Stmt& stmt) {
-           const auto* reduce = stmt.as<Reduce>();
-           return reduce && reduce->dim == dim && equal(reduce->source.extents, loop.extents);
-         });
+// Whether the kernel reduces a tile of this shape along `dim`, extents of 1 aside.
+bool is_reduced(const Shape& shape, int dim, const Stmt& kernel) {
+  const auto outline = [](const Shape& extents, int along) {
+    return Shape{element_count(Shape(extents.begin(), extents.begin() + along)), extents[along],
+                 element_count(extents)};
+  };
+  return contains(kernel, [&](const Stmt& stmt) {
+    const auto* reduce = stmt.as<Reduce>();
+    return reduce && outline(*as_ints(reduce->source.extents), reduce->dim) == outline(shape, dim);
+  });
 }
 
-// A line is reduced sooner by few threads. They must still read whole lines of the cache, and hold
-// little of any fragment that is as long as the line.
+// A short line is reduced sooner by few threads. They must still read whole lines of the cache, and
+// hold little of any fragment that is as long as the line. 0 for a long one.
 int lanes_for_line(int64_t length, int run_bytes) {
   constexpr int64_t kCacheLineBytes = 128, kFewestLanes = 8, kLongestShare = 32;
+  if (length > kLongestShare * kWarpSize) return 0;
   return std::max({kCacheLineBytes / run_bytes, kFewestLanes, length / kLongestShare});
 }
 
@@ -67,10 +73,10 @@ Layout free_layout(const Parallel& loop, bool vectorize, Site& site) {
   }
   int run = vectorize ? best.run : 1;
   while (run > 1 && element_count(shape) < int64_t{run} * site.thread_count()) run /= 2;
+  const bool reduced = vectorize && !shape.empty() && touches(loop.body, Space::Fragment) &&
+                       is_reduced(shape, best_dim, site.kernel());
   return coalesced_layout(shape, site.thread_count(), best_dim, run,
-                          vectorize && is_reduced(loop, best_dim, site)
-                              ? lanes_for_line(shape[best_dim], run * best.widest_element)
-                              : 0);
+                          reduced ? lanes_for_line(shape[best_dim], run * best.widest_element) : 0);
 }
 
 }  // namespace tirc::passes
