@@ -139,6 +139,8 @@ PassFunction cheapen_division;
 
 // host/
 
+// Names the value of each host variable just before the device code that reads it.
+PassFunction capture_host_variables;
 // Moves each Kernel into a DeviceFunction and leaves a Launch.
 PassFunction split_host_device;
 

@@ -13,6 +13,7 @@ constexpr Pass kPipeline[] = {
 
     // Scheduled TVMScript becomes kernels whose storages are as small as they can be.
     {"auto-bind", auto_bind},
+    {"capture-host-variables", capture_host_variables},
     {"unify-thread-bindings", unify_thread_bindings},
     {"lower-cross-thread-reductions", lower_cross_thread_reductions},
     {"place-allocations", place_allocations},

@@ -32,7 +32,40 @@ class RunBuilder : FunctionBuilder {
 
  private:
   void lower(const Steps& steps) {
-    for (const Step& step : steps) std::visit([&](const auto& each) { lower(each); }, step.action);
+    const size_t outer = variables_.size();
+    for (const Step& step : steps) {
+      read_variables();
+      std::visit([&](const auto& each) { lower(each); }, step.action);
+    }
+    variables_.resize(outer);
+  }
+
+  void read_variables() {
+    for (const auto& [var, memory] : variables_)
+      bind(var, CreateLoad(scalar_type(var.type()), memory));
+  }
+
+  void lower(const Variable& variable) {
+    CreateStore(getInt64(0), variables_.emplace_back(variable.var, allocate_words(1)).second);
+  }
+
+  void lower(const Assignment& assignment) {
+    for (const auto& [var, memory] : variables_)
+      if (var.same_as(assignment.var)) CreateStore(emit(assignment.value), memory);
+  }
+
+  void lower(const Repetition& loop) {
+    llvm::BasicBlock* test = make_block("test");
+    llvm::BasicBlock* body = make_block("body");
+    llvm::BasicBlock* after = make_block("after");
+    CreateBr(test);
+    SetInsertPoint(test);
+    read_variables();
+    CreateCondBr(emit(loop.condition), body, after);
+    SetInsertPoint(body);
+    lower(loop.steps);
+    CreateBr(test);
+    SetInsertPoint(after);
   }
 
   void lower(const ir::Let& let) { bind(let.var, emit(let.value)); }
@@ -163,7 +196,8 @@ class RunBuilder : FunctionBuilder {
   }
 
   const Plan& plan_;
-  std::unordered_map<uint64_t, Value*> addresses_;  // By storage.
+  std::unordered_map<uint64_t, Value*> addresses_;     // By storage.
+  std::vector<std::pair<ir::Var, Value*>> variables_;  // In scope, each with its memory.
   Value* launch_ = nullptr;
   Value* tensor_map_ = nullptr;
 };

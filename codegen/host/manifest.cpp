@@ -6,6 +6,7 @@
 
 #include "codegen/host/host.h"
 #include "codegen/host/signature.h"
+#include "ir/builder.h"
 #include "tirc/abi.h"
 
 namespace tirc::codegen {
@@ -157,6 +158,22 @@ class ManifestWriter {
     field("name", define(let.var.id(), let.var.name()));
     field("type", let.var.type().name());
     field("value", let.value);
+  }
+
+  void write_fields(const Variable& variable) {
+    write_fields(ir::Let{variable.var, ir::constant(variable.var.type(), 0)});
+  }
+
+  void write_fields(const Assignment& assignment) {
+    field("step", "set");
+    field("name", names_.at(assignment.var.id()));
+    field("value", assignment.value);
+  }
+
+  void write_fields(const Repetition& loop) {
+    field("step", "while");
+    field("condition", loop.condition);
+    field("steps", loop.steps);
   }
 
   void write_fields(const ir::Assert& assertion) {

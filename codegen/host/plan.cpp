@@ -77,8 +77,17 @@ class Planner {
 
   void lower(const Stmt& stmt, Steps& steps) {
     if (const auto* let = stmt.as<Let>()) {
-      steps.push_back({Let{let->var, scalar(let->value)}});
-      values_[let->var.id()] = substitute(let->value, values_);
+      const Expr value = scalar(let->value), formula = substitute(value, values_);
+      steps.push_back({Let{let->var, value}});
+      if (is_pure(let->value))
+        values_[let->var.id()] = formula;
+      else
+        changing_.push_back(let->var);
+    } else if (const auto* store = stmt.as<Store>();
+               store && variables_.contains(store->view.storage->id)) {
+      steps.push_back({Assignment{variables_.at(store->view.storage->id), scalar(store->value)}});
+    } else if (const auto* repeat = stmt.as<While>()) {
+      steps.push_back({Repetition{scalar(repeat->condition), lower_body(repeat->body)}});
     } else if (const auto* assertion = stmt.as<Assert>()) {
       steps.push_back({Assert{scalar(assertion->condition), assertion->message}});
     } else if (const Call* assumption = as_call(stmt, Op::Assume)) {
@@ -90,12 +99,13 @@ class Planner {
       steps.push_back({Branch{scalar(branch->condition), lower_body(branch->then_body),
                               lower_body(branch->else_body)}});
     } else if (const auto* loop = stmt.as<For>()) {
-      loop_vars_.push_back(loop->var);
+      changing_.push_back(loop->var);
       steps.push_back({Loop{loop->var, scalar(loop->extent), lower_body(loop->body)}});
-      loop_vars_.pop_back();
     } else if (const auto* allocate = stmt.as<Allocate>()) {
       if (allocate->byte_offset)
         all_of_memory_.insert(allocate->storage->id);
+      else if (is_variable(*allocate->storage))
+        steps.push_back({variable(*allocate->storage)});
       else
         steps.push_back({temporary(*allocate)});
     } else if (const auto* map = stmt.as<MakeTensorMap>()) {
@@ -107,7 +117,21 @@ class Planner {
     }
   }
 
-  Expr scalar(const Expr& expr) const {
+  static bool is_variable(const StorageFields& storage) {
+    return storage.space == Space::Local &&
+           element_count(as_ints(storage.shape).value_or(Shape{0})) == 1;
+  }
+
+  host::Variable variable(const StorageFields& storage) {
+    return {variables_[storage.id] = changing_.emplace_back(storage.name, storage.type)};
+  }
+
+  Expr scalar(const Expr& written) const {
+    Expr expr = rewrite(written, [&](const Expr& part) -> Expr {
+      const auto found =
+          part.as<Load>() ? variables_.find(part.as<Load>()->view.storage->id) : variables_.end();
+      return found == variables_.end() ? part : found->second;
+    });
     require_host_scalar(expr, location_);
     return expr;
   }
@@ -136,12 +160,13 @@ class Planner {
     }
     Expr bytes = int64(storage->type.bytes() * allocate.versions);
     for (const Expr& extent : storage->shape) bytes = bytes * maximum(size(extent), 0);
-    for (const Var& var : loop_vars_) {
+    for (const Var& var : changing_) {
       if (!uses(bytes, var)) continue;
-      throw CompileError(location_,
-                         fmt::format("the size of '{}' depends on the loop variable '{}'; allocate "
-                                     "its largest size outside the loop",
-                                     storage->name, var.name()));
+      throw CompileError(
+          location_,
+          fmt::format("the size of '{}' depends on '{}', which changes during the call; allocate "
+                      "its largest size",
+                      storage->name, var.name()));
     }
     const Expr offset =
         ceildiv(plan_.workspace_bytes, TIRC_TEMPORARY_ALIGNMENT) * TIRC_TEMPORARY_ALIGNMENT;
@@ -194,10 +219,11 @@ class Planner {
 
   const Module& module_;
   Plan plan_;
-  Location location_;    // Of the statement being lowered.
-  Substitution values_;  // Of the Lets, in terms of parameters and loop variables.
-  std::vector<Var> loop_vars_;
-  std::set<uint64_t> all_of_memory_;  // Storages that start at address 0.
+  Location location_;          // Of the statement being lowered.
+  Substitution values_;        // Of the Lets, in terms of parameters and loop variables.
+  std::vector<Var> changing_;  // Loop variables, Variables, and the Lets that read those.
+  std::unordered_map<uint64_t, Var> variables_;  // By storage.
+  std::set<uint64_t> all_of_memory_;             // Storages that start at address 0.
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 namespace tirc::codegen::host {
 
 // Expressions below are scalar and pure. Those that measure memory or a grid are int64 throughout,
-// so that they do not overflow, and name no Let.
+// so that they do not overflow, and name no Let but those that depend on a Variable.
 
 // Into a tensor parameter or a temporary.
 struct Pointer {
@@ -29,6 +29,21 @@ struct Branch {
 struct Loop {
   ir::Var var;
   ir::Expr extent;
+  Steps steps;
+};
+
+// Starts as zero.
+struct Variable {
+  ir::Var var;
+};
+
+struct Assignment {
+  ir::Var var;
+  ir::Expr value;
+};
+
+struct Repetition {
+  ir::Expr condition;
   Steps steps;
 };
 
@@ -62,7 +77,9 @@ struct Launch {
 };
 
 struct Step {
-  std::variant<ir::Let, ir::Assert, Branch, Loop, Temporary, TensorMap, Launch> action;
+  std::variant<ir::Let, ir::Assert, Variable, Assignment, Branch, Loop, Repetition, Temporary,
+               TensorMap, Launch>
+      action;
 };
 
 struct Kernel {

@@ -61,7 +61,7 @@ class Call {
 
  private:
   void perform(const std::string& kind, const Json& step) {
-    if (kind == "let") {
+    if (kind == "let" || kind == "set") {
       values_[step["name"]] = evaluate(step["value"]);
     } else if (kind == "assert") {
       if (evaluate(step["condition"]) == 0) throw std::runtime_error(step["message"]);
@@ -72,6 +72,8 @@ class Call {
         values_[step["name"]] = i;
         perform_all(step["steps"]);
       }
+    } else if (kind == "while") {
+      while (evaluate(step["condition"]) != 0) perform_all(step["steps"]);
     } else if (kind == "temporary") {
       values_[step["name"]] = workspace_ + evaluate(step["offset"]);
     } else if (kind == "tensor_map") {

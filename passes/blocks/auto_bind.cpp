@@ -146,14 +146,53 @@ bool is_thread_state(const Stmt& stmt) {
                   : stmt.as<Let>() && has_own_access(stmt);
 }
 
+// Whether `stmt` uses what `definition` names or allocates.
+bool needs(const Stmt& stmt, const Stmt& definition) {
+  if (const auto* allocate = definition.as<Allocate>()) return mentions(stmt, allocate->storage);
+  const auto* let = definition.as<Let>();
+  return let && contains_expr(stmt, [&](const Expr& expr) { return expr.same_as(let->var); });
+}
+
+// Gives one thread the statements from the first that makes such a state to the last that needs it.
+Stmt with_state_in_one_thread(Stmts stmts) {
+  const auto first = std::find_if(stmts.begin(), stmts.end(), is_thread_state);
+  auto end = first + 1;
+  Stmts temporaries, inside;
+  for (auto each = first; each != end; ++each) {
+    const bool is_temporary =
+        each->as<Allocate>() && !is_thread_state(*each) &&
+        std::none_of(inside.begin(), inside.end(), [](const Stmt& stmt) { return stmt.as<Let>(); });
+    (is_temporary ? temporaries : inside).push_back(*each);
+    for (auto later = end; !is_temporary && later != stmts.end(); ++later)
+      if (needs(*later, *each)) end = later + 1;
+  }
+  return seq({seq({stmts.begin(), first}), seq(temporaries), in_one_thread(seq(inside)),
+              seq({end, stmts.end()})});
+}
+
+// A block's buffer that no thread was given needs no other scope than "global".
+Stmt with_global_buffers(Stmt body) {
+  for (const Stmt& stmt : statements(body))
+    if (const auto* allocate = stmt.as<Allocate>();
+        allocate && allocate->compactable && is_thread_state(stmt))
+      body = move_to_space(body, allocate->storage, Space::Global);
+  return body;
+}
+
 Stmt bind(const Stmt& stmt, Site& site) {
   if (is_device_code(stmt) || !touches(stmt, Space::Global)) return stmt;
   if (contains(stmt, [](const Stmt& each) { return is_device_code(each); })) return {};
   if (stmt.as<For>())
     if (Stmt threads = spread(stmt, site)) return threads;
-  const Stmts stmts = statements(stmt);
-  if (std::any_of(stmts.begin(), stmts.end(), is_thread_state) || has_own_access(stmt))
-    return in_one_thread(stmt);
+  if (stmt.as<Seq>()) {
+    Stmt body = with_global_buffers(stmt);
+    for (Stmts stmts = statements(body); std::any_of(stmts.begin(), stmts.end(), is_thread_state);
+         stmts = statements(body))
+      body = with_state_in_one_thread(stmts);
+    return site.rewrite_inside(body,
+                               [](const Stmt& each, Site& inside) { return bind(each, inside); });
+  }
+  if (has_own_access(stmt)) return in_one_thread(stmt);
   // The host runs a loop only if that leaves the GPU some inner loop to spread.
   const auto* loop = stmt.as<For>();
   const bool stays =

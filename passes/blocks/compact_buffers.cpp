@@ -70,8 +70,9 @@ class Rebaser : public Mutator {
     const auto* allocate = original.as<Allocate>();
     if (!allocate || !allocate->compactable) return stmt;
     const auto found = compacted_.find(allocate->storage->id);
-    return stmt.with(
-        Allocate{found == compacted_.end() ? allocate->storage : found->second.view.storage});
+    return stmt.with(Allocate{
+        .storage = found == compacted_.end() ? allocate->storage : found->second.view.storage,
+        .alignment = allocate->alignment});
   }
 
  private:

@@ -49,10 +49,7 @@ class Injector {
       if (repeated && access.writes && !cooperates && inner_.contains(access.view.storage->id))
         expanded_.insert(access.view.storage->id);
     });
-    for_each_body(stmt, [&](const Stmt& body) {
-      propagate(body, repeated);
-      repeated = repeated || (body.as<Let>() && varies(body));
-    });
+    for_each_body(stmt, [&](const Stmt& body) { propagate(body, repeated); });
   }
 
   static bool is_indivisible(const Stmt& stmt) {
@@ -68,12 +65,20 @@ class Injector {
   Stmt inject(const Stmt& body) const {
     Stmts stmts = statements(body);
     for (auto each = stmts.begin(); each != stmts.end(); ++each) {
-      if (each->as<Let>() && varies(*each))
-        return seq({seq({stmts.begin(), each}), repeat(seq({each, stmts.end()}))});
-      if (varies(*each) || (is_indivisible(*each) && varies_inside(*each)))
+      if (const auto* let = each->as<Let>(); let && varies(*each)) {
+        const View values =
+            whole(make_storage(let->var.name(), Space::Local, let->var.type().element(),
+                               {int32(count_), int32(let->var.type().lanes)}, each->location()));
+        const Exprs own = {loop_.var, int32(0)};
+        for (auto later = each + 1; later != stmts.end(); ++later)
+          *later = substitute(*later, {{let->var.id(), load(values, own, let->var.type().lanes)}});
+        *each = seq({each->with(Allocate{values.storage}),
+                     repeat(each->with(Store{values, own, let->value}))});
+      } else if (varies(*each) || (is_indivisible(*each) && varies_inside(*each))) {
         *each = repeat(*each);
-      else
+      } else {
         *each = map_bodies(*each, [&](const Stmt& inner) { return inject(inner); });
+      }
     }
     return seq(stmts);
   }

@@ -234,10 +234,15 @@ class ReductionLowerer {
 };
 
 bool reduces_across_threads(const Stmt& stmt, const Kernel& kernel) {
-  const auto is_reduced = [&](const Var& var) { return any_uses(stmt.as<Block>()->reduced, var); };
-  return stmt.as<Block>() &&
-         (std::any_of(kernel.thread_vars.begin(), kernel.thread_vars.end(), is_reduced) ||
-          std::any_of(kernel.block_vars.begin(), kernel.block_vars.end(), is_reduced));
+  const auto* block = stmt.as<Block>();
+  const auto is_reduced = [&](const Var& var) { return any_uses(block->reduced, var); };
+  if (!block || (std::none_of(kernel.thread_vars.begin(), kernel.thread_vars.end(), is_reduced) &&
+                 std::none_of(kernel.block_vars.begin(), kernel.block_vars.end(), is_reduced)))
+    return false;
+  // Without T.init, a block that keeps to registers gathers one thread's part.
+  return calls(stmt, Op::ReductionStart) || any_access(stmt, [](const Access& access) {
+           return access.writes && access.view.space() != Space::Local;
+         });
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "ir/printer.h"
 #include "passes/blocks/common.h"
@@ -35,15 +37,53 @@ Stmt localize_temporaries(const Stmt& nest) {
   });
 }
 
+// Runs `body` only where `runs` holds, but takes every thread to its barriers. So all of them
+// compute the names that use nothing in `varying`, which may be what leads them there.
+Stmt in_some_threads(const Stmt& body, const Expr& runs, IdSet varying) {
+  const auto meets = [](const Stmt& stmt) {
+    return calls(stmt, Op::SyncThreads) || contains_a<AllReduce>(stmt);
+  };
+  if (!meets(body)) return when(runs, body);
+  Stmts stmts = statements(body);
+  for (Stmt& stmt : stmts) {
+    if (stmt.as<AllReduce>())
+      throw CompileError(stmt.location(),
+                         "T.tvm_thread_allreduce needs constant extents of threads");
+    const auto* let = stmt.as<Let>();
+    if (let &&
+        (uses_any(let->value, varying) || has_effect(let->value) || touches(stmt, Space::Local))) {
+      varying.insert(let->var.id());
+      stmt = stmt.with(Let{let->var, if_then_else(runs, let->value, constant(let->var.type(), 0))});
+    } else if (meets(stmt)) {
+      bool is_same = true;
+      for_each_expr(stmt, [&](const Expr& expr) { is_same &= !uses_any(expr, varying); });
+      for_each_own_access(
+          stmt, [&](const Access& access) { is_same &= access.view.space() != Space::Local; });
+      if (!is_same)
+        throw CompileError(stmt.location(),
+                           "where an extent of threads is not constant, the way to a barrier "
+                           "cannot depend on a thread's own values");
+      stmt = map_bodies(stmt,
+                        [&](const Stmt& inner) { return in_some_threads(inner, runs, varying); });
+    } else if (!let && !stmt.as<Allocate>()) {
+      stmt = when(runs, stmt);
+    }
+  }
+  return seq(stmts);
+}
+
 class Unifier {
  public:
-  Unifier(const Stmt& nest, Analyzer& analyzer) : nest_(nest), analyzer_(analyzer) {}
+  Unifier(const Stmt& nest, Analyzer& analyzer, const PassContext& context)
+      : nest_(nest), analyzer_(analyzer), context_(context) {}
 
   Stmt run() {
     const IdSet inside = defined_vars(nest_);
     visit(nest_, [&](const Stmt& stmt) {
       if (axis_of(stmt) >= 0) record(stmt, inside);
     });
+    // Tensor cores imply the lanes of a warp.
+    if (!axes_[kAxes].first_loop && calls(nest_, Op::Mma)) axes_[kAxes].extent = int32(kWarpSize);
     Kernel kernel;
     for (int axis = 0; axis < 2 * kAxes; ++axis) {
       if (!is_needed(axis)) continue;
@@ -52,12 +92,13 @@ class Unifier {
       if (axis < kAxes)
         kernel.grid.push_back(axes_[axis].extent);
       else
-        kernel.threads.push_back(thread_count(axes_[axis]));
+        kernel.threads.push_back(largest_value(axes_[axis].extent));
     }
+    const Stmt check = limit_threads(kernel.threads);
     const Stmt nest = localize_temporaries(nest_);
     const Stmt body = unbind(nest, 0);
     kernel.body = accumulates_unbound_ ? unbind(nest, 0) : body;
-    return nest_.with(kernel);
+    return seq({check, nest_.with(kernel)});
   }
 
  private:
@@ -78,11 +119,13 @@ class Unifier {
     if (!axis.first_loop)
       axis = {as_int(extent) ? index_constant(*as_int(extent)) : extent, stmt};
     else if (!analyzer_.can_prove(eq(extent, axis.extent)))
-      throw CompileError(
-          stmt.location(),
-          fmt::format("{} is bound with the extent {} here, and with {} earlier in the same kernel",
-                      name, to_string(extent), to_string(axis.extent)),
-          {{axis.first_loop.location(), "it is first bound here"}});
+      context_.diagnostics.report(
+          {Severity::Error,
+           stmt.location(),
+           fmt::format(
+               "{} is bound with the extent {} here, and with {} earlier in the same kernel", name,
+               to_string(extent), to_string(axis.extent)),
+           {{axis.first_loop.location(), "it is first bound here"}}});
   }
 
   // The x axes, and every axis up to the last that is bound.
@@ -93,15 +136,39 @@ class Unifier {
     return needed;
   }
 
-  // Where the extent varies, the block is launched for its largest value.
-  int64_t thread_count(const Axis& axis) {
-    const int64_t most = analyzer_.bounds(axis.extent).max;
-    if (!as_int(axis.extent) && most > UINT16_MAX)
-      throw CompileError(axis.first_loop.location(),
-                         fmt::format("the number of threads, '{}', must have a bound that is known "
-                                     "while compiling",
-                                     to_string(axis.extent)));
-    return most;
+  int64_t largest_value(const Expr& extent) {
+    const Call* narrowing = as_call(extent, Op::Cast);
+    const bool is_size = narrowing && narrowing->args[0].type().is_signed();
+    return analyzer_.bounds(is_size ? narrowing->args[0] : extent).max;
+  }
+
+  // Where an extent varies, the block is launched for its largest value. One that may be too large
+  // gets all the threads that the others leave, and the stub checks that those are enough.
+  Stmt limit_threads(Shape& threads) const {
+    const Limits& limits = context_.target.limits;
+    const Shape most = {limits.max_thread_x, limits.max_thread_y, limits.max_thread_z};
+    int open = -1;
+    int64_t room = limits.max_threads_per_block;
+    for (int axis = 0; axis < threads.size(); ++axis) {
+      if (as_int(axes_[kAxes + axis].extent))
+        room /= std::max<int64_t>(threads[axis], 1);
+      else if (std::exchange(open, axis) >= 0 && !fits(threads))
+        throw CompileError(axes_[kAxes + axis].first_loop.location(),
+                           "only one axis of threads may have an extent with no small bound");
+    }
+    if (open < 0 || (fits(threads) && threads[open] <= most[open])) return {};
+    threads[open] = std::clamp<int64_t>(room, 1, most[open]);
+    const Axis& axis = axes_[kAxes + open];
+    return axis.first_loop.with(
+        Assert{le(axis.extent, threads[open]),
+               fmt::format("the extent of {}, {}, must be at most {}", kAxisNames[kAxes + open],
+                           to_string(axis.extent), threads[open])});
+  }
+
+  bool fits(const Shape& threads) const {
+    double count = 1;
+    for (const int64_t extent : threads) count *= static_cast<double>(extent);
+    return count <= static_cast<double>(context_.target.limits.max_threads_per_block);
   }
 
   // `bound` has a bit for each axis that a loop around `stmt` binds.
@@ -115,7 +182,9 @@ class Unifier {
       const Expr value = is_int(axis.extent, 1) ? int32(0) : Expr(axis.var);
       const Stmt body =
           unbind(substitute(loop.body, {{loop.var.id(), value}}), bound | 1U << index);
-      return index < kAxes || as_int(axis.extent) ? body : when(lt(axis.var, axis.extent), body);
+      return index < kAxes || as_int(axis.extent)
+                 ? body
+                 : in_some_threads(body, lt(axis.var, axis.extent), {axis.var.id()});
     }
     if (const auto* block = stmt.as<Block>())
       for (int axis = kAxes; axis < 2 * kAxes; ++axis)
@@ -141,17 +210,18 @@ class Unifier {
 
   const Stmt& nest_;
   Analyzer& analyzer_;
+  const PassContext& context_;
   std::array<Axis, size_t{2} * kAxes> axes_;
   bool accumulates_unbound_ = false;
 };
 
 }  // namespace
 
-void unify_thread_bindings(Module& module, const PassContext& /*context*/) {
+void unify_thread_bindings(Module& module, const PassContext& context) {
   if (!contains(module.host.body, [](const Stmt& stmt) { return is_bound_loop(stmt); })) return;
-  Site::rewrite(module, [](const Stmt& stmt, Site& site) {
+  Site::rewrite(module, [&](const Stmt& stmt, Site& site) {
     if (stmt.as<Kernel>()) return stmt;
-    return is_bound_loop(stmt) ? Unifier(stmt, site.analyzer()).run() : Stmt();
+    return is_bound_loop(stmt) ? Unifier(stmt, site.analyzer(), context).run() : Stmt();
   });
 }
 

@@ -1,5 +1,6 @@
 #include "ir/printer.h"
 #include "passes/analysis/accesses.h"
+#include "passes/analysis/host_variables.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {
@@ -26,18 +27,21 @@ std::vector<Note> notes_on_host_access(const Stmt& stmt, const View& view, const
   return notes;
 }
 
-void check_host_statement(const Stmt& stmt, const Site& site, Diagnostics& diagnostics) {
+void check_host_statement(const Stmt& stmt, const Site& site, const IdSet& variables,
+                          Diagnostics& diagnostics) {
   bool refused = false;
   for_each_own_access(stmt, [&](const Access& access) {
-    refused = true;
     const View& view = access.view;
+    if (variables.contains(view.storage->id)) return;
+    refused = true;
     diagnostics.report({Severity::Error, stmt.location(),
                         fmt::format("'{}' is accessed outside a GPU kernel",
                                     view.declaration ? view.declaration->name : view.name()),
                         notes_on_host_access(stmt, view, site)});
   });
   const auto* allocate = stmt.as<Allocate>();
-  if (allocate && allocate->storage->space != Space::Global)
+  if (allocate && allocate->storage->space != Space::Global &&
+      !variables.contains(allocate->storage->id))
     diagnostics.error(stmt.location(), fmt::format("'{}' can only be allocated inside a GPU kernel",
                                                    allocate->storage->name));
   else if (stmt.as<Parallel>() && !refused)
@@ -72,9 +76,10 @@ std::string allocation_problem(const StorageFields& storage, const Site& site) {
 }  // namespace
 
 void check_placement(Module& module, const PassContext& context) {
+  const IdSet variables = host_variables(module.host.body);
   Site::rewrite(module, [&](const Stmt& stmt, Site& site) {
     if (!site.enclosing<Kernel>()) {
-      check_host_statement(stmt, site, context.diagnostics);
+      check_host_statement(stmt, site, variables, context.diagnostics);
     } else if (stmt.as<Kernel>()) {
       context.diagnostics.error(stmt.location(), "a kernel cannot be launched inside another");
     } else if (site.enclosing<Parallel>() &&

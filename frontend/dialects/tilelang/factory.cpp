@@ -293,8 +293,9 @@ std::shared_ptr<PrimFunc> resolve_entry(Session& session, Bindings& bindings, Va
                                         const std::string& name) {
   for (int level = 0; level < kLongestChain; ++level) {
     // TVMScript's functions and modules.
-    if (!entry.as<eval::Opaque>())
-      entry = session.find_attribute(entry, "__prim_func__").value_or(entry);
+    if (const Recipe recipe = recipe_of(entry); !recipe.callee.as<eval::Opaque>())
+      if (const MaybeValue script = session.find_attribute(recipe.callee, "__prim_func__"))
+        entry = with_options(bindings, *script, recipe.options);
     if (auto* kernel = entry.as<PrimFunc>())
       return std::static_pointer_cast<PrimFunc>(kernel->shared_from_this());
     if (!is_callable(entry))

@@ -22,7 +22,7 @@ using ir::Expr;
 using ir::Op;
 
 // Plain Python can double an expression with every line.
-constexpr int kLargestExpression = 5000;
+constexpr int kLargestExpression = 20000;
 
 std::optional<Op> operation_of(ast::BinaryOp op) {
   using enum ast::BinaryOp;

@@ -123,10 +123,10 @@ Value note_writes(Session& session, const Bound& args) {
   return {};
 }
 
-// All others are hints for a scheduler.
 Value note_attributes(Session& session, const Bound& args) {
   const auto* attributes = args[0].as<eval::Dict>();
   if (!attributes) session.wrong_type(args[0], "a block's attributes", "a dict");
+  check_hints(session, args[0]);
   const MaybeValue alignments = attributes->find(session, "buffer_dim_align");
   for (const Value& written : alignments ? session.to_values(*alignments) : Values()) {
     const std::optional<ir::Shape> wanted = ir::as_ints(to_shape(session, written));

@@ -206,7 +206,9 @@ bool Tensor::set_item(Interpreter& in, const Value& index, const Value& value) {
   Session& session = Session::of(in);
   const Expr place = element(session, index);
   if (!place) in.fail("only the last dimension of a store can be a slice, of a constant length");
-  assign(session, place, to_expr(session, value, "the stored value"));
+  const Expr stored = to_expr(session, value, "the stored value");
+  for (const Expr& side : {place, stored}) refuse_fragment_elements(session, side);
+  assign(session, place, stored);
   return true;
 }
 
@@ -254,6 +256,19 @@ std::shared_ptr<Pointer> address_of(Session& session, const Value& value) {
       at_lane(session, ir::logical_offset(view, element->indices, counted_in), ir::int32(0));
   pointer->origin = view.declaration;
   return pointer;
+}
+
+void refuse_fragment_elements(Session& session, const Expr& value) {
+  const std::set<uint64_t>& fragments = Script::of(session).fragments;
+  if (fragments.empty()) return;
+  ir::visit(value, [&](const Expr& part) {
+    const auto* load = part.as<ir::Load>();
+    if (load && fragments.contains(load->view.storage->id))
+      session.refuse(
+          "`{}` is a wmma fragment, whose elements only T.tvm_load_matrix_sync and its "
+          "kin can reach; tensorize this statement",
+          load->view.name());
+  });
 }
 
 void adopt_name(const Value& value, const std::string& name) {

@@ -93,6 +93,7 @@ struct BufferType final : eval::Object {
 
   Value shape, dtype, strides, elem_offset, byte_offset;
   std::string scope = "global";
+  int64_t alignment = 0;  // In bytes.
 };
 
 // `T.handle`, bare or called.
@@ -120,6 +121,8 @@ std::shared_ptr<Pointer> address_of(Session& session, const Value& value);
 std::shared_ptr<Tensor> declare_parameter(Session& session, Handle& handle, const BufferType& type);
 // `source`, a handle, a pointer, a region or a buffer, seen as `type`.
 Value match_buffer(Session& session, const Value& source, const BufferType& type);
+// Refuses a value that reads an element of a wmma fragment.
+void refuse_fragment_elements(Session& session, const ir::Expr& value);
 // An allocation or a view takes the first name that it is assigned to.
 void adopt_name(const Value& value, const std::string& name);
 Value allocate_local(Session& session, const Value& shape, const Value& dtype);

@@ -1,5 +1,6 @@
 // The ways in which a buffer comes to be: as a parameter, an allocation, a view or a window.
 #include <algorithm>
+#include <bit>
 
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/scalar.h"
@@ -14,6 +15,8 @@ namespace {
 using ir::Expr;
 using ir::Exprs;
 using ir::Space;
+
+constexpr int64_t kWidestAlignment = 1024;  // That of a block's shared memory.
 
 constexpr std::pair<std::string_view, Space> kScopes[] = {
     {"", Space::Global},
@@ -50,6 +53,11 @@ std::shared_ptr<Tensor> make_tensor(Session& session, const BufferType& type) {
     session.refuse("a buffer of {} dimensions needs as many strides, not {}", tensor->shape.size(),
                    tensor->strides.size());
   const ir::Type element = to_vector_type(session, type.dtype);
+  if (element.lanes > 1 && element.bytes() > session.target.limits.max_vector_bytes)
+    session.report(
+        Severity::Error,
+        fmt::format("a vector has {} bytes, and max_vector_bytes is {} on {}", element.bytes(),
+                    session.target.limits.max_vector_bytes, session.target.name));
   tensor->lanes = element.lanes;
   tensor->view = {nullptr, element.element(), tensor->shape, tensor->strides};
   if (element.lanes > 1) {
@@ -110,7 +118,11 @@ Value allocate(Session& session, const BufferType& type, bool may_shrink) {
   Memory& memory = *tensor->data->memory;
   view.storage = memory.storage;
   memory.is_compactable = may_shrink && is_dense;
-  script.allocate({.storage = memory.storage, .compactable = memory.is_compactable});
+  if (type.scope.starts_with("wmma.")) script.fragments.insert(memory.storage->id);
+  ir::Allocate allocation{.storage = memory.storage, .compactable = memory.is_compactable};
+  if (view.space() == Space::Shared && type.alignment > allocation.alignment)
+    allocation.alignment = std::bit_ceil<uint64_t>(std::min(type.alignment, kWidestAlignment));
+  script.allocate(allocation);
   return tensor;
 }
 
@@ -200,6 +212,8 @@ std::shared_ptr<BufferType> read_type(Session& session, const Bound& args) {
   type->elem_offset = args["elem_offset"];
   type->byte_offset = args["byte_offset"];
   type->scope = session.to_str(args["scope"], "`scope`");
+  type->alignment = to_constant(session, args["align"], "`align`");
+  check_hints(session, args["annotations"]);
   return type;
 }
 
@@ -328,6 +342,7 @@ void define_buffers(Generation generation, Vocabulary& words) {
   words.def(signature("match_buffer", "param, shape=None"),
             [](Session& session, const Bound& args) {
               Script::of(session, "T.match_buffer");
+              if (!args["data"].is_none()) session.refuse("T.match_buffer cannot take `data`");
               return match_buffer(session, args["param"], *read_type(session, args));
             });
 
@@ -342,6 +357,7 @@ void define_buffers(Generation generation, Vocabulary& words) {
   words.def(signature("decl_buffer", "shape"), declarer(never));
   words.def(signature("alloc_shared", "shape", "shared"), declarer(never));
   words.def(signature("alloc_local", "shape", "local"), declarer(never));
+  words.alias("smem", "alloc_shared");
   words.alias("alloc_tensor", "alloc_buffer");
   words.def("T.decl_tensor(data=None, *, ty_args)", declare_tensor);
   words.def("T.allocate(extents, dtype, scope='global', condition=None, annotations=None)",

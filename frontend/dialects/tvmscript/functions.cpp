@@ -1,4 +1,5 @@
-// T.prim_func and its kin, and the modules that hold them.
+#include "frontend/dialects/tvmscript/functions.h"
+
 #include <algorithm>
 
 #include "frontend/dialects/trace/scalar.h"
@@ -71,6 +72,17 @@ void complete_parameters(Session& session, const eval::Function& function, const
   parameters = std::move(sorted);
 }
 
+// A declared integer that nothing binds is a size that the caller supplies.
+void refuse_unbound_variables(Session& session, const ir::Function& function) {
+  for (const ir::Parameter& parameter : function.parameters) {
+    if (parameter.role != ir::ParameterRole::Size) continue;
+    const ir::Type type = parameter.scalar.type();
+    if (type != ir::kInt32 && type != ir::kInt64)
+      session.refuse("nothing gives `{}` a value, and a dynamic size is int32 or int64, not {}",
+                     parameter.name, type.name());
+  }
+}
+
 Stmt with_final_allocations(const Script& script, const Stmt& body) {
   return ir::rewrite(body, [&](const Stmt& stmt) {
     if (!stmt.as<ir::Allocate>()) return stmt;
@@ -102,6 +114,7 @@ Value trace_entry(Session& session, eval::Function& function, Generation generat
     }
     complete_parameters(session, function, handles);
     traced->function = script.finish();
+    refuse_unbound_variables(session, *traced->function);
     traced->function->body = with_final_allocations(script, traced->function->body);
   } catch (const CompileError& error) {
     script.messages.report(error.diagnostic);
@@ -114,14 +127,6 @@ bool is_constexpr(const ast::Parameter& parameter) {
   const auto* annotation =
       parameter.annotation ? parameter.annotation->as<ast::Attribute>() : nullptr;
   return annotation && annotation->name == "constexpr";
-}
-
-// What scripts do with a function or a module besides compiling it.
-MaybeValue harmless_method(const std::string& name, const Value& self) {
-  if (name != "show" && name != "script" && name != "with_attr" && name != "with_attrs")
-    return std::nullopt;
-  return eval::native(name + "(*args, **kwargs)",
-                      [self](Interpreter&, const Bound&) { return self; });
 }
 
 class ScriptFunction final : public eval::Object {
@@ -144,6 +149,7 @@ class ScriptFunction final : public eval::Object {
   }
   MaybeValue attribute(Interpreter& in, const std::string& name) override {
     if (name == "__prim_func__") return trace(Session::of(in));
+    if (name == "is_private") return is_private;
     if (name != "specialize") return harmless_method(name, self());
     return eval::native("specialize(**constants)",
                         [generic = self()](Interpreter& inside, const Bound& args) {
@@ -215,43 +221,11 @@ bool can_trace_now(const eval::Function& function) {
          !holds_method(function.module().tree()->body, function.definition(), false);
 }
 
-class ScriptModule final : public eval::Object {
- public:
-  explicit ScriptModule(eval::Namespace members) : members_(std::move(members)) {}
-
-  std::string type_name() const override { return "IRModule"; }
-  void drop_references() override { members_.clear(); }
-  MaybeValue attribute(Interpreter& in, const std::string& name) override {
-    if (const Value* member = members_.find(name)) return *member;
-    return name == "__prim_func__" ? entry(Session::of(in)).trace(Session::of(in))
-                                   : harmless_method(name, self());
-  }
-  MaybeValue item(Interpreter& in, const Value& index) override {
-    return in.attribute(self(), in.to_str(index, "a function's name"));
-  }
-
- private:
-  // `main`, or the only function that is not private.
-  ScriptFunction& entry(Session& session) const {
-    std::vector<ScriptFunction*> exported;
-    for (const auto& [name, member] : members_.all()) {
-      auto* function = member.as<ScriptFunction>();
-      if (function && name == "main") return *function;
-      if (function && !function->is_private) exported.push_back(function);
-    }
-    if (exported.size() != 1)
-      session.refuse("the module has no `main`, and {} functions that are not private",
-                     exported.size());
-    return *exported[0];
-  }
-
-  eval::Namespace members_;
-};
-
 Value note_attributes(Session& session, const Bound& args) {
   const auto* attributes = args[0].as<eval::Dict>();
   if (!attributes) session.wrong_type(args[0], "a function's attributes", "a dict");
   Script& script = Script::of(session, "T.func_attr");
+  check_hints(session, args[0]);
   for (const char* key : {"tir.noalias", "tirx.noalias"})
     if (const MaybeValue apart = attributes->find(session, key); apart && !session.truth(*apart))
       script.finishers.emplace_back([](ir::Function& function) {
@@ -263,10 +237,29 @@ Value note_attributes(Session& session, const Bound& args) {
 
 }  // namespace
 
+MaybeValue harmless_method(const std::string& name, const Value& self) {
+  if (name == "show" || name == "script")
+    return eval::native(name + "(*args, **kwargs)",
+                        [self](Interpreter&, const Bound&) { return self; });
+  if (name != "with_attr" && name != "with_attrs") return std::nullopt;
+  return eval::native(name + "(key, value=None)", [self](Interpreter& in, const Bound& args) {
+    const auto check = [&](const Value& key, const Value& value) {
+      check_hint(Session::of(in), in.to_str(key, "an attribute's name"));
+      if (key.as_str()->ends_with(".noalias") && !in.truth(value))
+        in.fail("tirc reads noalias only from T.func_attr");
+    };
+    if (const auto* table = args[0].as<eval::Dict>())
+      for (const auto& [key, value] : table->entries()) check(key, value);
+    else
+      check(args[0], args[1]);
+    return self;
+  });
+}
+
 void define_functions(Generation generation, Bindings& bindings, Vocabulary& words) {
   words.def(
       "T.prim_func(func=None, *, private=False, check_well_formed=True, s_tir=False, "
-      "persistent=False)",
+      "is_stir=False, persistent=False)",
       [generation, &bindings](Session& session, const Bound& args) {
         const bool is_private = session.truth(args["private"]);
         return decorator(session, args[0],
@@ -283,22 +276,6 @@ void define_functions(Generation generation, Bindings& bindings, Vocabulary& wor
   words.alias("function", "prim_func");
   words.alias("jit", "prim_func");
   words.def("T.func_attr(attrs)", note_attributes);
-}
-
-void define_ir_module(Vocabulary& words) {
-  words.def("I.ir_module(mod=None, *, check_well_formed=True, s_tir=False)",
-            [](Session& session, const Bound& args) {
-              return decorator(session, args[0], [](Session& inside, const Value& value) -> Value {
-                if (!value.as<eval::Class>()) inside.wrong_type(value, "an ir_module", "a class");
-                auto module = eval::make<ScriptModule>(value.as<eval::Class>()->members);
-                inside.track(*module);
-                return module;
-              });
-            });
-  for (const char* name : {"module_attrs", "module_global_infos", "vdevice", "dummy_global_info"})
-    words.def(fmt::format("I.{}(*args, **kwargs)", name),
-              [](Session&, const Bound&) { return Value(); });
-  words.def("I.meta_var(value)", [](Session&, const Bound& args) { return args[0]; });
 }
 
 }  // namespace tirc::tvmscript

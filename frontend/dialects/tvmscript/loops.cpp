@@ -52,9 +52,9 @@ Axis typed(Session& session, Axis axis, const Value& dtype) {
 
 // A pipelined loop means the serial one, so only its depth is taken.
 void read_annotations(Session& session, const Value& annotations, Loop& loop) {
-  if (annotations.is_none()) return;
+  check_hints(session, annotations);
   const auto* table = annotations.as<eval::Dict>();
-  if (!table) session.wrong_type(annotations, "`annotations`", "a dict");
+  if (!table) return;
   if (const MaybeValue stages = table->find(session, "software_pipeline_stage"))
     for (const Value& stage : session.to_values(*stages))
       loop.stages =

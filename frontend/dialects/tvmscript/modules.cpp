@@ -15,11 +15,11 @@ using eval::Module;
 
 // TVM has these, and tirc does not.
 constexpr std::string_view kUnsupported =
-    "Let SMEMPool TMEMPool TensorMap allocate_const call_cpacked call_llvm_intrin "
+    "SMEMPool TMEMPool TensorMap allocate_const call_cpacked call_llvm_intrin "
     "call_llvm_pure_intrin call_packed cluster_id create_barriers cta_id_in_cluster cta_id_in_pair "
     "masked_load masked_store nextafter prefetch ptx_arrive_barrier ptx_arrive_barrier_expect_tx "
     "ptx_cp_async_barrier ptx_cp_async_bulk ptx_init_barrier_thread_count ptx_mma_sp "
-    "ptx_wait_barrier q_multiply_shift realize scope_id tile tvm_bmma_sync tvm_call_packed vscale";
+    "ptx_wait_barrier realize scope_id tile tvm_bmma_sync tvm_call_packed vscale";
 
 void fill_language(Generation generation, Bindings& bindings, Session& session, Module& module) {
   Vocabulary words;
@@ -32,6 +32,9 @@ void fill_language(Generation generation, Bindings& bindings, Session& session, 
   define_blocks(words);
   define_loops(words);
   define_launches(words);
+  define_native_ids(words);
+  define_attributes(words);
+  define_statements(words);
   define_macros(generation, words);
   define_functions(generation, bindings, words);
   words.install(module);

@@ -2,6 +2,7 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/vector.h"
 #include "frontend/dialects/tvmscript/buffer.h"
 #include "frontend/dialects/tvmscript/vectors.h"
 #include "ir/builder.h"
@@ -19,7 +20,7 @@ Expr to_operand(Session& session, char letter, const Value& value) {
   if (letter == 'b') return to_condition(session, value);
   if (letter == 'c') return ir::int32(to_constant(session, value, "this operand"));
   if (const std::string* text = value.as_str()) return {ir::kVoid, ir::StringImm{*text}};
-  if (letter != 'r' && letter != 'w' && letter != 'm') return to_expr(session, value);
+  if (letter != 'r' && letter != 'w' && letter != 'm') return to_vector_or_scalar(session, value);
   const Expr element = to_pointer(session, value, "the address")->element(session);
   return ir::address(element.as<ir::Load>()->view, element.as<ir::Load>()->indices);
 }
@@ -69,7 +70,7 @@ void store_whole(Session& session, const Expr& place, const Expr& value) {
 
 Value write_registers(Session& session, const Bound& args) {
   const auto pointer = to_pointer(session, args["pointer"], "the result");
-  const Expr value = to_expr(session, args["value"]);
+  const Expr value = to_vector_or_scalar(session, args["value"]);
   const ir::Type word = word_type(*pointer);
   const Expr words = ir::reinterpret(word.with_lanes(value.type().bytes() / word.bytes()), value);
   for (int index = 0; index < words.type().lanes; ++index)
@@ -113,6 +114,12 @@ void define_primitives(Vocabulary& words) {
   });
   words.def("hold(value)", [](Session& session, const Bound& args) {
     return wrap(session, hold(session, "value", to_expr(session, args[0])));
+  });
+  // The element as a variable: assigning to the name that takes it stores there.
+  words.def("variable(element)", [](Session& session, const Bound& args) {
+    Value variable = Script::of(session).introduce(to_expr(session, args[0]));
+    variable.as<Scalar>()->is_reference = true;
+    return variable;
   });
   words.def("count_lanes(value)", [](Session& session, const Bound& args) -> Value {
     return count_lanes(session, to_expr(session, args[0]));

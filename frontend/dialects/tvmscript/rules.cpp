@@ -5,10 +5,10 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/buffer.h"
+#include "frontend/dialects/tvmscript/changes.h"
 #include "frontend/dialects/tvmscript/loops.h"
 #include "frontend/dialects/tvmscript/types.h"
 #include "frontend/dialects/tvmscript/vectors.h"
-#include "frontend/eval/module.h"
 #include "frontend/eval/name_uses.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
@@ -23,38 +23,6 @@ using ir::Expr;
 // A pure value up to this size is written out wherever its name is used.
 constexpr int kLargestSubstituted = 64;
 
-// Its arguments are expressions, so it can assign to a variable that it is given.
-class Macro final : public eval::Object {
- public:
-  Macro(Value function, Generation generation)
-      : function_(std::move(function)), generation_(generation) {}
-
-  bool assigns_parameter(Interpreter& in) const {
-    const eval::Function& function = *function_.as<eval::Function>();
-    const eval::Names& bound = in.name_uses(function.definition()->body).bound;
-    return std::any_of(function.parameters().begin(), function.parameters().end(),
-                       [&](const ast::Parameter& each) { return bound.contains(each.name); });
-  }
-
-  std::string type_name() const override { return "macro"; }
-  bool is_callable() const override { return true; }
-  bool binds_self() const override { return true; }
-  MaybeValue call(Interpreter& in, const Arguments& arguments) override {
-    eval::Function& function = *function_.as<eval::Function>();
-    Script::of(Session::of(in), fmt::format("the macro `{}`", function.name()));
-    const Values values = function.bind(in, arguments);
-    eval::NamedValues locals;
-    for (size_t index = 0; index < values.size(); ++index)
-      locals.emplace_back(function.parameters()[index].name, values[index]);
-    ScriptRules rules(Session::of(in), generation_, function);
-    return function.run(in, locals, &rules);
-  }
-
- private:
-  Value function_;
-  Generation generation_;
-};
-
 // Null unless assigning to a name that holds `value` stores to it.
 Expr variable_in(Session& session, const Value& value) {
   if (const auto* tensor = value.as<Tensor>())
@@ -67,64 +35,6 @@ Expr variable_in(Session& session, const Value& value) {
                         ir::is_int(load->view.shape[0], count_lanes(session, scalar->expr));
   return is_whole ? scalar->expr : Expr();
 }
-
-void for_each_body(const ast::Stmt& stmt, FunctionRef<void(const ast::Body&)> action) {
-  if (const auto* node = stmt.as<ast::If>()) action(node->body), action(node->else_body);
-  if (const auto* node = stmt.as<ast::For>()) action(node->body);
-  if (const auto* node = stmt.as<ast::While>()) action(node->body);
-  if (const auto* node = stmt.as<ast::With>()) action(node->body);
-  if (const auto* node = stmt.as<ast::FunctionDef>()) action(node->body);
-}
-
-// Finds out whether a name that a statement assigns must be a variable in registers. It need not
-// where all later assignments stand in its own scope, since each of those can make a new value.
-class ChangeFinder {
- public:
-  ChangeFinder(eval::Frame& frame, const std::string& name, const Location& from)
-      : frame_(frame), name_(name), from_(from) {}
-
-  bool finds_in(const ast::Body& body, bool is_inner) const {
-    return std::any_of(body.begin(), body.end(), [&](const ast::StmtPtr& stmt) {
-      bool found = stmt->location.line > from_.line && changes(*stmt, is_inner);
-      for_each_body(*stmt, [&](const ast::Body& inner) { found = found || finds_in(inner, true); });
-      return found;
-    });
-  }
-
- private:
-  bool changes(const ast::Stmt& stmt, bool is_inner) const {
-    const auto* assignment = stmt.as<ast::Assign>();
-    if (is_inner && (assignment || stmt.as<ast::AugAssign>()) &&
-        eval::find_name_uses(stmt).bound.contains(name_))
-      return true;
-    if (assignment) return lends(*assignment->value);
-    return stmt.as<ast::ExprStmt>() && lends(*stmt.as<ast::ExprStmt>()->value);
-  }
-
-  // Whether `expr` passes the name to what may assign to it.
-  bool lends(const ast::Expr& expr) const {
-    const auto* call = expr.as<ast::Call>();
-    if (!call) return false;
-    const auto is_it = [&](const ast::ExprPtr& argument) {
-      return argument->as<ast::Name>() && argument->as<ast::Name>()->id == name_;
-    };
-    if (std::none_of(call->args.begin(), call->args.end(), is_it) &&
-        std::none_of(call->keywords.begin(), call->keywords.end(),
-                     [&](const ast::Keyword& keyword) { return is_it(keyword.value); }))
-      return false;
-    const std::string* root = eval::root_name(*call->callee);
-    const MaybeValue callee = root ? frame_.find(*root) : std::nullopt;
-    if (!callee) return true;
-    if (const auto* macro = callee->as<Macro>())
-      return macro->assigns_parameter(frame_.interpreter());
-    const auto* module = callee->as<eval::Module>();
-    return callee->as<eval::Instance>() || (module && module->is_users);
-  }
-
-  eval::Frame& frame_;
-  const std::string& name_;
-  const Location& from_;
-};
 
 bool calls(const ast::Expr& expr, std::string_view name) {
   const auto* call = expr.as<ast::Call>();
@@ -139,13 +49,19 @@ Value freeze(Session& session, const std::string& name, const Value& value) {
   const Scalar* scalar = as_run_time(value);
   if (!scalar || value.as<Region>()) return value;
   const Expr& expr = scalar->expr;
+  refuse_fragment_elements(session, expr);
   const bool is_formula = ir::is_pure(expr) && (!is_larger_than(expr, kLargestSubstituted) ||
                                                 !Script::of(session).in_kernel());
   return wrap(session, is_formula ? expr : hold(session, name, expr));
 }
 
 ScriptRules::ScriptRules(Session& session, Generation generation, const eval::Function& function)
-    : ControlFlow(session), generation_(generation), scopes_{{&function.definition()->body}} {}
+    : ControlFlow(session),
+      generation_(generation),
+      scopes_{{&function.definition()->body}},
+      caller_(script().frame) {}
+
+ScriptRules::~ScriptRules() { static_cast<Script&>(builder()).frame = caller_; }
 
 Flow ScriptRules::in_scope(Frame& frame, const ast::Body& body, FunctionRef<Flow()> run) {
   const eval::NamedValues outer = frame.locals();
@@ -161,6 +77,7 @@ Flow ScriptRules::in_scope(Frame& frame, const ast::Body& body, FunctionRef<Flow
 MaybeFlow ScriptRules::statement(Frame& frame, const ast::Stmt& statement) {
   ControlFlow::statement(frame, statement);
   statement_ = &statement;
+  script().frame = &frame;
   if (const auto* node = statement.as<ast::ExprStmt>()) return run_expression(frame, *node);
   if (const auto* node = statement.as<ast::Assign>()) return run_assignment(frame, *node);
   // Python's own range would forget the type of its bounds.
@@ -214,12 +131,15 @@ Value ScriptRules::bind(Frame& frame, const std::string& name, const Value& valu
   if (!script().is_introduced(value)) return bind_scalar(frame, name, value);
   if (session().is_size(expr) && ir::Var(expr).name() == kUnnamedSize)
     return name_size(frame, name, ir::Var(expr));
-  return wrap(session(), expr);
+  Value named = wrap(session(), expr);
+  named.as<Scalar>()->is_reference = value.as<Scalar>()->is_reference;
+  return named;
 }
 
 Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Value& value) {
   const MaybeValue old = frame.find(name);
-  if (generation_ == Generation::Classic) {
+  const bool is_declared = old && old->as<Scalar>() && old->as<Scalar>()->is_reference;
+  if (generation_ == Generation::Classic && !is_declared) {
     if (old && is_number(*old)) warn_if_not_carried(name);
     scopes_.back().assigned.insert(name);
     return freeze(session(), name, value);
@@ -231,7 +151,7 @@ Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Valu
   }
   const bool is_again = !scopes_.back().assigned.insert(name).second && old && is_number(*old);
   if (is_again) expr = convert(to_expr(session(), *old).type(), expr);
-  if (!ChangeFinder(frame, name, statement_->location).finds_in(*scopes_.back().body, false))
+  if (!changes_later(frame, name, *scopes_.back().body, statement_->location))
     return freeze(session(), name,
                   expr.type() == to_expr(session(), value).type() ? value : wrap(session(), expr));
   const Expr variable = make_variable(session(), name, expr.type(), count_lanes(session(), expr));
@@ -268,7 +188,8 @@ bool ScriptRules::annotated(Frame& frame, const ast::AnnAssign& node) {
     return true;
   }
   const auto* let = annotation.as<LetType>();
-  const Value& dtype = let ? let->dtype : annotation;
+  Value dtype = let ? let->dtype : annotation;
+  if (dtype.as<Scalar>()) dtype = session().attribute(dtype, "dtype");  // From `T.int32()`.
   const bool is_variable = !let && generation_ == Generation::Current;
   if (!node.value) {
     if (!is_variable) session().refuse("`{}` needs a value", name);
@@ -373,36 +294,6 @@ MaybeFlow ScriptRules::run_with(Frame& frame, const ast::With& node, size_t item
   }));
   after_scope();
   return flow;
-}
-
-void define_macros(Generation generation, Vocabulary& words) {
-  words.def(
-      "T.macro(func=None, *, hygienic=True)", [generation](Session& session, const Bound& args) {
-        if (!session.truth(args["hygienic"]))
-          session.refuse("a macro that is not hygienic is not supported: pass it what it uses");
-        return decorator(
-            session, args[0], [generation](Session& inside, const Value& function) -> Value {
-              if (!function.as<eval::Function>() || !function.as<eval::Function>()->definition())
-                inside.wrong_type(function, "a macro", "a function");
-              return eval::make<Macro>(function, generation);
-            });
-      });
-  words.alias("inline", "macro");
-  words.def("T.meta_var(value)", [](Session&, const Bound& args) { return args[0]; });
-  words.def("T.ret(value=None)",
-            [](Session&, const Bound& args) -> Value { return eval::make<Returned>(args[0]); });
-  words.alias("Return", "ret");
-  words.def("T.LetStmt(value, type_annotation=None)", [](Session& session, const Bound& args) {
-    return enclosure(session,
-                     [value = args[0]](Session& inside) { return freeze(inside, "value", value); });
-  });
-  words.alias("Bind", "LetStmt");
-  words.alias("bind", "LetStmt");
-  words.def("T.Assert(condition, message='', error_kind=None)",
-            [](Session& session, const Bound& args) {
-              emit_assert(session, to_condition(session, args[0]), session.str(args[1]));
-              return enclosure(session, [](Session&) { return Value(); });
-            });
 }
 
 }  // namespace tirc::tvmscript

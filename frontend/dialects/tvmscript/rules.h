@@ -18,6 +18,7 @@ struct Returned final : eval::Object {
 class ScriptRules : public ControlFlow {
  public:
   ScriptRules(Session& session, Generation generation, const eval::Function& function);
+  ~ScriptRules() override;
 
   MaybeFlow statement(Frame& frame, const ast::Stmt& statement) override;
   Value bind(Frame& frame, const std::string& name, const Value& value) override;
@@ -51,6 +52,7 @@ class ScriptRules : public ControlFlow {
 
   const Generation generation_;
   std::vector<Scope> scopes_;
+  Frame* const caller_;
   const ast::Stmt* statement_ = nullptr;
 };
 

@@ -5,6 +5,7 @@
 
 #include "frontend/dialects/trace/bindings.h"
 #include "frontend/dialects/trace/builder.h"
+#include "frontend/eval/rules.h"
 
 namespace tirc::tvmscript {
 
@@ -47,7 +48,7 @@ class Script final : public Builder {
   Value introduce(const ir::Expr& expr);
   bool is_introduced(const Value& value) const;
 
-  // A declared size that nothing has given a value yet.
+  // A variable from `T.int32()` or its kin that nothing has given a value yet.
   bool is_free(const ir::Expr& expr) const;
   // For the rest of the scope, the declared size `var` means `value`.
   void match(const ir::Var& var, const ir::Expr& value) { matches_[var.id()] = {value, scope()}; }
@@ -64,9 +65,11 @@ class Script final : public Builder {
   std::map<int, ir::Var> lanes;                            // See vectors.h.
   std::set<uint64_t> call_results;  // The storages in which inlined calls leave their values.
   std::vector<const eval::Function*> callers;
+  eval::Frame* frame = nullptr;  // Of the innermost function or macro.
 
   // By storage.
-  std::set<uint64_t> pinned;  // Reached through a pointer, so it keeps its shape.
+  std::set<uint64_t> fragments;  // In a wmma scope, where only the intrinsics know the elements.
+  std::set<uint64_t> pinned;     // Reached through a pointer, so it keeps its shape.
   std::map<uint64_t, std::vector<ir::Shape>> stride_alignments;
 
  private:
@@ -100,12 +103,20 @@ Value enclosure(Session& session, Enclosure::Open open);
 // The items of a list or a tuple, or else the value alone.
 Values items_of(const Value& value);
 
+// Refuses an attribute or annotation that changes what a program means. The others are hints.
+void check_hint(Session& session, const std::string& key);
+// The same for a dict of them, or None.
+void check_hints(Session& session, const Value& hints);
+
+void define_attributes(Vocabulary& words);
 void define_blocks(Vocabulary& words);
 void define_buffers(Generation generation, Vocabulary& words);
 void define_functions(Generation generation, Bindings& bindings, Vocabulary& words);
 void define_launches(Vocabulary& words);
 void define_loops(Vocabulary& words);
 void define_macros(Generation generation, Vocabulary& words);
+void define_native_ids(Vocabulary& words);
+void define_statements(Vocabulary& words);
 void define_types(Vocabulary& words);
 void define_vectors(Vocabulary& words);
 // What tvm.script.ir offers.

@@ -15,15 +15,13 @@ constexpr std::pair<const char*, const char*> kShortNames[] = {
 };
 
 Value declare_size(Session& session, const std::string& name, const Value& dtype) {
-  const ir::Type type = to_vector_type(session, dtype);
-  if (type != ir::kInt32 && type != ir::kInt64)
-    session.refuse("a dynamic size is int32 or int64, not {}", type.name());
+  const ir::Type type = to_vector_type(session, dtype).element();
   const ir::Var size = session.make_size(name.empty() ? kUnnamedSize : name, type);
   return dynamic_cast<Script*>(session.tracing) ? Script::of(session).introduce(size)
                                                 : wrap(session, size);
 }
 
-// Called with nothing, it declares a size.
+// Called with nothing, it declares a variable: a size, or one that T.Let or T.Bind will bind.
 class ScriptType final : public TextLike {
  public:
   using TextLike::TextLike;

@@ -62,8 +62,8 @@ Value reinterpret(Session& session, const Bound& args) {
   return wrap(session, join_lanes(session, lanes));
 }
 
-// Whether a later lane may read what an earlier one stored.
-bool reads_other_lanes(const Expr& value, const Expr& element) {
+// Whether it may read what another lane or thread stores in the same statement.
+bool reads_other_elements(const Expr& value, const Expr& element) {
   return ir::contains(value, [&](const Expr& part) {
     const auto* load = part.as<ir::Load>();
     return load && load->view.storage == element.as<ir::Load>()->view.storage &&
@@ -116,8 +116,11 @@ void assign(Session& session, const Expr& element, const Expr& value) {
   const int count = count_lanes(session, element), given = count_lanes(session, value);
   if (given != 1 && given != count)
     session.refuse("{} lanes are stored to a place of {}", given, count);
-  if (count == 1) return store(session, element, wrap(session, value));
-  const Expr held = reads_other_lanes(value, element) ? hold(session, "lanes", value) : value;
+  // A barrier may then come between: scans count on a warp to read before any lane stores.
+  const bool may_be_seen = count > 1 || element.as<ir::Load>()->view.space() == ir::Space::Shared;
+  const Expr held =
+      may_be_seen && reads_other_elements(value, element) ? hold(session, "held", value) : value;
+  if (count == 1) return store(session, element, wrap(session, held));
   ir::Var lane;
   const ir::Stmt body = script.nest(BlockKind::Loop, [&] {
     lane = script.counter("lane", ir::int32(count));

@@ -11,7 +11,7 @@ def access_ptr(buffer, access_mask, ptr_type=None, content_lanes=1, offset=0, ex
 def elem_offset_of(buffer, indices, inner=True):
     if len(indices) != len(buffer.shape):
         _primitives.refuse(f"`{buffer.name}` takes {len(buffer.shape)} indices, not {len(indices)}")
-    offset = sum(index * stride for index, stride in zip(indices, buffer.strides))
+    offset = sum(index * stride for index, stride in zip(indices, buffer.strides, strict=True))
     return offset if inner else offset + buffer.elem_offset
 
 
@@ -52,8 +52,8 @@ def view(buffer, *shape):
         dtype = shape[0]
         shape = [*buffer.shape[:-1], buffer.shape[-1] * _T.dtype(buffer.dtype).bytes // _T.dtype(dtype).bytes]
     is_open = [isinstance(extent, int) and extent == -1 for extent in shape]
-    known = _size([extent for extent, rest in zip(shape, is_open) if not rest])
-    shape = [_size(buffer.shape) // known if rest else extent for extent, rest in zip(shape, is_open)]
+    known = _size([extent for extent, rest in zip(shape, is_open, strict=True) if not rest])
+    shape = [_size(buffer.shape) // known if rest else extent for extent, rest in zip(shape, is_open, strict=True)]
     return _T.decl_buffer(shape, dtype, _primitives.pointer(buffer))
 
 

@@ -23,6 +23,8 @@ from tvm.script import tirx as _T
 Add, Sub, Mul = _operator.add, _operator.sub, _operator.mul
 EQ, NE, LT, LE, GT, GE = _operator.eq, _operator.ne, _operator.lt, _operator.le, _operator.gt, _operator.ge
 Div, Mod, indexdiv, indexmod = _T.truncdiv, _T.truncmod, _T.floordiv, _T.floormod
+BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot = _T.bitwise_and, _T.bitwise_or, _T.bitwise_xor, _T.bitwise_not
+LShift, RShift = _T.shift_left, _T.shift_right
 StringImm = str
 constexpr = _Names()
 
@@ -54,7 +56,35 @@ def dp4a(vec1, vec2, acc=0, dtype=None):
     lanes = [[_T.cast(_T.Shuffle([vector], [lane]), "int32") for lane in range(4)] for vector in (vec1, vec2)]
     if all(vector.dtype == "int8" for vector in (vec1, vec2)):
         return _operate("dp4a", _T.reinterpret("int32", vec1), _T.reinterpret("int32", vec2), _T.int32(acc))
-    return sum((a * b for a, b in zip(*lanes)), acc)
+    return sum((a * b for a, b in zip(*lanes, strict=True)), acc)
+
+
+def q_multiply_shift(x, y, q, s, dtype=None):
+    """x y 2^(s - q), rounded to the nearest integer and upwards at a tie."""
+    down = _T.int64(q + _T.max(-s, 0))
+    product = (_T.int64(x) << _T.int64(_T.max(s, 0))) * _T.int64(y)
+    return _T.int32(product + (_T.int64(1) << down - 1) >> down)
+
+
+def _vectors_among(operands):
+    return [operand for operand in operands if not isinstance(operand, str)]
+
+
+def vectorcombine(*operands, dtype=None):
+    vectors = _vectors_among(operands)
+    return _T.Shuffle(vectors, range(sum(_primitives.count_lanes(vector) for vector in vectors)))
+
+
+def _half_of_vector(half):
+    def take(*operands, dtype=None):
+        vectors = _vectors_among(operands)
+        count = _primitives.count_lanes(*vectors) // 2
+        return _T.Shuffle(vectors, range(half * count, (half + 1) * count))
+
+    return take
+
+
+vectorlow, vectorhigh = _half_of_vector(0), _half_of_vector(1)
 
 
 def undef(dtype="int32"):
@@ -86,10 +116,6 @@ def Range(begin, end):
     return begin, end
 
 
-def iter_var(v, dom, iter_type, thread_tag):
-    return v if dom is None and not thread_tag else _T.env_thread(thread_tag)
-
-
 def assume(cond):
     _operate("assume", cond)
 
@@ -103,8 +129,24 @@ def buffer_store(buffer, value, indices):
     buffer[indices] = value
 
 
+def BufferLoad(buffer, indices):
+    return buffer[indices]
+
+
+def alloc_scalar(dtype="float32", scope="global"):
+    return _primitives.variable(_T.decl_buffer(1, dtype, scope=scope)[0])
+
+
 def local_scalar(dtype="float32"):
-    return _T.alloc_local(1, dtype)[0]
+    return alloc_scalar(dtype, "local")
+
+
+def shared_scalar(dtype="float32"):
+    return alloc_scalar(dtype, "shared")
+
+
+def decl_scalar(dtype, data, scope, elem_offset=None, byte_offset=None):
+    return _primitives.variable(_T.decl_buffer(1, dtype, data, elem_offset=elem_offset, byte_offset=byte_offset)[0])
 
 
 def thread_return():
@@ -165,13 +207,13 @@ def comm_reducer(combiner, identity):
 
 def _all_reduce(combiner, values, threads):
     own, others = ([local_scalar(value.dtype) for value in values] for _ in range(2))
-    for place, value in zip(own, values):
+    for place, value in zip(own, values, strict=True):
         _T.address_of(place)[0] = value
 
     def fold():
         combined = combiner(*own, *others)
         held = [_primitives.hold(value) for value in (combined if isinstance(combined, (tuple, list)) else [combined])]
-        for place, value in zip(own, held):
+        for place, value in zip(own, held, strict=True):
             _T.address_of(place)[0] = value
 
     _primitives.all_reduce(threads, own, others, fold)
@@ -184,8 +226,11 @@ def tvm_thread_allreduce(count, *operands, dtype=None):
         _refuse('T.tvm_thread_allreduce needs `with T.attr(reducer, "reduce_scope", ...)` around it')
     count = len(reducer.identity)
     takes_part, results, threads = operands[count], operands[count + 1 : 2 * count + 1], operands[2 * count + 1 :]
-    values = [_T.if_then_else(takes_part, value, identity) for value, identity in zip(operands, reducer.identity)]
-    for result, total in zip(results, _all_reduce(reducer.combiner, values, threads)):
+    values = [
+        _T.if_then_else(takes_part, value, identity)
+        for value, identity in zip(operands, reducer.identity, strict=False)
+    ]
+    for result, total in zip(results, _all_reduce(reducer.combiner, values, threads), strict=True):
         _T.address_of(result)[0] = total
 
 
@@ -243,6 +288,22 @@ _MATH = (
 ).split()
 
 
+_CUDA_FUNCTIONS = {
+    "__activemask": tvm_warp_activemask,
+    "__clz": _T.clz,
+    "__dp4a": dp4a,
+    "__fdividef": _operator.truediv,
+    "__ldg": lambda address: _primitives.pointer(address)[0],
+    "__popc": _T.popcount,
+    "__shfl_down_sync": tvm_warp_shuffle_down,
+    "__shfl_sync": tvm_warp_shuffle,
+    "__shfl_up_sync": tvm_warp_shuffle_up,
+    "__shfl_xor_sync": tvm_warp_shuffle_xor,
+    "__syncthreads": lambda: _operate("sync_threads"),
+    "__syncwarp": lambda mask=0xFFFFFFFF: _operate("sync_warp", _T.uint32(mask)),
+}
+
+
 def _foreign_function(name):
     if name in ("atomicAdd", "atomicMin", "atomicMax", "atomicAnd", "atomicOr", "atomicXor"):
         return _atomic("atomic_" + name[6:].lower())
@@ -251,8 +312,8 @@ def _foreign_function(name):
             return getattr(_T, plain)
         if plain in ("fmin", "fmax"):
             return getattr(_T, plain[1:])
-    if name == "__dp4a":
-        return dp4a
+    if name in _CUDA_FUNCTIONS:
+        return _CUDA_FUNCTIONS[name]
     return _refuse(f"the external function `{name}` is not supported")
 
 
@@ -275,7 +336,8 @@ call_pure_extern = call_extern
 def call_intrin(*operands, dtype=None):
     dtype, name, operands = _name_and_operands(operands, dtype)
     name = name.split(".")[-1]
-    return _typed((_atomic(name) if name == "atomic_add" else getattr(_T, name))(*operands), dtype)
+    function = _atomic(name) if name == "atomic_add" else _CUDA_FUNCTIONS.get(name) or getattr(_T, name)
+    return _typed(function(*operands), dtype)
 
 
 class _Namespace:
@@ -319,11 +381,7 @@ cuda = _Namespace(
     warp_sum=lambda value, width=32: _warp_reduce(value, "sum", width),
     warp_sync=lambda: _operate("sync_warp"),
     warpgroup_sync=lambda bar_no: _operate("named_barrier", bar_no, 128),
-    __activemask=tvm_warp_activemask,
-    __shfl_down_sync=tvm_warp_shuffle_down,
-    __shfl_sync=tvm_warp_shuffle,
-    __shfl_up_sync=tvm_warp_shuffle_up,
-    __shfl_xor_sync=tvm_warp_shuffle_xor,
+    **_CUDA_FUNCTIONS,
 )
 _groups = _Namespace("T.ptx.cp.async_", commit_group=ptx_commit_group, wait_group=ptx_wait_group, legacy=ptx_cp_async)
 ptx = _Namespace("T.ptx", cp=_Namespace("T.ptx.cp", async_=_groups), cp_async=_groups)
