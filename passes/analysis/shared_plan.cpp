@@ -25,6 +25,12 @@ struct Lifetime {
   }
 };
 
+// Whether work that is asynchronous, or that of another thread set, may last until this ends.
+bool may_wait(const Stmt& stmt) {
+  return waits_by_hand(stmt) || calls(stmt, Op::MbarrierWait) ||
+         contains(stmt, [](const Stmt& each) { return each.as<ThreadSet>() != nullptr; });
+}
+
 // Numbers the statements in order, and finds the span in which each storage is in use.
 class LifetimeFinder {
  public:
@@ -32,7 +38,11 @@ class LifetimeFinder {
 
   std::map<uint64_t, Lifetime> find() {
     waits_by_hand_ = waits_by_hand(kernel_);
-    walk(kernel_, false);
+    for (const Stmt& stmt : statements(kernel_.as<Kernel>()->body)) {
+      walk(stmt, false);
+      if (may_wait(stmt)) settled_ = clock_;
+    }
+    for (const uint64_t id : unsettled_) lifetimes_[id].cover(settled_, settled_);
     return std::move(lifetimes_);
   }
 
@@ -75,10 +85,14 @@ class LifetimeFinder {
     // Only the author knows which of their waits ends an asynchronous read that they started.
     const bool by_hand = access.traits.async_proxy && !access.writes &&
                          (by_product ? waits_by_hand_ : !sets_.empty());
-    lifetime.cover(clock_, by_tma || by_hand ? kForever : clock_);
+    lifetime.cover(clock_, by_tma || (by_hand && !by_product) ? kForever : clock_);
+    if (by_hand) unsettled_.insert(id);
     // A value may be carried round any loop that the allocation stands outside of.
     if (lifetime.depth < repeated_.size()) repeated_[lifetime.depth].insert(id);
-    if (access.traits.mbarrier || in_other_set()) lifetime.cover(0, kForever);
+    if (access.traits.mbarrier) return lifetime.cover(0, kForever);
+    if (!in_other_set()) return;
+    lifetime.cover(0, 0);
+    unsettled_.insert(id);
   }
 
   // Barriers order the reuse of bytes only within one thread set: the first that uses shared
@@ -96,6 +110,8 @@ class LifetimeFinder {
   std::vector<const void*> sets_;
   const void* reusing_set_ = nullptr;
   bool waits_by_hand_ = false;
+  IdSet unsettled_;  // In use until `settled_`, when the last wait and the last thread set are over.
+  int settled_ = 0;
   int clock_ = 0;
 };
 

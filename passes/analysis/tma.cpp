@@ -140,7 +140,11 @@ TmaPlan plan_tma(const Copy& copy, Site& site) {
     return {fmt::format("'{}' is a view or has a dynamic shape", shared.view.name())};
   if (is_int(global.extents.back(), 1) || is_int(shared.extents.back(), 1))
     return {"it does not run along the last dimension"};
-  TmaPlan plan{tensor_map_obstacle(global.view, global.origin, is_store, site)};
+  // An author who asks for TMA answers for a column that is known only at run time.
+  Exprs origin = global.origin;
+  if (copy.op == Op::TileTmaCopy && !origin.empty() && !as_int(origin.back()))
+    origin.back() = origin.back() / kGlobalAlignment * kGlobalAlignment;
+  TmaPlan plan{tensor_map_obstacle(global.view, origin, is_store, site)};
   if (!plan.obstacle.empty()) return plan;
 
   const Layout* layout = site.layout(shared.view.storage);

@@ -1,8 +1,55 @@
 #include "passes/analysis/uniformity.h"
 
+#include <map>
+#include <set>
+
 namespace tirc::passes {
 
+namespace {
+
+// Finds the locals that a thread set stores to, and that some of its threads then read together
+// with threads outside it.
+class PartialStores {
+ public:
+  struct Threads {
+    int first, end;
+    auto operator<=>(const Threads&) const = default;
+  };
+
+  IdSet found;
+
+  void walk(const Stmt& stmt, Threads threads, bool in_loop) {
+    if (const auto* set = stmt.as<ThreadSet>()) threads = {set->first, set->first + set->count};
+    for_each_own_access(stmt, [&](const Access& access) {
+      if (access.view.space() == Space::Local) record(access, threads);
+    });
+    const bool repeats = stmt.as<For>() || stmt.as<While>();
+    for_each_body(stmt, [&](const Stmt& body) { walk(body, threads, in_loop || repeats); });
+    if (repeats && !in_loop) walk(stmt, threads, true);
+  }
+
+ private:
+  void record(const Access& access, Threads threads) {
+    std::set<Threads>& writers = writers_[access.view.storage->id];
+    for (const Threads writer : writers) {
+      const bool overlaps = writer.first < threads.end && threads.first < writer.end;
+      if (access.reads && overlaps && (threads.first < writer.first || writer.end < threads.end))
+        found.insert(access.view.storage->id);
+    }
+    if (access.writes) writers.insert(threads);
+  }
+
+  std::map<uint64_t, std::set<Threads>> writers_;
+};
+
+}  // namespace
+
 Uniformity::Uniformity(const Stmt& kernel) {
+  if (contains(kernel, [](const Stmt& stmt) { return stmt.as<ThreadSet>() != nullptr; })) {
+    PartialStores stores;
+    stores.walk(kernel, {0, static_cast<int>(element_count(kernel.as<Kernel>()->threads))}, false);
+    varying_ = stores.found;
+  }
   for (const Var& var : kernel.as<Kernel>()->thread_vars) varying_.insert(var.id());
   for (size_t known = 0; known != varying_.size();) {
     known = varying_.size();
@@ -56,18 +103,6 @@ void Uniformity::propagate(const Stmt& stmt, bool divergent, bool in_parallel) {
       const bool own = access.view.space() == Space::Local ||
                        (access.view.space() == Space::Fragment && stmt.as<Store>() && !in_parallel);
       if (access.writes && own) varying_.insert(access.view.storage->id);
-    });
-  }
-  // What a smaller thread set stores to a local from outside it is not seen by the other threads.
-  if (const auto* set = stmt.as<ThreadSet>()) {
-    IdSet own;
-    visit(set->body, [&](const Stmt& each) {
-      if (const auto* allocate = each.as<Allocate>()) own.insert(allocate->storage->id);
-    });
-    for_each_access(set->body, [&](const Access& access) {
-      if (access.writes && access.view.space() == Space::Local &&
-          !own.contains(access.view.storage->id))
-        varying_.insert(access.view.storage->id);
     });
   }
   in_parallel = in_parallel || stmt.as<Parallel>();

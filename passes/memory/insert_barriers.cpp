@@ -50,8 +50,17 @@ class BarrierInserter {
     // Thread sets that talk through their own barriers run side by side: one between them would
     // hang.
     Pending beside;
-    for (const Stmt& stmt : statements(body)) {
-      if (stmt.as<ThreadSet>() && synchronizes_by_hand(stmt)) {
+    const Stmts stmts = statements(body);
+    size_t group_end = 0;
+    for (size_t index = 0; index < stmts.size(); ++index) {
+      const Stmt& stmt = stmts[index];
+      if (index >= group_end && stmt.as<ThreadSet>() && synchronizes_by_hand(stmt)) {
+        AccessSet group;
+        for (group_end = index; group_end < stmts.size() && can_run_beside(stmts[group_end]);)
+          group.merge(hazards_.all_accesses(stmts[group_end++]));
+        result.push_back(barrier_before(group, stmt.location(), pending));
+      }
+      if (index < group_end) {
         Pending own = pending;
         result.push_back(order_statement(stmt, own));
         beside.merge(own);
@@ -65,6 +74,12 @@ class BarrierInserter {
   }
 
  private:
+  bool can_run_beside(const Stmt& stmt) const {
+    if (stmt.as<ThreadSet>()) return synchronizes_by_hand(stmt);
+    const bool is_plain = stmt.as<Let>() || stmt.as<Allocate>() || stmt.as<Store>();
+    return is_plain && hazards_.all_accesses(stmt).empty();
+  }
+
   Stmt barrier(const Location& location, Pending& pending) const {
     const bool fence = hazards_.need_proxy_fence(std::exchange(pending.accesses, {}));
     return seq({fence ? perform(location, Op::FenceProxyAsync) : Stmt(),

@@ -12,6 +12,7 @@
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/eval/class.h"
 #include "frontend/eval/module.h"
+#include "frontend/eval/objects.h"
 #include "ir/builder.h"
 
 namespace tirc::tilelang {
@@ -84,6 +85,9 @@ void fill_primitives(Interpreter&, Module& module) {
   words.def("remark(text)", [](Session& session, const Bound& args) {
     session.report(Severity::Remark, session.str(args[0]));
     return Value();
+  });
+  words.def("unknown(name)", [](Session& session, const Bound& args) -> Value {
+    return eval::make<eval::Opaque>(session.to_str(args[0]), session.location());
   });
   words.def("origin(region)", [](Session& session, const Bound& args) {
     const ir::Region region = to_region(session, args[0], "this operand");
