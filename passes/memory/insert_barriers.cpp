@@ -244,6 +244,10 @@ Stmt number_barriers(const Stmt& kernel, Site& site) {
     const std::pair threads(site.first_thread(), site.thread_count());
     if (threads.second == 1) return seq({});
     if (threads.second == kWarpSize) return perform(stmt.location(), Op::SyncWarp);
+    if (threads.second < kWarpSize && !ids.contains(threads)) {
+      const int64_t lanes = ((int64_t{1} << threads.second) - 1) << threads.first % kWarpSize;
+      return perform(stmt.location(), Op::SyncWarp, {constant(kUInt32, lanes)});
+    }
     if (!ids.contains(threads)) {
       int id = kBarrierIds - 1;
       while (id > 0 && taken.contains(id)) --id;

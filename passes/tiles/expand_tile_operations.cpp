@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "passes/analysis/accesses.h"
@@ -5,6 +6,7 @@
 #include "passes/declarations.h"
 #include "passes/tiles/expand_gemm.h"
 #include "passes/tiles/tile_loops.h"
+#include "passes/analysis/uniformity.h"
 
 namespace tirc::passes {
 namespace {
@@ -173,6 +175,16 @@ bool may_overlap(const Copy& copy) {
          copy.source.view.space() != Space::Local;
 }
 
+// An atomic that all threads aim at one region updates each element once, whatever its source.
+bool adds_once(const Copy& copy, const Site& site) {
+  if (!info(copy.op).traits.atomic) return false;
+  const Uniformity uniformity(site.kernel());
+  const std::span<const Stmt> owners = site.device_owners();
+  return uniformity.is_uniform(address(copy.destination.view, copy.destination.origin)) &&
+         std::none_of(owners.begin(), owners.end(),
+                      [&](const Stmt& owner) { return uniformity.diverges(owner); });
+}
+
 Stmt expand_copy(const Copy& copy, const Location& location, Site& site) {
   const Space from = copy.source.view.space(), to = copy.destination.view.space();
   if (!info(copy.op).traits.atomic && ((from == Space::Global && to == Space::Shared) ||
@@ -190,7 +202,8 @@ Stmt expand_copy(const Copy& copy, const Location& location, Site& site) {
     return seq(stmts);
   }
   Stmt loop = copy_as_loop(copy, location, site);
-  return from == Space::Local || to == Space::Local ? in_each_thread(loop) : loop;
+  const bool is_own = (from == Space::Local && !adds_once(copy, site)) || to == Space::Local;
+  return is_own ? in_each_thread(loop) : loop;
 }
 
 Stmt bound_extents(const Stmt& stmt, Analyzer& analyzer) {

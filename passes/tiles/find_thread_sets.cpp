@@ -42,7 +42,7 @@ class ThreadSetFinder {
            calls(stmt, [](const OpInfo& row) { return row.traits.mbarrier; });
   }
 
-  // Null unless the threads on each side of the branch are one range of whole warps, or one thread.
+  // Null unless the threads on each side of the branch are one range of whole warps, or within one.
   Stmt split(const Stmt& stmt, const If& branch, int first, int count) const {
     const auto test = Evaluator::prepare(branch.condition, {thread_});
     if (!test) return split_conjunction(stmt, branch, first, count);
@@ -56,7 +56,8 @@ class ThreadSetFinder {
         return {};
       for (ThreadSet set : ranges) {
         const bool whole_warps = set.first % kWarpSize == 0 && set.count % kWarpSize == 0;
-        if (!whole_warps && set.count != 1 && set.count != count) return {};
+        const bool in_one_warp = set.first % kWarpSize + set.count <= kWarpSize;
+        if (!whole_warps && !in_one_warp && set.count != count) return {};
         set.body = find(ranges.size() > 1 ? refresh_definitions(body) : body, set.first, set.count);
         if (ranges.size() > 1 && !is_empty(set.body) && !holds_only_sets(set.body)) return {};
         sets.push_back(stmt.with(set));

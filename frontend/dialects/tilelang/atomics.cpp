@@ -4,6 +4,10 @@
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "ir/builder.h"
+#include "frontend/dialects/trace/element_copy.h"
+#include "frontend/dialects/trace/pointer.h"
+#include "frontend/dialects/trace/vector.h"
+#include "ir/visitor.h"
 
 namespace tirc::tilelang {
 namespace {
@@ -29,10 +33,18 @@ MemoryOrder to_order(Session& session, const Value& value) {
 
 Expr operand(MemoryOrder order) { return ir::int32(static_cast<int>(order)); }
 
+// A pointer, and a vector of neighbouring elements, stand for their first element.
+Value as_place(Session& session, const Value& value) {
+  if (const auto* pointer = value.as<Pointer>())
+    return wrap(session, ir::load(pointer->target.view, pointer->target.indices));
+  const Values lanes = value.as<Scalar>() && !as_element(value) ? lanes_of(session, value) : Values();
+  return lanes.empty() ? value : lanes[0];
+}
+
 ir::Region to_target(Session& session, const Value& value, Op op) {
   const std::string what = fmt::format("T.{}", ir::info(op).name);
   session.kernel_builder(what);
-  ir::Region target = to_region(session, value, "the target of " + what);
+  ir::Region target = to_region(session, as_place(session, value), "the target of " + what);
   const ir::View& view = target.view;
   if (view.space() != ir::Space::Global && view.space() != ir::Space::Shared)
     session.refuse("{} works on global or shared memory, but `{}` is in registers", what,
@@ -60,15 +72,20 @@ void update_region(Session& session, const Bound& args, Op op, const ir::Region&
       builder.perform(op, {ir::address(target.view, indices), value, operand(order)});
     });
   }
-  if (order != MemoryOrder::Relaxed) session.refuse("{} supports only the relaxed order", what);
+  
   ir::Copy copy = pair_regions(session, args["value"], args["dst"], what);
   copy.op = op;
-  builder.emit(std::move(copy));
+  if (order == MemoryOrder::Relaxed) return builder.emit(std::move(copy));
+  const ir::Stmt loop = copy_by_elements({copy, session.location()}, builder.function);
+  builder.add(ir::rewrite_exprs(loop, [&](const Expr& expr) {
+    const ir::Call* call = ir::as_call(expr, op);
+    return call ? ir::call(op, {call->args[0], call->args[1], operand(order)}) : expr;
+  }));
 }
 
 Value update(Session& session, const Bound& args, Op op) {
   const ir::Region target = to_target(session, args["dst"], op);
-  if (!as_element(args["dst"]) || !is_number(args["value"])) {
+  if ((!as_element(args["dst"]) && !args["dst"].as<Pointer>()) || !is_number(args["value"])) {
     update_region(session, args, op, target);
     return {};
   }
@@ -82,35 +99,50 @@ Value update(Session& session, const Bound& args, Op op) {
 
 // Each of the neighbouring elements is atomic on its own, as in the hardware's vector form.
 Value add_neighbours(Session& session, const Bound& args, int count) {
-  if (session.truth(args["return_prev"]))
-    session.refuse("T.atomic_addx{} with `return_prev` is not supported", count);
   ir::Region target = to_target(session, args["dst"], Op::AtomicAdd);
-  ir::Region source = to_region(session, args["value"], "`value`");
-  if (target.origin.empty() || source.origin.empty())
-    session.refuse("T.atomic_addx{} needs buffers of at least one dimension", count);
-  for (int lane = 0; lane < count; ++lane) {
-    const Expr value = convert(target.view.type, ir::load(source.view, source.origin));
-    session.builder().perform(Op::AtomicAdd, {ir::address(target.view, target.origin), value,
-                                              operand(MemoryOrder::Relaxed)});
-    target.origin.back() = target.origin.back() + 1;
-    source.origin.back() = source.origin.back() + 1;
+  Values terms = lanes_of(session, args["value"]), old_values;
+  if (std::ssize(terms) != count) {
+    ir::Region source = to_region(session, as_place(session, args["value"]), "`value`");
+    source.extents.assign(source.origin.size(), ir::int32(1));
+    if (!source.extents.empty()) source.extents.back() = ir::int32(count);
+    terms = lanes_of(session, eval::make<BufferSlice>(source));
   }
-  return {};
+  if (target.origin.empty() || std::ssize(terms) != count)
+    session.refuse("T.atomic_addx{} needs buffers of at least one dimension", count);
+  for (const Value& term : terms) {
+    const Expr call =
+        ir::call(Op::AtomicAdd, {ir::address(target.view, target.origin),
+                                 convert(session, target.view.type, term), operand(MemoryOrder::Relaxed)});
+    if (session.truth(args["return_prev"]))
+      old_values.push_back(wrap(session, session.builder().let("old", call)));
+    else
+      session.builder().emit(ir::Evaluate{call});
+    target.origin.back() = target.origin.back() + 1;
+  }
+  return old_values.empty() ? Value() : make_vector(session, old_values);
+}
+
+// Refuses an order that has the `impossible` side.
+Expr one_sided_order(Session& session, const Bound& args, MemoryOrder impossible) {
+  const MemoryOrder order = to_order(session, args["memory_order"]);
+  if (order == impossible || order == MemoryOrder::AcquireRelease)
+    session.refuse("an atomic {} cannot have the order {}",
+                   impossible == MemoryOrder::Release ? "load" : "store",
+                   session.str(args["memory_order"]));
+  return operand(order);
 }
 
 Value load(Session& session, const Bound& args) {
   const ir::Type type = to_target(session, args["src"], Op::AtomicLoad).view.type;
   const Expr call = ir::call(type, Op::AtomicLoad,
-                             {to_address(session, args["src"], "`src`"),
-                              operand(to_order(session, args["memory_order"]))});
+                             {to_address(session, args["src"], "`src`"), one_sided_order(session, args, MemoryOrder::Release)});
   return wrap(session, session.builder().let("loaded", call));
 }
 
 Value store_atomically(Session& session, const Bound& args) {
   const ir::Type type = to_target(session, args["dst"], Op::AtomicStore).view.type;
   session.builder().perform(Op::AtomicStore, {to_address(session, args["dst"], "`dst`"),
-                                              convert(type, to_expr(session, args["src"])),
-                                              operand(to_order(session, args["memory_order"]))});
+                                              convert(type, to_expr(session, args["src"])), one_sided_order(session, args, MemoryOrder::Acquire)});
   return {};
 }
 

@@ -145,6 +145,8 @@ Value allocate_barriers(Session& session, const Bound& args) {
   });
   builder.emit(ir::If{is_first, initialize});
   builder.perform(ir::Op::SyncThreads);
+  // Another block's load may complete on it.
+  if (builder.kernel->options.cluster > 1) builder.perform(ir::Op::ClusterSync);
   return barriers;
 }
 
@@ -202,7 +204,8 @@ void define_buffers(Session& session, Vocabulary& words) {
   words.def("T.alloc_barrier(arrive_count)", allocate_barriers);
   words.def("T.alloc_cluster_barrier(arrive_count)", [](Session& session, const Bound& args) {
     Value barriers = allocate_barriers(session, args);
-    session.builder().perform(ir::Op::ClusterSync);
+    if (session.builder().kernel->options.cluster == 1)
+      session.builder().perform(ir::Op::ClusterSync);
     session.builder().cluster_barriers.insert(barriers.as<Buffer>()->view.storage->id);
     return barriers;
   });

@@ -5,6 +5,8 @@
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "ir/builder.h"
+#include "ir/printer.h"
+#include "ir/visitor.h"
 
 namespace tirc::tilelang {
 namespace {
@@ -96,14 +98,33 @@ Value print(Session& session, const Bound& args) {
   return {};
 }
 
+// Where the condition speaks only of sizes, and no thread can leave before it.
+void check_on_host(Session& session, const Expr& condition) {
+  const auto is_no_size = [&](const Expr& part) {
+    return part.as<ir::Variable>() && !session.is_size(part);
+  };
+  if (!ir::is_pure(condition) || ir::contains(condition, is_no_size)) return;
+  const ir::Stmt check(ir::Assert{condition, ir::to_string(condition)}, session.location());
+  session.builder().finishers.emplace_back([check](ir::Function& function) {
+    const auto leaves = [](const ir::Stmt& stmt) {
+      return ir::as_call(stmt, ir::Op::ThreadReturn) != nullptr;
+    };
+    if (!ir::contains(function.body, leaves)) function.body = ir::seq({check, function.body});
+  });
+}
+
 Value assume(Session& session, const Bound& args) {
   Builder& builder = session.builder("T.assume");
   const Expr condition = to_condition(session, args[0]);
   if (ir::is_int(condition, 1)) return {};
-  if (builder.kernel)
-    builder.perform(ir::Op::Assume, {condition});
-  else
+  if (!builder.kernel) {
     emit_assert(session, condition, "");  // The host can afford to check it.
+    return {};
+  }
+  builder.perform(ir::Op::Assume, {condition});
+  if (!builder.innermost(BlockKind::Branch) && !builder.innermost(BlockKind::Loop) &&
+      builder.current_kind() == BlockKind::Kernel)
+    check_on_host(session, condition);
   return {};
 }
 

@@ -41,7 +41,7 @@ void fill_torch(Interpreter& in, Module& torch) {
   for (const auto& [name, dtype] : named_dtypes("torch.")) torch.set(name, dtype);
   torch.set("dtype", dtype_class(Session::of(in)));
   torch.fallback = [](Interpreter& in, const std::string& name) -> MaybeValue {
-    for (const char* maker : {"empty", "ones", "rand", "randn", "zeros"})
+    for (const char* maker : {"empty", "finfo", "iinfo", "ones", "rand", "randn", "zeros"})
       if (name == maker) return in.find_module("_tilelang_tensors")->find(in, name);
     return std::nullopt;
   };

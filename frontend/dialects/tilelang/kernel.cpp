@@ -214,11 +214,22 @@ Value make_persistent(Session& session, const Bound& args) {
   return loop;
 }
 
+// Outside T.Kernel, such loops make a launch as they do in TVMScript.
+Value make_launch_loop(Session& session, const Axis& axis, const std::string& tag) {
+  for (const auto& [name, along_x] :
+       {std::pair("blockIdx", ir::ForKind::BlockX), {"threadIdx", ir::ForKind::ThreadX}})
+    for (size_t dim = 0; dim < kAxes.size(); ++dim)
+      if (tag == fmt::format("{}.{}", name, kAxes[dim]))
+        return make_loop({axis}, static_cast<ir::ForKind>(static_cast<int>(along_x) + dim));
+  session.refuse("a loop can be bound to blockIdx or threadIdx, not {}", tag);
+}
+
 Value make_thread_binding(Session& session, const Bound& args) {
-  const ir::Kernel& kernel = *session.kernel_builder("T.thread_binding").kernel;
   const bool tag_second = args["stop"].as_str() != nullptr;
   const std::string& tag = session.to_str(args[tag_second ? "stop" : "thread"], "`thread`");
   const Axis axis = to_axis(session, args["start"], tag_second ? Value() : args["stop"]);
+  if (!session.builder("T.thread_binding").kernel) return make_launch_loop(session, axis, tag);
+  const ir::Kernel& kernel = *session.builder().kernel;
   for (size_t dim = 0; dim < kAxes.size(); ++dim) {
     if (tag != fmt::format("threadIdx.{}", kAxes[dim])) continue;
     const bool exists = dim < kernel.threads.size();

@@ -14,6 +14,7 @@
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
+#include "frontend/dialects/tilelang/by_hand.h"
 
 namespace tirc::tilelang {
 namespace {
@@ -31,6 +32,8 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
     {"_tilelang_roles",
      "WSID WSOpRef WSPipeline WSRole WSSchedule WSScope WSSync annotate_ws_schedule ws_op"},
     {"_tilelang_schedulers", "BaseTileScheduler PersistentTileScheduler inline meta_class"},
+    {"_tilelang_statements",
+     "KernelLaunchFrame call_intrin decl_buffer get_tvm_dtype launch_thread nextafter"},
     {"_tilelang_threads",
      "__ffs __fns __ldg abs2 add2 dp4a fma2 ieee_frsqrt ldexp ldg32 ldg64 ldg128 ldg256 lds32 "
      "lds64 lds128 max2 min2 mul2 stg32 stg64 stg128 stg256 sts32 sts64 sts128 sub2 "
@@ -42,10 +45,10 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
 // TileLang has these, and tirc does not.
 constexpr std::string_view kUnsupported =
     "CUDASourceCodeKernel alloc_descriptor alloc_tcgen05_instr_desc alloc_tcgen05_smem_desc "
-    "alloc_wgmma_desc call_intrin call_packed create_tma_descriptor initialize_wgmma_descriptor "
+    "alloc_wgmma_desc call_packed create_tma_descriptor initialize_wgmma_descriptor "
     "mma_gemm_blockscaled ptx_cp_async_bulk ptx_mma_block_scale ptx_mma_sp ptx_tcgen05_mma_ss "
     "ptx_tcgen05_mma_ts ptx_wgmma_rs ptx_wgmma_ss tma_gather4 "
-    "tma_gather4_bytes tma_load tma_scatter4 tvm_access_ptr";
+    "tma_gather4_bytes let sblock tma_load tma_scatter4 tvm_access_ptr";
 
 void fill_language(Interpreter& in, Module& module) {
   Session& session = Session::of(in);
@@ -89,6 +92,9 @@ void fill_primitives(Interpreter&, Module& module) {
   words.def("unknown(name)", [](Session& session, const Bound& args) -> Value {
     return eval::make<eval::Opaque>(session.to_str(args[0]), session.location());
   });
+  words.def("storage_id(buffer)", [](Session& session, const Bound& args) -> Value {
+    return to_view(session, args[0], "the reducer").storage->id;
+  });
   words.def("origin(region)", [](Session& session, const Bound& args) {
     const ir::Region region = to_region(session, args[0], "this operand");
     return Value::tuple(
@@ -131,7 +137,10 @@ void fill_tir(Interpreter& in, Module& module) {
     });
   for (const char* name : {"PrimExpr", "Buffer", "BufferRegion", "PrimFunc"})
     words.set(name, session.native_type(name).self());
-  words.lack("tvm.tir.", "Var IndexMap call_extern call_intrin call_pure_extern address_of");
+  define_cuda_source(words);
+  words.borrow("tilelang.language", "address_of call_intrin");
+  words.borrow("_tilelang_statements", "op");
+  words.lack("tvm.tir.", "Var IndexMap");
   words.install(module);
 }
 

@@ -87,7 +87,9 @@ eval::NamedValues declare_parameters(Session& session, const eval::Function& fun
     const ast::Expr* annotation = parameter.annotation.get();
     const bool has_shape =
         annotation && (annotation->as<ast::Call>() || annotation->as<ast::Subscript>());
-    if (is_eager && (!annotation || (!has_shape && last_name(*annotation).ends_with("Tensor")))) {
+    const bool is_typed_later =
+        is_eager || (function.definition() && is_run_time(*function.definition(), parameter));
+    if (is_typed_later && (!annotation || (!has_shape && last_name(*annotation).ends_with("Tensor")))) {
       locals.emplace_back(parameter.name, eval::make<Undeclared>(parameter.name));
       continue;
     }

@@ -7,6 +7,7 @@
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "ir/builder.h"
+#include "frontend/dialects/trace/arithmetic.h"
 
 namespace tirc::tilelang {
 namespace {
@@ -107,14 +108,14 @@ Value named_barrier(Session& session, Op op, const Value& id, const Value& count
 void define_barriers(Vocabulary& words) {
   words.def("T.sync_threads(barrier_id=None, arrive_count=None)",
             [](Session& session, const Bound& args) {
-              Builder& builder = tile_builder(session, "T.sync_threads");
+              Builder& builder = session.kernel_builder("T.sync_threads");
               if (!args[0].is_none() || !args[1].is_none())
                 return named_barrier(session, Op::NamedBarrier, args[0], args[1]);
               builder.perform(Op::SyncThreads);
               return Value();
             });
   words.def("T.sync_grid()", [](Session& session, const Bound&) {
-    tile_builder(session, "T.sync_grid").kernel->options.cooperative = true;
+    session.kernel_builder("T.sync_grid").kernel->options.cooperative = true;
     return perform(session, Op::SyncGrid);
   });
   words.alias("sync_global", "sync_grid");
@@ -242,14 +243,21 @@ Value copy_piece(Session& session, const Bound& args) {
     return value.as<Pointer>()->target;
   };
   const ir::Address to = pointer(args[0], Space::Shared), from = pointer(args[1], Space::Global);
-  const int64_t bytes = *ir::as_int(to_count(session, args[2], kWidestCopyBytes, "`num_elems`")) *
-                        to.view.type.bytes();
-  if (to.view.type.bytes() != from.view.type.bytes() ||
-      (bytes != 4 && bytes != 8 && bytes != kWidestCopyBytes))
+  const ir::Type type = to.view.type;
+  const int64_t count = *ir::as_int(to_count(session, args[2], 2 * kWidestCopyBytes, "`num_elems`"));
+  const int64_t bits = count * type.bits() * type.lanes;
+  const Expr wanted = args[3].is_none() ? ir::boolean(true) : to_condition(session, args[3]);
+  if (count == 1 && bits < 32 && type == from.view.type) {
+    const Expr value = ir::load(from.view, from.indices, type.lanes);
+    session.builder().emit(
+        ir::Store{to.view, to.indices, ir::if_then_else(wanted, value, convert(type, ir::int32(0)))});
+    return {};
+  }
+  if (type.bits() * type.lanes != from.view.type.bits() * from.view.type.lanes ||
+      (bits != 32 && bits != 64 && bits != 8 * kWidestCopyBytes))
     session.refuse("T.ptx_cp_async moves 4, 8 or 16 bytes between elements of one size");
   return perform(session, Op::CpAsync,
-                 {Expr(ir::kPointer, to), Expr(ir::kPointer, from), ir::int32(bytes),
-                  args[3].is_none() ? ir::boolean(true) : to_condition(session, args[3])});
+                 {Expr(ir::kPointer, to), Expr(ir::kPointer, from), ir::int32(bits / 8), wanted});
 }
 
 void define_copies(Vocabulary& words) {

@@ -27,6 +27,12 @@ Expr shuffle(Session& session, Op op, const Expr& mask, const Expr& value, const
 void define_shuffle(Vocabulary& words, std::string_view head, Op op) {
   words.def(fmt::format("T.{}, width=32, mask={})", head, kWholeWarp),
             [op](Session& session, const Bound& args) {
+              // Older versions put the mask first; to shuffle a constant would be idle.
+              if (args[0].as_int() == kWholeWarp && args["mask"].as_int() == kWholeWarp)
+                return wrap(session,
+                            shuffle(session, op, ir::index_constant(kWholeWarp),
+                                    to_expr(session, args[1]),
+                                    to_int32(session, args[2], "the lane"), kWarpSize));
               const int64_t width = to_constant(session, args["width"], "`width`");
               if (width < 1 || kWarpSize % width != 0)
                 session.refuse("`width` must be a power of two up to 32, not {}", width);

@@ -8,6 +8,7 @@
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
 #include "ir/printer.h"
+#include "ir/visitor.h"
 
 namespace tirc::trace {
 namespace {
@@ -18,6 +19,13 @@ using ir::Expr;
 using ir::Stmt;
 
 Stmt null_if_empty(const Stmt& body) { return body && ir::is_empty(body) ? Stmt() : body; }
+
+bool breaks(const Stmt& stmt) {
+  if (stmt.as<ir::For>() || stmt.as<ir::While>()) return false;
+  bool found = ir::as_call(stmt, ir::Op::Break) || ir::as_call(stmt, ir::Op::ThreadReturn);
+  ir::for_each_body(stmt, [&](const Stmt& body) { found |= breaks(body); });
+  return found;
+}
 
 // An arm that gives None has a null value.
 Arm trace_arm(Session& session, const Expr& condition, FunctionRef<Value()> evaluate) {
@@ -133,21 +141,23 @@ MaybeFlow ControlFlow::run_while(Frame& frame, const ast::While& node) {
   if (!node.else_body.empty()) session_.refuse("a device loop cannot have an `else`");
   const Location location = session_.location();
   Expr test;
+  bool is_endless = false;
   const Stmt body = builder_.nest(BlockKind::Loop, [&] {
     test = to_condition(session_, frame.evaluate(*node.condition));
     if (ir::is_int(test, 0)) return;
     session_.kernel_builder("`while`");
-    if (ir::is_int(test, 1))
-      session_.refuse(
-          "this `while` is a device loop, and its condition is always true; "
-          "a variable that changes must come from T.alloc_var");
-    if (builder_.statement_count() > 0) {
+    is_endless = ir::is_int(test, 1);
+    if (!is_endless && builder_.statement_count() > 0) {
       // The condition's statements run before every test.
       builder_.emit(ir::If{ir::logical_not(test), ir::perform(location, ir::Op::Break)});
       test = ir::boolean(true);
     }
     frame.execute(node.body);
   });
+  if (is_endless && !breaks(body))
+    throw CompileError(location,
+                       "this `while` is a device loop, and its condition is always true; "
+                       "a variable that changes must come from T.alloc_var");
   builder_.add(ir::is_int(test, 0) ? body : Stmt(ir::While{test, body}, location));
   return Flow::Next;
 }

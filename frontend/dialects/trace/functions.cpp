@@ -228,7 +228,12 @@ void define_types(Session& session, Vocabulary& words) {
     const ir::Type type = to_type(session, args[0]);
     if (!type.is_float() || type.scalar == ir::Scalar::Float8E4M3)
       session.refuse("{} has no infinity; T.max_value gives its largest value", type.name());
-    return wrap(session, convert(type, ir::float_constant(type.element(), INFINITY)));
+    // A conversion would saturate.
+    constexpr int kFloat8Infinity = 0x7c;
+    const Expr infinity =
+        type.bits() == 8 ? ir::reinterpret(type.element(), ir::constant(kCode, kFloat8Infinity))
+                         : ir::float_constant(type.element(), INFINITY);
+    return wrap(session, convert(type, infinity));
   });
   for (const bool largest : {false, true})
     words.def(largest ? "T.max_value(dtype)" : "T.min_value(dtype)",

@@ -5,6 +5,7 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "ir/builder.h"
+#include "frontend/dialects/trace/barrier_split.h"
 
 namespace tirc::trace {
 namespace {
@@ -115,7 +116,10 @@ void trace_parallel(Session& session, const Loop& loop, const std::vector<std::s
   if (!loop.layout) fuse_inner(parallel);
   // One thread runs an outer iteration, so it runs all of a Parallel that could not be fused.
   parallel.body = serialize_parallel_loops(parallel.body);
-  builder.add({std::move(parallel), location});
+  const Stmt whole(std::move(parallel), location);
+  const bool is_outermost = !builder.innermost(BlockKind::Parallel);
+  for (const Stmt& part : ir::statements(is_outermost ? split_at_barriers(whole) : whole))
+    builder.add(part);
 }
 
 }  // namespace

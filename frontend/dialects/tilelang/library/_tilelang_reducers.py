@@ -15,6 +15,7 @@ _COMBINERS = {
     "bitxor": lambda a, b: a ^ b,
 }
 _reducer_ops = {}
+_started = set()
 _reduce_scopes = []
 
 
@@ -27,9 +28,9 @@ def _identity(op, dtype):
 
 
 def _op_of(reducer):
-    if reducer not in _reducer_ops:
+    if primitives.storage_id(reducer) not in _reducer_ops:
         raise TypeError(f"`{reducer}` does not come from T.alloc_reducer")
-    return _reducer_ops[reducer]
+    return _reducer_ops[primitives.storage_id(reducer)]
 
 
 def alloc_reducer(shape, dtype, op="sum", replication=None):
@@ -37,16 +38,19 @@ def alloc_reducer(shape, dtype, op="sum", replication=None):
         raise TypeError(f'the reduction "{op}" takes integers')
     reducer = T.alloc_fragment(shape, dtype)
     primitives.defer_updates(reducer, op, _identity(op, dtype))
-    _reducer_ops[reducer] = op
+    _reducer_ops[primitives.storage_id(reducer)] = op
     return reducer
 
 
 def reducer_init(reducer, init=None):
+    _started.add(primitives.storage_id(reducer))
     T.fill(reducer, _identity(_op_of(reducer), reducer.dtype) if init is None else init)
 
 
 def reducer_update(target, value):
     reducer, indices = target.buffer, tuple(target.indices)
+    if primitives.storage_id(reducer) not in _started:
+        raise ValueError(f"T.reducer_init must come before `{reducer}` is updated")
     reducer[indices] = _COMBINERS[_op_of(reducer)](reducer[indices], T.cast(value, reducer.dtype))
 
 

@@ -3,6 +3,7 @@
 import math
 
 import _tilelang_primitives as primitives
+import tilelang.language as T
 import torch
 
 
@@ -69,3 +70,17 @@ def empty(*shape, size=None, dtype=None, **placement):
 
 
 ones = rand = randn = zeros = empty
+
+
+class iinfo:
+    def __init__(self, type):
+        self.dtype, self.bits = type, type.bits
+        self.min, self.max = T.min_value(type).value, T.max_value(type).value
+
+
+class finfo(iinfo):
+    def __init__(self, type=torch.float32):
+        super().__init__(type)
+        exponent_bits = {"float16": 5, "float64": 11, "float8_e4m3fn": 4, "float8_e5m2": 5}.get(type, 8)
+        self.eps = 2.0 ** (exponent_bits + 1 - self.bits)
+        self.tiny = self.smallest_normal = 2.0 ** (2 - 2 ** (exponent_bits - 1))

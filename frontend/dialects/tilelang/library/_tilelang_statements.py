@@ -1,0 +1,54 @@
+"""Older and lower-level spellings of what the language has anyway."""
+
+import tilelang.language as T
+
+
+class KernelLaunchFrame:
+    """The open kernel."""
+
+    @classmethod
+    def Current(cls):
+        return cls()
+
+    def __getattr__(self, name):
+        if not name.startswith(("get_block_", "get_thread_")):
+            raise AttributeError(f"a kernel has no `{name}`")
+        return getattr(T, name)
+
+    def get_num_threads(self):
+        x, y, z = T.get_thread_extents()
+        return x * y * z
+
+
+def launch_thread(thread, extent):
+    return T.thread_binding(extent, thread=thread)
+
+
+def decl_buffer(shape, dtype="float32", data=None, scope="global"):
+    return T.alloc_buffer(shape, dtype, scope) if data is None else T.Buffer(shape, dtype, data)
+
+
+def get_tvm_dtype(value):
+    return T.dtype(value)
+
+
+class op:
+    class Op:
+        get = str
+
+
+def call_intrin(dtype, func_name, *args):
+    """Takes the mathematical functions, whose operands are those of their `T.` names."""
+    name = func_name.rpartition(".")[2]
+    if not hasattr(T, name) or not T.dtype(dtype).is_floating_point:
+        raise NotImplementedError(f'the intrinsic "{func_name}" is not supported')
+    return T.cast(getattr(T, name)(*args), dtype)
+
+
+def nextafter(x1, x2):
+    bits = f"int{x1.dtype.bits}"
+    towards = T.cast(x2, x1.dtype)
+    step = T.cast(T.Select((x1 < towards) == (x1 > 0), 1, -1), bits)
+    smallest = T.copysign(T.reinterpret(T.cast(1, bits), x1.dtype), towards)
+    moved = T.Select(x1 == 0, smallest, T.reinterpret(T.reinterpret(x1, bits) + step, x1.dtype))
+    return T.Select(T.isnan(x1), x1, T.Select(T.Or(T.isnan(towards), x1 == towards), towards, moved))

@@ -1,0 +1,91 @@
+#include "frontend/dialects/trace/barrier_split.h"
+
+#include <algorithm>
+
+#include "ir/builder.h"
+#include "ir/visitor.h"
+
+namespace tirc::trace {
+namespace {
+
+using namespace ir;
+
+constexpr const char* kCannotLast = "this cannot last across a barrier in T.Parallel: use a fragment";
+
+bool is_barrier(const Stmt& stmt) {
+  return as_call(stmt, Op::SyncThreads) || as_call(stmt, Op::SyncGrid) ||
+         as_call(stmt, Op::NamedBarrier);
+}
+
+class Splitter {
+ public:
+  explicit Splitter(const Stmt& stmt) : stmt_(stmt), loop_(*stmt.as<Parallel>()) {}
+
+  Stmt run() {
+    const Stmts body = statements(loop_.body);
+    for (auto next = body.begin(); next != body.end(); ++next) {
+      if (is_barrier(*next)) {
+        end_stretch();
+        result_.push_back(*next);
+        continue;
+      }
+      if (contains(*next, &is_barrier))
+        refuse(*next, "a barrier in T.Parallel cannot stand in a further `if` or loop");
+      stretch_.push_back(*next);
+      carry(*next, seq({std::find_if(next, body.end(), is_barrier), body.end()}));
+    }
+    end_stretch();
+    return seq(result_);
+  }
+
+ private:
+  [[noreturn]] static void refuse(const Stmt& stmt, const char* message) {
+    throw CompileError(stmt.location(), message);
+  }
+
+  static void require_unused(const Storage& storage, const Stmt& stmt, const Stmt& later) {
+    rewrite_views(later, [&](const View& view) {
+      if (view.storage == storage) refuse(stmt, kCannotLast);
+      return view;
+    });
+  }
+
+  void end_stretch() {
+    Parallel part = loop_;
+    part.body = seq(std::exchange(stretch_, carried_));
+    result_.push_back(refresh_definitions(stmt_.with(part)));
+  }
+
+  // Later stretches compute a named value again, or read it from a fragment.
+  void carry(const Stmt& stmt, const Stmt& later) {
+    // Another thread may run the rest of the iteration.
+    visit(stmt, [&](const Stmt& each) {
+      const auto* store = each.as<Store>();
+      if (store && store->view.space() == Space::Local) require_unused(store->view.storage, each, later);
+      if (const auto* allocation = each.as<Allocate>()) require_unused(allocation->storage, each, later);
+    });
+    const auto* let = stmt.as<Let>();
+    if (!let || is_empty(later)) return;
+    if (is_pure(let->value)) return carried_.push_back(stmt);
+    if (!as_ints(loop_.extents) || let->var.type().lanes > 1)
+      refuse(stmt, kCannotLast);
+    const View kept = whole(make_storage(let->var.name(), Space::Fragment, let->var.type(),
+                                         loop_.extents, stmt.location()));
+    const Exprs iteration(loop_.vars.begin(), loop_.vars.end());
+    result_.push_back(stmt.with(Allocate{kept.storage}));
+    stretch_.push_back(stmt.with(Store{kept, iteration, let->var}));
+    carried_.push_back(stmt.with(Let{let->var, load(kept, iteration)}));
+  }
+
+  const Stmt& stmt_;
+  const Parallel& loop_;
+  Stmts result_, stretch_, carried_;
+};
+
+}  // namespace
+
+Stmt split_at_barriers(const Stmt& loop) {
+  return contains(loop, &is_barrier) ? Splitter(loop).run() : loop;
+}
+
+}  // namespace tirc::trace
