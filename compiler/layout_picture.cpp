@@ -163,7 +163,7 @@ std::string draw_layout(const ir::Function& function, const std::string& buffer,
   if (ir::element_count(*shape) > kMostElements)
     throw refuse(fmt::format("it has over {} elements", kMostElements));
   if (!tile.layout && tile.storage->space == ir::Space::Fragment)
-    throw refuse("nothing uses it, so it has no layout");
+    throw refuse("the compiled kernel does not use it, so it has no layout");
   return Picture(tile, *shape).svg(target);
 }
 

@@ -1,5 +1,9 @@
 #include "codegen/toolkit/binaries.h"
 
+#include <elf.h>
+
+#include <cstring>
+
 #include "codegen/toolkit/process.h"
 
 namespace tirc::toolkit {
@@ -14,9 +18,41 @@ std::string run_tool(const Toolkit& toolkit, std::string_view name,
   Outcome outcome = run_program(arguments, folder);
   if (outcome.status == 0 && is_file(folder.path_of(kOutputName))) return std::move(outcome.output);
   toolkit.check_version();
+  for (const char* sign : {"not defined for option 'gpu-name'", "Unsupported .version"})
+    if (outcome.output.find(sign) != std::string::npos)
+      fail(fmt::format(
+          "the CUDA Toolkit in '{}' is too old for this architecture; install a newer one. {}",
+          toolkit.root(), outcome.output));
   folder.write("probe", std::string(1 << 16, ' '));  // A full disk is not the compiler's fault.
   throw InternalError(
       fmt::format("{} failed with status {}:\n{}", name, outcome.status, outcome.output));
+}
+
+struct FatbinHeader {
+  uint32_t magic;
+  uint16_t version;
+  uint16_t header_bytes;
+  uint64_t body_bytes;
+};
+
+uint64_t stated_size(const FatbinHeader& header) { return header.header_bytes + header.body_bytes; }
+
+// The tables come last.
+uint64_t stated_size(const Elf64_Ehdr& header) {
+  return std::max(header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize,
+                  header.e_phoff + uint64_t{header.e_phnum} * header.e_phentsize);
+}
+
+// On a full disk the toolkit's programs cut their output short, and still report success.
+template <class Header>
+std::string read_output(const TemporaryFolder& folder) {
+  std::string bytes = read_file(folder.path_of(kOutputName));
+  Header header = {};
+  std::memcpy(&header, bytes.data(), std::min(bytes.size(), sizeof header));
+  if (bytes.size() < std::max(sizeof header, stated_size(header)))
+    fail(fmt::format("the CUDA Toolkit wrote only part of a file; is the disk of '{}' full?",
+                     folder_of(folder.path())));
+  return bytes;
 }
 
 const Image* newest_portable(const std::vector<Image>& images) {
@@ -55,7 +91,7 @@ Assembly assemble(const Toolkit& toolkit, std::string_view ptx, const Target& ta
                                         "-o", kOutputName, "kernel.ptx"};
   if (line_info) arguments.emplace_back("-lineinfo");
   const std::string log = run_tool(toolkit, "ptxas", std::move(arguments), folder);
-  return {read_file(folder.path_of(kOutputName)), parse_ptxas_log(log)};
+  return {read_output<Elf64_Ehdr>(folder), parse_ptxas_log(log)};
 }
 
 std::string make_fatbin(const Toolkit& toolkit, const std::vector<Image>& images) {
@@ -70,7 +106,7 @@ std::string make_fatbin(const Toolkit& toolkit, const std::vector<Image>& images
   for (const Image& image : images) add(image, "elf", image.cubin);
   if (const Image* portable = newest_portable(images)) add(*portable, "ptx", portable->ptx);
   run_tool(toolkit, "fatbinary", std::move(arguments), folder);
-  return read_file(folder.path_of(kOutputName));
+  return read_output<FatbinHeader>(folder);
 }
 
 std::string link_shared(const Toolkit& toolkit, const std::vector<std::string_view>& objects) {

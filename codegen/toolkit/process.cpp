@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/personality.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@ namespace tirc::toolkit {
 namespace {
 
 constexpr char kLogName[] = "log";
+constexpr unsigned long kQueryPersona = 0xffffffff;
 
 std::vector<char*> c_strings(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
@@ -52,6 +54,10 @@ int spawn(const std::vector<std::string>& command, const TemporaryFolder& folder
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
+  // For some kernels ptxas's output depends on where its heap lies. The setting is this thread's
+  // own, and a sandbox may refuse it.
+  const int persona = personality(kQueryPersona);
+  if (persona != -1) personality(persona | ADDR_NO_RANDOMIZE);
   int error = 0;
   {
     const CleanupLock lock;
@@ -59,6 +65,7 @@ int spawn(const std::vector<std::string>& command, const TemporaryFolder& folder
                         variables.data());
     if (error == 0) remember(trace, lock);
   }
+  if (persona != -1) personality(persona);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return error;

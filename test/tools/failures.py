@@ -31,9 +31,12 @@ class Failures(unittest.TestCase):
         self.assertEqual({file.name: file.read_text() for file in self.out.iterdir()}, {"k.o": "old", "k.h": "old"})
         self.assertEqual(list(self.tmp.iterdir()), [])
 
+    def fake(self, tool, script):
+        (self.cuda / "bin" / tool).write_text(f"#!/bin/sh\n{script}\n")
+        (self.cuda / "bin" / tool).chmod(0o755)
+
     def fake_ptxas(self, script):
-        (self.cuda / "bin/ptxas").write_text(f"#!/bin/sh\n{script}\n")
-        (self.cuda / "bin/ptxas").chmod(0o755)
+        self.fake("ptxas", script)
 
     def start(self, *extra, **settings):
         command = [shutil.which("tirc"), KERNEL, "-DN=64", "-o", self.out / "k.o", *extra]
@@ -51,6 +54,17 @@ class Failures(unittest.TestCase):
     def test_old_toolkit(self):
         self.fake_ptxas("echo 'Cuda compilation tools, release 11.8, V11.8.89'; exit 1")
         self.refused("is version 11.8, which is too old")
+
+    def test_toolkit_older_than_the_architecture(self):
+        self.fake_ptxas("""echo "ptxas fatal : Value 'sm_103' is not defined for option 'gpu-name'"; exit 255""")
+        self.refused("too old for this architecture.*sm_103", "--arch=sm_103")
+
+    @unittest.skipIf(subprocess.run("setarch -R true", shell=True).returncode, "the sandbox forbids fixed addresses")
+    def test_ptxas_lies_at_the_same_addresses_each_time(self):
+        self.fake_ptxas("grep -m1 libc /proc/self/maps; exit 1")
+        first, second = (self.start("--arch=sm_80").communicate()[1] for _ in range(2))
+        self.assertIn("libc", first)
+        self.assertEqual(first, second)
 
     def test_ptxas_error_is_a_compiler_bug(self):
         self.fake_ptxas("echo 'ptxas fatal : Nonsense'; exit 255")
@@ -82,6 +96,13 @@ class Failures(unittest.TestCase):
 
         self.fake_ptxas("head -c 100000 /dev/zero > output")
         self.refused("cannot write .*: File too large", preexec_fn=limit_files)
+
+    def test_a_tool_cuts_its_output_short_in_silence(self):
+        (self.cuda / "bin/fatbinary").unlink()
+        self.fake("fatbinary", f"""'{TOOLKIT}/bin/fatbinary' "$@" && truncate -s -1 output""")
+        self.refused("wrote only part of a file")
+        self.fake("ptxas", f"""'{TOOLKIT}/bin/ptxas' "$@" && truncate -s -1 output""")
+        self.refused("wrote only part of a file", "--emit=cubin")
 
     def test_a_full_device(self):
         self.refused("cannot write '/dev/full': No space left on device", "-MD", "-MF", "/dev/full")
