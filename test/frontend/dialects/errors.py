@@ -238,9 +238,9 @@ def stepped_slice(A: Ints, n: T.int32):
 @T.prim_func
 def slice_assignment(A: Ints, n: T.int32):
     with T.Kernel(1):
-        A[0:4] = 1
+        T.alloc_shared((4, 4), T.int32)[:, :] = 1
     # CHECK-LABEL: == slice_assignment: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:9: error: assigning to a slice is not supported: use T.copy or T.fill
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: assigning to a long slice is not supported: use T.copy or T.fill
 
 
 @T.prim_func
@@ -368,25 +368,25 @@ def misspelt_argument(A: Ints, n: T.int32):
 @T.prim_func
 def unsupported_name(A: Ints, n: T.int32):
     with T.Kernel(1):
-        T.sync_grid()
+        T.tma_gather4()
     # CHECK-LABEL: == unsupported_name: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.sync_grid is not supported
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.tma_gather4 is not supported
 
 
 @T.prim_func
 def unsupported_argument(A: Ints, n: T.int32):
     with T.Kernel(1):
-        T.sync_warp(15)
+        T.cast(n, T.float16, round="rs")
     # CHECK-LABEL: == unsupported_argument: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.sync_warp for part of a warp is not supported
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.cast rounds to nearest and saturates
 
 
 @T.prim_func
 def unsupported_type(A: Ints, n: T.int32):
     with T.Kernel(1):
-        T.alloc_shared((4,), T.int4)
+        T.alloc_shared((4,), T.float6_e2m3fn)
     # CHECK-LABEL: == unsupported_type: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:9: error: the type int4 is not supported
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: the type float6_e2m3fn is not supported
 
 
 @T.prim_func
