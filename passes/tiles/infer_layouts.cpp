@@ -185,9 +185,17 @@ class LayoutInference {
     return rewrite(code, [&](const Stmt& stmt) {
       const auto* store = stmt.as<Store>();
       if (!store || store->view.storage != shared) return stmt;
-      const Var value("value", store->value.type());
-      return seq({stmt.with(Let{value, store->value}),
-                  stmt.with(Store{store->view, store->indices, value})});
+      Stmts stmts;
+      const auto read = [&](const Expr& expr) {
+        if (is_pure(expr)) return expr;
+        const Var value("value", expr.type());
+        stmts.push_back(stmt.with(Let{value, expr}));
+        return Expr(value);
+      };
+      Store late = *store;
+      late.value = read(late.value);
+      for (Expr& index : late.indices) index = read(index);
+      return seq({seq(stmts), stmt.with(late)});
     });
   }
 
