@@ -328,6 +328,67 @@ class Case {
   std::string facts_;
 };
 
+// Operands that between them meet the side condition of each rewrite rule, and just miss it.
+Exprs rule_operands(const Var& x, const Var& y, const Var& small) {
+  const auto number = [&](int64_t value) { return constant(x.type(), value); };
+  Exprs operands = {x,
+                    y,
+                    x ^ y,
+                    x * number(8),
+                    small,
+                    small * number(8),
+                    small - number(4),
+                    small % number(8),
+                    small % number(9)};
+  const int64_t bits = x.type().bits();
+  for (const int64_t value : {0, 1, 3, 7, 8, -1, -8}) operands.push_back(number(value));
+  for (const int64_t value : {bits - 2, bits - 1}) operands.push_back(number(value));
+  for (const uint64_t below : {0, 1})
+    operands.push_back(number((uint64_t{1} << (bits - 1)) - below));
+  return operands;
+}
+
+// Every value of a byte, moved to both ends of a wider type and to the middle.
+std::vector<std::vector<int64_t>> rule_points(Type type) {
+  const uint64_t middle = uint64_t{1} << (type.bits() - 1);
+  std::vector<std::vector<int64_t>> points;
+  for (int64_t byte = -128; byte < 128; ++byte)
+    for (const uint64_t base : {uint64_t{0}, middle})
+      points.push_back({wrap_to(type, base + byte), wrap_to(type, base + byte / 16), byte & 15});
+  return points;
+}
+
+TEST(RandomArithmetic, EveryRuleAtEveryWidth) {
+  using enum Op;
+  for (int scalar = int(Scalar::Int8); scalar <= int(Scalar::UInt64); ++scalar) {
+    const Type type{static_cast<Scalar>(scalar)};
+    const std::vector<Var> vars = {{"x", type}, {"y", type}, {"small", type}};
+    Analyzer analyzer;
+    analyzer.bind_data(vars[0]);
+    analyzer.bind_data(vars[1]);
+    analyzer.bind_range(vars[2], constant(type, 16));
+    const auto points = rule_points(type);
+    const auto check = [&](const Expr& expr) {
+      const Expr simple = analyzer.simplify(expr);
+      const Interval bounds = analyzer.bounds(expr);
+      return std::all_of(points.begin(), points.end(), [&](const std::vector<int64_t>& point) {
+        Reference reference{vars, point};
+        const Number value = reference(expr), clamped = std::min<Number>(value, INT64_MAX);
+        return reference.undefined ||
+               (reference(simple) == value && bounds.min <= clamped && clamped <= bounds.max);
+      });
+    };
+    const Exprs operands = rule_operands(vars[0], vars[1], vars[2]);
+    for (const Op op :
+         {Mul, Div, Mod, FloorDiv, FloorMod, Min, Max, Shl, Shr, BitAnd, BitOr, BitXor})
+      for (const Expr& a : operands)
+        for (const Expr& b : operands) {
+          const Expr expr(type, Call{op, {a, b}});
+          ASSERT_TRUE(check(expr)) << type.name() << ": " << to_string(expr);
+        }
+  }
+}
+
 uint64_t setting(const char* name, uint64_t otherwise) {
   const char* text = std::getenv(name);
   return text ? std::strtoull(text, nullptr, 10) : otherwise;
