@@ -90,13 +90,14 @@ class Builder:
         self.uniform: Bounds = dict(zip(BLOCK_VARIABLES, (self.blocks, *program.grid), strict=True))
         self.depth = self.names = 0
         self.in_loop = False
+        self.plain = False  # Makes each unlikely choice less likely still, as in the kernels that people write.
 
     @property
     def in_thread_set(self) -> bool:
         return len(self.running) < self.threads
 
     def chance(self, probability: float) -> bool:
-        return self.rng.random() < probability
+        return self.rng.random() < (probability / 4 if self.plain and probability <= 0.3 else probability)
 
     def oddly(self, probability: float) -> bool:
         return self.chance(probability * self.oddness)
@@ -182,7 +183,9 @@ class Builder:
 
     def tensor(self, shape: Shape, dtype: str, written: bool, values: tuple[int, int] | None = None) -> Tile:
         dynamic = tuple(self.chance(0.04) or self.oddly(0.1) for _ in shape)
-        values = values or ((0, 1) if dtype == "bool" else (0, 3) if dtype.startswith("u") else (-3, 3))
+        # Where all have one sign, a stray zero shows in a maximum or a minimum.
+        ranges = [(0, 3), (1, 3)] if dtype.startswith("u") else [(-3, 3), (-3, 3), (-3, 3), (1, 2), (-2, -1)]
+        values = values or ((0, 1) if dtype == "bool" else self.rng.choice(ranges))
         tensor = Tensor(self.name("Out" if written else "In"), shape, dtype, written, dynamic, values)
         self.program.tensors.append(tensor)
         return Tile(tensor.name, shape, dtype, "global")

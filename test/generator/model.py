@@ -152,5 +152,8 @@ class Model:
     def ceildiv(self, size: int, side: int) -> int:
         return -(-size // side)
 
+    def Cast(self, dtype: str, value: Any) -> Any:
+        return self.cast(value, dtype)
+
     def cast(self, value: Any, dtype: str) -> Any:
         return value if dtype in ("int32", "int64", "float32") else exact(value, dtype)

@@ -208,7 +208,7 @@ def parallel(b: Builder) -> None:
 
 
 def reduce(b: Builder, source: Region | None = None) -> None:
-    source = source or b.operand(b.shape())
+    source = source or b.operand(b.shape(), reuse=0.5)
     dim = b.rng.randrange(len(source.extents))
     kept = (1,) * b.chance(0.15)
     shape = source.extents[:dim] + kept + source.extents[dim + 1 :] or (1,)

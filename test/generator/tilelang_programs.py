@@ -42,7 +42,7 @@ def branch(b: Builder) -> None:
 
 
 def loop(b: Builder, step: Step | None = None) -> None:
-    name, trips = b.name("k"), b.rng.choice([1, 2, 3, 3, 4, 5] + [3, 5, 9] * bool(step and not b.depth))
+    name, trips = b.name("k"), b.rng.choice([1, 2, 3, 3, 4, 5] + [3, 5, 9, 12, 12] * bool(step and not b.depth))
     axis = b.rng.choice(["block", "bx", "by"])
     varying = [b.scalar(b.rng.choice([0, trips, trips, trips])), f"T.min({axis} * 2 + {b.rng.randint(0, 1)}, {trips})"]
     varying.append(b.looked_up("block", b.blocks, trips + 1))
@@ -71,7 +71,7 @@ def pipelined_products(b: Builder) -> None:
     dtype = operand_type(b)
     if b.chance(0.15):
         b.attempt(thread_steps.change_variable)
-    step: Step = partial(b.rng.choice([product, chained_products]), c=accumulator(b, dtype), dtype=dtype)
+    step: Step = partial(b.rng.choice([product, product, chained_products]), c=accumulator(b, dtype), dtype=dtype)
     if b.chance(0.3):  # The loop may take it for an operand.
         b.loaded((b.sides[0], b.sides[1]), dtype, "shared")
     other: Step = partial(product, c=accumulator(b, dtype), dtype=dtype) if b.chance(0.15) else step
@@ -153,8 +153,10 @@ def start_with_products(program: Program, rng: random.Random) -> Builder:
     sides = [rows, rng.choice([16, 16, 32, 32, 32, 64]), rng.choice([8, 16, 16, 24, 32, 32, 48, 64])]
     if rng.random() < 0.08:
         sides[1:] = rng.choice([64, 64, 128]), rng.choice([96, 128, 128, 256])
-    b = start(program, rng, sides, oddness=rng.choice([0, 0, 0.1, 0.3, 1]))
+    b = start(program, rng, sides, oddness=rng.choice([0, 0, 0, 0.1, 0.3, 1]))
+    b.plain = b.oddness == 0
     any(b.attempt(rng.choice([multiply, *[pipelined_products] * 5])) for _ in range(3))
+    b.plain = False
     if rng.random() < 0.15:
         b.attempt(pipelined_products)
     grow(b, rng.choice([0, 0, 1, 1, 2]))

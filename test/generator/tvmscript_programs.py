@@ -7,12 +7,13 @@ operands cached in buffers that are declared whole, as a schedule leaves them.
 import math
 import random
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from builder import Builder, Tile
 from program import INDENT, Program, Shape, Statement
 
 TYPES = ["float32", "float32", "float16", "int32", "int64", "int16", "float64"]
+OPERAND_TYPES = [*TYPES, "bfloat16", "int8", "uint8", "uint16", "uint32", "bool", "float8_e4m3fn", "float8_e5m2"]
 BLOCK, VIRTUAL, THREAD, INNER = range(4)  # An axis is split into one loop for each. A reduced one has no blocks.
 
 
@@ -80,6 +81,23 @@ def element(name: str, indices: list[str]) -> str:
     return f"{name}[{', '.join(indices)},]"
 
 
+def extents_of(indices: list[Index]) -> Shape:
+    return tuple(index.extent for index in indices)
+
+
+def padded_element(tile: Tile, indices: list[str], extents: Shape) -> str:
+    """The indices run up to `extents`."""
+    text = element(tile.name, indices)
+    for at, side, extent in zip(indices, tile.shape, extents, strict=True):
+        text = f'T.if_then_else({at} < {side}, {text}, T.Cast("{tile.dtype}", 0))' if side < extent else text
+    return text
+
+
+def masked(tile: Tile) -> Tile:
+    """The model computes both arms of a choice, so must be allowed past the end."""
+    return replace(tile, name=f"T.masked({tile.name})")
+
+
 class Stage:
     """One kernel. If `given`, its first operand is an earlier result."""
 
@@ -117,25 +135,36 @@ class Stage:
         for axis in b.rng.sample(self.axes, b.rng.randint(1, min(len(self.axes), 2))):
             second = [(1, b.rng.choice(self.axes))] * b.chance(0.2)
             indices.append(Index([(b.rng.choice([1, 1, 1, 1, 2, -1]), axis), *second]))
-        return b.tensor(tuple(index.extent for index in indices), self.dtype, written=False), indices
+        # What a shorter tensor lacks reads as zero.
+        shape = tuple(max(1, index.extent - b.chance(0.15) * b.rng.choice([1, 4])) for index in indices)
+        tensor = b.tensor(shape, b.rng.choice(OPERAND_TYPES) if b.chance(0.3) else self.dtype, written=False)
+        if b.chance(0.15):
+            flat, view = b.program.tensors[-1], Tile(b.name("View"), shape, tensor.dtype, "global")
+            flat.shape, flat.dynamic = (math.prod(shape),), (False,)
+            b.program.declarations[view.name] = Statement(
+                f'{view.name} = T.decl_buffer({shape}, "{view.dtype}", data={flat.name}.data)',
+                f'{view.name} = T.buffer({flat.name}.data.reshape({shape}), "{view.dtype}")',
+            )
+            return view, indices
+        return tensor, indices
 
-    def declare(self, shape: Shape, scope: str) -> Tile:
-        name = self.b.name("cache")
+    def declare(self, shape: Shape, scope: str, dtype: str = "") -> Tile:
+        name, dtype = self.b.name("cache"), dtype or self.dtype
         self.b.program.declarations[name] = Statement(
-            f'{name} = T.alloc_buffer({shape}, "{self.dtype}", scope="{scope}")',
-            f'{name} = T.buffer(np.full({shape}, np.nan), "{self.dtype}")',
+            f'{name} = T.alloc_buffer({shape}, "{dtype}", scope="{scope}")',
+            f'{name} = T.buffer(np.full({shape}, np.nan), "{dtype}")',
         )
-        return Tile(name, shape, self.dtype, scope)
+        return Tile(name, shape, dtype, scope)
 
     def block(self, axes: list[Axis], *body: str) -> str:
         bindings = [f"{a.name} = T.axis.{'reduce' if a.reduced else 'spatial'}({a.size}, {a.value})" for a in axes]
         inside = " and ".join(f"{axis.value} < {axis.size}" for axis in axes if axis.is_ragged)
         return nest([f'with T.block("{self.b.name("block")}"):'], *bindings, inside and f"T.where({inside})", *body)
 
-    def fetch(self, tensor: Tile, indices: list[Index]) -> tuple[str, str]:
-        """A shared cache's name, and the loops in which all threads fill the part that is needed next."""
+    def fetch(self, tensor: Tile, indices: list[Index]) -> tuple[Tile, str]:
+        """A shared cache, and the loops in which all threads fill the part that is needed next."""
         b, windows = self.b, [index.window() for index in indices]
-        cache = self.declare(tensor.shape, b.rng.choice(["shared", "shared.dyn"])).name
+        cache = self.declare(extents_of(indices), b.rng.choice(["shared", "shared.dyn"]), tensor.dtype)
         run, count = b.rng.choice([1, 1, 2, 4]), math.prod(extent for _, extent in windows)
         loops, place, step = [], "turn", run
         for letter, axis in self.threads.items():
@@ -145,7 +174,7 @@ class Stage:
         loops = [f"for turn in range({-(-count // step)}):", *loops, f"for lane in T.vectorized({run}):"]
         place = f"({place} * {run} + lane)"
         bindings, tests, stride = [], [f"{place} < {count}"], count
-        for dim, ((origin, extent), side) in enumerate(zip(windows, tensor.shape, strict=True)):
+        for dim, ((origin, extent), side) in enumerate(zip(windows, cache.shape, strict=True)):
             stride //= extent
             at = f"{origin} + {place} // {stride} % {extent}"
             bindings.append(f"w{dim} = T.axis.spatial({side}, {at})")
@@ -154,11 +183,14 @@ class Stage:
         if len(windows) > 1 and b.chance(0.3):
             bindings.append(f'T.block_attr({{"buffer_dim_align": [[0, 0, 8, {b.rng.choice([0, 1, 4])}]]}})')
         names = [f"w{dim}" for dim in range(len(windows))]
-        move = f"{element(cache, names)} = {element(tensor.name, names)}"
-        return cache, nest([*loops, f'with T.block("{cache}"):'], *bindings, move)
+        move = f"{element(cache.name, names)} = {padded_element(tensor, names, cache.shape)}"
+        return cache, nest([*loops, f'with T.block("{cache.name}"):'], *bindings, move)
 
-    def term(self, names: list[str]) -> str:
-        loads = (element(name, [each.text for each in at]) for name, (_, at) in zip(names, self.operands, strict=True))
+    def term(self, tiles: list[Tile]) -> str:
+        loads = []
+        for tile, (_, at) in zip(tiles, self.operands, strict=True):
+            load = padded_element(tile, [each.text for each in at], extents_of(at))
+            loads.append(load if tile.dtype == self.dtype else f'T.Cast("{self.dtype}", {load})')
         return f" {self.operator} ".join(loads)
 
     def start(self) -> int:
@@ -169,7 +201,7 @@ class Stage:
             extents = tuple(axis.extent for axis in axes)
             return nest([f"for {', '.join(axis.name for axis in axes)}, in T.parallel(*{extents}):"], statement)
 
-        at, term = [axis.name for axis in self.spatial], self.term([tensor.name for tensor, _ in self.operands])
+        at, term = [axis.name for axis in self.spatial], self.term([masked(tensor) for tensor, _ in self.operands])
         if not self.reduced:
             return over(self.axes, f"{element(self.result.name, at)} = {term}")
         combine = {"add": "np.add", "max": "np.maximum", "min": "np.minimum"}[self.combine]
@@ -190,14 +222,13 @@ class Stage:
         heads += [axis.bound(VIRTUAL, f"vthread.{letter}") for axis, letter in zip(self.spatial, "xy", strict=False)]
         heads += [axis.bound(THREAD, f"threadIdx.{letter}") for letter, axis in self.threads.items()]
         caches = [
-            self.fetch(tensor, reads) if self.suits_cache(reads) else (tensor.name, "")
-            for tensor, reads in self.operands
+            self.fetch(tensor, reads) if self.suits_cache(reads) else (tensor, "") for tensor, reads in self.operands
         ]
         fetches = [loops for _, loops in caches if loops]
         in_registers = not self.across_threads and self.spatial[0].size.isdigit() and b.chance(0.5)
         sums = element(self.declare(self.result.shape, "local").name if in_registers else self.result.name, at)
 
-        term, init, clearing = self.term([name for name, _ in caches]), "", ""
+        term, init, clearing = self.term([tile for tile, _ in caches]), "", ""
         if self.reduced:
             term = f"{sums} + ({term})" if self.combine == "add" else f"T.{self.combine}({sums}, {term})"
             start = f"{sums} = T.{self.dtype}({self.start()})"
@@ -226,6 +257,45 @@ class Stage:
         return math.prod(index.window()[1] for index in indices) <= 2048 and self.b.chance(0.6)
 
 
+def launch_by_hand(b: Builder) -> None:
+    """A kernel with no blocks: in a pipelined loop its threads fill a shared buffer, and add up each other's parts."""
+    rng, dtype = b.rng, b.rng.choice(["float32", "float16", "int32", "int64"])
+    blocks, threads, run, trips = rng.randint(1, 3), rng.choice([7, 32, 48, 128]), rng.choice([1, 2, 4, 8]), 5
+    count = rng.choice([str(rng.randint(1, trips)), b.scalar(rng.randint(0, trips)), "bx + 1"])
+    length = blocks * trips * threads * run
+    source = b.tensor((length - rng.choice([0, 1, 8, length // 2]),), dtype, written=False, values=(-1, 1))
+    totals, tile = b.tensor((run * 32,), dtype, written=True), Tile(b.name("s"), (threads, run), dtype, "shared")
+    position = f"((bx * {trips} + k) * {threads} + tx) * {run} + v"
+    fill, model_fill = (
+        f"{tile.name}[tx, v] = {padded_element(t, [position], (length,))}" for t in (source, masked(source))
+    )
+    term = f"{tile.name}[(tx * {rng.choice([1, -1, 3])} + {rng.randint(0, 2)} * k) % {threads}, v]"
+    test, at = rng.choice(["k != 1", f"tx < {threads // 2}", "(k + bx) % 2 == 0", "k >= 0"]), f"tx % 32 * {run} + v"
+    plan = {"software_pipeline_stage": [0, rng.randint(1, 3)], "software_pipeline_order": [0, 1]}
+    lanes = f"for tx, v in T.parallel({threads}, {run}):"
+    b.emit(
+        nest(
+            [
+                f'with T.launch_thread("blockIdx.x", {blocks}) as bx:',
+                f'with T.launch_thread("threadIdx.x", {threads}) as tx:',
+                f"for k in T.serial({count}, annotations={plan if b.chance(0.7) else {}}):",
+            ],
+            f'{tile.name} = T.decl_buffer({tile.shape}, "{dtype}", scope="shared")',
+            nest([f"for v in T.vectorized({run}):"], fill),
+            nest(
+                [f"if {test}:", f"for v in range({run}):"],
+                f'T.evaluate(T.call_extern("{dtype}", "atomicAdd", T.address_of({totals.name}[{at}]), {term}))',
+            ),
+        ),
+        nest(
+            [f"for bx in range({blocks}):", f"for k in range({count}):"],
+            f'{tile.name} = T.buffer(np.zeros({tile.shape}), "{dtype}")',
+            nest([lanes], model_fill),
+            nest([lanes, f"for _ in T.where({test}):"], f"{totals.name}.atomic(np.add, {at}, {term})"),
+        ),
+    )
+
+
 def frame(program: Program, bodies: list[str]) -> str:
     parameters, matches = [], []
     for tensor in program.used_tensors():
@@ -233,8 +303,9 @@ def frame(program: Program, bodies: list[str]) -> str:
         extents = [f"{tensor.name}_{dim}" if dynamic else str(side) for dim, (side, dynamic) in enumerate(sides)]
         description = f'({", ".join(extents)},), "{tensor.dtype}"'
         parameters.append(f"{tensor.name}: " + ("T.handle" if any(tensor.dynamic) else f"T.Buffer({description})"))
-        matches += [f"{name} = T.int32()" for name in extents if not name.isdigit()]
+        matches += [f"{name} = T.{program.size_type}()" for name in extents if not name.isdigit()]
         matches += [f"{tensor.name} = T.match_buffer({tensor.name}, {description})"] * any(tensor.dynamic)
+    parameters += [f"{name}: T.int32" for name in program.used_scalars()]
     function = nest([f"def generated({', '.join(parameters)}):"], *matches, *bodies)
     return f"from tvm.script import tir as T\n\n\n@T.prim_func\n{function}"
 
@@ -242,6 +313,9 @@ def frame(program: Program, bodies: list[str]) -> str:
 def draw(seed: int, rng: random.Random) -> Program:
     program = Program(seed, frame, guarded=False)
     b = Builder(program, rng, [rng.choice([1, 3, 4, 7, 8, 12, 16, 17, 24, 32, 33, 48, 64]) for _ in range(3)], 0.3)
+    program.size_type = "int64" if b.chance(0.3) else "int32"
+    if b.chance(0.2):
+        launch_by_hand(b)
     count, result = rng.choice([1, 1, 2]), None
     for number in range(1, count + 1):
         stage = Stage(b, result, last=number == count)
