@@ -32,8 +32,11 @@ constexpr std::string_view kShown[] = {"ld.global",
                                        "cp.async.bulk.shared",
                                        "cp.async.bulk.global"};
 
+// The PTX names a file's folder only with -g.
+std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
 Line line_of(const Location& location) {
-  return {location.file ? location.file->path : "", location.line};
+  return {location.file ? base_name(location.file->path) : "", location.line};
 }
 
 std::string describe(const ir::Stmt& stmt) {
@@ -76,7 +79,7 @@ std::map<Line, std::vector<std::string>> opcodes_by_line(std::string_view ptx,
       inside = line.find(fmt::format(" {}(", symbol)) != std::string::npos;
       current = nullptr;
     } else if (std::sscanf(line.c_str(), " .file %d \"%n", &file, &end) == 1 && end > 0) {
-      paths[file] = line.substr(end, line.rfind('"') - end);
+      paths[file] = base_name(line.substr(end, line.rfind('"') - end));
     } else if (inside && std::sscanf(line.c_str(), " .loc %d %d", &file, &number) == 2) {
       current = &opcodes[{file, number}];
     } else if (current) {

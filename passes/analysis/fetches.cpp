@@ -68,9 +68,12 @@ bool is_scheduled_by_hand(const Stmt& kernel) {
          });
 }
 
-bool has_several_waves(const Kernel& kernel, const Target& target) {
-  const std::optional<Shape> grid = as_ints(kernel.grid);
-  return !grid || element_count(*grid) > target.limits.num_sms;
+Expr is_one_wave(const Kernel& kernel, const Target& target) {
+  const int64_t most = target.limits.num_sms;
+  Expr blocks = constant(kInt64, 1);
+  for (const Expr& extent : kernel.grid)
+    blocks = blocks * minimum(maximum(cast(kInt64, extent), 0), most + 1);
+  return le(blocks, most);
 }
 
 bool can_specialize(const Stmt& kernel) {

@@ -27,8 +27,8 @@ bool fills_shared_tile(const Stmt& stmt);
 bool is_scheduled_by_hand(const Stmt& kernel);
 // Whether it starts asynchronous products or copies that only the author's own waits complete.
 bool waits_by_hand(const Stmt& stmt);
-// Whether the grid may have more blocks than the GPU has multiprocessors.
-bool has_several_waves(const Kernel& kernel, const Target& target);
+// Whether the grid has no more blocks than the GPU has multiprocessors.
+Expr is_one_wave(const Kernel& kernel, const Target& target);
 // Whether a producer warp may be added.
 bool can_specialize(const Stmt& kernel);
 

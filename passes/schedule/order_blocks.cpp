@@ -137,7 +137,7 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
   const Fetches fetches(kernel.body, stmt, site.function());
   const Sharing sharing = find_sharing(stmt, site);
   const Exprs uneven = uneven_controls(stmt);
-  const bool several_waves = has_several_waves(kernel, target);
+  const bool several_waves = !site.analyzer().can_prove(is_one_wave(kernel, target));
   const bool streams = will_stream(stmt, fetches, site);
 
   TileOrder order;
@@ -173,7 +173,13 @@ void order_blocks(Module& module, const PassContext& context) {
         calls(kernel, Op::TryCancel) || calls(kernel, Op::GridSize))
       return kernel;
     const TileOrder order = choose_order(kernel, site, context.target);
-    return order.is_natural() ? kernel : apply_order(kernel, order);
+    if (order.is_natural()) return kernel;
+    const Stmt ordered = apply_order(kernel, order);
+    // Where the size decides, a grid of one wave does without its clusters.
+    const Expr small = site.analyzer().simplify(is_one_wave(*kernel.as<Kernel>(), context.target));
+    return order.paired_axis < 0 || as_int(small)
+               ? ordered
+               : kernel.with(If{small, refresh_definitions(kernel), ordered});
   });
 }
 

@@ -145,13 +145,14 @@ std::optional<Copy> multicast_part(const Copy& copy, int blocks, Site& site) {
 class DepthSearch {
  public:
   DepthSearch(const Stmt& kernel, const Fetches& fetches, std::vector<Delivery> deliveries,
-              const Function& function, const PassContext& context)
+              Site& site, const PassContext& context)
       : kernel_(kernel),
         fetches_(fetches),
         deliveries_(std::move(deliveries)),
-        function_(function),
+        function_(site.function()),
         registers_(split_registers(kernel)),
-        several_waves_(has_several_waves(*kernel.as<Kernel>(), context.target)),
+        several_waves_(
+            !site.analyzer().can_prove(is_one_wave(*kernel.as<Kernel>(), context.target))),
         capacity_(context.target.limits.max_shared_memory_per_block) {}
 
   Stmt run() {
@@ -230,7 +231,7 @@ void specialize_warps(Module& module, const PassContext& context) {
         deliveries.back().half = multicast_part(*stmt.as<Copy>(), fields.options.cluster, site);
     });
     fetches.keep_if([&](const Fetch& fetch) { return !unfit.contains(fetch.copy.identity()); });
-    return DepthSearch(kernel, fetches, deliveries, site.function(), context).run();
+    return DepthSearch(kernel, fetches, deliveries, site, context).run();
   });
 }
 

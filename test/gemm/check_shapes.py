@@ -48,7 +48,8 @@ def check(options, arch, dtype, trans_b, shape):
     m, n, k, dynamic, extra = shape
     rng = np.random.default_rng(0)
     a, b = rounded(rng.standard_normal((m, k)), dtype), rounded(rng.standard_normal((k, n)), dtype)
-    sizes = {name: f"T.dynamic('{name}')" if name in dynamic else size for name, size in zip("MNK", (m, n, k))}
+    sizes = {name: f"T.dynamic('{name}')" if name in dynamic else size
+             for name, size in zip("MNK", (m, n, k), strict=True)}
     bindings = sizes | extra | {"dtype": repr(dtype), "out_dtype": repr(dtype), "trans_b": trans_b}
     label = f"{arch} {dtype} {m}x{n}x{k} trans_b={trans_b} dynamic={dynamic or None} {extra or ''}"
     with tempfile.TemporaryDirectory() as folder:
