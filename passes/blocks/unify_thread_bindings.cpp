@@ -178,6 +178,14 @@ class Unifier {
       if (can_leave(loop.body) && !calls(loop.body, Op::ThreadReturn))
         throw CompileError(stmt.location(),
                            "a loop that is bound to threads cannot be left by break or continue");
+      visit(loop.body, [&](const Stmt& each) {
+        const auto* allocate = each.as<Allocate>();
+        if (allocate && any_uses(allocate->storage->shape, loop.var))
+          throw CompileError(each.location(),
+                             fmt::format("the shape of '{}' depends on '{}', but must be known "
+                                         "before the kernel starts",
+                                         allocate->storage->name, loop.var.name()));
+      });
       const Axis& axis = axes_[index];
       const Expr value = is_int(axis.extent, 1) ? int32(0) : Expr(axis.var);
       const Stmt body =
