@@ -1,7 +1,7 @@
 #include "passes/memory/hazards.h"
 
 #include <algorithm>
-#include <limits>
+#include <numeric>
 
 #include "ir/arith/evaluator.h"
 #include "passes/analysis/shared_plan.h"
@@ -29,9 +29,10 @@ std::optional<std::map<int64_t, int>> threads_by_element(const Access& access, c
   int64_t points = 1;
   for (const Var& var : vars) {
     const Interval range = ranges.emplace_back(analyzer.bounds(var));
-    if (range.min < -kMostPoints || range.max > kMostPoints || range.max < range.min ||
-        (points *= range.max - range.min + 1) > kMostPoints)
+    if (range.min < -kMostPoints || range.max > kMostPoints || range.max < range.min)
       return std::nullopt;
+    points *= range.max - range.min + 1;
+    if (points > kMostPoints) return std::nullopt;
   }
   const std::optional<Evaluator> element = Evaluator::prepare(offset, vars);
   if (!element) return std::nullopt;
@@ -50,10 +51,41 @@ std::optional<std::map<int64_t, int>> threads_by_element(const Access& access, c
   return threads;
 }
 
+// Whether a loop around the Parallel loop moves the access by less than its own reach, so that the
+// same elements pass to other threads.
+bool slides(const Access& access, Site& site) {
+  const Parallel& tile = *site.enclosing<Parallel>();
+  Analyzer& analyzer = site.analyzer();
+  Substitution corner;
+  for (const Var& var : tile.vars) corner[var.id()] = int32(0);
+  for (const Stmt& owner : site.device_owners()) {
+    if (owner.as<Parallel>()) break;
+    const auto* loop = owner.as<For>();
+    bool moves = false, overlaps = loop != nullptr;
+    for (const Expr& index : access.indices) {
+      if (!overlaps || !uses(index, loop->var)) continue;
+      const Congruence step =
+          analyzer.congruence(substitute(index, {{loop->var.id(), loop->var + 1}}) - index);
+      const Interval reach = analyzer.bounds(analyzer.simplify(index - substitute(index, corner)));
+      moves = true;
+      overlaps = reach.min <= reach.max - std::gcd(step.modulus, step.remainder);
+    }
+    if (moves && overlaps) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Hazards::Hazards(const Stmt& kernel, Site& site) {
   const IdSet written = written_storages(kernel, site.function());
+  IdSet tiled;
+  visit(kernel, [&](const Stmt& stmt) {
+    if (!stmt.as<Parallel>()) return;
+    for_each_access(stmt, [&](const Access& access) {
+      if (written.contains(access.view.storage->id)) tiled.insert(access.view.storage->id);
+    });
+  });
   site.visit_inside(kernel, [&](const Stmt& stmt) {
     if (const auto* allocate = stmt.as<Allocate>(); allocate && allocate->byte_offset) {
       // Storages of dynamic size overlap no other.
@@ -65,9 +97,9 @@ Hazards::Hazards(const Stmt& kernel, Site& site) {
     }
     for_each_own_access(stmt, [&](const Access& access) {
       const Space space = access.view.space();
-      if (space == Space::Shared ? !access.traits.mbarrier
-                                 : space == Space::Global && site.enclosing<Parallel>() &&
-                                       written.contains(access.view.storage->id))
+      if (space == Space::Shared
+              ? !access.traits.mbarrier
+              : space == Space::Global && tiled.contains(access.view.storage->id))
         record(stmt, access, site);
     });
   });
@@ -80,9 +112,13 @@ void Hazards::record(const Stmt& stmt, const Access& access, Site& site) {
   if (threads.min == threads.max && !access.traits.asynchronous) recorded.only_thread = threads.min;
   recorded.thread_range = threads;
   recorded.is_tma_store = as_call(stmt, Op::TmaStore) != nullptr;
-  if (!site.enclosing<Parallel>())
+  if (access.view.space() == Space::Global) {
+    recorded.global_element = address(access.view, access.indices);
+    recorded.loop = site.enclosing<Parallel>();
+    recorded.slides = recorded.loop && slides(access, site);
+  } else if (!site.enclosing<Parallel>()) {
     recorded.threads = threads_by_element(access, thread, site.analyzer());
-  if (access.view.space() == Space::Global) recorded.global_loop = site.enclosing<Parallel>();
+  }
   recorded.thread_set = {site.first_thread(), site.thread_count()};
   by_statement_[stmt.identity()].insert(accesses_.size());
   accesses_.push_back(std::move(recorded));
@@ -114,7 +150,7 @@ AccessSet Hazards::completed_by(const Stmt& wait) const {
   for (int index = 0; (copies || stores) && index < accesses_.size(); ++index) {
     const MemoryAccess& access = accesses_[index];
     const bool is_copy = access.traits.asynchronous && !access.traits.async_proxy;
-    if ((copies ? is_copy : access.is_tma_store) && !access.global_loop &&
+    if ((copies ? is_copy : access.is_tma_store) && !access.global_element &&
         !placements_.at(access.storage).self_ordered)
       found.insert(index);
   }
@@ -131,10 +167,13 @@ bool Hazards::conflict(const MemoryAccess& a, const MemoryAccess& b) const {
   if ((!a.writes && !b.writes) || !overlap(a.storage, b.storage)) return false;
   if (a.only_thread && a.only_thread == b.only_thread) return false;
   if (a.storage != b.storage) return true;
-  // A loop that runs again keeps its layout, so its author can tell which thread touches what.
-  if (a.global_loop)
-    return a.global_loop != b.global_loop && a.thread_set == b.thread_set &&
-           !(a.traits.atomic && b.traits.atomic);
+  if (a.global_element) {
+    if (a.thread_set != b.thread_set || (a.traits.atomic && b.traits.atomic)) return false;
+    if (a.loop != b.loop) return true;
+    // The author orders scalar code. A loop that runs again keeps its layout.
+    return a.loop &&
+           (a.slides || (a.writes != b.writes && !equal(a.global_element, b.global_element)));
+  }
   if (placements_.at(a.storage).self_ordered || (a.traits.atomic && b.traits.atomic && &a == &b))
     return false;
   // Only its mbarrier says when a TMA load has landed, or lets it start after another set's reads.
@@ -163,7 +202,7 @@ bool Hazards::need_proxy_fence(const AccessSet& accesses) const {
   return std::any_of(accesses.begin(), accesses.end(), [&](int index) {
     const MemoryAccess& write = accesses_[index];
     // A pipeline fences its own copies.
-    const bool fenced = write.traits.asynchronous && !write.global_loop &&
+    const bool fenced = write.traits.asynchronous && !write.global_element &&
                         placements_.at(write.storage).self_ordered;
     return write.writes && !write.traits.async_proxy && !fenced &&
            std::any_of(accesses_.begin(), accesses_.end(), [&](const MemoryAccess& other) {

@@ -7,8 +7,8 @@
 
 namespace tirc::passes {
 
-// Indices of a kernel's accesses: those to shared memory, and those that Parallel loops make to
-// global memory that the kernel writes. The compiler picks their threads, so it must order them.
+// Indices of a kernel's accesses: those to shared memory, and those to a written tensor that some
+// Parallel loop touches. The compiler picks that loop's threads, so it must order them.
 using AccessSet = std::set<int>;
 
 class Hazards {
@@ -37,7 +37,10 @@ class Hazards {
     // The one thread that touches each element, where that is known.
     std::optional<std::map<int64_t, int>> threads;
     std::optional<int> only_thread;
-    const Parallel* global_loop = nullptr;  // Set only for an access to global memory.
+    // These are set only for an access to global memory.
+    Expr global_element;
+    const Parallel* loop = nullptr;
+    bool slides = false;
     std::pair<int, int> thread_set;
     Interval thread_range;
     bool is_tma_store = false;

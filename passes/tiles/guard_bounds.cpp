@@ -14,7 +14,8 @@ class BoundsGuard : public ScopedMutator {
   Expr mutate_expr(const Expr& original) override {
     const bool is_global =
         original.as<Load>() && original.as<Load>()->view.space() == Space::Global;
-    if ((open_loads_ += is_global) > kDeepestGather)
+    open_loads_ += is_global;
+    if (open_loads_ > kDeepestGather)
       throw CompileError(location_, fmt::format("loads nest more than {} deep inside indices; give "
                                                 "an inner one a name",
                                                 kDeepestGather));

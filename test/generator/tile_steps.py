@@ -72,6 +72,20 @@ def update_in_place(b: Builder) -> None:
         b.copy(source, destination)
 
 
+def walk_tensor(b: Builder) -> None:
+    """One parallel loop meets again, through a tensor, what other iterations or scalar code left there."""
+    length, trips, step = b.rng.choice(b.sides) * 4, b.rng.randint(2, 4), b.rng.choice([1, 4, 32])
+    tensor = b.tensor((b.blocks, trips + 1, length + trips * step), b.rng.choice(["float32", "int32"]), written=True)
+    turn, (i,) = b.name("k"), (variables := b.variables((length,)))
+    moving = f"{tensor.name}[block, 0, {i} + {turn} * {step}]"
+    stencil = f"{tensor.name}[block, {turn} + 1, {i}] = {tensor.name}[block, {turn}, {i} + {step}] + 1"
+    with b.inside(f"for {turn} in range({trips}):"), b.parallel(variables):
+        b.emit(b.rng.choice([f"{moving} = {turn}", f"{moving} = {moving} + 1", stencil]))
+    name = b.name("r")
+    b.emit(f'{name} = T.cast({tensor.name}[block, {b.rng.randint(0, 1)}, {length - 1}], "int32") % 3')
+    b.uniform[name] = 3
+
+
 def atomic_kind(b: Builder) -> tuple[str, str]:
     """An operation, and a type that it takes."""
     dtype = b.rng.choice([each for each in TYPES if each != "bool" and "float8" not in each])

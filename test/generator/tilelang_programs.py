@@ -92,7 +92,7 @@ def pipelined_products(b: Builder) -> None:
 
 SIMPLE_STEPS: list[Step] = [steps.fill, steps.store, steps.update_in_place, steps.combine_atomically, steps.histogram]
 SIMPLE_STEPS += [steps.reshape, steps.scan, steps.overhanging_copy, steps.copy_bits, steps.transpose]
-SIMPLE_STEPS += [steps.draw_tickets, steps.use_reducer]
+SIMPLE_STEPS += [steps.draw_tickets, steps.use_reducer, steps.walk_tensor]
 SIMPLE_STEPS += [thread_steps.thread_code, thread_steps.change_variable, thread_steps.through_local_array]
 SIMPLE_STEPS += [steps.parallel] * 6 + [steps.reduce] * 4 + [steps.copy, thread_steps.scalar_code, multiply] * 2
 NESTING_STEPS: list[Step] = [branch, branch, loop, loop, loop, thread_set, thread_set, pipelined_products]
