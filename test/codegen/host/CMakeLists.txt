@@ -1,5 +1,3 @@
-find_package(CUDAToolkit REQUIRED)
-
 tirc_add_unit_tests(codegen_host tirc_codegen tirc_runtime_headers ${CMAKE_DL_LIBS})
 add_dependencies(codegen_host_test tirc_runtime)
 target_compile_definitions(
