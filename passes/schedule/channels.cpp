@@ -84,6 +84,9 @@ bool Channels::can_defer_waits(const Stmts& stmts) const {
   }
   if (depth < kShallowestDeferringRing) return false;
   const Stmt rest = seq(others);
+  // The one ring would fill only after inner rings, which the consumers may not have reached.
+  if (contains(rest, [&](const Stmt& each) { return fetches_.find(each) != nullptr; }))
+    return false;
   const IdSet written = written_storages(rest, function_);
   return !products.empty() && !calls(rest, Op::TileWgmma) &&
          std::all_of(products.begin(), products.end(), [&](const Stmt& stmt) {
