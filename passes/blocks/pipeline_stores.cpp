@@ -26,7 +26,8 @@ class StorePipeliner {
       return original;
     const bool repeats = repeated || original.as<For>() || original.as<While>();
     const auto* loop = original.as<For>();
-    if (loop && std::min(loop->stages, most_stages_) >= 2 && !can_leave(loop->body))
+    if (loop && std::min(loop->stages, most_stages_) >= 2 && !can_leave(loop->body) &&
+        is_independent(loop->extent, {}, written_storages(loop->body, function_)))
       if (const IdSet filled = filled_storages(*loop); !filled.empty())
         return run_ahead(original, filled, repeated);
     return map_bodies(original, [&](const Stmt& body) { return pipeline(body, repeats); });

@@ -3,10 +3,10 @@
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/uniformity.h"
 #include "passes/declarations.h"
 #include "passes/tiles/expand_gemm.h"
 #include "passes/tiles/tile_loops.h"
-#include "passes/analysis/uniformity.h"
 
 namespace tirc::passes {
 namespace {
@@ -222,9 +222,42 @@ Stmt bound_extents(const Stmt& stmt, Analyzer& analyzer) {
   return masked ? stmt.with(loop) : stmt;
 }
 
+// A tile statement or a loop evaluates its origins and extents once, but later passes repeat them.
+// This names, ahead of it, those that its own stores could change.
+class OperandNamer : public Mutator {
+ public:
+  static Stmt run(const Stmt& stmt, const Function& function) {
+    OperandNamer namer;
+    namer.location_ = stmt.location();
+    namer.written_ = written_storages(stmt, function);
+    const Stmt named = namer.mutate_stmt(stmt);
+    return seq({seq(namer.lets_), named});
+  }
+
+  Expr mutate_expr(const Expr& expr) override {
+    if (expr.type() == kPointer || is_independent(expr, {}, written_)) return expr;
+    const Var name("operand", expr.type());
+    lets_.emplace_back(Let{name, expr}, location_);
+    return name;
+  }
+
+ protected:
+  Stmt mutate_body(const Stmt& /*owner*/, const Stmt& body) override { return body; }
+
+ private:
+  Location location_;
+  IdSet written_;
+  Stmts lets_;
+};
+
 }  // namespace
 
 void expand_tile_operations(Module& module, const PassContext& context) {
+  module.host.body = rewrite(module.host.body, [&](const Stmt& stmt) {
+    const bool may_repeat = is_collective(stmt) || is_thread_local(stmt) ||
+                            (stmt.as<For>() && !is_pure(stmt.as<For>()->extent));
+    return may_repeat ? OperandNamer::run(stmt, module.host) : stmt;
+  });
   Site::rewrite_device_code(module, [&](const Stmt& stmt, Site& site) -> Stmt {
     if (const auto* copy = stmt.as<Copy>()) return expand_copy(*copy, stmt.location(), site);
     const auto* reduce = stmt.as<Reduce>();
