@@ -23,6 +23,18 @@ Storage gathered_tile(const Stmt& stmt) {
                                                                 : nullptr;
 }
 
+// Whether it may wait for threads that run other code, and then see what they wrote.
+bool awaits_others(const Stmt& stmt) {
+  return calls(stmt,
+               [](const OpInfo& row) {
+                 return row.op == Op::AtomicLoad || row.op == Op::MbarrierWait ||
+                        row.op == Op::NamedBarrier || row.op == Op::SyncGrid ||
+                        row.op == Op::ClusterWait || row.op == Op::ClusterSync ||
+                        row.op == Op::CallExtern;
+               }) ||
+         contains(stmt, [](const Stmt& each) { return each.as<While>() != nullptr; });
+}
+
 bool is_variable(const Storage& storage) {
   return storage->space == Space::Local && equal(storage->shape, {int32(1)});
 }
@@ -84,7 +96,7 @@ bool can_specialize(const Stmt& kernel) {
 }
 
 Fetches::Fetches(const Stmt& scope, const Stmt& kernel, const Function& function)
-    : kernel_(kernel), written_(written_storages(scope, function)) {
+    : kernel_(kernel), written_(written_storages(awaits_others(scope) ? kernel : scope, function)) {
   for (const Var& var : kernel.as<Kernel>()->thread_vars) unpredictable_vars_.insert(var.id());
   visit(kernel, [&](const Stmt& stmt) {
     const auto* allocate = stmt.as<Allocate>();

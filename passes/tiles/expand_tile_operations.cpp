@@ -236,7 +236,7 @@ class OperandNamer : public Mutator {
 
   Expr mutate_expr(const Expr& expr) override {
     if (expr.type() == kPointer || is_independent(expr, {}, written_)) return expr;
-    const Var name("operand", expr.type());
+    Var name("operand", expr.type());
     lets_.emplace_back(Let{name, expr}, location_);
     return name;
   }
