@@ -198,7 +198,7 @@ def parallel_statement(b: Builder, target: str, variables: Bounds) -> None:
 
 
 def parallel(b: Builder) -> None:
-    shape = b.shape()
+    shape = b.visible()[-1].shape if b.visible() and b.chance(0.4) else b.shape()
     b.operand(shape)
     variables = b.variables(shape)
     targets = [
@@ -216,7 +216,7 @@ def parallel(b: Builder) -> None:
     with b.parallel(variables, extents):
         for target in targets:
             parallel_statement(b, target, variables)
-        if b.chance(0.1):
+        if b.chance(0.4):  # Of the threads that repeat an iteration, only one may count it.
             total = b.tensor((1,), "int32", written=True)
             b.emit(f"T.atomic_add({total.name}[0], 1)", f"{total.name}.atomic(np.add, 0, 1)")
 

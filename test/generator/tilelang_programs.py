@@ -17,15 +17,18 @@ Step = Callable[[Builder], None]
 
 
 def thread_set(b: Builder) -> None:
-    """Some warps work alone, on shared tiles and on fragments of their own."""
+    """Some warps, or some lanes of one, work alone, on shared tiles and on fragments of their own."""
     warps = b.threads // 32
     if warps < 2 or b.in_thread_set or len(b.program.threads) > 1:
         raise Impossible
     unit = b.rng.choice([1, 4]) if warps >= 8 else 1
     first = b.rng.randrange(warps // unit) * unit
     end = b.rng.randint(first // unit + 1, warps // unit) * unit
-    with b.inside(f"if thread >= {32 * first} and thread < {32 * end}:", "if True:"):
-        b.running, b.in_loop = range(32 * first, 32 * end), False
+    threads = range(32 * first, 32 * end)
+    if b.chance(0.2):
+        threads = threads[b.rng.choice([0, 3]) : b.rng.choice([4, 16, 21])]
+    with b.inside(f"if thread >= {threads.start} and thread < {threads.stop}:", "if True:"):
+        b.running, b.in_loop = threads, False
         if b.chance(0.3):
             b.attempt(pipelined_products)
         grow(b, 2)
