@@ -9,6 +9,19 @@
 namespace tirc::ir {
 namespace {
 
+// A hash, which is meant to wrap, has loaded data or a large factor.
+bool is_position(const Expr& expr) {
+  constexpr int64_t kLargestFactor = 1 << 20;
+  return is_pure(expr) && !contains(expr, [](const Expr& each) {
+           const Call* product = as_call(each, Op::Mul);
+           return product &&
+                  std::any_of(product->args.begin(), product->args.end(), [](const Expr& side) {
+                    const int64_t factor = as_int(side).value_or(0);
+                    return factor > kLargestFactor || factor < -kLargestFactor;
+                  });
+         });
+}
+
 class IndexWidener final : public Mutator {
  public:
   // Null stands for every extent.
@@ -26,6 +39,7 @@ class IndexWidener final : public Mutator {
       return {expr.type(), Load{loaded->view, widened(loaded->view, loaded->indices)}};
     if (const auto* named = expr.as<Address>())
       return address(named->view, widened(named->view, named->indices));
+    if (as_call(expr, Op::Cast) && expr.type() == kInt64 && is_position(expr)) return widened(expr);
     const Call* test = as_call(expr, Op::Lt) ? expr.as<Call>() : as_call(expr, Op::Le);
     if (!extents_ || !test || test->args[0].type() != kInt64) return expr;
     Exprs sides = test->args;
@@ -53,6 +67,17 @@ class IndexWidener final : public Mutator {
     return stmt.as<Scan>() ? with_wide_regions<Scan>(stmt) : stmt;
   }
 
+  Expr widened(const Expr& index) {
+    if (const auto* variable = index.as<Variable>(); variable && twins_.contains(variable->id)) {
+      unused_.erase(Var(twins_[variable->id]).id());
+      return twins_[variable->id];
+    }
+    if (!is_arithmetic(index)) return cast(kInt64, index);
+    Exprs args = index.as<Call>()->args;
+    for (Expr& arg : args) arg = widened(arg);
+    return as_call(index, Op::Cast) ? args[0] : call(index.as<Call>()->op, args);
+  }
+
  private:
   bool is_long(const Expr& extent) const {
     return !extents_ || std::any_of(extents_->begin(), extents_->end(),
@@ -68,7 +93,7 @@ class IndexWidener final : public Mutator {
     };
     return is_among({Add, Sub, Mul, Neg, Min, Max, Shl}) ||
            (called->op == Cast && called->args[0].type() == kInt32) ||
-           (!extents_ && is_among({Div, Mod, FloorDiv, FloorMod, Shr}));
+           (is_among({Div, Mod, FloorDiv, FloorMod, Shr}) && (!extents_ || is_position(expr)));
   }
 
   template <class Operation>
@@ -77,17 +102,6 @@ class IndexWidener final : public Mutator {
     for (Region* region : {&operation.source, &operation.destination})
       region->origin = widened(region->view, region->origin);
     return stmt.with(operation);
-  }
-
-  Expr widened(const Expr& index) {
-    if (const auto* variable = index.as<Variable>(); variable && twins_.contains(variable->id)) {
-      unused_.erase(Var(twins_[variable->id]).id());
-      return twins_[variable->id];
-    }
-    if (!is_arithmetic(index)) return cast(kInt64, index);
-    Exprs args = index.as<Call>()->args;
-    for (Expr& arg : args) arg = widened(arg);
-    return as_call(index, Op::Cast) ? args[0] : call(index.as<Call>()->op, args);
   }
 
   Exprs widened(const View& view, Exprs indices) {
@@ -102,6 +116,10 @@ class IndexWidener final : public Mutator {
 };
 
 }  // namespace
+
+Expr as_wide_position(const Expr& expr) {
+  return is_position(expr) ? IndexWidener(nullptr).widened(expr) : Expr();
+}
 
 Stmt with_wide_indices(const Stmt& body) { return IndexWidener(nullptr).run(body); }
 
