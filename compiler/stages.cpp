@@ -194,13 +194,27 @@ class Stages {
     toolkit::Assembly assembly = run_ptxas();
     build_.cubin = std::move(assembly.cubin);
     for (const toolkit::PtxasFinding& finding : assembly.log.findings) report(finding);
-    if (!options_.report) return;
     for (const ir::DeviceFunction& kernel : module_.kernels) {
       const std::string symbol = codegen::kernel_symbol(kernel.name, target_);
+      check_registers(kernel, assembly.log.resources[symbol].registers);
+      if (!options_.report) continue;
       build_.kernels.push_back({target_.name, kernel.name, kernel.threads, shared_bytes(kernel),
                                 assembly.log.resources[symbol], shared_buffers(kernel),
                                 with_instructions(statements_, build_.code.ptx, symbol)});
     }
+  }
+
+  // ptxas keeps to the hardware's limits, but knows nothing of --limit.
+  void check_registers(const ir::DeviceFunction& kernel, int64_t registers) const {
+    const auto check = [&](const char* unit, int64_t used, int64_t limit) {
+      if (used > limit)
+        throw CompileError(
+            kernel.location,
+            fmt::format("each {0} needs {1} registers, and max_registers_per_{0} is {2} on {3}",
+                        unit, used, limit, target_.name));
+    };
+    check("thread", registers, target_.limits.max_registers_per_thread);
+    check("block", registers * kernel.threads, target_.limits.max_registers_per_block);
   }
 
   void report(const toolkit::PtxasFinding& finding) {

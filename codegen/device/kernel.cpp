@@ -51,9 +51,12 @@ llvm::Function* declare(llvm::Module& module, const Emitter& emitter) {
   function->setDoesNotThrow();
   function->addFnAttr("no-jump-tables", "true");
   function->addFnAttr("nvvm.maxntid", std::to_string(kernel.threads));
-  if (kernel.options.min_blocks_per_sm > 0) {
-    function->addFnAttr("nvvm.minctasm", std::to_string(kernel.options.min_blocks_per_sm));
-  }
+  // ptxas ignores setmaxnreg unless it can tell how many registers a thread starts with.
+  const bool moves_registers = ir::contains(kernel.body, [](const ir::Stmt& stmt) {
+    return ir::as_call(stmt, ir::Op::RaiseRegisters) || ir::as_call(stmt, ir::Op::LowerRegisters);
+  });
+  if (const int blocks = std::max<int>(kernel.options.min_blocks_per_sm, moves_registers))
+    function->addFnAttr("nvvm.minctasm", std::to_string(blocks));
   if (emitter.fast_math())
     function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
   return function;

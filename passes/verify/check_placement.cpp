@@ -27,6 +27,18 @@ std::vector<Note> notes_on_host_access(const Stmt& stmt, const View& view, const
   return notes;
 }
 
+std::vector<Note> notes_on_users(const Storage& storage, const Site& site) {
+  std::vector<Note> notes;
+  visit(site.function().body, [&](const Stmt& stmt) {
+    if (stmt.as<Kernel>() && touches(stmt, storage))
+      notes.push_back({stmt.location(), "this kernel uses it"});
+  });
+  if (!notes.empty())
+    notes.push_back(
+        {{}, "only global memory lasts from the host to a kernel, or from one kernel to the next"});
+  return notes;
+}
+
 void check_host_statement(const Stmt& stmt, const Site& site, const IdSet& variables,
                           Diagnostics& diagnostics) {
   bool refused = false;
@@ -42,8 +54,10 @@ void check_host_statement(const Stmt& stmt, const Site& site, const IdSet& varia
   const auto* allocate = stmt.as<Allocate>();
   if (allocate && allocate->storage->space != Space::Global &&
       !variables.contains(allocate->storage->id))
-    diagnostics.error(stmt.location(), fmt::format("'{}' can only be allocated inside a GPU kernel",
-                                                   allocate->storage->name));
+    diagnostics.report(
+        {Severity::Error, stmt.location(),
+         fmt::format("'{}' can only be allocated inside a GPU kernel", allocate->storage->name),
+         notes_on_users(allocate->storage, site)});
   else if (stmt.as<Parallel>() && !refused)
     diagnostics.error(stmt.location(), "a parallel loop can only stand inside a GPU kernel");
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/arith/evaluator.h"
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/declarations.h"
@@ -72,6 +73,47 @@ void check_extents(const Stmt& stmt, const PassContext& context) {
               kernel.options.cluster, "max_blocks_per_cluster", limits.max_blocks_per_cluster);
 }
 
+// The counts that a warpgroup certainly asks for, in order.
+void add_requests(const Stmt& stmt, const Var& thread, int64_t first, Shape& counts) {
+  for (const Op op : {Op::RaiseRegisters, Op::LowerRegisters})
+    if (const Call* request = as_call(stmt, op)) counts.push_back(*as_int(request->args[0]));
+  const auto* set = stmt.as<ThreadSet>();
+  if (set && (first < set->first || first >= set->first + set->count)) return;
+  if (const auto* branch = stmt.as<If>()) {
+    const auto test = Evaluator::prepare(branch->condition, {thread});
+    const Stmt taken = !test                  ? Stmt()
+                       : (*test)({&first, 1}) ? branch->then_body
+                                              : branch->else_body;
+    if (taken) add_requests(taken, thread, first, counts);
+    return;
+  }
+  for_each_body(stmt, [&](const Stmt& body) { add_requests(body, thread, first, counts); });
+}
+
+// A warpgroup that asks for more than the others can give up waits for ever.
+void check_register_pool(const Stmt& stmt, const PassContext& context) {
+  constexpr int64_t kFewest = 24, kStep = 8;
+  const Kernel& kernel = *stmt.as<Kernel>();
+  const int64_t threads = kernel.threads[0];
+  if (kernel.threads.size() > 1 || threads < kWarpgroupSize || !calls(stmt, Op::RaiseRegisters))
+    return;
+  int64_t asked = 0;
+  for (int64_t first = 0; first + kWarpgroupSize <= threads; first += kWarpgroupSize) {
+    Shape counts;
+    add_requests(kernel.body, kernel.thread_vars[0], first, counts);
+    asked += (counts.size() == 1 ? counts[0] : kFewest) * kWarpgroupSize;
+  }
+  const int64_t limit = context.target.limits.max_registers_per_block;
+  const int64_t pool =
+      limit / std::max(kernel.options.min_blocks_per_sm, 1) / threads / kStep * kStep * threads;
+  if (asked > pool)
+    context.diagnostics.error(
+        stmt.location(),
+        fmt::format("the warpgroups ask for {} registers, but a block of {} threads starts with at "
+                    "most {}, since max_registers_per_block is {} on {}",
+                    asked, threads, pool, limit, context.target.name));
+}
+
 int64_t widest_element(const Stmt& body) {
   int bytes = 0;
   for_each_access(body,
@@ -110,6 +152,7 @@ void check_launch(Module& module, const PassContext& context) {
     check_statement(stmt, context);
     if (!stmt.as<Kernel>()) return;
     check_extents(stmt, context);
+    check_register_pool(stmt, context);
     kernels.push_back(stmt);
   });
   const auto count = static_cast<int64_t>(kernels.size());

@@ -39,7 +39,8 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
      "lds64 lds128 max2 min2 mul2 stg32 stg64 stg128 stg256 sts32 sts64 sts128 sub2 "
      "tvm_storage_sync tvm_warp_activemask tvm_warp_shuffle tvm_warp_shuffle_down "
      "tvm_warp_shuffle_up"},
-    {"_tilelang_tiles", "all_of any_of c2d_im2col gemm_sp gemm_sp_v2 im2col tcgen05_sf_warp_transpose transpose"},
+    {"_tilelang_tiles",
+     "all_of any_of c2d_im2col gemm_sp gemm_sp_v2 im2col tcgen05_sf_warp_transpose transpose"},
 };
 
 // TileLang has these, and tirc does not.
@@ -140,7 +141,9 @@ void fill_tir(Interpreter& in, Module& module) {
   define_cuda_source(words);
   words.borrow("tilelang.language", "address_of call_intrin");
   words.borrow("_tilelang_statements", "op");
-  words.lack("tvm.tir.", "Var IndexMap");
+  words.borrow("_tvmscript_nodes",
+               "Add Div EQ GE GT LE LT Let Mod Mul NE SizeVar Sub Var indexdiv indexmod");
+  words.lack("tvm.tir.", "IndexMap");
   words.install(module);
 }
 

@@ -90,7 +90,11 @@ bool declares(const ast::AnnAssign& node, const std::string& name) {
 }
 
 bool is_prim_func(const FunctionDef& function) {
-  return has_decorator(function, "prim_func") || has_decorator(function, "function");
+  return std::any_of(
+      function.decorators.begin(), function.decorators.end(), [](const ast::ExprPtr& decorator) {
+        const std::string name = last_name(*decorator), package = first_name(*decorator);
+        return name == "prim_func" || (name == "function" && package != "R" && package != "relax");
+      });
 }
 
 bool has_subscript(const ast::Expr& target) {

@@ -93,7 +93,8 @@ struct BufferType final : eval::Object {
 
   Value shape, dtype, strides, elem_offset, byte_offset;
   std::string scope = "global";
-  int64_t alignment = 0;  // In bytes.
+  int64_t alignment = 0;    // In bytes.
+  bool broadcasts = false;  // A parameter's extent of 1 takes any index.
 };
 
 // `T.handle`, bare or called.

@@ -203,9 +203,9 @@ std::shared_ptr<BufferType> read_type(Session& session, const Bound& args) {
   if (!layout.is_none() && !(layout.as_str() && *layout.as_str() == "default"))
     session.refuse("a buffer's `layout` is not supported; `strides` is");
   if (!args["allocated_addr"].is_none()) session.refuse("`allocated_addr` is not supported");
-  if (args["buffer_type"].as_str() && args["buffer_type"].as_str()->starts_with("auto"))
-    session.refuse("a buffer that broadcasts is not supported");
   auto type = eval::make<BufferType>();
+  type->broadcasts =
+      args["buffer_type"].as_str() && args["buffer_type"].as_str()->starts_with("auto");
   type->shape = args["shape"];
   type->dtype = args["dtype"];
   type->strides = args["strides"];
@@ -287,6 +287,14 @@ std::shared_ptr<Tensor> declare_parameter(Session& session, Handle& handle,
       {handle.name, Space::Global, view.type, view.shape, view.strides, handle.location}, "global");
   view.storage = tensor->data->memory->storage;
   script.add_parameter({.name = handle.name, .tensor = view.storage});
+  if (type.broadcasts && tensor->lanes == 1) {
+    tensor->strides = tensor->all_strides();
+    for (size_t dim = 0; dim < tensor->shape.size(); ++dim) {
+      Expr& stride = tensor->strides[dim];
+      stride = ir::select(ir::eq(tensor->shape[dim], 1), ir::constant(stride.type(), 0), stride);
+    }
+    view.strides = tensor->strides;
+  }
   return tensor;
 }
 

@@ -15,7 +15,9 @@ using eval::Module;
 
 // TVM has these, and tirc does not.
 constexpr std::string_view kUnsupported =
-    "SMEMPool TMEMPool TensorMap allocate_const call_cpacked call_llvm_intrin "
+    "ComposeLayout R S SMEMPool TMEMPool TensorMap TileLayout cluster cta thread tmem warp "
+    "warpgroup wg "
+    "allocate_const call_cpacked call_llvm_intrin "
     "call_llvm_pure_intrin call_packed cluster_id create_barriers cta_id_in_cluster cta_id_in_pair "
     "masked_load masked_store nextafter prefetch ptx_arrive_barrier ptx_arrive_barrier_expect_tx "
     "ptx_cp_async_barrier ptx_cp_async_bulk ptx_init_barrier_thread_count ptx_mma_sp "

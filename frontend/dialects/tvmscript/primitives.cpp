@@ -131,6 +131,11 @@ void define_primitives(Vocabulary& words) {
   });
   words.def("capability()",
             [](Session& session, const Bound&) -> Value { return session.target.capability; });
+  words.def("target_facts()", [](Session& session, const Bound&) {
+    const Limits& limits = session.target.limits;
+    return Value::tuple({session.target.name, limits.max_threads_per_block,
+                         limits.max_shared_memory_per_block, limits.max_registers_per_block});
+  });
   words.def("refuse(message)", [](Session& session, const Bound& args) -> Value {
     session.fail(session.str(args[0]));
   });

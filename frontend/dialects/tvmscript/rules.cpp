@@ -36,6 +36,11 @@ Expr variable_in(Session& session, const Value& value) {
   return is_whole ? scalar->expr : Expr();
 }
 
+// From T.local_scalar or its kin.
+bool is_declared_variable(const Value& value) {
+  return value.as<Scalar>() && value.as<Scalar>()->is_reference;
+}
+
 bool calls(const ast::Expr& expr, std::string_view name) {
   const auto* call = expr.as<ast::Call>();
   if (!call) return false;
@@ -110,7 +115,20 @@ MaybeFlow ScriptRules::run_assignment(Frame& frame, const ast::Assign& node) {
       if (!script().is_introduced(item)) item = freeze(session(), "value", item);
     value = Value::tuple(items);
   }
-  for (const ast::ExprPtr& target : node.targets) frame.assign(*target, value, only_names);
+  for (const ast::ExprPtr& target : node.targets) {
+    const auto* member = target->as<ast::Attribute>();
+    if (!member) {
+      frame.assign(*target, value, only_names);
+      continue;
+    }
+    // An object may keep a variable.
+    const Value owner = frame.evaluate(*member->value);
+    const MaybeValue old = session().find_attribute(owner, member->name);
+    if (old && is_declared_variable(*old))
+      assign(session(), to_expr(session(), *old), to_expr(session(), value));
+    else
+      session().set_attribute(owner, member->name, value);
+  }
   return Flow::Next;
 }
 
@@ -138,8 +156,7 @@ Value ScriptRules::bind(Frame& frame, const std::string& name, const Value& valu
 
 Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Value& value) {
   const MaybeValue old = frame.find(name);
-  const bool is_declared = old && old->as<Scalar>() && old->as<Scalar>()->is_reference;
-  if (generation_ == Generation::Classic && !is_declared) {
+  if (generation_ == Generation::Classic && !(old && is_declared_variable(*old))) {
     if (old && is_number(*old)) warn_if_not_carried(name);
     scopes_.back().assigned.insert(name);
     return freeze(session(), name, value);

@@ -98,7 +98,8 @@ def _same(value=None, *hints, **more_hints):
     return value
 
 
-evaluate = target = tvm_thread_invariant = ignore_loop_partition = type_annotation = Optional = _same
+evaluate = target = tvm_thread_invariant = ignore_loop_partition = type_annotation = _same
+Optional = meta_class = _same
 
 
 def func_name(name):
