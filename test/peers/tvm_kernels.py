@@ -24,7 +24,7 @@ def integers(*values: int) -> Any:
 
 def like_twin(function: Any, twin: Any, arguments: list[Any], written: list[int]) -> Workload:
     results = on_cpu(twin, arguments)
-    return Workload(function, dict(enumerate(arguments)), {place: results[place] for place in written}, 4e-3)
+    return Workload(function, lambda: (dict(enumerate(arguments)), {place: results[place] for place in written}), 4e-3)
 
 
 def paged_cache(heads: int) -> list[Any]:
@@ -67,20 +67,20 @@ def ragged_attention() -> Workload:
 
 def row_scan() -> Workload:
     a = rng.integers(-9, 9, (2, 1300)).astype(np.int32)
-    return Workload(generic.gpu_2d_continuous_cumsum(), {0: a}, {1: a.cumsum(1, dtype=np.int32)})
+    return Workload(generic.gpu_2d_continuous_cumsum(), lambda: ({0: a}, {1: a.cumsum(1, dtype=np.int32)}))
 
 
 def sampling() -> Workload:
     weights, draws, rows = np.full((2, 1024), 1 / 1024, np.float32), np.float32([[0.1], [0.7], [0.9]]), [[0], [1], [0]]
     given = {0: weights, 1: draws, 2: np.array(rows, np.int64)}
-    return Workload(generic.gpu_multinomial_from_uniform(), given, {3: (draws * 1024).astype(np.int64)})
+    return Workload(generic.gpu_multinomial_from_uniform(), lambda: (given, {3: (draws * 1024).astype(np.int64)}))
 
 
 def operator(compute: Callable[..., Any], reference: Callable[..., Any], *arrays: Any) -> Workload:
     inputs = [te.placeholder(array.shape, str(array.dtype), name) for name, array in zip("ABC", arrays, strict=False)]
     with TARGET:
         function = te.create_prim_func([*inputs, compute(*inputs)])
-    return Workload(function, dict(enumerate(arrays)), {len(arrays): reference(*arrays)})
+    return Workload(function, lambda: (dict(enumerate(arrays)), {len(arrays): reference(*arrays)}))
 
 
 def scattered(a: Any, places: Any, updates: Any) -> Any:

@@ -130,6 +130,11 @@ def programs(seeds: int) -> Programs:
             yield f"tuner_{name}_{seed}", work, partial(sampled, rules=rules, seed=seed)
 
 
+def printed(module: Any) -> str:
+    """With the imports, which TVM prints as comments."""
+    return "\n".join(line.removeprefix("# ") for line in module.script().splitlines())
+
+
 def reads_back(script: str) -> bool:
     """After some passes TVM prints what it cannot parse."""
     try:
@@ -161,17 +166,17 @@ def after_each_pass(module: Any) -> dict[str, Any]:
 
 def write(options: argparse.Namespace, name: str, make: Callable[[], Workload], schedule: Schedule) -> None:
     work = make()
-    module = schedule(work)
+    module, (inputs, outputs) = schedule(work), work.values()
     is_bound = not name.startswith("unscheduled")
     stages = after_each_pass(module) if options.every_pass and is_bound else {}
     for title, stage in [(name, module), *((f"{name}_{step}", after) for step, after in stages.items())]:
-        script = "\n".join(line.removeprefix("# ") for line in stage.script().splitlines())
+        script = printed(stage)
         main = next(node for node in ast.walk(ast.parse(script)) if isinstance(node, ast.FunctionDef))
         keys = [parameter.arg for parameter in main.args.args]
-        given = {keys[place]: value for place, value in work.inputs.items()}
+        given = {keys[place]: value for place, value in inputs.items()}
         scalars = {key: value for key, value in given.items() if not isinstance(value, np.ndarray)}
         arrays: dict[str, Any] = {f"i_{key}": value for key, value in given.items() if key not in scalars}
-        arrays |= {f"o_{keys[place]}": value for place, value in work.outputs.items()}
+        arrays |= {f"o_{keys[place]}": value for place, value in outputs.items()}
         np.savez_compressed(options.folder / f"{title}.npz", **arrays)
         (options.folder / f"{title}.py").write_text(
             CASE.format(

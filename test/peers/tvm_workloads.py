@@ -24,8 +24,7 @@ N = te.var("n", "int64")
 @dataclass
 class Workload:
     function: Any
-    inputs: dict[int, Any]  # By the parameter's place.
-    outputs: dict[int, Any]
+    values: Callable[[], tuple[dict[int, Any], dict[int, Any]]]  # The inputs and outputs, by parameter's place.
     tolerance: float = 0
 
     def __post_init__(self) -> None:
@@ -41,20 +40,24 @@ def on_cpu(function: Any, arguments: list[Any]) -> list[Any]:
 
 def workload(compute: Callable[..., Any], *types: str | tuple[Any, ...], tolerance: float = 0) -> Workload:
     """Each type is a shape, which may start with a dtype. Inputs are small integers, so most sums are exact."""
-    rng, inputs = np.random.default_rng(0), []
+    inputs = []
     for name, given in zip("ABCDEF", types, strict=False):
         dtype, *shape = given if isinstance(given[0], str) else ("float32", *given)
         inputs.append(te.placeholder(shape, dtype, name))
     made = compute(*inputs)
     tensors = inputs + ([made] if isinstance(made, te.Tensor) else list(made))
     function = te.create_prim_func(tensors, index_dtype_override="int64")
-    arrays = []
-    for tensor in tensors:
-        bounds = {"uint32": (0, 2**32), "int64": (0, 3)}.get(str(tensor.dtype), (-2, 3))
-        shape = [getattr(extent, "value", DYNAMIC_SIZE) for extent in tensor.shape]
-        arrays.append(np.array(rng.integers(*bounds, shape)).astype(str(tensor.dtype)))
-    results = list(enumerate(on_cpu(function, arrays)))
-    return Workload(function, dict(results[: len(inputs)]), dict(results[len(inputs) :]), tolerance)
+
+    def values() -> tuple[dict[int, Any], dict[int, Any]]:
+        rng, arrays = np.random.default_rng(0), []
+        for tensor in tensors:
+            bounds = {"uint32": (0, 2**32), "int64": (0, 3)}.get(str(tensor.dtype), (-2, 3))
+            shape = [getattr(extent, "value", DYNAMIC_SIZE) for extent in tensor.shape]
+            arrays.append(np.array(rng.integers(*bounds, shape)).astype(str(tensor.dtype)))
+        results = list(enumerate(on_cpu(function, arrays)))
+        return dict(results[: len(inputs)]), dict(results[len(inputs) :])
+
+    return Workload(function, values, tolerance)
 
 
 def matmul(m: Any, n: int, k: int, types: str = "float32 float32", relu: bool = False) -> Workload:
