@@ -7,7 +7,7 @@ namespace tirc::passes {
 namespace {
 
 // Shuffles combine the threads that differ only in some bits of their lane. If that leaves several
-// parts, each puts its value in shared memory, and every thread combines them in the same order.
+// parts, each puts its value in shared memory, and every warp combines them in the same order.
 class AllReduceLowerer {
  public:
   AllReduceLowerer(const Stmt& stmt, const Kernel& kernel)
@@ -30,21 +30,22 @@ class AllReduceLowerer {
     }
   }
 
-  Stmt run() const {
+  Stmt run() const { return seq({shuffles(lane_bits_), parts_ > 1 ? exchange() : Stmt()}); }
+
+ private:
+  Stmt shuffles(int64_t bits) const {
     Stmts stmts;
     for (int bit = 1; bit < kWarpSize; bit *= 2) {
-      if ((lane_bits_ & bit) == 0) continue;
+      if ((bits & bit) == 0) continue;
       for (size_t i = 0; i < node_.values.size(); ++i)
         stmts.push_back(assign(
             node_.others[i],
             call(Op::ShuffleXor, {members(), node_.values[i], int32(bit), int32(kWarpSize)})));
       stmts.push_back(refresh_definitions(node_.body));
     }
-    if (parts_ > 1) stmts.push_back(exchange());
     return seq(stmts);
   }
 
- private:
   Stmt assign(const Expr& element, const Expr& value) const {
     return stmt_.with(Store{element.as<Load>()->view, element.as<Load>()->indices, value});
   }
@@ -60,6 +61,7 @@ class AllReduceLowerer {
   }
 
   Stmt exchange() const {
+    const bool has_lane_for_each = lane_bits_ == kWarpSize - 1 && kWarpSize % parts_ == 0;
     const Var next("part", kInt32);
     Stmts allocations, puts, firsts, gets;
     for (size_t i = 0; i < node_.values.size(); ++i) {
@@ -69,12 +71,14 @@ class AllReduceLowerer {
                              value.type(), index_constants({parts_, groups_}), stmt_.location()));
       allocations.push_back(stmt_.with(Allocate{slots.storage}));
       puts.push_back(assign(load(slots, {part_, group_}), value));
-      firsts.push_back(assign(value, load(slots, {int32(0), group_})));
+      firsts.push_back(
+          assign(value, load(slots, {has_lane_for_each ? lane_ % parts_ : int32(0), group_})));
       gets.push_back(assign(node_.others[i], load(slots, {next + 1, group_})));
     }
     const Stmt fold = seq({seq(gets), refresh_definitions(node_.body)});
     return seq({seq(allocations), when(leads_, seq(puts)), seq(firsts),
-                stmt_.with(For{next, int32(parts_ - 1), fold})});
+                has_lane_for_each ? shuffles(parts_ - 1)
+                                  : stmt_.with(For{next, int32(parts_ - 1), fold})});
   }
 
   const Stmt& stmt_;

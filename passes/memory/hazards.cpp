@@ -15,8 +15,7 @@ constexpr int kSeveralThreads = -1;
 // By enumerating every value of the thread variable and of the others that the index uses.
 std::optional<std::map<int64_t, int>> threads_by_element(const Access& access, const Var& thread,
                                                          Analyzer& analyzer) {
-  if (access.form != Access::Form::Element || access.lanes > 1 ||
-      access.view.type != access.view.storage->type)
+  if (access.form != Access::Form::Element || access.view.type != access.view.storage->type)
     return std::nullopt;
   const Expr offset = logical_offset(access.view, access.indices, kInt64);
   std::vector<Var> vars = {thread};
@@ -45,8 +44,11 @@ std::optional<std::map<int64_t, int>> threads_by_element(const Access& access, c
       values[i] = ranges[i].min + rest % count;
       rest /= count;
     }
-    int& owner = threads.try_emplace((*element)(values), values[0]).first->second;
-    if (owner != values[0]) owner = kSeveralThreads;
+    const int64_t first = (*element)(values);
+    for (int lane = 0; lane < access.lanes; ++lane) {
+      int& owner = threads.try_emplace(first + lane, values[0]).first->second;
+      if (owner != values[0]) owner = kSeveralThreads;
+    }
   }
   return threads;
 }

@@ -24,6 +24,7 @@ struct Loop final : eval::Object {
   bool is_parallel = false;
   ir::ForKind kind = ir::ForKind::Serial;
   int stages = 0;
+  int64_t unrolled_steps = 0;  // The loops in it that run no more statements are unrolled.
   // Threads that already exist run the iterations, one each, and this is the variable.
   ir::Expr thread;
   std::optional<ir::Layout> layout;  // The author's, of a parallel loop.

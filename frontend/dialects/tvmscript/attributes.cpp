@@ -3,6 +3,7 @@
 
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/launches.h"
+#include "frontend/dialects/tvmscript/loops.h"
 #include "frontend/eval/objects.h"
 #include "ir/asynchronous.h"
 #include "ir/builder.h"
@@ -47,6 +48,9 @@ void apply_attribute(Session& session, const Value& node, const std::string& key
     launch_thread(session, node, value);
   } else if (key == "reduce_scope") {
     script.reducer = node;
+  } else if (key == "pragma_auto_unroll_max_step") {
+    script.enclose_rest([steps = to_constant(session, value, "the number of steps")](
+                            const Stmt& body) { return unroll_short_loops(body, steps); });
   } else if (key.starts_with("async_")) {
     apply_asynchronous(session, key, value);
   } else if ((key == "target" || key == "device_scope") && !script.in_kernel()) {

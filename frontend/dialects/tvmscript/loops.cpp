@@ -41,7 +41,22 @@ void trace_axes(Session& session, const Loop& loop, const std::vector<std::strin
     trace_axes(session, loop, names, values, body);
     script.loop_starts.pop_back();
   });
-  script.add({ir::For{counter, extent, traced, loop.kind, loop.stages}, location});
+  const ir::Stmt stmt(ir::For{counter, extent, traced, loop.kind, loop.stages}, location);
+  script.add(loop.unrolled_steps > 0 ? unroll_short_loops(stmt, loop.unrolled_steps) : stmt);
+}
+
+// Saturates at `limit`, as does a loop that stays one.
+int64_t count_steps(const ir::Stmt& stmt, int64_t limit) {
+  int64_t steps = stmt.as<ir::Store>() || stmt.as<ir::Evaluate>() ? 1
+                  : stmt.as<ir::While>()                          ? limit
+                                                                  : 0;
+  ir::for_each_body(stmt, [&](const ir::Stmt& body) { steps += count_steps(body, limit); });
+  const auto* loop = stmt.as<ir::For>();
+  if (loop && loop->loop_kind == ForKind::Serial) return limit;
+  if (loop && (loop->loop_kind == ForKind::Unrolled || loop->loop_kind == ForKind::VirtualThread))
+    steps = std::min(steps, limit) *
+            std::clamp<int64_t>(ir::as_int(loop->extent).value_or(limit), 0, limit);
+  return std::min(steps, limit);
 }
 
 Axis typed(Session& session, Axis axis, const Value& dtype) {
@@ -55,6 +70,11 @@ void read_annotations(Session& session, const Value& annotations, Loop& loop) {
   check_hints(session, annotations);
   const auto* table = annotations.as<eval::Dict>();
   if (!table) return;
+  if (const MaybeValue steps = table->find(session, "pragma_auto_unroll_max_step"))
+    loop.unrolled_steps = to_constant(session, *steps, "the number of steps");
+  if (const MaybeValue asks = table->find(session, "pragma_unroll");
+      asks && session.truth(*asks) && loop.kind == ForKind::Serial)
+    loop.kind = ForKind::Unrolled;
   if (const MaybeValue stages = table->find(session, "software_pipeline_stage"))
     for (const Value& stage : session.to_values(*stages))
       loop.stages =
@@ -109,6 +129,18 @@ Value make_binding(Session& session, const Bound& args) {
 void trace_nest(Session& session, const Loop& loop, const std::vector<std::string>& names,
                 LoopBody body) {
   trace_axes(session, loop, names, {}, body);
+}
+
+ir::Stmt unroll_short_loops(const ir::Stmt& stmt, int64_t steps) {
+  const int64_t too_many = std::min<int64_t>(steps, INT16_MAX) + 1;
+  return ir::rewrite(stmt, [&](const ir::Stmt& each) {
+    if (!each.as<ir::For>()) return each;
+    ir::For loop = *each.as<ir::For>();
+    if (std::exchange(loop.loop_kind, ForKind::Unrolled) != ForKind::Serial || loop.stages > 1)
+      return each;
+    const ir::Stmt unrolled = each.with(loop);
+    return count_steps(unrolled, too_many) < too_many ? unrolled : each;
+  });
 }
 
 Value serial_loop(Session& session, const Arguments& arguments) {

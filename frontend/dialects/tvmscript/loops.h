@@ -10,6 +10,9 @@ namespace tirc::tvmscript {
 void trace_nest(Session& session, const Loop& loop, const std::vector<std::string>& names,
                 LoopBody body);
 
+// Unrolls each serial loop that, with those inside it, runs at most `steps` statements.
+ir::Stmt unroll_short_loops(const ir::Stmt& stmt, int64_t steps);
+
 // What `range` means in a function.
 Value serial_loop(Session& session, const Arguments& arguments);
 
