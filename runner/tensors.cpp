@@ -114,6 +114,13 @@ class Preparer {
     arrays_[parameter.name] = std::move(array);
   }
 
+  // A count of 4-bit elements is halved to give bytes, and is never odd.
+  void solve_packed(const ir::Parameter& parameter, const Equation& equation) {
+    if (parameter.tensor->type.scalar != ir::Scalar::UInt8) return;
+    const ir::Call* half = ir::as_call(equation.expr, ir::Op::FloorDiv);
+    if (half && ir::is_int(half->args[1], 2)) sizes_.solve({{half->args[0], 2 * equation.value}});
+  }
+
   void infer_extents() {
     std::vector<Equation> equations;
     for (const ir::Parameter& parameter : parameters_) {
@@ -125,6 +132,10 @@ class Preparer {
         equations.push_back({shape[axis], given[axis]});
     }
     sizes_.solve(equations);
+    for (const ir::Parameter& parameter : parameters_)
+      if (arrays_.contains(parameter.name) && !parameter.tensor->shape.empty())
+        solve_packed(parameter,
+                     {parameter.tensor->shape.back(), arrays_.at(parameter.name).shape.back()});
   }
 
   // A stride that is still open makes its tensor as dense as the inner axes allow.
@@ -140,6 +151,7 @@ class Preparer {
       for (size_t axis = 0; axis < strides.size(); ++axis) cover(axis);
       for (size_t axis = strides.size(); axis-- > 0;) {
         sizes_.solve({{strides[axis], span}});
+        solve_packed(parameter, {strides[axis], span});
         cover(axis);
       }
     }

@@ -1,5 +1,6 @@
 // Tensor types, allocations and views.
 #include <algorithm>
+#include <cmath>
 
 #include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/trace/buffer.h"
@@ -121,6 +122,9 @@ Value allocate_variable(Session& session, const Bound& args) {
   // The second argument may also be the scope.
   if (to_space(session, init.as_str() ? init : args["scope"]) != Space::Local)
     session.refuse("T.alloc_var makes a variable of each thread; it can have no other scope");
+  if (const auto real = init.as_float(); real && variable->expr.type() == ir::kFloat32 &&
+                                         std::isinf(static_cast<float>(*real)) != std::isinf(*real))
+    session.refuse("{} is too large for float32", *real);
   store(session, variable->expr, init.is_none() || init.as_str() ? Value(0) : init);
   return variable;
 }
@@ -187,6 +191,7 @@ void define_buffers(Session& session, Vocabulary& words) {
   define_tensor_type(words, "SharedBuffer", kDense, "shared.dyn");
   define_tensor_type(words, "FragmentBuffer", kDense, "local.fragment");
   define_tensor_type(words, "LocalBuffer", kDense, "local");
+  words.set("PrimFunc", session.native_type("PrimFunc").self());
   for (const char* name : {"PrimExpr", "Var", "Ref"})
     words.set(name, session.native_type("PrimExpr").self());
 

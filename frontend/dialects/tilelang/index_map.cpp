@@ -1,5 +1,6 @@
 // Recognises a mixed-radix layout in an author's formulas, by trying them at every element.
 #include <algorithm>
+#include <unordered_set>
 #include <tuple>
 
 #include "frontend/dialects/tilelang/layouts.h"
@@ -132,6 +133,21 @@ std::optional<ir::Layout> as_digits(Session& session, const IndexMap& map, ir::T
   const auto address =
       ir::Evaluator::prepare(ir::logical_offset(rows, map.indices, ir::kInt64), map.vars);
   return address ? memory_digits(*address, *shape, type) : std::nullopt;
+}
+
+void require_distinct_places(Session& session, const IndexMap& map) {
+  constexpr int64_t kMostChecked = 1 << 14;
+  std::optional<Shape> shape = ir::as_ints(map.shape);
+  if (!shape) return;
+  // A corner of a large tensor stands for the rest.
+  while (ir::element_count(*shape) > kMostChecked) *std::ranges::max_element(*shape) /= 2;
+  const ir::View rows{{}, ir::kVoid, mapped_shape(session, map)};
+  const auto address =
+      ir::Evaluator::prepare(ir::logical_offset(rows, map.indices, ir::kInt64), map.vars);
+  std::unordered_set<int64_t> taken;
+  const auto is_new = [&](const Shape& point) { return taken.insert((*address)(point)).second; };
+  if (address && !holds_everywhere(*shape, is_new))
+    session.refuse("this layout puts two elements in one place");
 }
 
 }  // namespace tirc::tilelang

@@ -254,7 +254,7 @@ ir::Expr thread_number(Session& session, std::string_view what) {
 }
 
 void define_kernel(Vocabulary& words) {
-  words.def("T.Kernel(*blocks, threads=None, cluster_dims=None, is_cpu=False, prelude=None)",
+  words.def("T.Kernel(*blocks, threads=None, cluster_dims=None, is_cpu=False, prelude=None, name=None)",
             make_kernel);
   words.alias("ClusterKernel", "Kernel");
   define_question(words, "get_thread_binding", 0, [](const ir::Kernel& kernel) {
@@ -297,7 +297,7 @@ void define_loops(Vocabulary& words) {
       "T.Pipelined(start, stop=None, num_stages=0, order=None, stage=None, sync=None, group=None, "
       "annotations=None)",
       make_pipelined);
-  words.def("T.Persistent(domain, wave_size, index, group_size=8)", make_persistent);
+  words.def("T.Persistent(domain, wave_size, index, group_size=8, num_stages=0, annotations=None)", make_persistent);
   words.def("T.thread_binding(start, stop=None, thread=None, *, annotations=None)",
             make_thread_binding);
   for (const ir::Op op : {ir::Op::Break, ir::Op::Continue})

@@ -185,8 +185,12 @@ void annotate_layout(Session& session, const ir::View& view, const Value& layout
         is_function ? make_layout(session, Value::list(wrap_indices(session, view.shape)), layout)
                     : layout;
     const IndexMap& map = to_map(session, given, view.shape, view.space() == ir::Space::Fragment);
-    if (view.space() == ir::Space::Global) return lay_out_tensor(session, view, given);
+    if (view.space() == ir::Space::Global) {
+      require_distinct_places(session, map);
+      return lay_out_tensor(session, view, given);
+    }
     digits = as_digits(session, map, view.type);
+    if (!digits && !map.thread) require_distinct_places(session, map);
   }
   if (!ir::is_whole(view)) return remark_on_choice(session, "a view shares its buffer's layout");
   if (!digits) return remark_on_choice(session, "these formulas have no mixed-radix form");

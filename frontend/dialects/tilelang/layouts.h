@@ -31,6 +31,8 @@ ir::Exprs mapped_shape(trace::Session& session, const IndexMap& map);
 // Null unless the map has a mixed-radix form.
 std::optional<ir::Layout> as_digits(trace::Session& session, const IndexMap& map, ir::Type type);
 
+void require_distinct_places(trace::Session& session, const IndexMap& map);
+
 void annotate_layout(trace::Session& session, const ir::View& view, const eval::Value& layout);
 // What `loop_layout=` means for a loop of these extents; null leaves the choice to the compiler.
 std::optional<ir::Layout> to_loop_layout(trace::Session& session, const eval::Value& layout,

@@ -24,6 +24,10 @@ using eval::Module;
 
 // The names that are written in the language itself, by their module in library/.
 constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
+    {"_tilelang_emitters",
+     "TensorCoreIntrinEmitter TensorCoreIntrinEmitterWithLadderTransform get_mma_micro_size "
+     "get_swizzle_layout mma_store_index_map"},
+    {"tilelang.layout", "make_mma_swizzle_layout"},
     {"_tilelang_indices", "align_up index_to_coordinates"},
     {"_tilelang_random", "rng_init rng_rand rng_rand_float"},
     {"_tilelang_reducers",
@@ -33,7 +37,9 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
      "WSID WSOpRef WSPipeline WSRole WSSchedule WSScope WSSync annotate_ws_schedule ws_op"},
     {"_tilelang_schedulers", "BaseTileScheduler PersistentTileScheduler inline meta_class"},
     {"_tilelang_statements",
-     "KernelLaunchFrame call_intrin decl_buffer get_tvm_dtype launch_thread nextafter"},
+     "Add Assert Div EQ FloatImm GE GT IntImm KernelLaunchFrame LE LT Mod Mul NE Sub break_loop "
+     "broadcast call_intrin continue_loop decl_buffer fma fmul get_tvm_dtype launch_thread "
+     "nextafter prefetch_l1 prefetch_l2 ramp"},
     {"_tilelang_threads",
      "__ffs __fns __ldg abs2 add2 dp4a fma2 ieee_frsqrt ldexp ldg32 ldg64 ldg128 ldg256 lds32 "
      "lds64 lds128 max2 min2 mul2 stg32 stg64 stg128 stg256 sts32 sts64 sts128 sub2 "
@@ -45,11 +51,14 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
 
 // TileLang has these, and tirc does not.
 constexpr std::string_view kUnsupported =
-    "CUDASourceCodeKernel alloc_descriptor alloc_tcgen05_instr_desc alloc_tcgen05_smem_desc "
-    "alloc_wgmma_desc call_packed create_tma_descriptor initialize_wgmma_descriptor "
-    "mma_gemm_blockscaled ptx_cp_async_bulk ptx_mma_block_scale ptx_mma_sp ptx_tcgen05_mma_ss "
-    "ptx_tcgen05_mma_ts ptx_wgmma_rs ptx_wgmma_ss tma_gather4 "
-    "tma_gather4_bytes let sblock tma_load tma_scatter4 tvm_access_ptr";
+    "CUDASourceCodeKernel SparseTensorCoreIntrinEmitter TCGEN05TensorCoreIntrinEmitter "
+    "WGMMATensorCoreIntrinEmitter While alloc_descriptor alloc_tcgen05_instr_desc "
+    "alloc_tcgen05_smem_desc alloc_wgmma_desc bind call_packed create_barriers "
+    "create_tma_descriptor env_thread handle_add_byte_offset initialize_tcgen05_descriptor "
+    "initialize_wgmma_descriptor isnullptr let mma_gemm_blockscaled ptx_cp_async_bulk "
+    "ptx_init_barrier_thread_count ptx_mma_block_scale ptx_mma_sp ptx_tcgen05_mma_ss "
+    "ptx_tcgen05_mma_ts ptx_wait_barrier ptx_wgmma_rs ptx_wgmma_ss sblock tcgen05_gemm_sp "
+    "tma_gather4 tma_gather4_bytes tma_load tma_scatter4 tvm_access_ptr wgmma_gemm_sp";
 
 void fill_language(Interpreter& in, Module& module) {
   Session& session = Session::of(in);
@@ -193,9 +202,9 @@ void add_package(Session& session, Bindings& bindings) {
   add_excerpt(session, "tilelang.transform.pass_config", {{"tilelang", "PassConfigKey"}});
   for (const char* path : {"tilelang.tileop.base", "tilelang.primitives.gemm.base"})
     add_excerpt(session, path, {{"tilelang.language", "GemmWarpPolicy"}});
-  for (const char* path : {"tilelang.intrinsics", "tilelang.cuda.intrinsics"})
+  for (const char* path : {"tilelang.intrinsics", "tilelang.cuda.intrinsics",
+                           "tilelang.language.intrinsics", "tilelang.cuda.language.intrinsics"})
     add_intrinsics(session, path);
-  add_intrinsics(session, "tilelang.cuda.language.intrinsics");
   add_excerpt(session, "tilelang.layout.swizzle", {{"tilelang.layout", "*"}});
 }
 

@@ -79,6 +79,8 @@ void define_votes(Vocabulary& words) {
     return fmt::format("T.{}, mask={})", head, kWholeWarp);
   };
   const auto ballot = [](Session& session, const Bound& args, bool wanted) {
+    if (to_expr(session, args["predicate"]).type().is_float())
+      session.refuse("a vote takes an integer or a boolean: compare the float with something");
     const Expr holds = to_condition(session, args["predicate"]);
     return vote(session, Op::Ballot,
                 {to_mask(session, args["mask"]), wanted ? holds : ir::logical_not(holds)});

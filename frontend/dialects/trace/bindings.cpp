@@ -14,6 +14,11 @@ Bindings::Bindings(Session& session, const frontend::Request& request) : session
 void Bindings::set_scope(eval::Module& module, eval::NamedValues fallbacks) {
   scope_ = &module;
   fallbacks_ = std::move(fallbacks);
+  // A script may give a kernel's globals their values only where it runs as the main program.
+  module.fallback = [this](Interpreter& in, const std::string& name) -> MaybeValue {
+    if (!has(name) || in.find_builtin(name) || evaluating_.contains(name)) return std::nullopt;
+    return find(name);
+  };
 }
 
 Value Bindings::evaluate(const std::string& text, const std::string& origin) {
@@ -55,7 +60,9 @@ MaybeValue Bindings::find(const std::string& name) {
   Item& item = items_.at(name);
   if (item.value) return item.value;
   const std::string origin = fmt::format("<{} {}>", item.is_define ? "-D" : "--config", name);
+  evaluating_.insert(name);
   item.value = same_size_as_before(evaluate(item.binding.expression, origin));
+  evaluating_.erase(name);
   return item.value;
 }
 

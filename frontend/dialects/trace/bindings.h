@@ -1,6 +1,9 @@
 // The values that the command line gives to a program's compile-time names.
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "frontend/dialects/trace/session.h"
 #include "frontend/frontend.h"
 
@@ -40,6 +43,7 @@ class Bindings {
   eval::NamedValues fallbacks_;
   std::map<std::string, Item> items_;
   std::vector<std::string> asked_;
+  std::set<std::string> evaluating_;
 };
 
 }  // namespace tirc::trace

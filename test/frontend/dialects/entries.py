@@ -22,7 +22,7 @@ def foreign_kernel():
 # LIST-NEXT: tuned{{[ :]*}}size{{$}}
 
 # RUN: not tirc-opt %s 2>&1 | FileCheck %s --check-prefix=SEVERAL
-# SEVERAL: has several entries: choose one of chained, eager, tuned, picks_one, configured, device with --entry
+# SEVERAL: has several entries: choose one of chained, eager, tuned, picks_one, configured, device,
 # RUN: not tirc-opt %s --entry missing 2>&1 | FileCheck %s --check-prefix=MISSING
 # MISSING: has no `missing`; its entries are: chained,
 
@@ -152,3 +152,19 @@ def device():
 # COMPILED-NEXT: X: tensor(float16, [3, 5],
 compiled = eager.compile(M=3, N=5, tile=1)
 print(compiled(torch.randn(3, 5)))
+
+
+# A global that only the main program sets can be bound.
+# RUN: tirc-opt %s --entry reads_a_global -D script_blocks=9 | FileCheck %s --check-prefix=GLOBAL
+# GLOBAL: grid=[9]
+def reads_a_global():
+    @T.prim_func
+    def kernel():
+        with T.Kernel(script_blocks):
+            pass
+
+    return kernel
+
+
+if __name__ == "__main__":
+    script_blocks = 3

@@ -450,3 +450,31 @@ def returns_no_kernel():
     return 5
     # CHECK-LABEL: == returns_no_kernel: refused
     # CHECK-NEXT: :[[#@LINE-3]]:1: error: {{.*}}the result of `returns_no_kernel` must be a kernel, or a function that
+
+
+@T.prim_func
+def layout_that_collides(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.annotate_layout({A: T.Layout((64,), lambda i: i // 2)})
+    # CHECK-LABEL: == layout_that_collides: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: this layout puts two elements in one place
+
+
+@T.prim_func
+def variable_across_barrier(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        kept = T.alloc_var(T.int32)
+        for i in T.Parallel(64):
+            kept = A[63 - i]
+            T.sync_threads()
+            A[i] = kept
+    # CHECK-LABEL: == variable_across_barrier: refused
+    # CHECK-NEXT: :[[#@LINE-4]]:13: error: this cannot last across a barrier in T.Parallel
+
+
+@T.prim_func
+def load_that_releases(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        T.atomic_load(A[0], "release")
+    # CHECK-LABEL: == load_that_releases: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: an atomic load cannot have the order release

@@ -56,6 +56,8 @@ def reducer_update(target, value):
 
 def finalize_reducer(reducer, dst=None, batch=1, annotations=None):
     _op_of(reducer)
+    if batch < 1:
+        raise ValueError(f"`batch` must be positive, not {batch}")
     if dst is not None:
         T.copy(reducer, dst)
 

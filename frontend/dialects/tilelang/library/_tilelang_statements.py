@@ -1,6 +1,14 @@
 """Older and lower-level spellings of what the language has anyway."""
 
+import operator
+
 import tilelang.language as T
+
+Add, Sub, Mul = operator.add, operator.sub, operator.mul
+EQ, NE, LT, LE, GT, GE = operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge
+Div, Mod, FloatImm, IntImm = T.truncdiv, T.truncmod, T.Cast, T.Cast
+broadcast, ramp, fma, fmul = T.Broadcast, T.Ramp, T.ieee_fmaf, T.ieee_mul
+break_loop, continue_loop = T.loop_break, T.loop_continue
 
 
 class KernelLaunchFrame:
@@ -18,6 +26,17 @@ class KernelLaunchFrame:
     def get_num_threads(self):
         x, y, z = T.get_thread_extents()
         return x * y * z
+
+
+def Assert(condition, message=""):
+    T.device_assert(condition, message)
+
+
+def prefetch_l2(addr, eviction_policy=None):
+    """A hint, which is dropped."""
+
+
+prefetch_l1 = prefetch_l2
 
 
 def launch_thread(thread, extent):
