@@ -1,5 +1,5 @@
 # what: a view of a parameter sees what was stored through another view of it
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tirx as T
 
 

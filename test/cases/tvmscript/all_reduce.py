@@ -1,5 +1,5 @@
 # what: T.tvm_thread_allreduce along each axis of an odd block, with a predicate, and of two values
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tir as T
 
 

@@ -1,6 +1,6 @@
 # what: --auto-bind keeps the order of reductions, scans and scatters, and spreads the rest
 # args: --auto-bind
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tirx as T
 
 

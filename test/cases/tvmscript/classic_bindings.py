@@ -1,5 +1,5 @@
 # what: with `tir`, a name keeps the value that it was given, and assigning again makes a new one
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tir as T
 
 scale = 3

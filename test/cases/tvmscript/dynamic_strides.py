@@ -1,5 +1,5 @@
 # what: sizes, strides and offsets that are declared in the body, quoted, or derived from one another
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tirx as T
 
 

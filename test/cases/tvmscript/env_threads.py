@@ -1,5 +1,5 @@
 # what: T.env_thread, T.allocate and views of its pointer, as a lowered classic function has them
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tir as T
 
 

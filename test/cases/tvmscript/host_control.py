@@ -1,5 +1,5 @@
 # what: host loops, conditions and scalars decide the launches, which share a temporary of run-time size
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tirx as T
 
 

@@ -1,6 +1,6 @@
 # what: T.constexpr parameters come from the command line and from their defaults
 # args: -D N=96
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tirx as T
 
 

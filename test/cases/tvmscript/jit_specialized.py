@@ -1,6 +1,6 @@
 # what: a factory specialises a T.jit function, and leaves an optional buffer out
 # args: --entry build -D width=64
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tirx as T
 
 

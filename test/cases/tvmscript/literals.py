@@ -1,5 +1,5 @@
 # what: in a comparison a literal takes the other operand's type; the operations of the printer
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tir as T
 
 

@@ -1,5 +1,5 @@
 # what: loops with starts, steps, break and continue, and the explicit forms of `while` and `if`
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tirx as T
 
 

@@ -1,6 +1,6 @@
 # what: macros take buffers and expressions, hold blocks, and see their caller's names if not hygienic
 # args: --entry make -D dtype="'int32'"
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tir as T
 
 offset = 1000

@@ -1,5 +1,5 @@
 # what: one function may use the spellings of all three generations
-# arch: sm_80
+# arch: sm_90a
 import tvm
 from tvm.script import tir as T
 

@@ -1,5 +1,5 @@
 # what: with `tirx`, assignment changes a scalar, through loops, branches and inline functions
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tirx as T
 
 

@@ -1,5 +1,5 @@
 # what: the ids of the native style, with plain buffers and the warp's and block's reductions
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tirx as T
 
 

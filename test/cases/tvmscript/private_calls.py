@@ -1,5 +1,5 @@
 # what: an entry calls private functions that launch kernels, take pointers, and return early
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import ir as I
 from tvm.script import tir as T
 

@@ -1,5 +1,5 @@
 # what: a reduction over two warps stands in an `if` that only some rows of the block take
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tirx as T
 
 

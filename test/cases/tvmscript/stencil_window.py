@@ -1,5 +1,5 @@
 # what: compaction keeps a halo, a window that slides, and a value that a loop carries
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tir as T
 
 

@@ -1,5 +1,5 @@
 # what: the tvm_tirx package, with T.function, T.Tensor and T.decl_tensor
-# arch: sm_80
+# arch: sm_90a
 from tvm_tirx.script import ir as I
 from tvm_tirx.script import tirx as T
 

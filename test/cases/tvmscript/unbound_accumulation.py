@@ -1,5 +1,5 @@
 # what: a statement outside the loop over threads takes effect once
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tir as T
 
 

@@ -1,5 +1,5 @@
 # what: vector types, ramps, shuffles, casts and vectorized loops with ragged ends
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tir as T
 
 

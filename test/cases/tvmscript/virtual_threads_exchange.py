@@ -1,5 +1,5 @@
 # what: virtual threads read what the others wrote, after a name that differs between them
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tirx as T
 
 

@@ -1,5 +1,5 @@
 # what: lanes read each other's elements of a buffer in the scope "warp", and each warp has its own
-# arch: sm_80
+# arch: sm_90a
 from tvm.script import tir as T
 
 
