@@ -42,8 +42,6 @@ Range intersect(const Range& a, const Range& b) {
   return both.min <= both.max ? both : a;
 }
 
-Residue residue_of(Wide constant) { return make_residue(0, constant); }
-
 Residue make_residue(Wide modulus, Wide remainder) {
   modulus = magnitude(modulus);
   if (modulus == 0 || modulus > kLargestFactor) modulus = gcd(modulus, kLargestFactor);

@@ -75,7 +75,6 @@ struct Residue {
   Wide alignment() const { return gcd(modulus, remainder); }
 };
 
-Residue residue_of(Wide constant);
 // Weakens a modulus that is 0 or too large.
 Residue make_residue(Wide modulus, Wide remainder);
 Residue operator*(const Residue& a, const Residue& b);
