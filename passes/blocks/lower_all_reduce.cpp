@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "passes/analysis/uniformity.h"
 #include "passes/blocks/common.h"
 #include "passes/declarations.h"
 
@@ -30,7 +31,10 @@ class AllReduceLowerer {
     }
   }
 
-  Stmt run() const { return seq({shuffles(lane_bits_), parts_ > 1 ? exchange() : Stmt()}); }
+  bool uses_shared_memory() const { return parts_ > 1; }
+  Stmt run() const {
+    return seq({shuffles(lane_bits_), uses_shared_memory() ? exchange() : Stmt()});
+  }
 
  private:
   Stmt shuffles(int64_t bits) const {
@@ -89,10 +93,28 @@ class AllReduceLowerer {
   int64_t groups_ = 1, parts_ = 1;
 };
 
+// Threads that reduce through shared memory run the loops around it in step, even if their
+// conditions look as if they could differ. A barrier in each says so.
+Stmt keep_loops_in_step(const Stmt& kernel) {
+  const Uniformity uniformity(kernel);
+  const auto exchanges = [&](const Stmt& stmt) {
+    return stmt.as<AllReduce>() &&
+           AllReduceLowerer(stmt, *kernel.as<Kernel>()).uses_shared_memory();
+  };
+  return rewrite(kernel, [&](const Stmt& stmt) {
+    if (stmt.as<If>() || !uniformity.diverges(stmt) || !contains(stmt, exchanges)) return stmt;
+    return map_bodies(stmt, [&](const Stmt& body) {
+      return seq({perform(stmt.location(), Op::SyncThreads), body});
+    });
+  });
+}
+
 }  // namespace
 
 void lower_all_reduce(Module& module, const PassContext& /*context*/) {
   if (!contains_a<AllReduce>(module.host.body)) return;
+  Site::rewrite_kernels(module,
+                        [](const Stmt& kernel, Site&) { return keep_loops_in_step(kernel); });
   Site::rewrite_device_code(module, [](const Stmt& stmt, Site& site) {
     return stmt.as<AllReduce>() ? AllReduceLowerer(stmt, *site.enclosing<Kernel>()).run() : Stmt();
   });

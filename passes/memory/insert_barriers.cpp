@@ -37,6 +37,19 @@ bool signals(const Stmt& stmt) {
          as_call(stmt, Op::NamedBarrierArrive);
 }
 
+bool has_own_barrier(const Stmt& stmt) {
+  bool found = as_call(stmt, Op::SyncThreads) != nullptr;
+  if (!stmt.as<ThreadSet>())
+    for_each_body(stmt, [&](const Stmt& body) { found = found || has_own_barrier(body); });
+  return found;
+}
+
+// All threads must reach a barrier, so they go through the control flow around one together. The
+// barriers in two arms of a branch may stand for each other, though.
+bool runs_in_step(const Stmt& stmt) {
+  return !(stmt.as<If>() && !is_empty(stmt.as<If>()->else_body)) && has_own_barrier(stmt);
+}
+
 class BarrierInserter {
  public:
   BarrierInserter(const Stmt& kernel, Site& site) : hazards_(kernel, site), uniformity_(kernel) {
@@ -109,7 +122,7 @@ class BarrierInserter {
       return seq({before, stmt});
     }
     if (stmt.as<ThreadSet>()) return order_thread_set(stmt, pending);
-    if (!uniformity_.diverges(stmt)) {
+    if (!uniformity_.diverges(stmt) || runs_in_step(stmt)) {
       if (stmt.as<If>()) return order_branch(stmt, pending);
       if (stmt.as<For>() || stmt.as<While>()) return recall_or_order_loop(stmt, pending);
     } else if (needs_split(stmt)) {
