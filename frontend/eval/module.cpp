@@ -15,7 +15,8 @@ const ast::Module* Module::tree() const { return top_level ? &top_level->tree() 
 MaybeValue Module::find(Interpreter& in, const std::string& name) {
   in.check_stack();
   if (top_level)
-    if (MaybeValue value = top_level->find(name)) return value;
+    if (MaybeValue value = top_level->find(name))
+      return fallback && value->as<Opaque>() ? fallback(in, name).value_or(*value) : value;
   if (const auto member = members_.find(name); member != members_.end()) return member->second;
   return fallback ? fallback(in, name) : std::nullopt;
 }

@@ -38,7 +38,7 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
     {"_tilelang_schedulers", "BaseTileScheduler PersistentTileScheduler inline meta_class"},
     {"_tilelang_statements",
      "Add Assert Div EQ FloatImm GE GT IntImm KernelLaunchFrame LE LT Mod Mul NE Sub break_loop "
-     "broadcast call_intrin continue_loop decl_buffer fma fmul get_tvm_dtype launch_thread "
+     "broadcast call_intrin continue_loop create_list_of_mbarrier decl_buffer fma fmul get_mbarrier get_tvm_dtype launch_thread "
      "nextafter prefetch_l1 prefetch_l2 ramp"},
     {"_tilelang_threads",
      "__ffs __fns __ldg abs2 add2 dp4a fma2 ieee_frsqrt ldexp ldg32 ldg64 ldg128 ldg256 lds32 "
@@ -208,10 +208,28 @@ void add_package(Session& session, Bindings& bindings) {
   add_excerpt(session, "tilelang.layout.swizzle", {{"tilelang.layout", "*"}});
 }
 
+// A test's demands on the machine mean nothing to a compiler.
+void fill_testing(Interpreter&, Module& module) {
+  module.fallback = [](Interpreter&, const std::string& name) -> MaybeValue {
+    if (!name.starts_with("requires_")) return std::nullopt;
+    return eval::native(name + "(first=None, *more, **named)", [](Interpreter& in, const Bound& args) {
+      const bool is_bare = args[0].object() && args[0].object()->is_callable();
+      return decorator(Session::of(in), is_bare ? args[0] : Value(),
+                       [](Session&, const Value& function) { return function; });
+    });
+  };
+}
+
 void add_tvm(Session& session) {
+  session.add_native_module("tvm.testing", fill_testing);
+  session.add_module_alias("tilelang.testing", "tvm.testing");
   add_excerpt(session, "tvm", {{"tilelang", "DataType"}});
   session.add_native_module("tvm.tirx", fill_tir);
   session.add_module_alias("tvm.tir", "tvm.tirx");
+  session.add_native_module("tvm.te", [](Interpreter& in, Module& module) {
+    for (const char* name : {"var", "size_var"})
+      module.set(name, *in.find_module("tilelang.language")->find(in, "dynamic"));
+  });
   session.add_module_alias("tilelang.tvm", "tvm");
 }
 
@@ -225,6 +243,8 @@ void add_modules(Session& session, Bindings& bindings) {
     for (const auto& [name, dtype] : named_dtypes()) module.set(name, dtype);
     module.set("dtype", dtype_class(Session::of(in)));
   });
+  for (const char* path : {"tilelang.dtypes", "tilelang.language.v2.dtypes"})
+    session.add_module_alias(path, "tilelang.language.dtypes");
   add_tvm(session);
   add_device_modules(session);
 }

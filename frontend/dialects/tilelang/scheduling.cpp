@@ -6,6 +6,7 @@
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/eval/module.h"
 #include "ir/builder.h"
 #include "frontend/dialects/trace/arithmetic.h"
 
@@ -357,6 +358,11 @@ void define_clusters(Vocabulary& words) {
 }  // namespace
 
 Expr to_barrier(Session& session, const Value& value) {
+  const ir::Load* element = as_element(value);
+  if (is_number(value) && !(element && element->view.type == ir::kUInt64)) {
+    const Value language = session.find_module("tilelang.language")->self();
+    return to_barrier(session, session.call_method(language, "get_mbarrier", {value}));
+  }
   Expr address = to_address(session, value, "the barrier");
   const ir::View& view = address.as<ir::Address>()->view;
   if (view.space() != Space::Shared || view.type != ir::kUInt64)

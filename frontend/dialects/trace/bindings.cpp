@@ -14,7 +14,8 @@ Bindings::Bindings(Session& session, const frontend::Request& request) : session
 void Bindings::set_scope(eval::Module& module, eval::NamedValues fallbacks) {
   scope_ = &module;
   fallbacks_ = std::move(fallbacks);
-  // A script may give a kernel's globals their values only where it runs as the main program.
+  // A script may give a kernel's globals their values only where it runs as the main program, or
+  // take them from a package that tirc does not have.
   module.fallback = [this](Interpreter& in, const std::string& name) -> MaybeValue {
     if (!has(name) || in.find_builtin(name) || evaluating_.contains(name)) return std::nullopt;
     return find(name);

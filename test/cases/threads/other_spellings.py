@@ -2,6 +2,7 @@
 import logging
 
 import tilelang.language as T
+import tilelang.testing
 import torch
 from tilelang import quantize
 from tvm import tir
@@ -9,6 +10,8 @@ from tvm import tir
 sample = torch.randn(2, 16, device="cuda", dtype=torch.float16) * 2
 
 
+@tilelang.testing.requires_cuda
+@tilelang.testing.requires_cuda_compute_version_ge(8, 0)
 @T.prim_func
 def spell(A, Out):
     A: T.Tensor((sample.numel(),), T.uint8)

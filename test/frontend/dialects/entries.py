@@ -154,13 +154,19 @@ compiled = eager.compile(M=3, N=5, tile=1)
 print(compiled(torch.randn(3, 5)))
 
 
-# A global that only the main program sets can be bound.
-# RUN: tirc-opt %s --entry reads_a_global -D script_blocks=9 | FileCheck %s --check-prefix=GLOBAL
-# GLOBAL: grid=[9]
+from foreign_package import is_large
+
+SCALE = 2 if is_large() else 1
+
+
+# A global that only the main program sets, or that is unknown, can be bound.
+# RUN: tirc-opt %s --entry reads_a_global -D script_blocks=9 -D 'is_large=lambda: True' \
+# RUN:   | FileCheck %s --check-prefix=GLOBAL
+# GLOBAL: grid=[18]
 def reads_a_global():
     @T.prim_func
     def kernel():
-        with T.Kernel(script_blocks):
+        with T.Kernel(script_blocks * SCALE):
             pass
 
     return kernel

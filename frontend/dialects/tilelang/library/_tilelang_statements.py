@@ -39,6 +39,19 @@ def prefetch_l2(addr, eviction_policy=None):
 prefetch_l1 = prefetch_l2
 
 
+_numbered_barriers = []
+
+
+def create_list_of_mbarrier(*counts):
+    _numbered_barriers.append(T.alloc_barrier(counts[0] if isinstance(counts[0], (list, tuple)) else counts))
+
+
+def get_mbarrier(number):
+    if not _numbered_barriers:
+        raise ValueError("a barrier goes by a number only after T.create_list_of_mbarrier")
+    return _numbered_barriers[-1][number]
+
+
 def launch_thread(thread, extent):
     return T.thread_binding(extent, thread=thread)
 
