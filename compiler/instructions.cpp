@@ -1,8 +1,8 @@
 #include "compiler/instructions.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <map>
+#include <sstream>
 #include <utility>
 
 #include "ir/visitor.h"
@@ -74,13 +74,17 @@ std::map<Line, std::vector<std::string>> opcodes_by_line(std::string_view ptx,
   bool inside = false;
   while (!ptx.empty()) {
     const std::string line(take_until(ptx, "\n"));
-    int file = 0, number = 0, end = 0;
+    std::istringstream words(line);
+    std::string directive;
+    int file = 0, number = 0;
+    words >> directive >> file;
     if (line.find(".entry ") != std::string::npos) {
       inside = line.find(fmt::format(" {}(", symbol)) != std::string::npos;
       current = nullptr;
-    } else if (std::sscanf(line.c_str(), " .file %d \"%n", &file, &end) == 1 && end > 0) {
-      paths[file] = base_name(line.substr(end, line.rfind('"') - end));
-    } else if (inside && std::sscanf(line.c_str(), " .loc %d %d", &file, &number) == 2) {
+    } else if (directive == ".file") {
+      const size_t start = line.find('"') + 1;
+      paths[file] = base_name(line.substr(start, line.rfind('"') - start));
+    } else if (inside && directive == ".loc" && words >> number) {
       current = &opcodes[{file, number}];
     } else if (current) {
       add_opcodes(line, *current);
