@@ -23,6 +23,26 @@ constexpr std::string_view kUnsupported =
     "ptx_cp_async_barrier ptx_cp_async_bulk ptx_init_barrier_thread_count ptx_mma_sp "
     "ptx_wait_barrier realize scope_id tile tvm_bmma_sync tvm_call_packed vscale";
 
+// The names that are written in Python, by their module in library/.
+constexpr std::pair<const char*, std::string_view> kLibrary[] = {
+    {"_tvmscript_intrinsics",
+     "Add BitwiseAnd BitwiseNot BitwiseOr BitwiseXor BufferLoad Div EQ FloatImm GE GT IntImm LE "
+     "LShift LT Mod Mul NE Optional Ptr RShift Range StringImm Sub alloc_scalar assume "
+     "buffer_store buffer_var const constexpr decl_scalar dp4a evaluate fma func_name func_ret "
+     "handle_add_byte_offset hint ignore_loop_partition indexdiv indexmod ldexp local_scalar "
+     "logaddexp meta_class ptr ptr_byte_offset q_multiply_shift shared_scalar static_assert "
+     "target thread_return tvm_access_ptr tvm_thread_invariant type_annotation undef "
+     "vectorcombine vectorhigh vectorlow"},
+    {"_tvmscript_threads",
+     "comm_reducer ptx_commit_group ptx_cp_async ptx_wait_group tvm_storage_sync "
+     "tvm_thread_allreduce tvm_warp_activemask tvm_warp_shuffle tvm_warp_shuffle_down "
+     "tvm_warp_shuffle_up tvm_warp_shuffle_xor"},
+    {"_tvmscript_tensor_cores",
+     "mma_fill mma_store ptx_ldmatrix ptx_mma tvm_fill_fragment tvm_load_matrix_sync "
+     "tvm_mma_sync tvm_store_matrix_sync"},
+    {"_tvmscript_foreign", "call_extern call_intrin call_pure_extern cuda ptx ptx_legacy s_tir"},
+};
+
 void fill_language(Generation generation, Bindings& bindings, Session& session, Module& module) {
   Vocabulary words;
   words.lack("T.", kUnsupported);
@@ -39,6 +59,7 @@ void fill_language(Generation generation, Bindings& bindings, Session& session, 
   define_statements(words);
   define_macros(generation, words);
   define_functions(generation, bindings, words);
+  for (const auto& [path, names] : kLibrary) words.borrow(path, names);
   words.install(module);
   module.def("T.if_then_else(cond, t, f, *, dtype=None)",
              [choose = *module.find(session, "if_then_else")](Interpreter& in, const Bound& args) {
@@ -50,9 +71,6 @@ void fill_language(Generation generation, Bindings& bindings, Session& session, 
              [ties, round = *module.find(session, "round")](Interpreter& in, const Bound& args) {
                return in.call(round, {{args[0], ties}});
              });
-  module.fallback = [](Interpreter& in, const std::string& name) {
-    return in.find_module("_tvmscript_intrinsics")->exported(in, name);
-  };
 }
 
 void add_vocabulary(Session& session, const std::string& path, void (*define)(Vocabulary&)) {
