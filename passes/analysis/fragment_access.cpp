@@ -157,7 +157,7 @@ std::optional<Layout> FragmentAccess::loop_layout_for(const Layout& fragment,
                                                       const Shape& loop_shape) const {
   for (int var = 0; var < loop_rank_; ++var)
     if (loop_shape[var] > 1 && std::count(indexing_vars_.begin(), indexing_vars_.end(), var) != 1)
-      return std::nullopt;
+      return regrouped_layout_for(fragment, loop_shape);
   Digits thread = fragment.thread;
   for (Digit& digit : thread) {
     if (digit.dim == Digit::kReplica) continue;
@@ -165,6 +165,41 @@ std::optional<Layout> FragmentAccess::loop_layout_for(const Layout& fragment,
     if (digit.dim < 0) return std::nullopt;
   }
   return complete_layout(loop_shape, thread);
+}
+
+std::optional<Layout> FragmentAccess::regrouped_layout_for(const Layout& fragment,
+                                                           const Shape& loop_shape) const {
+  std::vector<std::optional<Evaluator>> indices;
+  for (size_t dim = 0; dim < indices_.size(); ++dim) {
+    indices.push_back(Evaluator::prepare(uniform_[dim] ? int32(0) : indices_[dim], vars_));
+    if (!indices.back()) return std::nullopt;
+  }
+  // How far the element moves when one variable goes from 0 to `value`.
+  const auto movement = [&](int var, int64_t value) {
+    Shape start(vars_.size()), end(vars_.size()), moved;
+    end[var] = value;
+    for (const auto& index : indices) moved.push_back((*index)(end) - (*index)(start));
+    return moved;
+  };
+  for (int var = 0; var < loop_rank_; ++var)
+    if (loop_shape[var] > 1 && movement(var, 1) == Shape(indices.size())) return std::nullopt;
+
+  const auto step_for = [&](const Digit& digit) -> std::optional<Digit> {
+    Shape wanted(indices.size());
+    wanted[digit.dim] = digit.stride;
+    for (int var = 0; var < loop_rank_; ++var)
+      for (int64_t stride = 1; stride < std::min(loop_shape[var], kMostValues); ++stride)
+        if (movement(var, stride) == wanted) return Digit{digit.extent, var, stride};
+    return std::nullopt;
+  };
+  Digits thread = prime_digits(fragment.thread);
+  for (Digit& digit : thread) {
+    const std::optional<Digit> step = digit.dim == Digit::kReplica ? digit : step_for(digit);
+    if (!step) return std::nullopt;
+    digit = *step;
+  }
+  std::optional<Layout> loop = complete_layout(loop_shape, thread);
+  return loop && fits(*loop, fragment) ? loop : std::nullopt;
 }
 
 std::optional<Layout> FragmentAccess::fragment_layout_for(const Layout& loop) const {

@@ -21,6 +21,8 @@ struct FragmentAccess {
   bool writes;
 
  private:
+  // For indices that group the variables anew, as those of a reshaped fragment do.
+  std::optional<Layout> regrouped_layout_for(const Layout& fragment, const Shape& loop_shape) const;
   bool dimension_fits(int dim, const Layout& loop, const Layout& fragment) const;
   // The loop variable that `dim` is indexed by, give or take a uniform offset; else -1.
   int indexing_var(int dim) const { return indexing_vars_[dim]; }

@@ -7,8 +7,27 @@ namespace {
 
 // Scalar code makes every thread hold all of a fragment only up to this many elements.
 constexpr int64_t kLargestReplicated = 128;
+constexpr size_t kMostRetries = 3;
 
 int64_t size_of(const Storage& storage) { return element_count(*as_ints(storage->shape)); }
+
+struct Cost {
+  int64_t converted = 0;           // Elements.
+  int64_t slots = 0;               // Of all fragments, in each thread.
+  std::vector<size_t> converting;  // Loops, by their number among the users.
+};
+
+Cost cost_of(const LayoutProblem& problem) {
+  Cost cost;
+  for (size_t index = 0; index < problem.users.size(); ++index) {
+    const FragmentUser& user = problem.users[index];
+    const std::vector<Storage> misfits = problem.misfits(user, *user.layout);
+    for (const Storage& storage : misfits) cost.converted += size_of(storage);
+    if (!misfits.empty() && !user.free.shape.empty()) cost.converting.push_back(index);
+  }
+  for (const auto& [id, layout] : problem.fragments) cost.slots += layout.slots();
+  return cost;
+}
 
 class Solver {
  public:
@@ -17,9 +36,15 @@ class Solver {
       reduced_.insert(reduce.destination.view.storage->id);
   }
 
-  void run() {
+  // The users numbered in `leaders` choose freely before any other does.
+  void run(const std::vector<size_t>& leaders) {
     for (FragmentUser& user : problem_.users)
       if (user.layout) settle(user, user.free);
+    for (const size_t leader : leaders) {
+      propagate();
+      FragmentUser& user = problem_.users[leader];
+      if (!user.layout) settle(user, user.free);
+    }
     for (propagate(); FragmentUser* user = next_free(); propagate()) settle(*user, user->free);
   }
 
@@ -105,7 +130,26 @@ class Solver {
 
 }  // namespace
 
-void LayoutProblem::solve() { Solver(*this).run(); }
+// A loop that has to convert may suit the others if it chooses first.
+void LayoutProblem::solve() {
+  const LayoutProblem open = *this;
+  std::vector<size_t> leaders;
+  Solver(*this).run(leaders);
+  Cost best = cost_of(*this);
+  const std::vector<size_t> candidates = best.converting;
+  for (size_t index = 0; index < std::min(candidates.size(), kMostRetries); ++index) {
+    leaders.push_back(candidates[index]);
+    LayoutProblem retried = open;
+    Solver(retried).run(leaders);
+    const Cost cost = cost_of(retried);
+    if (cost.converted < best.converted && cost.slots <= std::max(best.slots, kLargestReplicated)) {
+      *this = std::move(retried);
+      best = cost;
+    } else {
+      leaders.pop_back();
+    }
+  }
+}
 
 std::vector<Storage> LayoutProblem::misfits(const FragmentUser& user, const Layout& loop) const {
   std::vector<Storage> found;
