@@ -110,7 +110,8 @@ class LifetimeFinder {
   std::vector<const void*> sets_;
   const void* reusing_set_ = nullptr;
   bool waits_by_hand_ = false;
-  IdSet unsettled_;  // In use until `settled_`, when the last wait and the last thread set are over.
+  IdSet
+      unsettled_;  // In use until `settled_`, when the last wait and the last thread set are over.
   int settled_ = 0;
   int clock_ = 0;
 };

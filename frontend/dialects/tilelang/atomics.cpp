@@ -1,12 +1,12 @@
 #include "frontend/dialects/tilelang/copy.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
-#include "frontend/dialects/trace/loop.h"
-#include "frontend/dialects/trace/scalar.h"
-#include "ir/builder.h"
 #include "frontend/dialects/trace/element_copy.h"
+#include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/pointer.h"
+#include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/trace/vector.h"
+#include "ir/builder.h"
 #include "ir/visitor.h"
 
 namespace tirc::tilelang {
@@ -37,7 +37,8 @@ Expr operand(MemoryOrder order) { return ir::int32(static_cast<int>(order)); }
 Value as_place(Session& session, const Value& value) {
   if (const auto* pointer = value.as<Pointer>())
     return wrap(session, ir::load(pointer->target.view, pointer->target.indices));
-  const Values lanes = value.as<Scalar>() && !as_element(value) ? lanes_of(session, value) : Values();
+  const Values lanes =
+      value.as<Scalar>() && !as_element(value) ? lanes_of(session, value) : Values();
   return lanes.empty() ? value : lanes[0];
 }
 
@@ -72,7 +73,7 @@ void update_region(Session& session, const Bound& args, Op op, const ir::Region&
       builder.perform(op, {ir::address(target.view, indices), value, operand(order)});
     });
   }
-  
+
   ir::Copy copy = pair_regions(session, args["value"], args["dst"], what);
   copy.op = op;
   if (order == MemoryOrder::Relaxed) return builder.emit(std::move(copy));
@@ -110,9 +111,9 @@ Value add_neighbours(Session& session, const Bound& args, int count) {
   if (target.origin.empty() || std::ssize(terms) != count)
     session.refuse("T.atomic_addx{} needs buffers of at least one dimension", count);
   for (const Value& term : terms) {
-    const Expr call =
-        ir::call(Op::AtomicAdd, {ir::address(target.view, target.origin),
-                                 convert(session, target.view.type, term), operand(MemoryOrder::Relaxed)});
+    const Expr call = ir::call(
+        Op::AtomicAdd, {ir::address(target.view, target.origin),
+                        convert(session, target.view.type, term), operand(MemoryOrder::Relaxed)});
     if (session.truth(args["return_prev"]))
       old_values.push_back(wrap(session, session.builder().let("old", call)));
     else
@@ -135,14 +136,17 @@ Expr one_sided_order(Session& session, const Bound& args, MemoryOrder impossible
 Value load(Session& session, const Bound& args) {
   const ir::Type type = to_target(session, args["src"], Op::AtomicLoad).view.type;
   const Expr call = ir::call(type, Op::AtomicLoad,
-                             {to_address(session, args["src"], "`src`"), one_sided_order(session, args, MemoryOrder::Release)});
+                             {to_address(session, args["src"], "`src`"),
+                              one_sided_order(session, args, MemoryOrder::Release)});
   return wrap(session, session.builder().let("loaded", call));
 }
 
 Value store_atomically(Session& session, const Bound& args) {
   const ir::Type type = to_target(session, args["dst"], Op::AtomicStore).view.type;
-  session.builder().perform(Op::AtomicStore, {to_address(session, args["dst"], "`dst`"),
-                                              convert(type, to_expr(session, args["src"])), one_sided_order(session, args, MemoryOrder::Acquire)});
+  session.builder().perform(
+      Op::AtomicStore,
+      {to_address(session, args["dst"], "`dst`"), convert(type, to_expr(session, args["src"])),
+       one_sided_order(session, args, MemoryOrder::Acquire)});
   return {};
 }
 

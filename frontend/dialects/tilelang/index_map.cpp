@@ -1,7 +1,7 @@
 // Recognises a mixed-radix layout in an author's formulas, by trying them at every element.
 #include <algorithm>
-#include <unordered_set>
 #include <tuple>
+#include <unordered_set>
 
 #include "frontend/dialects/tilelang/layouts.h"
 #include "frontend/dialects/trace/scalar.h"

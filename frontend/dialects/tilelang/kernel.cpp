@@ -26,7 +26,8 @@ ir::Kernel with_cluster_along_x(ir::Kernel kernel, const ir::Shape& cluster) {
   ir::Expr rest = x % size;
   for (size_t axis = 0; axis < kernel.grid.size(); ++axis) {
     const ir::Var& var = kernel.block_vars[axis];
-    places[var.id()] = (axis == 0 ? x / size : ir::Expr(var)) * cluster[axis] + rest % cluster[axis];
+    places[var.id()] =
+        (axis == 0 ? x / size : ir::Expr(var)) * cluster[axis] + rest % cluster[axis];
     rest = rest / cluster[axis];
     kernel.grid[axis] = kernel.grid[axis] / cluster[axis] * (axis == 0 ? size : 1);
   }
@@ -254,8 +255,9 @@ ir::Expr thread_number(Session& session, std::string_view what) {
 }
 
 void define_kernel(Vocabulary& words) {
-  words.def("T.Kernel(*blocks, threads=None, cluster_dims=None, is_cpu=False, prelude=None, name=None)",
-            make_kernel);
+  words.def(
+      "T.Kernel(*blocks, threads=None, cluster_dims=None, is_cpu=False, prelude=None, name=None)",
+      make_kernel);
   words.alias("ClusterKernel", "Kernel");
   define_question(words, "get_thread_binding", 0, [](const ir::Kernel& kernel) {
     return ir::Exprs(kernel.thread_vars.begin(), kernel.thread_vars.end());
@@ -297,7 +299,8 @@ void define_loops(Vocabulary& words) {
       "T.Pipelined(start, stop=None, num_stages=0, order=None, stage=None, sync=None, group=None, "
       "annotations=None)",
       make_pipelined);
-  words.def("T.Persistent(domain, wave_size, index, group_size=8, num_stages=0, annotations=None)", make_persistent);
+  words.def("T.Persistent(domain, wave_size, index, group_size=8, num_stages=0, annotations=None)",
+            make_persistent);
   words.def("T.thread_binding(start, stop=None, thread=None, *, annotations=None)",
             make_thread_binding);
   for (const ir::Op op : {ir::Op::Break, ir::Op::Continue})

@@ -1,5 +1,6 @@
 #include "frontend/dialects/tilelang/modules.h"
 
+#include "frontend/dialects/tilelang/by_hand.h"
 #include "frontend/dialects/tilelang/device.h"
 #include "frontend/dialects/tilelang/factory.h"
 #include "frontend/dialects/tilelang/options.h"
@@ -14,7 +15,6 @@
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
-#include "frontend/dialects/tilelang/by_hand.h"
 
 namespace tirc::tilelang {
 namespace {
@@ -38,7 +38,8 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
     {"_tilelang_schedulers", "BaseTileScheduler PersistentTileScheduler inline meta_class"},
     {"_tilelang_statements",
      "Add Assert Div EQ FloatImm GE GT IntImm KernelLaunchFrame LE LT Mod Mul NE Sub break_loop "
-     "broadcast call_intrin continue_loop create_list_of_mbarrier decl_buffer fma fmul get_mbarrier get_tvm_dtype launch_thread "
+     "broadcast call_intrin continue_loop create_list_of_mbarrier decl_buffer fma fmul "
+     "get_mbarrier get_tvm_dtype launch_thread "
      "nextafter prefetch_l1 prefetch_l2 ramp"},
     {"_tilelang_threads",
      "__ffs __fns __ldg abs2 add2 dp4a fma2 ieee_frsqrt ldexp ldg32 ldg64 ldg128 ldg256 lds32 "
@@ -212,11 +213,12 @@ void add_package(Session& session, Bindings& bindings) {
 void fill_testing(Interpreter&, Module& module) {
   module.fallback = [](Interpreter&, const std::string& name) -> MaybeValue {
     if (!name.starts_with("requires_")) return std::nullopt;
-    return eval::native(name + "(first=None, *more, **named)", [](Interpreter& in, const Bound& args) {
-      const bool is_bare = args[0].object() && args[0].object()->is_callable();
-      return decorator(Session::of(in), is_bare ? args[0] : Value(),
-                       [](Session&, const Value& function) { return function; });
-    });
+    return eval::native(
+        name + "(first=None, *more, **named)", [](Interpreter& in, const Bound& args) {
+          const bool is_bare = args[0].object() && args[0].object()->is_callable();
+          return decorator(Session::of(in), is_bare ? args[0] : Value(),
+                           [](Session&, const Value& function) { return function; });
+        });
   };
 }
 

@@ -164,8 +164,11 @@ void define_pointers(Vocabulary& words) {
     return point_at(session, args[0]);
   });
   for (const char* head : {"make_tensor(ptr", "make_tensor_from_addr(addr", "match_buffer(param"})
-    words.def(fmt::format("T.{}, shape, dtype='float32', strides=None, scope='global', align=0, offset_factor=0)", head),
-              make_tensor);
+    words.def(
+        fmt::format(
+            "T.{}, shape, dtype='float32', strides=None, scope='global', align=0, offset_factor=0)",
+            head),
+        make_tensor);
 }
 
 }  // namespace tirc::tilelang

@@ -89,7 +89,8 @@ eval::NamedValues declare_parameters(Session& session, const eval::Function& fun
         annotation && (annotation->as<ast::Call>() || annotation->as<ast::Subscript>());
     const bool is_typed_later =
         is_eager || (function.definition() && is_run_time(*function.definition(), parameter));
-    if (is_typed_later && (!annotation || (!has_shape && last_name(*annotation).ends_with("Tensor")))) {
+    if (is_typed_later &&
+        (!annotation || (!has_shape && last_name(*annotation).ends_with("Tensor")))) {
       locals.emplace_back(parameter.name, eval::make<Undeclared>(parameter.name));
       continue;
     }

@@ -2,13 +2,13 @@
 #include "frontend/dialects/tilelang/by_hand.h"
 #include "frontend/dialects/tilelang/copy.h"
 #include "frontend/dialects/tilelang/kernel.h"
+#include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/eval/module.h"
 #include "ir/builder.h"
-#include "frontend/dialects/trace/arithmetic.h"
 
 namespace tirc::tilelang {
 namespace {
@@ -245,13 +245,14 @@ Value copy_piece(Session& session, const Bound& args) {
   };
   const ir::Address to = pointer(args[0], Space::Shared), from = pointer(args[1], Space::Global);
   const ir::Type type = to.view.type;
-  const int64_t count = *ir::as_int(to_count(session, args[2], 2 * kWidestCopyBytes, "`num_elems`"));
+  const int64_t count =
+      *ir::as_int(to_count(session, args[2], 2 * kWidestCopyBytes, "`num_elems`"));
   const int64_t bits = count * type.bits() * type.lanes;
   const Expr wanted = args[3].is_none() ? ir::boolean(true) : to_condition(session, args[3]);
   if (count == 1 && bits < 32 && type == from.view.type) {
     const Expr value = ir::load(from.view, from.indices, type.lanes);
-    session.builder().emit(
-        ir::Store{to.view, to.indices, ir::if_then_else(wanted, value, convert(type, ir::int32(0)))});
+    session.builder().emit(ir::Store{to.view, to.indices,
+                                     ir::if_then_else(wanted, value, convert(type, ir::int32(0)))});
     return {};
   }
   if (type.bits() * type.lanes != from.view.type.bits() * from.view.type.lanes ||

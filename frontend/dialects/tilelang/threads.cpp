@@ -29,10 +29,9 @@ void define_shuffle(Vocabulary& words, std::string_view head, Op op) {
             [op](Session& session, const Bound& args) {
               // Older versions put the mask first; to shuffle a constant would be idle.
               if (args[0].as_int() == kWholeWarp && args["mask"].as_int() == kWholeWarp)
-                return wrap(session,
-                            shuffle(session, op, ir::index_constant(kWholeWarp),
-                                    to_expr(session, args[1]),
-                                    to_int32(session, args[2], "the lane"), kWarpSize));
+                return wrap(session, shuffle(session, op, ir::index_constant(kWholeWarp),
+                                             to_expr(session, args[1]),
+                                             to_int32(session, args[2], "the lane"), kWarpSize));
               const int64_t width = to_constant(session, args["width"], "`width`");
               if (width < 1 || kWarpSize % width != 0)
                 session.refuse("`width` must be a power of two up to 32, not {}", width);

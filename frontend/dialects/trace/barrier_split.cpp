@@ -10,7 +10,8 @@ namespace {
 
 using namespace ir;
 
-constexpr const char* kCannotLast = "this cannot last across a barrier in T.Parallel: use a fragment";
+constexpr const char* kCannotLast =
+    "this cannot last across a barrier in T.Parallel: use a fragment";
 
 bool is_barrier(const Stmt& stmt) {
   return as_call(stmt, Op::SyncThreads) || as_call(stmt, Op::SyncGrid) ||
@@ -61,14 +62,15 @@ class Splitter {
     // Another thread may run the rest of the iteration.
     visit(stmt, [&](const Stmt& each) {
       const auto* store = each.as<Store>();
-      if (store && store->view.space() == Space::Local) require_unused(store->view.storage, each, later);
-      if (const auto* allocation = each.as<Allocate>()) require_unused(allocation->storage, each, later);
+      if (store && store->view.space() == Space::Local)
+        require_unused(store->view.storage, each, later);
+      if (const auto* allocation = each.as<Allocate>())
+        require_unused(allocation->storage, each, later);
     });
     const auto* let = stmt.as<Let>();
     if (!let || is_empty(later)) return;
     if (is_pure(let->value)) return carried_.push_back(stmt);
-    if (!as_ints(loop_.extents) || let->var.type().lanes > 1)
-      refuse(stmt, kCannotLast);
+    if (!as_ints(loop_.extents) || let->var.type().lanes > 1) refuse(stmt, kCannotLast);
     const View kept = whole(make_storage(let->var.name(), Space::Fragment, let->var.type(),
                                          loop_.extents, stmt.location()));
     const Exprs iteration(loop_.vars.begin(), loop_.vars.end());

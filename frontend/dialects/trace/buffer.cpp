@@ -91,17 +91,16 @@ MaybeValue Buffer::item(Interpreter& in, const Value& index) {
     session.refuse("`{}` has the shape {} and takes {} {}, not {}", view.name(),
                    describe(view.shape), view.shape.size(),
                    view.shape.size() == 1 ? "index" : "indices", indices.size());
-  if (MaybeValue gathered = lanewise(
-          session, indices, [&](Values lane) {
-            // A vector of indices counts from the end in each lane that is negative.
-            for (size_t dim = 0; dim < lane.size(); ++dim) {
-              if (lanes_of(session, indices[dim]).empty()) continue;
-              const Expr at = to_index(session, lane[dim], "an index");
-              if (!session.builder("a buffer").can_prove(ir::le(0, at)))
-                lane[dim] = wrap(session, at + ir::cast(at.type(), ir::lt(at, 0)) * view.shape[dim]);
-            }
-            return *item(in, Value::tuple(lane));
-          }))
+  if (MaybeValue gathered = lanewise(session, indices, [&](Values lane) {
+        // A vector of indices counts from the end in each lane that is negative.
+        for (size_t dim = 0; dim < lane.size(); ++dim) {
+          if (lanes_of(session, indices[dim]).empty()) continue;
+          const Expr at = to_index(session, lane[dim], "an index");
+          if (!session.builder("a buffer").can_prove(ir::le(0, at)))
+            lane[dim] = wrap(session, at + ir::cast(at.type(), ir::lt(at, 0)) * view.shape[dim]);
+        }
+        return *item(in, Value::tuple(lane));
+      }))
     return gathered;
   ir::Region region{view};
   bool is_sliced = false;

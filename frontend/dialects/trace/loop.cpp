@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/barrier_split.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "ir/builder.h"
-#include "frontend/dialects/trace/barrier_split.h"
 
 namespace tirc::trace {
 namespace {
