@@ -32,6 +32,8 @@ class AllReduceLowerer {
   }
 
   bool uses_shared_memory() const { return parts_ > 1; }
+  bool needs_barrier() const { return parts_ > 1; }
+
   Stmt run() const {
     return seq({shuffles(lane_bits_), uses_shared_memory() ? exchange() : Stmt()});
   }
@@ -109,6 +111,20 @@ Stmt keep_loops_in_step(const Stmt& kernel) {
   });
 }
 
+// A branch is split around its barriers, but a loop cannot be.
+void require_same_trips(const Stmt& stmt, const Site& site) {
+  const Uniformity uniformity(site.kernel());
+  for (const Stmt& owner : site.device_owners()) {
+    const bool is_split = owner.as<If>() && !can_leave(owner) && !contains_a<While>(owner) &&
+                          !calls(owner, Op::SyncThreads);
+    if (!is_split && uniformity.diverges(owner))
+      throw CompileError(
+          stmt.location(),
+          "this reduction needs a barrier, which not all threads of the block may reach",
+          {{owner.location(), "this differs between threads"}});
+  }
+}
+
 }  // namespace
 
 void lower_all_reduce(Module& module, const PassContext& /*context*/) {
@@ -116,7 +132,10 @@ void lower_all_reduce(Module& module, const PassContext& /*context*/) {
   Site::rewrite_kernels(module,
                         [](const Stmt& kernel, Site&) { return keep_loops_in_step(kernel); });
   Site::rewrite_device_code(module, [](const Stmt& stmt, Site& site) {
-    return stmt.as<AllReduce>() ? AllReduceLowerer(stmt, *site.enclosing<Kernel>()).run() : Stmt();
+    if (!stmt.as<AllReduce>()) return Stmt();
+    const AllReduceLowerer lowerer(stmt, *site.enclosing<Kernel>());
+    if (lowerer.needs_barrier()) require_same_trips(stmt, site);
+    return lowerer.run();
   });
 }
 

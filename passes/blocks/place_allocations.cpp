@@ -46,14 +46,56 @@ bool starts_by_reading(const Stmt& body, const Storage& storage) {
   return reads;
 }
 
+// Whether each step of `var` adds the same number, other than 0.
+bool moves_evenly(const Expr& expr, const Var& var, Analyzer& analyzer) {
+  if (!expr.type().is_integer() || !is_pure(expr)) return false;
+  return as_int(analyzer.simplify(substitute(expr, {{var.id(), var + 1}}) - expr)).value_or(0) != 0;
+}
+
+// Whether an iteration may skip a write and count on an earlier one. It does not where the guard
+// only keeps a moving tile inside an edge.
+bool skips_writes(const Stmt& stmt, const Storage& storage, const Var& var, IdSet varying,
+                  Analyzer& analyzer) {
+  if (const auto* branch = stmt.as<If>(); branch && writes(stmt, storage)) {
+    const auto moves = [&](const Expr& expr) { return moves_evenly(expr, var, analyzer); };
+    const bool stands_still = any_access(stmt, [&](const Access& access) {
+      return access.writes && access.view.storage == storage &&
+             std::none_of(access.indices.begin(), access.indices.end(), moves);
+    });
+    for (const Expr& part : conjuncts(branch->condition)) {
+      if (as_call(part, Op::ReductionStart) || (is_pure(part) && !uses_any(part, varying)))
+        continue;
+      const Call* test = as_call(part, Op::Le) ? part.as<Call>() : as_call(part, Op::Lt);
+      const bool is_edge =
+          test && test->args[0].type().is_integer() && moves(test->args[0] - test->args[1]);
+      const bool has_other_write = branch->else_body && writes(branch->then_body, storage) &&
+                                   writes(branch->else_body, storage);
+      if (!has_other_write && (stands_still || !is_edge)) return true;
+    }
+  }
+  bool skips = false;
+  for_each_body(stmt, [&](const Stmt& body) {
+    if (const auto* let = body.as<Let>()) varying.insert(let->var.id());
+    skips = skips || skips_writes(body, storage, var, varying, analyzer);
+  });
+  return skips;
+}
+
 // Where the box that an iteration writes moves with the loop, it must hold what the iteration
-// reads.
+// reads. Where only the elements inside it move, it is a ring that keeps earlier values.
 bool reads_own_writes(const For& loop, const Storage& storage, Site& site) {
   const Analyzer::Scope scope(site.analyzer());
   site.analyzer().bind_range(loop.var, loop.extent);
   const auto [all, written] = footprint({Seq{statements(loop.body)}, {}}, storage, site);
   for (size_t dim = 0; dim < written.size(); ++dim) {
-    if (!written[dim].base || !uses(written[dim].base, loop.var)) continue;
+    if (!written[dim].base || !uses(written[dim].base, loop.var)) {
+      if (any_access(loop.body, [&](const Access& access) {
+            return access.writes && access.view.storage == storage &&
+                   uses(site.analyzer().simplify(access.indices[dim]), loop.var);
+          }))
+        return false;
+      continue;
+    }
     const Span both = unite(written[dim], all[dim], site.analyzer());
     if (!both.base || both.min < written[dim].min || both.max > written[dim].max) return false;
   }
@@ -74,7 +116,9 @@ bool can_enter(const Stmt& owner, const Allocate& allocate, Site& site) {
   if (!loop || loop->loop_kind == ForKind::Vectorized) return false;
   return is_int(loop->extent, 1) ||
          (blocks_allow(loop->body, storage, loop->var, false) &&
-          !starts_by_reading(loop->body, storage) && reads_own_writes(*loop, storage, site));
+          !starts_by_reading(loop->body, storage) &&
+          !skips_writes(loop->body, storage, loop->var, {loop->var.id()}, site.analyzer()) &&
+          reads_own_writes(*loop, storage, site));
 }
 
 // Null if the allocation at `position` stays where it is.

@@ -25,15 +25,21 @@ bool binds_threads(const Stmt& stmt) {
 }
 
 // A kernel cannot allocate global memory, so its temporaries go where their users can reach them.
-Stmt localize_temporaries(const Stmt& nest) {
-  return rewrite(nest, [](Stmt body) {
-    if (!body.as<Seq>()) return body;
-    for (const Stmt& stmt : statements(body))
-      if (const auto* allocate = stmt.as<Allocate>();
-          allocate && allocate->storage->space == Space::Global)
-        body = move_to_space(body, allocate->storage,
-                             binds_threads(body) ? Space::Shared : Space::Local);
-    return body;
+Stmt localize_temporaries(Stmt body, bool in_thread) {
+  for (const Stmt& stmt : statements(body)) {
+    const auto* allocate = stmt.as<Allocate>();
+    if (!allocate || allocate->storage->space != Space::Global) continue;
+    if (in_thread && binds_threads(body))
+      throw CompileError(stmt.location(),
+                         fmt::format("'{}' stands between two loops over threads, so it needs a "
+                                     "scope, \"shared\" or \"local\"",
+                                     allocate->storage->name));
+    body =
+        move_to_space(body, allocate->storage, binds_threads(body) ? Space::Shared : Space::Local);
+  }
+  return map_bodies(body, [&](const Stmt& inner) {
+    return inner.as<Allocate>() ? inner
+                                : localize_temporaries(inner, in_thread || axis_of(body) >= kAxes);
   });
 }
 
@@ -95,7 +101,7 @@ class Unifier {
         kernel.threads.push_back(largest_value(axes_[axis].extent));
     }
     const Stmt check = limit_threads(kernel.threads);
-    const Stmt nest = localize_temporaries(nest_);
+    const Stmt nest = localize_temporaries(nest_, false);
     const Stmt body = unbind(nest, 0);
     kernel.body = accumulates_unbound_ ? unbind(nest, 0) : body;
     return seq({check, nest_.with(kernel)});

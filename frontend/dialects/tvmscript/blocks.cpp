@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/buffer.h"
 #include "frontend/eval/module.h"
@@ -92,7 +93,14 @@ Value make_axes() {
               [kind = kind](Session& session, const Bound& args) {
                 const Values domain = items_of(args["dom"]);
                 const Value start = domain.size() == 2 ? domain[0] : Value(0);
-                return add_axis(session, kind, args["binding"],
+                // An axis is as wide as its domain.
+                const bool is_wide =
+                    (!domain.empty() &&
+                     to_index(session, domain.back(), "the domain").type() == ir::kInt64) ||
+                    (!args["dtype"].is_none() && to_type(session, args["dtype"]) == ir::kInt64);
+                const Expr value = to_index(session, args["binding"], "the value of an axis");
+                return add_axis(session, kind,
+                                wrap(session, is_wide ? ir::cast(ir::kInt64, value) : value),
                                 to_index(session, start, "the domain"));
               });
   words.def("T.axis.remap(kinds, bindings, dtype=None)", remap);

@@ -2,7 +2,7 @@
 
 #include "frontend/dialects/trace/control_flow.h"
 #include "frontend/dialects/trace/functions.h"
-#include "frontend/dialects/tvmscript/signature.h"
+#include "frontend/dialects/tvmscript/arithmetic.h"
 #include "frontend/eval/module.h"
 
 namespace tirc::tvmscript {
@@ -61,16 +61,7 @@ void fill_language(Generation generation, Bindings& bindings, Session& session, 
   define_functions(generation, bindings, words);
   for (const auto& [path, names] : kLibrary) words.borrow(path, names);
   words.install(module);
-  module.def("T.if_then_else(cond, t, f, *, dtype=None)",
-             [choose = *module.find(session, "if_then_else")](Interpreter& in, const Bound& args) {
-               for (const int arm : {1, 2}) check_lazy(Session::of(in), args[arm]);
-               return in.call(choose, args.arguments());
-             });
-  const char* ties = generation == Generation::Classic ? "ties-away-from-zero" : "ties-to-even";
-  module.def("T.round(x, *, dtype=None)",
-             [ties, round = *module.find(session, "round")](Interpreter& in, const Bound& args) {
-               return in.call(round, {{args[0], ties}});
-             });
+  adapt_arithmetic(generation, session, module);
 }
 
 void add_vocabulary(Session& session, const std::string& path, void (*define)(Vocabulary&)) {

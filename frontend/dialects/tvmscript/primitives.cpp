@@ -124,6 +124,9 @@ void define_primitives(Vocabulary& words) {
   words.def("count_lanes(value)", [](Session& session, const Bound& args) -> Value {
     return count_lanes(session, to_expr(session, args[0]));
   });
+  words.def("in_kernel()", [](Session& session, const Bound&) -> Value {
+    return Script::of(session).in_kernel();
+  });
   words.def("reducer()",
             [](Session& session, const Bound&) { return Script::of(session).reducer; });
   words.def("lane()", [](Session& session, const Bound&) {

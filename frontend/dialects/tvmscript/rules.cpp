@@ -41,6 +41,17 @@ bool is_declared_variable(const Value& value) {
   return value.as<Scalar>() && value.as<Scalar>()->is_reference;
 }
 
+// Assigned to a name, `A[i, 0:4]` is a load, where `A[i, :]` stays a region.
+bool ends_in_closed_slice(const ast::Expr& expr) {
+  const auto* subscript = expr.as<ast::Subscript>();
+  if (!subscript) return false;
+  const auto* indices = subscript->index->as<ast::Tuple>();
+  const auto* slice =
+      (indices && !indices->items.empty() ? indices->items.back() : subscript->index)
+          ->as<ast::Slice>();
+  return slice && slice->lower && slice->upper;
+}
+
 bool calls(const ast::Expr& expr, std::string_view name) {
   const auto* call = expr.as<ast::Call>();
   if (!call) return false;
@@ -106,6 +117,9 @@ MaybeFlow ScriptRules::run_assignment(Frame& frame, const ast::Assign& node) {
   const ast::Stmt* own = statement_;
   Value value = frame.evaluate(*node.value);
   statement_ = own;
+  if (const auto* region = value.as<Region>();
+      region && !region->vector.is_none() && ends_in_closed_slice(*node.value))
+    value = Value(region->vector);
   const bool only_names = calls(*node.value, "meta_var");
   const ast::Expr& first = *node.targets[0];
   // `a, b = b, a` reads both before it writes either.

@@ -1,5 +1,5 @@
 # What TVMScript's frontend and its passes refuse, and where they point.
-# RUN: %python %S/Inputs/each_function.py %s --through check-launch | FileCheck %s
+# RUN: %python %S/Inputs/each_function.py %s --through lower-all-reduce | FileCheck %s
 from tvm.script import tir as T
 
 Ints = T.Buffer((64,), "int32")
@@ -138,3 +138,27 @@ def returns_value(A: Ints) -> T.int32:
     return 1
     # CHECK-LABEL: == returns_value: refused
     # CHECK-NEXT: [[@LINE-2]]:5: error: an entry cannot return a value
+
+
+@T.prim_func
+def temporary_between_threads(A: Ints):
+    for y in T.thread_binding(2, thread="threadIdx.y"):
+        row = T.alloc_buffer((32,), "int32")
+        for x in T.thread_binding(32, thread="threadIdx.x"):
+            row[x] = A[y * 32 + x]
+    # CHECK-LABEL: == temporary_between_threads: refused
+    # CHECK-NEXT: [[@LINE-4]]:15: error: 'row' stands between two loops over threads, so it needs a scope
+
+
+@T.prim_func
+def uneven_trips(A: Ints, B: Ints):
+    for y in T.thread_binding(2, thread="threadIdx.y"):
+        for row in range(y, 5, 2):
+            for x in T.thread_binding(64, thread="threadIdx.x"):
+                with T.block("sum"):
+                    i = T.axis.spatial(5, row)
+                    k = T.axis.reduce(64, x)
+                    B[i] += A[k]
+    # CHECK-LABEL: == uneven_trips: refused
+    # CHECK-NEXT: [[@LINE-5]]:22: error: this reduction needs a barrier, which not all threads of the block may reach
+    # CHECK-NEXT: [[@LINE-8]]:9: note: this differs between threads

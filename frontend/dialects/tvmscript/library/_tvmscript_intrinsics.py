@@ -88,7 +88,7 @@ def _same(value=None, *hints, **more_hints):
     return value
 
 
-evaluate = target = tvm_thread_invariant = ignore_loop_partition = type_annotation = _same
+evaluate = target = ignore_loop_partition = type_annotation = _same
 Optional = meta_class = _same
 
 
@@ -138,6 +138,15 @@ def shared_scalar(dtype="float32"):
 
 def decl_scalar(dtype, data, scope, elem_offset=None, byte_offset=None):
     return _primitives.variable(_T.decl_buffer(1, dtype, data, elem_offset=elem_offset, byte_offset=byte_offset)[0])
+
+
+def tvm_thread_invariant(cond):
+    """What all threads load from one place is known to be the same, so barriers may stand under it."""
+    if isinstance(cond, bool) or not _primitives.in_kernel():
+        return cond
+    agreed = _T.alloc_shared(1, cond.dtype)
+    agreed[0] = cond
+    return _primitives.hold(agreed[0])
 
 
 def thread_return():
