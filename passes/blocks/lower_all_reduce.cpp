@@ -32,8 +32,6 @@ class AllReduceLowerer {
   }
 
   bool uses_shared_memory() const { return parts_ > 1; }
-  bool needs_barrier() const { return parts_ > 1; }
-
   Stmt run() const {
     return seq({shuffles(lane_bits_), uses_shared_memory() ? exchange() : Stmt()});
   }
@@ -111,17 +109,18 @@ Stmt keep_loops_in_step(const Stmt& kernel) {
   });
 }
 
-// A branch is split around its barriers, but a loop cannot be.
-void require_same_trips(const Stmt& stmt, const Site& site) {
-  const Uniformity uniformity(site.kernel());
+// Refuses a loop that cannot run in step, since its extent is a formula of the thread's number.
+void require_same_trips(const Stmt& stmt, Site& site) {
   for (const Stmt& owner : site.device_owners()) {
-    const bool is_split = owner.as<If>() && !can_leave(owner) && !contains_a<While>(owner) &&
-                          !calls(owner, Op::SyncThreads);
-    if (!is_split && uniformity.diverges(owner))
-      throw CompileError(
-          stmt.location(),
-          "this reduction needs a barrier, which not all threads of the block may reach",
-          {{owner.location(), "this differs between threads"}});
+    const auto* loop = owner.as<For>();
+    if (!loop || !is_pure(loop->extent)) continue;
+    const Expr extent = site.analyzer().simplify(loop->extent);
+    for (const Var& thread : site.enclosing<Kernel>()->thread_vars)
+      if (uses(extent, thread))
+        throw CompileError(
+            stmt.location(),
+            "this reduction needs a barrier, which not all threads of the block may reach",
+            {{owner.location(), "this differs between threads"}});
   }
 }
 
@@ -134,7 +133,7 @@ void lower_all_reduce(Module& module, const PassContext& /*context*/) {
   Site::rewrite_device_code(module, [](const Stmt& stmt, Site& site) {
     if (!stmt.as<AllReduce>()) return Stmt();
     const AllReduceLowerer lowerer(stmt, *site.enclosing<Kernel>());
-    if (lowerer.needs_barrier()) require_same_trips(stmt, site);
+    if (lowerer.uses_shared_memory()) require_same_trips(stmt, site);
     return lowerer.run();
   });
 }

@@ -36,6 +36,7 @@ Exprs long_extents(const Stmt& kernel, Analyzer& analyzer) {
 // Each size fits its type, but the kernel's int32 products of them need not.
 Stmt check_products(const Stmt& kernel, const Function& function) {
   const auto is_other_variable = [&](const Expr& expr) {
+    if (const auto* called = expr.as<Call>()) return called->args.empty() || has_effect(expr);
     return expr.as<Variable>() &&
            std::none_of(function.parameters.begin(), function.parameters.end(),
                         [&](const Parameter& each) {
