@@ -3,6 +3,7 @@
 #include "ir/arith/evaluator.h"
 #include "passes/analysis/uniformity.h"
 #include "passes/declarations.h"
+#include "passes/tiles/agree_on_guards.h"
 
 namespace tirc::passes {
 namespace {
@@ -129,7 +130,8 @@ void find_thread_sets(Module& module, const PassContext& context) {
     if (!original.as<Kernel>()) return original;
     const Stmt flat = with_one_thread_var(original);
     const Kernel& kernel = *flat.as<Kernel>();
-    Stmt result = ThreadSetFinder(kernel.thread_vars[0]).find(flat, 0, kernel.threads[0]);
+    Stmt result =
+        agree_on_guards(ThreadSetFinder(kernel.thread_vars[0]).find(flat, 0, kernel.threads[0]));
     refuse_divergent_work(result, {}, Uniformity(result), context.diagnostics);
     return result;
   });
