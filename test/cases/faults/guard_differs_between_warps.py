@@ -1,5 +1,5 @@
 # what: a guard around a tile statement that each warp reduces to another value traps
-# fault: threads differ on a guard
+# fault: executed a trap
 import tilelang.language as T
 
 
