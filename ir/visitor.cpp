@@ -164,7 +164,7 @@ Expr substituted(const Expr& expr, const Substitution& values) {
 class DefinitionRefresher : public Mutator {
  public:
   Stmt refresh(const Stmt& stmt) {
-    const Stmt result = mutate_stmt(stmt);
+    Stmt result = mutate_stmt(stmt);
     if (const auto* let = result.as<Let>()) return stmt.with(Let{rename(let->var), let->value});
     if (const auto* map = result.as<MakeTensorMap>())
       return stmt.with(MakeTensorMap{rename(map->var), map->view, map->box, map->swizzle_bytes});

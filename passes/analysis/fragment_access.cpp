@@ -140,8 +140,10 @@ bool FragmentAccess::dimension_fits(int dim, const Layout& loop, const Layout& f
       const bool names_a_slot = first >= 0 && first < fragment.padded_extent(dim) &&
                                 thread_part(fragment, dim, first) == 0;
       const bool same_slot = every_thread([&](size_t thread) {
-        for (size_t i = 0; i < loop_rank_; ++i)
-          if ((values[i] = base[i] + run[thread][i]) >= loop.shape[i]) return true;
+        for (size_t i = 0; i < loop_rank_; ++i) {
+          values[i] = base[i] + run[thread][i];
+          if (values[i] >= loop.shape[i]) return true;
+        }
         // An element outside the fragment is behind a condition.
         const int64_t element = (*index)(values);
         return element < 0 || element >= fragment.shape[dim] ||

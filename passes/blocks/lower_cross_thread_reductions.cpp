@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "passes/blocks/common.h"
 #include "passes/declarations.h"
@@ -17,7 +18,7 @@ struct Target {
   Expr partial;       // A Load of what this thread has gathered.
 };
 
-const Expr& without_cast(const Expr& expr) {
+Expr without_cast(const Expr& expr) {
   return as_call(expr, Op::Cast) ? expr.as<Call>()->args[0] : expr;
 }
 
@@ -218,8 +219,8 @@ class ReductionLowerer {
   }
 
   Stmt for_each_result(Stmt body) const {
-    for (auto loop = spatial_loops_.rbegin(); loop != spatial_loops_.rend(); ++loop)
-      body = stmt_.with(For{loop->var, loop->extent, body});
+    for (const auto& loop : std::views::reverse(spatial_loops_))
+      body = stmt_.with(For{loop.var, loop.extent, body});
     return body;
   }
 

@@ -12,7 +12,7 @@ Stmt with_captures(const Stmt& device_code, const IdSet& variables) {
     if (!loaded || !variables.contains(loaded->view.storage->id)) return expr;
     for (const Stmt& capture : captures)
       if (equal(capture.as<Let>()->value, expr)) return capture.as<Let>()->var;
-    const Var var(loaded->view.name(), expr.type());
+    Var var(loaded->view.name(), expr.type());
     captures.push_back(device_code.with(Let{var, expr}));
     return var;
   });

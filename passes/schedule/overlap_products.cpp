@@ -34,7 +34,8 @@ std::optional<Phases> cut(const Stmt& body) {
       (stmt.as<Allocate>() ? phases.allocations : *current).push_back(stmt);
       continue;
     }
-    if (gemm->op != Op::TileWgmma || current == &phases.tail || ++position == stmts.size() ||
+    ++position;
+    if (gemm->op != Op::TileWgmma || current == &phases.tail || position == stmts.size() ||
         !as_call(stmts[position], Op::WgmmaWait))
       return std::nullopt;
     if (current == &phases.head) {

@@ -44,8 +44,12 @@ RegisterSplit split_registers(const Stmt& kernel) {
   const int needed = product_registers(kernel) + kWorkingRegisters;
   const int even_share = kRegistersPerSm / kWarpgroupSize / (groups + 1) / 8 * 8;
   if (groups == 1 || needed <= even_share) return {};
-  const int kept = 56 - 8 * groups;
-  return {kept, (even_share * (groups + 1) - kept) / groups / 8 * 8};
+  const auto keeping = [&](int kept) {
+    return RegisterSplit{kept, (even_share * (groups + 1) - kept) / groups / 8 * 8};
+  };
+  constexpr int kFewestRegisters = 24;
+  const RegisterSplit roomy = keeping(56 - 8 * groups), tight = keeping(kFewestRegisters);
+  return needed > roomy.consumer && tight.consumer > roomy.consumer ? tight : roomy;
 }
 
 // The split that lets two blocks be resident, if there is one.

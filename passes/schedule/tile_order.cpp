@@ -35,7 +35,7 @@ class TileLocator {
   };
 
   Expr bind(const char* name, const Expr& value) {
-    const Var var(name, kInt32);
+    Var var(name, kInt32);
     stmts_.push_back(stmt_.with(Let{var, value}));
     return var;
   }

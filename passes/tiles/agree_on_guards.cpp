@@ -20,7 +20,7 @@ class GuardAgreement {
   Stmt walk(const Stmt& stmt, int first_thread, bool in_tile_loop) {
     const auto* set = stmt.as<ThreadSet>();
     if (is_collective(stmt) || (set && set->count == 1)) return stmt;
-    const bool has_tiles = contains(stmt, &is_collective);
+    const bool has_tiles = contains(stmt, [](const Stmt& each) { return is_collective(each); });
     const bool breaks = in_tile_loop && stmt.as<If>() && can_leave(stmt) &&
                         (calls(stmt, Op::Break) || calls(stmt, Op::Continue));
     if (const Expr guard = guard_of(stmt);

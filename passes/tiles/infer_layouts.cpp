@@ -78,7 +78,7 @@ class LayoutInference {
 
   // Fragment accesses are gathered to the nearest statement that the whole thread set reaches,
   // since a conversion can stand only there.
-  const Stmt& user_of(const Stmt& stmt) const {
+  Stmt user_of(const Stmt& stmt) const {
     for (const Stmt& owner : site_.device_owners()) {
       const bool whole = owner.as<For>() || owner.as<While>() || uniformity_.diverges(owner);
       if (owner.as<Parallel>() || (whole && !holds_collective_work(owner))) return owner;
@@ -96,7 +96,7 @@ class LayoutInference {
       if (access.view.space() != Space::Fragment) return;
       claim(access.view.storage, stmt);
       if (access.form == Access::Form::Region || as_call(stmt, Op::WgmmaWait)) return;
-      const Stmt& user = user_of(stmt);
+      const Stmt user = user_of(stmt);
       if (problem_.users.empty() || !problem_.users.back().stmt.same_as(user))
         add_scalar_code(user);
       const Parallel* loop = as_static_loop(user);

@@ -34,15 +34,26 @@ Stmt issue_boxes(const Stmt& stmt, const TmaPlan& plan) {
   return seq(stmts);
 }
 
-// One thread sends the tile, and stays until it has been read. If the copy may run again it stays
-// until the tile has been written, so that the two stores keep their order.
+// One thread sends the tile, and stays until it has been read. If the copy runs again it first
+// waits for the earlier store to land, so that the two keep their order.
 Stmt store_by_tma(const Stmt& stmt, const TmaPlan& plan, const Site& site) {
   const Location& at = stmt.location();
-  const Op wait = site.in_device_loop() ? Op::TmaStoreWait : Op::TmaStoreWaitRead;
-  const Stmt send = seq(
-      {issue_boxes(stmt, plan), perform(at, Op::TmaStoreCommit), perform(at, wait, {int32(0)})});
+  const Stmt send = seq({site.in_device_loop() ? perform(at, Op::TmaStoreWait, {int32(0)}) : Stmt(),
+                         issue_boxes(stmt, plan), perform(at, Op::TmaStoreCommit),
+                         perform(at, Op::TmaStoreWaitRead, {int32(0)})});
   return for_each_piece(site, 1, at,
                         [&](const Expr&) { return when(eq(site.thread_index(), 0), send); });
+}
+
+// Between two products, the wait for TMA to read a tile costs more than plain stores do.
+bool is_in_loop_of_products(const Site& site) {
+  const std::span<const Stmt> owners = site.device_owners();
+  const auto repeats = [](const Stmt& owner) { return owner.as<For>() || owner.as<While>(); };
+  const auto innermost = std::find_if(owners.rbegin(), owners.rend(), repeats);
+  const int over_tiles = site.kernel().as<Kernel>()->options.persistent ? 1 : 0;
+  return std::count_if(owners.begin(), owners.end(), repeats) > over_tiles &&
+         !contains(innermost->as<For>() ? innermost->as<For>()->body : innermost->as<While>()->body,
+                   [&](const Stmt& each) { return repeats(each) && calls(each, Op::TileWgmma); });
 }
 
 Stmt copy_by_threads(const Stmt& stmt, Site& site, const PassContext& context) {
@@ -78,6 +89,7 @@ void lower_copies(Module& module, const PassContext& context) {
       }
       // A pipeline fences its stages for TMA's proxy only where wgmma reads them.
       if (hopper && copy->destination.view.space() == Space::Global && !copy->source.view.version &&
+          !is_in_loop_of_products(site) &&
           is_only_access(kernel, copy->destination.view.storage, site)) {
         if (const TmaPlan plan = plan_tma(*copy, site); plan.obstacle.empty()) {
           sent.insert(copy->source.view.storage->id);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <ranges>
 
 #include "simulator/checks/reports.h"
 #include "simulator/machine/grid.h"
@@ -21,9 +22,9 @@ uint32_t TensorMemory::allocate(Warp& warp, uint32_t columns) {
   if (columns < kFewestColumns || columns > kColumns || !std::has_single_bit(columns))
     fail_invalid(warp, 0, fmt::format("allocates {} columns of tensor memory", columns));
   uint32_t end = kColumns;
-  for (auto taken = allocations_.rbegin(); taken != allocations_.rend(); ++taken) {
-    if (taken->first + taken->second.columns + columns <= end) break;
-    end = taken->first;
+  for (const auto& [first, taken] : std::views::reverse(allocations_)) {
+    if (first + taken.columns + columns <= end) break;
+    end = first;
   }
   if (end < columns) fail_invalid(warp, 0, "waits for tensor memory that its own block holds");
   const uint32_t first = end - columns;
@@ -54,8 +55,9 @@ void TensorMemory::check_all_freed(Warp& last) const {
 TensorMemory::Strip& TensorMemory::access(const Accessor& accessor, uint64_t address, Mode mode) {
   const uint32_t lane = address >> 16, column = address & low_mask(16);
   auto range = allocations_.upper_bound(column);
-  const bool allocated =
-      range != allocations_.begin() && (--range, column < range->first + range->second.columns);
+  const bool follows_one = range != allocations_.begin();
+  if (follows_one) --range;
+  const bool allocated = follows_one && column < range->first + range->second.columns;
   if (!allocated || lane >= kLanes || lane % kWarpSize != 0) {
     fail(accessor.warp, Fault::OutOfBounds,
          fmt::format("out of bounds in tensor memory: {} reaches lane {}, column {}",

@@ -46,7 +46,7 @@ Expr encode_float(Type type, const Expr& value) {
   const Expr sum =
       call(Op::IeeeAdd, {magnitude, power, int32(static_cast<int>(Rounding::Nearest))});
   const Expr unsigned_code = masked(bits_of(sum), 0xff) + right(exponent - least_exponent, dropped);
-  const Expr code =
+  Expr code =
       binary(Op::BitOr, unsigned_code, masked(right(bits_of(value), 31), 1 << (type.bits() - 1)));
   if (!format.is_fnuz) return code;
   return select(call(Op::IsNan, {value}), int32(kFnuzNan),
@@ -96,7 +96,8 @@ double largest_emulated(Type type) {
 }
 
 Expr encode(Type type, const Expr& value) {
-  if (value.type().is_integer()) return binary(Op::BitAnd, cast(kCode, value), constant(kCode, 0xf));
+  if (value.type().is_integer())
+    return binary(Op::BitAnd, cast(kCode, value), constant(kCode, 0xf));
   return cast(kCode,
               type.scalar == Scalar::Float8E8M0 ? encode_scale(value) : encode_float(type, value));
 }

@@ -62,8 +62,8 @@ class CallRules final : public ScriptRules {
     for (const Stmt& stmt : ir::statements(body)) {
       const auto* let = stmt.as<ir::Let>();
       if (!let || ir::has_effect(let->value)) return {};
-      if (is_larger_than(named[let->var.id()] = ir::substitute(let->value, named), kLargestFormula))
-        return {};
+      const Expr& value = named[let->var.id()] = ir::substitute(let->value, named);
+      if (is_larger_than(value, kLargestFormula)) return {};
     }
     const Expr formula = ir::substitute(value, named);
     return is_larger_than(formula, kLargestFormula) ? Expr() : formula;
