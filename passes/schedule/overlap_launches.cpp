@@ -29,6 +29,27 @@ bool loads_after_storing(const Stmt& stmt, bool& stored) {
   return found;
 }
 
+// Blocks that move this little end as fast as the GPU can start them, and overlap halves that rate.
+bool has_many_tiny_blocks(const Stmt& stmt) {
+  constexpr int64_t kTinyBytes = 4096;
+  constexpr double kManyBlocks = 2048;
+  const Kernel& kernel = *stmt.as<Kernel>();
+  double blocks = 1;
+  for (const Expr& extent : kernel.grid)
+    blocks *= static_cast<double>(as_int(extent).value_or(INT32_MAX));
+  int64_t bytes = 0;
+  for_each_access(stmt, [&](const Access& access) {
+    if (access.view.space() == Space::Global) bytes += access.view.type.bytes() * access.lanes;
+  });
+  return blocks > kManyBlocks && bytes * element_count(kernel.threads) < kTinyBytes &&
+         !contains(
+             stmt,
+             [](const Stmt& each) {
+               return each.as<For>() || each.as<While>() || each.as<MakeTensorMap>() ||
+                      as_call(each, Op::CpAsync);
+             });
+}
+
 }  // namespace
 
 void overlap_launches(Module& module, const PassContext& context) {
@@ -37,7 +58,7 @@ void overlap_launches(Module& module, const PassContext& context) {
     bool stored = false;
     if (!stmt.as<Kernel>() || stmt.as<Kernel>()->options.dependent_launch ||
         stmt.as<Kernel>()->options.cooperative || calls(stmt, Op::GridDependencyLaunch) ||
-        loads_after_storing(stmt, stored))
+        loads_after_storing(stmt, stored) || has_many_tiny_blocks(stmt))
       return stmt;
     Kernel kernel = *stmt.as<Kernel>();
     Stmts body = statements(kernel.body);

@@ -26,7 +26,7 @@ RACES: dict[str, Any] = {
     "dlight_row_sums": (of(topi.sum, (8192, 4096), axis=1), by_dlight),
     "dlight_transpose": (of(topi.transpose, SQUARE), partial(by_dlight, rules="Transpose")),
     "hand_mma": (partial(matmul, 2048, 2048, 2048, "float16 float32"), pipelined_mma),
-    "tuner_matmul": (partial(matmul, 1024, 1024, 1024), partial(sampled, rules="cuda", seed=5)),
+    "tuner_matmul": (partial(matmul, 1024, 1024, 1024), partial(sampled, rules="cuda", seed=6)),
     "tuner_convolution": (IMAGES, partial(sampled, rules="cuda", seed=4)),
 }
 
