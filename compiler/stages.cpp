@@ -23,6 +23,7 @@ namespace {
 
 // Every tile has its layout and its place by the end of this pass, and still has its shape.
 constexpr std::string_view kLastPassOfLayouts = "plan-shared-memory";
+constexpr std::string_view kCheckOfSharedMemory = "check-shared-memory";
 
 double now() {
   timespec time = {};
@@ -151,15 +152,32 @@ class Stages {
     ir::verify(module_, build_.diagnostics);
   }
 
+  // The optional passes fill shared memory before later ones have added their temporaries and
+  // padding. If the kernel then does not fit, they try again with less.
   bool run_passes() {
-    const passes::PassContext context = {target_, build_.diagnostics, options_.optimize,
-                                         options_.auto_bind};
+    const ir::Module source = module_;
+    const Diagnostics earlier = build_.diagnostics;
+    for (int64_t reserve = 0;; reserve = std::max<int64_t>(8 * reserve, 1024)) {
+      Target planned = target_;
+      int64_t& room = planned.limits.max_shared_memory_per_block;
+      room = std::max<int64_t>(room - reserve, 0);
+      const std::string_view failed = first_failing_pass(planned);
+      if (failed != kCheckOfSharedMemory || !options_.optimize || room == 0) return failed.empty();
+      module_ = source;
+      build_.diagnostics = earlier;
+    }
+  }
+
+  // Empty if none fails. The optional passes work for `planned`.
+  std::string_view first_failing_pass(const Target& planned) {
     for (const passes::Pass& pass : passes::pipeline()) {
       if (pass.optional && !options_.optimize) continue;
-      if (!transform(pass.name, [&] { pass.run(module_, context); })) return false;
+      const passes::PassContext context = {pass.optional ? planned : target_, build_.diagnostics,
+                                           options_.optimize, options_.auto_bind};
+      if (!transform(pass.name, [&] { pass.run(module_, context); })) return pass.name;
       if (options_.emit == Emit::Layout && pass.name == kLastPassOfLayouts) break;
     }
-    return true;
+    return {};
   }
 
   void import_cuda_source() {
