@@ -94,8 +94,11 @@ bool Channels::can_defer_waits(const Stmts& stmts) const {
            const bool allocated_here = contains(rest, [&](const Stmt& each) {
              return each.as<Allocate>() && each.as<Allocate>()->storage == gemm.c.view.storage;
            });
-           return gemm.a.view.space() == Space::Shared && !touches(rest, gemm.c.view.storage) &&
-                  !allocated_here && !written.contains(gemm.a.view.storage->id) &&
+           // ptxas uses the registers that a product is sure to clear, though the last one writes
+           // them.
+           return !is_int(gemm.clear, 1) && gemm.a.view.space() == Space::Shared &&
+                  !touches(rest, gemm.c.view.storage) && !allocated_here &&
+                  !written.contains(gemm.a.view.storage->id) &&
                   !written.contains(gemm.b.view.storage->id);
          });
 }

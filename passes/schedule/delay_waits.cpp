@@ -36,9 +36,11 @@ bool is_quiet(const Stmt& stmt) {
   });
 }
 
-// Instructions of one shape may follow each other into the same registers.
+// Instructions of one shape may follow each other into the same registers, unless ptxas sees that
+// the later drops the sums: it then uses the registers in between.
 bool continues(const Gemm& earlier, const Gemm& later) {
-  return earlier.c.view.storage == later.c.view.storage && earlier.a.view.type == later.a.view.type;
+  return !is_int(later.clear, 1) && earlier.c.view.storage == later.c.view.storage &&
+         earlier.a.view.type == later.a.view.type;
 }
 
 class WaitDelayer {

@@ -1,3 +1,4 @@
+#include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/matrix_operand.h"
 #include "passes/declarations.h"
@@ -26,13 +27,7 @@ class GemmLowerer {
         step_(kStepBytes / a_.type().bytes()) {}
 
   Stmt as_mma() {
-    Stmts zeros;
-    for (int64_t slot = 0; slot < sums_.slots(); ++slot)
-      zeros.emplace_back(
-          Store{gemm_.c.view, slot_indices(sums_, slot), constant(gemm_.c.view.type, 0)},
-          location_);
-    stmts_.push_back(when(gemm_.clear, seq(zeros)));
-
+    clear_sums();
     const Exprs corner = corner_of(kWarpSize);
     for (int64_t k = 0; k < a_.depth(); k += step_) {
       std::vector<Exprs> a_registers;
@@ -84,6 +79,21 @@ class GemmLowerer {
   }
 
  private:
+  void clear_sums() {
+    if (is_int(gemm_.clear, 0)) return;
+    // ptxas crashes where a branch clears what wgmma has summed.
+    const bool selects = target_.has(Feature::Wgmma) && calls(site_.kernel(), Op::TileWgmma);
+    const Expr clears = selects ? Expr(bind("clears", gemm_.clear)) : boolean(true);
+    const View& view = gemm_.c.view;
+    Stmts zeros;
+    for (int64_t slot = 0; slot < sums_.slots(); ++slot) {
+      const Exprs at = slot_indices(sums_, slot);
+      zeros.emplace_back(Store{view, at, select(clears, constant(view.type, 0), load(view, at))},
+                         location_);
+    }
+    stmts_.push_back(when(selects ? boolean(true) : gemm_.clear, seq(zeros)));
+  }
+
   int64_t rows() const { return sums_.shape[0]; }
   int64_t band() const { return 16 * grid_.rows; }                  // Between one warp's tiles.
   int64_t width() const { return sums_.shape[1] / grid_.columns; }  // Of one warp's block.
