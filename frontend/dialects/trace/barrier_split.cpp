@@ -30,7 +30,7 @@ class Splitter {
         result_.push_back(*next);
         continue;
       }
-      if (contains(*next, &is_barrier))
+      if (contains(*next, [](const Stmt& each) { return is_barrier(each); }))
         refuse(*next, "a barrier in T.Parallel cannot stand in a further `if` or loop");
       stretch_.push_back(*next);
       carry(*next, seq({std::find_if(next, body.end(), is_barrier), body.end()}));
@@ -87,7 +87,8 @@ class Splitter {
 }  // namespace
 
 Stmt split_at_barriers(const Stmt& loop) {
-  return contains(loop, &is_barrier) ? Splitter(loop).run() : loop;
+  return contains(loop, [](const Stmt& each) { return is_barrier(each); }) ? Splitter(loop).run()
+                                                                           : loop;
 }
 
 }  // namespace tirc::trace

@@ -79,7 +79,8 @@ class PairCheck {
   }
 
   bool pairs(const Stmt& stmt) const {
-    if (!stmt || !contains(stmt, &is_nibble_store)) return true;
+    if (!stmt || !contains(stmt, [](const Stmt& each) { return is_nibble_store(each); }))
+      return true;
     if (const auto* sequence = stmt.as<Seq>())
       return std::all_of(sequence->stmts.begin(), sequence->stmts.end(),
                          [&](const Stmt& each) { return pairs(each); });
@@ -139,7 +140,7 @@ View packed_bytes(const View& view) {
 }
 
 Stmt pair_nibble_stores(const Stmt& loop, Analyzer& analyzer) {
-  if (!contains(loop, &is_nibble_store)) return {};
+  if (!contains(loop, [](const Stmt& each) { return is_nibble_store(each); })) return {};
   const auto halve = [&](const Var& var, Expr& extent, Stmt& body) {
     if (!analyzer.is_multiple(extent, 2) || !PairCheck(var, body, analyzer).holds()) return false;
     extent = extent / 2;
