@@ -6,6 +6,7 @@
 #include "frontend/dialects/tilelang/modules.h"
 #include "frontend/dialects/tilelang/space.h"
 #include "frontend/dialects/tvmscript/modules.h"
+#include "frontend/dialects/tvmscript/printed.h"
 #include "frontend/eval/module.h"
 #include "frontend/syntax/parser.h"
 
@@ -44,7 +45,9 @@ class Program {
   eval::Module* module_ = nullptr;
 };
 
-void Program::read() { module_ = &session_.load(syntax::read_source(request_.path)); }
+void Program::read() {
+  module_ = &session_.load(tvmscript::with_printed_imports(syntax::read_source(request_.path)));
+}
 
 // Each goes by its own name, or by `Class.name` where that is not enough.
 std::vector<std::pair<std::string, tilelang::Method>> Program::methods() const {

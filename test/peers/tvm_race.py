@@ -12,7 +12,7 @@ import sys
 from functools import partial
 from typing import Any
 
-from tvm_schedules import by_dlight, pipelined_mma, printed, sampled
+from tvm_schedules import by_dlight, pipelined_mma, sampled
 from tvm_workloads import gemv, matmul, nn, of, topi, tvm
 
 SQUARE = (4096, 4096)
@@ -70,7 +70,7 @@ def build_with_tvm(module: Any) -> tuple[str, dict[str, int]]:
 
 def write(folder: pathlib.Path, name: str, module: Any) -> None:
     source, launch = build_with_tvm(module)
-    signature = next(line for line in printed(module).splitlines() if "def main(" in line)
+    signature = next(line for line in module.script().splitlines() if "def main(" in line)
     tensors = re.findall(r'(\w+): T.Buffer\(\((.*?)\), "(\w+)"', signature.replace("T.int64", ""))
     buffers = [
         f"  const Array<{'half' if dtype == 'float16' else 'float'}> {key}({shape.rstrip(',').replace(', ', ' * ')});"
@@ -86,7 +86,7 @@ def write(folder: pathlib.Path, name: str, module: Any) -> None:
         block=block,
         shared=launch.get("tirx.use_dyn_shared_memory", 0),
     )
-    (folder / f"{name}.py").write_text(printed(module))
+    (folder / f"{name}.py").write_text(module.script())
     (folder / f"{name}.cu").write_text(source + main)
 
 

@@ -29,6 +29,7 @@ Programs = Iterator[tuple[str, Callable[[], Workload], Schedule]]
 CASE = """# what: {name}, as TVM {version} prints it
 # tolerance: {tolerance}
 # args: {args}
+
 {script}
 
 
@@ -130,11 +131,6 @@ def programs(seeds: int) -> Programs:
             yield f"tuner_{name}_{seed}", work, partial(sampled, rules=rules, seed=seed)
 
 
-def printed(module: Any) -> str:
-    """With the imports, which TVM prints as comments."""
-    return "\n".join(line.removeprefix("# ") for line in module.script().splitlines())
-
-
 def reads_back(script: str) -> bool:
     """After some passes TVM prints what it cannot parse."""
     try:
@@ -170,7 +166,7 @@ def write(options: argparse.Namespace, name: str, make: Callable[[], Workload], 
     is_bound = not name.startswith("unscheduled")
     stages = after_each_pass(module) if options.every_pass and is_bound else {}
     for title, stage in [(name, module), *((f"{name}_{step}", after) for step, after in stages.items())]:
-        script = printed(stage)
+        script = stage.script()
         main = next(node for node in ast.walk(ast.parse(script)) if isinstance(node, ast.FunctionDef))
         keys = [parameter.arg for parameter in main.args.args]
         given = {keys[place]: value for place, value in inputs.items()}

@@ -88,8 +88,12 @@ def _same(value=None, *hints, **more_hints):
     return value
 
 
-evaluate = target = ignore_loop_partition = type_annotation = _same
+evaluate = target = ignore_loop_partition = _same
 Optional = meta_class = _same
+
+
+def type_annotation(dtype):
+    return dtype
 
 
 def func_name(name):

@@ -188,9 +188,23 @@ def _registers(data, offset):
     return data + offset
 
 
+def _multiply_eight_rows(a_type, b_type, a, b, c):
+    """As the upper half of a product of sixteen."""
+    rows, sums = T.alloc_local(2, "uint32"), T.alloc_local(4, "int32")
+    rows[0], rows[1] = read_registers(a, "uint32"), 0
+    for slot in range(4):
+        sums[slot] = c[slot] if slot < 2 else 0
+    _multiply(a_type, b_type, 1, pointer(rows), b, pointer(sums), pointer(sums))
+    c[0], c[1] = sums[0], sums[1]
+
+
 def ptx_mma(*operands, dtype=None):
     shape, a_layout, b_layout, *types, a, a_index, b, b_index, c, c_index, saturate = _without_dtype(operands, 13)
     a_type, b_type, c_type = (_PTX_TYPES.get(name, name) for name in types)
+    if (shape, a_layout, b_layout, c_type) == ("m8n8k16", "row", "col", "int32") and not saturate:
+        return _multiply_eight_rows(
+            a_type, b_type, _registers(a, a_index), _registers(b, b_index), _registers(c, c_index)
+        )
     known = {f"m16n8k{cores * 16 // T.dtype(a_type).bytes}": cores for cores in (1, 2)} if a_type in _PRODUCTS else {}
     if shape not in known or (a_layout, b_layout) != ("row", "col") or (known[shape] == 1 and "float8" in a_type):
         refuse(f"mma.{shape}.{a_layout}.{b_layout} on {a_type} is not supported")
