@@ -15,7 +15,7 @@ constexpr int64_t kMostChecked = 1'000'000'000 / (kHidden * (kQkvWidth + kHidden
 
 // Numbers that bfloat16 holds exactly, within `reach` of `centre`.
 Floats random_floats(int64_t count, float reach, float centre = 0) {
-  static std::minstd_rand generator;
+  static std::minstd_rand generator;  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   const float step = std::exp2(std::round(std::log2(reach))) / 32;
   Floats values(count);
   for (float& value : values) value = centre + step * (static_cast<int>(generator() % 65) - 32);
