@@ -100,6 +100,8 @@ PassFunction lower_tcgen05_gemms;
 
 // schedule/
 
+// Marks for pipelining each loop that only fetches tiles and multiplies them.
+PassFunction request_stages;
 // Reads a small table that only steers fetches from its source, so that they can run ahead.
 PassFunction forward_tables;
 // Lets a wgmma product overwrite its accumulator where that was cleared just before.

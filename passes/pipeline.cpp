@@ -43,6 +43,7 @@ constexpr Pass kPipeline[] = {
     {"place-tensor-memory", place_tensor_memory},
     {"expand-tensor-copies", expand_tensor_copies},
     {"lay-out-tcgen05-operands", lay_out_tcgen05_operands},
+    {"request-stages", request_stages, kOptional},
     {"forward-tables", forward_tables, kOptional},
     {"separate-reused-tiles", separate_reused_tiles, kOptional},
     {"expand-tile-operations", expand_tile_operations},
