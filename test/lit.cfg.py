@@ -22,7 +22,8 @@ config.substitutions += [("%tirc-opt", "tirc-opt"), ("%tirc", "tirc")]
 config.substitutions += [("%python", f'"{config.python}"')]
 # What a C program links to run its kernels in the simulator.
 libraries = os.path.join(config.tirc_tools, "..", "lib")
-config.substitutions += [("%linked_simulator", f"{libraries}/tirc_simulated_device.o {libraries}/libtirc_runtime.a -lstdc++ -lm")]
+linked = f"{libraries}/tirc_simulated_device.o {libraries}/libtirc_runtime.a -lstdc++ -lm"
+config.substitutions += [("%linked_simulator", linked)]
 config.substitutions += [("%lib", libraries)]
 config.environment["TIRC_VERIFY"] = "1"
 config.environment["TIRC_TEST_TOOLKIT"] = config.toolkit

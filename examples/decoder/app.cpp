@@ -26,8 +26,9 @@ Model random_model(int64_t tokens) {
   const auto matrix = [](int64_t outputs, int64_t inputs) {
     return random_floats(outputs * inputs, 2 / std::sqrt(inputs));
   };
-  Model model = {random_floats(kHidden, 0.5, 1), matrix(kQkvWidth, kHidden), matrix(kHidden, kHidden),
-                 random_floats(kHidden, 0.5, 1), matrix(kMlp, kHidden), matrix(kMlp, kHidden),
+  Model model = {random_floats(kHidden, 0.5, 1), matrix(kQkvWidth, kHidden),
+                 matrix(kHidden, kHidden),       random_floats(kHidden, 0.5, 1),
+                 matrix(kMlp, kHidden),          matrix(kMlp, kHidden),
                  matrix(kHidden, kMlp)};
   for (int64_t token = 0; token < tokens; ++token) {
     for (int64_t j = 0; j < kDim / 2; ++j) {
@@ -79,10 +80,15 @@ int main(int argc, char** argv) try {
   void* scratch = device::allocate(decoder_scratch_bytes(longest));
   void* y = device::allocate(longest * kHidden * sizeof(uint16_t));
   const Model model = random_model(longest);
-  const DecoderWeights weights = {
-      upload_bfloat16(model.attention_gain), upload_bfloat16(model.qkv), upload_bfloat16(model.output),
-      upload_bfloat16(model.mlp_gain), upload_bfloat16(model.gate), upload_bfloat16(model.up),
-      upload_bfloat16(model.down), upload(model.cos), upload(model.sin)};
+  const DecoderWeights weights = {upload_bfloat16(model.attention_gain),
+                                  upload_bfloat16(model.qkv),
+                                  upload_bfloat16(model.output),
+                                  upload_bfloat16(model.mlp_gain),
+                                  upload_bfloat16(model.gate),
+                                  upload_bfloat16(model.up),
+                                  upload_bfloat16(model.down),
+                                  upload(model.cos),
+                                  upload(model.sin)};
   Floats input = random_floats(longest * kHidden, 1);
   const void* x = upload_bfloat16(input);
   input.resize(std::min(longest, kMostChecked) * kHidden);

@@ -43,7 +43,9 @@ void rotate(float* head, const float* cos, const float* sin) {
 
 Floats attend(const Model& model, Floats qkv) {
   const int64_t tokens = qkv.size() / kQkvWidth;
-  const auto at = [&](int64_t token, int64_t head) { return &qkv[token * kQkvWidth + head * kDim]; };
+  const auto at = [&](int64_t token, int64_t head) {
+    return &qkv[token * kQkvWidth + head * kDim];
+  };
   Floats out(tokens * kHidden);
   for (int64_t token = 0; token < tokens; ++token) {
     for (int64_t head = 0; head < kHeads + kKvHeads; ++head)

@@ -16,7 +16,7 @@ int main(void) {
 #ifdef TIRC_SIMULATOR
   const int status = axpy(2, vectors[0], vectors[1], N, /*stream=*/NULL);
 #else
-  float(*on_gpu)[N] = NULL;
+  float (*on_gpu)[N] = NULL;
   if (cudaMalloc((void**)&on_gpu, sizeof vectors) != cudaSuccess) {
     fputs("no GPU answers; build with TIRC_SIMULATOR=1\n", stderr);
     return 1;

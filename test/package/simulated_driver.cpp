@@ -118,11 +118,12 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* encoded, CUtensorMapDataType type, 
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments,
                           void**) {
-  tirc::runtime::Launch launch = {.kernel = function,
-                                  .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
-                                  .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
-                                  .shared_bytes = config->sharedMemBytes,
-                                  .arguments = arguments};
+  tirc::runtime::Launch launch = {
+      .kernel = function,
+      .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+      .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+      .shared_bytes = config->sharedMemBytes,
+      .arguments = arguments};
   if (config->attrs[0].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
     launch.cluster.x = config->attrs[0].value.clusterDim.x;
   launch.argument_count = parameter_counts.at(function);

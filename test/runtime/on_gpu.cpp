@@ -1,5 +1,5 @@
-// The runtime on a real GPU. Each scenario loads Inputs/square.py's library anew, and so begins with
-// a first call. Usage: runtime_on_gpu LIBRARY
+// The runtime on a real GPU. Each scenario loads Inputs/square.py's library anew, and so begins
+// with a first call. Usage: runtime_on_gpu LIBRARY
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <malloc.h>

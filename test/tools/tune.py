@@ -36,7 +36,8 @@ class Tune(unittest.TestCase):
 
     def test_a_hang_ends_and_nothing_is_written(self):
         table = self.tune("--entry plain --try flaw='hang','trap' --timeout 5", status=1)
-        self.assertRegex(table, "faulted  flaw='hang'.*\n +faulted  flaw='trap'(.|\n)*no candidate gives the right result")
+        self.assertRegex(table,
+                         "faulted  flaw='hang'.*\n +faulted  flaw='trap'(.|\n)*no candidate gives the right result")
         self.assertFalse(Path("best.json").exists())
 
     def test_the_files_configurations_make_a_usable_result(self):
