@@ -207,7 +207,7 @@ class Case {
       const Expr count = one_in(4) ? integer(type, 0) : constant(type, between(0, 7));
       return call(pick({Op::Shl, Op::Shr}), {a, count});
     }
-    if (one_in(12)) return call(Op::BitAnd, {a, constant(type, any_number() - 1)});
+    if (one_in(12)) return call(Op::BitAnd, {a, constant(type, uint64_t(any_number()) - 1)});
     const Expr b = one_in(3) ? constant(type, any_number()) : integer(type, depth);
     if (one_in(8)) return call(pick({Op::Select, Op::IfThenElse}), {condition(depth), a, b});
     return call(pick({Op::Mul, Op::Mul, Op::Mul, Op::Div, Op::Mod, Op::FloorDiv, Op::FloorMod,
@@ -266,7 +266,7 @@ class Case {
     // A symbolic extent would make the variable an index, which is taken not to overflow.
     const Expr extent = flavour_ == Flavour::Indices && one_in(2)
                             ? integer(type, 2)
-                            : constant(type, any_number() * pick({1, 1, 8}));
+                            : constant(type, uint64_t(any_number()) * pick({1, 1, 8}));
     analyzer_.bind_range(var, extent);
     define(var, "< " + to_string(extent), [&](const auto& at) -> std::optional<Number> {
       const Number count = evaluate(extent, at).value_or(0);
