@@ -19,9 +19,7 @@ class ManifestWriter {
  public:
   explicit ManifestWriter(llvm::raw_ostream& stream) : json_(stream, 2) {}
 
-  void write(const HostEntry& entry) {
-    const std::vector<Plan> plans = make_plans(entry);
-    const Signature signature = make_signature(plans);
+  void write(const HostEntry& entry, const std::vector<Plan>& plans, const Signature& signature) {
     json_.object([&] {
       field("format", "tirc-launch-manifest");
       field("version", kManifestVersion);
@@ -237,9 +235,12 @@ class ManifestWriter {
 }  // namespace host
 
 std::string emit_manifest(const HostEntry& entry) {
+  // These may refuse the program, and a JSON stream cannot be left unfinished.
+  const std::vector<host::Plan> plans = host::make_plans(entry);
+  const host::Signature signature = host::make_signature(plans);
   std::string text;
   llvm::raw_string_ostream stream(text);
-  host::ManifestWriter(stream).write(entry);
+  host::ManifestWriter(stream).write(entry, plans, signature);
   return text + "\n";
 }
 
