@@ -103,6 +103,9 @@ void fill_primitives(Interpreter&, Module& module) {
   words.def("unknown(name)", [](Session& session, const Bound& args) -> Value {
     return eval::make<eval::Opaque>(session.to_str(args[0]), session.location());
   });
+  words.def("is_in_parallel()", [](Session& session, const Bound&) -> Value {
+    return session.builder().innermost(BlockKind::Parallel) != 0;
+  });
   words.def("storage_id(buffer)", [](Session& session, const Bound& args) -> Value {
     return to_view(session, args[0], "the reducer").storage->id;
   });

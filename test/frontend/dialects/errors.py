@@ -478,3 +478,13 @@ def load_that_releases(A: Ints, n: T.int32):
         T.atomic_load(A[0], "release")
     # CHECK-LABEL: == load_that_releases: refused
     # CHECK-NEXT: :[[#@LINE-2]]:9: error: an atomic load cannot have the order release
+
+
+@T.prim_func
+def update_outside_parallel(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        total = T.alloc_reducer((1,), T.int32)
+        T.reducer_init(total)
+        T.reducer_update(total[0], A[0])
+    # CHECK-LABEL: == update_outside_parallel: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: ValueError: T.reducer_update needs a T.Parallel around it

@@ -43,6 +43,8 @@ def alloc_reducer(shape, dtype, op="sum", replication=None):
 
 
 def reducer_init(reducer, init=None):
+    if primitives.storage_id(reducer) in _started:
+        raise ValueError(f"T.finalize_reducer must come before `{reducer}` starts again")
     _started.add(primitives.storage_id(reducer))
     T.fill(reducer, _identity(_op_of(reducer), reducer.dtype) if init is None else init)
 
@@ -51,11 +53,14 @@ def reducer_update(target, value):
     reducer, indices = target.buffer, tuple(target.indices)
     if primitives.storage_id(reducer) not in _started:
         raise ValueError(f"T.reducer_init must come before `{reducer}` is updated")
+    if not primitives.is_in_parallel():
+        raise ValueError("T.reducer_update needs a T.Parallel around it, whose iterations it counts")
     reducer[indices] = _COMBINERS[_op_of(reducer)](reducer[indices], T.cast(value, reducer.dtype))
 
 
 def finalize_reducer(reducer, dst=None, batch=1, annotations=None):
     _op_of(reducer)
+    _started.discard(primitives.storage_id(reducer))
     if batch < 1:
         raise ValueError(f"`batch` must be positive, not {batch}")
     if dst is not None:
