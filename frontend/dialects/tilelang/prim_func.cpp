@@ -1,6 +1,7 @@
 #include "frontend/dialects/tilelang/prim_func.h"
 
 #include <algorithm>
+#include <set>
 
 #include "frontend/dialects/tilelang/by_hand.h"
 #include "frontend/dialects/tilelang/rules.h"
@@ -62,18 +63,25 @@ Value declare(Session& session, const std::string& name, const Value& annotation
 
 class FunctionRules final : public BodyRules {
  public:
-  using BodyRules::BodyRules;
+  FunctionRules(Session& session, const eval::NamedValues& parameters) : BodyRules(session) {
+    for (const auto& [name, value] : parameters)
+      if (value.as<Undeclared>()) undeclared_.insert(name);
+  }
 
   bool annotated(Frame& frame, const ast::AnnAssign& node) override {
     const auto* name = node.target->as<ast::Name>();
-    const MaybeValue old = name && !node.value ? frame.find_local(name->id) : std::nullopt;
-    if (!old || !old->as<Undeclared>()) return BodyRules::annotated(frame, node);
+    // The name may have served for something else above this line.
+    if (!name || node.value || !undeclared_.erase(name->id))
+      return BodyRules::annotated(frame, node);
     if (builder().current_kind() != BlockKind::Function)
       session().refuse("the type of `{}` must be given outside kernels, loops and device `if`s",
                        name->id);
     frame.set(name->id, declare(session(), name->id, frame.evaluate(*node.annotation)));
     return true;
   }
+
+ private:
+  std::set<std::string> undeclared_;
 };
 
 eval::NamedValues declare_parameters(Session& session, const eval::Function& function,
@@ -106,7 +114,7 @@ eval::NamedValues declare_parameters(Session& session, const eval::Function& fun
 Value run_body(Session& session, eval::Function& function, const eval::NamedValues& locals) {
   const Location nowhere;
   const Interpreter::At at(session, nowhere);
-  FunctionRules rules(session);
+  FunctionRules rules(session, locals);
   return function.run(session, locals, &rules);
 }
 

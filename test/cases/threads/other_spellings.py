@@ -14,7 +14,8 @@ sample = torch.randn(2, 16, device="cuda", dtype=torch.float16) * 2
 @tilelang.testing.requires_cuda_compute_version_ge(8, 0)
 @T.prim_func
 def spell(A, Out):
-    A: T.Tensor((sample.numel(),), T.uint8)
+    A = sample.numel()
+    A: T.Tensor((A,), T.uint8)
     Out: T.Tensor((9, sample.shape[0] * sample.size(1)), T.float32)
     logging.getLogger(__name__).info("tracing")
     with T.Kernel(1, threads=32):
