@@ -380,7 +380,6 @@ class Verifier {
             "a grid has one to three dimensions, with a variable for each");
     require(is_launch_rank(node.threads.size()) && node.threads.size() == node.thread_vars.size(),
             "a block has one to three dimensions, with a variable for each");
-    for (const int64_t extent : node.threads) require(extent > 0, "a kernel needs threads");
     bind_indices(node.block_vars);
     bind_indices(node.thread_vars);
     const bool was_in_kernel = std::exchange(in_kernel_, true);

@@ -189,6 +189,7 @@ Stmt bind(const Stmt& stmt, Site& site) {
     for (Stmts stmts = statements(body); std::any_of(stmts.begin(), stmts.end(), is_thread_state);
          stmts = statements(body))
       body = with_state_in_one_thread(stmts);
+    if (is_device_code(body)) return body;
     return site.rewrite_inside(body,
                                [](const Stmt& each, Site& inside) { return bind(each, inside); });
   }

@@ -109,7 +109,7 @@ def outcome_of(command: list[str], seconds: float) -> str:
         return f"no answer in {seconds:g} s"
     if done.returncode == 0:
         return "compiled"
-    is_refusal = done.returncode == 1 and re.search(r"(\.py|:\d+:\d+): error: ", done.stderr)
+    is_refusal = done.returncode == 1 and re.search(r":\d+:\d+: error: |error: \S+\.py ", done.stderr)
     if is_refusal and "internal compiler error" not in done.stderr:
         return "refused"
     return f"exit {done.returncode}: {' '.join(done.stderr.split())[:300]}"
