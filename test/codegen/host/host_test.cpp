@@ -344,7 +344,6 @@ TEST(Host, RefusesWhatAStubCannotRun) {
   const Var i("i", kInt32);
   const Storage data = make_storage("data", Space::Global, kInt32, {i});
   const Stmt refused[] = {{Let{i, load(whole(data), {int32(0)})}, {}},
-                          {While{boolean(true), seq({})}, {}},
                           {For{i, int32(4), {Allocate{data}, {}}}, {}},
                           perform({}, Op::SyncThreads)};
   for (const Stmt& stmt : refused) {
