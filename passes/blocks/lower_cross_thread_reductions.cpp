@@ -164,6 +164,7 @@ class ReductionLowerer {
         return store && equal(each.element, load(store->view, store->indices));
       });
       if (target == targets_.end()) refuse("its T.init may only store to its results");
+      if (uses_any(store->value, reduced_vars_)) refuse("its T.init depends on a reduction axis");
       target->start = store->value;
     }
   }

@@ -24,7 +24,8 @@ class Registers {
     const ir::Address start =
         place.as<Pointer>() ? place.as<Pointer>()->target : point_at(session, place)->target;
     const std::optional<ir::Shape> shape = ir::as_ints(start.view.shape);
-    if (start.view.space() != ir::Space::Local || !shape || bytes % start.view.type.bytes() != 0)
+    if (start.view.space() != ir::Space::Local || !shape || start.view.type.bytes() == 0 ||
+        bytes % start.view.type.bytes() != 0)
       session.refuse("`{}` cannot hold the registers of a matrix: use T.alloc_local",
                      start.view.name());
     const int64_t size = ir::element_count(*shape);

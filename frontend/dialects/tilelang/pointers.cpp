@@ -76,6 +76,9 @@ int required_alignment(Builder& builder, const ir::View& view) {
 
 Value view_memory(Session& session, const Expr& given, ir::View view) {
   Builder& builder = session.builder();
+  if (view.type.bytes() == 0)
+    session.refuse("a tensor of {} cannot lie at a computed address; make it of bytes",
+                   view.type.name());
   const Expr address = builder.snapshot(given, "address");
   const int alignment = required_alignment(builder, view);
   builder.emit(ir::Assert{ir::eq(address % alignment, 0),

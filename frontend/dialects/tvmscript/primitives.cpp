@@ -45,6 +45,8 @@ Value operate(Session& session, const Bound& args) {
 
 // Registers hold 4 bytes each, so only that alignment is needed.
 Expr word_at(Session& session, const Pointer& pointer, int word) {
+  if (pointer.type.bytes() == 0)
+    session.refuse("the registers of a matrix cannot be of {}", pointer.type.name());
   const int lanes = std::max(kWordBytes / pointer.type.bytes(), 1);
   return pointer.moved(ir::int32(word * lanes))->element(session, lanes);
 }
