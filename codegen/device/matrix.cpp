@@ -178,12 +178,16 @@ Value* wgmma(Emitter& emitter, const ir::Call& call) {
     if (a_is_shared) tail += fmt::format(", {}", transposes[0]);
     tail += fmt::format(", {}", transposes[1]);
   }
-  return registers.pass_through(
+  std::string text =
       fmt::format("wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{}.{} {{{}}}, {}, {};", n,
                   kDepthBytes / a_type.bytes(), ptx_type(accumulators.view.type),
                   operand_type(call.args[1]), operand_type(call.args[2]),
-                  operand_list(0, registers.size()), a_is_shared ? a : "{" + a + "}", tail),
-      operands);
+                  operand_list(0, registers.size()), a_is_shared ? a : "{" + a + "}", tail);
+  // Sums that are indexed at run time lie in memory, and go back there after each instruction.
+  if (!emitter.memory().is_in_registers(accumulators.view.storage))
+    text = "wgmma.fence.sync.aligned;\n\t" + text +
+           "\n\twgmma.commit_group.sync.aligned;\n\twgmma.wait_group.sync.aligned 0;";
+  return registers.pass_through(text, operands);
 }
 
 }  // namespace

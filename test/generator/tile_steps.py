@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from builder import COMMON_TYPES, TYPES, Bounds, Builder, Impossible, Region, Tile, whole
 from expressions import condition, element, index, value
-from program import INDENT
+from program import INDENT, Shape
 
 UFUNCS = {"add": "np.add", "sum": "np.add", "max": "np.maximum", "min": "np.minimum"}
 BITWISE = ["and", "or", "xor"]
@@ -92,8 +92,15 @@ def atomic_kind(b: Builder) -> tuple[str, str]:
     return b.rng.choice(["add", "add", "max", "min"] + BITWISE * ("int" in dtype)), dtype
 
 
+def require_whole_pairs(shape: Shape, dtype: str) -> None:
+    """An atomic on a byte swaps its aligned pair, which the simulator reports at the end of an odd buffer."""
+    if dtype.endswith("int8") and math.prod(shape) % 2:
+        raise Impossible
+
+
 def combine_atomically(b: Builder) -> None:
     source, (kind, dtype) = b.operand(b.shape()), atomic_kind(b)
+    require_whole_pairs(source.extents, dtype)
     totals = whole(b.tensor(source.extents, dtype, written=True))
     b.emit(
         f"T.atomic_{kind}({totals.source}, {source.source})",
@@ -105,6 +112,7 @@ def histogram(b: Builder) -> None:
     """Many iterations combine into the same elements, of a tensor or of a shared tile."""
     variables, (kind, dtype) = b.variables(b.any_tile().shape), atomic_kind(b)
     shape = (b.rng.choice(b.sides),)
+    require_whole_pairs(shape, dtype)
     at, amount = index(b, shape[0], variables), f"T.max(T.min({value(b, variables)}, 1), -1)"
     bins = b.loaded(shape, dtype, "shared") if b.chance(0.5) else b.tensor(shape, dtype, written=True)
     with b.parallel(variables):
