@@ -1,10 +1,9 @@
 """Classes whose methods emit code, and the tile schedulers of persistent kernels."""
 
+import _tilelang_primitives as primitives
 import tilelang.language as T
 from _tilelang_elements import snapshot
 from tilelang.carver.arch import driver
-
-import _tilelang_primitives as primitives
 
 inline = T.macro
 
