@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "frontend/dialects/tilelang/names.h"
+#include "frontend/dialects/tilelang/reducer_protocol.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
@@ -21,6 +22,9 @@ constexpr std::tuple<std::string_view, Op, Op> kCombiners[] = {
     {"min", Op::Min, Op::AtomicMin},    {"bitand", Op::BitAnd, Op::AtomicAnd},
     {"bitor", Op::BitOr, Op::AtomicOr}, {"bitxor", Op::BitXor, Op::AtomicXor},
 };
+
+// How many partial results, or terms, a thread may keep for one reducer.
+constexpr int64_t kMostRegisters = 64;
 
 // A reducer is a fragment, and an update combines a value into one of its elements.
 struct Reducer {
@@ -64,7 +68,9 @@ Stmt map_children(const Stmt& stmt, FunctionRef<Stmt(const Stmt&)> change) {
 // contributions elsewhere, and those are combined into the reducer once, after the statement.
 class UpdateLowerer {
  public:
-  UpdateLowerer(const Reducer& reducer, Stmt whole) : reducer_(reducer), whole_(std::move(whole)) {}
+  // `block` is the kernel if all its threads reach the statement, and otherwise null.
+  UpdateLowerer(const Reducer& reducer, Stmt whole, const ir::Kernel* block)
+      : reducer_(reducer), whole_(std::move(whole)), block_(block) {}
 
   Stmt run() {
     const Stmt lowered = lower(whole_, nullptr);
@@ -96,7 +102,25 @@ class UpdateLowerer {
     };
     const bool fits_registers = loop && ir::as_ints(loop->extents) &&
                                 std::all_of(store.indices.begin(), store.indices.end(), is_plain);
+    if (suits_partials(store) &&
+        (!fits_registers || ir::element_count(*ir::as_ints(loop->extents)) >
+                                kMostRegisters * ir::element_count(block_->threads)))
+      return gather_in_partials(update);
     return fits_registers ? gather_in_registers(update, *loop) : gather_atomically(update);
+  }
+
+  // Whether the reducer is small, and only serial loops choose among its elements.
+  bool suits_partials(const ir::Store& store) const {
+    const std::optional<ir::Shape> shape = ir::as_ints(store.view.shape);
+    if (!block_ || !shape || ir::element_count(*shape) > kMostRegisters) return false;
+    return std::all_of(store.indices.begin(), store.indices.end(), [&](const Expr& index) {
+      return ir::is_pure(index) && !ir::contains(whole_, [&](const Stmt& stmt) {
+               const std::vector<ir::Var> vars = ir::bound_vars(stmt);
+               return !stmt.as<ir::For>() &&
+                      std::any_of(vars.begin(), vars.end(),
+                                  [&](const auto& var) { return ir::uses(index, var); });
+             });
+    });
   }
 
   // A tile that starts as the identity.
@@ -154,12 +178,47 @@ class UpdateLowerer {
     return update.with(ir::Store{terms, own, starting_from(store, ir::load(terms, own))});
   }
 
+  // Each thread has partial results of its own, which the block combines at the end. The update is
+  // an atomic so that it counts once where several threads repeat an iteration.
+  Stmt gather_in_partials(const Stmt& update) {
+    const ir::Store& store = *update.as<ir::Store>();
+    const auto allocate_local = [&](const char* role) {
+      const ir::Storage storage =
+          ir::make_storage(store.view.name() + role, ir::Space::Local, store.view.type,
+                           store.view.shape, update.location());
+      before_.push_back(update.with(ir::Allocate{storage}));
+      return ir::whole(storage);
+    };
+    const ir::View own = allocate_local("_partial"), others = allocate_local("_other");
+    const ir::Shape shape = *ir::as_ints(own.shape);
+    ir::AllReduce total{{block_->thread_vars.begin(), block_->thread_vars.end()}};
+    ir::Stmts folds, results;
+    for (int64_t element = 0; element < ir::element_count(shape); ++element) {
+      Exprs at(shape.size());
+      for (int64_t rest = element, dim = shape.size(); dim-- > 0; rest /= shape[dim])
+        at[dim] = ir::int32(rest % shape[dim]);
+      before_.push_back(update.with(ir::Store{own, at, reducer_.identity}));
+      total.values.push_back(ir::load(own, at));
+      total.others.push_back(ir::load(others, at));
+      folds.push_back(update.with(combine_into(own, at, ir::load(others, at))));
+      results.push_back(update.with(combine_into(store.view, at, ir::load(own, at))));
+    }
+    total.body = ir::seq(folds);
+    after_.push_back(ir::seq({update.with(total), ir::seq(results)}));
+    return contribute(update, own);
+  }
+
   Stmt gather_atomically(const Stmt& update) {
     const ir::Store& store = *update.as<ir::Store>();
     const ir::View totals = allocate(ir::Space::Shared, store.view.shape, update);
     after_.push_back(for_each_element(totals.shape, update, [&](const Exprs& at) {
       return combine_into(store.view, at, ir::load(totals, at));
     }));
+    return contribute(update, totals);
+  }
+
+  Stmt contribute(const Stmt& update, const ir::View& totals) const {
+    const ir::Store& store = *update.as<ir::Store>();
     return ir::perform(update.location(), reducer_.atomic,
                        {ir::address(totals, store.indices), starting_from(store, reducer_.identity),
                         ir::int32(static_cast<int>(ir::MemoryOrder::Relaxed))});
@@ -167,6 +226,7 @@ class UpdateLowerer {
 
   const Reducer& reducer_;
   const Stmt whole_;
+  const ir::Kernel* block_;
   ir::Stmts before_, after_;
 };
 
@@ -183,12 +243,26 @@ bool only_updates(const Reducer& reducer, const Stmt& whole) {
   });
 }
 
-Stmt lower_updates(const Reducer& reducer, const Stmt& stmt) {
+// Whether a branch of the kernel could select some of its threads.
+bool tells_threads_apart(const ir::Kernel& kernel) {
+  return ir::contains_expr(kernel.body, [&](const Expr& expr) {
+    return (expr.as<ir::Call>() && ir::info(expr.as<ir::Call>()->op).traits.varying &&
+            !ir::info(expr.as<ir::Call>()->op).traits.atomic) ||
+           std::any_of(kernel.thread_vars.begin(), kernel.thread_vars.end(),
+                       [&](const ir::Var& var) { return expr.same_as(var); });
+  });
+}
+
+Stmt lower_updates(const Reducer& reducer, const Stmt& stmt, const ir::Kernel* block = nullptr) {
   if (!ir::contains(stmt, [&](const Stmt& each) { return reducer.is_updated_by(each); }))
     return stmt;
   if (stmt.as<ir::Parallel>() || only_updates(reducer, stmt))
-    return UpdateLowerer(reducer, stmt).run();
-  return map_children(stmt, [&](const Stmt& child) { return lower_updates(reducer, child); });
+    return UpdateLowerer(reducer, stmt, block).run();
+  if (stmt.as<ir::Kernel>()) block = stmt.as<ir::Kernel>();
+  if (stmt.as<ir::ThreadSet>() || (stmt.as<ir::If>() && block && tells_threads_apart(*block)))
+    block = nullptr;
+  return map_children(stmt,
+                      [&](const Stmt& child) { return lower_updates(reducer, child, block); });
 }
 
 Value defer_updates(Session& session, const Bound& args) {
@@ -233,6 +307,7 @@ Value all_reduce(Session& session, const Bound& args) {
 
 void define_reducer_primitives(Vocabulary& words) {
   words.def("defer_updates(buffer, op, identity)", defer_updates);
+  define_reducer_protocol(words);
   words.def("all_reduce(threads, values, others, fold)", all_reduce);
 }
 

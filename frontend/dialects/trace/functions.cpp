@@ -214,7 +214,7 @@ void define_types(Session& session, Vocabulary& words) {
   words.def("T.cast(value, dtype, round='', sat=True, rbits=None)", [](Session& session,
                                                                        const Bound& args) {
     const std::string& mode = session.to_str(args["round"], "`round`");
-    if ((!mode.empty() && mode != "rn") || !session.truth(args["sat"]) || !args["rbits"].is_none())
+    if ((!mode.empty() && mode != "rn") || args["sat"].as_int() != 1 || !args["rbits"].is_none())
       session.refuse(
           "T.cast rounds to nearest and saturates; no other `round`, `sat` or `rbits` is "
           "supported");

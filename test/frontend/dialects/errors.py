@@ -488,3 +488,11 @@ def update_outside_parallel(A: Ints, n: T.int32):
         T.reducer_update(total[0], A[0])
     # CHECK-LABEL: == update_outside_parallel: refused
     # CHECK-NEXT: :[[#@LINE-2]]:9: error: ValueError: T.reducer_update needs a T.Parallel around it
+
+
+@T.prim_func
+def block_votes_on_a_float(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        A[0] = T.syncthreads_or(n * 0.5)
+    # CHECK-LABEL: == block_votes_on_a_float: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: TypeError: a vote takes an integer or a boolean

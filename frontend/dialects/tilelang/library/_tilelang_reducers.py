@@ -15,7 +15,7 @@ _COMBINERS = {
     "bitxor": lambda a, b: a ^ b,
 }
 _reducer_ops = {}
-_started = set()
+_protocols = {}
 _reduce_scopes = []
 
 
@@ -33,6 +33,10 @@ def _op_of(reducer):
     return _reducer_ops[primitives.storage_id(reducer)]
 
 
+def _protocol_of(reducer):
+    return _protocols.get(primitives.storage_id(reducer))
+
+
 def alloc_reducer(shape, dtype, op="sum", replication=None):
     if op.startswith("bit") and T.dtype(dtype).is_floating_point:
         raise TypeError(f'the reduction "{op}" takes integers')
@@ -43,15 +47,17 @@ def alloc_reducer(shape, dtype, op="sum", replication=None):
 
 
 def reducer_init(reducer, init=None):
-    if primitives.storage_id(reducer) in _started:
-        raise ValueError(f"T.finalize_reducer must come before `{reducer}` starts again")
-    _started.add(primitives.storage_id(reducer))
+    if getattr(init, "dtype", reducer.dtype) != reducer.dtype:
+        raise TypeError(f"`{reducer}` holds {reducer.dtype}, but its starting value is {init.dtype}")
+    if _protocol_of(reducer) is None:
+        _protocols[primitives.storage_id(reducer)] = primitives.watch_reducer(reducer)
+    primitives.start_reducer(_protocol_of(reducer))
     T.fill(reducer, _identity(_op_of(reducer), reducer.dtype) if init is None else init)
 
 
 def reducer_update(target, value):
     reducer, indices = target.buffer, tuple(target.indices)
-    if primitives.storage_id(reducer) not in _started:
+    if _protocol_of(reducer) is None or not primitives.may_update_reducer(_protocol_of(reducer)):
         raise ValueError(f"T.reducer_init must come before `{reducer}` is updated")
     if not primitives.is_in_parallel():
         raise ValueError("T.reducer_update needs a T.Parallel around it, whose iterations it counts")
@@ -60,7 +66,8 @@ def reducer_update(target, value):
 
 def finalize_reducer(reducer, dst=None, batch=1, annotations=None):
     _op_of(reducer)
-    _started.discard(primitives.storage_id(reducer))
+    if _protocol_of(reducer) is not None:
+        primitives.finish_reducer(_protocol_of(reducer), dst is None)
     if batch < 1:
         raise ValueError(f"`batch` must be positive, not {batch}")
     if dst is not None:
@@ -105,9 +112,15 @@ def tvm_thread_allreduce(count, *operands, dtype=None):
         T.copy(place[0], result)
 
 
+def _vote(predicate):
+    if isinstance(predicate, float) or (hasattr(predicate, "dtype") and T.dtype(predicate.dtype).is_floating_point):
+        raise TypeError("a vote takes an integer or a boolean: compare the float with something")
+    return T.cast(predicate, T.bool)
+
+
 def syncthreads_count(predicate):
     count, other = T.alloc_local((1,), T.int32), T.alloc_local((1,), T.int32)
-    count[0] = T.cast(predicate, T.bool)
+    count[0] = _vote(predicate)
 
     def fold():
         count[0] += other[0]
@@ -122,4 +135,4 @@ def syncthreads_or(predicate):
 
 
 def syncthreads_and(predicate):
-    return 1 - syncthreads_or(T.Not(T.cast(predicate, T.bool)))
+    return 1 - syncthreads_or(T.Not(_vote(predicate)))
