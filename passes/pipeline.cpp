@@ -1,5 +1,6 @@
 #include "ir/arith/scoped_mutator.h"
 #include "passes/declarations.h"
+#include "passes/tiles/select_registers.h"
 
 namespace tirc::passes {
 namespace {
@@ -79,6 +80,7 @@ constexpr Pass kPipeline[] = {
     {"flatten-storage", flatten_storage},
     {"unroll", unroll},
     {"simplify", simplify},
+    {"select-registers", select_registers, kOptional},
     {"cheapen-division", cheapen_division, kOptional},
     {"overlap-launches", overlap_launches, kOptional},
 

@@ -3,6 +3,7 @@
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/fragment_access.h"
 #include "passes/declarations.h"
+#include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
 namespace {
@@ -57,8 +58,25 @@ Stmt lower_static_loop(const Stmt& stmt, const Site& site) {
   return stmt.with(For{outer, int32(runs), body, unrolled ? ForKind::Unrolled : ForKind::Serial});
 }
 
-// The threads take turns at the iterations, in row-major order.
-Stmt lower_dynamic_loop(const Stmt& stmt, const Site& site) {
+// How many neighbouring iterations a thread takes of a loop whose extent is dynamic: what the
+// narrowest global access along its rows allows.
+int dynamic_run(const Parallel& loop, Site& site) {
+  if (has_ordered_effect(loop.body)) return 1;
+  const Var& var = loop.vars.back();
+  const int64_t length = as_int(loop.extents.back()).value_or(kLongestRun);
+  std::optional<int> run;
+  for_each_access(loop.body, [&](const Access& access) {
+    if (access.view.space() != Space::Global ||
+        !has_unit_stride(access.view, access.indices, var, site.analyzer()))
+      return;
+    const Exprs start = substitute(access.indices, {{var.id(), int32(0)}});
+    run = std::min(run.value_or(kLongestRun), access_width(access.view, start, length, site));
+  });
+  return run.value_or(1);
+}
+
+// The threads take turns at runs of iterations, in row-major order.
+Stmt lower_dynamic_loop(const Stmt& stmt, int run, const Site& site) {
   const Parallel& loop = *stmt.as<Parallel>();
   const Type type = loop.vars.size() == 1 ? kInt32 : kInt64;
   const Var turn("turn", type);
@@ -67,13 +85,24 @@ Stmt lower_dynamic_loop(const Stmt& stmt, const Site& site) {
   Expr total = constant(type, 1), rest = turn * site.thread_count() + site.thread_index();
   for (size_t dim = loop.vars.size(); dim-- > 0;) {
     const Var extent("extent", type);
-    stmts.push_back(stmt.with(Let{extent, cast(type, maximum(loop.extents[dim], 0))}));
+    Expr count = maximum(loop.extents[dim], 0);
+    if (run > 1 && dim + 1 == loop.vars.size()) count = (count - 1) / run + 1;
+    stmts.push_back(stmt.with(Let{extent, cast(type, count)}));
     values[loop.vars[dim].id()] = dim == 0 ? rest : rest % extent;
     rest = rest / extent;
     total = total * extent;
   }
+  Stmt body = loop.body;
+  if (run > 1) {
+    const Var lane("lane", kInt32), length("length", loop.extents.back().type());
+    stmts.push_back(stmt.with(Let{length, loop.extents.back()}));
+    Expr& position = values[loop.vars.back().id()];
+    position = cast(kInt32, position) * run + lane;
+    body = stmt.with(
+        For{lane, int32(run), when(lt(loop.vars.back(), length), body), ForKind::Vectorized});
+  }
   stmts.push_back(stmt.with(For{turn, ceildiv(total - site.thread_index(), site.thread_count()),
-                                substitute(loop.body, values)}));
+                                substitute(body, values)}));
   return seq(stmts);
 }
 
@@ -164,13 +193,14 @@ Stmt lower_thread_sets(const Stmt& body, const Var& thread) {
 
 }  // namespace
 
-void lower_to_threads(Module& module, const PassContext& /*context*/) {
-  Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
+void lower_to_threads(Module& module, const PassContext& context) {
+  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     const Var& thread = kernel.as<Kernel>()->thread_vars[0];
     const Stmt lowered = site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
-      if (!stmt.as<Parallel>()) return {};
-      return stmt.as<Parallel>()->layout ? lower_static_loop(stmt, site)
-                                         : lower_dynamic_loop(stmt, site);
+      const auto* loop = stmt.as<Parallel>();
+      if (!loop) return {};
+      if (loop->layout) return lower_static_loop(stmt, site);
+      return lower_dynamic_loop(stmt, context.optimize ? dynamic_run(*loop, site) : 1, site);
     });
     return lower_thread_sets(FragmentLowerer(thread).mutate_stmt(lowered), thread);
   });

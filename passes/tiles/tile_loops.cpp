@@ -54,4 +54,19 @@ View allocate_temporary(Stmts& stmts, const std::string& name, Space space, Type
   return whole(storage);
 }
 
+bool has_ordered_effect(const Stmt& stmt) {
+  return contains_expr(stmt, [](const Expr& expr) {
+    const auto* called = expr.as<Call>();
+    return called && info(called->op).traits.has_effect && called->op != Op::AtomicAdd &&
+           called->op != Op::Assume && !is_private_atomic(expr);
+  });
+}
+
+bool is_private_atomic(const Expr& expr) {
+  const auto* called = expr.as<Call>();
+  const auto* target =
+      called && info(called->op).traits.atomic ? called->args[0].as<Address>() : nullptr;
+  return target && target->view.space() == Space::Local;
+}
+
 }  // namespace tirc::passes

@@ -15,4 +15,9 @@ Stmt copy_as_loop(const Copy& copy, const Location& location, Site& site);
 View allocate_temporary(Stmts& stmts, const std::string& name, Space space, Type type,
                         const Shape& shape, const Location& location);
 
+// Whether the statement has an effect that no access to memory may be moved across.
+bool has_ordered_effect(const Stmt& stmt);
+// Whether this is an atomic on a local array, which no other thread can see.
+bool is_private_atomic(const Expr& expr);
+
 }  // namespace tirc::passes

@@ -9,6 +9,8 @@ namespace tirc::passes {
 namespace {
 
 constexpr int64_t kMostLanes = 256;
+// Iterations of the loops inside a lane, times the lanes: all their loads come first.
+constexpr int64_t kMostHoisted = 128;
 
 // The lanes still run one after another, on registers: a contiguous load becomes a wide one before
 // them, and a contiguous store a wide one after them. That is sound because lanes are independent.
@@ -91,6 +93,9 @@ class LoopVectorizer {
       result = widen_store(
           stmt.with(Store{store->view, store->indices, widen_loads(store->value, path, stmt)}),
           path, later);
+    } else if (const auto* effect = stmt.as<Evaluate>();
+               effect && is_private_atomic(effect->value)) {
+      result = stmt.with(Evaluate{widen_loads(effect->value, path, stmt)});
     } else if (const Call* add = as_call(stmt, Op::AtomicAdd)) {
       result = widen_atomic(stmt, *add, path, later);
     }
@@ -142,7 +147,8 @@ class LoopVectorizer {
     const IdSet clobbered = written_storages(stmt, site_.function());
     const bool observed = later && any_access(later, [&](const Access& access) {
                             return clobbered.contains(access.view.storage->id) ||
-                                   access.traits.atomic || access.traits.mbarrier;
+                                   (access.traits.atomic && access.view.space() != Space::Local) ||
+                                   access.traits.mbarrier;
                           });
     const int width = observed || value.type().lanes > 1 ? 1 : width_of(view, indices);
     if (width == 1) return stmt;
@@ -216,6 +222,31 @@ Exprs lane_dependent_guards(const For& loop, Analyzer& analyzer) {
   return guards;
 }
 
+// Unrolls the loops that hide an access which is contiguous along `lane`, up to `copies` of a body.
+Stmt expose_accesses(const Stmt& stmt, const Var& lane, int64_t copies, Analyzer& analyzer) {
+  const auto inside = [&](const Stmt& body) {
+    Stmts stmts = statements(body);
+    for (Stmt& each : stmts) each = expose_accesses(each, lane, copies, analyzer);
+    return seq(stmts);
+  };
+  if (stmt.as<Seq>()) return inside(stmt);
+  if (stmt.as<If>()) return map_bodies(stmt, inside);
+  const auto* loop = stmt.as<For>();
+  const int64_t count = loop ? as_int(loop->extent).value_or(0) : 0;
+  if (count < 1 || count > copies || can_leave(loop->body)) return stmt;
+  if (!any_access(loop->body, [&](const Access& access) {
+        return access.form == Access::Form::Element && access.view.space() != Space::Local &&
+               has_unit_stride(access.view, access.indices, lane, analyzer);
+      }))
+    return stmt;
+  const Stmt body = expose_accesses(loop->body, lane, copies / count, analyzer);
+  Stmts iterations;
+  for (int64_t index = 0; index < count; ++index)
+    iterations.push_back(refresh_definitions(
+        substitute(body, {{loop->var.id(), constant(loop->var.type(), index)}})));
+  return seq(iterations);
+}
+
 Stmt vectorize_loop(const Stmt& stmt, Site& site) {
   const For& loop = *stmt.as<For>();
   const Analyzer::Scope scope(site.analyzer());
@@ -258,12 +289,10 @@ void vectorize(Module& module, const PassContext& /*context*/) {
     const bool nested = contains(loop->body, [](const Stmt& each) {
       return each.as<For>() && each.as<For>()->loop_kind == ForKind::Vectorized;
     });
-    const bool ordered = calls(loop->body, [](const OpInfo& row) {
-      return row.traits.has_effect && row.op != Op::AtomicAdd && row.op != Op::Assume;
-    });
-    return lanes < 2 || lanes > kMostLanes || nested || ordered
-               ? Stmt()
-               : refresh_definitions(vectorize_loop(stmt, site));
+    if (lanes < 2 || lanes > kMostLanes || nested || has_ordered_effect(loop->body)) return {};
+    For flat = *loop;
+    flat.body = expose_accesses(loop->body, loop->var, kMostHoisted / lanes, site.analyzer());
+    return refresh_definitions(vectorize_loop(stmt.with(flat), site));
   });
 }
 
