@@ -39,7 +39,7 @@ class Expressions:
 
     def value(self, dtype: str, depth: int, in_sum: bool = False) -> str:
         """A product `in_sum` may be fused with it, so must be exact."""
-        known = [text for kind, text in self.earlier if kind == dtype and not (in_sum and "*" in text)]
+        known = [text for kind, text in self.earlier if kind == dtype and not (in_sum and set("*/") & set(text))]
         if known and self.b.chance(0.15):
             return self.rng.choice(known)
         if depth <= 0:
@@ -103,7 +103,7 @@ class Expressions:
         if form == "m":  # Of two zeros either may be the greater; the sum forgets which.
             x, y = self.value(dtype, depth, True), self.second(dtype, depth, True)
             return f'T.{self.rng.choice(["min", "max"])}({x}, {y}) + T.cast(0.0, "{dtype}")'
-        if form == "*" and in_sum:
+        if form in "*/" and in_sum:  # A division by a power of two becomes a product.
             x, y = (self.element(stem, dtype, (-6, 7)) for stem in ("Small", "Tiny"))
             y = self.constant(dtype) if self.b.chance(0.4) else y
         x, y = (y, x) if self.b.chance(0.3) else (x, y)
