@@ -3,6 +3,7 @@
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/allocations.h"
 #include "passes/analysis/uniformity.h"
 #include "passes/declarations.h"
 #include "passes/tiles/expand_gemm.h"
@@ -250,9 +251,24 @@ class OperandNamer : public Mutator {
   Stmts lets_;
 };
 
+// An element of a wider view must lie in one piece, so a shared layout that would cut it gives way.
+Stmt without_cutting_layouts(const Stmt& body) {
+  return edit_allocations(body, [&](Allocate& allocate) {
+    const std::optional<Layout>& layout = allocate.layout;
+    if (!layout || layout->shape.empty() || allocate.storage->space != Space::Shared) return;
+    const int64_t run = layout->contiguous_run(layout->shape.size() - 1);
+    const bool cuts = any_access(body, [&](const Access& access) {
+      return access.view.storage == allocate.storage &&
+             run * allocate.storage->type.bytes() % access.view.type.bytes() != 0;
+    });
+    if (cuts) allocate.layout.reset();
+  });
+}
+
 }  // namespace
 
 void expand_tile_operations(Module& module, const PassContext& context) {
+  module.host.body = without_cutting_layouts(module.host.body);
   module.host.body = rewrite(module.host.body, [&](const Stmt& stmt) {
     const bool may_repeat = is_collective(stmt) || is_thread_local(stmt) ||
                             (stmt.as<For>() && !is_pure(stmt.as<For>()->extent));

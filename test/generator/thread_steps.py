@@ -18,7 +18,10 @@ def scalar_code(b: Builder) -> None:
     else:
         name = b.name("x")
         b.emit(f"{name} = {value(b, {})}")
-        b.emit(f"{element(b, tile, {})} = {name}")
+        target = element(b, tile, {})
+        if tile.space == "shared" and target.count(f"{tile.name}[") > 1:  # Threads would race to read the index.
+            raise Impossible
+        b.emit(f"{target} = {name}")
 
 
 def thread_code(b: Builder) -> None:
