@@ -8,10 +8,12 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Linker/Linker.h>
+#include <llvm/Support/KnownBits.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Transforms/InstCombine/InstCombine.h>
 #include <llvm/Transforms/Scalar.h>
 #include <llvm/Transforms/Utils.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "codegen/device/imported.h"
@@ -156,6 +158,20 @@ class AccessLocations {
   std::vector<std::pair<llvm::WeakVH, llvm::DebugLoc>> locations_;
 };
 
+// A hoisted `or` may be disjoint only under the guard that it came from, yet the back end's
+// strength reduction builds other addresses on it as on a sum. So it must be one.
+void add_disjoint_bits(llvm::Function& function) {
+  for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(function))) {
+    const auto* bits = llvm::dyn_cast<llvm::PossiblyDisjointInst>(&each);
+    if (!bits || !bits->isDisjoint()) continue;
+    const llvm::KnownBits left = llvm::computeKnownBits(each.getOperand(0), each.getDataLayout());
+    const llvm::KnownBits right = llvm::computeKnownBits(each.getOperand(1), each.getDataLayout());
+    if (llvm::KnownBits::haveNoCommonBitsSet(left, right)) continue;
+    llvm::ReplaceInstWithInst(
+        &each, llvm::BinaryOperator::CreateAdd(each.getOperand(0), each.getOperand(1)));
+  }
+}
+
 }  // namespace
 
 void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& target,
@@ -174,6 +190,7 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& 
          llvm::createEarlyCSEPass(/*UseMemorySSA=*/true), llvm::createLICMPass(),
          llvm::createCFGSimplificationPass()});
   }
+  for (llvm::Function& function : module) add_disjoint_bits(function);
   locations.restore(module);
 }
 
