@@ -43,7 +43,7 @@ def expect(np, rng):
         "In13": np.zeros((1,), np.int64),
         "In14": np.zeros((32, 24), np.float32),
         "In16": np.zeros((5, 16), np.float32),
-        "In18": np.zeros((15, 32), np.float32),
+        "In18": rng.integers(1, 99, (15, 32)).astype(np.float32),
         "Out21": np.zeros((10, 16), np.float32),
     }
     return inputs, {"Out21": inputs["Out21"]}
