@@ -76,6 +76,8 @@ PassFunction guard_bounds;
 PassFunction vectorize;
 // Expands Unrolled loops, and small serial ones that index registers. Leaves only Serial loops.
 PassFunction unroll;
+// Chooses among a small array's registers, where one run-time index would send it to memory.
+PassFunction select_registers;
 
 // manual/
 

@@ -1,6 +1,5 @@
 #include "ir/arith/scoped_mutator.h"
 #include "passes/declarations.h"
-#include "passes/tiles/select_registers.h"
 
 namespace tirc::passes {
 namespace {

@@ -1,8 +1,7 @@
-#include "passes/tiles/select_registers.h"
-
 #include <map>
 
 #include "passes/analysis/accesses.h"
+#include "passes/declarations.h"
 
 namespace tirc::passes {
 namespace {
