@@ -25,6 +25,9 @@ void initialize_llvm() {
   // 32-bit pointers to shared memory can be asked for in no other way.
   constexpr const char* kShortPointers = "nvptx-short-ptr";
   llvm::cl::getRegisteredOptions()[kShortPointers]->addOccurrence(0, kShortPointers, "true");
+  // A load that the backend hoists loses its line, and so its buffer. ptxas hoists it as well.
+  constexpr const char* kHoistLoads = "hoist-const-loads";
+  llvm::cl::getRegisteredOptions()[kHoistLoads]->addOccurrence(0, kHoistLoads, "false");
   llvm::install_fatal_error_handler(
       [](void*, const char* reason, bool) { TIRC_BUG("LLVM failed: {}", reason); });
 }
