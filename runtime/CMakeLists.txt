@@ -6,3 +6,7 @@ target_include_directories(
 
 tirc_add_room(runtime tirc_runtime_headers CUDA::cudart_static m)
 _tirc_configure_runtime(tirc_runtime)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  # tirc links this archive into the libraries that it makes, which have no sanitizer's runtime.
+  target_compile_options(tirc_runtime PRIVATE -fno-sanitize=all)
+endif()

@@ -1,5 +1,9 @@
 add_executable(runtime_test runtime_test.cpp)
 target_link_libraries(runtime_test PRIVATE tirc_runtime GTest::gtest_main tirc_warnings)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  # The archive has no sanitizer, so the test compiles the runtime again.
+  target_sources(runtime_test PRIVATE $<TARGET_PROPERTY:tirc_runtime,SOURCES>)
+endif()
 add_test(NAME runtime COMMAND runtime_test)
 
 # The same with ThreadSanitizer, unless the build has a sanitizer already or the compiler lacks it.

@@ -14,7 +14,7 @@
 namespace tirc::eval {
 namespace {
 
-constexpr Limits kQuickLimits{.steps = 300'000};
+constexpr Limits kQuickLimits{.steps = 300'000, .call_depth = 100};
 
 Module& load_text(Interpreter& in, const std::string& text) {
   return in.load(syntax::make_source("test.py", text));
@@ -180,7 +180,7 @@ TEST(Interpreter, LimitsGiveLocatedErrors) {
       {"while True: x = 1", "1:17: compile-time evaluation takes more than 300000 steps"},
       {"import itertools\nx = sum(itertools.count())", "2:5: compile-time evaluation takes more"},
       {"def f():\n try: f()\n except BaseException: pass\nx = f()",
-       "2:7: calls nest more than 500"},
+       "2:7: calls nest more than 100"},
       {deep + "x = len(x)", "1"},
   });
   Interpreter in({.limits = {.stack_bytes = 1 << 20}});
