@@ -1,12 +1,9 @@
 #include "passes/analysis/host_variables.h"
 
+#include "passes/blocks/common.h"
+
 namespace tirc::passes {
 namespace {
-
-bool is_device_code(const Stmt& stmt) {
-  return stmt.as<Kernel>() ||
-         (stmt.as<For>() && stmt.as<For>()->loop_kind >= ForKind::VirtualThread);
-}
 
 void add_stored_scalars(const Stmt& stmt, IdSet& found) {
   if (is_device_code(stmt)) return;

@@ -131,8 +131,6 @@ Stmt spread(const Stmt& nest, Site& site) {
   return nest.with(For{block, ceildiv(total, kThreads), threads, ForKind::BlockX});
 }
 
-bool is_device_code(const Stmt& stmt) { return is_bound_loop(stmt) || stmt.as<Kernel>(); }
-
 bool has_own_access(const Stmt& stmt) {
   bool found = false;
   for_each_own_access(stmt, [&](const Access&) { found = true; });

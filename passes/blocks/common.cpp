@@ -10,6 +10,8 @@ bool is_bound_loop(const Stmt& stmt) {
   return stmt.as<For>() && stmt.as<For>()->loop_kind >= ForKind::VirtualThread;
 }
 
+bool is_device_code(const Stmt& stmt) { return is_bound_loop(stmt) || stmt.as<Kernel>(); }
+
 bool any_uses(const Exprs& exprs, const Var& var) {
   return std::any_of(exprs.begin(), exprs.end(), [&](const Expr& expr) { return uses(expr, var); });
 }

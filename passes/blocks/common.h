@@ -11,6 +11,8 @@ bool contains_a(const Stmt& stmt) {
 }
 
 bool is_bound_loop(const Stmt& stmt);
+// A Kernel, or a bound loop that will become one.
+bool is_device_code(const Stmt& stmt);
 bool any_uses(const Exprs& exprs, const Var& var);
 bool uses_any(const Expr& expr, const IdSet& vars);
 // The operands of a chain of Ands.

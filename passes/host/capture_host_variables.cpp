@@ -20,7 +20,7 @@ Stmt with_captures(const Stmt& device_code, const IdSet& variables) {
 }
 
 Stmt capture(const Stmt& stmt, const IdSet& variables) {
-  if (stmt.as<Kernel>() || is_bound_loop(stmt)) return with_captures(stmt, variables);
+  if (is_device_code(stmt)) return with_captures(stmt, variables);
   return map_bodies(stmt, [&](const Stmt& body) { return capture(body, variables); });
 }
 

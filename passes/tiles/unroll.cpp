@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "passes/analysis/accesses.h"
+#include "passes/blocks/common.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {
@@ -22,11 +22,7 @@ constexpr int kMostRounds = 4;
 // Directly, through bindings, or through the extent of an inner loop.
 bool indexes_registers(const For& loop) {
   IdSet varying = {loop.var.id()};
-  const auto varies = [&](const Expr& expr) {
-    return contains(expr, [&](const Expr& each) {
-      return each.as<Variable>() && varying.contains(each.as<Variable>()->id);
-    });
-  };
+  const auto varies = [&](const Expr& expr) { return uses_any(expr, varying); };
   visit(loop.body, [&](const Stmt& stmt) {
     if (const auto* let = stmt.as<Let>(); let && is_pure(let->value) && varies(let->value))
       varying.insert(let->var.id());
