@@ -34,8 +34,7 @@ bool binds(const std::vector<Binding>& bindings, const std::string& name) {
 
 std::vector<Configuration> distinct_space(const Options& options, const std::string& config,
                                           const std::vector<Binding>& axes) {
-  Target target = options.targets.front();
-  for (const Limit& limit : options.limits) target.set_limit(limit.key, limit.value);
+  const Target target = limited_targets(options).front();
   frontend::Request request = make_request(options, target);
   if (!options.config_file.empty())
     request.config = config_bindings(config, options.config_file, target);
@@ -98,7 +97,6 @@ std::vector<Attempt> plan_references(const std::vector<Attempt>& attempts) {
 }  // namespace
 
 CandidateSet compile_candidates(const Options& options, const std::vector<Binding>& axes,
-                                size_t jobs,
                                 FunctionRef<void(size_t done, size_t total)> on_compiled) {
   const toolkit::Toolkit toolkit = toolkit::Toolkit::find(options.cuda_path);
   CandidateSet set = {options.targets.front().name};
@@ -116,11 +114,12 @@ CandidateSet compile_candidates(const Options& options, const std::vector<Bindin
     const std::scoped_lock lock(mutex);
     on_compiled(++done, attempts.size());
   };
-  run_in_parallel(attempts.size(), compile_one, jobs);
+  run_in_parallel(attempts.size(), compile_one, options.jobs);
 
   std::vector<Attempt> references = plan_references(attempts);
   run_in_parallel(
-      references.size(), [&](size_t index) { compile_attempt(options, references[index]); }, jobs);
+      references.size(), [&](size_t index) { compile_attempt(options, references[index]); },
+      options.jobs);
 
   std::vector<std::string_view> objects;
   for (const std::vector<Attempt>* group : {&attempts, &references}) {

@@ -30,7 +30,6 @@ struct CandidateSet {
 // not tuned. `on_compiled` is called by one thread at a time. Throws CompileError if the space is
 // empty or nothing in it compiles.
 CandidateSet compile_candidates(const Options& options, const std::vector<frontend::Binding>& axes,
-                                size_t jobs,
                                 FunctionRef<void(size_t done, size_t total)> on_compiled);
 
 std::vector<ir::Parameter> parameters_of(const Candidate& candidate);

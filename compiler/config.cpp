@@ -8,7 +8,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int kVersion = 1;
 constexpr int kDeepestNesting = 32;
 
 class ConfigReader {
@@ -18,10 +17,10 @@ class ConfigReader {
   std::vector<frontend::Binding> read(const std::string& text, const Target& target) {
     const Json file = parse(text);
     const Json version = file.is_object() ? file.value("version", Json()) : Json();
-    if (version.is_null()) fail(fmt::format("it needs the member \"version\": {}", kVersion));
-    if (version != kVersion)
+    if (version.is_null()) fail(fmt::format("it needs the member \"version\": {}", kConfigVersion));
+    if (version != kConfigVersion)
       fail(fmt::format("it has version {}, but this tirc reads version {}", version.dump(),
-                       kVersion));
+                       kConfigVersion));
     if (!file.contains("bindings") && !file.contains("architectures"))
       fail(R"(it has neither "bindings" nor "architectures")");
 

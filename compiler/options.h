@@ -40,11 +40,11 @@ struct Options {
   std::vector<Target> targets;  // All different; just one for a kind that holds one.
   std::vector<Limit> limits;    // Set in every target.
   Emit emit = Emit::Object;
-  std::string name;          // The C name; empty for the default.
-  std::string cuda_path;     // Empty to search.
-  std::string host_triple;   // Empty for this machine.
-  std::string drawn_buffer;  // For Emit::Layout.
-  size_t jobs = 0;           // How many of a family's builds run at once; 0 for one on each core.
+  std::string name;             // The C name; empty for the default.
+  std::string cuda_path;        // Empty to search.
+  std::string host_triple;      // Empty for this machine.
+  std::string drawn_buffer;     // For Emit::Layout.
+  size_t jobs = 0;              // How many builds run at once; 0 for one on each core.
   bool is_run_by_tirc = false;  // No program calls it, so a name that C refuses is changed.
   bool optimize = true;
   bool auto_bind = false;  // Schedules the loop nests that are bound to no threads.

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "codegen/toolkit/files.h"
+#include "compiler/config.h"
 
 namespace tirc::runner {
 namespace {
@@ -14,7 +15,6 @@ using Json = nlohmann::ordered_json;
 // A line of JSON, then the library.
 constexpr std::string_view kFormat = "tirc-candidates";
 constexpr int kCandidatesVersion = 1;
-constexpr int kConfigurationVersion = 1;
 
 std::string dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
@@ -87,7 +87,7 @@ compiler::CandidateSet decode_candidates(const std::string& bytes, const std::st
 std::string format_configuration(const compiler::CandidateSet& set, const std::string& device,
                                  const std::vector<Result>& results) {
   Json file =
-      set.config.empty() ? Json{{"version", kConfigurationVersion}} : Json::parse(set.config);
+      set.config.empty() ? Json{{"version", compiler::kConfigVersion}} : Json::parse(set.config);
   // The old section may go by another name of the architecture.
   std::string key = set.architecture;
   for (const auto& [name, section] : file["architectures"].items())

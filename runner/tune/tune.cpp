@@ -42,7 +42,7 @@ Placement place(RunOptions run, const std::vector<Target>& architectures) {
 CandidateSet build(compiler::Options options, const Target& target, const TuneOptions& tuning) {
   options.targets = {target};
   const Progress progress("compiling");
-  return compiler::compile_candidates(options, tuning.axes, tuning.jobs,
+  return compiler::compile_candidates(options, tuning.axes,
                                       [&](size_t done, size_t all) { progress.show(done, all); });
 }
 

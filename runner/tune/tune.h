@@ -18,7 +18,6 @@ struct TuneOptions {
   std::vector<std::string> checked;  // Empty for every tensor that the kernel writes.
   std::optional<double> tolerance;   // Null to go by each tensor's type.
   int64_t timeout_seconds = 60;      // For one candidate.
-  size_t jobs = 0;                   // Compilations at once; 0 for one on each core.
 };
 
 // The input is a kernel's source or a file of candidates. If `output` is such a file, nothing is

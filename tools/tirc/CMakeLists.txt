@@ -5,7 +5,7 @@ add_library(tirc_static_fmt OBJECT static_fmt.cpp)
 target_link_libraries(tirc_static_fmt PRIVATE fmt::fmt tirc_warnings)
 set_target_properties(tirc_static_fmt PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-add_executable(tirc main.cpp command_line.cpp messages.cpp)
+add_executable(tirc main.cpp command_line.cpp flags.cpp messages.cpp)
 add_executable(tirc::tirc ALIAS tirc)
 target_compile_definitions(tirc PRIVATE TIRC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tirc PRIVATE tirc_runner tirc_static_fmt CLI11::CLI11
