@@ -9,6 +9,7 @@
 #include "codegen/device/device.h"
 #include "codegen/toolkit/binaries.h"
 #include "codegen/toolkit/files.h"
+#include "compiler/kernel_limits.h"
 #include "compiler/layout_picture.h"
 #include "frontend/syntax/parser.h"
 #include "frontend/tir/reader.h"
@@ -85,6 +86,7 @@ class Stages {
     if (module_.kernels.empty() && !run_passes()) return;
     if (options_.emit == Emit::Layout)
       build_.text = draw_layout(module_.host, options_.drawn_buffer, target_, build_.diagnostics);
+    for (const ir::DeviceFunction& kernel : module_.kernels) check_parameter_bytes(kernel);
     if (!toolkit_) return;
     if (codegen::calls_cuda_source(module_)) stage("cuda-import", [&] { import_cuda_source(); });
     if (build_.diagnostics.has_errors()) return;
@@ -214,25 +216,14 @@ class Stages {
     for (const toolkit::PtxasFinding& finding : assembly.log.findings) report(finding);
     for (const ir::DeviceFunction& kernel : module_.kernels) {
       const std::string symbol = codegen::kernel_symbol(kernel.name, target_);
-      check_registers(kernel, assembly.log.resources[symbol].registers);
+      const toolkit::KernelResources& used = assembly.log.resources[symbol];
+      const ir::Expr dynamic = shared_bytes(kernel);
+      check_resources(kernel, used, dynamic ? ir::as_int(dynamic).value_or(0) : 0, target_);
       if (!options_.report) continue;
-      build_.kernels.push_back({target_.name, kernel.name, kernel.threads, shared_bytes(kernel),
-                                assembly.log.resources[symbol], shared_buffers(kernel),
+      build_.kernels.push_back({target_.name, kernel.name, kernel.threads, dynamic, used,
+                                shared_buffers(kernel),
                                 with_instructions(statements_, build_.code.ptx, symbol)});
     }
-  }
-
-  // ptxas keeps to the hardware's limits, but knows nothing of --limit.
-  void check_registers(const ir::DeviceFunction& kernel, int64_t registers) const {
-    const auto check = [&](const char* unit, int64_t used, int64_t limit) {
-      if (used > limit)
-        throw CompileError(
-            kernel.location,
-            fmt::format("each {0} needs {1} registers, and max_registers_per_{0} is {2} on {3}",
-                        unit, used, limit, target_.name));
-    };
-    check("thread", registers, target_.limits.max_registers_per_thread);
-    check("block", registers * kernel.threads, target_.limits.max_registers_per_block);
   }
 
   void report(const toolkit::PtxasFinding& finding) {
