@@ -3,8 +3,6 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
-#include "compiler/occupancy.h"
-
 namespace tirc::runner {
 namespace {
 
@@ -43,19 +41,6 @@ TEST(Worker, KeepsItsStateUntilItDiesOrHangs) {
   std::string answers;
   for (const size_t job : {0, 0, 1, 0, 2, 0}) answers += worker.ask({.candidate = job}).text + "; ";
   EXPECT_EQ(answers, "1; 2; the process that ran it died; 1; it did not end within 2 s; 1; ");
-}
-
-TEST(Occupancy, TakesTheScarcestResource) {
-  const auto held = [](const char* target, int threads, int registers, int shared_bytes) {
-    const compiler::Occupancy found =
-        compiler::find_occupancy(*find_target(target), threads, registers, shared_bytes);
-    return fmt::format("{} {}", found.blocks, found.limits);
-  };
-  EXPECT_EQ(held("sm_90a", 256, 33, 0), "6 registers");
-  EXPECT_EQ(held("sm_90a", 128, 32, 113 * 1024), "2 shared memory");
-  EXPECT_EQ(held("sm_90a", 128, 32, 113 * 1024 + 1), "1 shared memory");
-  EXPECT_EQ(held("sm_86", 32, 16, 0), "16 the number of blocks");
-  EXPECT_EQ(held("sm_75", 1024, 64, 0), "1 threads and registers");
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+tirc_add_unit_tests(compiler tirc_compiler CUDA::toolkit)
