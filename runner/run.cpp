@@ -1,6 +1,5 @@
 #include "runner/run.h"
 
-#include <algorithm>
 #include <cstdio>
 
 #include "codegen/toolkit/files.h"
@@ -26,12 +25,12 @@ std::optional<Target> best_for(const Gpu& gpu, std::vector<Target> targets) {
   return targets.empty() ? std::nullopt : std::optional(compiler::newest(targets));
 }
 
-void write_results(const Arguments& arguments) {
+void write_results(const Arguments& arguments, const std::vector<std::string>& sources) {
   std::vector<compiler::OutputFile> files;
   for (const Tensor& tensor : arguments.tensors)
     for (const std::string& path : tensor.output_files)
       files.push_back({path, format_npy(to_array(tensor))});
-  compiler::write_outputs(files);
+  compiler::write_outputs(files, sources);
 }
 
 bool print_reports(const std::vector<simulator::Report>& reports) {
@@ -78,16 +77,14 @@ bool run(const compiler::Compilation& compiled, const Placement& placement,
   fmt::print(stderr, "tirc: running {} code {}\n", placement.target.name,
              placement.gpu.empty() ? "in the simulator" : "on the GPU, " + placement.gpu);
   if (placement.gpu.empty()) {
-    simulator::Options settings = {.architecture = placement.target.name,
-                                   .seed = options.seed,
-                                   .races_are_warnings = options.races_are_warnings};
-    settings.multiprocessors =
-        std::min<int64_t>(settings.multiprocessors, placement.target.limits.num_sms);
+    const simulator::Options settings = {.architecture = placement.target.name,
+                                         .seed = options.seed,
+                                         .races_are_warnings = options.races_are_warnings};
     if (!print_reports(run_in_simulator(library, arguments, settings))) return false;
   } else {
     run_on_gpu(library, arguments, options.bench);
   }
-  write_results(arguments);
+  write_results(arguments, compiled.inputs);
   return true;
 }
 

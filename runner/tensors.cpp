@@ -263,12 +263,20 @@ Arguments prepare_arguments(const std::vector<ir::Parameter>& parameters,
   return preparer.finish();
 }
 
-Array to_array(const Tensor& tensor) {
+Tensor compacted(Tensor tensor) {
+  Extents dense = row_major_strides(tensor.shape);
+  if (tensor.strides == dense) return tensor;
   std::string elements(*byte_count(tensor.shape, tensor.type.bytes()), 0);
-  copy_elements(tensor.shape, tensor.type.bytes(), elements.data(), row_major_strides(tensor.shape),
-                tensor.bytes.data(), tensor.strides);
+  copy_elements(tensor.shape, tensor.type.bytes(), elements.data(), dense, tensor.bytes.data(),
+                tensor.strides);
+  tensor.bytes = std::move(elements);
+  tensor.strides = std::move(dense);
+  return tensor;
+}
+
+Array to_array(const Tensor& tensor) {
   return {file_type(tensor.type), file_shape(tensor.shape, tensor.type),
-          to_file_elements(tensor.type, std::move(elements))};
+          to_file_elements(tensor.type, compacted(tensor).bytes)};
 }
 
 }  // namespace tirc::runner

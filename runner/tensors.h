@@ -38,6 +38,8 @@ Arguments prepare_arguments(const std::vector<ir::Parameter>& parameters,
                             const std::vector<Assignment>& inputs,
                             const std::vector<Assignment>& outputs, uint64_t seed);
 
+// The same elements, row-major with nothing between them.
+Tensor compacted(Tensor tensor);
 // The tensor's elements, as a file holds them.
 Array to_array(const Tensor& tensor);
 

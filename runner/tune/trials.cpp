@@ -26,9 +26,9 @@ std::string shapes_of(const std::vector<ir::Parameter>& parameters) {
   return ir::to_string(ir::Module{{"", parameters, ir::seq({})}});
 }
 
-std::string index_text(const Tensor& tensor, int64_t element) {
-  if (tensor.strides != row_major_strides(tensor.shape) || tensor.type.lanes > 1)
-    return fmt::format(" at offset {}", element);
+// `tensor` is compact, and `lane` counts all of its lanes.
+std::string index_text(const Tensor& tensor, int64_t lane) {
+  const int64_t element = lane / tensor.type.lanes;
   std::string text;
   for (size_t axis = 0; axis < tensor.shape.size(); ++axis)
     text += fmt::format("{}{}", axis > 0 ? ", " : "",
@@ -122,6 +122,7 @@ std::vector<Tensor> Trials::outputs_of(const Candidate& candidate) {
 void Trials::expect(std::vector<Tensor> tensors) {
   for (Tensor& tensor : tensors) {
     if (!is_checked(tensor)) continue;
+    tensor = compacted(std::move(tensor));
     const double tolerance = tuning_.tolerance.value_or(default_tolerance(tensor.type));
     Expectation& expectation = expected_[tensor.name];
     expectation.allowed_error = tolerance * largest_magnitude(tensor.type, tensor.bytes);
@@ -129,14 +130,15 @@ void Trials::expect(std::vector<Tensor> tensors) {
   }
 }
 
-std::string Trials::find_mistake(const std::vector<Tensor>& outputs) const {
+std::string Trials::find_mistake(std::vector<Tensor> outputs) const {
   size_t compared = 0;
-  for (const Tensor& got : outputs) {
+  for (Tensor& got : outputs) {
     const auto found = expected_.find(got.name);
     if (found == expected_.end()) continue;
     // A tensor whose shape is tuned is scratch space.
     const Tensor& want = found->second.tensor;
-    if (got.type != want.type || got.shape != want.shape || got.strides != want.strides) continue;
+    if (got.type != want.type || got.shape != want.shape) continue;
+    got = compacted(std::move(got));
     ++compared;
     if (const auto difference =
             first_difference(got.type, got.bytes, want.bytes, found->second.allowed_error))

@@ -30,7 +30,7 @@ class Trials {
   bool is_checked(const Tensor& tensor) const;
   std::vector<Tensor> outputs_of(const compiler::Candidate& candidate);
   void expect(std::vector<Tensor> tensors);
-  std::string find_mistake(const std::vector<Tensor>& outputs) const;
+  std::string find_mistake(std::vector<Tensor> outputs) const;
   double time(const compiler::Candidate& candidate, const Sampling& sampling);
 
   const compiler::CandidateSet& set_;

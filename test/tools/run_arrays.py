@@ -70,6 +70,13 @@ class Run(unittest.TestCase):
         ]:
             self.assertIn(message, self.copy("int32", words, status=1, **arrays))
 
+    def test_an_output_never_replaces_the_source(self):
+        Path("k.py").write_text(KERNELS.read_text())
+        words = "run k.py --device=sim --entry copy -D dtype='int8' --in m=1 --out B=k.py"
+        done = subprocess.run(["tirc", *words.split()], capture_output=True, text=True)
+        self.assertIn("an output would replace the input 'k.py'", done.stderr)
+        self.assertEqual((done.returncode, Path("k.py").read_text()), (1, KERNELS.read_text()))
+
     def test_a_race_is_an_error_or_a_warning(self):
         words, values = "--entry collide --out B=out.npy", np.arange(64, dtype=np.int32)
         self.assertRegex(self.tirc(words, status=1, A=values), r"runs.py:\d+.*error: race")

@@ -65,6 +65,12 @@ class Tune(unittest.TestCase):
         Path("cut.candidates").write_bytes(Path("a.candidates").read_bytes()[:-1])
         self.assertIn("damaged", self.tune("", 1, "cut.candidates"))
 
+    def test_the_gaps_between_rows_are_not_compared(self):
+        np.save("a.npy", np.float32([[0, 0, 0, 0], [0, 0, 3, 0]]))
+        table = self.tune("--entry padded --try factor=2,1 --in A=a.npy --expect B=a.npy")
+        self.assertIn("wrong  factor=2: B[1, 2] is 6, not 3", table)
+        self.assertEqual(self.winner(), {"factor": 1})
+
     def test_mistakes(self):
         for message, words, status in [
             ("nothing to tune", "--entry plain", 1),

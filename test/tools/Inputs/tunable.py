@@ -43,3 +43,13 @@ def nested():
         return doubling(width)
 
     return inner()
+
+
+def padded(factor=1):
+    @T.prim_func
+    def kernel(A: T.Tensor((2, 4), "float32"), B: T.StridedTensor((2, 4), (8, 1), "float32")):
+        with T.Kernel(1, threads=8):
+            for i, j in T.Parallel(2, 4):
+                B[i, j] = A[i, j] * factor
+
+    return kernel
