@@ -50,10 +50,6 @@ bool is_valid_c_name(std::string_view name);
 // Whether this machine's libc or libm defines it.
 bool is_in_c_library(const std::string& name);
 
-// The symbols that the object defines, and no others. A shared library exports just these: link the
-// object, libtirc_runtime.a, libcudart_static.a, -lm -ldl -lrt -lpthread, with --exclude-libs=ALL.
-std::vector<std::string> exported_symbols(std::string_view name);
-
 // A position-independent ELF object.
 std::string emit_host_object(const HostEntry& entry, const ObjectOptions& options = {});
 std::string emit_header(const HostEntry& entry);

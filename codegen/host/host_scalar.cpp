@@ -10,7 +10,8 @@ using ir::Op;
 bool is_between(Op op, Op first, Op last) { return op >= first && op <= last; }
 
 bool runs_on_host(Op op) {
-  return is_between(op, Op::Add, Op::Reinterpret) || is_between(op, Op::Exp, Op::IsFinite);
+  return (is_between(op, Op::Add, Op::Reinterpret) && op != Op::Dp4a) ||
+         is_between(op, Op::Exp, Op::IsFinite);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "codegen/host/host_scalar.h"
+#include "ir/arith/analyzer.h"
 #include "ir/builder.h"
 #include "ir/visitor.h"
 #include "tirc/abi.h"
@@ -39,6 +40,22 @@ int tensor_map_data_type(Type type) {
 }
 
 int tensor_map_swizzle(int bytes) { return bytes == 128 ? 3 : bytes / 32; }
+
+// A size that wrapped round would give the kernels too little memory, so its products are checked.
+void add_temporary(const Temporary& temporary, Steps& steps) {
+  constexpr int64_t kMostBytes = int64_t{1} << 56;
+  Analyzer analyzer;
+  visit(temporary.bytes, [&](const Expr& part) {
+    const Call* product = as_call(part, Op::Mul);
+    if (!product || part.type() != kInt64) return;
+    const Expr &a = product->args[0], &b = product->args[1];
+    if (analyzer.bounds(a).max <= kMostBytes / std::max<int64_t>(analyzer.bounds(b).max, 1)) return;
+    steps.push_back(
+        {Assert{le(a, int64(kMostBytes) / maximum(b, 1)),
+                fmt::format("the temporary '{}' is too large", temporary.storage->name)}});
+  });
+  steps.push_back({temporary});
+}
 
 class Planner {
  public:
@@ -107,7 +124,7 @@ class Planner {
       else if (is_variable(*allocate->storage))
         steps.push_back({variable(*allocate->storage)});
       else
-        steps.push_back({temporary(*allocate)});
+        add_temporary(temporary(*allocate), steps);
     } else if (const auto* map = stmt.as<MakeTensorMap>()) {
       steps.push_back({tensor_map(*map)});
     } else if (const auto* start = stmt.as<ir::Launch>()) {

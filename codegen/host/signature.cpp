@@ -8,8 +8,7 @@
 #include "ir/printer.h"
 #include "ir/visitor.h"
 
-namespace tirc::codegen {
-namespace host {
+namespace tirc::codegen::host {
 namespace {
 
 using ir::Expr;
@@ -297,13 +296,4 @@ bool takes(Export function, const Parameter& parameter) {
   }
 }
 
-}  // namespace host
-
-std::vector<std::string> exported_symbols(std::string_view name) {
-  std::vector<std::string> symbols;
-  for (const std::string_view pattern : host::kSymbols)
-    symbols.push_back(fmt::format(fmt::runtime(pattern), name));
-  return symbols;
-}
-
-}  // namespace tirc::codegen
+}  // namespace tirc::codegen::host

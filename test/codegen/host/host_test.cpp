@@ -225,9 +225,26 @@ TEST_F(Scale, DlpackTensorsGiveTheSizes) {
 }
 
 TEST_F(Scale, ALibraryExportsItsEntryAndNotTheRuntime) {
-  for (const std::string& symbol : exported_symbols("scale"))
-    EXPECT_NE(library.find(symbol), nullptr);
+  for (const char* symbol :
+       {"scale", "scale_dl", "scale_workspace_bytes", "scale_ws", "scale_last_error",
+        "scale_preload", "scale_packed", "scale_set_device", "__tvm_ffi_scale"})
+    EXPECT_NE(library.find(symbol), nullptr) << symbol;
   EXPECT_EQ(library.find("tirc_invoke"), nullptr);
+}
+
+TEST(Host, ATemporarysSizeDoesNotWrap) {
+  const Var n("n", kInt32);
+  for (const Exprs& shape : {Exprs{n, n, n}, Exprs{n * n * n}}) {
+    Program program;
+    program.module.host.parameters = {scalar(n, ParameterRole::Size)};
+    const Storage cube = make_storage("cube", Space::Global, kFloat32, shape);
+    const Stmt fill = program.launch("fill", {int32(1)}, {start_of(cube)});
+    Library library({"wraps", {program.compile("sm_80", {{Allocate{cube}, {}}, fill})}});
+    EXPECT_EQ(library.call("", int64_t{1} << 22, nullptr), TIRC_ERROR_INVALID_ARGUMENT);
+    EXPECT_EQ(library.error(), "wraps: the temporary 'cube' is too large (with n = 4194304)");
+    for (const int64_t side : {0, 4096}) EXPECT_EQ(library.call("", side, nullptr), TIRC_OK);
+    EXPECT_EQ(library.device.allocations, std::vector<size_t>{size_t{4} << 36});
+  }
 }
 
 TEST(Host, AClosedLibraryStartsAfresh) {
@@ -345,6 +362,7 @@ TEST(Host, RefusesWhatAStubCannotRun) {
   const Storage data = make_storage("data", Space::Global, kInt32, {i});
   const Stmt refused[] = {{Let{i, load(whole(data), {int32(0)})}, {}},
                           {For{i, int32(4), {Allocate{data}, {}}}, {}},
+                          {Let{Var("sum", kInt32), call(Op::Dp4a, {i, i, i})}, {}},
                           perform({}, Op::SyncThreads)};
   for (const Stmt& stmt : refused) {
     EXPECT_THROW(emit_host_object({"f", {Program().compile("sm_80", {stmt})}}), CompileError);
