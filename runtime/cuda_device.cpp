@@ -28,6 +28,7 @@ constinit thread_local char message[512] = {};
 tirc_status status_of(cudaError_t error) {
   switch (error) {
     case cudaErrorInsufficientDriver:
+    case cudaErrorCallRequiresNewerDriver:
     case cudaErrorNoDevice:
     case cudaErrorStubLibrary:
     case cudaErrorInitializationError:
@@ -135,7 +136,7 @@ int fitness(const tirc_plan& plan, int gpu) {
   const auto wanted =
       static_cast<int>(std::strtol(plan.architecture + std::strlen("sm_"), &suffix, 10));
   const bool specific = *suffix == 'a';
-  if (plan.kernel_count == 0 || wanted > gpu || (specific && wanted != gpu)) return 0;
+  if (wanted > gpu || (specific && wanted != gpu)) return 0;
   return 2 * wanted + specific;
 }
 
@@ -147,6 +148,7 @@ Result find_plan(const tirc_entry& entry, cudaLibrary_t library, uint32_t* plan)
     for (*plan = 0; *plan < entry.plan_count; ++*plan) {
       const tirc_plan& candidate = *entry.plans[*plan];
       if (fitness(candidate, gpu) != wanted) continue;
+      if (candidate.kernel_count == 0) return {};
       cudaKernel_t kernel = nullptr;
       const cudaError_t error = load_kernel(library, candidate.kernels[0], &kernel);
       if (!means_absent(error)) return check(error, "load the kernels");
@@ -233,8 +235,9 @@ class CudaDevice final : public Device {
     const int limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
     if (bytes > static_cast<uint32_t>(limit)) {
       return failure(TIRC_ERROR_LAUNCH_LIMIT,
-                     "the kernel needs %u bytes of shared memory, but this GPU gives a block %d",
-                     bytes, limit);
+                     "the kernel needs %u bytes of shared memory, but this GPU gives a block %d; "
+                     "if the object has no code for sm_%d, add that to --arch",
+                     bytes, limit, capability());
     }
     // Unlike cudaFuncSetAttribute, this outlasts a reset of the device.
     return check(cudaKernelSetAttributeForDevice(static_cast<cudaKernel_t>(kernel),
