@@ -24,6 +24,11 @@ install(DIRECTORY runtime DESTINATION share/tirc
 install(DIRECTORY docs DESTINATION share/doc/tirc)
 install(DIRECTORY examples/cmake examples/make examples/driver_api examples/decoder
         DESTINATION share/doc/tirc/examples PATTERN build EXCLUDE)
+# These two are built only as part of tirc, and gemm.py is a link.
+install(DIRECTORY examples/gemm examples/fusion DESTINATION share/doc/tirc/examples
+        PATTERN CMakeLists.txt EXCLUDE PATTERN gemm.py EXCLUDE)
+file(REAL_PATH examples/gemm/gemm.py gemm_source)
+install(FILES ${gemm_source} DESTINATION share/doc/tirc/examples/gemm)
 install(FILES LICENSE DESTINATION share/doc/tirc)
 
 set(CPACK_GENERATOR TGZ DEB)

@@ -1,4 +1,4 @@
-"""Follows each page as a reader would, in a folder that holds only examples/.
+"""Follows each page as a reader would, in a folder that holds only the installed examples/.
 
 A block fenced as `sh` is run. One fenced as `LANGUAGE file=NAME` is saved. Each line of one fenced as `text` must be in
 what the last command printed. Commands that need a GPU or root are fenced as `shell`, and left alone.
@@ -21,7 +21,7 @@ class Docs(Installed):
     folder_name = "tools"  # Some commands paste pkg-config's output.
 
     def follow(self, page):
-        shutil.copytree(ROOT / "examples", self.folder / "examples")
+        shutil.copytree(self.prefix / "share/doc/tirc/examples", self.folder / "examples")
         (self.folder / "python").mkdir()
         self.write("python/python3", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
         (self.folder / "python/python3").chmod(0o755)
