@@ -53,6 +53,23 @@ bool overlap(uint64_t a, uint64_t a_bytes, uint64_t b, uint64_t b_bytes) {
   return a - b < b_bytes || b - a < a_bytes;
 }
 
+// What the driver asks of the parts that the compiler chooses; the runtime checks the caller's.
+const char* broken_rule(const tirc_tensor_map& map) {
+  if (map.rank < 1 || map.rank > TensorMap::kMaxRank) return "the rank must be 1 to 5";
+  for (int64_t axis = 0; axis < map.rank; ++axis) {
+    if (map.box[axis] < 1 || map.box[axis] > 256) return "each side of the box must be 1 to 256";
+    if (map.element_strides[axis] < 1 || map.element_strides[axis] > 8) {
+      return "each element stride must be 1 to 8";
+    }
+  }
+  const int64_t row_bytes = map.box[0] * map.strides[0];
+  if (row_bytes % 16 != 0) return "a row of the box must be a multiple of 16 bytes";
+  if (map.swizzle != 0 && row_bytes > 16 << map.swizzle) {
+    return "a row of the box must fit in the swizzle";
+  }
+  return nullptr;
+}
+
 class SimulatedDevice final : public Simulator {
  public:
   explicit SimulatedDevice(Options options) : options_(std::move(options)) {
@@ -115,6 +132,10 @@ class SimulatedDevice final : public Simulator {
   Result encode_tensor_map(const tirc_tensor_map& map, void* encoded) override {
     if (map.interleave != 0 || map.swizzle > 3 || map.data_type > 12) {
       return failure(TIRC_ERROR_DEVICE, "the simulator lacks this kind of tensor map");
+    }
+    if (const char* rule = broken_rule(map)) {
+      return failure(TIRC_ERROR_DEVICE,
+                     fmt::format("a GPU would refuse the tensor map of '{}': {}", map.name, rule));
     }
     TensorMap result{.data_type = static_cast<uint8_t>(map.data_type),
                      .rank = static_cast<uint8_t>(map.rank),

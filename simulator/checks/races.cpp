@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "simulator/checks/reports.h"
 #include "simulator/machine/grid.h"
@@ -20,13 +21,19 @@ bool has_lane_tracks(Agent agent) {
 }
 bool uses_async_proxy(Agent agent) { return agent != Agent::Thread && agent != Agent::Copy; }
 
+bool writes(Mode mode) { return mode == Mode::Write || mode == Mode::Atomic; }
+bool is_atomic(Mode mode) { return mode == Mode::AtomicRead || mode == Mode::Atomic; }
+bool conflict(Mode a, Mode b) {
+  return (writes(a) || writes(b)) && !(is_atomic(a) && is_atomic(b));
+}
+
 std::string describe(const Grid& grid, const Access& access, Lanes lanes) {
   const uint32_t warp = access.warp % grid.warps_per_block;
   const std::string block =
       describe_block(grid, access.cluster, access.warp / grid.warps_per_block);
-  const char* noun = access.mode == Mode::Read    ? "read"
-                     : access.mode == Mode::Write ? "write"
-                                                  : "atomic access";
+  const char* noun = is_atomic(access.mode) ? "atomic access"
+                     : writes(access.mode)  ? "write"
+                                            : "read";
   const std::string issuer = has_lane_tracks(access.agent)
                                  ? fmt::format("thread {}", warp * kWarpSize + first_of(lanes))
                                  : fmt::format("warp {}", warp);
@@ -106,13 +113,25 @@ class RaceCheck {
     return true;
   }
 
-  void check_proxy(const Access& earlier) const {
-    if (!uses_async_proxy(now_.agent) || uses_async_proxy(earlier.agent)) return;
-    if (earlier.mode == Mode::Read || earlier.cluster != now_.cluster) return;
+  bool is_fenced(const Access& earlier) const {
+    if (span_.space == Space::Global) return warp_.grid.last_global_proxy_fence >= earlier.time;
     for (const int lane : EachLane{earlier.lanes}) {
-      if (clock_.has_fenced(earlier.track + lane, earlier.time)) return;
+      if (clock_.has_fenced(earlier.track + lane, earlier.time)) return true;
     }
-    report(earlier, earlier.lanes, "has no proxy fence (fence.proxy.async) after");
+    return false;
+  }
+
+  // Order is not enough where this access takes another path to memory than `earlier` did.
+  void check_visible(const Access& earlier) const {
+    if (!writes(earlier.mode)) return;
+    if (now_.mode == Mode::CachedRead) {
+      report(earlier, earlier.lanes, "uses the read-only cache (ld.global.nc) after");
+    } else if (uses_async_proxy(now_.agent) && !uses_async_proxy(earlier.agent) &&
+               !is_fenced(earlier)) {
+      report(earlier, earlier.lanes,
+             fmt::format("has no proxy fence (fence.proxy.async{}) after",
+                         span_.space == Space::Global ? ".global" : ""));
+    }
   }
 
   // The writes that a byte's history holds all stored one value, so any one of them may be read.
@@ -120,15 +139,15 @@ class RaceCheck {
     uint16_t settled = 0;
     bool suspect = false;
     for (const Access& earlier : history) {
-      if (earlier.mode == now_.mode || !(earlier.bytes & now_.bytes)) continue;
+      if (!conflict(earlier.mode, now_.mode) || !(earlier.bytes & now_.bytes)) continue;
       const Lanes unordered = unordered_lanes(earlier);
       if (earlier.mode != Mode::Write) {
-        if (unordered) report_unordered(earlier, unordered);
+        unordered ? report_unordered(earlier, unordered) : check_visible(earlier);
       } else if (unordered == earlier.lanes && !each_issuer_made(earlier)) {
         suspect = true;
       } else {
         settled |= earlier.bytes;
-        check_proxy(earlier);
+        check_visible(earlier);
       }
     }
     if (!suspect) return;
@@ -151,7 +170,7 @@ class RaceCheck {
       if (const Lanes unordered = unordered_lanes(earlier)) {
         report_unordered(earlier, unordered);
       } else {
-        check_proxy(earlier);
+        check_visible(earlier);
       }
     }
     return repeated;
@@ -250,7 +269,14 @@ void check_for_races(const Accessor& accessor, const Span& span, Mode mode, cons
     }
     History* history = span.block ? &span.block->histories[address / kChunkBytes]
                                   : accessor.warp.grid.global_history(address);
-    if (history) check.visit(*history, address - first, low_mask(count) << first, unchanged);
+    if (history) {
+      check.visit(*history, address - first, low_mask(count) << first, unchanged);
+    } else if (!std::exchange(accessor.warp.grid.has_unwatched_memory, true)) {
+      warn(accessor.warp, Fault::Unsupported,
+           fmt::format("races are sought only in the first {} MiB of writable global memory that a "
+                       "launch touches, and this access is beyond them",
+                       Grid::kWatchedBytes >> 20));
+    }
     done += count;
   }
 }

@@ -19,7 +19,13 @@ enum class Agent : uint8_t {
   Tcgen05,
 };
 
-enum class Mode : uint8_t { Read, Write, Atomic };
+enum class Mode : uint8_t {
+  Read,
+  CachedRead,  // ld.global.nc, which no write of the same launch need reach.
+  AtomicRead,
+  Write,
+  Atomic,  // Writes, and may read too.
+};
 
 // Who makes an access. Its `lanes` issue it, and must share a clock.
 struct Accessor {

@@ -33,6 +33,14 @@ void add_report(Grid& grid, Fault fault, bool is_error, const Note& head,
   grid.reports.push_back({fault, is_error, text});
 }
 
+std::string describe_origin(const Warp& warp, const Origin& origin) {
+  if (origin.span.space == Space::Register) {
+    return fmt::format("shuffle: lane {} takes no part in it", origin.span.address);
+  }
+  const Place place = locate(warp, origin.span, origin.span.address, origin.load);
+  return fmt::format("read of {}: nothing wrote byte {}", place.name, place.offset);
+}
+
 // Threads that are next to each other and wait for the same thing.
 struct Waiters {
   const Warp* warp;
@@ -100,13 +108,16 @@ void fail(const Warp& warp, Fault fault, std::string_view message, const std::ve
   throw LaunchStopped{};
 }
 
+void warn(const Warp& warp, Fault fault, std::string_view message, const std::vector<Note>& notes) {
+  add_report(warp.grid, fault, false, {warp.instruction, std::string(message)}, notes);
+}
+
 void report_race(const Warp& warp, std::string_view message, const std::vector<Note>& notes) {
   if (!warp.grid.options.races_are_warnings) fail(warp, Fault::Race, message, notes);
-  if (!warp.grid.reported_races
-           .emplace(warp.instruction, notes.empty() ? nullptr : notes[0].instruction)
-           .second)
-    return;
-  add_report(warp.grid, Fault::Race, false, {warp.instruction, std::string(message)}, notes);
+  const Instruction* other = notes.empty() ? nullptr : notes[0].instruction;
+  if (warp.grid.reported_races.emplace(warp.instruction, other).second) {
+    warn(warp, Fault::Race, message, notes);
+  }
 }
 
 void fail_invalid(const Warp& warp, int lane, std::string_view what) {
@@ -115,10 +126,8 @@ void fail_invalid(const Warp& warp, int lane, std::string_view what) {
 
 void fail_uninitialized(const Warp& warp, int lane, std::string_view use) {
   const Origin& origin = warp.registers.origin;
-  const Place place = locate(warp, origin.span, origin.span.address, origin.load);
   const std::string message =
-      fmt::format("uninitialized read of {}: nothing wrote byte {}, and its value reaches {}",
-                  place.name, place.offset, use);
+      fmt::format("uninitialized {}, and its value reaches {}", describe_origin(warp, origin), use);
   add_report(warp.grid, Fault::Uninitialized, true, {origin.load, message},
              {{warp.instruction, describe_thread(warp, lane) + " uses it here"}});
   throw LaunchStopped{};

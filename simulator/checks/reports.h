@@ -26,11 +26,13 @@ std::string describe_thread(const Warp& warp, int lane);
 // These report at the warp's current instruction.
 [[noreturn]] void fail(const Warp& warp, Fault fault, std::string_view message,
                        const std::vector<Note>& notes = {});
+void warn(const Warp& warp, Fault fault, std::string_view message,
+          const std::vector<Note>& notes = {});
 // Returns only where races are warnings, and then reports each pair of instructions once.
 void report_race(const Warp& warp, std::string_view message, const std::vector<Note>& notes = {});
 // An instruction used against its rules: "thread 3 of block (0, 0, 0) " comes before `what`.
 [[noreturn]] void fail_invalid(const Warp& warp, int lane, std::string_view what);
-// A value from memory that nothing wrote has reached `use`.
+// An undefined value has reached `use`.
 [[noreturn]] void fail_uninitialized(const Warp& warp, int lane, std::string_view use);
 
 // Says what each warp that is still alive waits for.

@@ -8,14 +8,28 @@
 namespace tirc::simulator {
 namespace {
 
+Lanes lanes_here(const Warp& warp) {
+  Lanes lanes = 0;
+  for (const Warp::Path& path : warp.paths()) {
+    if (&warp.grid.kernel.instructions[path.next] == warp.instruction) lanes |= path.lanes;
+  }
+  return lanes;
+}
+
 Action decode_warp_barrier(Decoder& decoder) {
   decoder.take("sync");
-  decoder.converge(decoder.source(0));
+  const Operand members = decoder.source(0);
+  decoder.converge(members);
   decoder.instruction.meets_elsewhere = true;
-  return [](Warp& warp, Lanes lanes) {
-    Clock clock;
-    warp.release(lanes, clock);
-    warp.clocks.assign(lanes, std::move(clock));
+  return [members](Warp& warp, Lanes lanes) {
+    // Each mask is a barrier of its own. Lanes that meet from elsewhere do not hold this operand.
+    for (Lanes rest = lanes_here(warp); rest;) {
+      const Lanes group = warp.get(members, first_of(rest)).bits & lanes;
+      Clock clock;
+      warp.release(group, clock);
+      warp.clocks.assign(group, std::move(clock));
+      rest &= ~group;
+    }
   };
 }
 
@@ -109,8 +123,9 @@ Action decode_fence(Decoder& decoder) {
   if (!decoder.take("proxy")) return [](Warp& warp, Lanes) { warp.has_fenced = true; };
   if (decoder.take_any({"alias", "tensormap::generic"}) >= 0) return do_nothing();
   decoder.take_one({"async"});
-  decoder.take_space();
-  return [](Warp& warp, Lanes lanes) {
+  return [space = decoder.take_space()](Warp& warp, Lanes lanes) {
+    if (space != Space::Shared) warp.grid.last_global_proxy_fence = warp.grid.tick();
+    if (space == Space::Global) return;
     Clock before;
     warp.release(lanes, before);
     warp.clocks.fence(lanes, before);

@@ -25,8 +25,9 @@ constexpr uint8_t kFirstTf32Type = 11;
 struct BulkCopy {
   bool is_load = false;  // Into `near`, and counted by an mbarrier.
   bool is_tensor = false;
-  Address near;  // In shared memory.
-  Address far;   // The other end, or the tensor map.
+  bool is_for_pair = false;  // The mbarrier may be in the other block of a pair.
+  Address near;              // In shared memory.
+  Address far;               // The other end, or the tensor map.
   std::vector<Operand> coordinates;
   Operand bytes;
   Address mbarrier;
@@ -171,7 +172,14 @@ class Transfer {
     return packet;
   }
 
+  uint32_t rank_of(uint64_t address) const {
+    return resolve(warp_, lane_, {Space::Shared, address, 1, 1, false}).block->rank;
+  }
+
   void load_all(uint64_t base, uint64_t mbarrier_address) {
+    if ((rank_of(base) ^ rank_of(mbarrier_address)) > (copy_.is_for_pair ? 1 : 0)) {
+      fail_invalid(warp_, lane_, "copies to one block and names the mbarrier of another");
+    }
     Mbarrier& mbarrier = find_mbarrier(warp_, only(lane_), Space::Shared, mbarrier_address);
     const Accessor accessor{warp_, only(lane_), Agent::BulkLoad, mbarrier.track, warp_.grid.now};
     for (const Piece& piece : pieces_) {
@@ -205,10 +213,10 @@ class Transfer {
 
 Action decode_bulk_copy(Decoder& decoder) {
   BulkCopy copy{.is_load = decoder.take("mbarrier::complete_tx::bytes"),
-                .is_tensor = decoder.take("tensor")};
+                .is_tensor = decoder.take("tensor"),
+                .is_for_pair = decoder.take_any({"cta_group::1", "cta_group::2"}) == 1};
   decoder.ignore_cache_hints();
   decoder.take("tile");
-  decoder.take_any({"cta_group::1", "cta_group::2"});
   decoder.take("noftz");
   decoder.take_any({"1d", "2d", "3d", "4d", "5d"});
   const bool is_global = decoder.take("global");
@@ -233,6 +241,8 @@ Action decode_bulk_copy(Decoder& decoder) {
   }
   if (copy.is_load) copy.mbarrier = decoder.address(next++, Space::Shared);
   if (decoder.take("multicast::cluster")) copy.multicast = decoder.source(next);
+  decoder.require(!(copy.multicast && copy.is_for_pair), "it knows no multicast for pairs");
+  if (copy.is_for_pair) decoder.instruction.stays_in_block = false;
   return [copy](Warp& warp, Lanes lanes) {
     for (const int lane : EachLane{lanes}) Transfer(copy, warp, lane).run();
   };

@@ -49,13 +49,19 @@ Action decode_shuffle(Decoder& decoder) {
   const Operand operand = decoder.source(2);
   const Operand control = decoder.source(3);
   const auto outputs = take_outputs(decoder);
-  take_members(decoder);
+  const Operand members = take_members(decoder);
   return [=](Warp& warp, Lanes lanes) {
     const LaneValues values = values_of(warp, input);
     for (const int lane : EachLane{lanes}) {
       const int source =
           source_lane(shuffle, lane, warp.defined(operand, lane), warp.defined(control, lane));
-      warp.set(outputs.first, lane, values[source < 0 ? lane : source]);
+      Value value = values[source < 0 ? lane : source];
+      if (source >= 0 && !(warp.get(members, lane).bits & lanes & only(source))) {
+        value.undefined = ~0ULL;
+        warp.registers.origin = {
+            warp.instruction, {.space = Space::Register, .address = static_cast<uint64_t>(source)}};
+      }
+      warp.set(outputs.first, lane, value);
       warp.set(outputs.second, lane, {source >= 0});
     }
   };

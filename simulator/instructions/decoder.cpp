@@ -85,7 +85,10 @@ bool Decoder::has_float_type() const {
 }
 
 Space Decoder::take_space() {
-  if (take_any({"shared", "shared::cta", "shared::cluster"}) >= 0) return Space::Shared;
+  if (take_any({"shared", "shared::cta", "shared::cluster"}) >= 0) {
+    instruction.stays_in_block = statement_.name.find("::cluster") == std::string::npos;
+    return Space::Shared;
+  }
   if (take_any({"param", "param::entry", "param::func"}) >= 0) return Space::Parameter;
   if (take("global")) return Space::Global;
   if (take("local")) return Space::Local;
@@ -102,7 +105,6 @@ void Decoder::ignore_scope() { take_any({"cta", "cluster", "gpu", "sys", "gl"});
 
 void Decoder::ignore_cache_hints() {
   take_any({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
-  take("nc");
   while (take_prefixed("L1::") || take_prefixed("L2::")) {
   }
 }

@@ -15,7 +15,7 @@ namespace tirc::simulator {
 class Scope;
 
 // Hands out the parts of a statement. Any modifier that is not taken makes it unsupported, as
-// does a PtxError, so no instruction runs with part of its meaning dropped.
+// does a PtxError, so no part of an instruction's meaning is dropped by oversight.
 class Decoder {
  public:
   using Words = std::initializer_list<std::string_view>;
@@ -37,7 +37,7 @@ class Decoder {
   Space take_space();
   Rounding take_rounding();
   int take_vector();
-  // These change neither a result nor an order that the simulator checks.
+  // Every scope counts as the whole device.
   void ignore_scope();
   void ignore_cache_hints();
   void require(bool condition, std::string_view what) const;

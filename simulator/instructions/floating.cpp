@@ -11,8 +11,17 @@ namespace {
   []([[maybe_unused]] const Scalar& s, double a, [[maybe_unused]] double b, \
      [[maybe_unused]] double c) -> double { return expression; }
 
+// An inexact sum is made odd, so that the next rounding cannot take it for a tie.
+double add_to_odd(double a, double b) {
+  const double sum = a + b;
+  const double lost = std::fabs(a) > std::fabs(b) ? b - (sum - a) : a - (sum - b);
+  const bool is_odd = std::bit_cast<uint64_t>(sum) & 1;
+  return !std::isfinite(sum) || lost == 0 || is_odd ? sum : std::nextafter(sum, lost * HUGE_VAL);
+}
+
 double fused(const Scalar& s, double a, double b, double c) {
-  return s.type.is_f32() ? std::fmaf(a, b, c) : std::fma(a, b, c);
+  if (s.type.is_f32()) return std::fmaf(a, b, c);
+  return s.type.is_f64() ? std::fma(a, b, c) : add_to_odd(a * b, c);
 }
 
 bool gives_nan(const Scalar& s, double a, double b) {

@@ -17,7 +17,6 @@ struct Transfer {
   bool releases = false;
 
   uint64_t bytes() const { return count * type.bytes(); }
-  Mode mode(Mode weak) const { return is_strong ? Mode::Atomic : weak; }
 };
 
 Transfer read_transfer(Decoder& decoder, size_t address_index) {
@@ -87,6 +86,10 @@ Action decode_load(Decoder& decoder) {
   const Transfer transfer = read_transfer(decoder, 1);
   const std::vector<Operand> outputs = decoder.destinations(0);
   decoder.require(outputs.size() == transfer.count, "the vector has another length");
+  const bool is_cached = decoder.take("nc") || decoder.name() == "ldu";
+  const Mode mode = transfer.is_strong ? Mode::AtomicRead
+                    : is_cached        ? Mode::CachedRead
+                                       : Mode::Read;
   return [=](Warp& warp, Lanes lanes) {
     if (transfer.is_strong) {
       warp.poll({warp.instruction, lanes, address_of(warp, transfer.address, first_of(lanes))});
@@ -95,7 +98,7 @@ Action decode_load(Decoder& decoder) {
       const Span span = resolve(warp, first_of(lanes), transfer.address, transfer.bytes());
       const Lanes group = take_broadcast(warp, transfer.address, span, lanes);
       if (transfer.is_strong) acquire_from(warp, group, span);
-      const Packet packet = load(thread_accessor(warp, group), span, transfer.mode(Mode::Read));
+      const Packet packet = load(thread_accessor(warp, group), span, mode);
       for (const int lane : EachLane{group}) unpack(warp, lane, transfer, packet, outputs);
       lanes &= ~group;
     }
@@ -110,7 +113,7 @@ Action decode_store(Decoder& decoder) {
     for (const int lane : EachLane{lanes}) {
       const Span span = resolve(warp, lane, transfer.address, transfer.bytes());
       store(thread_accessor(warp, only(lane)), span, pack(warp, lane, transfer, inputs),
-            transfer.mode(Mode::Write));
+            transfer.is_strong ? Mode::Atomic : Mode::Write);
       publish_at(warp, lane, transfer, span);
     }
   };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "simulator/checks/reports.h"
 #include "simulator/instructions/decoder.h"
 
@@ -10,6 +12,12 @@ namespace {
 
 constexpr uint64_t kBytes = 8;
 constexpr uint64_t kMaxCount = (1 << 20) - 1;
+// In the upper half of its bytes, so that a store over a live mbarrier shows.
+constexpr uint32_t kLiveMark = 0x7261'626d;
+
+bool is_live(const Span& span) {
+  return std::memcmp(span.data + sizeof kLiveMark, &kLiveMark, sizeof kLiveMark) == 0;
+}
 
 Span resolve_mbarrier(Warp& warp, int lane, Space space, uint64_t address) {
   const Span span = resolve(warp, lane, {space, address, kBytes, kBytes, false});
@@ -34,13 +42,22 @@ Action decode_init(Decoder& decoder, Space space) {
         fail_invalid(warp, lane, fmt::format("gives an mbarrier the count {}", expected));
       }
       Packet packet;
-      packet.put(0, kBytes, expected, 0);
+      packet.put(0, kBytes, uint64_t{kLiveMark} << 32 | expected, 0);
       store(thread_accessor(warp, only(lane)), span, packet);
       span.block->mbarriers[span.address] = {
           .place = locate(warp, span, span.address, warp.instruction),
           .expected = static_cast<int64_t>(expected),
           .pending = static_cast<int64_t>(expected),
           .track = warp.cluster.new_tracks(1)};
+    }
+  };
+}
+
+Action decode_invalidate(Decoder& decoder, Space space) {
+  return [address = decoder.address(0, space)](Warp& warp, Lanes lanes) {
+    for (const int lane : EachLane{lanes}) {
+      store(thread_accessor(warp, only(lane)),
+            resolve_mbarrier(warp, lane, address.space, address_of(warp, address, lane)), {});
     }
   };
 }
@@ -117,11 +134,14 @@ Action decode_wait(Decoder& decoder, Space space) {
 Mbarrier& find_mbarrier(Warp& warp, Lanes lanes, Space space, uint64_t address) {
   const Span span = resolve_mbarrier(warp, first_of(lanes), space, address);
   const auto found = span.block->mbarriers.find(span.address);
-  if (found == span.block->mbarriers.end()) {
+  const bool was_initialized = found != span.block->mbarriers.end();
+  if (!was_initialized || !is_live(span)) {
     const Place place = locate(warp, span, span.address, warp.instruction);
     fail(warp, Fault::Uninitialized,
-         fmt::format("uninitialized mbarrier at byte {} of {}: {} uses it before mbarrier.init",
-                     place.offset, place.name, describe_thread(warp, first_of(lanes))));
+         fmt::format("uninitialized mbarrier at byte {} of {}: {} uses it {}", place.offset,
+                     place.name, describe_thread(warp, first_of(lanes)),
+                     was_initialized ? "after a store or mbarrier.inval ended it"
+                                     : "before mbarrier.init"));
   }
   check_for_races(thread_accessor(warp, lanes), span, Mode::Atomic);
   return found->second;
@@ -143,7 +163,7 @@ Action decode_mbarrier(Decoder& decoder) {
   decoder.take_any({"release", "acquire", "relaxed"});
   const Space space = decoder.take_space();
   if (decoder.take("init")) return decode_init(decoder, space);
-  if (decoder.take("inval")) return do_nothing();
+  if (decoder.take("inval")) return decode_invalidate(decoder, space);
   if (decoder.take("arrive")) return decode_arrive(decoder, space, false);
   if (decoder.take("arrive_drop")) return decode_arrive(decoder, space, true);
   if (decoder.take("expect_tx")) return decode_transaction(decoder, space, -1);

@@ -12,7 +12,6 @@ namespace {
 
 // Blocks that wait for others to start get room for as many as a large GPU holds.
 constexpr uint64_t kMostResidentBlocks = 264;
-constexpr size_t kMaxHistoryPages = 4096;
 constexpr size_t kBarrierWorkspaceBytes = 8;
 
 Extents extents_of(const runtime::Dim3& dim) { return {dim.x, dim.y, dim.z}; }
@@ -144,7 +143,7 @@ History* Grid::global_history(uint64_t address) {
   const uint64_t chunk = address / kChunkBytes;
   auto page = history_pages_.find(chunk / kChunks);
   if (page == history_pages_.end()) {
-    if (history_pages_.size() == kMaxHistoryPages) return nullptr;
+    if (history_pages_.size() == kWatchedBytes / (kChunks * kChunkBytes)) return nullptr;
     page = history_pages_.emplace(chunk / kChunks, std::make_unique<HistoryPage>()).first;
   }
   return &(*page->second)[chunk % kChunks];

@@ -116,6 +116,9 @@ struct Cluster {
 
 class Grid {
  public:
+  // Of writable global memory. Races in any more go unseen.
+  static constexpr uint64_t kWatchedBytes = 16 << 20;
+
   Grid(const Kernel& kernel, const runtime::Launch& launch, const Options& options,
        std::vector<Allocation> allocations, std::vector<Report>& reports);
 
@@ -152,6 +155,8 @@ class Grid {
   Time now = 1;
   uint64_t progress = 0;  // Grows with each change that a waiting thread might be waiting for.
   std::unordered_map<uint32_t, Time> last_global_release;  // By cluster.
+  Time last_global_proxy_fence = 0;                        // By any thread.
+  bool has_unwatched_memory = false;
 
   std::vector<Report>& reports;
   std::set<std::pair<const Instruction*, const Instruction*>> reported_races;

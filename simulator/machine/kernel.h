@@ -65,6 +65,8 @@ struct Instruction {
   bool follows_wgmma = false;
   // Lanes at another instruction with this opcode count as being here.
   bool meets_elsewhere = false;
+  // It names .shared::cta alone, and so cannot reach another block of the cluster.
+  bool stays_in_block = false;
   // Where a warp's lanes are at different instructions, those of the lowest rank go first.
   uint32_t rank = 0;
   Action action;

@@ -81,6 +81,9 @@ void resolve_shared(Warp& warp, int lane, bool is_data, Span& span) {
     span.block = warp.cluster.blocks[selector - 1].get();
     span.address &= low_mask(kSharedOffsetBits);
   }
+  if (span.block != &warp.block && warp.instruction->stays_in_block) {
+    fail_invalid(warp, lane, "reaches another block's shared memory without .shared::cluster");
+  }
   if (const SharedBuffer* buffer = warp.instruction->buffer; buffer && is_data) {
     span.buffer = warp.instruction->location.buffer;
     check_bounds(warp, lane, span, warp.grid.kernel.dynamic_shared_base + buffer->offset,
@@ -218,6 +221,12 @@ void store(const Accessor& accessor, const Span& span, const Packet& packet, Mod
   if (span.space == Space::Global && has_undefined(packet)) {
     fail_uninitialized(warp, first_of(accessor.lanes),
                        "a store to " + locate_global(warp.grid, span.address).name);
+  }
+  // No race was sought among its readers. Only a bare address may rightly lead to it.
+  if (span.space == Space::Global && !span.may_race && !warp.grid.trusts_unknown_memory) {
+    fail_invalid(warp, first_of(accessor.lanes),
+                 fmt::format("writes to {}, which is read-only",
+                             locate_global(warp.grid, span.address).name));
   }
   check_for_races(accessor, span, mode, packet.data);
   if (span.space != Space::Local && std::memcmp(span.data, packet.data, span.bytes) != 0) {

@@ -16,7 +16,7 @@ struct Value {
   uint64_t undefined = 0;
 };
 
-// The load that an undefined value came from.
+// The load that an undefined value came from, or a shuffle: then the span is a lane's register.
 struct Origin {
   const Instruction* load = nullptr;
   Span span;

@@ -23,8 +23,11 @@ void simulator_add(tirc_device* device, const char* name, void* address, size_t 
   static_cast<Simulator*>(device)->add_allocation(name, address, bytes, initialized);
 }
 
-int simulator_encode(tirc_device* device, const tirc_tensor_map* map, void* encoded) {
-  return static_cast<Simulator*>(device)->encode_tensor_map(*map, encoded).status;
+// Gives why it failed, or nothing.
+const char* simulator_encode(tirc_device* device, tirc_tensor_map* map, const char* name,
+                             void* encoded) {
+  map->name = name;
+  return static_cast<Simulator*>(device)->encode_tensor_map(*map, encoded).message;
 }
 
 // `sizes` are the blocks, the threads, the blocks of a cluster and the shared bytes.

@@ -36,6 +36,8 @@ wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {r6, r7}, d1, d1, p0, 1, 1, 0,
 WGMMA_FENCE = "wgmma.fence.sync.aligned;"
 WGMMA_WAIT = "wgmma.wait_group.sync.aligned 0;"
 READY = WRITE + FENCE + SYNC
+INCREMENT = "red.shared.add.u32 [smem], 1;"
+HALF_MASK = "setp.lt.u32 p0, lane, 16; selp.b32 r5, 0xffff, 0xffff0000, p0;"
 
 
 def at(line: int, buffer: int = 0) -> str:
@@ -78,9 +80,13 @@ FAULTS = [
     ),
     Fault("race on 'tile'", READY + "st.shared.b32 [r1], 999; ?" + read("r3"), SYNC, WARP_SYNC),
     Fault("race on 'tile'", WRITE + "?" + read("r2"), WARP_SYNC),
+    Fault("race on 'tile'", WRITE + HALF_MASK + "bar.warp.sync ?; xor.b32 r6, r1, 64;" + read("r6"), "-1", "r5"),
+    Fault("race on 'tile'", READY + read("smem") + "?", "ld.volatile.shared.b32 r4, [smem];", INCREMENT),
+    Fault("uses the read-only cache", "st.global.b32 [d0], tid; ld.global?.b32 r4, [d0];", "", ".nc"),
+    Fault("'out_parameter', which is read-only", "cvta.param.u64 d1, out_parameter; st.b32 [?], 0;", "d0", "d1"),
     Fault("race on 'tile'", "st.shared.b32 [smem], ?;" + read("smem"), "7", "warp"),
     Fault("race on 'tile'", "cvt.u16.u32 h0, tid; mad.lo.u32 r4, tid, ?, smem; st.shared.b16 [r4], h0;", "2", "0"),
-    Fault("race on 'tile'", READY + "red.shared.add.u32 [smem], 1; ?" + read("smem"), SYNC),
+    Fault("race on 'tile'", READY + INCREMENT + "?" + read("smem"), SYNC),
     Fault("race on 'out'", "@first st.global.b32 [?], block;", "d0", "out", blocks=2),
     Fault("race on 'out'", "st.global.b32 [out], ?; ld.global.b32 r4, [out];", "7", "block", blocks=12),
     Fault("race on 'out'", "st.global.b32 [d0], tid; ? ld.global.b32 r4, [out];", SYNC),
@@ -99,6 +105,13 @@ FAULTS = [
     Fault("exits before the wait", READY + TMA_STORE + "?", STORE_WAIT),
     Fault("no proxy fence", WRITE + "?" + SYNC + TMA_STORE + STORE_WAIT, FENCE),
     Fault("no proxy fence", WRITE + SYNC + "?" + WGMMA_FENCE + WGMMA + WGMMA_WAIT, FENCE),
+    Fault("no proxy fence", WRITE + "fence.proxy.async?;" + SYNC + TMA_STORE + STORE_WAIT, "", ".global"),
+    Fault(
+        "no proxy fence (fence.proxy.async.global)",
+        "@first st.global.b32 [in], 2; fence.proxy.async?;" + EXPECT + TMA_LOAD + wait_for("r9"),
+        ".global",
+        ".shared::cta",
+    ),
     Fault("without a wgmma.fence", READY + "?" + WGMMA + WGMMA_WAIT, WGMMA_FENCE),
     Fault("race on an accumulator", READY + WGMMA_FENCE + WGMMA + "mov.b32 r8, r6; ? not.b32 r4, r8;", WGMMA_WAIT),
     Fault("a wait for the wgmma read", READY + WGMMA_FENCE + WGMMA + "?" + SYNC + "st.shared.b32 [r1], 0;", WGMMA_WAIT),
@@ -117,6 +130,28 @@ FAULTS = [
         CLUSTER_SYNC,
         blocks=2,
         cluster=2,
+    ),
+    Fault(
+        "without .shared::cluster",
+        f"{WRITE} {CLUSTER_SYNC} mapa.shared::cluster.u32 r5, r1, 0; ld.shared?.b32 r4, [r5]; {CLUSTER_SYNC}",
+        "::cluster",
+        blocks=2,
+        cluster=2,
+    ),
+    Fault(
+        "names the mbarrier of another",
+        f"{CLUSTER_SYNC} mapa.shared::cluster.u32 r5, r9, ?; {EXPECT} {TMA_LOAD.replace('r9', 'r5')}"
+        f"{wait_for('r9')} {CLUSTER_SYNC}",
+        "block",
+        "0",
+        blocks=2,
+        cluster=2,
+    ),
+    Fault(
+        "uninitialized shuffle: lane",
+        HALF_MASK + "shfl.sync.bfly.b32 r4, tid, ?, 31, r5; st.global.b32 [d0], r4;",
+        "8",
+        "16",
     ),
     Fault(
         "kernel.py:5: error: uninitialized read of 'tile'",
@@ -154,6 +189,8 @@ FAULTS = [
         "st.local.b32 [a], 1;",
     ),
     Fault("uninitialized mbarrier", wait_for("r9 + ?", 1), "0", "8"),
+    Fault("mbarrier.inval ended it", "@first st.shared.b64 [r9 + ?], 0;" + SYNC + wait_for("r9", 1), "8", "0"),
+    Fault("mbarrier.inval ended it", "?" + SYNC + wait_for("r9", 1), "", "@first mbarrier.inval.shared.b64 [r9];"),
     Fault(
         "threads 0 to 127 of block (0, 0, 0): waiting on the mbarrier at byte 0 of 'barriers'",
         EXPECT + "?" + wait_for("r9"),
@@ -216,11 +253,34 @@ class ChecksTest(unittest.TestCase):
         self.assertEqual(result["out"].tolist(), list(range(128)))
         self.assertEqual(simulator.reports().count("warning: race on 'tile'"), 1)
 
+    def test_unwatched_memory_gives_one_warning(self) -> None:
+        for blocks, warnings in ((31, 0), (33, 1)):
+            simulator, buffers = Simulator(), {"out": np.zeros((128 * blocks, 1024), np.uint32)}
+            body = "mad.lo.u64 d0, gid, 4096, out; st.global.b32 [d0], 1;"
+            simulator.run(kernel(body, buffers, threads=128, blocks=blocks))
+            self.assertEqual(simulator.reports().count("warning: races are sought only in the first 16 MiB"), warnings)
+
+    def test_a_tensor_map_obeys_the_driver(self) -> None:
+        for words, box in (
+            ("each side of the box", TensorMap("in", (260,))),
+            ("each element stride", TensorMap("in", (16,), steps=(9,))),
+            ("a multiple of 16 bytes", TensorMap("in", (6,))),
+            ("fit in the swizzle", TensorMap("in", (32,), swizzle=64)),
+        ):
+            with self.assertRaisesRegex(SimulatorError, f"the tensor map of 'in': .*{words}"):
+                Simulator().run(kernel("", {"in": np.ones(512, np.uint32)}, tensor_map=box))
+
     def test_the_seed_decides_the_schedule(self) -> None:
         tickets = launch(READY + "atom.shared.add.u32 r4, [smem], 1; st.global.b32 [d0], r4;")
         orders = [Simulator(seed).run(tickets)["out"].tobytes() for seed in (*SEEDS, 0)]
         self.assertEqual(orders[0], orders[-1])
         self.assertGreater(len(set(orders)), 1)
+
+    def test_a_narrow_fma_rounds_once(self) -> None:
+        # 1.5 * 1.0078125 is halfway between two bfloat16, so an addend of 2^-100 or its negative decides.
+        body = """mov.b32 r4, 0x3fc03fc0; mov.b32 r5, 0x3f813f81; mov.b32 r6, 0x0d808d80;
+        fma.rn.bf16x2 r4, r4, r5, r6; st.global.b32 [d0], r4;"""
+        self.assertEqual(Simulator().run(launch(body))["out"][0], 0x3FC2_3FC1)
 
     def test_printf(self) -> None:
         body = """@!first ret; .local .align 8 .b8 values[24]; st.local.b32 [values], -5;

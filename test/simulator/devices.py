@@ -97,7 +97,7 @@ class Simulator(Device):
     ) -> None:
         self.library = ctypes.CDLL(os.environ.get("TIRC_SIMULATOR_BRIDGE", "build/lib/libsimulator_bridge.so"))
         self.library.simulator_create.restype = ctypes.c_void_p
-        self.library.simulator_reports.restype = ctypes.c_char_p
+        self.library.simulator_reports.restype = self.library.simulator_encode.restype = ctypes.c_char_p
         options = (architecture.encode(), ctypes.c_uint64(seed), races_are_warnings, ctypes.c_uint64(limit))
         self.handle = ctypes.c_void_p(self.library.simulator_create(*options))
 
@@ -116,8 +116,9 @@ class Simulator(Device):
         fields += [tensor_map.fill_with_nan, array.ndim]
         for values in tensor_map.fields(array):
             fields += values + [0] * (5 - array.ndim)
-        description = words(fields)
-        assert self.library.simulator_encode(self.handle, pointer_to(description), pointer_to(encoded)) == 0
+        description, name = words(fields), tensor_map.buffer.encode()
+        if refusal := self.library.simulator_encode(self.handle, pointer_to(description), name, pointer_to(encoded)):
+            raise SimulatorError(refusal.decode())
 
     def run(self, launch: Launch) -> dict[str, Array]:
         buffers = {name: aligned_copy(array) for name, array in launch.buffers.items()}
