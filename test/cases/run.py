@@ -5,6 +5,7 @@ import argparse
 import ast
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from typing import Any
 import numpy as np
 
 KEYS = {"what", "args", "arch", "rejects", "tolerance", "error", "fault", "compiles"}
+FOLDER = Path(__file__).resolve().parent  # tirc runs here, so that a header's paths do not depend on the caller's.
 
 
 class Failure(Exception):
@@ -38,7 +40,7 @@ class Case:
     """One case file, with the options it runs under and a scratch directory."""
 
     def __init__(self, path: Path, options: argparse.Namespace, scratch: Path) -> None:
-        self.path, self.options, self.scratch = path, options, scratch
+        self.path, self.options, self.scratch = path.absolute(), options, scratch.absolute()
         self.deadline = time.monotonic() + options.timeout
         self.source = path.read_text()
         self.header: dict[str, list[str]] = {}
@@ -55,11 +57,12 @@ class Case:
 
     def tirc(self, verb: list[str], arch: str, extra: list[str], status: int) -> str:
         """Run tirc, insist on an exit status, and return stderr with the case's path spelled FILE."""
-        command = [self.options.tirc, *verb, str(self.path), *self.words("args"), "--arch", arch, *extra]
+        program = Path(shutil.which(self.options.tirc) or self.options.tirc).absolute()
+        command = [str(program), *verb, str(self.path), *self.words("args"), "--arch", arch, *extra]
         command += shlex.split(self.options.options)
         left = max(0.0, self.deadline - time.monotonic())
         try:
-            done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=left)
+            done = subprocess.run(command, cwd=FOLDER, capture_output=True, text=True, errors="replace", timeout=left)
         except subprocess.TimeoutExpired:
             raise Failure(f"timed out after {self.options.timeout:g} s") from None
         except OSError as error:
@@ -111,7 +114,7 @@ class Case:
         if faults:
             self.compile(arch, status=0)
             stderr = self.tirc(["run"], arch, extra, status=1)
-            if not all(re.search(rf"\b{re.escape(text)}", stderr, re.IGNORECASE) for text in faults):
+            if not all(re.search(rf"error:.*\b{re.escape(text)}", stderr, re.IGNORECASE) for text in faults):
                 raise Failure(f"stderr lacks {faults}\n{stderr[-2000:]}")
             return
         self.tirc(["run"], arch, extra, status=0)

@@ -8,6 +8,7 @@ import os
 import random
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+CASES = Path(__file__).resolve().parents[1] / "cases"  # Paths in a case's header start here.
 NUMBERS = [0, 1, 1, 2, 3, 7, 8, 16, 31, 32, 33, 64, 100, 256, 1024, 2**16, 2**31 - 1, 2**31, 2**40, 2**63, -1, -8]
 ODD_VALUES = ["None", "True", "1.5", "''", "()", "[1, 2]", "T.dynamic('n')", "T.int64(4)", "T.uint8(2)", "T.float16(1)"]
 TYPES = "bool int8 uint8 int16 int32 uint32 int64 uint64 float16 bfloat16 float32 float64 float8_e4m3fn int4".split()
@@ -101,10 +103,9 @@ class Mutant:
 
 
 def outcome_of(command: list[str], seconds: float) -> str:
+    variables = os.environ | {"TIRC_VERIFY": "1"}
     try:
-        done = subprocess.run(
-            command, capture_output=True, errors="replace", timeout=seconds, env=os.environ | {"TIRC_VERIFY": "1"}
-        )
+        done = subprocess.run(command, cwd=CASES, capture_output=True, errors="replace", timeout=seconds, env=variables)
     except subprocess.TimeoutExpired:
         return f"no answer in {seconds:g} s"
     if done.returncode == 0:
@@ -120,12 +121,13 @@ def main() -> int:
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int)
     parser.add_argument("--tirc", default="build/bin/tirc", metavar="PATH")
-    parser.add_argument("--cases", type=Path, default=Path(__file__).parent.parent / "cases", metavar="DIR")
+    parser.add_argument("--cases", type=Path, default=CASES, metavar="DIR")
     parser.add_argument("--out", type=Path, metavar="DIR", help="keep the files that fail here")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="start no file after this long")
     parser.add_argument("--timeout", type=float, default=120, help="seconds for each file (default 120)")
     options = parser.parse_args()
 
+    tirc = os.path.abspath(shutil.which(options.tirc) or options.tirc)
     cases = [path.read_text() for path in sorted(options.cases.glob("*/*.py"))]
     outcomes: Counter[str] = Counter()
     deadline = time.monotonic() + 60 * options.minutes
@@ -142,7 +144,7 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "mutant.py")
             path.write_text(text)
-            outcome = outcome_of([options.tirc, str(path), *shlex.split(words), "-o", f"{scratch}/k"], options.timeout)
+            outcome = outcome_of([tirc, str(path), *shlex.split(words), "-o", f"{scratch}/k"], options.timeout)
         if outcome not in ("compiled", "refused"):
             print(f"FAIL seed {seed} {outcome}", flush=True)
             outcome = "failed"
