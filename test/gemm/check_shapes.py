@@ -2,7 +2,6 @@
 """Run the example GEMM at square, ragged and dynamic shapes, and compare it with float64."""
 
 import argparse
-import itertools
 import subprocess
 import sys
 import tempfile
@@ -15,8 +14,10 @@ GEMM = Path(__file__).parents[2] / "examples/gemm/gemm.py"
 TOLERANCE = {"float16": 4e-4, "bfloat16": 3e-3}  # A little above the rounding of the result.
 SMALL_TILE = {"block_m": 64, "block_n": 64, "block_k": 32, "threads": 128}
 
-# M, N, K, the sizes that are dynamic, and other bindings. With two SMs, blocks are persistent.
-SMALL = [
+Shape = tuple[int, int, int, str, dict[str, int]]  # M, N, K, the sizes that are dynamic, and other bindings.
+
+# These run on two SMs, where blocks are persistent.
+SMALL: list[Shape] = [
     (256, 512, 256, "", {}),
     (300, 264, 136, "", {}),
     (77, 45, 51, "", SMALL_TILE),
@@ -28,7 +29,7 @@ SMALL = [
     (192, 192, 96, "", {"block_m": 192, "block_n": 96, "block_k": 48, "threads": 384, "stages": 2}),
     (64, 256, 64, "", {"block_m": 64, "block_n": 256, "stages": 1}),
 ]
-LARGE = [
+LARGE: list[Shape] = [
     (4096, 4096, 4096, "", {}),
     (4000, 4104, 4040, "", {}),
     (2001, 1999, 1003, "", {}),
@@ -38,13 +39,13 @@ LARGE = [
 ]
 
 
-def rounded(values, dtype):
+def rounded(values: np.ndarray, dtype: str) -> np.ndarray:
     if dtype == "float16":
         return values.astype(np.float16)
     return (values.astype(np.float32).view(np.uint32) & 0xFFFF0000).view(np.float32)
 
 
-def check(options, arch, dtype, trans_b, shape):
+def check(options: argparse.Namespace, arch: str, dtype: str, trans_b: bool, shape: Shape) -> bool:
     m, n, k, dynamic, extra = shape
     rng = np.random.default_rng(0)
     a, b = rounded(rng.standard_normal((m, k)), dtype), rounded(rng.standard_normal((k, n)), dtype)
@@ -65,13 +66,13 @@ def check(options, arch, dtype, trans_b, shape):
             return False
         got = np.load(f"{folder}/c.npy").astype(np.float64)
     want = a.astype(np.float64) @ b.astype(np.float64)
-    error = np.linalg.norm(got - want) / max(float(np.linalg.norm(want)), 1e-30)
+    error = float(np.linalg.norm(got - want)) / max(float(np.linalg.norm(want)), 1e-30)
     good = error < TOLERANCE[dtype] and np.allclose(got, want, rtol=8 * TOLERANCE[dtype], atol=1e-2)
     print(f"{'ok  ' if good else 'FAIL'} {label} error {error:.1e}", flush=True)
     return good
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tirc", default="build/bin/tirc")
     parser.add_argument("--device", choices=["sim", "gpu"], default="sim")
@@ -80,9 +81,10 @@ def main():
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     forms = [("float16", False), ("bfloat16", True)]
-    runs = itertools.product(["sm_80", "sm_90a"], forms, SMALL + LARGE * options.large)
+    shapes = SMALL + LARGE * options.large
+    runs = [(arch, *form, shape) for arch in ("sm_80", "sm_90a") for form in forms for shape in shapes]
     with ThreadPoolExecutor(options.jobs) as pool:
-        results = list(pool.map(lambda run: check(options, run[0], *run[1], run[2]), runs))
+        results = list(pool.map(lambda run: check(options, *run), runs))
     print(f"{sum(results)} passed, {results.count(False)} failed")
     return 0 if all(results) else 1
 
