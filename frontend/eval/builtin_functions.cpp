@@ -7,6 +7,7 @@
 #include "frontend/eval/module.h"
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
+#include "frontend/syntax/unicode.h"
 
 namespace tirc::eval {
 namespace {
@@ -163,10 +164,8 @@ Value print(Interpreter& in, const Bound& args) {
 Value character(Interpreter& in, const Bound& args) {
   const int64_t code = in.to_int(args[0], "the argument of chr()");
   if (code < 0 || code > 0x10FFFF) in.raise("ValueError", "chr() arg not in range(0x110000)");
-  if (code < 0x80) return std::string(1, char(code));
-  const int tail = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  std::string text(1, char(0xFF80 >> tail | code >> 6 * tail));
-  for (int i = tail; i-- > 0;) text += char(0x80 | (code >> 6 * i & 0x3F));
+  std::string text;
+  syntax::append_utf8(text, code);
   return text;
 }
 

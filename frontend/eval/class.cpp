@@ -221,7 +221,6 @@ std::string Class::repr(Interpreter&) { return fmt::format("<class '{}'>", name_
 void Class::drop_references() {
   members.clear();
   constructor = {};
-  accepts = nullptr;
 }
 
 Value bind_member(Interpreter& in, const Value& member, const Value* instance, Class& type) {

@@ -42,9 +42,7 @@ class Class final : public Object {
   const std::vector<Class*>& lineage() const { return lineage_; }
 
   Namespace members;
-  // Of a native type: what calling it does, and which other values isinstance() accepts.
-  Value constructor;
-  std::function<bool(const Value&)> accepts;
+  Value constructor;  // Of a native type: what calling it does.
 
   std::string type_name() const override { return "type"; }
   MaybeValue attribute(Interpreter& in, const std::string& name) override;

@@ -123,7 +123,6 @@ class Executor {
   }
 
   Flow operator()(const ast::AugAssign& node) {
-    if (rules_ && rules_->augmented(frame_, node)) return Flow::Next;
     const auto updated = [&](const Value& old) {
       return in_.in_place(node.op, old, value(node.value));
     };

@@ -14,11 +14,6 @@ namespace {
 using ast::ParameterKind;
 using Parameters = std::vector<ast::Parameter>;
 
-bool takes_position(const ast::Parameter& parameter) {
-  return parameter.kind == ParameterKind::PositionalOnly ||
-         parameter.kind == ParameterKind::Ordinary;
-}
-
 bool takes_keyword(const ast::Parameter& parameter) {
   return parameter.kind == ParameterKind::Ordinary || parameter.kind == ParameterKind::KeywordOnly;
 }
@@ -49,7 +44,7 @@ class Binder {
   void take_positional(const Values& given) {
     size_t used = 0;
     for (size_t i = 0; i < slots_.size(); ++i) {
-      if (takes_position(parameters_[i]) && used < given.size()) slots_[i] = given[used++];
+      if (parameters_[i].takes_position() && used < given.size()) slots_[i] = given[used++];
       if (parameters_[i].kind != ParameterKind::VarPositional) continue;
       slots_[i] = Value::tuple(Values(given.begin() + used, given.end()));
       used = given.size();
@@ -212,6 +207,9 @@ MaybeValue Function::call(Interpreter& in, const Arguments& arguments) {
   if (!results) return call_afresh(in, arguments);
   Values parts{Value::tuple(arguments.positional)};
   for (const auto& [name, value] : arguments.keywords) parts.push_back(Value::tuple({name, value}));
+  // 1, 1.0 and True are equal, and may have different results.
+  for (const Value& value : arguments.positional) parts.emplace_back(value.type_name());
+  for (const auto& keyword : arguments.keywords) parts.emplace_back(keyword.second.type_name());
   const Value key = Value::tuple(std::move(parts));
   if (MaybeValue known = results->find(in, key)) return known;
   Value result = call_afresh(in, arguments);
@@ -243,7 +241,7 @@ size_t Bound::position(std::string_view name) const {
 
 bool Bound::given(std::string_view name) const {
   const size_t i = position(name);
-  if (takes_position(parameters_[i]) && i < arguments_.positional.size()) return true;
+  if (parameters_[i].takes_position() && i < arguments_.positional.size()) return true;
   return std::any_of(arguments_.keywords.begin(), arguments_.keywords.end(),
                      [&](const auto& keyword) { return keyword.first == name; });
 }

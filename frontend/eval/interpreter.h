@@ -122,7 +122,7 @@ class Interpreter {
   // Types and builtins.
 
   // The type of the native objects with this type_name(), made at first use. Export it from a
-  // module for isinstance(); see Class::constructor and Class::accepts.
+  // module for isinstance(); see Class::constructor.
   Class& native_type(const std::string& name);
   Class& type_of(const Value& value);
   bool is_instance(const Value& value, const Value& type_or_types);

@@ -1,4 +1,6 @@
 // Python's operations on any values: each asks the objects' hooks, or raises Python's error.
+#include <algorithm>
+
 #include "frontend/eval/class.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/numbers.h"
@@ -41,6 +43,14 @@ bool identical(Interpreter& in, const Value& left, const Value& right) {
     if (const auto* opaque = each->as<Opaque>(); opaque && opaque->path() != opaque->origin())
       opaque->refuse(in);
   return false;
+}
+
+// A table may be keyed by run-time values themselves, but a set of numbers asks what one holds.
+bool goes_by_identity(const Value& container) {
+  const auto* set = container.as<Set>();
+  if (!set) return container.as<Dict>();
+  return std::ranges::none_of(set->entries(),
+                              [](const auto& entry) { return is_number(entry.first); });
 }
 
 MaybeValue compare_numbers(CompareOp op, const Value& left, const Value& right) {
@@ -156,7 +166,7 @@ int64_t Interpreter::length(const Value& object) {
 
 bool Interpreter::contains(const Value& container, const Value& needle) {
   // Comparing by identity would quietly answer no.
-  if (needle.object() && needle.object()->is_runtime_value() && !container.as<Table>())
+  if (needle.object() && needle.object()->is_runtime_value() && !goes_by_identity(container))
     fail("'in' needs a value known at compile time; compare with == and join with 'or'");
   if (container.object())
     if (const auto found = container.object()->contains(*this, needle)) return *found;
@@ -275,9 +285,8 @@ bool Interpreter::is_instance(const Value& value, const Value& type_or_types) {
   const Class* type = type_or_types.as<Class>();
   if (!type) wrong_type(type_or_types, "what isinstance() tests for", "a type or a tuple of types");
   if (type_of(value).is_subclass_of(*type)) return true;
-  if (const Value* test = type->members.find("__class_accepts__"))
-    return truth(call(Value(*test), {{value}}));
-  return type->accepts && type->accepts(value);
+  const Value* test = type->members.find("__class_accepts__");
+  return test && truth(call(Value(*test), {{value}}));
 }
 
 MaybeValue Interpreter::defer_builtin(std::string_view name, const Values& arguments) {

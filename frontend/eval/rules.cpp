@@ -6,7 +6,6 @@ MaybeFlow Rules::statement(Frame&, const ast::Stmt&) { return {}; }
 Value Rules::bind(Frame&, const std::string&, const Value& value) { return value; }
 Value Rules::read(Frame&, const std::string&, const Value& value) { return value; }
 bool Rules::annotated(Frame&, const ast::AnnAssign&) { return false; }
-bool Rules::augmented(Frame&, const ast::AugAssign&) { return false; }
 void Rules::discard(Frame&, const Value&) {}
 MaybeFlow Rules::run_if(Frame&, const ast::If&, const Value&) { return {}; }
 MaybeFlow Rules::run_for(Frame&, const ast::For&, const Value&) { return {}; }

@@ -35,9 +35,6 @@ class Rules {
   // `target: annotation` and `target: annotation = value`, with nothing evaluated. Python ignores
   // the annotation and assigns.
   virtual bool annotated(Frame& frame, const ast::AnnAssign& node);
-  // `target op= value`, with nothing evaluated. Python reads the target, applies the operator and
-  // assigns, through read() and bind() or Object::item and set_item.
-  virtual bool augmented(Frame& frame, const ast::AugAssign& node);
   // The value of an expression statement.
   virtual void discard(Frame& frame, const Value& value);
 

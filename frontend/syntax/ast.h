@@ -74,6 +74,11 @@ struct Parameter {
   std::string name;
   ExprPtr annotation;     // May be null.
   ExprPtr default_value;  // May be null.
+
+  bool takes_position() const { return kind <= ParameterKind::Ordinary; }
+  bool is_variadic() const {
+    return kind == ParameterKind::VarPositional || kind == ParameterKind::VarKeyword;
+  }
 };
 
 struct Keyword {

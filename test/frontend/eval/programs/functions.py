@@ -29,6 +29,11 @@ def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 
 
+@functools.lru_cache(typed=True)
+def spelled(value):
+    return repr(value)
+
+
 def closures():
     total = 0
 
@@ -123,6 +128,7 @@ def main():
         with contextlib.suppress(TypeError):
             print("unreachable", signature(*args, **kwargs))
     print(double(4), double.__name__, calls, fibonacci(90), functools.reduce(lambda a, b: a * b, range(1, 6)))
+    print(spelled(1), spelled(1.0), spelled(True))
     closures()
     for mode in ["raise", "return", "break", "none"]:
         print(cleanup(mode))
