@@ -49,8 +49,7 @@ Value set_function_attributes(Session& session, const Bound& args) {
   for (const auto& [key, value] : entries_of(session, args[0])) {
     const std::string& name = session.to_str(key, "an attribute's name");
     if (name.ends_with(".noalias")) {
-      for (ir::Parameter& parameter : session.builder("T.func_attr").function.parameters)
-        parameter.may_alias |= parameter.tensor && !session.truth(value);
+      if (!session.truth(value)) session.builder("T.func_attr").allow_overlaps();
     } else if (name != "global_symbol") {
       session.refuse("the function attribute \"{}\" is not supported", name);
     }

@@ -133,7 +133,7 @@ Value allocate_barriers(Session& session, const Bound& args) {
   Builder& builder = session.kernel_builder("T.alloc_barrier");
   if (builder.current_kind() != BlockKind::Kernel)
     session.refuse("T.alloc_barrier cannot stand in a device `if` or loop");
-  const Values counts = args[0].as_sequence() ? *args[0].as_sequence() : Values{args[0]};
+  const Values counts = items_of(args[0]);
   auto barriers = allocate(session, Space::Shared, ir::kUInt64, {ir::int32(counts.size())},
                            {.self_ordered = true, .alignment = 8});
   const Expr is_first = ir::eq(thread_number(session, "T.alloc_barrier"), 0);

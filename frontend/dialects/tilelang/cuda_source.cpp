@@ -78,10 +78,7 @@ ir::Stmt keep_launch_if_seen(const ir::Stmt& stmt, const std::string& source) {
 
 // Authors give a type even to a function that returns nothing.
 ir::Stmt drop_unused_results(const ir::Stmt& body) {
-  std::set<uint64_t> used;
-  ir::visit_exprs(body, [&](const Expr& expr) {
-    if (const auto* variable = expr.as<ir::Variable>()) used.insert(variable->id);
-  });
+  const std::unordered_set<uint64_t> used = used_variables(body);
   return ir::rewrite(body, [&](const ir::Stmt& stmt) {
     const auto* let = stmt.as<ir::Let>();
     const ir::Call* call = let ? ir::as_call(let->value, Op::CallExtern) : nullptr;

@@ -1,9 +1,11 @@
 // T.print, assertions and assumptions.
 #include "frontend/dialects/tilelang/kernel.h"
+#include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/control_flow.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/vector.h"
 #include "ir/builder.h"
 #include "ir/printer.h"
 #include "ir/visitor.h"
@@ -21,7 +23,13 @@ class Line {
     return *this;
   }
 
-  Line& number(const Expr& value) {
+  Line& number(const Expr& given) {
+    if (given.type().lanes > 1) {
+      ir::Exprs lanes;
+      for (int lane = 0; lane < given.type().lanes; ++lane) lanes.push_back(lane_at(given, lane));
+      return text("(").numbers(lanes).text(")");
+    }
+    const Expr value = as_working(given);
     const ir::Type type = value.type();
     const bool is_wide = type.bits() == 64;
     if (type.is_float()) {
@@ -70,7 +78,7 @@ void print_region(Session& session, const Line& start, const ir::Region& region,
     trace_elements(session, region, false, [&](const ir::Exprs& indices) {
       Line line = start;
       line.text(": " + region.view.name() + "[").numbers(indices).text("] = ");
-      line.number(ir::load(readable, indices)).print(builder);
+      line.number(ir::load(readable, indices, readable.type.lanes)).print(builder);
     });
   });
   builder.emit(ir::If{is_printer, body});
@@ -79,14 +87,15 @@ void print_region(Session& session, const Line& start, const ir::Region& region,
 Value print(Session& session, const Bound& args) {
   Builder& builder = session.kernel_builder("T.print");
   const Value& object = args["obj"];
-  const std::string message = session.str(args[object.as_str() ? "obj" : "msg"]);
   Line line;
-  if (!message.empty()) line.text(message + ": ");
+  for (const std::string& message :
+       {session.str(args["msg"]), object.as_str() ? *object.as_str() : ""})
+    if (!message.empty()) line.text(message + ": ");
   const std::vector<ir::Var>& blocks = builder.kernel->block_vars;
   line.text("block (").numbers({blocks.begin(), blocks.end()}).text(")");
   if (object.is_none() || object.as_str() || is_number(object)) {
     line.text(" thread ").number(thread_number(session, "T.print"));
-    if (is_number(object)) line.text(": ").number(to_expr(session, object));
+    if (is_number(object)) line.text(": ").number(to_vector_or_scalar(session, object));
     line.print(builder);
     return {};
   }

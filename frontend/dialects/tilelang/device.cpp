@@ -10,7 +10,6 @@ namespace {
 using eval::Module;
 
 constexpr int kStaticSharedBytes = 48 * 1024;
-constexpr int kRegistersPerBlock = 64 * 1024;
 
 // A function that gives the same answer, whichever device it is asked about.
 void answer(Module& module, const std::string& name, const Value& value) {
@@ -62,7 +61,7 @@ void fill_driver(Interpreter& in, Module& driver) {
   answer(driver, "get_num_sms", target.limits.num_sms);
   answer(driver, "get_device_name", "NVIDIA " + target.name);
   answer(driver, "get_cuda_device_properties", properties(target));
-  answer(driver, "get_registers_per_block", kRegistersPerBlock);
+  answer(driver, "get_registers_per_block", target.limits.max_registers_per_block);
   driver.def("get_shared_memory_per_block(device_id=0)",
              [](Interpreter&, const Bound&) { return Value(kStaticSharedBytes); });
   driver.def("get_max_dynamic_shared_size_bytes(device_id=0)", [](Interpreter& in, const Bound&) {

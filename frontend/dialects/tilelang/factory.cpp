@@ -22,11 +22,6 @@ bool is_callable(const Value& value) {
   return value.object() && value.object()->is_callable() && !value.as<eval::Opaque>();
 }
 
-bool takes_position(const ast::Parameter& parameter) {
-  return parameter.kind == ast::ParameterKind::PositionalOnly ||
-         parameter.kind == ast::ParameterKind::Ordinary;
-}
-
 // The function whose parameters a wrapper passes on, or null.
 eval::Function* signature_of(Session& session, Value callable) {
   for (int depth = 0; depth < kLongestChain; ++depth)
@@ -40,7 +35,7 @@ Value configurations(Session& session, Value configs, Values leading) {
   if (is_callable(configs)) {
     if (const eval::Function* maker = signature_of(session, configs)) {
       const auto& parameters = maker->parameters();
-      const size_t taken = std::count_if(parameters.begin(), parameters.end(), takes_position);
+      const size_t taken = std::ranges::count_if(parameters, &ast::Parameter::takes_position);
       if (taken == parameters.size() || parameters[taken].kind != ast::ParameterKind::VarPositional)
         leading.resize(std::min(leading.size(), taken));
     }
@@ -73,7 +68,7 @@ class Supply {
       : session_(session), bindings_(bindings), function_(function), values_(given.keywords) {
     const auto& parameters = function.parameters();
     for (size_t index = 0; index < std::min(given.positional.size(), parameters.size()); ++index) {
-      if (!takes_position(parameters[index])) break;
+      if (!parameters[index].takes_position()) break;
       values_.emplace_back(parameters[index].name, given.positional[index]);
     }
   }
@@ -212,6 +207,21 @@ Value Factory::build(Session& session, const Arguments& given, bool prefer_bindi
   return with_options(bindings_, result, recipe.options);
 }
 
+// `known` holds the names that an eager function has asked T.const for.
+void check_all_taken(Session& session, const eval::Function& function, const Arguments& given,
+                     Names known) {
+  const auto most = std::ranges::count_if(function.parameters(), &ast::Parameter::takes_position);
+  if (std::ssize(given.positional) > most)
+    session.refuse("`{}` takes at most {} positional arguments, not {}", function.name(), most,
+                   given.positional.size());
+  for (const ast::Parameter& parameter : function.parameters()) known.push_back(parameter.name);
+  for (const auto& [name, value] : given.keywords)
+    if (std::ranges::find(known, name) == known.end())
+      session.report(Severity::Warning,
+                     fmt::format("`{}` is not used: `{}` has no such parameter or T.const{}", name,
+                                 function.name(), suggestion(name, known)));
+}
+
 Value Factory::trace(Session& session, eval::Function& function, const Arguments& given,
                      bool prefer_bindings) {
   Supply supply(session, bindings_, function, given);
@@ -219,7 +229,7 @@ Value Factory::trace(Session& session, eval::Function& function, const Arguments
   NamedValues compile_time;
   for (size_t index = 0; index < function.parameters().size(); ++index) {
     const ast::Parameter& parameter = function.parameters()[index];
-    if (is_variadic(parameter)) continue;
+    if (parameter.is_variadic()) continue;
     if (!is_run_time(*function.definition(), parameter)) {
       supply.take_parameter(index, prefer_bindings);
       names.push_back(parameter.name);
@@ -245,13 +255,16 @@ Value Factory::trace(Session& session, eval::Function& function, const Arguments
 
   for (const std::string& name : names) compile_time.emplace_back(name, *supply.find(name));
 
-  return trace_function(session, function, compile_time, [&](const Names& constants) {
+  const auto kernel = trace_function(session, function, compile_time, [&](const Names& constants) {
     for (const std::string& name : constants) supply.take_binding(name);
     supply.require(constants, recipe.configs);
+    wanted.insert(wanted.end(), constants.begin(), constants.end());
     Values values;
     for (const std::string& name : constants) values.push_back(*supply.find(name));
     return values;
   });
+  if (kernel->function) check_all_taken(session, function, given, wanted);
+  return kernel;
 }
 
 Value Factory::run(Session& session, const eval::Function& function, Arguments given,
@@ -261,7 +274,7 @@ Value Factory::run(Session& session, const eval::Function& function, Arguments g
   Names names;
   for (size_t index = 0; index < function.parameters().size(); ++index) {
     const ast::Parameter& parameter = function.parameters()[index];
-    if (is_variadic(parameter) || supply.find(parameter.name)) continue;
+    if (parameter.is_variadic() || supply.find(parameter.name)) continue;
     supply.take_parameter(index, prefer_bindings);
     open.push_back(&parameter);
     names.push_back(parameter.name);

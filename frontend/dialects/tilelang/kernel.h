@@ -4,6 +4,7 @@
 
 namespace tirc::tilelang {
 
+inline constexpr std::string_view kAxes = "xyz";
 inline constexpr int kWarpSize = 32;
 inline constexpr int kWarpGroupSize = 128;
 

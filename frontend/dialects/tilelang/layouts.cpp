@@ -43,8 +43,9 @@ Value call_on(Session& session, const Value& function, const IndexMap& map) {
 Value make_layout(Session& session, const Value& shape, const Value& function) {
   auto map = map_over(to_shape(session, shape));
   const Value result = call_on(session, function, *map);
-  for (const Value& index : result.as_sequence() ? *result.as_sequence() : Values{result})
+  for (const Value& index : items_of(result))
     map->indices.push_back(to_index(session, index, "what a layout's function gives"));
+  if (map->indices.empty()) session.refuse("a layout's function must give at least one index");
   return map;
 }
 

@@ -27,15 +27,10 @@ struct PointerParameter final : eval::Object {
 };
 
 bool is_known_to_caller(Session& session, const ir::View& view) {
-  const std::vector<ir::Parameter>& parameters = session.builder().function.parameters;
-  const auto is_unknown = [&](const Expr& part) {
-    const auto is_it = [&](const ir::Parameter& each) { return each.scalar.same_as(part); };
-    return part.as<ir::Load>() || (part.as<ir::Variable>() && !session.is_size(part) &&
-                                   std::none_of(parameters.begin(), parameters.end(), is_it));
+  const auto is_known = [&](const Expr& size) {
+    return session.builder().is_known_to_caller(size);
   };
-  const auto has_unknown = [&](const Expr& size) { return ir::contains(size, is_unknown); };
-  return std::none_of(view.shape.begin(), view.shape.end(), has_unknown) &&
-         std::none_of(view.strides.begin(), view.strides.end(), has_unknown);
+  return std::ranges::all_of(view.shape, is_known) && std::ranges::all_of(view.strides, is_known);
 }
 
 // The stub can then check it, and TMA can read it.
@@ -62,7 +57,7 @@ Value view_again(Session& session, const ir::Storage& tensor, ir::View view) {
   if (!builder.can_prove(ir::le(bytes_spanned(view), bytes_spanned(ir::whole(tensor)))))
     session.refuse("`{}` is already a tensor of {}, and this one may be larger", tensor->name,
                    describe(tensor->shape));
-  builder.define(tensor);
+  if (!builder.is_live(tensor)) builder.define(tensor);
   return eval::make<Buffer>(std::move(view));
 }
 

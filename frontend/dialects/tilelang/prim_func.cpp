@@ -90,7 +90,7 @@ eval::NamedValues declare_parameters(Session& session, const eval::Function& fun
     const auto is_it = [&](const auto& local) { return local.first == parameter.name; };
     if (std::any_of(locals.begin(), locals.end(), is_it)) continue;
     const Interpreter::At at(session, parameter.location);
-    if (is_variadic(parameter))
+    if (parameter.is_variadic())
       session.refuse("a kernel function cannot take `*` or `**` arguments");
     const ast::Expr* annotation = parameter.annotation.get();
     const bool has_shape =
@@ -118,19 +118,8 @@ Value run_body(Session& session, eval::Function& function, const eval::NamedValu
   return function.run(session, locals, &rules);
 }
 
-// Arguments in the signature's order, however they were declared, and then the returned tensors.
-void sort_parameters(std::vector<ir::Parameter>& parameters, const eval::Function& function) {
-  std::vector<ir::Parameter> sorted;
-  for (const ast::Parameter& written : function.parameters())
-    for (const ir::Parameter& parameter : parameters)
-      if (parameter.name == written.name) sorted.push_back(parameter);
-  for (const ir::Parameter& parameter : parameters)
-    if (parameter.role == ir::ParameterRole::Returned) sorted.push_back(parameter);
-  parameters = std::move(sorted);
-}
-
 void check_result(Session& session, const Value& result) {
-  const Values items = result.as_sequence() ? *result.as_sequence() : Values{result};
+  const Values items = items_of(result);
   for (const Value& item : items)
     if (!item.is_none() && !item.as<Buffer>())
       session.wrong_type(item, "what a kernel function returns", "tensors from T.empty");
@@ -197,7 +186,7 @@ std::shared_ptr<PrimFunc> trace_function(Session& session, eval::Function& funct
         declare_parameters(session, function, compile_time, static_cast<bool>(constants));
 
     check_result(session, run_body(session, function, locals));
-    sort_parameters(builder.function.parameters, function);
+    builder.sort_parameters(function.parameters());
     traced->function = builder.finish();
     pad_tensor_tiles(*traced->function);
   } catch (const CompileError& error) {

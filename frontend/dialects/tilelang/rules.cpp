@@ -6,6 +6,7 @@
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/vector.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
 
@@ -57,18 +58,24 @@ Value freeze(Session& session, const std::string& name, const Value& value) {
                                             snapshots(builder, slice->region.extents)});
 }
 
+bool is_reference(const Value& value) {
+  return value.as<Scalar>() && value.as<Scalar>()->is_reference;
+}
+
 // Reads now whatever `value`, or a tuple of such, would read when it is used.
 Value read_now(Session& session, const Value& value) {
   if (const Scalar* scalar = as_run_time(value))
-    return ir::is_pure(scalar->expr) ? value : freeze(session, "value", value);
+    return ir::is_pure(scalar->expr) || scalar->is_reference ? value
+                                                             : freeze(session, "value", value);
   if (!dynamic_cast<eval::Tuple*>(value.object())) return value;
   Values items = *value.as_sequence();
   for (Value& item : items) item = read_now(session, item);
   return Value::tuple(items);
 }
 
-bool is_reference(const Value& value) {
-  return value.as<Scalar>() && value.as<Scalar>()->is_reference;
+// A short slice that is stored is a vector.
+bool is_storable(Session& session, const Value& value) {
+  return is_number(value) || !lanes_of(session, value).empty();
 }
 
 bool is_live(const Builder& builder, const Value& value) {
@@ -78,13 +85,9 @@ bool is_live(const Builder& builder, const Value& value) {
   return !value.as<Buffer>() || builder.is_live(value.as<Buffer>()->view.storage);
 }
 
-// Buffers count: which of them a name means is decided while compiling.
-bool is_compile_time(const Value& value) { return !as_run_time(value); }
-
 bool is_same(Session& session, const Value& a, const Value& b) {
-  const auto is_simple = [](const Value& value) {
-    return (is_number(value) && is_compile_time(value)) || value.as_str();
-  };
+  const auto is_simple = [](const Value& value) { return is_number(value) || value.as_str(); };
+  if (!as_run_time(a) != !as_run_time(b)) return false;
   return is_simple(a) && is_simple(b) ? session.equals(a, b) : a.is(b);
 }
 
@@ -135,16 +138,22 @@ class Macro final : public eval::Object {
 
 }  // namespace
 
-// `a, b = b, a` reads both before it writes either.
 eval::MaybeFlow BodyRules::statement(Frame& frame, const ast::Stmt& statement) {
-  ControlFlow::statement(frame, statement);
+  if (const MaybeFlow flow = ControlFlow::statement(frame, statement)) return flow;
   const auto* assignment = statement.as<ast::Assign>();
-  if (!assignment) return std::nullopt;
-  const ast::Expr& first = *assignment->targets[0];
-  if (assignment->targets.size() == 1 && !first.as<ast::Tuple>() && !first.as<ast::List>())
-    return std::nullopt;
+  if (!assignment || !has_several_targets(*assignment)) return std::nullopt;
+  const auto read = [&](const ast::Expr& target, const Value& part) {
+    const bool is_vector =
+        target.as<ast::Subscript>() && part.as<BufferSlice>() && is_storable(session(), part);
+    return read_now(session(),
+                    is_vector ? wrap(session(), to_vector_or_scalar(session(), part)) : part);
+  };
   const Value value = read_now(session(), frame.evaluate(*assignment->value));
-  for (const ast::ExprPtr& target : assignment->targets) frame.assign(*target, value);
+  Values values;
+  for (const ast::ExprPtr& target : assignment->targets)
+    values.push_back(read_parts(session(), *target, value, read));
+  for (size_t index = 0; index < values.size(); ++index)
+    frame.assign(*assignment->targets[index], values[index]);
   return eval::Flow::Next;
 }
 
@@ -161,7 +170,7 @@ void BodyRules::check_not_carried(const std::string& name, const History& old) c
       "`{}` is read and then assigned in a device loop, but every iteration starts from the value "
       "that it had before the loop; use T.alloc_var to carry a value, or another name",
       name);
-  if (is_number(old.value) && is_compile_time(old.value)) session().fail(message);
+  if (is_number(old.value) && !as_run_time(old.value)) session().fail(message);
   session().report(Severity::Warning, message);
 }
 
@@ -173,20 +182,20 @@ Value BodyRules::bind(Frame& frame, const std::string& name, const Value& value)
         "pass it as a T.Ref, or declare `nonlocal {0}`",
         name);
   const bool replaces = old && is_live(builder(), *old);
-  if (replaces && is_reference(*old) && is_number(value) && !is_reference(value)) {
+  if (replaces && is_reference(*old) && is_storable(session(), value) && !is_reference(value)) {
     store(session(), old->as<Scalar>()->expr, value);
     return *old;
   }
   History next{freeze(session(), name, value), builder().now(), 0, 0, session().location()};
-  if (replaces) {
-    const History& previous = history_of(name, *old);
-    if (is_same(session(), *old, next.value) && !previous.branch) return next.value;
-    check_not_carried(name, previous);
+  if (old) {
+    History& previous = history_of(name, *old);
+    if (replaces && !previous.branch && is_same(session(), *old, next.value))
+      return previous.value = next.value;
+    if (replaces) check_not_carried(name, previous);
+    // The old value may have ended with the other arm of the same `if`.
     const Moment branch = builder().innermost(BlockKind::Branch);
-    if (is_compile_time(next.value) && previous.bound < branch)
-      next.branch = branch;
-    else if (previous.branch && builder().is_open(previous.branch))
-      next.branch = previous.branch;
+    const bool is_unsettled = previous.branch && !builder().is_open(previous.branch);
+    next.branch = previous.bound < branch || is_unsettled ? branch : previous.branch;
   }
   return (names_[name] = std::move(next)).value;
 }
@@ -201,11 +210,10 @@ Value BodyRules::read(Frame& frame, const std::string& name, const Value& value)
     History& history = history_of(name, value);
     history.read = builder().now();
     if (history.branch && !builder().is_open(history.branch))
-      session().fail(
-          fmt::format("`{}` was given a Python value under a device `if`, and has it whatever the "
-                      "condition; use T.alloc_var or T.if_then_else",
-                      name),
-          {{history.location, "it is assigned here"}});
+      session().fail(fmt::format("`{}` was given {} under a device `if`, and has it whatever the "
+                                 "condition; use T.alloc_var or T.if_then_else",
+                                 name, as_run_time(value) ? "another value" : "a Python value"),
+                     {{history.location, "it is assigned here"}});
   } else if (is_reference(value)) {
     outer_variables_.insert(name);
   }

@@ -19,11 +19,13 @@ class BodyRules : public ControlFlow {
   bool annotated(Frame& frame, const ast::AnnAssign& node) override;
 
  private:
+  std::string_view changeable_scalar() const override { return "come from T.alloc_var"; }
+
   struct History {
     Value value;
     Moment bound = 0;
     Moment read = 0;
-    Moment branch = 0;  // The device branch in which it replaced another Python value.
+    Moment branch = 0;  // The device branch in which it replaced another value.
     Location location;
   };
 

@@ -29,10 +29,6 @@ Value perform(Session& session, Op op, ir::Exprs args = {}) {
   return {};
 }
 
-Expr to_int32(Session& session, const Value& value, std::string_view what) {
-  return ir::cast(ir::kInt32, to_index(session, value, what));
-}
-
 // Only a constant can be checked.
 Expr in_range(Session& session, const Expr& value, int64_t least, int64_t most,
               std::string_view what) {
@@ -187,6 +183,9 @@ void push_tile(Session& session, const ir::Copy& copy, const Expr& rank, const V
   if (!goes(copy, Space::Shared, Space::Shared))
     session.refuse("with `dst_block=`, T.copy_cluster moves a tile between shared memories");
   const ir::Region &from = copy.source, &to = copy.destination;
+  if (from.view.type.lanes > 1 || to.view.type.lanes > 1 || to.view.type.bits() < 8)
+    session.refuse("T.copy_cluster cannot move {} to {}; view both as another type",
+                   from.view.type.name(), to.view.type.name());
   trace_elements(session, from, true, [&](const ir::Exprs& indices) {
     ir::Exprs target = to.origin;
     size_t paired = 0;
@@ -198,7 +197,7 @@ void push_tile(Session& session, const ir::Copy& copy, const Expr& rank, const V
     }
     perform(
         session, Op::StoreRemote,
-        {ir::address(to.view, target), ir::cast(to.view.type, ir::load(from.view, indices)), rank});
+        {ir::address(to.view, target), convert(to.view.type, ir::load(from.view, indices)), rank});
   });
   if (barrier.is_none()) return;
   perform(session, Op::SyncThreads);

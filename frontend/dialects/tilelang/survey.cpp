@@ -209,7 +209,7 @@ Names needed_names(const FunctionDef& function) {
   if (!names.empty()) return names;
   const bool eager = is_eager(function);
   for (const ast::Parameter& parameter : function.parameters)
-    if (!parameter.default_value && !is_variadic(parameter) &&
+    if (!parameter.default_value && !parameter.is_variadic() &&
         !(eager && is_run_time(function, parameter)))
       names.push_back(parameter.name);
   append_new(names, eager ? const_names(function) : names_needed_later(function));
@@ -225,11 +225,6 @@ Names names_needed_later(const FunctionDef& function) {
   });
   if (nested.size() != 1 || has_decorator(*nested[0], "autotune")) return {};
   return needed_names(*nested[0]);
-}
-
-bool is_variadic(const ast::Parameter& parameter) {
-  return parameter.kind == ast::ParameterKind::VarPositional ||
-         parameter.kind == ast::ParameterKind::VarKeyword;
 }
 
 }  // namespace tirc::tilelang

@@ -40,6 +40,5 @@ Names needed_names(const ast::FunctionDef& function);
 Names names_needed_later(const ast::FunctionDef& function);
 
 bool stores_to_element(const ast::FunctionDef& function);
-bool is_variadic(const ast::Parameter& parameter);
 
 }  // namespace tirc::tilelang

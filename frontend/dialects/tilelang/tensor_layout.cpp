@@ -81,6 +81,16 @@ void lay_out_tensor(trace::Session& session, const View& tensor, const eval::Val
   if (!is_whole(tensor) || !tensor.strides.empty())
     session.refuse("`{}` is a view or has strides, so it can have no layout", tensor.name());
   trace::Builder& builder = session.builder();
+  // Each kernel of a function may repeat it.
+  if (const auto [earlier, is_first] = builder.tensor_layouts.emplace(tensor.storage->id, layout);
+      !is_first) {
+    const IndexMap& map = *layout.as<LayoutObject>();
+    const Exprs element(map.vars.begin(), map.vars.end());
+    if (!equal(earlier->second.as<LayoutObject>()->apply(element), map.apply(element)))
+      session.refuse("`{}` already has another layout, which holds for the whole function",
+                     tensor.name());
+    return;
+  }
   const View physical{tensor.storage, tensor.type,
                       mapped_shape(session, *layout.as<LayoutObject>())};
   const Expr fits = le(product(physical.shape), product(tensor.shape));

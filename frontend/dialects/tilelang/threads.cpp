@@ -13,10 +13,6 @@ using ir::Op;
 
 constexpr int64_t kWholeWarp = 0xffffffff;
 
-Expr to_int32(Session& session, const Value& value, std::string_view what) {
-  return ir::cast(ir::kInt32, to_index(session, value, what));
-}
-
 // Named at once, so that it happens once however often it is used.
 Expr shuffle(Session& session, Op op, const Expr& mask, const Expr& value, const Expr& lane,
              int64_t width) {
@@ -25,20 +21,20 @@ Expr shuffle(Session& session, Op op, const Expr& mask, const Expr& value, const
 }
 
 void define_shuffle(Vocabulary& words, std::string_view head, Op op) {
-  words.def(fmt::format("T.{}, width=32, mask={})", head, kWholeWarp),
-            [op](Session& session, const Bound& args) {
-              // Older versions put the mask first; to shuffle a constant would be idle.
-              if (args[0].as_int() == kWholeWarp && args["mask"].as_int() == kWholeWarp)
-                return wrap(session, shuffle(session, op, ir::index_constant(kWholeWarp),
-                                             to_expr(session, args[1]),
-                                             to_int32(session, args[2], "the lane"), kWarpSize));
-              const int64_t width = to_constant(session, args["width"], "`width`");
-              if (width < 1 || kWarpSize % width != 0)
-                session.refuse("`width` must be a power of two up to 32, not {}", width);
-              return wrap(session, shuffle(session, op, to_index(session, args["mask"], "`mask`"),
-                                           to_expr(session, args[0]),
-                                           to_int32(session, args[1], "the lane"), width));
-            });
+  words.def(fmt::format("T.{}, width=32, mask={})", head, kWholeWarp), [op](Session& session,
+                                                                            const Bound& args) {
+    // Older versions put the mask first; to shuffle a constant would be idle.
+    const Values& given = args.arguments().positional;
+    const bool is_old = given.size() > 2 && given[0].as_int() == kWholeWarp;
+    const Value old_width = given.size() > 3 ? given[3] : Value(kWarpSize);
+    const int64_t width = to_constant(session, is_old ? old_width : args["width"], "`width`");
+    if (width < 1 || kWarpSize % width != 0)
+      session.refuse("`width` must be a power of two up to 32, not {}", width);
+    const Value& mask = is_old ? args[0] : args["mask"];
+    return wrap(session, shuffle(session, op, to_index(session, mask, "`mask`"),
+                                 to_expr(session, args[is_old]),
+                                 to_int32(session, args[is_old + 1], "the lane"), width));
+  });
 }
 
 void define_warp_reduction(Vocabulary& words, std::string_view name, Op combine) {
@@ -65,7 +61,7 @@ Expr vote(Session& session, Op op, const ir::Exprs& operands) {
 }
 
 Expr matching_lanes(Session& session, const Bound& args) {
-  Expr value = to_expr(session, args["value"]);
+  Expr value = as_working(to_expr(session, args["value"]));
   const int bits = value.type().bits();
   if (bits < 32) value = convert(value.type().is_float() ? ir::kFloat32 : ir::kInt32, value);
   return vote(session, Op::MatchAny,
@@ -78,7 +74,7 @@ void define_votes(Vocabulary& words) {
     return fmt::format("T.{}, mask={})", head, kWholeWarp);
   };
   const auto ballot = [](Session& session, const Bound& args, bool wanted) {
-    if (to_expr(session, args["predicate"]).type().is_float())
+    if (as_working(to_expr(session, args["predicate"])).type().is_float())
       session.refuse("a vote takes an integer or a boolean: compare the float with something");
     const Expr holds = to_condition(session, args["predicate"]);
     return vote(session, Op::Ballot,

@@ -68,12 +68,14 @@ Expr convert(Session& session, Type type, const Value& value, std::string_view w
   return convert(type, expr);
 }
 
+Expr as_working(const Expr& value) { return convert(working_type(value.type()), value); }
+
 Expr as_floating(const Expr& value) {
   return value.type().is_float() ? value : convert(ir::kFloat32, value);
 }
 
 Expr apply(Session& session, Op op, ir::Exprs operands, std::string_view spelling) {
-  for (Expr& operand : operands) operand = convert(working_type(operand.type()), operand);
+  for (Expr& operand : operands) operand = as_working(operand);
   Type type = operands[0].type();
   for (const Expr& operand : operands) type = promote(type, operand.type());
   const char wanted = ir::info(op).operand(0);

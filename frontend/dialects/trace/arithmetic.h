@@ -14,6 +14,8 @@ ir::Expr convert(ir::Type type, const ir::Expr& value);
 // The same, but it takes any value and refuses a vector with other lanes.
 ir::Expr convert(Session& session, ir::Type type, const Value& value,
                  std::string_view what = "the value");
+// In the type that arithmetic on it is done in: see working_type.
+ir::Expr as_working(const ir::Expr& value);
 // Integers and booleans become float32.
 ir::Expr as_floating(const ir::Expr& value);
 

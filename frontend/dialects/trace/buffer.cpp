@@ -86,7 +86,7 @@ MaybeValue Buffer::attribute(Interpreter& in, const std::string& name) {
 
 MaybeValue Buffer::item(Interpreter& in, const Value& index) {
   Session& session = Session::of(in);
-  const Values indices = index.as_sequence() ? *index.as_sequence() : Values{index};
+  const Values indices = items_of(index);
   if (indices.size() != view.shape.size())
     session.refuse("`{}` has the shape {} and takes {} {}, not {}", view.name(),
                    describe(view.shape), view.shape.size(),
@@ -166,7 +166,7 @@ std::shared_ptr<Buffer> make_buffer(ir::StorageFields fields) {
 
 ir::Exprs to_shape(Session& session, const Value& value) {
   ir::Exprs shape;
-  for (const Value& item : value.as_sequence() ? *value.as_sequence() : Values{value}) {
+  for (const Value& item : items_of(value)) {
     const Expr extent = to_index(session, item, "an extent");
     const auto count = ir::as_int(session.tracing ? session.tracing->simplify(extent) : extent);
     if (count && *count < 0) session.refuse("an extent cannot be negative, but one is {}", *count);

@@ -30,10 +30,7 @@ void visit_with_shapes(const ir::Stmt& body, FunctionRef<void(const ir::Expr&)> 
 
 // An element that was named only to serve as an address must not be read.
 ir::Stmt without_unused_loads(const ir::Stmt& body) {
-  std::unordered_set<uint64_t> used;
-  visit_with_shapes(body, [&](const ir::Expr& expr) {
-    if (const auto* variable = expr.as<ir::Variable>()) used.insert(variable->id);
-  });
+  const std::unordered_set<uint64_t> used = used_variables(body);
   return ir::rewrite(body, [&](const ir::Stmt& stmt) {
     const auto* let = stmt.as<ir::Let>();
     return let && let->value.as<ir::Load>() && !used.contains(let->var.id()) ? ir::seq({}) : stmt;
@@ -65,20 +62,30 @@ bool is_reclaimable(const ir::Expr& expr) {
   return call && (ir::info(call->op).traits.atomic || call->op == ir::Op::CallExtern);
 }
 
+// Whether `part` is a load, or a variable that is no parameter.
+bool is_foreign_to(const ir::Function& function, const ir::Expr& part) {
+  const auto is_it = [&](const ir::Parameter& each) { return each.scalar.same_as(part); };
+  return part.as<ir::Load>() ||
+         (part.as<ir::Variable>() && std::ranges::none_of(function.parameters, is_it));
+}
+
 // Those of `checks` that speak only of the function's parameters.
 ir::Stmt preconditions_of(const ir::Function& function, ir::Stmts checks) {
-  const auto is_foreign = [&](const ir::Expr& expr) {
-    return expr.as<ir::Load>() ||
-           (expr.as<ir::Variable>() &&
-            std::none_of(function.parameters.begin(), function.parameters.end(),
-                         [&](const ir::Parameter& each) { return each.scalar.same_as(expr); }));
-  };
+  const auto is_foreign = [&](const ir::Expr& part) { return is_foreign_to(function, part); };
   std::erase_if(checks,
                 [&](const ir::Stmt& check) { return ir::contains_expr(check, is_foreign); });
   return ir::seq(checks);
 }
 
 }  // namespace
+
+std::unordered_set<uint64_t> used_variables(const ir::Stmt& body) {
+  std::unordered_set<uint64_t> used;
+  visit_with_shapes(body, [&](const ir::Expr& expr) {
+    if (const auto* variable = expr.as<ir::Variable>()) used.insert(variable->id);
+  });
+  return used;
+}
 
 bool is_larger_than(const ir::Expr& expr, int nodes) {
   spend_nodes(expr, nodes);
@@ -266,20 +273,34 @@ bool Builder::can_prove(const ir::Expr& condition) {
   return analyzer_.can_prove(ir::substitute(condition, definitions_));
 }
 
+bool Builder::is_known_to_caller(const ir::Expr& size) const {
+  return !ir::contains(size, [&](const ir::Expr& part) {
+    return !session_.is_size(part) && is_foreign_to(function, part);
+  });
+}
+
+void Builder::sort_parameters(const std::vector<ast::Parameter>& signature) {
+  std::vector<ir::Parameter> sorted;
+  for (const ast::Parameter& written : signature)
+    for (const ir::Parameter& parameter : function.parameters)
+      if (parameter.name == written.name) sorted.push_back(parameter);
+  for (const ir::Parameter& parameter : function.parameters)
+    if (parameter.role == ir::ParameterRole::Returned) sorted.push_back(parameter);
+  function.parameters = std::move(sorted);
+}
+
+void Builder::allow_overlaps() {
+  finishers.emplace_back([](ir::Function& finished) {
+    for (ir::Parameter& parameter : finished.parameters)
+      parameter.may_alias = parameter.tensor != nullptr;
+  });
+}
+
 void Builder::add_parameter(ir::Parameter parameter) {
-  const auto check = [&](const ir::Expr& part) {
-    const auto is_it = [&](const ir::Parameter& other) { return other.scalar.same_as(part); };
-    const bool is_known =
-        !part.as<ir::Variable>() || session_.is_size(part) ||
-        std::any_of(function.parameters.begin(), function.parameters.end(), is_it);
-    if (!is_known || part.as<ir::Load>())
-      session_.refuse(
-          "a tensor's shape can use only constants, dynamic sizes and scalar parameters");
-  };
-  if (parameter.tensor) {
-    for (const ir::Expr& extent : parameter.tensor->shape) ir::visit(extent, check);
-    for (const ir::Expr& stride : parameter.tensor->strides) ir::visit(stride, check);
-  }
+  const auto is_known = [&](const ir::Expr& size) { return is_known_to_caller(size); };
+  if (parameter.tensor && !(std::ranges::all_of(parameter.tensor->shape, is_known) &&
+                            std::ranges::all_of(parameter.tensor->strides, is_known)))
+    session_.refuse("a tensor's shape can use only constants, dynamic sizes and scalar parameters");
   define(parameter.tensor ? parameter.tensor->id : parameter.scalar.id());
   function.parameters.push_back(std::move(parameter));
 }

@@ -83,15 +83,23 @@ class Builder {
   // The function so far. Its body and its sizes come with finish().
   ir::Function function;
   void add_parameter(ir::Parameter parameter);
+  // Whether `size` uses only constants, dynamic sizes and scalar parameters.
+  bool is_known_to_caller(const ir::Expr& size) const;
+  // The arguments in the order of `signature`, however they were declared; then the returned
+  // tensors.
+  void sort_parameters(const std::vector<ast::Parameter>& signature);
+  // Any tensor may overlap another, those that are declared later included.
+  void allow_overlaps();
   ir::Function finish();
   std::vector<std::function<void(ir::Function&)>> finishers;  // Applied last.
   ConstLookup constants;  // Empty where the function can ask for none.
   Diagnostics messages;
   bool literals_adapt = false;  // In a comparison, to the other operand's type.
 
-  std::optional<ir::Kernel> kernel;        // The open one, without its body.
-  std::map<uint64_t, ir::Layout> layouts;  // The author's, by storage.
-  std::set<uint64_t> cluster_barriers;     // Storages.
+  std::optional<ir::Kernel> kernel;          // The open one, without its body.
+  std::map<uint64_t, ir::Layout> layouts;    // The author's, by storage.
+  std::map<uint64_t, Value> tensor_layouts;  // The same, of global tensors.
+  std::set<uint64_t> cluster_barriers;       // Storages.
 
   // The `with T.If` statements that are open.
   std::vector<ir::If> open_ifs;
@@ -133,6 +141,9 @@ struct PrimFunc final : eval::Object {
   std::optional<ir::Function> function;  // Null if tracing failed.
   Diagnostics messages;
 };
+
+// The variables that `body` reads, by id.
+std::unordered_set<uint64_t> used_variables(const ir::Stmt& body);
 
 // Whether `expr`, written out as a tree, has more nodes than this.
 bool is_larger_than(const ir::Expr& expr, int nodes);

@@ -20,11 +20,16 @@ using ir::Stmt;
 
 Stmt null_if_empty(const Stmt& body) { return body && ir::is_empty(body) ? Stmt() : body; }
 
-bool breaks(const Stmt& stmt) {
-  if (stmt.as<ir::For>() || stmt.as<ir::While>()) return false;
-  bool found = ir::as_call(stmt, ir::Op::Break) || ir::as_call(stmt, ir::Op::ThreadReturn);
-  ir::for_each_body(stmt, [&](const Stmt& body) { found |= breaks(body); });
-  return found;
+bool can_end(const Stmt& body) {
+  return leaves_iteration(body, ir::Op::Break) || ir::contains(body, [](const Stmt& stmt) {
+           return ir::as_call(stmt, ir::Op::ThreadReturn) != nullptr;
+         });
+}
+
+// Null unless `target` unpacks.
+const ast::Exprs* parts_of(const ast::Expr& target) {
+  if (const auto* tuple = target.as<ast::Tuple>()) return &tuple->items;
+  return target.as<ast::List>() ? &target.as<ast::List>()->items : nullptr;
 }
 
 // An arm that gives None has a null value.
@@ -96,14 +101,25 @@ class ExplicitBranch final : public eval::Object {
 
 }  // namespace
 
-MaybeFlow ControlFlow::statement(Frame&, const ast::Stmt&) {
+Flow ControlFlow::in_scope(Frame&, const ast::Body&, FunctionRef<Flow()> run) { return run(); }
+
+MaybeFlow ControlFlow::statement(Frame& frame, const ast::Stmt& statement) {
   builder_.start_python_statement();
+  const auto* with = statement.as<ast::With>();
+  if (!with) return std::nullopt;
+  // It may be a device branch, so what follows a `break` or `continue` in it can still run.
+  const Flow flow = in_scope(frame, with->body, [&] { return frame.execute_with(*with, 0); });
+  return flow == Flow::Return ? flow : Flow::Next;
+}
+
+MaybeFlow ControlFlow::run_with(Frame&, const ast::With&, size_t, const Value& context) {
+  eval::Opaque::check_known(session_, context);  // It may have been meant to guard the body.
   return std::nullopt;
 }
 
 void ControlFlow::discard(Frame&, const Value& value) {
   // It may have been meant to emit code.
-  if (const auto* opaque = value.as<eval::Opaque>()) opaque->refuse(session_);
+  eval::Opaque::check_known(session_, value);
   if (value.as<Loop>()) session_.refuse("a loop does nothing outside a `for` statement");
 }
 
@@ -113,10 +129,14 @@ MaybeFlow ControlFlow::run_if(Frame& frame, const ast::If& node, const Value& co
   if (!as_run_time(condition)) return std::nullopt;
   const Location location = session_.location();
   const Expr test = to_condition(session_, condition);
-  const Stmt then_body = builder_.branch(test, [&] { frame.execute(node.body); });
-  const Stmt else_body =
-      builder_.branch(ir::logical_not(test), [&] { frame.execute(node.else_body); });
+  const auto trace = [&](const Expr& holds, const ast::Body& body) {
+    return builder_.branch(holds,
+                           [&] { in_scope(frame, body, [&] { return frame.execute(body); }); });
+  };
+  const Stmt then_body = trace(test, node.body);
+  const Stmt else_body = trace(ir::logical_not(test), node.else_body);
   builder_.add({ir::If{test, then_body, null_if_empty(else_body)}, location});
+  after_scope();
   return Flow::Next;
 }
 
@@ -152,13 +172,15 @@ MaybeFlow ControlFlow::run_while(Frame& frame, const ast::While& node) {
       builder_.emit(ir::If{ir::logical_not(test), ir::perform(location, ir::Op::Break)});
       test = ir::boolean(true);
     }
-    frame.execute(node.body);
+    in_scope(frame, node.body, [&] { return frame.execute(node.body); });
   });
-  if (is_endless && !breaks(body))
-    throw CompileError(location,
-                       "this `while` is a device loop, and its condition is always true; "
-                       "a variable that changes must come from T.alloc_var");
+  if (is_endless && !can_end(body))
+    throw CompileError(
+        location, fmt::format("this `while` is a device loop, and its condition is always true; "
+                              "a variable that changes must {}",
+                              changeable_scalar()));
   builder_.add(ir::is_int(test, 0) ? body : Stmt(ir::While{test, body}, location));
+  after_scope();
   return Flow::Next;
 }
 
@@ -227,6 +249,22 @@ std::vector<std::string> target_names(const ast::Expr& target) {
     for (const ast::ExprPtr& item : tuple->items)
       names.push_back(item->as<ast::Name>() ? item->as<ast::Name>()->id : "i");
   return names;
+}
+
+Value read_parts(Session& session, const ast::Expr& target, const Value& value, ReadPart read) {
+  const ast::Exprs* targets = parts_of(target);
+  if (!targets) return read(target, value);
+  if (!value.as_sequence() && !(value.object() && value.object()->is_iterator())) return value;
+  Values parts = session.to_values(value);
+  const bool pair_up = parts.size() == targets->size();  // Otherwise a target is starred.
+  for (size_t index = 0; index < parts.size(); ++index)
+    parts[index] = pair_up ? read_parts(session, *(*targets)[index], parts[index], read)
+                           : read(target, parts[index]);
+  return Value::tuple(parts);
+}
+
+bool has_several_targets(const ast::Assign& node) {
+  return node.targets.size() > 1 || parts_of(*node.targets[0]);
 }
 
 Expr choose(Session& session, const Expr& condition, const Arm& if_true, const Arm& if_false) {

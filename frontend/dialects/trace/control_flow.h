@@ -22,6 +22,8 @@ class ControlFlow : public eval::Rules {
   MaybeFlow run_while(Frame& frame, const ast::While& node) override;
   MaybeFlow run_break(Frame& frame) override;
   MaybeFlow run_continue(Frame& frame) override;
+  MaybeFlow run_with(Frame& frame, const ast::With& node, size_t item,
+                     const Value& context) override;
   MaybeFlow run_return(Frame& frame, const Value& value) override;
   bool run_assert(Frame& frame, const ast::Assert& node, const Value& condition) override;
   MaybeValue logical(Frame& frame, ast::LogicalOp op, const Value& left,
@@ -35,6 +37,13 @@ class ControlFlow : public eval::Rules {
   Builder& builder() const { return builder_; }
   Moment started() const { return started_; }
 
+  // Runs the body of a device branch, a `while` or a `with`.
+  virtual eval::Flow in_scope(Frame& frame, const ast::Body& body, FunctionRef<eval::Flow()> run);
+  // Called once a device branch or loop has been emitted.
+  virtual void after_scope() {}
+  // What a scalar must be for a loop to change it.
+  virtual std::string_view changeable_scalar() const = 0;
+
  private:
   Session& session_;
   Builder& builder_;
@@ -43,6 +52,13 @@ class ControlFlow : public eval::Rules {
 
 // What a `for` statement calls its variables.
 std::vector<std::string> target_names(const ast::Expr& target);
+
+// `a, b = b, a` reads both before it writes either. Gives `value` with each part that unpacking
+// hands to a target passed through `read`.
+using ReadPart = FunctionRef<Value(const ast::Expr& target, const Value& part)>;
+Value read_parts(Session& session, const ast::Expr& target, const Value& value, ReadPart read);
+// Whether the assignment writes more than once.
+bool has_several_targets(const ast::Assign& node);
 
 // A lazy operand: the statements that computing it emitted, and its value.
 struct Arm {

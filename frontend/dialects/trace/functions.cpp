@@ -49,8 +49,7 @@ void define(Vocabulary& words, const std::string& name, std::string_view paramet
     Exprs operands;
     bool are_python_ints = true;
     for (const Value& value : values) {
-      const Expr operand = to_expr(session, value, "an operand of T." + name);
-      operands.push_back(convert(working_type(operand.type()), operand));
+      operands.push_back(as_working(to_expr(session, value, "an operand of T." + name)));
       are_python_ints &= value.is_int();
     }
     if (!are_python_ints) return wrap(session, formula(session, operands));
@@ -78,7 +77,7 @@ Value round_to_integer(Session& session, const Bound& args) {
   const std::string mode = args[1].is_none() ? "ties-to-even" : session.to_str(args[1], "the mode");
   if (mode != "ties-to-even" && mode != "ties-away-from-zero")
     session.refuse("the rounding mode must be ties-to-even or ties-away-from-zero");
-  const Expr x = to_expr(session, args[0]);
+  const Expr x = as_working(to_expr(session, args[0]));
   if (!x.type().is_float()) return args[0];
   return wrap(session,
               apply(session, mode == "ties-to-even" ? Op::NearbyInt : Op::Round, {x}, "T.round"));
@@ -134,7 +133,7 @@ ir::Rounding to_rounding(Session& session, const Value& mode) {
 // The operands come first, and then the rounding mode.
 Value exactly_rounded(Session& session, Op op, const Values& operands, const Value& mode) {
   Exprs args;
-  for (const Value& operand : operands) args.push_back(to_expr(session, operand));
+  for (const Value& operand : operands) args.push_back(as_working(to_expr(session, operand)));
   ir::Type type = args[0].type();
   for (const Expr& arg : args) type = promote(type, arg.type());
   for (Expr& arg : args) arg = as_floating(convert(type, arg));

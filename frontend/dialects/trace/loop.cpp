@@ -64,15 +64,6 @@ void fuse_inner(ir::Parallel& outer) {
   outer.body = ir::seq(stmts);
 }
 
-bool continues_enclosing_loop(const Stmt& stmt) {
-  if (stmt.as<ir::For>() || stmt.as<ir::While>()) return false;
-  bool found = ir::as_call(stmt, ir::Op::Continue) != nullptr;
-  if (const auto* sequence = stmt.as<ir::Seq>())
-    return std::any_of(sequence->stmts.begin(), sequence->stmts.end(), continues_enclosing_loop);
-  ir::for_each_body(stmt, [&](const Stmt& body) { found |= continues_enclosing_loop(body); });
-  return found;
-}
-
 // Which thread runs an iteration is the compiler's choice, so its own array has no such element.
 void check_local_indices(Builder& builder, const ir::Parallel& loop) {
   ir::visit(loop.body, [&](const Stmt& stmt) {
@@ -109,7 +100,7 @@ void trace_parallel(Session& session, const Loop& loop, const std::vector<std::s
       parallel.vars.push_back(builder.counter(name_at(names, parallel.vars.size()), extent));
     body({parallel.vars.begin(), parallel.vars.end()});
   });
-  if (continues_enclosing_loop(parallel.body))
+  if (leaves_iteration(parallel.body, ir::Op::Continue))
     parallel.body = {ir::For{ir::Var("once", ir::kInt32), ir::int32(1), parallel.body}, location};
   check_local_indices(builder, parallel);
   parallel.layout = loop.layout;
@@ -211,6 +202,13 @@ void leave_iteration(Session& session, ir::Op op) {
   if (op == ir::Op::Break && parallel > serial)
     session.refuse("`break` cannot leave T.Parallel, whose iterations have no order");
   builder.perform(op);
+}
+
+bool leaves_iteration(const Stmt& body, ir::Op op) {
+  if (body.as<ir::For>() || body.as<ir::While>()) return false;
+  bool found = ir::as_call(body, op) != nullptr;
+  ir::for_each_body(body, [&](const Stmt& inner) { found = found || leaves_iteration(inner, op); });
+  return found;
 }
 
 Builder& tile_builder(Session& session, std::string_view what) {

@@ -46,6 +46,9 @@ ir::Stmt serialize_parallel_loops(const ir::Stmt& body);
 
 // Op::Break or Op::Continue.
 void leave_iteration(Session& session, ir::Op op);
+// Whether `body` has such an operation for the loop around it.
+bool leaves_iteration(const ir::Stmt& body, ir::Op op);
+
 // The builder, unless `what` stands where a statement of all the threads cannot.
 Builder& tile_builder(Session& session, std::string_view what);
 

@@ -45,10 +45,7 @@ ir::Expr expose_address(Session& session, const Pointer& pointer) {
     session.refuse("only an address in global memory can become a number, and `{}` is not there",
                    pointer.target.view.name());
   Builder& builder = session.kernel_builder("an address");
-  builder.finishers.emplace_back([](ir::Function& function) {
-    for (ir::Parameter& parameter : function.parameters)
-      parameter.may_alias = parameter.tensor != nullptr;
-  });
+  builder.allow_overlaps();
   return builder.let("address", ir::reinterpret(ir::kInt64, pointer.address()));
 }
 

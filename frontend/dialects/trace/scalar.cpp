@@ -5,7 +5,6 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
-#include "frontend/dialects/trace/codes.h"
 #include "frontend/dialects/trace/control_flow.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/loop.h"
@@ -50,6 +49,12 @@ Expr adapted(const Expr& literal, ir::Type type) {
   const std::optional<int64_t> number = ir::as_int(literal);
   const bool fits = type.is_float() || (number && ir::wrap_to(type, *number) == *number);
   return fits ? convert(type, literal) : literal;
+}
+
+void warn_of_guess(Session& session, const std::string& test, bool answer) {
+  session.report(Severity::Warning,
+                 fmt::format("`{}` is known only at run time; plain Python takes it as {}", test,
+                             answer ? "True" : "False"));
 }
 
 MaybeValue call_on_constants(Interpreter& in, std::string_view name, Values arguments) {
@@ -150,7 +155,15 @@ MaybeValue Scalar::compare(Interpreter& in, ast::CompareOp op, const Value& othe
 bool Scalar::equals(Interpreter& in, const Value& other) {
   if (const auto* scalar = other.as<Scalar>()) return ir::equal(expr, scalar->expr);
   const MaybeValue number = python_number(expr);
-  return number && in.equals(*number, other);
+  if (number) return in.equals(*number, other);
+  // As in `(i, j) == (0, 0)`. Shapes are compared so on purpose.
+  Session& session = Session::of(in);
+  const auto varies = [&](const Expr& part) {
+    return part.as<ir::Load>() || (part.as<ir::Variable>() && !session.is_size(part));
+  };
+  if (is_number(other) && ir::contains(expr, varies))
+    warn_of_guess(session, repr(in) + " == " + in.repr(other), false);
+  return false;
 }
 
 size_t Scalar::hash(Interpreter& in) {
@@ -168,9 +181,7 @@ bool Scalar::truth(Interpreter& in) {
         repr(in));
   const auto& operands = expr.as<ir::Call>() ? expr.as<ir::Call>()->args : ir::Exprs{expr};
   if (!ir::equal(operands.front(), operands.back()))
-    session.report(Severity::Warning,
-                   fmt::format("`{}` is known only at run time; plain Python takes it as {}",
-                               repr(in), *identity_answer ? "True" : "False"));
+    warn_of_guess(session, repr(in), *identity_answer);
   return *identity_answer;
 }
 
@@ -262,13 +273,16 @@ Expr to_expr(Session& session, const Value& value, std::string_view what) {
 
 Expr to_index(Session& session, const Value& value, std::string_view what) {
   if (!is_number(value)) session.wrong_type(value, what, "an integer");
-  Expr index = to_expr(session, value, what);
-  index = convert(working_type(index.type()), index);
+  const Expr index = as_working(to_expr(session, value, what));
   const ir::Type type = index.type();
   if (type.is_float()) session.refuse("{} must be an integer, not {}", what, type.name());
   if (const auto number = ir::as_int(index); number && type != ir::kInt64)
     return ir::index_constant(*number);
   return ir::cast(type.bits() < 32 || type == ir::kInt32 ? ir::kInt32 : ir::kInt64, index);
+}
+
+Expr to_int32(Session& session, const Value& value, std::string_view what) {
+  return ir::cast(ir::kInt32, to_index(session, value, what));
 }
 
 Expr to_condition(Session& session, const Value& value) {

@@ -56,6 +56,7 @@ const Scalar* as_run_time(const Value& value);
 ir::Expr to_expr(Session& session, const Value& value, std::string_view what = "the value");
 // int32 or int64.
 ir::Expr to_index(Session& session, const Value& value, std::string_view what);
+ir::Expr to_int32(Session& session, const Value& value, std::string_view what);
 ir::Expr to_condition(Session& session, const Value& value);
 int64_t to_constant(Session& session, const Value& value, std::string_view what);
 

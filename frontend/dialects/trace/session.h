@@ -80,6 +80,11 @@ class Vocabulary {
 Value decorator(Session& session, const Value& function,
                 const std::function<Value(Session&, const Value&)>& decorate);
 
+// The items of a list or a tuple, or else the value alone.
+inline Values items_of(const Value& value) {
+  return value.as_sequence() ? *value.as_sequence() : Values{value};
+}
+
 // Stands for a feature that tirc lacks, and refuses any use.
 Value unsupported(std::string what);
 

@@ -34,7 +34,8 @@ class CallRules final : public ScriptRules {
     set(returned_, ir::boolean(true));
     if (in_own_loop()) builder().perform(ir::Op::Break);
     may_have_returned_ = true;
-    return eval::Flow::Return;
+    // Only its own scope ends here.
+    return in_inner_scope() ? eval::Flow::Break : eval::Flow::Return;
   }
 
   // Adds the traced body to the caller's scope, and gives the call's value.

@@ -15,6 +15,13 @@ void for_each_body(const ast::Stmt& stmt, FunctionRef<void(const ast::Body&)> ac
   if (const auto* node = stmt.as<ast::While>()) action(node->body);
   if (const auto* node = stmt.as<ast::With>()) action(node->body);
   if (const auto* node = stmt.as<ast::FunctionDef>()) action(node->body);
+  if (const auto* node = stmt.as<ast::Match>())
+    for (const ast::Case& each : node->cases) action(each.body);
+  if (const auto* node = stmt.as<ast::Try>()) {
+    for (const ast::Body* body : {&node->body, &node->else_body, &node->finally_body})
+      action(*body);
+    for (const ast::Handler& handler : node->handlers) action(handler.body);
+  }
 }
 
 class ChangeFinder {
@@ -41,11 +48,27 @@ class ChangeFinder {
 
   bool changes(const ast::Stmt& stmt, bool is_inner) const {
     const auto* assignment = stmt.as<ast::Assign>();
-    if (is_inner && (assignment || stmt.as<ast::AugAssign>()) &&
-        eval::find_name_uses(stmt).bound.contains(name_))
+    const eval::NameUses uses = eval::find_name_uses(stmt);
+    if (is_inner && (assignment || stmt.as<ast::AugAssign>()) && uses.bound.contains(name_))
       return true;
+    if (calls_assigning_macro(uses)) return true;
     if (assignment) return lends(*assignment->value);
     return stmt.as<ast::ExprStmt>() && lends(*stmt.as<ast::ExprStmt>()->value);
+  }
+
+  // A macro can also be called from within an expression.
+  bool calls_assigning_macro(const eval::NameUses& uses) const {
+    return std::ranges::any_of(uses.changes, [&](const eval::Change& change) {
+      const Macro* macro =
+          change.callee && change.name == name_ ? macro_named(*change.callee) : nullptr;
+      return macro && macro->may_assign(frame_.interpreter(), name_, true);
+    });
+  }
+
+  const Macro* macro_named(const ast::Expr& callee) const {
+    const auto* name = callee.as<ast::Name>();
+    const MaybeValue value = name ? frame_.find(name->id) : std::nullopt;
+    return value ? value->as<Macro>() : nullptr;
   }
 
   // Whether `expr` passes the name to what may assign to it.

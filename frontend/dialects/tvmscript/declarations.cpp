@@ -255,6 +255,7 @@ Vocabulary::Body declarer(bool (*may_shrink)(const Script&)) {
 }
 
 Value allocate_pointer(Session& session, const Bound& args) {
+  check_hints(session, args["annotations"]);
   BufferType type;
   type.shape = args["extents"];
   type.dtype = args["dtype"];

@@ -64,12 +64,7 @@ void complete_parameters(Session& session, const eval::Function& function, const
   nothing.dtype = "uint8";
   for (const Value& handle : handles)
     if (!handle.as<Handle>()->data) declare_parameter(session, *handle.as<Handle>(), nothing);
-  std::vector<ir::Parameter>& parameters = Script::of(session).function.parameters;
-  std::vector<ir::Parameter> sorted;
-  for (const ast::Parameter& written : function.parameters())
-    for (const ir::Parameter& parameter : parameters)
-      if (parameter.name == written.name) sorted.push_back(parameter);
-  parameters = std::move(sorted);
+  Script::of(session).sort_parameters(function.parameters());
 }
 
 // A declared integer that nothing binds is a size that the caller supplies.
@@ -228,10 +223,7 @@ Value note_attributes(Session& session, const Bound& args) {
   check_hints(session, args[0]);
   for (const char* key : {"tir.noalias", "tirx.noalias"})
     if (const MaybeValue apart = attributes->find(session, key); apart && !session.truth(*apart))
-      script.finishers.emplace_back([](ir::Function& function) {
-        for (ir::Parameter& parameter : function.parameters)
-          parameter.may_alias = parameter.tensor != nullptr;
-      });
+      script.allow_overlaps();
   return {};
 }
 

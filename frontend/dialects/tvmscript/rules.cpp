@@ -80,9 +80,9 @@ ScriptRules::ScriptRules(Session& session, Generation generation, const eval::Fu
 ScriptRules::~ScriptRules() { static_cast<Script&>(builder()).frame = caller_; }
 
 Flow ScriptRules::in_scope(Frame& frame, const ast::Body& body, FunctionRef<Flow()> run) {
-  const eval::NamedValues outer = frame.locals();
-  scopes_.push_back({&body});
+  scopes_.push_back({&body, frame.locals()});
   const Flow flow = run();
+  const eval::NamedValues outer = std::move(scopes_.back().outer);
   scopes_.pop_back();
   while (frame.locals().size() > outer.size())
     frame.unset(std::string(frame.locals().back().first));
@@ -90,10 +90,21 @@ Flow ScriptRules::in_scope(Frame& frame, const ast::Body& body, FunctionRef<Flow
   return flow;
 }
 
+std::string_view ScriptRules::changeable_scalar() const {
+  return generation_ == Generation::Classic ? "be an element of a buffer"
+                                            : "be assigned before the loop, and not be a T.let";
+}
+
 MaybeFlow ScriptRules::statement(Frame& frame, const ast::Stmt& statement) {
-  ControlFlow::statement(frame, statement);
   statement_ = &statement;
   script().frame = &frame;
+  const MaybeFlow flow = ControlFlow::statement(frame, statement);
+  if (const auto* node = statement.as<ast::With>()) {
+    // The arms of a T.If are emitted with it.
+    const ast::Expr& context = *node->items[0].context;
+    if (!calls(context, "Then") && !calls(context, "Else")) after_scope();
+    return flow;
+  }
   if (const auto* node = statement.as<ast::ExprStmt>()) return run_expression(frame, *node);
   if (const auto* node = statement.as<ast::Assign>()) return run_assignment(frame, *node);
   // Python's own range would forget the type of its bounds.
@@ -121,27 +132,28 @@ MaybeFlow ScriptRules::run_assignment(Frame& frame, const ast::Assign& node) {
       region && !region->vector.is_none() && ends_in_closed_slice(*node.value))
     value = Value(region->vector);
   const bool only_names = calls(*node.value, "meta_var");
-  const ast::Expr& first = *node.targets[0];
-  // `a, b = b, a` reads both before it writes either.
-  if (!only_names && value.as_sequence() && (first.as<ast::Tuple>() || first.as<ast::List>())) {
-    Values items = *value.as_sequence();
-    for (Value& item : items)
-      if (!script().is_introduced(item)) item = freeze(session(), "value", item);
-    value = Value::tuple(items);
-  }
-  for (const ast::ExprPtr& target : node.targets) {
-    const auto* member = target->as<ast::Attribute>();
+  const auto read = [&](const ast::Expr& target, const Value& part) {
+    const auto* region = target.as<ast::Subscript>() ? part.as<Region>() : nullptr;
+    if (region && !region->vector.is_none()) return freeze(session(), "value", region->vector);
+    return script().is_introduced(part) ? part : freeze(session(), "value", part);
+  };
+  Values values(node.targets.size(), value);
+  if (!only_names && has_several_targets(node))
+    for (size_t index = 0; index < values.size(); ++index)
+      values[index] = read_parts(session(), *node.targets[index], value, read);
+  for (size_t index = 0; index < values.size(); ++index) {
+    const auto* member = node.targets[index]->as<ast::Attribute>();
     if (!member) {
-      frame.assign(*target, value, only_names);
+      frame.assign(*node.targets[index], values[index], only_names);
       continue;
     }
     // An object may keep a variable.
     const Value owner = frame.evaluate(*member->value);
     const MaybeValue old = session().find_attribute(owner, member->name);
     if (old && is_declared_variable(*old))
-      assign(session(), to_expr(session(), *old), to_expr(session(), value));
+      assign(session(), to_expr(session(), *old), to_expr(session(), values[index]));
     else
-      session().set_attribute(owner, member->name, value);
+      session().set_attribute(owner, member->name, values[index]);
   }
   return Flow::Next;
 }
@@ -171,7 +183,7 @@ Value ScriptRules::bind(Frame& frame, const std::string& name, const Value& valu
 Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Value& value) {
   const MaybeValue old = frame.find(name);
   if (generation_ == Generation::Classic && !(old && is_declared_variable(*old))) {
-    if (old && is_number(*old)) warn_if_not_carried(name);
+    if (old && eval::find_name_uses(*statement_).read.contains(name)) warn_if_hiding(name, *old);
     scopes_.back().assigned.insert(name);
     return freeze(session(), name, value);
   }
@@ -180,6 +192,7 @@ Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Valu
     assign(session(), variable, expr);
     return *old;
   }
+  if (old) warn_if_hiding(name, *old);
   const bool is_again = !scopes_.back().assigned.insert(name).second && old && is_number(*old);
   if (is_again) expr = convert(to_expr(session(), *old).type(), expr);
   if (!changes_later(frame, name, *scopes_.back().body, statement_->location))
@@ -190,16 +203,16 @@ Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Valu
   return wrap(session(), variable);
 }
 
-void ScriptRules::warn_if_not_carried(const std::string& name) const {
-  const bool is_outer = !scopes_.back().assigned.contains(name) &&
-                        std::any_of(scopes_.begin(), scopes_.end(), [&](const Scope& scope) {
-                          return scope.assigned.contains(name);
-                        });
-  if (is_outer && eval::find_name_uses(*statement_).read.contains(name))
-    session().report(Severity::Warning,
-                     fmt::format("this makes a new `{0}` and leaves the outer one as it was: with "
-                                 "`tir`, only an element of a buffer can change",
-                                 name));
+void ScriptRules::warn_if_hiding(const std::string& name, const Value& old) const {
+  const auto is_it = [&](const auto& local) { return local.first == name && local.second.is(old); };
+  const Scope& scope = scopes_.back();
+  if (is_number(old) && !scope.assigned.contains(name) && std::ranges::any_of(scope.outer, is_it))
+    session().report(
+        Severity::Warning,
+        fmt::format("this makes a new `{}` and leaves the outer one as it was: {}", name,
+                    generation_ == Generation::Classic
+                        ? "with `tir`, only an element of a buffer can change"
+                        : "a parameter, a loop's variable or a T.let cannot change"));
 }
 
 Value ScriptRules::read(Frame&, const std::string&, const Value& value) {
@@ -252,22 +265,6 @@ void ScriptRules::discard(Frame& frame, const Value& value) {
   ControlFlow::discard(frame, value);
 }
 
-MaybeFlow ScriptRules::run_if(Frame& frame, const ast::If& node, const Value& condition) {
-  if (!as_run_time(condition)) return std::nullopt;
-  const Location location = session().location();
-  const Expr test = to_condition(session(), condition);
-  const auto trace = [&](const Expr& holds, const ast::Body& body) {
-    return builder().branch(holds,
-                            [&] { in_scope(frame, body, [&] { return frame.execute(body); }); });
-  };
-  const ir::Stmt then_body = trace(test, node.body);
-  const ir::Stmt else_body =
-      node.else_body.empty() ? ir::Stmt() : trace(ir::logical_not(test), node.else_body);
-  builder().add({ir::If{test, then_body, else_body}, location});
-  after_scope();
-  return Flow::Next;
-}
-
 MaybeFlow ScriptRules::run_for(Frame& frame, const ast::For& node, const Value& iterable) {
   if (!node.else_body.empty()) session().refuse("a device loop cannot have an `else`");
   const auto* loop = iterable.as<Loop>();
@@ -287,43 +284,20 @@ MaybeFlow ScriptRules::run_for(Frame& frame, const ast::For& node, const Value& 
   return Flow::Next;
 }
 
-MaybeFlow ScriptRules::run_while(Frame& frame, const ast::While& node) {
-  if (!node.else_body.empty()) session().refuse("a device loop cannot have an `else`");
-  const Location location = session().location();
-  Expr test;
-  const ir::Stmt body = builder().nest(BlockKind::Loop, [&] {
-    test = to_condition(session(), frame.evaluate(*node.condition));
-    // The condition's statements run before every test.
-    if (builder().statement_count() > 0)
-      builder().emit(ir::If{ir::logical_not(std::exchange(test, ir::boolean(true))),
-                            ir::perform(location, ir::Op::Break)});
-    in_scope(frame, node.body, [&] { return frame.execute(node.body); });
-  });
-  if (ir::is_int(test, 1) && !ir::contains_expr(body, [](const Expr& expr) {
-        return expr.as<ir::Call>() && ir::info(expr.as<ir::Call>()->op).traits.leaves;
-      }))
-    throw CompileError(location, "this `while` never ends: its condition is always true");
-  builder().add({ir::While{test, body}, location});
-  after_scope();
-  return Flow::Next;
-}
-
 MaybeFlow ScriptRules::run_with(Frame& frame, const ast::With& node, size_t item,
                                 const Value& context) {
   const auto* frame_to_open = context.as<Enclosure>();
-  if (!frame_to_open && !context.as<Tensor>() && !context.as<Pointer>()) return std::nullopt;
+  if (!frame_to_open && !context.as<Tensor>() && !context.as<Pointer>())
+    return ControlFlow::run_with(frame, node, item, context);
   Flow flow = Flow::Next;
   builder().add(builder().nest(BlockKind::Branch, [&] {
-    flow = in_scope(frame, node.body, [&] {
-      const Value entered = frame_to_open ? frame_to_open->open(session()) : context;
-      if (const ast::ExprPtr& target = node.items[item].target) {
-        if (const auto* name = target->as<ast::Name>()) adopt_name(entered, name->id);
-        frame.assign(*target, entered, true);
-      }
-      return frame.execute_with(node, item + 1);
-    });
+    const Value entered = frame_to_open ? frame_to_open->open(session()) : context;
+    if (const ast::ExprPtr& target = node.items[item].target) {
+      if (const auto* name = target->as<ast::Name>()) adopt_name(entered, name->id);
+      frame.assign(*target, entered, true);
+    }
+    flow = frame.execute_with(node, item + 1);
   }));
-  after_scope();
   return flow;
 }
 

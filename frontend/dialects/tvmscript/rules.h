@@ -25,30 +25,28 @@ class ScriptRules : public ControlFlow {
   Value read(Frame& frame, const std::string& name, const Value& value) override;
   bool annotated(Frame& frame, const ast::AnnAssign& node) override;
   void discard(Frame& frame, const Value& value) override;
-  MaybeFlow run_if(Frame& frame, const ast::If& node, const Value& condition) override;
   MaybeFlow run_for(Frame& frame, const ast::For& node, const Value& iterable) override;
-  MaybeFlow run_while(Frame& frame, const ast::While& node) override;
   MaybeFlow run_with(Frame& frame, const ast::With& node, size_t item,
                      const Value& context) override;
 
  protected:
   Script& script() const { return Script::of(session()); }
   bool in_inner_scope() const { return scopes_.size() > 1; }
-  // Called after each statement that has a scope of its own.
-  virtual void after_scope() {}
 
  private:
   struct Scope {
     const ast::Body* body;
+    eval::NamedValues outer;         // The names as they were when it opened.
     std::set<std::string> assigned;  // The scalars that it has made.
   };
 
-  eval::Flow in_scope(Frame& frame, const ast::Body& body, FunctionRef<eval::Flow()> run);
+  eval::Flow in_scope(Frame& frame, const ast::Body& body, FunctionRef<eval::Flow()> run) override;
+  std::string_view changeable_scalar() const override;
   MaybeFlow run_expression(Frame& frame, const ast::ExprStmt& node);
   MaybeFlow run_assignment(Frame& frame, const ast::Assign& node);
   Value bind_scalar(Frame& frame, const std::string& name, const Value& value);
   Value name_size(Frame& frame, const std::string& name, const ir::Var& size);
-  void warn_if_not_carried(const std::string& name) const;
+  void warn_if_hiding(const std::string& name, const Value& old) const;
 
   const Generation generation_;
   std::vector<Scope> scopes_;

@@ -74,8 +74,4 @@ Value enclosure(Session& session, Enclosure::Open open) {
   return eval::make<Enclosure>(std::move(open), session.location());
 }
 
-Values items_of(const Value& value) {
-  return value.as_sequence() ? *value.as_sequence() : Values{value};
-}
-
 }  // namespace tirc::tvmscript

@@ -100,9 +100,6 @@ class Enclosure final : public eval::Object {
 
 Value enclosure(Session& session, Enclosure::Open open);
 
-// The items of a list or a tuple, or else the value alone.
-Values items_of(const Value& value);
-
 // Refuses an attribute or annotation that changes what a program means. The others are hints.
 void check_hint(Session& session, const std::string& key);
 // The same for a dict of them, or None.

@@ -6,6 +6,7 @@
 #include "frontend/dialects/tvmscript/types.h"
 #include "frontend/dialects/tvmscript/vectors.h"
 #include "frontend/eval/name_uses.h"
+#include "ir/printer.h"
 
 namespace tirc::tvmscript {
 
@@ -68,16 +69,20 @@ Value Signature::evaluate(const ast::Expr& expr, bool is_quoted) {
 }
 
 Value Signature::type_of(const ast::Parameter& parameter) {
-  if (parameter.kind == ast::ParameterKind::VarPositional ||
-      parameter.kind == ast::ParameterKind::VarKeyword)
-    session_.refuse("a function cannot take `*` or `**` arguments");
+  if (parameter.is_variadic()) session_.refuse("a function cannot take `*` or `**` arguments");
   if (!parameter.annotation)
     session_.refuse("`{0}` needs a type, as in `{0}: T.Buffer(shape, dtype)`", parameter.name);
   return evaluate(*parameter.annotation, false);
 }
 
 ir::Var Signature::scalar(const ast::Parameter& parameter, const Value& type) {
-  if (const MaybeValue size = find(parameter.name)) return ir::Var(to_expr(session_, *size));
+  if (const MaybeValue size = find(parameter.name)) {
+    const ir::Expr expr = to_expr(session_, *size);
+    if (!expr.as<ir::Variable>())
+      session_.refuse("`{}` must be a constant or one dynamic size, not `{}`", parameter.name,
+                      ir::to_string(expr));
+    return ir::Var(expr);
+  }
   if (!type.as_str() && type.type_name() != "type")
     session_.wrong_type(type, fmt::format("the type of `{}`", parameter.name),
                         "T.Buffer(shape, dtype), T.handle or a dtype");

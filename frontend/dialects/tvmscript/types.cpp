@@ -44,15 +44,8 @@ class ScriptType final : public TextLike {
 }  // namespace
 
 void define_types(Vocabulary& words) {
-  for (const auto& [name, dtype] : named_dtypes()) {
-    if (name.starts_with("handle")) continue;
-    words.set(name, eval::make<ScriptType>(*dtype.as_str()));
-    if (name.ends_with("x8"))
-      for (const char* lanes : {"16", "32", "64"}) {
-        const std::string wider = name.substr(0, name.size() - 1) + lanes;
-        words.set(wider, eval::make<ScriptType>(wider));
-      }
-  }
+  for (const auto& [name, dtype] : named_dtypes())
+    if (!name.starts_with("handle")) words.set(name, eval::make<ScriptType>(*dtype.as_str()));
   for (const auto& [name, meaning] : kShortNames) words.alias(name, meaning);
   words.set("let", eval::make<LetType>());
   for (const char* signature :

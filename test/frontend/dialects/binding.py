@@ -138,3 +138,33 @@ def compared_by_plain_python(A: Ints):
     # CHECK-NEXT: :[[#@LINE-3]]:16: note: in this call of 'is_zero'
     # CHECK:      with kernel(grid=[4], threads=[128], block_vars=[bx], thread_vars=[tx]):
     # CHECK-NEXT: A[0] = 2
+
+
+@T.prim_func
+def compared_in_tuples(A: Ints):
+    with T.Kernel(4, 4) as (x, y):
+        A[0] = (x, y) == (0, 0)
+    # CHECK-LABEL: == compared_in_tuples: accepted
+    # CHECK-NEXT: :[[#@LINE-2]]:16: warning: `bx == 0` is known only at run time; plain Python takes it as False
+
+
+@T.prim_func
+def same_value_in_a_branch(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        me = T.get_thread_binding()
+        if n > 0:
+            me = T.get_thread_binding()
+        A[me] = 0
+    # CHECK-LABEL: == same_value_in_a_branch: accepted
+    # CHECK: A[tx] = 0
+
+
+@T.prim_func
+def pointer_seen_again(p: T.ptr):
+    A = T.make_tensor(p, (8,), T.int32)
+    with T.Kernel(1):
+        T.make_tensor(p, (4,), T.int32)[0] = 1
+    with T.Kernel(1):
+        A[7] = 2
+    # CHECK-LABEL: == pointer_seen_again: accepted
+    # CHECK: [7] = 2

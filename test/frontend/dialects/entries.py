@@ -174,3 +174,12 @@ def reads_a_global():
 
 if __name__ == "__main__":
     script_blocks = 3
+
+
+# RUN: tirc-opt %s --entry misspelt 2>&1 | FileCheck %s --check-prefix=MISSPELT
+# MISSPELT: :[[#@LINE+1]]:12: warning: `tiles` is not used: `eager` has no such parameter or T.const; did you mean `tile`?
+misspelt = eager.compile(M=3, N=5, tile=1, tiles=2)
+
+# RUN: not tirc-opt %s --entry too_many 2>&1 | FileCheck %s --check-prefix=TOO_MANY
+# TOO_MANY: :[[#@LINE+1]]:12: error: `eager` takes at most 4 positional arguments, not 5
+too_many = eager.compile(T.float32, 1.0, None, 1, 2, M=3, N=5)

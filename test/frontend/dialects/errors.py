@@ -496,3 +496,73 @@ def block_votes_on_a_float(A: Ints, n: T.int32):
         A[0] = T.syncthreads_or(n * 0.5)
     # CHECK-LABEL: == block_votes_on_a_float: refused
     # CHECK-NEXT: :[[#@LINE-2]]:16: error: TypeError: a vote takes an integer or a boolean
+
+
+@T.prim_func
+def swap_under_if(A: Ints):
+    with T.Kernel(1):
+        low, high = A[0], A[1]
+        if low > high:
+            low, high = high, low
+        A[2] = low
+    # CHECK-LABEL: == swap_under_if: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: `low` was given another value under a device `if`
+
+
+@T.prim_func
+def python_value_in_else(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        if n > 0:
+            x = A[0]
+        else:
+            x = 0
+        A[1] = x
+    # CHECK-LABEL: == python_value_in_else: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: `x` was given a Python value under a device `if`
+
+
+@T.prim_func
+def assigned_in_two_branches(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        x = 0
+        if n > 0:
+            if n > 1:
+                x = 1
+            x = 2
+        A[0] = x
+    # CHECK-LABEL: == assigned_in_two_branches: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: `x` was given a Python value under a device `if`
+
+
+@T.prim_func
+def member_of_a_set(A: Ints, n: T.int32):
+    with T.Kernel(1):
+        if n in {1, 2}:
+            A[0] = 1
+    # CHECK-LABEL: == member_of_a_set: refused
+    # CHECK-NEXT: :[[#@LINE-3]]:12: error: 'in' needs a value known at compile time
+
+
+@T.prim_func
+def foreign_context(A: Ints):
+    with T.Kernel(1):
+        with numpy.errstate():
+            A[0] = 1
+    # CHECK-LABEL: == foreign_context: refused
+    # CHECK-NEXT: :[[#@LINE-3]]:14: error: this depends on 'numpy'
+
+
+@T.prim_func
+def two_layouts(A: Ints):
+    with T.Kernel(1):
+        T.annotate_layout({A: T.Layout((64,), lambda i: 63 - i)})
+        T.annotate_layout({A: T.Layout((64,), lambda i: i)})
+    # CHECK-LABEL: == two_layouts: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: `A` already has another layout
+
+
+@T.prim_func
+def layout_without_indices(A: Ints):
+    T.Layout((1,), lambda i: [])
+    # CHECK-LABEL: == layout_without_indices: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:5: error: a layout's function must give at least one index

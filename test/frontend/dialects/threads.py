@@ -74,3 +74,13 @@ def debugging(A: Floats, n: T.int64):
     # CHECK-NEXT: if tx == 0:
     # CHECK-NEXT:     for i0 in range(2):
     # CHECK-NEXT:         printf("block (%d): regs[%d] = %.9g\n", bx, i0, cast(float32, printed[i0]))
+
+
+@T.prim_func
+def printed_types(Pairs: T.Tensor((2,), T.int32x2), Scales: T.Tensor((2,), T.float8_e8m0fnu)):
+    with T.Kernel(1):
+        T.print(Pairs)
+        T.print(Scales[0])
+    # CHECK-LABEL: == printed_types: accepted
+    # CHECK: printf("block (%d): Pairs[%d] = (%d, %d)\n"
+    # CHECK: printf("block (%d) thread %d: %.9g\n"
