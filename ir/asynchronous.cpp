@@ -1,17 +1,10 @@
 #include "ir/asynchronous.h"
 
-#include <cmath>
-
 #include "ir/builder.h"
 #include "ir/visitor.h"
 
 namespace tirc::ir {
 namespace {
-
-bool has_zero_bits(const Expr& value) {
-  const auto* number = value.as<FloatImm>();
-  return number ? number->value == 0 && !std::signbit(number->value) : is_int(value, 0);
-}
 
 Stmt as_asynchronous(const Stmt& stmt) {
   const auto* store = stmt.as<Store>();

@@ -1,7 +1,9 @@
 #include "ir/expr.h"
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cmath>
 
 #include "ir/builder.h"
 
@@ -118,6 +120,32 @@ bool is_whole(const View& view) {
 
 Region whole_region(const View& view) {
   return {view, Exprs(view.shape.size(), int32(0)), view.shape};
+}
+
+bool has_zero_bits(const Expr& value) {
+  if (const Call* converted = as_call(value, Op::Cast)) return has_zero_bits(converted->args[0]);
+  const auto* number = value.as<FloatImm>();
+  return number ? number->value == 0 && !std::signbit(number->value) : is_int(value, 0);
+}
+
+Exprs conjuncts(const Expr& condition) {
+  const Call* both = as_call(condition, Op::And);
+  if (!both) return {condition};
+  Exprs all = conjuncts(both->args[0]);
+  for (const Expr& more : conjuncts(both->args[1])) all.push_back(more);
+  return all;
+}
+
+bool add_once(Exprs& exprs, const Expr& expr) {
+  const auto is_it = [&](const Expr& old) { return equal(old, expr); };
+  const bool is_new = std::none_of(exprs.begin(), exprs.end(), is_it);
+  if (is_new) exprs.push_back(expr);
+  return is_new;
+}
+
+bool is_scalar_variable(const StorageFields& storage) {
+  return storage.space == Space::Local &&
+         std::ranges::all_of(storage.shape, [](const Expr& extent) { return is_int(extent, 1); });
 }
 
 }  // namespace tirc::ir

@@ -177,8 +177,16 @@ bool is_int(const Expr& expr, int64_t value);
 std::optional<std::vector<int64_t>> as_ints(const Exprs& exprs);
 // Null unless `expr` calls `op`.
 const Call* as_call(const Expr& expr, Op op);
+// A constant zero, and not a negative one.
+bool has_zero_bits(const Expr& value);
+// The operands of a chain of Ands.
+Exprs conjuncts(const Expr& condition);
+// Appends `expr` unless an equal one is there; says whether it did.
+bool add_once(Exprs& exprs, const Expr& expr);
 
 Storage make_storage(std::string name, Space space, Type type, Exprs shape, Location location = {});
+// A local storage of one element.
+bool is_scalar_variable(const StorageFields& storage);
 // The view that a storage was declared with.
 View whole(const Storage& storage);
 // Whether `view` is that one, whatever its version.

@@ -40,4 +40,19 @@ const Call* as_call(const Stmt& stmt, Op op) {
   return evaluate ? as_call(evaluate->value, op) : nullptr;
 }
 
+bool is_sequential_loop(const Stmt& stmt) { return stmt.as<For>() || stmt.as<While>(); }
+
+bool is_bound_loop(const Stmt& stmt) {
+  return stmt.as<For>() && stmt.as<For>()->loop_kind >= ForKind::VirtualThread;
+}
+
+bool is_device_code(const Stmt& stmt) { return is_bound_loop(stmt) || stmt.as<Kernel>(); }
+
+Expr flat_thread(const Kernel& kernel) {
+  Expr thread = int32(0);
+  for (size_t axis = kernel.threads.size(); axis-- > 0;)
+    thread = thread * kernel.threads[axis] + kernel.thread_vars[axis];
+  return thread;
+}
+
 }  // namespace tirc::ir

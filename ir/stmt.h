@@ -316,4 +316,13 @@ Stmt when(const Expr& condition, const Stmt& body);
 // The call that `stmt` evaluates, if it is one of `op`.
 const Call* as_call(const Stmt& stmt, Op op);
 
+// A For or a While.
+bool is_sequential_loop(const Stmt& stmt);
+// A For over virtual threads, or over an axis of the launch.
+bool is_bound_loop(const Stmt& stmt);
+// A Kernel, or a bound loop that will become one.
+bool is_device_code(const Stmt& stmt);
+// The thread's place in its block.
+Expr flat_thread(const Kernel& kernel);
+
 }  // namespace tirc::ir

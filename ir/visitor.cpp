@@ -435,4 +435,39 @@ bool is_pure(const Expr& expr) {
          !contains(expr, [](const Expr& each) { return each.as<Load>() != nullptr; });
 }
 
+bool any_uses(const Exprs& exprs, const Var& var) {
+  return std::any_of(exprs.begin(), exprs.end(), [&](const Expr& expr) { return uses(expr, var); });
+}
+
+std::vector<Var> with_variables_of(const Expr& expr, std::vector<Var> vars) {
+  visit(expr, [&](const Expr& each) {
+    if (each.as<Variable>() &&
+        std::ranges::none_of(vars, [&](const Var& var) { return var.same_as(each); }))
+      vars.emplace_back(each);
+  });
+  return vars;
+}
+
+bool calls(const Stmt& stmt, FunctionRef<bool(const OpInfo&)> predicate) {
+  return contains(stmt,
+                  [&](const Stmt& each) {
+                    return (each.as<Copy>() && predicate(info(each.as<Copy>()->op))) ||
+                           (each.as<Gemm>() && predicate(info(each.as<Gemm>()->op)));
+                  }) ||
+         contains_expr(stmt, [&](const Expr& expr) {
+           return expr.as<Call>() && predicate(info(expr.as<Call>()->op));
+         });
+}
+
+bool calls(const Stmt& stmt, Op op) {
+  return calls(stmt, [&](const OpInfo& row) { return row.op == op; });
+}
+
+Stmt replace_storage(const Stmt& stmt, const Storage& from, const Storage& to) {
+  return rewrite_views(stmt, [&](View view) {
+    if (view.storage == from) view.storage = to;
+    return view;
+  });
+}
+
 }  // namespace tirc::ir

@@ -35,6 +35,13 @@ void visit_exprs(const Stmt& stmt, FunctionRef<void(const Expr&)> action);
 bool contains(const Expr& expr, FunctionRef<bool(const Expr&)> predicate);
 bool contains(const Stmt& stmt, FunctionRef<bool(const Stmt&)> predicate);
 bool contains_expr(const Stmt& stmt, FunctionRef<bool(const Expr&)> predicate);
+template <class Node>
+bool contains_a(const Stmt& stmt) {
+  return contains(stmt, [](const Stmt& each) { return each.as<Node>() != nullptr; });
+}
+// The form of a Copy or a Gemm counts as a call.
+bool calls(const Stmt& stmt, FunctionRef<bool(const OpInfo&)> predicate);
+bool calls(const Stmt& stmt, Op op);
 
 // Just the node's own children.
 void for_each_child(const Expr& expr, FunctionRef<void(const Expr&)> action);
@@ -47,6 +54,8 @@ Expr rewrite(const Expr& expr, FunctionRef<Expr(const Expr&)> change);
 Stmt rewrite(const Stmt& stmt, FunctionRef<Stmt(const Stmt&)> change);
 Stmt rewrite_exprs(const Stmt& stmt, FunctionRef<Expr(const Expr&)> change);
 Stmt rewrite_views(const Stmt& stmt, FunctionRef<View(const View&)> change);
+// In every view; an Allocate keeps its storage.
+Stmt replace_storage(const Stmt& stmt, const Storage& from, const Storage& to);
 
 // By Var::id.
 using Substitution = std::unordered_map<uint64_t, Expr>;
@@ -61,6 +70,9 @@ std::vector<Var> bound_vars(const Stmt& stmt);
 Stmt refresh_definitions(const Stmt& stmt);
 
 bool uses(const Expr& expr, const Var& var);
+bool any_uses(const Exprs& exprs, const Var& var);
+// `vars`, followed by the others that `expr` uses.
+std::vector<Var> with_variables_of(const Expr& expr, std::vector<Var> vars);
 bool has_effect(const Expr& expr);
 // No effect and no load: its value depends on its variables alone.
 bool is_pure(const Expr& expr);

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/Path.h>
 
 namespace tirc::codegen::device {
 namespace {
@@ -24,7 +25,7 @@ Annotations::Annotations(llvm::Module& module, bool names_folders)
 std::string Annotations::file_name(const Location& location) const {
   if (!location.file) return "unknown";
   const std::string& path = location.file->path;
-  return names_folders_ ? path : path.substr(path.rfind('/') + 1);
+  return names_folders_ ? path : llvm::sys::path::filename(path).str();
 }
 
 llvm::DIFile* Annotations::file_of(const Location& location) {

@@ -17,13 +17,6 @@ using ir::Op;
 using llvm::BasicBlock;
 using llvm::Value;
 
-bool calls(const ir::Stmt& body, FunctionRef<bool(const ir::OpInfo&)> predicate) {
-  return ir::contains_expr(body, [&](const ir::Expr& expr) {
-    const auto* call = expr.as<ir::Call>();
-    return call && predicate(ir::info(call->op));
-  });
-}
-
 // Whether one thread may see, or must show, what another wrote.
 bool synchronizes(const ir::Stmt& body) {
   return calls(body, [](const ir::OpInfo& op) {

@@ -121,7 +121,7 @@ class Planner {
     } else if (const auto* allocate = stmt.as<Allocate>()) {
       if (allocate->byte_offset)
         all_of_memory_.insert(allocate->storage->id);
-      else if (is_variable(*allocate->storage))
+      else if (is_scalar_variable(*allocate->storage))
         steps.push_back({variable(*allocate->storage)});
       else
         add_temporary(temporary(*allocate), steps);
@@ -132,11 +132,6 @@ class Planner {
     } else {
       throw CompileError(location_, "this statement cannot run on the host; move it into a kernel");
     }
-  }
-
-  static bool is_variable(const StorageFields& storage) {
-    return storage.space == Space::Local &&
-           element_count(as_ints(storage.shape).value_or(Shape{0})) == 1;
   }
 
   host::Variable variable(const StorageFields& storage) {

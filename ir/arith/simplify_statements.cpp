@@ -10,7 +10,7 @@ namespace {
 
 // Whether `body` has a break or a continue that belongs to the loop around it.
 bool jumps_out(const Stmt& body) {
-  if (body.as<For>() || body.as<While>()) return false;
+  if (is_sequential_loop(body)) return false;
   bool found = as_call(body, Op::Break) || as_call(body, Op::Continue);
   for_each_body(body, [&](const Stmt& inner) { found = found || jumps_out(inner); });
   return found;

@@ -134,21 +134,6 @@ bool is_independent(const Expr& expr, const IdSet& vars, const IdSet& storages) 
   });
 }
 
-bool calls(const Stmt& stmt, FunctionRef<bool(const OpInfo&)> predicate) {
-  return contains(stmt,
-                  [&](const Stmt& each) {
-                    return (each.as<Copy>() && predicate(info(each.as<Copy>()->op))) ||
-                           (each.as<Gemm>() && predicate(info(each.as<Gemm>()->op)));
-                  }) ||
-         contains_expr(stmt, [&](const Expr& expr) {
-           return expr.as<Call>() && predicate(info(expr.as<Call>()->op));
-         });
-}
-
-bool calls(const Stmt& stmt, Op op) {
-  return calls(stmt, [&](const OpInfo& row) { return row.op == op; });
-}
-
 bool is_thread_local(const Stmt& stmt) {
   const auto is_local = [](const Region& region) { return region.view.space() == Space::Local; };
   if (const auto* copy = stmt.as<Copy>())
@@ -164,12 +149,18 @@ bool is_collective(const Stmt& stmt) {
 }
 
 bool can_leave(const Stmt& body) {
-  if (body.as<For>() || body.as<While>()) return calls(body, Op::ThreadReturn);
+  if (is_sequential_loop(body)) return calls(body, Op::ThreadReturn);
   const auto* evaluate = body.as<Evaluate>();
   bool leaves =
       evaluate && evaluate->value.as<Call>() && info(evaluate->value.as<Call>()->op).traits.leaves;
   for_each_body(body, [&](const Stmt& inner) { leaves = leaves || can_leave(inner); });
   return leaves;
+}
+
+bool uses_any(const Expr& expr, const IdSet& vars) {
+  return contains(expr, [&](const Expr& each) {
+    return each.as<Variable>() && vars.contains(each.as<Variable>()->id);
+  });
 }
 
 }  // namespace tirc::passes

@@ -38,11 +38,10 @@ IdSet written_storages(const Stmt& stmt, const Function& function);
 // Whether either writes a storage that the other touches.
 bool depends(const Stmt& a, const Stmt& b, const Function& function);
 IdSet defined_vars(const Stmt& stmt);
+bool uses_any(const Expr& expr, const IdSet& vars);
 // Whether `expr` has no effect, uses none of `vars` and loads from none of `storages`.
 bool is_independent(const Expr& expr, const IdSet& vars, const IdSet& storages);
 
-bool calls(const Stmt& stmt, FunctionRef<bool(const OpInfo&)> predicate);
-bool calls(const Stmt& stmt, Op op);
 // Whether this is a tile operation on a local array, which each thread does whole.
 bool is_thread_local(const Stmt& stmt);
 // Whether the threads of a set execute this together: a Parallel loop or another tile operation.

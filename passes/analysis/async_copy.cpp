@@ -1,7 +1,5 @@
 #include "passes/analysis/async_copy.h"
 
-#include <cmath>
-
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/thread_layouts.h"
 
@@ -17,17 +15,11 @@ struct Move {
   Expr condition;
 };
 
-bool is_zero(const Expr& value) {
-  if (const Call* converted = as_call(value, Op::Cast)) return is_zero(converted->args[0]);
-  const auto* number = value.as<FloatImm>();
-  return number ? number->value == 0 && !std::signbit(number->value) : is_int(value, 0);
-}
-
 std::optional<Move> match_move(const Stmt& stmt) {
   if (const auto* branch = stmt.as<If>()) {
     std::optional<Move> move = match_move(branch->then_body);
     const auto* filler = branch->else_body.as<Store>();
-    if (!move || !filler || !is_zero(filler->value) ||
+    if (!move || !filler || !has_zero_bits(filler->value) ||
         !equal(address(filler->view, filler->indices),
                address(move->destination.view, move->destination.indices)))
       return std::nullopt;
@@ -38,7 +30,8 @@ std::optional<Move> match_move(const Stmt& stmt) {
   if (!store || store->view.space() != Space::Shared) return std::nullopt;
   const Call* choice = as_call(store->value, Op::IfThenElse);
   const auto* source = (choice ? choice->args[1] : store->value).as<Load>();
-  if (!source || source->view.space() != Space::Global || (choice && !is_zero(choice->args[2])))
+  if (!source || source->view.space() != Space::Global ||
+      (choice && !has_zero_bits(choice->args[2])))
     return std::nullopt;
   return Move{*store, *source, choice ? choice->args[0] : boolean(true)};
 }
@@ -84,7 +77,7 @@ Stmt as_async_copy(const Stmt& stmt, Site& site) {
   if (lets.empty() || !as_ints(loop.extents)) return {};
   const std::optional<Move> move = match_move(lets.back());
   lets.pop_back();
-  if (!move || !is_zero(safe_value(move->source.view, site.function()))) return {};
+  if (!move || !has_zero_bits(safe_value(move->source.view, site.function()))) return {};
   for (const Stmt& let : lets)
     if (!let.as<Let>() || uses(let.as<Let>()->value, loop.vars.back()) ||
         has_effect(let.as<Let>()->value))

@@ -1,4 +1,5 @@
 #include "passes/analysis/fetches.h"
+#include "passes/analysis/scheduling.h"
 
 #include <algorithm>
 
@@ -32,11 +33,7 @@ bool awaits_others(const Stmt& stmt) {
                         row.op == Op::ClusterWait || row.op == Op::ClusterSync ||
                         row.op == Op::CallExtern;
                }) ||
-         contains(stmt, [](const Stmt& each) { return each.as<While>() != nullptr; });
-}
-
-bool is_variable(const Storage& storage) {
-  return storage->space == Space::Local && equal(storage->shape, {int32(1)});
+         contains_a<While>(stmt);
 }
 
 }  // namespace
@@ -52,47 +49,17 @@ int Fetch::stages() const {
   return stages;
 }
 
-bool fills_shared_tile(const Stmt& stmt) {
+bool fills_tile(const Stmt& stmt) {
   const auto* copy = stmt.as<Copy>();
   if (!copy || copy->op != Op::TileCopy) return false;
   const View& tile = copy->destination.view;
-  return tile.space() == Space::Shared && copy->source.view.storage != tile.storage &&
-         is_whole(tile) && as_ints(tile.shape) && equal(copy->destination.extents, tile.shape) &&
-         equal(copy->destination.origin, whole_region(tile).origin);
+  return is_whole(tile) && as_ints(tile.shape) && equal(copy->destination.extents, tile.shape) &&
+         equal(copy->destination.origin, whole_region(tile).origin) &&
+         count_accesses(stmt, tile.storage) == 1;
 }
 
-bool waits_by_hand(const Stmt& stmt) {
-  return calls(stmt, [](const OpInfo& row) {
-    return row.op == Op::WaitWgmma || row.op == Op::WarpgroupWait || row.op == Op::TileTcgen05 ||
-           row.op == Op::MbarrierExpect || row.op == Op::CpAsyncArrive;
-  });
-}
-
-bool is_scheduled_by_hand(const Stmt& kernel) {
-  const KernelOptions& options = kernel.as<Kernel>()->options;
-  return options.fixed_launch || options.cooperative || waits_by_hand(kernel) ||
-         contains(kernel, [](const Stmt& stmt) { return stmt.as<ThreadSet>() != nullptr; }) ||
-         calls(kernel, [](const OpInfo& row) {
-           return row.traits.mbarrier || row.op == Op::NamedBarrier ||
-                  row.op == Op::NamedBarrierArrive || row.op == Op::ClusterWait ||
-                  row.op == Op::ClusterSync || row.op == Op::GridDependencyWait ||
-                  row.feature == Feature::RegisterResizing;
-         });
-}
-
-Expr is_one_wave(const Kernel& kernel, const Target& target) {
-  const int64_t most = target.limits.num_sms;
-  Expr blocks = constant(kInt64, 1);
-  for (const Expr& extent : kernel.grid)
-    blocks = blocks * minimum(maximum(cast(kInt64, extent), 0), most + 1);
-  return le(blocks, most);
-}
-
-bool can_specialize(const Stmt& kernel) {
-  constexpr int kMostConsumers = 4 * kWarpgroupSize;
-  const int threads = kernel.as<Kernel>()->threads[0];
-  return !is_scheduled_by_hand(kernel) && calls(kernel, Op::TileWgmma) &&
-         threads <= kMostConsumers && threads % kWarpgroupSize == 0;
+bool fills_shared_tile(const Stmt& stmt) {
+  return fills_tile(stmt) && stmt.as<Copy>()->destination.view.space() == Space::Shared;
 }
 
 Fetches::Fetches(const Stmt& scope, const Stmt& kernel, const Function& function)
@@ -106,7 +73,8 @@ Fetches::Fetches(const Stmt& scope, const Stmt& kernel, const Function& function
 
   // Each variable counts as repeatable until a search fails to reach one of its stores.
   visit(scope, [&](const Stmt& stmt) {
-    if (const auto* allocate = stmt.as<Allocate>(); allocate && is_variable(allocate->storage)) {
+    if (const auto* allocate = stmt.as<Allocate>();
+        allocate && is_scalar_variable(*allocate->storage)) {
       written_.erase(allocate->storage->id);
       repeatable_.insert(allocate->storage->id);
     }

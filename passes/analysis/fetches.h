@@ -21,17 +21,10 @@ struct Fetch {
   int stages() const;
 };
 
-// Whether `stmt` is a plain copy that overwrites all of a shared storage of constant shape.
+// Whether `stmt` is a plain copy that overwrites all of a storage of constant shape, and reads none
+// of it.
+bool fills_tile(const Stmt& stmt);
 bool fills_shared_tile(const Stmt& stmt);
-// Whether the author has divided the threads or synchronises them by their own means.
-bool is_scheduled_by_hand(const Stmt& kernel);
-// Whether it starts asynchronous products or copies that only the author's own waits complete.
-bool waits_by_hand(const Stmt& stmt);
-// Whether the grid has no more blocks than the GPU has multiprocessors.
-Expr is_one_wave(const Kernel& kernel, const Target& target);
-// Whether a producer warp may be added.
-bool can_specialize(const Stmt& kernel);
-
 class Fetches {
  public:
   // `scope` is part of `kernel`.

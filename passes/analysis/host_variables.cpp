@@ -1,16 +1,12 @@
 #include "passes/analysis/host_variables.h"
 
-#include "passes/blocks/common.h"
-
 namespace tirc::passes {
 namespace {
 
 void add_stored_scalars(const Stmt& stmt, IdSet& found) {
   if (is_device_code(stmt)) return;
   const auto* store = stmt.as<Store>();
-  if (store && store->view.space() == Space::Local &&
-      element_count(as_ints(store->view.storage->shape).value_or(Shape{0})) == 1)
-    found.insert(store->view.storage->id);
+  if (store && is_scalar_variable(*store->view.storage)) found.insert(store->view.storage->id);
   for_each_body(stmt, [&](const Stmt& body) { add_stored_scalars(body, found); });
 }
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "passes/analysis/fetches.h"
+#include "passes/analysis/accesses.h"
+#include "passes/analysis/scheduling.h"
 #include "passes/analysis/uniformity.h"
 
 namespace tirc::passes {
@@ -27,8 +28,7 @@ struct Lifetime {
 
 // Whether work that is asynchronous, or that of another thread set, may last until this ends.
 bool may_wait(const Stmt& stmt) {
-  return waits_by_hand(stmt) || calls(stmt, Op::MbarrierWait) ||
-         contains(stmt, [](const Stmt& each) { return each.as<ThreadSet>() != nullptr; });
+  return waits_by_hand(stmt) || calls(stmt, Op::MbarrierWait) || contains_a<ThreadSet>(stmt);
 }
 
 // Numbers the statements in order, and finds the span in which each storage is in use.
@@ -57,7 +57,7 @@ class LifetimeFinder {
       lifetime.allocate = *allocate;
       lifetime.depth = repeated_.size();
     }
-    const bool repeats = stmt.as<For>() || stmt.as<While>() || stmt.as<Parallel>();
+    const bool repeats = is_sequential_loop(stmt) || stmt.as<Parallel>();
     if (repeats) repeated_.emplace_back();
     for_each_own_access(stmt,
                         [&](const Access& access) { record(access, stmt.as<Gemm>() != nullptr); });

@@ -63,7 +63,7 @@ std::span<const Stmt> Site::device_owners() const {
 
 bool Site::in_device_loop() const {
   for (const Stmt& owner : device_owners())
-    if (owner.as<For>() || owner.as<While>()) return true;
+    if (is_sequential_loop(owner)) return true;
   return false;
 }
 

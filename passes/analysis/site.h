@@ -14,6 +14,15 @@ using namespace ir;
 inline constexpr int kWarpSize = 32;
 inline constexpr int kWarpgroupSize = 128;
 
+struct ThreadRange {
+  int first;
+  int end;
+
+  auto operator<=>(const ThreadRange&) const = default;
+  bool overlaps(ThreadRange other) const { return first < other.end && other.first < end; }
+  bool covers(ThreadRange other) const { return first <= other.first && other.end <= end; }
+};
+
 class Site : public ScopedMutator {
  public:
   // Sees each statement before its children. Returns a replacement, or null to go on into them.

@@ -11,41 +11,34 @@ namespace {
 // with threads outside it.
 class PartialStores {
  public:
-  struct Threads {
-    int first, end;
-    auto operator<=>(const Threads&) const = default;
-  };
-
   IdSet found;
 
-  void walk(const Stmt& stmt, Threads threads, bool in_loop) {
+  void walk(const Stmt& stmt, ThreadRange threads, bool in_loop) {
     if (const auto* set = stmt.as<ThreadSet>()) threads = {set->first, set->first + set->count};
     for_each_own_access(stmt, [&](const Access& access) {
       if (access.view.space() == Space::Local) record(access, threads);
     });
-    const bool repeats = stmt.as<For>() || stmt.as<While>();
+    const bool repeats = is_sequential_loop(stmt);
     for_each_body(stmt, [&](const Stmt& body) { walk(body, threads, in_loop || repeats); });
     if (repeats && !in_loop) walk(stmt, threads, true);
   }
 
  private:
-  void record(const Access& access, Threads threads) {
-    std::set<Threads>& writers = writers_[access.view.storage->id];
-    for (const Threads writer : writers) {
-      const bool overlaps = writer.first < threads.end && threads.first < writer.end;
-      if (access.reads && overlaps && (threads.first < writer.first || writer.end < threads.end))
+  void record(const Access& access, ThreadRange threads) {
+    std::set<ThreadRange>& writers = writers_[access.view.storage->id];
+    for (const ThreadRange writer : writers)
+      if (access.reads && writer.overlaps(threads) && !writer.covers(threads))
         found.insert(access.view.storage->id);
-    }
     if (access.writes) writers.insert(threads);
   }
 
-  std::map<uint64_t, std::set<Threads>> writers_;
+  std::map<uint64_t, std::set<ThreadRange>> writers_;
 };
 
 }  // namespace
 
 Uniformity::Uniformity(const Stmt& kernel) {
-  if (contains(kernel, [](const Stmt& stmt) { return stmt.as<ThreadSet>() != nullptr; })) {
+  if (contains_a<ThreadSet>(kernel)) {
     PartialStores stores;
     stores.walk(kernel, {0, static_cast<int>(element_count(kernel.as<Kernel>()->threads))}, false);
     varying_ = stores.found;
@@ -81,7 +74,7 @@ void Uniformity::forget(const Stmt& stmt) {
 
 bool Uniformity::leaves_divergently(const Stmt& stmt, bool divergent) const {
   if (as_call(stmt, Op::Break) || as_call(stmt, Op::Continue)) return divergent;
-  if (stmt.as<For>() || stmt.as<While>()) return false;
+  if (is_sequential_loop(stmt)) return false;
   divergent = divergent || stmt.as<ThreadSet>() || diverges(stmt);
   bool leaves = false;
   for_each_body(stmt,

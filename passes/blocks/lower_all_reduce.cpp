@@ -43,15 +43,11 @@ class AllReduceLowerer {
       if ((bits & bit) == 0) continue;
       for (size_t i = 0; i < node_.values.size(); ++i)
         stmts.push_back(assign(
-            node_.others[i],
+            stmt_.location(), node_.others[i],
             call(Op::ShuffleXor, {members(), node_.values[i], int32(bit), int32(kWarpSize)})));
       stmts.push_back(refresh_definitions(node_.body));
     }
     return seq(stmts);
-  }
-
-  Stmt assign(const Expr& element, const Expr& value) const {
-    return stmt_.with(Store{element.as<Load>()->view, element.as<Load>()->indices, value});
   }
 
   // Just the lanes that reduce together, since a guard may keep the others away.
@@ -74,10 +70,11 @@ class AllReduceLowerer {
           whole(make_storage(value.as<Load>()->view.name() + "_exchange", Space::Shared,
                              value.type(), index_constants({parts_, groups_}), stmt_.location()));
       allocations.push_back(stmt_.with(Allocate{slots.storage}));
-      puts.push_back(assign(load(slots, {part_, group_}), value));
+      puts.push_back(assign(stmt_.location(), load(slots, {part_, group_}), value));
       firsts.push_back(
-          assign(value, load(slots, {has_lane_for_each ? lane_ % parts_ : int32(0), group_})));
-      gets.push_back(assign(node_.others[i], load(slots, {next + 1, group_})));
+          assign(stmt_.location(), value,
+                 load(slots, {has_lane_for_each ? lane_ % parts_ : int32(0), group_})));
+      gets.push_back(assign(stmt_.location(), node_.others[i], load(slots, {next + 1, group_})));
     }
     const Stmt fold = seq({seq(gets), refresh_definitions(node_.body)});
     return seq({seq(allocations), when(leads_, seq(puts)), seq(firsts),

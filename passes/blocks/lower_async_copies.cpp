@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
-#include "passes/blocks/common.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {

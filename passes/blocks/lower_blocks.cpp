@@ -1,4 +1,4 @@
-#include "passes/blocks/common.h"
+#include "passes/analysis/accesses.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {

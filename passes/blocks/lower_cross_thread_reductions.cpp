@@ -78,7 +78,8 @@ class ReductionLowerer {
     };
     for (Target& target : targets_) {
       target.partial = load(registers(target.element, "_partial", shape), indices);
-      fills.push_back(assign(target.partial, target.identity ? target.identity : target.start));
+      fills.push_back(assign(stmt_.location(), target.partial,
+                             target.identity ? target.identity : target.start));
       finish.push_back(store_result(target));
       elements.push_back(target.element);
       contributions.push_back(target.contribution);
@@ -189,17 +190,13 @@ class ReductionLowerer {
     return target;
   }
 
-  Stmt assign(const Expr& element, const Expr& value) const {
-    return stmt_.with(Store{element.as<Load>()->view, element.as<Load>()->indices, value});
-  }
-
   // All the next values are computed before the first is stored.
   Stmt update(const Exprs& from, const Exprs& to) const {
     Stmts lets, stores;
     for (const Target& target : targets_) {
       const Var next("next", target.update.type());
       lets.push_back(stmt_.with(Let{next, replace(target.update, from, to)}));
-      stores.push_back(assign(target.partial, next));
+      stores.push_back(assign(stmt_.location(), target.partial, next));
     }
     return seq({seq(lets), seq(stores)});
   }
@@ -211,7 +208,7 @@ class ReductionLowerer {
     Expr stores = boolean(true);
     if (target.element.as<Load>()->view.space() != Space::Local)
       for (const Expr& thread : threads_) stores = logical_and(stores, eq(thread, 0));
-    return when(stores, assign(target.element, total));
+    return when(stores, assign(stmt_.location(), target.element, total));
   }
 
   Stmt in_block(const Stmt& body) const {

@@ -6,6 +6,7 @@
 #include "passes/analysis/uniformity.h"
 #include "passes/blocks/common.h"
 #include "passes/declarations.h"
+#include "passes/schedule/staged_loop.h"
 
 namespace tirc::passes {
 namespace {
@@ -19,12 +20,12 @@ class StorePipeliner {
         written_(written_storages(kernel, function)),
         uniformity_(kernel),
         most_stages_(most_stages),
-        is_asynchronous_(target.has(Feature::AsyncCopy)) {}
+        target_(target) {}
 
   Stmt pipeline(const Stmt& original, bool repeated) const {
     if (uniformity_.diverges(original) || is_collective(original) || original.as<ThreadSet>())
       return original;
-    const bool repeats = repeated || original.as<For>() || original.as<While>();
+    const bool repeats = repeated || is_sequential_loop(original);
     const auto* loop = original.as<For>();
     if (loop && std::min(loop->stages, most_stages_) >= 2 && !can_leave(loop->body) &&
         is_independent(loop->extent, {}, written_storages(loop->body, function_)))
@@ -64,8 +65,6 @@ class StorePipeliner {
     return filled;
   }
 
-  // Iteration k reads version k % stages. Each commits one group, so the count to wait for is
-  // fixed.
   Stmt run_ahead(const Stmt& stmt, const IdSet& filled, bool repeated) const {
     const For& loop = *stmt.as<For>();
     const int stages = std::min(loop.stages, most_stages_);
@@ -81,35 +80,21 @@ class StorePipeliner {
                                                           : rest)
           .push_back(each);
     }
-    const auto group = [&](Op op, const Exprs& args) {
-      return is_asynchronous_ ? perform(stmt.location(), op, args) : Stmt();
-    };
-    const Stmt copies = is_asynchronous_ ? with_asynchronous_copies(seq(fills)) : seq(fills);
-    const auto fill = [&](const Expr& iteration) {
-      return seq(
-          {when(lt(iteration, loop.extent), substitute(copies, {{loop.var.id(), iteration}})),
-           group(Op::CpAsyncCommit, {})});
-    };
-    const Stmt barrier = perform(stmt.location(), Op::SyncThreads);
-    const Stmt step = seq({group(Op::CpAsyncWait, {int32(stages - 2)}), barrier,
-                           fill(loop.var + (stages - 1)), seq(rest)});
-    const Var early("early", loop.var.type());
-    return seq(
-        {edit_allocations(seq(allocations),
-                          [&](Allocate& allocate) {
-                            allocate.versions *= stages;
-                            allocate.self_ordered = true;
-                          }),
-         repeated ? barrier : Stmt(),
-         stmt.with(For{early, constant(early.type(), stages - 1), fill(early), ForKind::Unrolled}),
-         stmt.with(For{loop.var, loop.extent, step})});
+    const Stmt fill =
+        target_.has(Feature::AsyncCopy) ? with_asynchronous_copies(seq(fills)) : seq(fills);
+    const Stmt staged = edit_allocations(seq(allocations), [&](Allocate& allocate) {
+      allocate.versions *= stages;
+      allocate.self_ordered = true;
+    });
+    return seq({staged, StagedLoop{loop.var, loop.extent, stages, fill, seq(rest), repeated}.build(
+                            stmt.location(), target_)});
   }
 
   const Function& function_;
   const IdSet written_;
   const Uniformity uniformity_;
   const int most_stages_;
-  const bool is_asynchronous_;
+  const Target& target_;
 };
 
 }  // namespace

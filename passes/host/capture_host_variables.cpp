@@ -1,5 +1,4 @@
 #include "passes/analysis/host_variables.h"
-#include "passes/blocks/common.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {

@@ -7,9 +7,7 @@ void elect_threads(Module& module, const PassContext& /*context*/) {
   module.host.body = rewrite(module.host.body, [](const Stmt& stmt) {
     const auto* kernel = stmt.as<Kernel>();
     if (!kernel) return stmt;
-    Expr thread = int32(0);
-    for (size_t axis = kernel->threads.size(); axis-- > 0;)
-      thread = thread * kernel->threads[axis] + kernel->thread_vars[axis];
+    const Expr thread = flat_thread(*kernel);
     return rewrite_exprs(stmt, [&](const Expr& expr) {
       const Call* elect = as_call(expr, Op::ShuffleElect);
       if (!elect) return expr;

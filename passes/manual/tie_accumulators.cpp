@@ -6,17 +6,9 @@
 namespace tirc::passes {
 namespace {
 
-struct Threads {
-  int first;
-  int end;
-
-  bool overlaps(Threads other) const { return first < other.end && other.first < end; }
-  bool covers(Threads other) const { return first <= other.first && other.end <= end; }
-};
-
 struct Accumulator {
   Expr address;
-  Threads threads;
+  ThreadRange threads;
 };
 
 // The accumulators that a product may still be writing, by storage.
@@ -30,7 +22,7 @@ const Call* as_wait(const Stmt& stmt) {
 
 class AccumulatorTier {
  public:
-  Stmt walk_body(const Stmt& body, Threads threads, InFlight& flying) {
+  Stmt walk_body(const Stmt& body, ThreadRange threads, InFlight& flying) {
     Stmts result;
     for (const Stmt& stmt : statements(body)) result.push_back(walk(stmt, threads, flying));
     for (const Stmt& stmt : statements(body))
@@ -42,7 +34,7 @@ class AccumulatorTier {
   }
 
  private:
-  Stmt walk(const Stmt& stmt, Threads threads, InFlight& flying) {
+  Stmt walk(const Stmt& stmt, ThreadRange threads, InFlight& flying) {
     if (as_call(stmt, Op::WarpgroupArrive)) return perform(stmt.location(), Op::WgmmaFence);
     if (as_call(stmt, Op::WarpgroupCommit)) return perform(stmt.location(), Op::WgmmaCommit);
     if (const Call* wait = as_wait(stmt))
@@ -59,8 +51,8 @@ class AccumulatorTier {
   }
 
   // Any body may be skipped, and a loop's may follow itself.
-  Stmt walk_control_flow(const Stmt& stmt, Threads threads, InFlight& flying) {
-    const bool repeats = stmt.as<For>() || stmt.as<While>();
+  Stmt walk_control_flow(const Stmt& stmt, ThreadRange threads, InFlight& flying) {
+    const bool repeats = is_sequential_loop(stmt);
     while (true) {
       const InFlight before = flying;
       Stmt result = map_bodies(stmt, [&](const Stmt& body) {
@@ -74,7 +66,7 @@ class AccumulatorTier {
     }
   }
 
-  static Exprs tie(const Expr& pending, Threads threads, InFlight& flying) {
+  static Exprs tie(const Expr& pending, ThreadRange threads, InFlight& flying) {
     Exprs operands = {pending};
     for (const auto& [id, accumulator] : flying)
       if (threads.overlaps(accumulator.threads)) operands.push_back(accumulator.address);
@@ -95,7 +87,7 @@ void tie_accumulators(Module& module, const PassContext& /*context*/) {
           return row.op >= Op::WarpgroupArrive && row.op <= Op::WaitWgmma;
         }))
       return kernel;
-    const Threads all = {0, static_cast<int>(kernel.as<Kernel>()->threads[0])};
+    const ThreadRange all = {0, static_cast<int>(kernel.as<Kernel>()->threads[0])};
     InFlight flying;
     return map_bodies(
         kernel, [&](const Stmt& body) { return AccumulatorTier().walk_body(body, all, flying); });

@@ -18,12 +18,8 @@ std::optional<std::map<int64_t, int>> threads_by_element(const Access& access, c
   if (access.form != Access::Form::Element || access.view.type != access.view.storage->type)
     return std::nullopt;
   const Expr offset = logical_offset(access.view, access.indices, kInt64);
-  std::vector<Var> vars = {thread};
-  visit(offset, [&](const Expr& each) {
-    if (each.as<Variable>() && each.type().is_integer() &&
-        std::none_of(vars.begin(), vars.end(), [&](const Var& var) { return var.same_as(each); }))
-      vars.emplace_back(each);
-  });
+  std::vector<Var> vars = with_variables_of(offset, {thread});
+  std::erase_if(vars, [](const Var& var) { return !var.type().is_integer(); });
   std::vector<Interval> ranges;
   int64_t points = 1;
   for (const Var& var : vars) {

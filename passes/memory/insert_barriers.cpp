@@ -3,11 +3,10 @@
 #include "passes/analysis/uniformity.h"
 #include "passes/declarations.h"
 #include "passes/memory/hazards.h"
+#include "passes/memory/number_barriers.h"
 
 namespace tirc::passes {
 namespace {
-
-constexpr int kBarrierIds = 16;
 
 // The accesses that may have happened since the last barrier.
 struct Pending {
@@ -124,7 +123,7 @@ class BarrierInserter {
     if (stmt.as<ThreadSet>()) return order_thread_set(stmt, pending);
     if (!uniformity_.diverges(stmt) || runs_in_step(stmt)) {
       if (stmt.as<If>()) return order_branch(stmt, pending);
-      if (stmt.as<For>() || stmt.as<While>()) return recall_or_order_loop(stmt, pending);
+      if (is_sequential_loop(stmt)) return recall_or_order_loop(stmt, pending);
     } else if (needs_split(stmt)) {
       return order_divergent_branch(stmt, pending);
     }
@@ -243,35 +242,6 @@ class BarrierInserter {
   Pending escaped_;   // At the breaks and continues of the current loop.
   AccessSet retest_;  // What its condition reads before each further iteration.
 };
-
-// Gives each thread set a barrier of its own.
-Stmt number_barriers(const Stmt& kernel, Site& site) {
-  std::set<int64_t> taken = {0};
-  visit(kernel, [&](const Stmt& stmt) {
-    for (const Op op : {Op::NamedBarrier, Op::NamedBarrierArrive})
-      if (const Call* named = as_call(stmt, op)) taken.insert(as_int(named->args[0]).value_or(0));
-  });
-  std::map<std::pair<int, int>, int> ids = {{{0, kernel.as<Kernel>()->threads[0]}, 0}};
-  return site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
-    if (!as_call(stmt, Op::SyncThreads)) return {};
-    const std::pair threads(site.first_thread(), site.thread_count());
-    if (threads.second == 1) return seq({});
-    if (threads.second == kWarpSize) return perform(stmt.location(), Op::SyncWarp);
-    if (threads.second < kWarpSize && !ids.contains(threads)) {
-      const int64_t lanes = ((int64_t{1} << threads.second) - 1) << threads.first % kWarpSize;
-      return perform(stmt.location(), Op::SyncWarp, {constant(kUInt32, lanes)});
-    }
-    if (!ids.contains(threads)) {
-      int id = kBarrierIds - 1;
-      while (id > 0 && taken.contains(id)) --id;
-      if (!taken.insert(id).second)
-        throw CompileError(stmt.location(),
-                           "the kernel needs more than the 16 barriers that a block has");
-      ids[threads] = id;
-    }
-    return perform(stmt.location(), Op::NamedBarrier, {int32(ids[threads]), int32(threads.second)});
-  });
-}
 
 }  // namespace
 

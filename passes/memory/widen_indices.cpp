@@ -11,13 +11,6 @@ namespace {
 
 constexpr int64_t kLargestNarrow = std::numeric_limits<int32_t>::max();
 
-bool add_once(Exprs& exprs, const Expr& expr) {
-  const auto is_it = [&](const Expr& old) { return equal(old, expr); };
-  const bool is_new = std::none_of(exprs.begin(), exprs.end(), is_it);
-  if (is_new) exprs.push_back(expr);
-  return is_new;
-}
-
 // Those that may not fit int32, and all of a view that is known to have more elements than that.
 Exprs long_extents(const Stmt& kernel, Analyzer& analyzer) {
   Exprs found;

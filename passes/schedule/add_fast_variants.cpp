@@ -15,10 +15,8 @@ Exprs wishes(const Stmt& kernel, Analyzer& analyzer, const Target& target) {
   Exprs found;
   const auto wish = [&](const Expr& condition) {
     const Expr simple = analyzer.simplify(condition);
-    if (!as_int(simple) && is_pure(simple) && is_independent(simple, device_vars, {}) &&
-        std::none_of(found.begin(), found.end(),
-                     [&](const Expr& old) { return equal(old, simple); }))
-      found.push_back(simple);
+    if (!as_int(simple) && is_pure(simple) && is_independent(simple, device_vars, {}))
+      add_once(found, simple);
   };
   visit(kernel, [&](const Stmt& stmt) {
     if (!stmt.as<Copy>() && !stmt.as<Parallel>() &&

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "passes/analysis/fetches.h"
+#include "passes/analysis/accesses.h"
+#include "passes/analysis/scheduling.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {

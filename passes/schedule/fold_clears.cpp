@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "passes/analysis/accesses.h"
 #include "passes/declarations.h"
@@ -7,17 +6,12 @@
 namespace tirc::passes {
 namespace {
 
-bool is_zero(const Expr& value) {
-  const auto* number = value.as<FloatImm>();
-  return number ? number->value == 0 && !std::signbit(number->value) : is_int(value, 0);
-}
-
 // The fragment that a loop sets to zero throughout; else null.
 Storage cleared_fragment(const Stmt& stmt) {
   const auto* loop = stmt.as<Parallel>();
   const auto* store = loop ? loop->body.as<Store>() : nullptr;
   const bool clears = store && store->view.space() == Space::Fragment && is_whole(store->view) &&
-                      is_zero(store->value) && equal(loop->extents, store->view.shape) &&
+                      has_zero_bits(store->value) && equal(loop->extents, store->view.shape) &&
                       equal(store->indices, Exprs(loop->vars.begin(), loop->vars.end()));
   return clears ? store->view.storage : nullptr;
 }

@@ -2,6 +2,7 @@
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/fetches.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {
@@ -16,14 +17,13 @@ bool fetches(const Stmt& stmt) {
 }
 
 // Whether the copy fills a whole array from memory that does not change.
-bool fills_table(const Copy& copy, const IdSet& written) {
+bool fills_table(const Stmt& stmt, const IdSet& written) {
+  if (!fills_tile(stmt)) return false;
+  const Copy& copy = *stmt.as<Copy>();
   const View& table = copy.destination.view;
   const View& source = copy.source.view;
-  return copy.op == Op::TileCopy && source.space() == Space::Global &&
-         table.space() != Space::Global && table.type == source.type && is_whole(table) &&
-         as_ints(table.shape) && equal(copy.destination.extents, table.shape) &&
-         equal(copy.destination.origin, whole_region(table).origin) &&
-         !written.contains(source.storage->id) &&
+  return source.space() == Space::Global && table.space() != Space::Global &&
+         table.type == source.type && !written.contains(source.storage->id) &&
          is_independent(address(source, copy.source.origin), {}, written);
 }
 
@@ -58,8 +58,8 @@ Stmt forward(const Stmt& body, const Stmt& kernel, const IdSet& written) {
   Stmts stmts = statements(body);
   for (size_t position = 0; position < stmts.size(); ++position) {
     const Stmt stmt = stmts[position];
+    if (!fills_table(stmt, written)) continue;
     const auto* copy = stmt.as<Copy>();
-    if (!copy || !fills_table(*copy, written)) continue;
     const Storage& table = copy->destination.view.storage;
     const Stmt rest = seq(Stmts(stmts.begin() + position + 1, stmts.end()));
     if (!only_steers(rest, table) ||

@@ -3,6 +3,7 @@
 
 #include "ir/arith/evaluator.h"
 #include "passes/analysis/fetches.h"
+#include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/analysis/tma.h"
 #include "passes/declarations.h"
@@ -78,7 +79,7 @@ Exprs uneven_controls(const Stmt& kernel) {
     Expr control;
     if (const auto* loop = stmt.as<For>()) control = loop->extent;
     if (const auto* branch = stmt.as<If>()) control = branch->condition;
-    if (control && contains(stmt, [](const Stmt& each) { return each.as<Gemm>() != nullptr; }) &&
+    if (control && contains_a<Gemm>(stmt) &&
         !(is_pure(control) && is_independent(control, device_vars, {})))
       controls.push_back(control);
   });
@@ -88,12 +89,7 @@ Exprs uneven_controls(const Stmt& kernel) {
 // The one axis along which a trip count grows, or -1. It is only a guess, made at large sizes.
 int find_growing_axis(const Kernel& kernel, const Expr& trips) {
   constexpr int64_t kLargeSize = 1 << 16, kFarBlock = 8;
-  std::vector<Var> vars = kernel.block_vars;
-  visit(trips, [&](const Expr& each) {
-    if (each.as<Variable>() &&
-        std::none_of(vars.begin(), vars.end(), [&](const Var& var) { return var.same_as(each); }))
-      vars.emplace_back(each);
-  });
+  const std::vector<Var> vars = with_variables_of(trips, kernel.block_vars);
   const std::optional<Evaluator> count = Evaluator::prepare(trips, vars);
   int found = -1;
   for (int axis = 0; count && axis < kernel.grid.size(); ++axis) {
@@ -165,9 +161,8 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
 void order_blocks(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     // Blocks that wait for each other may rely on the order in which they start.
-    const bool may_wait =
-        contains(kernel, [](const Stmt& each) { return each.as<While>() != nullptr; }) ||
-        calls(kernel, Op::AtomicLoad) || calls(kernel, Op::ClusterRank);
+    const bool may_wait = contains_a<While>(kernel) || calls(kernel, Op::AtomicLoad) ||
+                          calls(kernel, Op::ClusterRank);
     const KernelOptions& options = kernel.as<Kernel>()->options;
     if (may_wait || options.cluster > 1 || options.cooperative || options.fixed_launch ||
         calls(kernel, Op::TryCancel) || calls(kernel, Op::GridSize))

@@ -45,7 +45,7 @@ bool has_many_tiny_blocks(const Stmt& stmt) {
          !contains(
              stmt,
              [](const Stmt& each) {
-               return each.as<For>() || each.as<While>() || each.as<MakeTensorMap>() ||
+               return is_sequential_loop(each) || each.as<MakeTensorMap>() ||
                       as_call(each, Op::CpAsync);
              });
 }

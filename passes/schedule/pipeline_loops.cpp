@@ -5,82 +5,13 @@
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/declarations.h"
+#include "passes/schedule/staged_loop.h"
 
 namespace tirc::passes {
 namespace {
 
 // The cp.async form of each gathering loop that has one.
 using AsyncLoops = std::unordered_map<const void*, Stmt>;
-
-// Iteration k reads version k % stages, while the copies for the next stages - 1 iterations are
-// under way. Every iteration commits one group, fetch or no fetch, so the count to wait for never
-// changes.
-class LoopPipeliner {
- public:
-  LoopPipeliner(const Stmt& stmt, const Fetches& fetches, const AsyncLoops& async_loops, int stages,
-                const Target& target)
-      : stmt_(stmt),
-        loop_(*stmt.as<For>()),
-        fetches_(fetches),
-        async_loops_(async_loops),
-        stages_(stages),
-        target_(target),
-        trips_("trips", loop_.extent.type()) {}
-
-  Stmt run(bool repeated) const {
-    const Location& at = stmt_.location();
-    const Var& k = loop_.var;
-    const Stmt consume =
-        rewrite(loop_.body, [&](const Stmt& each) { return fetches_.find(each) ? seq({}) : each; });
-    const bool read_by_wgmma = any_access(consume, [&](const Access& access) {
-      return access.traits.async_proxy && versions(k).contains(access.view.storage->id);
-    });
-    const Stmt step =
-        seq({asynchronous(Op::CpAsyncWait, {int32(stages_ - 2)}),
-             read_by_wgmma ? perform(at, Op::FenceProxyAsync) : Stmt(),
-             // Also frees the version that the iteration before read, which is the next to fill.
-             perform(at, Op::SyncThreads), fetch_for(k + (stages_ - 1)),
-             with_versions(consume, versions(k))});
-    const Var early("early", k.type());
-    return seq({stmt_.with(Let{trips_, loop_.extent}),
-                repeated ? perform(at, Op::SyncThreads) : Stmt(),
-                stmt_.with(For{early, constant(k.type(), stages_ - 1), fetch_for(early),
-                               ForKind::Unrolled}),
-                stmt_.with(For{k, trips_, step})});
-  }
-
- private:
-  Stmt asynchronous(Op op, const Exprs& args = {}) const {
-    return target_.has(Feature::AsyncCopy) ? perform(stmt_.location(), op, args) : Stmt();
-  }
-
-  std::map<uint64_t, Expr> versions(const Expr& iteration) const {
-    std::map<uint64_t, Expr> result;
-    for (const Fetch& fetch : fetches_.all())
-      result[fetch.storage->id] = cast(kInt32, iteration % stages_);
-    return result;
-  }
-
-  Stmt fetch_for(const Expr& iteration) const {
-    const Stmt copies = fetches_.slice(loop_.body, [&](const Fetch& fetch) {
-      if (!fetch.copy.as<Copy>()) return async_loops_.at(fetch.copy.identity());
-      Copy copy = *fetch.copy.as<Copy>();
-      if (target_.has(Feature::AsyncCopy)) copy.op = Op::TileAsyncCopy;
-      return fetch.copy.with(copy);
-    });
-    const Stmt shifted = substitute(with_versions(refresh_definitions(copies), versions(loop_.var)),
-                                    {{loop_.var.id(), iteration}});
-    return seq({when(lt(iteration, trips_), shifted), asynchronous(Op::CpAsyncCommit)});
-  }
-
-  const Stmt& stmt_;
-  const For& loop_;
-  const Fetches& fetches_;
-  const AsyncLoops& async_loops_;
-  const int stages_;
-  const Target& target_;
-  const Var trips_;
-};
 
 class KernelPipeliner {
  public:
@@ -103,7 +34,7 @@ class KernelPipeliner {
  private:
   Stmt pipeline(const Stmt& original, bool in_loop) {
     if (original.as<Parallel>()) return original;
-    const bool repeats = in_loop || original.as<For>() || original.as<While>();
+    const bool repeats = in_loop || is_sequential_loop(original);
     Stmt stmt = map_bodies(original, [&](const Stmt& body) { return pipeline(body, repeats); });
     const auto* loop = stmt.as<For>();
     const int stages = loop ? std::min(loop->stages, most_stages_) : 0;
@@ -121,14 +52,43 @@ class KernelPipeliner {
     Stmts hoisted;
     for (const Fetch& fetch : fetches.all()) versions_[fetch.storage->id] = stages;
     const Stmt pipelined =
-        rewrite(LoopPipeliner(stmt, fetches, async_loops_, stages, target_).run(in_loop),
-                [&](const Stmt& each) {
-                  if (!each.as<Allocate>() || !versions_.contains(each.as<Allocate>()->storage->id))
-                    return each;
-                  hoisted.push_back(each);
-                  return seq({});
-                });
+        rewrite(run_ahead(stmt, fetches, stages, in_loop), [&](const Stmt& each) {
+          if (!each.as<Allocate>() || !versions_.contains(each.as<Allocate>()->storage->id))
+            return each;
+          hoisted.push_back(each);
+          return seq({});
+        });
     return seq({seq(hoisted), pipelined});
+  }
+
+  Stmt asynchronous_form(const Fetch& fetch) const {
+    if (!fetch.copy.as<Copy>()) return async_loops_.at(fetch.copy.identity());
+    Copy copy = *fetch.copy.as<Copy>();
+    if (target_.has(Feature::AsyncCopy)) copy.op = Op::TileAsyncCopy;
+    return fetch.copy.with(copy);
+  }
+
+  Stmt run_ahead(const Stmt& stmt, const Fetches& fetches, int stages, bool repeated) const {
+    const For& loop = *stmt.as<For>();
+    std::map<uint64_t, Expr> versions;
+    for (const Fetch& fetch : fetches.all())
+      versions[fetch.storage->id] = cast(kInt32, loop.var % stages);
+    const Stmt fill =
+        fetches.slice(loop.body, [&](const Fetch& fetch) { return asynchronous_form(fetch); });
+    const Stmt consume =
+        rewrite(loop.body, [&](const Stmt& each) { return fetches.find(each) ? seq({}) : each; });
+    const bool read_by_wgmma = any_access(consume, [&](const Access& access) {
+      return access.traits.async_proxy && versions.contains(access.view.storage->id);
+    });
+    const Var trips("trips", loop.extent.type());
+    const StagedLoop staged{loop.var,
+                            trips,
+                            stages,
+                            with_versions(fill, versions),
+                            with_versions(consume, versions),
+                            repeated,
+                            read_by_wgmma};
+    return seq({stmt.with(Let{trips, loop.extent}), staged.build(stmt.location(), target_)});
   }
 
   const Stmt& kernel_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "passes/analysis/fetches.h"
+#include "passes/analysis/scheduling.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {

@@ -1,4 +1,5 @@
 #include "passes/analysis/fetches.h"
+#include "passes/analysis/scheduling.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {
@@ -48,10 +49,7 @@ class TileSeparator {
         stmt = map_bodies(stmt, [&](const Stmt& inner) { return separate(inner, inside); });
         continue;
       }
-      stmt = rewrite_views(stmt, [&](View view) {
-        if (view.storage == tile_) view.storage = current;
-        return view;
-      });
+      stmt = replace_storage(stmt, tile_, current);
     }
     return seq(stmts);
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/analysis/tma.h"
 #include "passes/declarations.h"

@@ -26,7 +26,7 @@ class GuardAgreement {
     if (const Expr guard = guard_of(stmt);
         guard && (has_tiles || breaks) && !uniformity_.is_uniform(guard))
       return rests_on_thread_alone(guard) ? stmt : with_agreed_guard(stmt, first_thread);
-    const bool repeats = stmt.as<For>() || stmt.as<While>();
+    const bool repeats = is_sequential_loop(stmt);
     return map_bodies(stmt, [&](const Stmt& body) {
       return walk(body, set ? set->first : first_thread, repeats ? has_tiles : in_tile_loop);
     });

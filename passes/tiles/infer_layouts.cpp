@@ -80,7 +80,7 @@ class LayoutInference {
   // since a conversion can stand only there.
   Stmt user_of(const Stmt& stmt) const {
     for (const Stmt& owner : site_.device_owners()) {
-      const bool whole = owner.as<For>() || owner.as<While>() || uniformity_.diverges(owner);
+      const bool whole = is_sequential_loop(owner) || uniformity_.diverges(owner);
       if (owner.as<Parallel>() || (whole && !holds_collective_work(owner))) return owner;
     }
     return stmt;
@@ -170,10 +170,7 @@ class LayoutInference {
       if (written_storages(stmt, site_.function()).contains(fragment->id))
         after.push_back(
             move_tile(copy, fragment, problem_.fragments.at(fragment->id), stmt.location()));
-      result = rewrite_views(result, [&](View view) {
-        if (view.storage == fragment) view.storage = copy;
-        return view;
-      });
+      result = replace_storage(result, fragment, copy);
       if (!stmt.as<Parallel>()) result = read_before_writing(result, copy);
     }
     return seq({seq(before), result, seq(after)});

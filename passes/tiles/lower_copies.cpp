@@ -48,12 +48,14 @@ Stmt store_by_tma(const Stmt& stmt, const TmaPlan& plan, const Site& site) {
 // Between two products, the wait for TMA to read a tile costs more than plain stores do.
 bool is_in_loop_of_products(const Site& site) {
   const std::span<const Stmt> owners = site.device_owners();
-  const auto repeats = [](const Stmt& owner) { return owner.as<For>() || owner.as<While>(); };
-  const auto innermost = std::find_if(owners.rbegin(), owners.rend(), repeats);
+
+  const auto innermost = std::find_if(owners.rbegin(), owners.rend(), is_sequential_loop);
   const int over_tiles = site.kernel().as<Kernel>()->options.persistent ? 1 : 0;
-  return std::count_if(owners.begin(), owners.end(), repeats) > over_tiles &&
+  return std::count_if(owners.begin(), owners.end(), is_sequential_loop) > over_tiles &&
          !contains(innermost->as<For>() ? innermost->as<For>()->body : innermost->as<While>()->body,
-                   [&](const Stmt& each) { return repeats(each) && calls(each, Op::TileWgmma); });
+                   [&](const Stmt& each) {
+                     return is_sequential_loop(each) && calls(each, Op::TileWgmma);
+                   });
 }
 
 Stmt copy_by_threads(const Stmt& stmt, Site& site, const PassContext& context) {

@@ -69,4 +69,15 @@ bool is_private_atomic(const Expr& expr) {
   return target && target->view.space() == Space::Local;
 }
 
+Stmt in_each_thread(const Stmt& loop) {
+  const Parallel& parallel = *loop.as<Parallel>();
+  Stmt nest = parallel.body;
+  for (size_t dim = parallel.vars.size(); dim-- > 0;) {
+    const bool innermost = dim + 1 == parallel.vars.size() && as_int(parallel.extents[dim]);
+    nest = loop.with(For{parallel.vars[dim], parallel.extents[dim], nest,
+                         innermost ? ForKind::Vectorized : ForKind::Serial});
+  }
+  return nest;
+}
+
 }  // namespace tirc::passes

@@ -8,6 +8,8 @@ namespace tirc::passes {
 // `body` gets one index for each extent.
 Stmt parallel_loop(const Exprs& extents, const Location& location,
                    FunctionRef<Stmt(const Exprs& indices)> body);
+// Makes every thread run all the iterations of a Parallel loop.
+Stmt in_each_thread(const Stmt& loop);
 Exprs spanned_extents(const Region& region);
 Stmt copy_as_loop(const Copy& copy, const Location& location, Site& site);
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "passes/blocks/common.h"
+#include "passes/analysis/accesses.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {

@@ -192,12 +192,7 @@ class LoopVectorizer {
 Exprs lane_dependent_guards(const For& loop, Analyzer& analyzer) {
   const IdSet local_vars = defined_vars(loop.body);
   Exprs guards;
-  const auto gather = [&](const auto& self, const Expr& condition) -> void {
-    if (const Call* both = as_call(condition, Op::And)) {
-      self(self, both->args[0]);
-      self(self, both->args[1]);
-      return;
-    }
+  const auto consider = [&](const Expr& condition) {
     const Call* test =
         as_call(condition, Op::Lt) ? condition.as<Call>() : as_call(condition, Op::Le);
     if (!test || !test->args[0].type().is_signed() || !uses(condition, loop.var) ||
@@ -205,19 +200,20 @@ Exprs lane_dependent_guards(const For& loop, Analyzer& analyzer) {
       return;
     const Expr gap = test->args[0] - test->args[1];
     const Expr slope = analyzer.simplify(substitute(gap, {{loop.var.id(), loop.var + 1}}) - gap);
-    if (as_int(slope) && std::none_of(guards.begin(), guards.end(),
-                                      [&](const Expr& old) { return equal(old, condition); }))
-      guards.push_back(condition);
+    if (as_int(slope)) add_once(guards, condition);
+  };
+  const auto gather = [&](const Expr& condition) {
+    for (const Expr& part : conjuncts(condition)) consider(part);
   };
   visit(loop.body, [&](const Stmt& stmt) {
     if (stmt.as<If>() && touches(stmt.as<If>()->then_body, Space::Global))
-      gather(gather, stmt.as<If>()->condition);
+      gather(stmt.as<If>()->condition);
   });
   visit_exprs(loop.body, [&](const Expr& expr) {
     const Call* guard = as_call(expr, Op::IfThenElse);
     if (guard && guard->args[1].as<Load>() &&
         guard->args[1].as<Load>()->view.space() == Space::Global)
-      gather(gather, guard->args[0]);
+      gather(guard->args[0]);
   });
   return guards;
 }

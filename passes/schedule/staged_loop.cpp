@@ -1,0 +1,26 @@
+#include "passes/schedule/staged_loop.h"
+
+namespace tirc::passes {
+
+Stmt StagedLoop::build(const Location& location, const Target& target) const {
+  const auto asynchronous = [&](Op op, const Exprs& args) {
+    return target.has(Feature::AsyncCopy) ? perform(location, op, args) : Stmt();
+  };
+  const auto fill_for = [&](const Expr& iteration) {
+    return seq(
+        {when(lt(iteration, trips), substitute(refresh_definitions(fill), {{var.id(), iteration}})),
+         asynchronous(Op::CpAsyncCommit, {})});
+  };
+  // It also frees the version that the iteration before read, which is the next to fill.
+  const Stmt barrier = perform(location, Op::SyncThreads);
+  const Stmt step = seq({asynchronous(Op::CpAsyncWait, {int32(stages - 2)}),
+                         read_by_async_proxy ? perform(location, Op::FenceProxyAsync) : Stmt(),
+                         barrier, fill_for(var + (stages - 1)), consume});
+  const Var early("early", var.type());
+  return seq(
+      {repeated ? barrier : Stmt(),
+       {For{early, constant(var.type(), stages - 1), fill_for(early), ForKind::Unrolled}, location},
+       {For{var, trips, step}, location}});
+}
+
+}  // namespace tirc::passes
