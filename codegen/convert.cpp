@@ -36,24 +36,6 @@ Value* integer_to_odd_float32(Builder& builder, Value* value, bool is_signed) {
   return builder.CreateSelect(is_negative, builder.CreateFNeg(result), result);
 }
 
-// LLVM takes the conversion of an integer with few significant bits for exact, however large it is,
-// and would drop the rounding to infinity.
-Value* with_float16_overflow(Builder& builder, Value* integer, bool is_signed, Value* converted) {
-  constexpr int64_t kLargestFinite = 65519;
-  const auto bound = [&](int64_t sign) {
-    return llvm::ConstantInt::getSigned(integer->getType(), sign * kLargestFinite);
-  };
-  const auto infinity = [&](bool negative) {
-    return llvm::ConstantFP::getInfinity(converted->getType(), negative);
-  };
-  if (!is_signed)
-    return builder.CreateSelect(builder.CreateICmpUGT(integer, bound(1)), infinity(false),
-                                converted);
-  Value* low =
-      builder.CreateSelect(builder.CreateICmpSLT(integer, bound(-1)), infinity(true), converted);
-  return builder.CreateSelect(builder.CreateICmpSGT(integer, bound(1)), infinity(false), low);
-}
-
 struct Float8Format {
   int mantissa_bits;
   int bias;
@@ -90,11 +72,8 @@ Value* ScalarEmitter::convert(Value* value, ir::Type from, ir::Type to) {
   }
   if (!from.is_float()) {
     if (!to.is_float()) return builder_.CreateIntCast(value, scalar_type(to), from.is_signed());
-    Value* result = from.is_signed() ? builder_.CreateSIToFP(value, scalar_type(to))
-                                     : builder_.CreateUIToFP(value, scalar_type(to));
-    return to == ir::kFloat16 && from.bits() > 16
-               ? with_float16_overflow(builder_, value, from.is_signed(), result)
-               : result;
+    return from.is_signed() ? builder_.CreateSIToFP(value, scalar_type(to))
+                            : builder_.CreateUIToFP(value, scalar_type(to));
   }
   if (from.bits() == 16) value = builder_.CreateFPExt(value, builder_.getFloatTy());
   if (to.is_float()) return builder_.CreateFPCast(value, scalar_type(to));

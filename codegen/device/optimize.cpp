@@ -5,7 +5,9 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/KnownBits.h>
@@ -158,6 +160,38 @@ class AccessLocations {
   std::vector<std::pair<llvm::WeakVH, llvm::DebugLoc>> locations_;
 };
 
+// InstCombine takes the conversion of an integer with few significant bits for exact, however large
+// it is, and would drop its overflow to infinity in float16. So it sees such conversions through a
+// fence.
+void fence_conversions(llvm::Module& module) {
+  llvm::SmallVector<llvm::Instruction*> conversions;
+  bool has_float16 = false;
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& each : llvm::instructions(function)) {
+      has_float16 |= each.getType()->getScalarType()->isHalfTy();
+      if (llvm::isa<llvm::SIToFPInst, llvm::UIToFPInst>(each) &&
+          each.getOperand(0)->getType()->getScalarSizeInBits() > 16)
+        conversions.push_back(&each);
+    }
+  }
+  if (!has_float16) return;
+  for (llvm::Instruction* conversion : conversions) {
+    llvm::IRBuilder<> builder(conversion->getNextNode());
+    llvm::Value* fence = builder.CreateArithmeticFence(conversion, conversion->getType());
+    conversion->replaceUsesWithIf(fence,
+                                  [&](const llvm::Use& use) { return use.getUser() != fence; });
+  }
+}
+
+void remove_fences(llvm::Function& function) {
+  for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(function))) {
+    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&each);
+    if (!call || call->getIntrinsicID() != llvm::Intrinsic::arithmetic_fence) continue;
+    each.replaceAllUsesWith(call->getArgOperand(0));
+    each.eraseFromParent();
+  }
+}
+
 // A hoisted `or` may be disjoint only under the guard that it came from, yet the back end's
 // strength reduction builds other addresses on it as on a sum. So it must be one.
 void add_disjoint_bits(llvm::Function& function) {
@@ -184,11 +218,13 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& 
   const AccessLocations locations(module);
   inline_libraries(module, machine, target, options, fast_math);
   if (options.optimize) {
+    fence_conversions(module);
     // Nothing here duplicates code: the passes have already decided what is unrolled or split.
     run(module, machine,
         {llvm::createCFGSimplificationPass(), llvm::createInstructionCombiningPass(),
          llvm::createEarlyCSEPass(/*UseMemorySSA=*/true), llvm::createLICMPass(),
          llvm::createCFGSimplificationPass()});
+    for (llvm::Function& function : module) remove_fences(function);
   }
   for (llvm::Function& function : module) add_disjoint_bits(function);
   locations.restore(module);
