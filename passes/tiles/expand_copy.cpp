@@ -10,10 +10,8 @@
 namespace tirc::passes {
 namespace {
 
-bool may_overlap(const Copy& copy) {
-  return copy.source.view.storage == copy.destination.view.storage &&
-         copy.source.view.space() != Space::Local;
-}
+// Of a tensor, in each thread.
+constexpr int64_t kMostHeldElements = 128;
 
 // An atomic that all threads aim at one region updates each element once, whatever its source.
 bool adds_once(const Copy& copy, const Site& site) {
@@ -25,27 +23,84 @@ bool adds_once(const Copy& copy, const Site& site) {
                       [&](const Stmt& owner) { return uniformity.diverges(owner); });
 }
 
+Stmt as_loop(const Copy& copy, const Location& location, Site& site) {
+  const Stmt loop = copy_as_loop(copy, location, site);
+  const bool is_own = copy.destination.view.space() == Space::Local ||
+                      (copy.source.view.space() == Space::Local && !adds_once(copy, site));
+  return is_own ? in_each_thread(loop) : loop;
+}
+
+// The bytes from a region's first element to just past its last.
+std::pair<Expr, Expr> byte_range(const Region& region) {
+  Exprs last = region.origin;
+  for (size_t dim = 0; dim < last.size(); ++dim) last[dim] = last[dim] + region.extents[dim] - 1;
+  const int bytes = region.view.type.bytes();
+  return {logical_offset(region.view, region.origin, kInt64) * bytes,
+          (logical_offset(region.view, last, kInt64) + 1) * bytes};
+}
+
+// Holds if no element that the copy writes is read for another. Within one view, only then.
+Expr needs_no_order(const Region& a, const Region& b) {
+  if (!equal(a.view, b.view)) {
+    const auto [a_begin, a_end] = byte_range(a);
+    const auto [b_begin, b_end] = byte_range(b);
+    return logical_or(le(a_end, b_begin), le(b_end, a_begin));
+  }
+  Expr apart = boolean(false), same = boolean(true);
+  for (size_t dim = 0; dim < a.origin.size(); ++dim) {
+    const Expr &a_begin = a.origin[dim], &b_begin = b.origin[dim];
+    const Expr end = minimum(a_begin + a.extents[dim], b_begin + b.extents[dim]);
+    apart = logical_or(apart, le(end, maximum(a_begin, b_begin)));
+    same = logical_and(same, logical_and(eq(a_begin, b_begin), eq(a.extents[dim], b.extents[dim])));
+  }
+  return logical_or(apart, same);
+}
+
+// All of the source is read before any of the destination is written.
+Stmt copy_within_storage(const Stmt& stmt, Site& site, Diagnostics& diagnostics) {
+  Copy copy = *stmt.as<Copy>();
+  const Location& at = stmt.location();
+  const Storage storage = copy.source.view.storage;
+  const Space space = storage->space, registers = space == Space::Local ? space : Space::Fragment;
+  const Expr safe = site.analyzer().simplify(needs_no_order(copy.source, copy.destination));
+  const std::optional<Shape> shape = as_ints(spanned_extents(copy.source));
+  if ((shape && shape->empty()) || (space != Space::Fragment && site.analyzer().can_prove(safe)))
+    return as_loop(copy, at, site);
+
+  Stmts stmts;
+  const auto hold = [&](const Region& region, const Shape& extents) {
+    const View held = allocate_temporary(stmts, storage->name + "_moved", registers,
+                                         region.view.type, extents, at);
+    stmts.push_back(as_loop({region, whole_region(held)}, at, site));
+    return held;
+  };
+  if (shape &&
+      (space != Space::Global || element_count(*shape) <= kMostHeldElements * site.thread_count()))
+    copy.source = whole_region(hold(copy.source, *shape));
+  else if (space == registers)
+    copy.source.view.storage = hold(whole_region(whole(storage)), *as_ints(storage->shape)).storage;
+  else if (equal(copy.source.view, copy.destination.view))
+    stmts.push_back(stmt.with(Assert{safe, "the regions of this copy overlap"}));
+  else
+    diagnostics.warning(
+        at, fmt::format("both sides of this copy are views of '{}', and it is too long to "
+                        "pass through registers, so they must not overlap",
+                        storage->name));
+  stmts.push_back(as_loop(copy, at, site));
+  return seq(stmts);
+}
+
 }  // namespace
 
-Stmt expand_copy(const Copy& copy, const Location& location, Site& site) {
+Stmt expand_copy(const Stmt& stmt, Site& site, const PassContext& context) {
+  const Copy& copy = *stmt.as<Copy>();
   const Space from = copy.source.view.space(), to = copy.destination.view.space();
   if (!info(copy.op).traits.atomic && ((from == Space::Global && to == Space::Shared) ||
                                        (from == Space::Shared && to == Space::Global)))
     return {};
-  // All of the source is read before any of the destination is written.
-  if (const auto shape = as_ints(spanned_extents(copy.source));
-      shape && !shape->empty() && may_overlap(copy) && from != Space::Global) {
-    Stmts stmts;
-    const Region held =
-        whole_region(allocate_temporary(stmts, copy.source.view.name() + "_moved", Space::Fragment,
-                                        copy.source.view.type, *shape, location));
-    stmts.push_back(copy_as_loop({copy.source, held}, location, site));
-    stmts.push_back(copy_as_loop({held, copy.destination, copy.op}, location, site));
-    return seq(stmts);
-  }
-  Stmt loop = copy_as_loop(copy, location, site);
-  const bool is_own = (from == Space::Local && !adds_once(copy, site)) || to == Space::Local;
-  return is_own ? in_each_thread(loop) : loop;
+  return copy.source.view.storage == copy.destination.view.storage
+             ? copy_within_storage(stmt, site, context.diagnostics)
+             : as_loop(copy, stmt.location(), site);
 }
 
 }  // namespace tirc::passes

@@ -79,7 +79,7 @@ void expand_tile_operations(Module& module, const PassContext& context) {
     return may_repeat ? OperandNamer::run(stmt, module.host) : stmt;
   });
   Site::rewrite_device_code(module, [&](const Stmt& stmt, Site& site) -> Stmt {
-    if (const auto* copy = stmt.as<Copy>()) return expand_copy(*copy, stmt.location(), site);
+    if (stmt.as<Copy>()) return expand_copy(stmt, site, context);
     if (stmt.as<Reduce>()) return expand_reduce(stmt);
     if (stmt.as<Scan>()) return expand_scan(stmt, site);
     return stmt.as<Gemm>() ? expand_gemm(stmt, site, context) : Stmt();
