@@ -75,7 +75,7 @@ bool slides(const Access& access, Site& site) {
 
 }  // namespace
 
-Hazards::Hazards(const Stmt& kernel, Site& site) {
+Hazards::Hazards(const Stmt& kernel, Site& site) : thread_(kernel.as<Kernel>()->thread_vars[0]) {
   const IdSet written = written_storages(kernel, site.function());
   IdSet tiled;
   visit(kernel, [&](const Stmt& stmt) {
@@ -105,17 +105,20 @@ Hazards::Hazards(const Stmt& kernel, Site& site) {
 
 void Hazards::record(const Stmt& stmt, const Access& access, Site& site) {
   MemoryAccess recorded{access.view.storage->id, access.writes, access.traits};
-  const Var& thread = site.enclosing<Kernel>()->thread_vars[0];
-  const Interval threads = site.analyzer().bounds(thread);
+  const Interval threads = site.analyzer().bounds(thread_);
   if (threads.min == threads.max && !access.traits.asynchronous) recorded.only_thread = threads.min;
   recorded.thread_range = threads;
   recorded.is_tma_store = as_call(stmt, Op::TmaStore) != nullptr;
-  if (access.view.space() == Space::Global) {
-    recorded.global_element = address(access.view, access.indices);
+  recorded.element = address(access.view, access.indices);
+  const Call* effect = stmt.as<Evaluate>() ? stmt.as<Evaluate>()->value.as<Call>() : nullptr;
+  if (effect && access.traits.atomic && access.reads && equal(effect->args[0], recorded.element))
+    recorded.combination = effect->op;
+  recorded.is_global = access.view.space() == Space::Global;
+  if (recorded.is_global) {
     recorded.loop = site.enclosing<Parallel>();
     recorded.slides = recorded.loop && slides(access, site);
   } else if (!site.enclosing<Parallel>()) {
-    recorded.threads = threads_by_element(access, thread, site.analyzer());
+    recorded.threads = threads_by_element(access, thread_, site.analyzer());
   }
   recorded.thread_set = {site.first_thread(), site.thread_count()};
   by_statement_[stmt.identity()].insert(accesses_.size());
@@ -148,7 +151,7 @@ AccessSet Hazards::completed_by(const Stmt& wait) const {
   for (int index = 0; (copies || stores) && index < accesses_.size(); ++index) {
     const MemoryAccess& access = accesses_[index];
     const bool is_copy = access.traits.asynchronous && !access.traits.async_proxy;
-    if ((copies ? is_copy : access.is_tma_store) && !access.global_element &&
+    if ((copies ? is_copy : access.is_tma_store) && !access.is_global &&
         !placements_.at(access.storage).self_ordered)
       found.insert(index);
   }
@@ -163,14 +166,14 @@ bool Hazards::overlap(uint64_t a, uint64_t b) const {
 
 bool Hazards::conflict(const MemoryAccess& a, const MemoryAccess& b) const {
   if ((!a.writes && !b.writes) || !overlap(a.storage, b.storage)) return false;
-  if (a.only_thread && a.only_thread == b.only_thread) return false;
   if (a.storage != b.storage) return true;
-  if (a.global_element) {
-    if (a.thread_set != b.thread_set || (a.traits.atomic && b.traits.atomic)) return false;
+  if (a.only_thread && a.only_thread == b.only_thread) return false;
+  if (a.is_global) {
+    if (a.thread_set != b.thread_set || (a.combination && a.combination == b.combination))
+      return false;
     if (a.loop != b.loop) return true;
     // The author orders scalar code. A loop that runs again keeps its layout.
-    return a.loop &&
-           (a.slides || (a.writes != b.writes && !equal(a.global_element, b.global_element)));
+    return a.loop && (a.slides || (a.writes != b.writes && !equal(a.element, b.element)));
   }
   if (placements_.at(a.storage).self_ordered || (a.traits.atomic && b.traits.atomic && &a == &b))
     return false;
@@ -196,12 +199,32 @@ bool Hazards::conflict(const AccessSet& earlier, const AccessSet& later) const {
   return false;
 }
 
+Storage Hazards::exchanged(const AccessSet& accesses) const {
+  const auto keep_to_own = [&](const Address& a, const Address& b) {
+    if (!equal(a.view, b.view)) return false;
+    for (size_t dim = 0; dim < a.indices.size(); ++dim)
+      if (a.indices[dim].same_as(thread_) && b.indices[dim].same_as(thread_)) return true;
+    return equal(a.indices, b.indices) && any_uses(a.indices, thread_);
+  };
+  for (const int first : accesses) {
+    for (const int second : accesses) {
+      const MemoryAccess &write = accesses_[first], &read = accesses_[second];
+      const Address& place = *write.element.as<Address>();
+      if (write.writes && !read.writes && !write.is_global && write.storage == read.storage &&
+          !(write.traits.atomic && read.traits.atomic) &&
+          !keep_to_own(place, *read.element.as<Address>()) && conflict(write, read))
+        return place.view.storage;
+    }
+  }
+  return nullptr;
+}
+
 bool Hazards::need_proxy_fence(const AccessSet& accesses) const {
   return std::any_of(accesses.begin(), accesses.end(), [&](int index) {
     const MemoryAccess& write = accesses_[index];
     // A pipeline fences its own copies.
-    const bool fenced = write.traits.asynchronous && !write.global_element &&
-                        placements_.at(write.storage).self_ordered;
+    const bool fenced =
+        write.traits.asynchronous && !write.is_global && placements_.at(write.storage).self_ordered;
     return write.writes && !write.traits.async_proxy && !fenced &&
            std::any_of(accesses_.begin(), accesses_.end(), [&](const MemoryAccess& other) {
              return other.traits.async_proxy &&

@@ -24,6 +24,8 @@ class Hazards {
 
   // Whether one thread's later access could observe or disturb another's earlier one.
   bool conflict(const AccessSet& earlier, const AccessSet& later) const;
+  // A shared storage in which one of these seems to read what another thread writes; else null.
+  Storage exchanged(const AccessSet& accesses) const;
   // Whether the async proxy may use bytes that one of these wrote in the ordinary way.
   bool need_proxy_fence(const AccessSet& accesses) const;
   // The same, where the one who starts that use is outside the writer's thread set.
@@ -37,8 +39,10 @@ class Hazards {
     // The one thread that touches each element, where that is known.
     std::optional<std::map<int64_t, int>> threads;
     std::optional<int> only_thread;
-    // These are set only for an access to global memory.
-    Expr global_element;
+    Expr element;                   // An Address.
+    std::optional<Op> combination;  // Of an atomic whose result is dropped.
+    bool is_global = false;
+    // These two are set only for an access to global memory.
     const Parallel* loop = nullptr;
     bool slides = false;
     std::pair<int, int> thread_set;
@@ -54,6 +58,7 @@ class Hazards {
   bool overlap(uint64_t a, uint64_t b) const;
   bool conflict(const MemoryAccess& a, const MemoryAccess& b) const;
 
+  Var thread_;
   std::vector<MemoryAccess> accesses_;
   std::unordered_map<const void*, AccessSet> by_statement_;
   std::map<uint64_t, Placement> placements_;

@@ -3,6 +3,7 @@
 #include "passes/analysis/uniformity.h"
 #include "passes/declarations.h"
 #include "passes/memory/hazards.h"
+#include "passes/memory/lockstep.h"
 #include "passes/memory/number_barriers.h"
 
 namespace tirc::passes {
@@ -49,9 +50,20 @@ bool runs_in_step(const Stmt& stmt) {
   return !(stmt.as<If>() && !is_empty(stmt.as<If>()->else_body)) && has_own_barrier(stmt);
 }
 
+// Whether this is a branch through whose control flow all threads could go together.
+bool can_split(const Stmt& stmt) {
+  return stmt.as<If>() && !synchronizes_by_hand(stmt) && !can_leave(stmt) &&
+         !contains_a<While>(stmt) && !calls(stmt, Op::SyncThreads);
+}
+
 class BarrierInserter {
  public:
-  BarrierInserter(const Stmt& kernel, Site& site) : hazards_(kernel, site), uniformity_(kernel) {
+  BarrierInserter(const Stmt& kernel, Site& site, Diagnostics& diagnostics)
+      : hazards_(kernel, site), uniformity_(kernel), diagnostics_(diagnostics) {
+    site.visit_inside(kernel, [&](const Stmt& stmt) {
+      if (stmt.as<For>() && !site.enclosing<Parallel>() && uniformity_.diverges(stmt))
+        lockstep_[stmt.identity()] = in_lockstep(stmt, uniformity_, site.analyzer());
+    });
     // Copies that arrive by themselves leave their thread no moment to fence them.
     fences_after_waits_ = calls(kernel, Op::CpAsyncArrive) &&
                           hazards_.need_proxy_fence(hazards_.all_accesses(kernel));
@@ -126,6 +138,16 @@ class BarrierInserter {
       if (is_sequential_loop(stmt)) return recall_or_order_loop(stmt, pending);
     } else if (needs_split(stmt)) {
       return order_divergent_branch(stmt, pending);
+    } else if (const Storage tile = unordered_exchange(stmt)) {
+      const Stmt even = lockstep_[stmt.identity()];
+      if (even && !uniformity_.diverges(even) && can_split(even.as<For>()->body))
+        return recall_or_order_loop(even, pending);
+      if (warned_.insert(stmt.identity()).second)
+        diagnostics_.warning(
+            stmt.location(),
+            fmt::format("threads may part here, so no barrier orders their "
+                        "accesses to '{}' inside; none may read what another writes",
+                        tile->name));
     }
     AccessSet accesses = hazards_.all_accesses(stmt);
     const Stmt before = barrier_before(accesses, stmt.location(), pending);
@@ -191,13 +213,17 @@ class BarrierInserter {
     return seq({before, result});
   }
 
+  // A shared tile through which threads may pass values here, with no means of the author's own.
+  Storage unordered_exchange(const Stmt& stmt) const {
+    if (can_split(stmt) || synchronizes_by_hand(stmt) || calls(stmt, Op::SyncThreads) ||
+        calls(stmt, Op::SyncWarp))
+      return nullptr;
+    return hazards_.exchanged(hazards_.all_accesses(stmt));
+  }
+
   // Whether a branch that only some threads take needs a barrier inside it.
   bool needs_split(const Stmt& stmt) {
-    if (!stmt.as<If>() || hazards_.all_accesses(stmt).empty() || synchronizes_by_hand(stmt) ||
-        can_leave(stmt) || contains(stmt, [](const Stmt& each) {
-          return each.as<While>() || as_call(each, Op::SyncThreads);
-        }))
-      return false;
+    if (!can_split(stmt) || hazards_.all_accesses(stmt).empty()) return false;
     // Asking again at each level of a nest would take exponential time.
     if (const auto known = splits_.find(stmt.identity()); known != splits_.end())
       return known->second;
@@ -236,6 +262,9 @@ class BarrierInserter {
 
   Hazards hazards_;
   Uniformity uniformity_;
+  Diagnostics& diagnostics_;
+  std::unordered_map<const void*, Stmt> lockstep_;
+  std::set<const void*> warned_;
   std::unordered_map<const void*, std::vector<OrderedLoop>> ordered_loops_;
   std::unordered_map<const void*, bool> splits_;
   bool fences_after_waits_;
@@ -245,9 +274,9 @@ class BarrierInserter {
 
 }  // namespace
 
-void insert_barriers(Module& module, const PassContext& /*context*/) {
-  Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
-    BarrierInserter inserter(kernel, site);
+void insert_barriers(Module& module, const PassContext& context) {
+  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
+    BarrierInserter inserter(kernel, site, context.diagnostics);
     Pending pending;
     return number_barriers(
         map_bodies(kernel, [&](const Stmt& body) { return inserter.order(body, pending); }), site);

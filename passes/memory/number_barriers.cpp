@@ -21,7 +21,7 @@ Stmt number_barriers(const Stmt& kernel, Site& site) {
   return site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
     if (!as_call(stmt, Op::SyncThreads)) return {};
     const std::pair threads(site.first_thread(), site.thread_count());
-    if (threads.second == 1) return seq({});
+    // Even a lone thread keeps its barrier, or LLVM could drop a store to bytes that changed owner.
     if (threads.second == kWarpSize) return perform(stmt.location(), Op::SyncWarp);
     if (threads.second < kWarpSize && !ids.contains(threads)) {
       const int64_t lanes = ((int64_t{1} << threads.second) - 1) << threads.first % kWarpSize;
