@@ -155,27 +155,35 @@ class Stages {
   }
 
   // The optional passes fill shared memory before later ones have added their temporaries and
-  // padding. If the kernel then does not fit, they try again with less.
+  // padding. If the kernel then does not fit, they try again with less, and at last are left out.
   bool run_passes() {
     const ir::Module source = module_;
     const Diagnostics earlier = build_.diagnostics;
-    for (int64_t reserve = 0;; reserve = std::max<int64_t>(8 * reserve, 1024)) {
-      Target planned = target_;
-      int64_t& room = planned.limits.max_shared_memory_per_block;
-      room = std::max<int64_t>(room - reserve, 0);
-      const std::string_view failed = first_failing_pass(planned);
-      if (failed != kCheckOfSharedMemory || !options_.optimize || room == 0) return failed.empty();
+    Target planned = target_;
+    int64_t& room = planned.limits.max_shared_memory_per_block;
+    std::string_view failed = first_failing_pass(planned, options_.optimize);
+    bool optimize = options_.optimize;
+    for (int64_t reserve = 1024; failed == kCheckOfSharedMemory && optimize; reserve *= 8) {
+      optimize = room > 0;
+      room = std::max<int64_t>(target_.limits.max_shared_memory_per_block - reserve, 0);
       module_ = source;
       build_.diagnostics = earlier;
+      failed = first_failing_pass(planned, optimize);
     }
+    if (failed.empty() && optimize != options_.optimize)
+      build_.diagnostics.warning(source.host.location,
+                                 fmt::format("this fits in the shared memory of {} only as -O0 "
+                                             "compiles it, which is slow; use smaller tiles",
+                                             target_.name));
+    return failed.empty();
   }
 
   // Empty if none fails. The optional passes work for `planned`.
-  std::string_view first_failing_pass(const Target& planned) {
+  std::string_view first_failing_pass(const Target& planned, bool optimize) {
     for (const passes::Pass& pass : passes::pipeline()) {
-      if (pass.optional && !options_.optimize) continue;
+      if (pass.optional && !optimize) continue;
       const passes::PassContext context = {pass.optional ? planned : target_, build_.diagnostics,
-                                           options_.optimize, options_.auto_bind};
+                                           optimize, options_.auto_bind};
       if (!transform(pass.name, [&] { pass.run(module_, context); })) return pass.name;
       if (options_.emit == Emit::Layout && pass.name == kLastPassOfLayouts) break;
     }

@@ -49,6 +49,8 @@ PassFunction lower_async_copies;
 
 // Substitutes small integer Lets in kernels, so that analyses see whole indices.
 PassFunction inline_indices;
+// Simplifies every statement, and drops the shared storages whose last use goes with that.
+PassFunction simplify_module;
 // Gives each kernel one thread variable, and turns guards on it around collective work into
 // ThreadSets. Refuses collective work in any other divergent control flow.
 PassFunction find_thread_sets;

@@ -1,10 +1,7 @@
-#include "ir/arith/scoped_mutator.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {
 namespace {
-
-void simplify(ir::Module& module, const PassContext& /*context*/) { ir::simplify(module.host); }
 
 constexpr bool kOptional = true;
 
@@ -37,7 +34,7 @@ constexpr Pass kPipeline[] = {
     {"find-thread-sets", find_thread_sets},
     {"add-fast-variants", add_fast_variants, kOptional},
     {"widen-indices", widen_indices},
-    {"simplify", simplify},
+    {"simplify", simplify_module},
     {"await-own-barriers", await_own_barriers},
     {"issue-asynchronous-work", issue_asynchronous_work},
     {"place-tensor-memory", place_tensor_memory},
@@ -74,11 +71,11 @@ constexpr Pass kPipeline[] = {
     {"lower-gemms", lower_gemms},
     {"lower-to-threads", lower_to_threads},
     {"guard-bounds", guard_bounds},
-    {"simplify", simplify},
+    {"simplify", simplify_module},
     {"vectorize", vectorize, kOptional},
     {"flatten-storage", flatten_storage},
     {"unroll", unroll},
-    {"simplify", simplify},
+    {"simplify", simplify_module},
     {"select-registers", select_registers, kOptional},
     {"cheapen-division", cheapen_division, kOptional},
     {"overlap-launches", overlap_launches, kOptional},
