@@ -71,10 +71,19 @@ def symptom(message: str) -> str:
     return error[1] if error else re.sub(r"\w+\[.*", "", message.partition("\n")[0])
 
 
+def settings_for(seed: int, options: argparse.Namespace) -> list[tuple[str, str]]:
+    arch, level = ROTATION[seed % len(ROTATION)]
+    if options.arch:
+        return [(options.arch, "-O3")]
+    if options.once:
+        return [(arch, level)]
+    return [each for each in SETTINGS if each[1] == level or not options.one_level]
+
+
 def check(sample: Sample, options: argparse.Namespace) -> str:
     """The outcome. Shrinks the sample's program if that is wanted."""
     seed = sample.program.seed
-    for arch, level in [options.setting or ROTATION[seed % len(ROTATION)]] if options.once else SETTINGS:
+    for arch, level in settings_for(seed, options):
         if message := sample.failure(arch, level, options):
             break
     else:
@@ -115,6 +124,7 @@ def main() -> int:
     parser.add_argument("--out", type=Path, metavar="DIR", help="write the cases here; with --tirc, those that fail")
     parser.add_argument("--tirc", metavar="PATH", help="run each on sm_80 and sm_90a, at -O3 and -O0")
     parser.add_argument("--once", action="store_true", help="run each in just one of those ways, chosen by its seed")
+    parser.add_argument("--one-level", action="store_true", help="run each on both, at a level chosen by its seed")
     parser.add_argument("--arch", help="run each just once, at -O3 on this architecture")
     parser.add_argument("--device", choices=["sim", "gpu"], default="sim")
     parser.add_argument("--shrink", action="store_true", help="make each failing program smaller")
@@ -124,8 +134,6 @@ def main() -> int:
     options = parser.parse_args()
     if not options.out and not options.tirc:
         parser.error("give --out, --tirc or both")
-    options.setting = options.arch and (options.arch, "-O3")
-    options.once |= bool(options.arch)
 
     options.deadline = time.monotonic() + 60 * options.minutes
     seeds = [seed for each in options.seeds for seed in each]

@@ -2,6 +2,7 @@
 
 from builder import Builder, Impossible, Region, Tile, whole
 from expressions import condition, element, value
+from program import INDENT
 from tile_steps import masked
 
 
@@ -44,6 +45,22 @@ def thread_code(b: Builder) -> None:
             b.emit(first + value(b, variables))
         with b.inside(*loops):
             b.emit(f"{result} = {element(b, tile, variables)}")
+
+
+def strided_loop(b: Builder) -> None:
+    """Threads exchange values in a loop that some of them run once more than others."""
+    if b.in_thread_set:
+        raise Impossible
+    length, turn = b.rng.randint(1, 3 * b.threads), b.name("i")
+    tile, result = b.loaded((b.threads,), "int32", "shared"), b.output((length,), "int32").element([turn])
+    end = b.rng.choice([str(length), b.scalar(length)])
+    lanes = f"for thread, in T.parallel(min({b.threads}, {length} - start)):\n{INDENT}{turn} = start + thread\n{INDENT}"
+    other = f"{tile.name}[(thread + {b.rng.randint(1, 40)}) % {b.threads}]"
+    with b.inside(
+        f"for {turn} in T.serial(thread, {end}, {b.threads}):", f"for start in range(0, {end}, {b.threads}):"
+    ):
+        for line in (f"{tile.name}[thread] = {turn} % 7", f"{result} = {other}"):
+            b.emit(line, lanes + line)
 
 
 def change_variable(b: Builder) -> None:

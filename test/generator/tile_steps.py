@@ -72,6 +72,22 @@ def update_in_place(b: Builder) -> None:
         b.copy(source, destination)
 
 
+def move_within(b: Builder) -> None:
+    """The two sides of a copy overlap, in a tile or in a tensor."""
+    tile = b.any_tile()
+    region = b.output(tile.shape, tile.dtype) if b.chance(0.5) else whole(tile)
+    dim, gap = b.rng.randrange(len(region.extents)), b.rng.choice([1, 2, 8])
+    if region.extents[dim] <= gap:
+        raise Impossible
+    extents = tuple(extent - gap * (each == dim) for each, extent in enumerate(region.extents))
+    shift = b.below(gap + 1)
+    origins = [
+        tuple(f"{at} + {step}" if each == dim else at for each, at in enumerate(region.origin))
+        for step in (shift, f"{gap} - {shift}")
+    ]
+    b.copy(*(Region(region.tile, origin, extents) for origin in origins))
+
+
 def walk_tensor(b: Builder) -> None:
     """One parallel loop meets again, through a tensor, what other iterations or scalar code left there."""
     length, trips, step = b.rng.choice(b.sides) * 4, b.rng.randint(2, 4), b.rng.choice([1, 4, 32])
@@ -117,6 +133,17 @@ def histogram(b: Builder) -> None:
     bins = b.loaded(shape, dtype, "shared") if b.chance(0.5) else b.tensor(shape, dtype, written=True)
     with b.parallel(variables):
         b.emit(f"T.atomic_{kind}({bins.name}[{at}], {amount})", f"{bins.name}.atomic({UFUNCS[kind]}, {at}, {amount})")
+
+
+def combine_in_turn(b: Builder) -> None:
+    """Two loops aim different atomics at this block's row, from different threads."""
+    length = b.rng.choice(b.sides) * 4
+    tensor = b.tensor((b.blocks, length), b.rng.choice(["float32", "int32"]), written=True)
+    for kind in b.rng.sample(["add", "max", "min"], 2):
+        (i,) = variables = b.variables((length,))
+        at = "block, " + b.rng.choice([i, f"{length - 1} - {i}"])
+        with b.parallel(variables):
+            b.emit(f"T.atomic_{kind}({tensor.name}[{at}], 1)", f"{tensor.name}.atomic({UFUNCS[kind]}, ({at}), 1)")
 
 
 def draw_tickets(b: Builder) -> None:

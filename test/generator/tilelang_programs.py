@@ -11,7 +11,7 @@ import tile_steps as steps
 from builder import BLOCK_VARIABLES, Builder, Impossible
 from expressions import condition
 from product_steps import accumulator, chained_products, multiply, operand_type, product
-from program import INDENT, NEXT_KERNEL, Program
+from program import INDENT, NEXT_KERNEL, Program, Statement, words
 
 Step = Callable[[Builder], None]
 
@@ -95,7 +95,8 @@ def pipelined_products(b: Builder) -> None:
 
 SIMPLE_STEPS: list[Step] = [steps.fill, steps.store, steps.update_in_place, steps.combine_atomically, steps.histogram]
 SIMPLE_STEPS += [steps.reshape, steps.scan, steps.overhanging_copy, steps.copy_bits, steps.transpose]
-SIMPLE_STEPS += [steps.draw_tickets, steps.use_reducer, steps.walk_tensor]
+SIMPLE_STEPS += [steps.draw_tickets, steps.use_reducer, steps.walk_tensor, steps.move_within, steps.combine_in_turn]
+SIMPLE_STEPS += [thread_steps.strided_loop]
 SIMPLE_STEPS += [thread_steps.thread_code, thread_steps.change_variable, thread_steps.through_local_array]
 SIMPLE_STEPS += [steps.parallel] * 6 + [steps.reduce] * 4 + [steps.copy, thread_steps.scalar_code, multiply] * 2
 NESTING_STEPS: list[Step] = [branch, branch, loop, loop, loop, thread_set, thread_set, pipelined_products]
@@ -109,7 +110,9 @@ def grow(b: Builder, count: int) -> None:
 
 
 def frame(program: Program, bodies: list[str]) -> str:
-    sizes = [name for name in program.used_scalars() if name.startswith("size")]
+    # A size that only a dead branch names would be no parameter, so one that shapes nothing is passed as a scalar.
+    shaping = words([Statement(program.columns, "")]).union(*(tensor.sizes for tensor in program.used_tensors()))
+    sizes = [name for name in program.used_scalars() if name in shaping]
     parameters = []
     for tensor in program.used_tensors():
         extents = [
