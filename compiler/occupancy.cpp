@@ -6,7 +6,6 @@
 namespace tirc::compiler {
 namespace {
 
-constexpr int64_t kWarpSize = 32;
 // A warp's registers all come from one quarter of the register file.
 constexpr int64_t kQuarters = 4, kRegistersPerQuarter = int64_t{16} * 1024, kRegisterUnit = 256;
 

@@ -9,6 +9,9 @@
 
 namespace tirc {
 
+inline constexpr int kWarpSize = 32;
+inline constexpr int kWarpgroupSize = 128;
+
 // A group of instructions that some architectures have.
 enum class Feature {
   Any,

@@ -7,7 +7,6 @@ namespace {
 using ir::Op;
 using llvm::Value;
 
-constexpr int kWarpSize = 32;
 constexpr uint32_t kAllLanes = ~0U;
 
 Value* shuffle(Emitter& emitter, const ir::Call& call, const char* mode) {
@@ -54,6 +53,14 @@ Value* resize_registers(Emitter& emitter, const ir::Call& call, const char* dire
   }
   return emitter.intrinsic(fmt::format("setmaxnreg.{}.sync.aligned.u32", direction),
                            {emitter.builder().getInt32(count)});
+}
+
+// It covers global memory only where a tensor map and the threads meet there.
+Value* proxy_fence(Emitter& emitter) {
+  const bool global = llvm::any_of(emitter.kernel().parameters, [](const ir::Parameter& each) {
+    return each.scalar && each.may_alias;
+  });
+  return emitter.intrinsic(global ? "fence.proxy.async" : "fence.proxy.async.shared_cta");
 }
 
 Values mbarrier_operands(Emitter& emitter, const ir::Call& call) {
@@ -141,7 +148,7 @@ Value* emit_synchronization(Emitter& emitter, const ir::Call& call) {
     case Op::FenceMbarrierInit:
       return emitter.intrinsic("fence.mbarrier_init.release.cluster");
     case Op::FenceProxyAsync:
-      return emitter.intrinsic("fence.proxy.async.shared_cta");
+      return proxy_fence(emitter);
     default:
       return nullptr;
   }

@@ -11,9 +11,6 @@ namespace tirc::passes {
 
 using namespace ir;
 
-inline constexpr int kWarpSize = 32;
-inline constexpr int kWarpgroupSize = 128;
-
 struct ThreadRange {
   int first;
   int end;

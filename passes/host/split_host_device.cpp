@@ -36,7 +36,10 @@ class KernelOutliner {
     Launch launch{device.name, kernel_.grid, shared_bytes()};
     body = pass_tensors(body, device, launch);
     for (const Var& var : free_vars(body)) {
-      device.parameters.push_back({.name = var.name(), .scalar = var, .written = false});
+      device.parameters.push_back({.name = var.name(),
+                                   .scalar = var,
+                                   .may_alias = aliased_maps_.contains(var.id()),
+                                   .written = false});
       launch.args.push_back(var);
     }
     device.block_vars = kernel_.block_vars;
@@ -64,7 +67,12 @@ class KernelOutliner {
                other.swizzle_bytes == map->swizzle_bytes;
       });
       if (same == maps_.end()) same = maps_.insert(same, refresh_definitions(stmt));
-      renamed[map->var.id()] = same->as<MakeTensorMap>()->var;
+      const Var& var = same->as<MakeTensorMap>()->var;
+      renamed[map->var.id()] = var;
+      if (any_access(body, [&](const Access& access) {
+            return access.view.storage == map->view.storage && (access.writes || stored_to);
+          }))
+        aliased_maps_.insert(var.id());
       return seq({});
     });
     Stmts prefetches;
@@ -143,6 +151,7 @@ class KernelOutliner {
   const Function& host_;
   TensorUses& all_uses_;
   Stmts maps_;
+  IdSet aliased_maps_;  // Those whose tensor the threads also reach, with a write on either side.
 };
 
 }  // namespace

@@ -128,9 +128,12 @@ int64_t widest_element(const Stmt& body) {
 void check_statement(const Stmt& stmt, const PassContext& context) {
   const Limits& limits = context.target.limits;
   if (const Call* request = as_call(stmt, Op::RaiseRegisters)) {
+    // Requests come in steps of 8, so 256 stands for all that a thread can use.
+    constexpr int64_t kMostUsable = 255;
     const int64_t count = *as_int(request->args[0]);
     check_limit(context, stmt.location(), fmt::format("each thread asks for {} registers", count),
-                count, "max_registers_per_thread", limits.max_registers_per_thread);
+                std::min(count, kMostUsable), "max_registers_per_thread",
+                limits.max_registers_per_thread);
   }
   const auto* loop = stmt.as<For>();
   const int64_t extent = loop ? as_int(loop->extent).value_or(0) : 0;

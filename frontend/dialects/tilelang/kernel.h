@@ -1,11 +1,11 @@
 #pragma once
 
 #include "frontend/dialects/tilelang/names.h"
+#include "ir/target.h"
 
 namespace tirc::tilelang {
 
 inline constexpr std::string_view kAxes = "xyz";
-inline constexpr int kWarpSize = 32;
 inline constexpr int kWarpGroupSize = 128;
 
 // The running thread's number in its block, with x counting fastest.

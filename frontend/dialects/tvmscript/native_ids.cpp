@@ -6,6 +6,7 @@
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/script.h"
 #include "ir/builder.h"
+#include "ir/target.h"
 
 namespace tirc::tvmscript {
 namespace {
@@ -13,9 +14,6 @@ namespace {
 using ir::Expr;
 using ir::ForKind;
 using ir::Stmt;
-
-constexpr int kWarpSize = 32;
-constexpr int kWarpgroupSize = 128;
 
 Value open_device_entry(Session& session) {
   Script& script = Script::of(session, "T.device_entry");
