@@ -15,6 +15,9 @@ PassFunction check_architecture;
 PassFunction check_placement;
 // Refuses blocks, grids, clusters, registers, vectors and kernels that are over a limit.
 PassFunction check_launch;
+// Warns of iterations of a Parallel loop that depend on each other, and of tile statements that
+// some threads have left.
+PassFunction check_parallelism;
 // Refuses a kernel whose planned shared memory, or whose local memory, is over the limit.
 PassFunction check_shared_memory;
 

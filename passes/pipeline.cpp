@@ -32,6 +32,7 @@ constexpr Pass kPipeline[] = {
     {"elect-threads", elect_threads},
     {"inline-indices", inline_indices},
     {"find-thread-sets", find_thread_sets},
+    {"check-parallelism", check_parallelism},
     {"add-fast-variants", add_fast_variants, kOptional},
     {"widen-indices", widen_indices},
     {"simplify", simplify_module},
