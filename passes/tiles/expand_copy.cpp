@@ -68,24 +68,22 @@ Stmt copy_within_storage(const Stmt& stmt, Site& site, Diagnostics& diagnostics)
     return as_loop(copy, at, site);
 
   Stmts stmts;
-  const auto hold = [&](const Region& region, const Shape& extents) {
-    const View held = allocate_temporary(stmts, storage->name + "_moved", registers,
-                                         region.view.type, extents, at);
-    stmts.push_back(as_loop({region, whole_region(held)}, at, site));
-    return held;
-  };
-  if (shape &&
-      (space != Space::Global || element_count(*shape) <= kMostHeldElements * site.thread_count()))
-    copy.source = whole_region(hold(copy.source, *shape));
-  else if (space == registers)
-    copy.source.view.storage = hold(whole_region(whole(storage)), *as_ints(storage->shape)).storage;
-  else if (equal(copy.source.view, copy.destination.view))
+  if (shape && (space != Space::Global ||
+                element_count(*shape) <= kMostHeldElements * site.thread_count())) {
+    const Region held = whole_region(allocate_temporary(stmts, storage->name + "_moved", registers,
+                                                        copy.source.view.type, *shape, at));
+    stmts.push_back(as_loop({copy.source, held}, at, site));
+    copy.source = held;
+  } else if (space == registers) {
+    copy.source.view.storage = snapshot(stmts, storage, at, site);
+  } else if (equal(copy.source.view, copy.destination.view)) {
     stmts.push_back(stmt.with(Assert{safe, "the regions of this copy overlap"}));
-  else
+  } else {
     diagnostics.warning(
         at, fmt::format("both sides of this copy are views of '{}', and it is too long to "
                         "pass through registers, so they must not overlap",
                         storage->name));
+  }
   stmts.push_back(as_loop(copy, at, site));
   return seq(stmts);
 }

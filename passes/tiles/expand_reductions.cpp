@@ -69,7 +69,12 @@ Stmt store_total(const Reduce& reduce, const Lines& lines, const Exprs& line, co
           location};
 }
 
-Stmt reduce_in_each_thread(const Reduce& reduce, const Location& location) {
+Stmt reduce_in_each_thread(Reduce reduce, const Location& location, Site& site) {
+  if (Storage& source = reduce.source.view.storage; source == reduce.destination.view.storage) {
+    Stmts stmts;
+    source = snapshot(stmts, source, location, site);
+    return seq({seq(stmts), reduce_in_each_thread(reduce, location, site)});
+  }
   const Lines lines(reduce.source, reduce.dim, location);
   return in_each_thread(
       parallel_loop(index_constants(lines.others()), location, [&](const Exprs& line) {
@@ -92,10 +97,10 @@ Stmt reduce_in_each_thread(const Reduce& reduce, const Location& location) {
 
 }  // namespace
 
-Stmt expand_reduce(const Stmt& stmt) {
+Stmt expand_reduce(const Stmt& stmt, Site& site) {
   const Reduce& reduce = *stmt.as<Reduce>();
   const Location& location = stmt.location();
-  if (is_thread_local(stmt)) return reduce_in_each_thread(reduce, location);
+  if (is_thread_local(stmt)) return reduce_in_each_thread(reduce, location, site);
   refuse_local_operands(stmt);
   const Lines lines(reduce.source, reduce.dim, location);
   const View& result = reduce.destination.view;

@@ -80,7 +80,7 @@ void expand_tile_operations(Module& module, const PassContext& context) {
   });
   Site::rewrite_device_code(module, [&](const Stmt& stmt, Site& site) -> Stmt {
     if (stmt.as<Copy>()) return expand_copy(stmt, site, context);
-    if (stmt.as<Reduce>()) return expand_reduce(stmt);
+    if (stmt.as<Reduce>()) return expand_reduce(stmt, site);
     if (stmt.as<Scan>()) return expand_scan(stmt, site);
     return stmt.as<Gemm>() ? expand_gemm(stmt, site, context) : Stmt();
   });

@@ -80,4 +80,13 @@ Stmt in_each_thread(const Stmt& loop) {
   return nest;
 }
 
+Storage snapshot(Stmts& stmts, const Storage& storage, const Location& location, Site& site) {
+  const View copy = allocate_temporary(stmts, storage->name + "_before", storage->space,
+                                       storage->type, *as_ints(storage->shape), location);
+  const Stmt loop =
+      copy_as_loop({whole_region(whole(storage)), whole_region(copy)}, location, site);
+  stmts.push_back(storage->space == Space::Local ? in_each_thread(loop) : loop);
+  return copy.storage;
+}
+
 }  // namespace tirc::passes

@@ -17,6 +17,8 @@ Stmt copy_as_loop(const Copy& copy, const Location& location, Site& site);
 View allocate_temporary(Stmts& stmts, const std::string& name, Space space, Type type,
                         const Shape& shape, const Location& location);
 
+// The same, with the loop that copies a storage in registers to it.
+Storage snapshot(Stmts& stmts, const Storage& storage, const Location& location, Site& site);
 // Whether the statement has an effect that no access to memory may be moved across.
 bool has_ordered_effect(const Stmt& stmt);
 // Whether this is an atomic on a local array, which no other thread can see.
