@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/signature.h"
 #include "ir/visitor.h"
 
 namespace tirc::ir {
@@ -157,13 +158,7 @@ Expr type_literal(Type type) { return {type, TypeLiteral{}}; }
 Expr call(Op op, Exprs args) {
   const OpInfo& row = info(op);
   TIRC_CHECK(row.accepts_count(args.size()) && row.result() != 'a', "bad call of {}", row.name);
-  Type type = kVoid;
-  if (row.result() == 'b')
-    type = kBool;
-  else if (row.result() == 'i')
-    type = kInt32;
-  else if (row.result() != 'v')
-    type = args[row.signature.find(row.result())].type();
+  const Type type = *implied_type(op, args);
   return call(type, op, std::move(args));
 }
 

@@ -16,12 +16,10 @@ bool leaves(const Stmt& body) {
 }
 
 bool shapes_a_tensor(const Function& function, const Var& var) {
-  const auto uses_var = [&](const Exprs& exprs) {
-    return std::any_of(exprs.begin(), exprs.end(), [&](const Expr& e) { return uses(e, var); });
-  };
   return std::any_of(
       function.parameters.begin(), function.parameters.end(), [&](const Parameter& each) {
-        return each.tensor && (uses_var(each.tensor->shape) || uses_var(each.tensor->strides));
+        return each.tensor &&
+               (any_uses(each.tensor->shape, var) || any_uses(each.tensor->strides, var));
       });
 }
 
