@@ -60,6 +60,7 @@ class Site : public ScopedMutator {
   // The current thread set, once find-thread-sets has run. The index counts from its first thread.
   int first_thread() const;
   int thread_count() const;
+  ThreadRange thread_set() const { return {first_thread(), first_thread() + thread_count()}; }
   Expr thread_index() const;
 
   Stmt mutate_stmt(const Stmt& stmt) override;

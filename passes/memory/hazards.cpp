@@ -1,10 +1,10 @@
 #include "passes/memory/hazards.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "ir/arith/evaluator.h"
 #include "passes/analysis/shared_plan.h"
+#include "passes/memory/sliding.h"
 
 namespace tirc::passes {
 namespace {
@@ -47,30 +47,6 @@ std::optional<std::map<int64_t, int>> threads_by_element(const Access& access, c
     }
   }
   return threads;
-}
-
-// Whether a loop around the Parallel loop moves the access by less than its own reach, so that the
-// same elements pass to other threads.
-bool slides(const Access& access, Site& site) {
-  const Parallel& tile = *site.enclosing<Parallel>();
-  Analyzer& analyzer = site.analyzer();
-  Substitution corner;
-  for (const Var& var : tile.vars) corner[var.id()] = int32(0);
-  for (const Stmt& owner : site.device_owners()) {
-    if (owner.as<Parallel>()) break;
-    const auto* loop = owner.as<For>();
-    bool moves = false, overlaps = loop != nullptr;
-    for (const Expr& index : access.indices) {
-      if (!overlaps || !uses(index, loop->var)) continue;
-      const Congruence step =
-          analyzer.congruence(substitute(index, {{loop->var.id(), loop->var + 1}}) - index);
-      const Interval reach = analyzer.bounds(analyzer.simplify(index - substitute(index, corner)));
-      moves = true;
-      overlaps = reach.min <= reach.max - std::gcd(step.modulus, step.remainder);
-    }
-    if (moves && overlaps) return true;
-  }
-  return false;
 }
 
 }  // namespace
@@ -120,7 +96,7 @@ void Hazards::record(const Stmt& stmt, const Access& access, Site& site) {
   } else if (!site.enclosing<Parallel>()) {
     recorded.threads = threads_by_element(access, thread_, site.analyzer());
   }
-  recorded.thread_set = {site.first_thread(), site.thread_count()};
+  recorded.thread_set = site.thread_set();
   by_statement_[stmt.identity()].insert(accesses_.size());
   accesses_.push_back(std::move(recorded));
 }
@@ -169,11 +145,11 @@ bool Hazards::conflict(const MemoryAccess& a, const MemoryAccess& b) const {
   if (a.storage != b.storage) return true;
   if (a.only_thread && a.only_thread == b.only_thread) return false;
   if (a.is_global) {
-    if (a.thread_set != b.thread_set || (a.combination && a.combination == b.combination))
-      return false;
+    const bool nested = a.thread_set.covers(b.thread_set) || b.thread_set.covers(a.thread_set);
+    if (!nested || (a.combination && a.combination == b.combination)) return false;
     if (a.loop != b.loop) return true;
     // The author orders scalar code. A loop that runs again keeps its layout.
-    return a.loop && (a.slides || (a.writes != b.writes && !equal(a.element, b.element)));
+    return a.loop && (a.slides || !equal(a.element, b.element));
   }
   if (placements_.at(a.storage).self_ordered || (a.traits.atomic && b.traits.atomic && &a == &b))
     return false;

@@ -45,7 +45,7 @@ class Hazards {
     // These two are set only for an access to global memory.
     const Parallel* loop = nullptr;
     bool slides = false;
-    std::pair<int, int> thread_set;
+    ThreadRange thread_set;
     Interval thread_range;
     bool is_tma_store = false;
   };

@@ -142,12 +142,11 @@ class BarrierInserter {
       const Stmt even = lockstep_[stmt.identity()];
       if (even && !uniformity_.diverges(even) && can_split(even.as<For>()->body))
         return recall_or_order_loop(even, pending);
-      if (warned_.insert(stmt.identity()).second)
-        diagnostics_.warning(
-            stmt.location(),
-            fmt::format("threads may part here, so no barrier orders their "
-                        "accesses to '{}' inside; none may read what another writes",
-                        tile->name));
+
+      diagnostics_.warning(stmt.location(),
+                           fmt::format("threads may part here, so no barrier orders their "
+                                       "accesses to '{}' inside; none may read what another writes",
+                                       tile->name));
     }
     AccessSet accesses = hazards_.all_accesses(stmt);
     const Stmt before = barrier_before(accesses, stmt.location(), pending);
@@ -264,7 +263,7 @@ class BarrierInserter {
   Uniformity uniformity_;
   Diagnostics& diagnostics_;
   std::unordered_map<const void*, Stmt> lockstep_;
-  std::set<const void*> warned_;
+
   std::unordered_map<const void*, std::vector<OrderedLoop>> ordered_loops_;
   std::unordered_map<const void*, bool> splits_;
   bool fences_after_waits_;

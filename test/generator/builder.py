@@ -278,7 +278,7 @@ class Builder:
 
     def copy(self, source: Region, destination: Region) -> None:
         sides = source.source, destination.source
-        if self.chance(0.5):
+        if self.chance(0.5) and source.tile != destination.tile:
             sides = source.origin_beside(destination), destination.origin_beside(source)
         self.emit(f"T.copy({', '.join(sides)})", f"T.write({destination.model}, T.read({source.model}))")
 

@@ -93,10 +93,14 @@ def walk_tensor(b: Builder) -> None:
     length, trips, step = b.rng.choice(b.sides) * 4, b.rng.randint(2, 4), b.rng.choice([1, 4, 32])
     tensor = b.tensor((b.blocks, trips + 1, length + trips * step), b.rng.choice(["float32", "int32"]), written=True)
     turn, (i,) = b.name("k"), (variables := b.variables((length,)))
-    moving = f"{tensor.name}[block, 0, {i} + {turn} * {step}]"
+    shift = b.name("x")
+    moving = f"{tensor.name}[block, {b.rng.choice(['0', '0', f'{turn} // 2'])}, {i} + {shift} * {step}]"
     stencil = f"{tensor.name}[block, {turn} + 1, {i}] = {tensor.name}[block, {turn}, {i} + {step}] + 1"
-    with b.inside(f"for {turn} in range({trips}):"), b.parallel(variables):
-        b.emit(b.rng.choice([f"{moving} = {turn}", f"{moving} = {moving} + 1", stencil]))
+    mirror = f"{tensor.name}[block, {turn}, {i}] = 1\n{tensor.name}[block, {turn} + 1, {length - 1} - {i}] = 2"
+    with b.inside(f"for {turn} in range({trips}):"):
+        b.emit(f"{shift} = {b.rng.choice([turn, b.looked_up(turn, trips, trips)])}")
+        with b.parallel(variables):
+            b.emit(b.rng.choice([f"{moving} = {turn}", f"{moving} = {moving} + 1", stencil, mirror]))
     name = b.name("r")
     b.emit(f'{name} = T.cast({tensor.name}[block, {b.rng.randint(0, 1)}, {length - 1}], "int32") % 3')
     b.uniform[name] = 3
