@@ -1,4 +1,4 @@
-// Which accesses to shared memory need a barrier between them.
+// Which accesses to memory need a barrier between them.
 #pragma once
 
 #include <map>

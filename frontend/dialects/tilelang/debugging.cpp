@@ -100,7 +100,7 @@ Value print(Session& session, const Bound& args) {
     return {};
   }
   const Expr printer =
-      to_index(session, args["warp_group_id"], "`warp_group_id`") * kWarpGroupSize +
+      to_index(session, args["warp_group_id"], "`warp_group_id`") * kWarpgroupSize +
       to_index(session, args["warp_id"], "`warp_id`") * kWarpSize;
   print_region(session, line, to_region(session, object, "what is printed"),
                to_constant(session, wrap(session, printer), "the printing warp"));

@@ -6,7 +6,6 @@
 namespace tirc::tilelang {
 
 inline constexpr std::string_view kAxes = "xyz";
-inline constexpr int kWarpGroupSize = 128;
 
 // The running thread's number in its block, with x counting fastest.
 ir::Expr thread_number(Session& session, std::string_view what);

@@ -79,12 +79,12 @@ class WarpgroupBlock final : public eval::Object {
 Value select_warpgroups(Session& session, const Bound& args) {
   if (args.rest().empty()) session.refuse("T.ws needs at least one warpgroup");
   const Expr thread = thread_number(session, "T.ws");
-  const int64_t last = (block_threads(session, "T.ws") - 1) / kWarpGroupSize;
+  const int64_t last = (block_threads(session, "T.ws") - 1) / kWarpgroupSize;
   Expr member = ir::boolean(false);
   for (const Value& group : args.rest()) {
-    const Expr first = to_count(session, group, last, "a warpgroup of this block") * kWarpGroupSize;
+    const Expr first = to_count(session, group, last, "a warpgroup of this block") * kWarpgroupSize;
     member = ir::logical_or(
-        member, ir::logical_and(ir::le(first, thread), ir::lt(thread, first + kWarpGroupSize)));
+        member, ir::logical_and(ir::le(first, thread), ir::lt(thread, first + kWarpgroupSize)));
   }
   return eval::make<WarpgroupBlock>(member, session.location());
 }

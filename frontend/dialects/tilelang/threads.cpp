@@ -123,7 +123,7 @@ void define_positions(Vocabulary& words) {
                                                                              const Bound& args) {
     const Expr warp =
         thread_number(session, "T.get_warp_group_idx") / positive_or(session, args[0], kWarpSize);
-    return wrap(session, warp / positive_or(session, args[1], kWarpGroupSize / kWarpSize));
+    return wrap(session, warp / positive_or(session, args[1], kWarpgroupSize / kWarpSize));
   });
 }
 
