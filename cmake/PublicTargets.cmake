@@ -13,8 +13,9 @@ add_custom_command(
   OUTPUT ${simulated_device}
   COMMAND ${CMAKE_LINKER} -r --force-group-allocation --strip-debug ${parts}
           $<TARGET_FILE:tirc_simulator> -o ${simulated_device}.whole
-  COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=tirc_default_device ${simulated_device}.whole
-          ${simulated_device}
+  # The second exists only under AddressSanitizer. It is a common symbol, which cannot be local.
+  COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=tirc_default_device
+          --keep-global-symbol=___asan_globals_registered ${simulated_device}.whole ${simulated_device}
   DEPENDS ${parts} tirc_drop_in tirc_static_fmt tirc_simulator
   BYPRODUCTS ${simulated_device}.whole
   COMMENT "Packaging the simulator"
