@@ -1,6 +1,7 @@
 #include "passes/tiles/expand_copy.h"
 
 #include <algorithm>
+#include <array>
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
@@ -10,8 +11,8 @@
 namespace tirc::passes {
 namespace {
 
-// Of a tensor, in each thread.
-constexpr int64_t kMostHeldElements = 128;
+// What each thread holds of a tensor that moves at once, and of a piece of a longer move.
+constexpr int64_t kMostHeldElements = 128, kPieceElements = 16;
 
 // An atomic that all threads aim at one region updates each element once, whatever its source.
 bool adds_once(const Copy& copy, const Site& site) {
@@ -56,6 +57,52 @@ Expr needs_no_order(const Region& a, const Region& b) {
   return logical_or(apart, same);
 }
 
+// Whether the destination is the source moved within one view, alike for all threads.
+bool is_shift(const Copy& copy, const Site& site) {
+  const Region &from = copy.source, &to = copy.destination;
+  if (!equal(from.view, to.view) || spanned_dims(from) != spanned_dims(to)) return false;
+  const Uniformity uniformity(site.kernel());
+  return std::ranges::all_of(std::array{from, to}, [&](const Region& side) {
+    return uniformity.is_uniform(address(side.view, side.origin)) &&
+           uniformity.is_uniform(address(side.view, side.extents));
+  });
+}
+
+// Each dimension starts at the end that it moves towards, so a piece overwrites only what was read.
+Stmt shift_in_pieces(Copy copy, const Location& at, Site& site) {
+  Region &from = copy.source, &to = copy.destination;
+  const Exprs extents = as_ints(from.extents) ? from.extents : to.extents;
+  Shape sides(extents.size());
+  std::vector<For> loops;
+  int64_t room = kPieceElements * site.thread_count();
+  for (size_t dim = extents.size(); dim-- > 0;) {
+    const Expr extent = cast(kInt32, extents[dim]);
+    const int64_t side = std::clamp<int64_t>(site.analyzer().bounds(extent).max, 1, room);
+    sides[dim] = side;
+    room /= side;
+    if (is_int(extent, 1)) continue;
+    const For& loop = loops.emplace_back(For{Var("piece", kInt32), ceildiv(extent, int32(side))});
+    const Expr start =
+        select(le(to.origin[dim], from.origin[dim]), loop.var, loop.extent - 1 - loop.var) * side;
+    for (Region* region : {&from, &to}) {
+      region->origin[dim] = region->origin[dim] + start;
+      region->extents[dim] = side == 1 ? int32(1) : minimum(int32(side), extent - start);
+    }
+  }
+  Stmts body;
+  Region held = whole_region(allocate_temporary(body, from.view.name() + "_moved", Space::Fragment,
+                                                from.view.type, sides, at));
+  held.extents = from.extents;
+  body.push_back(copy_as_loop({from, held}, at, site));
+  body.push_back(copy_as_loop({held, to, copy.op}, at, site));
+  Stmt nest = seq(body);
+  for (For& loop : loops) {
+    loop.body = nest;
+    nest = {loop, at};
+  }
+  return nest;
+}
+
 // All of the source is read before any of the destination is written.
 Stmt copy_within_storage(const Stmt& stmt, Site& site, Diagnostics& diagnostics) {
   Copy copy = *stmt.as<Copy>();
@@ -76,6 +123,8 @@ Stmt copy_within_storage(const Stmt& stmt, Site& site, Diagnostics& diagnostics)
     copy.source = held;
   } else if (space == registers) {
     copy.source.view.storage = snapshot(stmts, storage, at, site);
+  } else if (is_shift(copy, site)) {
+    return stmt.with(If{safe, as_loop(copy, at, site), shift_in_pieces(copy, at, site)});
   } else if (equal(copy.source.view, copy.destination.view)) {
     stmts.push_back(stmt.with(Assert{safe, "the regions of this copy overlap"}));
   } else {
