@@ -105,7 +105,8 @@ Compilation summarize(const std::vector<Build>& builds, const Options& options) 
 }
 
 // One member's architectures, joined.
-codegen::HostEntry join(Emit emit, const Toolkit& toolkit, std::span<const Build> builds) {
+codegen::HostEntry join(const Options& options, const Toolkit& toolkit,
+                        std::span<const Build> builds) {
   codegen::HostEntry entry = {.name = builds[0].name, .keys = builds[0].member->keys};
   if (!entry.keys.empty()) entry.name += "[" + describe(*builds[0].member) + "]";
   std::vector<toolkit::Image> images;
@@ -113,18 +114,19 @@ codegen::HostEntry join(Emit emit, const Toolkit& toolkit, std::span<const Build
     entry.architectures.push_back(build.code);
     images.push_back({&build.code.target, build.assembled_ptx, build.cubin});
   }
-  if (emit >= Emit::Fatbin) entry.fatbin = toolkit::make_fatbin(toolkit, images);
+  if (options.emit >= Emit::Fatbin && !options.skip_ptxas)
+    entry.fatbin = toolkit::make_fatbin(toolkit, images);
   return entry;
 }
 
 codegen::HostEntry join_all(const Options& options, const Toolkit& toolkit,
                             std::span<const Build> builds) {
-  if (options.axes.empty()) return join(options.emit, toolkit, builds);
+  if (options.axes.empty()) return join(options, toolkit, builds);
   const size_t each = options.targets.size();
   codegen::HostEntry family = {builds[0].name};
   family.members.resize(builds.size() / each);
   const auto join_member = [&](size_t index) {
-    family.members[index] = join(options.emit, toolkit, builds.subspan(index * each, each));
+    family.members[index] = join(options, toolkit, builds.subspan(index * each, each));
   };
   run_in_parallel(family.members.size(), join_member, options.jobs);
   return family;

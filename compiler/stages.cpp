@@ -94,6 +94,7 @@ class Stages {
       stage("llvm", [&] { build_.text = codegen::emit_device_llvm(module_, target_, device()); });
     if (options_.emit < Emit::Ptx && options_.emit != Emit::Nothing && !options_.report) return;
     stage("ptx", [&] { emit_ptx(); });
+    if (options_.skip_ptxas) return;
     if (options_.emit >= Emit::Cubin || options_.report) stage("ptxas", [&] { assemble(); });
   }
 

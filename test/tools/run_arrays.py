@@ -38,6 +38,12 @@ class Run(unittest.TestCase):
             native = np.dtype(dtype).newbyteorder("=")
             np.testing.assert_array_equal(self.copy(native.name, "--in A=a.npy"), MATRIX.astype(native), strict=True)
 
+    def test_the_simulator_needs_no_machine_code(self):
+        values = MATRIX.astype(np.int32)
+        np.testing.assert_array_equal(self.copy("int32", "--skip-ptxas", A=values), values)
+        self.assertNotRegex(self.tirc("--entry collide --skip-ptxas --warn-races --time-passes"), r"\bptxas\b")
+        self.assertIn("--report", self.tirc("--entry collide --skip-ptxas --report", status=2))
+
     def test_empty_array(self):
         self.assertEqual(self.copy("float32", A=np.zeros((0, 3), np.float32)).shape, (0, 3))
 

@@ -155,6 +155,7 @@ class Declarer {
     declare_device();
     values("--out", "NAME=FILE", flags_.outputs, "Save a tensor as a .npy file");
     flag("--bench", command_.run.bench, "Print the median time of a call on the GPU");
+    flag("--skip-ptxas", command_.options.skip_ptxas, "Make no machine code, for the simulator");
   }
 
   void declare_tuning() {
@@ -318,6 +319,9 @@ bool parse_command_line(int argc, const char* const* argv, Command& command) {
   settle_messages(flags, command.messages);
   refuse_extras(row, app, command.options.input);
   settle(flags, command);
+  if (command.options.skip_ptxas &&
+      (command.run.device != runner::DeviceChoice::Simulator || command.options.report))
+    misuse("--skip-ptxas needs --device sim, and cannot go with --report");
   if (command.verb == Verb::Tune) check_tuning_step(app, command);
   return true;
 }
