@@ -32,6 +32,8 @@ struct FunctionOptions {
   bool fast_math = false;
   bool guard_bounds = true;  // Out-of-range global loads give the safe value; stores are dropped.
   std::string cuda_source;   // Defines the functions that CallExtern names.
+  // Those of them that are proved to touch only what their arguments point at, and order nothing.
+  std::vector<std::string> contained_functions;
 };
 
 // Host code. The parameters are in the order of the C function.

@@ -1,5 +1,7 @@
 #include "ir/op.h"
 
+#include <algorithm>
+
 namespace tirc::ir {
 namespace {
 
@@ -11,6 +13,29 @@ constexpr OpTraits kAtomic{.has_effect = true, .varying = true, .atomic = true};
 constexpr OpTraits kMbarrier{.has_effect = true, .mbarrier = true};
 constexpr OpTraits kAsync{.has_effect = true, .asynchronous = true};
 constexpr OpTraits kAsyncProxy{.has_effect = true, .asynchronous = true, .async_proxy = true};
+
+constexpr OpTraits kOpaque{.has_effect = true, .opaque = true, .observable = true};
+constexpr OpTraits kObservable{.has_effect = true, .observable = true};
+constexpr OpTraits kSeesLaunch{.sees_launch = true};
+constexpr OpTraits kByHand{.has_effect = true, .by_hand = true};
+
+using enum SyncScope;
+constexpr OpTraits acquire(SyncScope scope) { return {.has_effect = true, .acquires = scope}; }
+constexpr OpTraits release(SyncScope scope) { return {.has_effect = true, .releases = scope}; }
+constexpr OpTraits barrier(SyncScope scope) {
+  return {.has_effect = true, .acquires = scope, .releases = scope};
+}
+
+constexpr OpTraits operator|(OpTraits a, OpTraits b) {
+  for (bool OpTraits::* flag :
+       {&OpTraits::has_effect, &OpTraits::varying, &OpTraits::leaves, &OpTraits::atomic,
+        &OpTraits::mbarrier, &OpTraits::asynchronous, &OpTraits::async_proxy, &OpTraits::opaque,
+        &OpTraits::observable, &OpTraits::sees_launch, &OpTraits::by_hand})
+    a.*flag = a.*flag || b.*flag;
+  a.acquires = std::max(a.acquires, b.acquires);
+  a.releases = std::max(a.releases, b.releases);
+  return a;
+}
 
 constexpr OpInfo kOps[] = {
 #define TIRC_OP(id, name, signature, traits, feature) \

@@ -16,6 +16,17 @@ enum class Op : uint16_t {
 #undef TIRC_OP
 };
 
+// The threads among which an operation orders memory. Each includes those before it.
+enum class SyncScope : uint8_t {
+  None,
+  ThreadSet,  // Threads at one point of the program, so it adds nothing to program order.
+  Block,
+  Cluster,
+  Grid,
+  System,  // Other kernels, other GPUs and the host.
+};
+
+// An operation touches no memory but its Address operands and orders nothing, unless said here.
 struct OpTraits {
   bool has_effect = false;    // May not be dropped, repeated or moved.
   bool varying = false;       // Threads may get different results from equal operands.
@@ -24,6 +35,14 @@ struct OpTraits {
   bool mbarrier = false;      // Its address is a barrier, not data.
   bool asynchronous = false;  // Its accesses last until a wait.
   bool async_proxy = false;   // Sees ordinary writes to shared memory only after a proxy fence.
+  bool opaque = false;        // May touch any memory.
+  bool observable = false;    // Shows outside the kernel, so it keeps its place among its like.
+  bool sees_launch = false;   // Depends on how blocks are numbered or grouped at the launch.
+  bool by_hand = false;       // Belongs to asynchronous work that only the author's waits complete.
+  // It may wait for these threads, and then see what they wrote. An atomic's operands decide.
+  SyncScope acquires = SyncScope::None;
+  // It may tell these threads that the accesses before it are done.
+  SyncScope releases = SyncScope::None;
 };
 
 struct OpInfo {

@@ -248,6 +248,8 @@ struct KernelOptions {
   bool fixed_launch = false;
   // Two blocks share each product into tensor memory, and each holds half of B's columns.
   bool paired_products = false;
+  // No optimisation may leave room for fewer blocks on a multiprocessor.
+  int resident_blocks = 1;
 };
 
 // A device region of a host function. One to three dimensions each, x first; variables are int32.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/operations.md"
-ROW = re.compile(r'TIRC_OP\((\w+),\s*"(\w+)",\s*"([^"]*)",\s*(\w+),\s*(\w+)\)')
+ROW = re.compile(r'TIRC_OP\((\w+),\s*"(\w+)",\s*"([^"]*)",\s*([^,]+),\s*(\w+)\)')
 TABLE_HEAD = "| operation | name | signature | effects | architectures |\n| --- | --- | --- | --- | --- |"
 
 INTRODUCTION = """\
@@ -27,7 +27,18 @@ EFFECTS = {
     "kMbarrier": "on an mbarrier",
     "kAsync": "asynchronous",
     "kAsyncProxy": "asynchronous, in the async proxy",
+    "kOpaque": "may touch any memory",
+    "kObservable": "observable",
+    "kSeesLaunch": "depends on the launch",
+    "kByHand": "completed by the author",
 }
+SCOPES = {"ThreadSet": "thread set", "Block": "block", "Cluster": "cluster", "Grid": "grid", "System": "system"}
+
+
+def effect(trait: str) -> str:
+    """Such as `kAtomic` or `release(Block)`, in words."""
+    ordering, _, scope = trait.removesuffix(")").partition("(")
+    return f"{ordering} ({SCOPES[scope]})" if scope else EFFECTS[trait]
 
 
 def architectures() -> dict[str, str]:
@@ -53,7 +64,8 @@ def render() -> str:
             if row is None:
                 sys.exit(f"ir/ops.def: cannot read this row: {line}")
             enumerator, name, signature, traits, feature = row.groups()
-            lines.append(f"| {enumerator} | `{name}` | `{signature}` | {EFFECTS[traits]} | {needs[feature]} |")
+            effects = "; ".join(map(effect, traits.split(" | ")))
+            lines.append(f"| {enumerator} | `{name}` | `{signature}` | {effects} | {needs[feature]} |")
         previous = kind
     return "\n".join(lines) + "\n"
 

@@ -175,7 +175,7 @@ void describe(ThreadSet& node, auto& field) {
 
 void describe(KernelOptions& node, auto& field) {
   auto& [min_blocks_per_sm, persistent, raster_panel, cluster, dependent_launch, cooperative,
-         fixed_launch, paired_products] = node;
+         fixed_launch, paired_products, resident_blocks] = node;
   field("min_blocks_per_sm", min_blocks_per_sm);
   field("persistent", persistent);
   field("raster_panel", raster_panel);
@@ -184,6 +184,7 @@ void describe(KernelOptions& node, auto& field) {
   field("cooperative", cooperative);
   field("fixed_launch", fixed_launch);
   field("paired_products", paired_products);
+  field("resident_blocks", resident_blocks);
 }
 
 // A field that is a Var defines an int32.
@@ -242,11 +243,12 @@ void describe(Parameter& node, auto& field) {
 
 void describe(Function& node, auto& field) {
   auto& [name, parameters, body, options, location] = node;
-  auto& [fast_math, guard_bounds, cuda_source] = options;
+  auto& [fast_math, guard_bounds, cuda_source, contained_functions] = options;
   field("name", name);
   field("fast_math", fast_math);
   field("guard_bounds", guard_bounds);
   field("cuda_source", cuda_source);
+  field("contained_functions", contained_functions);
 }
 
 void describe(DeviceFunction& node, auto& field) {

@@ -93,32 +93,6 @@ int count_accesses(const Stmt& stmt, const Storage& storage) {
   return count;
 }
 
-IdSet written_storages(const Stmt& stmt, const Function& function) {
-  IdSet written;
-  for_each_access(stmt, [&](const Access& access) {
-    if (access.writes) written.insert(access.view.storage->id);
-  });
-  const auto& parameters = function.parameters;
-  const auto any_written = [&](bool aliasing) {
-    return std::any_of(parameters.begin(), parameters.end(), [&](const Parameter& each) {
-      return each.tensor && written.contains(each.tensor->id) && (each.may_alias || !aliasing);
-    });
-  };
-  const bool all = any_written(true), some = any_written(false);
-  for (const Parameter& each : parameters)
-    if (each.tensor && (all || (some && each.may_alias))) written.insert(each.tensor->id);
-  return written;
-}
-
-bool depends(const Stmt& a, const Stmt& b, const Function& function) {
-  const auto disturbs = [&](const Stmt& writer, const Stmt& other) {
-    const IdSet written = written_storages(writer, function);
-    return any_access(
-        other, [&](const Access& access) { return written.contains(access.view.storage->id); });
-  };
-  return disturbs(a, b) || disturbs(b, a);
-}
-
 IdSet defined_vars(const Stmt& stmt) {
   IdSet defined;
   visit(stmt, [&](const Stmt& each) {

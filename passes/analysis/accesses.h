@@ -33,10 +33,8 @@ int count_accesses(const Stmt& stmt, const Storage& storage);
 
 // Of storages or variables.
 using IdSet = std::set<uint64_t>;
-// Writing one parameter that may alias others counts as writing all the tensors.
+// Those that `stmt` may write, under their own name or another. Defined with the effects.
 IdSet written_storages(const Stmt& stmt, const Function& function);
-// Whether either writes a storage that the other touches.
-bool depends(const Stmt& a, const Stmt& b, const Function& function);
 IdSet defined_vars(const Stmt& stmt);
 bool uses_any(const Expr& expr, const IdSet& vars);
 // Whether `expr` has no effect, uses none of `vars` and loads from none of `storages`.

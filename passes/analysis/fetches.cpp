@@ -1,7 +1,9 @@
 #include "passes/analysis/fetches.h"
-#include "passes/analysis/scheduling.h"
 
 #include <algorithm>
+
+#include "passes/analysis/effects.h"
+#include "passes/analysis/scheduling.h"
 
 namespace tirc::passes {
 namespace {
@@ -22,18 +24,6 @@ Storage gathered_tile(const Stmt& stmt) {
   if (!branch) return target(last);
   return target(branch->then_body) == target(branch->else_body) ? target(branch->then_body)
                                                                 : nullptr;
-}
-
-// Whether it may wait for threads that run other code, and then see what they wrote.
-bool awaits_others(const Stmt& stmt) {
-  return calls(stmt,
-               [](const OpInfo& row) {
-                 return row.op == Op::AtomicLoad || row.op == Op::MbarrierWait ||
-                        row.op == Op::NamedBarrier || row.op == Op::SyncGrid ||
-                        row.op == Op::ClusterWait || row.op == Op::ClusterSync ||
-                        row.op == Op::CallExtern;
-               }) ||
-         contains_a<While>(stmt);
 }
 
 }  // namespace
@@ -63,7 +53,9 @@ bool fills_shared_tile(const Stmt& stmt) {
 }
 
 Fetches::Fetches(const Stmt& scope, const Stmt& kernel, const Function& function)
-    : kernel_(kernel), written_(written_storages(awaits_others(scope) ? kernel : scope, function)) {
+    : kernel_(kernel),
+      function_(function),
+      written_(changed_storages(effects_during(scope, kernel, function), kernel, function)) {
   for (const Var& var : kernel.as<Kernel>()->thread_vars) unpredictable_vars_.insert(var.id());
   visit(kernel, [&](const Stmt& stmt) {
     const auto* allocate = stmt.as<Allocate>();
@@ -143,6 +135,11 @@ Storage Fetches::fetched_tile(const Stmts& body, size_t position) const {
       return access.writes && repeatable_.contains(access.view.storage->id) &&
              touches(stmt, access.view.storage);
     });
+  }
+  // Its read lasts until the tile's first use, so nothing before that may say that it is done.
+  for (size_t later = position + 1; later < body.size(); ++later) {
+    if (effects_of(body[later], function_).releases > SyncScope::ThreadSet) return nullptr;
+    if (touches(body[later], tile)) break;
   }
   const Stmt rest = seq(Stmts(body.begin() + position + 1, body.end()));
   const int uses = count_accesses(rest, tile);

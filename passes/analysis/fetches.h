@@ -45,6 +45,7 @@ class Fetches {
   Storage fetched_tile(const Stmts& body, size_t position) const;
 
   Stmt kernel_;
+  const Function& function_;
   IdSet written_;
   IdSet unpredictable_vars_;
   IdSet self_ordered_;

@@ -1,23 +1,25 @@
 #include "passes/analysis/scheduling.h"
 
 namespace tirc::passes {
+namespace {
+
+bool is_between_roles(SyncScope scope) {
+  return scope == SyncScope::Block || scope == SyncScope::Cluster;
+}
+
+}  // namespace
 
 bool is_scheduled_by_hand(const Stmt& kernel) {
   const KernelOptions& options = kernel.as<Kernel>()->options;
   return options.fixed_launch || options.cooperative || waits_by_hand(kernel) ||
          contains_a<ThreadSet>(kernel) || calls(kernel, [](const OpInfo& row) {
-           return row.traits.mbarrier || row.op == Op::NamedBarrier ||
-                  row.op == Op::NamedBarrierArrive || row.op == Op::ClusterWait ||
-                  row.op == Op::ClusterSync || row.op == Op::GridDependencyWait ||
-                  row.feature == Feature::RegisterResizing;
+           return row.traits.mbarrier || row.feature == Feature::RegisterResizing ||
+                  is_between_roles(row.traits.acquires) || is_between_roles(row.traits.releases);
          });
 }
 
 bool waits_by_hand(const Stmt& stmt) {
-  return calls(stmt, [](const OpInfo& row) {
-    return row.op == Op::WaitWgmma || row.op == Op::WarpgroupWait || row.op == Op::TileTcgen05 ||
-           row.op == Op::MbarrierExpect || row.op == Op::CpAsyncArrive;
-  });
+  return calls(stmt, [](const OpInfo& row) { return row.traits.by_hand; });
 }
 
 Expr is_one_wave(const Kernel& kernel, const Target& target) {

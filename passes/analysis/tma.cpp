@@ -5,6 +5,7 @@
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/effects.h"
 
 namespace tirc::passes {
 namespace {
@@ -74,13 +75,15 @@ std::string shared_obstacle(const Region& shared, const TmaPlan& plan, Site& sit
 
 }  // namespace
 
-bool is_only_access(const Stmt& kernel, const Storage& tensor, const Site& site) {
-  const auto& parameters = site.function().parameters;
-  // An atomic may be telling another block that the write is done.
-  return count_accesses(kernel, tensor) == 1 &&
-         std::none_of(parameters.begin(), parameters.end(),
-                      [](const Parameter& each) { return each.may_alias; }) &&
-         !calls(kernel, [](const OpInfo& row) { return row.traits.atomic; });
+bool may_land_late(const Stmt& store, const Storage& tensor, const Site& site) {
+  const Function& function = site.function();
+  const Stmt rest = rewrite(site.kernel(),
+                            [&](const Stmt& each) { return each.same_as(store) ? seq({}) : each; });
+  // The block's own barriers matter only to an access of the block, and all of those are in `rest`.
+  Effects others = effects_of(rest, function).ordered_beyond(SyncScope::Block);
+  others.merge({.reads = effects_of(store, function).reads});
+  return count_accesses(site.kernel(), tensor) == 1 &&
+         !must_precede({.writes = {{tensor->id, tensor}}}, others, function);
 }
 
 std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_store, Site& site) {

@@ -8,8 +8,9 @@ namespace tirc::passes {
 // Of a box in shared memory, in bytes.
 inline constexpr int kTmaAlignment = 128;
 
-// Whether nothing else in `kernel` can observe when its one write to a tensor lands.
-bool is_only_access(const Stmt& kernel, const Storage& tensor, const Site& site);
+// Whether nothing else in the kernel, and nobody whom it signals, can tell when the write of
+// `store` to `tensor` lands.
+bool may_land_late(const Stmt& store, const Storage& tensor, const Site& site);
 // Why no tensor map can move boxes of `view` from `origin` on; empty if one can.
 std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_store, Site& site);
 // The operands that name a box: int32, innermost first.

@@ -2,6 +2,7 @@
 
 #include "ir/asynchronous.h"
 #include "passes/analysis/allocations.h"
+#include "passes/analysis/effects.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/analysis/uniformity.h"
 #include "passes/blocks/common.h"
@@ -17,7 +18,7 @@ class StorePipeliner {
   StorePipeliner(const Stmt& kernel, const Function& function, int most_stages,
                  const Target& target)
       : function_(function),
-        written_(written_storages(kernel, function)),
+        written_(changed_storages(effects_of(kernel, function), kernel, function)),
         uniformity_(kernel),
         most_stages_(most_stages),
         target_(target) {}
@@ -35,7 +36,8 @@ class StorePipeliner {
   }
 
  private:
-  // Whether `stmt` stores to one storage alone, from memory that the kernel never writes.
+  // Whether `stmt` stores to one storage alone, from memory that does not change while the kernel
+  // runs.
   bool is_fill(const Stmt& stmt, const Storage& storage, const IdSet& named) const {
     return !any_access(stmt, [&](const Access& access) {
       return access.writes ? access.view.storage != storage

@@ -103,9 +103,17 @@ bool Channels::can_defer_waits(const Stmts& stmts) const {
          });
 }
 
-Stmt Channels::release(const Ring& ring, const Expr& stage, const Location& location) const {
-  return seq(
-      {perform(location, Op::SyncWarp), ring.release(stage, kernel_.thread_vars[0] % kWarpSize)});
+// TMA writes through another proxy than ld.shared and ldmatrix read, and an arrival alone does not
+// keep it from overtaking such a read.
+Stmt Channels::release(const Channel& channel, const Expr& stage, const Location& location) const {
+  const bool read_by_threads = std::ranges::any_of(channel.fetches, [&](const Fetch* fetch) {
+    return any_access(kernel_.body, [&](const Access& access) {
+      return access.view.storage == fetch->storage && access.reads && !access.traits.async_proxy;
+    });
+  });
+  return seq({read_by_threads ? perform(location, Op::FenceProxyAsync) : Stmt(),
+              perform(location, Op::SyncWarp),
+              channel.ring.release(stage, kernel_.thread_vars[0] % kWarpSize)});
 }
 
 Stmt Channels::consume_statement(const Stmt& stmt) {
@@ -164,8 +172,8 @@ Stmt Channels::consume_body(const Stmt& body, const For* loop, Stmt& after_loop)
       result.push_back(with_versions(consume_statement(stmt), versions));
     for (const Channel& channel : channels)
       if (channel.last_use == position && !defers)
-        result.push_back(seq({release(channel.ring, channel.ring.stage(), stmt.location()),
-                              channel.ring.advance()}));
+        result.push_back(
+            seq({release(channel, channel.ring.stage(), stmt.location()), channel.ring.advance()}));
   }
   if (!defers) return seq(result);
 
@@ -173,7 +181,7 @@ Stmt Channels::consume_body(const Stmt& body, const For* loop, Stmt& after_loop)
   const Location& at = body.location();
   result.push_back(perform(at, Op::WgmmaWait, {int32(drain.size() - 1)}));
   const Ring& ring = channels[0].ring;
-  const Stmt release_previous = release(ring, ring.previous_stage(), at);
+  const Stmt release_previous = release(channels[0], ring.previous_stage(), at);
   result.push_back(when(lt(0, loop->var), release_previous));
   result.push_back(ring.advance());
   after_loop =

@@ -41,7 +41,7 @@ class Channels {
   std::vector<Channel> open_channels(const Stmts& stmts, bool as_one);
   bool can_defer_waits(const Stmts& stmts) const;
   static bool can_run_ahead(std::span<const Channel> channels);
-  Stmt release(const Ring& ring, const Expr& stage, const Location& location) const;
+  Stmt release(const Channel& channel, const Expr& stage, const Location& location) const;
   Stmt consume_statement(const Stmt& stmt);
   // What must follow `loop`, if there is one, goes to `after_loop`.
   Stmt consume_body(const Stmt& body, const For* loop, Stmt& after_loop);

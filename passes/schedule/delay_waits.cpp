@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "passes/analysis/accesses.h"
+#include "passes/analysis/effects.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/declarations.h"
 
@@ -18,15 +18,20 @@ bool is_awaited_at_once(const Stmts& stmts, size_t position) {
   return wait && is_int(wait->args[0], 0);
 }
 
+// An arrival at a ring's mbarrier.
 bool releases(const Stmt& stmt) {
-  return !stmt.as<For>() && !touches(stmt, Space::Fragment) && calls(stmt, [](const OpInfo& row) {
-    return row.op == Op::MbarrierArrive || row.op == Op::MbarrierArriveRemote;
-  }) && !calls(stmt, Op::MbarrierWait);
+  const auto arrives = [](const OpInfo& row) {
+    return row.traits.mbarrier && row.traits.releases != SyncScope::None;
+  };
+  const auto waits = [](const OpInfo& row) { return row.traits.acquires != SyncScope::None; };
+  return !stmt.as<For>() && !touches(stmt, Space::Fragment) && calls(stmt, arrives) &&
+         !calls(stmt, waits);
 }
 
 // A write to shared memory may reuse an operand's bytes, and other effects may tell another thread
 // that they are free.
-bool is_quiet(const Stmt& stmt) {
+bool is_quiet(const Stmt& stmt, const Function& function) {
+  if (effects_of(stmt, function).releases != SyncScope::None) return false;
   const bool acts = contains(stmt, [](const Stmt& each) {
     if (each.as<Evaluate>()) return !as_call(each, Op::MbarrierWait);
     return each.as<While>() || each.as<ThreadSet>() ||
@@ -57,9 +62,9 @@ class WaitDelayer {
       } else if (!flying_.empty() && belongs_to_release(stmts, position)) {
         flying_.back().held.push_back(stmt);
       } else {
-        const bool quiet = flying_.empty() || is_quiet(stmt);
+        const bool quiet = flying_.empty() || is_quiet(stmt, function_);
         await([&](const Product& product) {
-          return !quiet || depends(stmt, product.stmt, function_) || follows(stmt, product);
+          return !quiet || depends(stmt, product.stmt) || follows(stmt, product);
         });
         result_.push_back(stmt);
       }
@@ -74,23 +79,32 @@ class WaitDelayer {
     Stmts held;  // What must not happen before it has ended.
   };
 
+  bool depends(const Stmt& a, const Stmt& b) const {
+    return conflicts(effects_of(a, function_), effects_of(b, function_), function_);
+  }
+
   bool follows(const Stmt& stmt, const Product& product) const {
-    return depends(stmt, seq(product.held), function_);
+    return depends(stmt, seq(product.held));
+  }
+
+  static bool leads_to_release(const Stmts& stmts, size_t position) {
+    if (as_call(stmts[position], Op::SyncWarp) && position + 1 < stmts.size()) ++position;
+    return releases(stmts[position]);
   }
 
   bool belongs_to_release(const Stmts& stmts, size_t position) const {
     const Stmt& stmt = stmts[position];
-    if (as_call(stmt, Op::SyncWarp))
-      return position + 1 < stmts.size() && releases(stmts[position + 1]);
+    if (as_call(stmt, Op::SyncWarp) || as_call(stmt, Op::FenceProxyAsync))
+      return position + 1 < stmts.size() && leads_to_release(stmts, position + 1);
     const bool moves_cursor =
-        !stmt.as<Let>() && is_quiet(stmt) && follows(stmt, flying_.back()) &&
+        !stmt.as<Let>() && is_quiet(stmt, function_) && follows(stmt, flying_.back()) &&
         !any_access(stmt, [](const Access& access) { return access.view.space() != Space::Local; });
     return moves_cursor || releases(stmt);
   }
 
   void start(const Stmt& stmt) {
     await([&](const Product& product) {
-      return follows(stmt, product) || (depends(stmt, product.stmt, function_) &&
+      return follows(stmt, product) || (depends(stmt, product.stmt) &&
                                         !continues(*product.stmt.as<Gemm>(), *stmt.as<Gemm>()));
     });
     result_.push_back(stmt);

@@ -2,6 +2,7 @@
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/effects.h"
 #include "passes/analysis/fetches.h"
 #include "passes/declarations.h"
 
@@ -77,7 +78,8 @@ void forward_tables(Module& module, const PassContext& /*context*/) {
   Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
     // A copy is masked at the edges of its source even where loads are not.
     if (!site.function().options.guard_bounds) return kernel;
-    const IdSet written = written_storages(kernel, site.function());
+    const IdSet written =
+        changed_storages(effects_of(kernel, site.function()), kernel, site.function());
     return rewrite(kernel, [&](const Stmt& stmt) {
       return stmt.as<Seq>() ? forward(stmt, kernel, written) : stmt;
     });

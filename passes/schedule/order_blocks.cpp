@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ir/arith/evaluator.h"
+#include "passes/analysis/effects.h"
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_plan.h"
@@ -148,7 +149,8 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
     order.panel = choose_panel(stmt, sharing, target);
   }
   // A cluster is slower to start, which one wave does not make up for.
-  if (streams && several_waves && uneven.empty())
+  if (streams && several_waves && uneven.empty() &&
+      target.limits.max_blocks_per_cluster >= kPairedBlocks)
     order.paired_axis = choose_paired_axis(kernel, sharing, site.analyzer());
   // A persistent block fetches its next tile during the epilogue of this one.
   order.persistent = streams && several_waves && (uneven.empty() || order.growing_axis >= 0) &&
@@ -161,14 +163,14 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
 void order_blocks(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     // Blocks that wait for each other may rely on the order in which they start.
-    const bool may_wait = contains_a<While>(kernel) || calls(kernel, Op::AtomicLoad) ||
-                          calls(kernel, Op::ClusterRank);
     const KernelOptions& options = kernel.as<Kernel>()->options;
-    if (may_wait || options.cluster > 1 || options.cooperative || options.fixed_launch ||
-        calls(kernel, Op::TryCancel) || calls(kernel, Op::GridSize))
+    if (may_wait_for_blocks(kernel, site.function()) || options.cluster > 1 ||
+        options.fixed_launch || effects_of(kernel, site.function()).sees_launch)
       return kernel;
     const TileOrder order = choose_order(kernel, site, context.target);
     if (order.is_natural()) return kernel;
+    // The grid becomes one-dimensional.
+    if (context.target.limits.max_grid_x < INT32_MAX) return kernel;
     const Stmt ordered = apply_order(kernel, order);
     // Where the size decides, a grid of one wave does without its clusters.
     const Expr small = site.analyzer().simplify(is_one_wave(*kernel.as<Kernel>(), context.target));

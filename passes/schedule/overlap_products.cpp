@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "passes/analysis/accesses.h"
+#include "passes/analysis/effects.h"
 
 namespace tirc::passes {
 namespace {
@@ -81,8 +81,12 @@ Stmt ProductOverlapper::overlap(const Stmt& stmt) {
   const bool uses_earlier = contains_expr(second, [&](const Expr& each) {
     return each.as<Variable>() && earlier_vars.contains(each.as<Variable>()->id);
   });
-  const bool prints = calls(loop.body, Op::Print);
-  if (uses_earlier || prints || depends(seq(phases->head), second, function_)) return stmt;
+  // Within a cluster there is only the rings' own ordering, which the caller has allowed for.
+  const auto effects = [&](const Stmt& part) {
+    return effects_of(part, function_).ordered_beyond(SyncScope::Cluster);
+  };
+  const Effects delayed = effects(second);
+  if (uses_earlier || must_precede(delayed, effects(seq(phases->head)), function_)) return stmt;
 
   const Location& at = stmt.location();
   const Var& k = loop.var;
@@ -90,13 +94,15 @@ Stmt ProductOverlapper::overlap(const Stmt& stmt) {
   const auto iteration = [&](const Stmts& stmts, const Expr& number) {
     return substitute(seq(stmts), {{k.id(), number}});
   };
-  const auto resumes =
-      std::find_if(phases->middle.begin(), phases->middle.end(),
-                   [&](const Stmt& each) { return depends(each, second, function_); });
+  const auto resumes = std::find_if(
+      phases->middle.begin(), phases->middle.end(),
+      [&](const Stmt& each) { return must_precede(delayed, effects(each), function_); });
   // A block barrier during a turn would wait for the warpgroups that are waiting for theirs.
   const bool turns =
-      warpgroups_ >= kFewestTakingTurns && !any_access(loop.body, [](const Access& access) {
-        return access.writes && !access.traits.mbarrier && access.view.space() == Space::Shared;
+      warpgroups_ >= kFewestTakingTurns && effects(loop.body).acquires == SyncScope::None &&
+      !any_access(loop.body, [](const Access& access) {
+        return access.writes && !access.traits.mbarrier &&
+               (access.view.space() == Space::Shared || access.view.space() == Space::Global);
       });
   takes_turns_ |= turns;
   const Expr warpgroup = thread_ / kWarpgroupSize;

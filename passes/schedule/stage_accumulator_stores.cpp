@@ -135,9 +135,18 @@ class StoreStager {
     return seq(stmts);
   }
 
+  // Whether an element that the store hits again is sent by the same warp: its tiles lie on a grid.
+  bool keeps_its_warps(const AccumulatorStore& store) const {
+    const auto is_on_grid = [&](const Expr& start, int64_t extent) {
+      return site_.analyzer().congruence(start).modulus % extent == 0;
+    };
+    return is_on_grid(store.origin[store.row_dim], store.layout.shape[0]) &&
+           is_on_grid(store.origin.back(), store.layout.shape[1]);
+  }
+
   // Each warp sends its own boxes through its own buffers, so no warp waits for another.
   Stmt to_global(const Stmt& stmt, const AccumulatorStore& store) {
-    if (site_.enclosing<ThreadSet>() || !is_only_access(kernel_, store.view.storage, site_) ||
+    if (site_.enclosing<ThreadSet>() || !may_land_late(stmt, store.view.storage, site_) ||
         !tensor_map_obstacle(store.view, store.origin, true, site_).empty())
       return {};
     const Location& at = stmt.location();
@@ -155,7 +164,10 @@ class StoreStager {
     box_shape[store.row_dim] = kTile, box_shape.back() = columns;
     stmts.push_back(stmt.with(MakeTensorMap{map, store.view, box_shape, row_bytes}));
     // A store that runs again may hit the same elements, so the earlier one must have landed.
-    if (site_.in_device_loop()) stmts.push_back(perform(at, Op::TmaStoreWait, {int32(0)}));
+    if (site_.in_device_loop()) {
+      stmts.push_back(perform(at, Op::TmaStoreWait, {int32(0)}));
+      if (!keeps_its_warps(store)) stmts.push_back(perform(at, Op::SyncThreads));
+    }
 
     const Exprs corner = warp_corner(store);
     const Expr warp = site_.thread_index() / kWarpSize;

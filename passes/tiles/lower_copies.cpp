@@ -92,7 +92,7 @@ void lower_copies(Module& module, const PassContext& context) {
       // A pipeline fences its stages for TMA's proxy only where wgmma reads them.
       if (hopper && copy->destination.view.space() == Space::Global && !copy->source.view.version &&
           !is_in_loop_of_products(site) &&
-          is_only_access(kernel, copy->destination.view.storage, site)) {
+          may_land_late(stmt, copy->destination.view.storage, site)) {
         if (const TmaPlan plan = plan_tma(*copy, site); plan.obstacle.empty()) {
           sent.insert(copy->source.view.storage->id);
           return store_by_tma(stmt, plan, site);
