@@ -34,6 +34,7 @@ struct FunctionOptions {
   std::string cuda_source;   // Defines the functions that CallExtern names.
   // Those of them that are proved to touch only what their arguments point at, and order nothing.
   std::vector<std::string> contained_functions;
+  bool block_wide_sync = false;  // The author's SyncThreads in a thread set meets the whole block.
 };
 
 // Host code. The parameters are in the order of the C function.

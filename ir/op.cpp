@@ -17,6 +17,7 @@ constexpr OpTraits kAsyncProxy{.has_effect = true, .asynchronous = true, .async_
 constexpr OpTraits kOpaque{.has_effect = true, .opaque = true, .observable = true};
 constexpr OpTraits kObservable{.has_effect = true, .observable = true};
 constexpr OpTraits kSeesLaunch{.sees_launch = true};
+constexpr OpTraits kRemote{.has_effect = true, .sees_launch = true, .remote = true};
 constexpr OpTraits kByHand{.has_effect = true, .by_hand = true};
 
 using enum SyncScope;
@@ -30,7 +31,7 @@ constexpr OpTraits operator|(OpTraits a, OpTraits b) {
   for (bool OpTraits::* flag :
        {&OpTraits::has_effect, &OpTraits::varying, &OpTraits::leaves, &OpTraits::atomic,
         &OpTraits::mbarrier, &OpTraits::asynchronous, &OpTraits::async_proxy, &OpTraits::opaque,
-        &OpTraits::observable, &OpTraits::sees_launch, &OpTraits::by_hand})
+        &OpTraits::observable, &OpTraits::sees_launch, &OpTraits::remote, &OpTraits::by_hand})
     a.*flag = a.*flag || b.*flag;
   a.acquires = std::max(a.acquires, b.acquires);
   a.releases = std::max(a.releases, b.releases);

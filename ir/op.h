@@ -38,6 +38,7 @@ struct OpTraits {
   bool opaque = false;        // May touch any memory.
   bool observable = false;    // Shows outside the kernel, so it keeps its place among its like.
   bool sees_launch = false;   // Depends on how blocks are numbered or grouped at the launch.
+  bool remote = false;        // Touches the shared memory of other blocks in the cluster.
   bool by_hand = false;       // Belongs to asynchronous work that only the author's waits complete.
   // It may wait for these threads, and then see what they wrote. An atomic's operands decide.
   SyncScope acquires = SyncScope::None;

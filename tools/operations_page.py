@@ -30,6 +30,7 @@ EFFECTS = {
     "kOpaque": "may touch any memory",
     "kObservable": "observable",
     "kSeesLaunch": "depends on the launch",
+    "kRemote": "reaches other blocks of the cluster",
     "kByHand": "completed by the author",
 }
 SCOPES = {"ThreadSet": "thread set", "Block": "block", "Cluster": "cluster", "Grid": "grid", "System": "system"}

@@ -243,12 +243,13 @@ void describe(Parameter& node, auto& field) {
 
 void describe(Function& node, auto& field) {
   auto& [name, parameters, body, options, location] = node;
-  auto& [fast_math, guard_bounds, cuda_source, contained_functions] = options;
+  auto& [fast_math, guard_bounds, cuda_source, contained_functions, block_wide_sync] = options;
   field("name", name);
   field("fast_math", fast_math);
   field("guard_bounds", guard_bounds);
   field("cuda_source", cuda_source);
   field("contained_functions", contained_functions);
+  field("block_wide_sync", block_wide_sync);
 }
 
 void describe(DeviceFunction& node, auto& field) {
