@@ -63,6 +63,9 @@ const OpInfo& info(Op op);
 std::span<const OpInfo> all_ops();
 std::optional<Op> find_op(std::string_view name);
 
+// A TMA store, or a TMA reduce.
+constexpr bool is_tma_store(Op op) { return op >= Op::TmaStore && op <= Op::TmaReduceMax; }
+
 enum class Rounding { Nearest, Zero, Up, Down };
 enum class MemoryOrder { Relaxed, Acquire, Release, AcquireRelease, SequentiallyConsistent };
 

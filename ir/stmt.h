@@ -85,7 +85,8 @@ struct Let {
   Expr value;
 };
 
-// The contents start undefined. Outside a kernel, a global storage is a temporary of the call.
+// A local or a fragment starts at zero each time that this is reached; other contents start
+// undefined. Outside a kernel, a global storage is a temporary of the call.
 struct Allocate {
   static constexpr StmtKind kKind = StmtKind::Allocate;
   Storage storage;
@@ -201,6 +202,11 @@ struct Gemm {
   Exprs scales;
   Expr first_k;
   Shape scale_depths;
+  // One matrix of integers if A is 2:4 sparse and `a` holds only its kept half; else none. Each 4
+  // bits of a row, from the lowest, give the places of two kept elements among four. A 32-bit
+  // element counts as two.
+  std::vector<Region> metadata;
+  bool transpose_metadata = false;
 };
 
 // Combines along `dim`, in the destination's type. Without their extents of 1, the destination's

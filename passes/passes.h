@@ -14,6 +14,7 @@ struct PassContext {
   Diagnostics& diagnostics;
   bool optimize = true;  // False at -O0.
   bool auto_bind = false;
+  bool warns_of_dropped_accesses = false;  // For a run in the simulator.
 };
 
 // A pass reports the user's errors to the context or throws CompileError. None may run after an

@@ -133,7 +133,7 @@ void describe(Copy& node, auto& field) {
 
 void describe(Gemm& node, auto& field) {
   auto& [a, b, c, transpose_a, transpose_b, clear, policy, op, barrier, scales, first_k,
-         scale_depths] = node;
+         scale_depths, metadata, transpose_metadata] = node;
   field(a);
   field(b);
   field(c);
@@ -146,6 +146,8 @@ void describe(Gemm& node, auto& field) {
   field("scales", scales);
   field("first_k", first_k);
   field("scale_depths", scale_depths);
+  field("metadata", metadata);
+  field("transpose_metadata", transpose_metadata);
 }
 
 void describe(Reduce& node, auto& field) {
