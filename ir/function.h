@@ -19,7 +19,17 @@ struct Parameter {
   Var scalar;
 
   Expr safe_value;         // What a load outside the tensor gives; null for zero.
-  bool may_alias = false;  // Otherwise a written tensor overlaps no other.
+  bool may_alias = false;  // Otherwise passes take a written tensor to overlap no other.
+  // The source's element type, where bytes stand for it; a pointer for a tensor that the source
+  // takes as one. Else void.
+  Type declared_type;
+
+  // Of a written tensor: how a call may overlap it with others, which are given by their places
+  // among the parameters. One that is in no list may overlap it in any way.
+  Shape apart_from;     // Not at all.
+  Shape in_place_of;    // Only at the same address, with the same strides.
+  Shape may_start_at;   // Only at the same address.
+  Shape in_order_with;  // Those of the last two lists whose loads must not pass its stores.
 
   // Filled in by the host/device split. In the host function, `written` does not depend on the
   // target.
@@ -31,6 +41,7 @@ struct Parameter {
 struct FunctionOptions {
   bool fast_math = false;
   bool guard_bounds = true;  // Out-of-range global loads give the safe value; stores are dropped.
+  int assumed_sms = 0;       // What the source was told of the GPU; 0 if it did not ask.
   std::string cuda_source;   // Defines the functions that CallExtern names.
   // Those of them that are proved to touch only what their arguments point at, and order nothing.
   std::vector<std::string> contained_functions;

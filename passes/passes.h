@@ -14,6 +14,8 @@ struct PassContext {
   Diagnostics& diagnostics;
   bool optimize = true;  // False at -O0.
   bool auto_bind = false;
+  // A call's last kernel may let the next launch start before its own last global write.
+  bool early_launch_trigger = false;
   bool warns_of_dropped_accesses = false;  // For a run in the simulator.
 };
 

@@ -233,11 +233,17 @@ void describe(AllReduce& node, auto& field) {
 // Follows the tensor's fields or the scalar's type. Here and in functions, the default of `name` is
 // the identifier printed.
 void describe(Parameter& node, auto& field) {
-  auto& [name, role, tensor, scalar, safe_value, may_alias, used, written, alignment] = node;
+  auto& [name, role, tensor, scalar, safe_value, may_alias, declared_type, apart_from, in_place_of,
+         may_start_at, in_order_with, used, written, alignment] = node;
   field("name", name);
   field("role", role);
   field("safe_value", safe_value);
   field("may_alias", may_alias);
+  field("declared_type", declared_type);
+  field("apart_from", apart_from);
+  field("in_place_of", in_place_of);
+  field("may_start_at", may_start_at);
+  field("in_order_with", in_order_with);
   field("used", used);
   field("written", written);
   field("alignment", alignment);
@@ -245,10 +251,12 @@ void describe(Parameter& node, auto& field) {
 
 void describe(Function& node, auto& field) {
   auto& [name, parameters, body, options, location] = node;
-  auto& [fast_math, guard_bounds, cuda_source, contained_functions, block_wide_sync] = options;
+  auto& [fast_math, guard_bounds, assumed_sms, cuda_source, contained_functions, block_wide_sync] =
+      options;
   field("name", name);
   field("fast_math", fast_math);
   field("guard_bounds", guard_bounds);
+  field("assumed_sms", assumed_sms);
   field("cuda_source", cuda_source);
   field("contained_functions", contained_functions);
   field("block_wide_sync", block_wide_sync);
