@@ -46,6 +46,25 @@ struct FunctionOptions {
   // Those of them that are proved to touch only what their arguments point at, and order nothing.
   std::vector<std::string> contained_functions;
   bool block_wide_sync = false;  // The author's SyncThreads in a thread set meets the whole block.
+  std::vector<std::string> cuda_flags;  // For the preprocessor of the CUDA source.
+  bool flush_denormals = false;         // Of float32; fast math implies it.
+  bool fuse_multiply_add = true;
+};
+
+// How far a module is lowered. Each phase lacks what is named here, and all that the ones before it
+// lack. The verifier checks that; see phases.cpp.
+enum class Phase {
+  Source,    // Whatever a frontend builds.
+  Blocks,    // No emulated type, buffer of vectors, declaration, or Parallel within another.
+  Kernels,   // No loop that is bound to an axis of the launch.
+  Loops,     // No Block, nor the operations that ask about one.
+  Tiles,     // No virtual thread, AllReduce, Warp storage, or second dimension of threads.
+  Expanded,  // No Scan, and no Copy but between global and shared memory.
+  LaidOut,   // No fragment without a layout.
+  Gemms,     // No Copy or Reduce.
+  Threads,   // No Parallel, Gemm, ThreadSet or fragment.
+  Flat,      // No view in a kernel but of one dimension.
+  Split,     // No Kernel: each is a DeviceFunction.
 };
 
 // Host code. The parameters are in the order of the C function.
@@ -55,6 +74,7 @@ struct Function {
   Stmt body;
   FunctionOptions options;
   Location location;
+  Phase phase = Phase::Source;
 };
 
 // A kernel after the host/device split. Its body holds no Parallel, tile, ThreadSet or host

@@ -172,7 +172,7 @@ struct Parallel {
 
 // The regions' extents are equal once those that are the constant 1 are dropped. Values are cast.
 // Past the source's shape it reads zero or the safe value; past the destination's it writes
-// nothing.
+// nothing. Where the regions overlap, the destination gets what the source held before.
 struct Copy {
   static constexpr StmtKind kKind = StmtKind::Copy;
   Region source;
@@ -181,6 +181,8 @@ struct Copy {
   Expr barrier;          // The mbarrier that a TMA load completes on.
   Expr multicast;        // The mask of the cluster's blocks that a TMA load goes to, or null.
   bool paired = false;   // With paired products, the barrier is that of the pair's first block.
+  MemoryOrder order = MemoryOrder::Relaxed;  // Of an atomic.
+  std::optional<Layout> layout;  // The author's choice of the thread that moves each element.
 };
 
 enum class WarpPolicy { Square, FullRow, FullColumn };

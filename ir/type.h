@@ -27,7 +27,7 @@ enum class Scalar : uint8_t {
   Float64,
   Pointer,    // The type of an Address.
   TensorMap,  // A TMA descriptor, made by the host and passed to a kernel by value.
-  // The hardware has none of these. A frontend rewrites them to bytes, so no pass meets them.
+  // The hardware has none of these. They are gone with Phase::Source.
   Int4,
   UInt4,
   Float4E2M1,

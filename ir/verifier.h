@@ -4,7 +4,8 @@
 
 namespace tirc::ir {
 
-// Reports each way in which `module` breaks the rules stated in this folder's headers.
+// Reports each way in which `module` breaks the rules stated in this folder's headers, those of its
+// phase included.
 void verify(const Module& module, Diagnostics& diagnostics);
 
 }  // namespace tirc::ir

@@ -419,6 +419,10 @@ bool uses(const Expr& expr, const Var& var) {
   return contains(expr, [&](const Expr& each) { return each.same_as(var); });
 }
 
+bool is_larger_than(const Expr& expr, int nodes) {
+  return contains(expr, [&](const Expr&) { return --nodes < 0; });
+}
+
 bool has_effect(const Expr& expr) {
   // Asked of everything that is simplified, so arithmetic takes a direct path.
   if (const auto* called = expr.as<Call>())

@@ -73,6 +73,8 @@ bool uses(const Expr& expr, const Var& var);
 bool any_uses(const Exprs& exprs, const Var& var);
 // `vars`, followed by the others that `expr` uses.
 std::vector<Var> with_variables_of(const Expr& expr, std::vector<Var> vars);
+// Whether `expr`, written out as a tree, has more nodes than this.
+bool is_larger_than(const Expr& expr, int nodes);
 bool has_effect(const Expr& expr);
 // No effect and no load: its value depends on its variables alone.
 bool is_pure(const Expr& expr);

@@ -7,6 +7,21 @@ namespace tirc::passes {
 
 using PassFunction = void(ir::Module& module, const PassContext& context);
 
+// source/
+
+// Makes each nest of Parallel loops one loop, or the inner ones serial.
+PassFunction fuse_parallel_loops;
+// Cuts each Parallel loop at the barriers in its body.
+PassFunction split_at_barriers;
+// Gathers the updates of each reducer elsewhere, and combines them into it after their loop.
+PassFunction lower_reducers;
+// Sends each access to a tensor that has a layout to where the element lies.
+PassFunction lay_out_tensors;
+// Turns emulated types into bytes, and the lanes of a buffer of vectors into a dimension.
+PassFunction represent_types;
+// Gives products into tensor memory of 64 rows, or of float16 sums, larger tiles.
+PassFunction pad_tensor_tiles;
+
 // verify/
 
 // Refuses operations that the target lacks.
@@ -25,6 +40,8 @@ PassFunction check_shared_memory;
 
 // With --auto-bind, binds the independent loops of each unbound nest to threads.
 PassFunction auto_bind;
+// Puts barriers between loops over threads that hand one another the elements of a tensor.
+PassFunction order_thread_loops;
 // Turns each outermost bound loop into a Kernel, and the loops on one axis into one variable.
 PassFunction unify_thread_bindings;
 // Turns each Block that reduces over threads into a reduction in each thread and an AllReduce.

@@ -19,12 +19,24 @@ struct PassContext {
   bool warns_of_dropped_accesses = false;  // For a run in the simulator.
 };
 
+// The phase of IR that a pass needs, and the one that it leaves.
+struct Phases {
+  ir::Phase takes;
+  ir::Phase gives = takes;
+};
+
 // A pass reports the user's errors to the context or throws CompileError. None may run after an
 // error.
 struct Pass {
   std::string_view name;
-  void (*run)(ir::Module& module, const PassContext& context);
+  void (*transform)(ir::Module& module, const PassContext& context);
+  Phases phases;
   bool optional = false;  // Skipped at -O0.
+
+  void run(ir::Module& module, const PassContext& context) const {
+    transform(module, context);
+    module.host.phase = phases.gives;
+  }
 };
 
 // From the frontend's module to a host function and its kernels. A name may come more than once.

@@ -1,88 +1,137 @@
+// The order of the passes, and why each stands where it does.
+//
+// A line gives the phase of IR that its pass works in (ir/function.h), or the two that it leads
+// from and to. To add a pass, put its line in its phase, under the reason for its place.
+#include <algorithm>
+
 #include "passes/declarations.h"
 
 namespace tirc::passes {
 namespace {
 
+using enum ir::Phase;
+
 constexpr bool kOptional = true;
 
 constexpr Pass kPipeline[] = {
-    {"check-architecture", check_architecture},
+    // Before passes add operations of their own, so that it speaks only of the author's.
+    {"check-architecture", check_architecture, {Blocks}},
 
-    // Scheduled TVMScript becomes kernels whose storages are as small as they can be.
-    {"auto-bind", auto_bind},
-    {"capture-host-variables", capture_host_variables},
-    {"unify-thread-bindings", unify_thread_bindings},
-    {"lower-cross-thread-reductions", lower_cross_thread_reductions},
-    {"place-allocations", place_allocations},
-    {"lower-init-blocks", lower_init_blocks},
-    {"compact-buffers", compact_buffers},
-    {"lower-opaque-blocks", lower_opaque_blocks},
+    // Binding decides where device code starts, which the next pass must know.
+    {"auto-bind", auto_bind, {Blocks}},
+    {"capture-host-variables", capture_host_variables, {Blocks}},
+    {"unify-thread-bindings", unify_thread_bindings, {Blocks, Kernels}},
+    // It takes a block's init as a whole, and adds buffers for the next pass to place.
+    {"lower-cross-thread-reductions", lower_cross_thread_reductions, {Kernels}},
+    // These three read the blocks' axes and windows. A buffer shrinks to what is touched where it
+    // stands, so it is placed first.
+    {"place-allocations", place_allocations, {Kernels}},
+    {"lower-init-blocks", lower_init_blocks, {Kernels}},
+    {"compact-buffers", compact_buffers, {Kernels}},
+    {"lower-opaque-blocks", lower_opaque_blocks, {Kernels, Loops}},
 
-    {"check-placement", check_placement},
-    {"check-launch", check_launch},
+    // Every kernel and storage now has its place and size, and virtual threads can still be
+    // counted.
+    {"check-placement", check_placement, {Loops}},
+    {"check-launch", check_launch, {Loops}},
+    // First, so that the others see the statements that one real thread runs.
+    {"inject-virtual-threads", inject_virtual_threads, {Loops}},
+    // These two name threads by axis, which find-thread-sets ends.
+    {"lower-all-reduce", lower_all_reduce, {Loops}},
+    {"lower-warp-storage", lower_warp_storage, {Loops}},
+    // It makes cp.async of single elements, which the next pass widens.
+    {"pipeline-stores", pipeline_stores, {Loops}, kOptional},
+    {"lower-async-copies", lower_async_copies, {Loops}},
+    // These two turn guards into plain tests of the thread's number, where thread sets are found.
+    {"elect-threads", elect_threads, {Loops}},
+    {"inline-indices", inline_indices, {Loops}},
+    {"find-thread-sets", find_thread_sets, {Loops, Tiles}},
 
-    // What TVMScript's threads do together.
-    {"inject-virtual-threads", inject_virtual_threads},
-    {"lower-all-reduce", lower_all_reduce},
-    {"lower-warp-storage", lower_warp_storage},
-    {"pipeline-stores", pipeline_stores, kOptional},
-    {"lower-async-copies", lower_async_copies},
+    // While the loops are still the author's, and each is there once.
+    {"check-parallelism", check_parallelism, {Tiles}},
+    // A variant's assumptions must be there before anything is simplified or decided by them.
+    {"add-fast-variants", add_fast_variants, {Tiles}, kOptional},
+    // Before simplifying, which may regroup an int32 index that is about to wrap.
+    {"widen-indices", widen_indices, {Tiles}},
+    {"simplify", simplify_module, {Tiles}},
+    // The author's own scheduling is spelled out first, so that the compiler's works around it.
+    {"await-own-barriers", await_own_barriers, {Tiles}},
+    {"issue-asynchronous-work", issue_asynchronous_work, {Tiles}},
+    // A copy to or from tensor memory needs its address.
+    {"place-tensor-memory", place_tensor_memory, {Tiles}},
+    {"expand-tensor-copies", expand_tensor_copies, {Tiles}},
+    {"lay-out-tcgen05-operands", lay_out_tcgen05_operands, {Tiles}},
+    // These look for copies that expansion would turn into loops, and add tiles that need layouts.
+    {"request-stages", request_stages, {Tiles}, kOptional},
+    {"forward-tables", forward_tables, {Tiles}, kOptional},
+    {"separate-reused-tiles", separate_reused_tiles, {Tiles}, kOptional},
+    {"expand-tile-operations", expand_tile_operations, {Tiles, Expanded}},
 
-    // Tiles get their threads, instructions and layouts.
-    {"elect-threads", elect_threads},
-    {"inline-indices", inline_indices},
-    {"find-thread-sets", find_thread_sets},
-    {"check-parallelism", check_parallelism},
-    {"add-fast-variants", add_fast_variants, kOptional},
-    {"widen-indices", widen_indices},
-    {"simplify", simplify_module},
-    {"await-own-barriers", await_own_barriers},
-    {"issue-asynchronous-work", issue_asynchronous_work},
-    {"place-tensor-memory", place_tensor_memory},
-    {"expand-tensor-copies", expand_tensor_copies},
-    {"lay-out-tcgen05-operands", lay_out_tcgen05_operands},
-    {"request-stages", request_stages, kOptional},
-    {"forward-tables", forward_tables, kOptional},
-    {"separate-reused-tiles", separate_reused_tiles, kOptional},
-    {"expand-tile-operations", expand_tile_operations},
-    {"check-placement", check_placement},  // Of the fragments that those operations need.
-    {"choose-gemm-instructions", choose_gemm_instructions},
-    {"infer-layouts", infer_layouts},
-    {"swizzle-shared-tiles", swizzle_shared_tiles, kOptional},
+    // Again, for the fragments that expansion added.
+    {"check-placement", check_placement, {Expanded}},
+    // Tensor cores dictate their layouts, and inference spreads those.
+    {"choose-gemm-instructions", choose_gemm_instructions, {Expanded}},
+    {"infer-layouts", infer_layouts, {Expanded, LaidOut}},
+    // Bank conflicts follow from which thread touches what.
+    {"swizzle-shared-tiles", swizzle_shared_tiles, {LaidOut}, kOptional},
 
-    // Scheduling, while copies and products are still single statements.
-    {"fold-clears", fold_clears, kOptional},
-    {"stage-accumulator-stores", stage_accumulator_stores, kOptional},
-    {"skip-masks", skip_masks, kOptional},
-    {"order-blocks", order_blocks, kOptional},
-    {"specialize-warps", specialize_warps, kOptional},
-    {"pipeline-loops", pipeline_loops, kOptional},
-    {"delay-waits", delay_waits, kOptional},
+    // Scheduling, while copies and GEMMs are still single statements. These three change what a
+    // loop holds, so they precede the passes that divide it into stages.
+    {"fold-clears", fold_clears, {LaidOut}, kOptional},
+    {"stage-accumulator-stores", stage_accumulator_stores, {LaidOut}, kOptional},
+    {"skip-masks", skip_masks, {LaidOut}, kOptional},
+    // The producer must see the persistent loop and the cluster, to run ahead and to multicast.
+    {"order-blocks", order_blocks, {LaidOut}, kOptional},
+    // TMA has the first choice of fetches, and cp.async takes the rest.
+    {"specialize-warps", specialize_warps, {LaidOut}, kOptional},
+    {"pipeline-loops", pipeline_loops, {LaidOut}, kOptional},
+    // A wait moves among the statements in their final order.
+    {"delay-waits", delay_waits, {LaidOut}, kOptional},
 
-    // Shared memory, while the independent iterations of a loop are still one statement.
-    {"lower-copies", lower_copies},
-    {"lower-reductions", lower_reductions},
-    {"plan-shared-memory", plan_shared_memory},
-    {"check-shared-memory", check_shared_memory},
-    {"tie-accumulators", tie_accumulators},
-    {"insert-barriers", insert_barriers},
+    // These add the last shared temporaries, so they precede the plan.
+    {"lower-copies", lower_copies, {LaidOut}},
+    {"lower-reductions", lower_reductions, {LaidOut, Gemms}},
+    {"plan-shared-memory", plan_shared_memory, {Gemms}},
+    {"check-shared-memory", check_shared_memory, {Gemms}},
+    {"tie-accumulators", tie_accumulators, {Gemms}},
+    // After the plan, since tiles that share bytes conflict; and while the independent iterations
+    // of a loop are still one statement.
+    {"insert-barriers", insert_barriers, {Gemms}},
+    // These address registers through the fragments' layouts, which lower-to-threads drops.
+    {"lower-tcgen05-gemms", lower_tcgen05_gemms, {Gemms}},
+    {"lower-gemms", lower_gemms, {Gemms}},
+    {"lower-to-threads", lower_to_threads, {Gemms, Threads}},
 
-    // Per-thread code.
-    {"lower-tcgen05-gemms", lower_tcgen05_gemms},
-    {"lower-gemms", lower_gemms},
-    {"lower-to-threads", lower_to_threads},
-    {"guard-bounds", guard_bounds},
-    {"simplify", simplify_module},
-    {"vectorize", vectorize, kOptional},
-    {"flatten-storage", flatten_storage},
-    {"unroll", unroll},
-    {"simplify", simplify_module},
-    {"select-registers", select_registers, kOptional},
-    {"cheapen-division", cheapen_division, kOptional},
-    {"overlap-launches", overlap_launches, kOptional},
+    // Guards and vectors both reason dimension by dimension, so they precede flattening. A guard
+    // decides how wide an access may be, and only a simplified one shows that.
+    {"guard-bounds", guard_bounds, {Threads}},
+    {"simplify", simplify_module, {Threads}},
+    {"vectorize", vectorize, {Threads}, kOptional},
+    {"flatten-storage", flatten_storage, {Threads, Flat}},
 
-    {"split-host-device", split_host_device},
+    // Late, since it multiplies the statements that every later pass must walk.
+    {"unroll", unroll, {Flat}},
+    {"simplify", simplify_module, {Flat}},
+    // Only now is it known which indices are constant.
+    {"select-registers", select_registers, {Flat}, kOptional},
+    // The simplifier knows floor division, and not what this leaves.
+    {"cheapen-division", cheapen_division, {Flat}, kOptional},
+    // It looks for a kernel's first and last global accesses, so none may be added after it.
+    {"overlap-launches", overlap_launches, {Flat}, kOptional},
+    // Last, so that every pass could use the host's facts, and a kernel takes only what it uses.
+    {"split-host-device", split_host_device, {Flat, Split}},
 };
+
+static_assert(std::ranges::adjacent_find(kPipeline,
+                                         [](const Pass& pass, const Pass& next) {
+                                           return pass.phases.gives != next.phases.takes;
+                                         }) == std::end(kPipeline),
+              "each pass must take the phase that the one before it gives");
+static_assert(std::ranges::none_of(kPipeline,
+                                   [](const Pass& pass) {
+                                     return pass.optional && pass.phases.takes != pass.phases.gives;
+                                   }),
+              "an optional pass cannot change the phase");
 
 }  // namespace
 

@@ -24,6 +24,13 @@ constexpr auto names_of(ForKind) {
                     "block_y", "block_z",  "thread_x",   "thread_y",       "thread_z"};
 }
 constexpr auto names_of(WarpPolicy) { return std::array{"square", "full_row", "full_column"}; }
+constexpr auto names_of(MemoryOrder) {
+  return std::array{"relaxed", "acquire", "release", "acq_rel", "seq_cst"};
+}
+constexpr auto names_of(Phase) {
+  return std::array{"source",   "blocks", "kernels", "loops", "tiles", "expanded",
+                    "laid_out", "gemms",  "threads", "flat",  "split"};
+}
 constexpr auto names_of(ParameterRole) { return std::array{"argument", "returned", "size"}; }
 
 // The function whose call stands for a node.
@@ -122,13 +129,15 @@ void describe(Parallel& node, auto& field) {
 }
 
 void describe(Copy& node, auto& field) {
-  auto& [source, destination, op, barrier, multicast, paired] = node;
+  auto& [source, destination, op, barrier, multicast, paired, order, layout] = node;
   field(source);
   field(destination);
   field("op", op);
   field("barrier", barrier);
   field("multicast", multicast);
   field("paired", paired);
+  field("order", order);
+  field("layout", layout);
 }
 
 void describe(Gemm& node, auto& field) {
@@ -250,9 +259,9 @@ void describe(Parameter& node, auto& field) {
 }
 
 void describe(Function& node, auto& field) {
-  auto& [name, parameters, body, options, location] = node;
-  auto& [fast_math, guard_bounds, assumed_sms, cuda_source, contained_functions, block_wide_sync] =
-      options;
+  auto& [name, parameters, body, options, location, phase] = node;
+  auto& [fast_math, guard_bounds, assumed_sms, cuda_source, contained_functions, block_wide_sync,
+         cuda_flags, flush_denormals, fuse_multiply_add] = options;
   field("name", name);
   field("fast_math", fast_math);
   field("guard_bounds", guard_bounds);
@@ -260,6 +269,10 @@ void describe(Function& node, auto& field) {
   field("cuda_source", cuda_source);
   field("contained_functions", contained_functions);
   field("block_wide_sync", block_wide_sync);
+  field("cuda_flags", cuda_flags);
+  field("flush_denormals", flush_denormals);
+  field("fuse_multiply_add", fuse_multiply_add);
+  field("phase", phase);
 }
 
 void describe(DeviceFunction& node, auto& field) {

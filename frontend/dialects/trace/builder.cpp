@@ -14,11 +14,6 @@ constexpr int kStepsPerStatement = 400;
 constexpr int kDeepestLoopNest = 200;
 constexpr size_t kDeepestNest = 2048;  // Above the longest chain of `elif`.
 
-void spend_nodes(const ir::Expr& expr, int& budget) {
-  if (--budget < 0) return;
-  ir::for_each_child(expr, [&](const ir::Expr& child) { spend_nodes(child, budget); });
-}
-
 // Parents first, with the shapes of what `body` allocates.
 void visit_with_shapes(const ir::Stmt& body, FunctionRef<void(const ir::Expr&)> action) {
   ir::visit_exprs(body, action);
@@ -85,11 +80,6 @@ std::unordered_set<uint64_t> used_variables(const ir::Stmt& body) {
     if (const auto* variable = expr.as<ir::Variable>()) used.insert(variable->id);
   });
   return used;
-}
-
-bool is_larger_than(const ir::Expr& expr, int nodes) {
-  spend_nodes(expr, nodes);
-  return nodes < 0;
 }
 
 Builder::Builder(Session& session) : session_(session), outer_(session.tracing) {

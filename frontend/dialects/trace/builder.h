@@ -145,7 +145,4 @@ struct PrimFunc final : eval::Object {
 // The variables that `body` reads, by id.
 std::unordered_set<uint64_t> used_variables(const ir::Stmt& body);
 
-// Whether `expr`, written out as a tree, has more nodes than this.
-bool is_larger_than(const ir::Expr& expr, int nodes);
-
 }  // namespace tirc::trace
