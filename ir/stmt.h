@@ -256,6 +256,8 @@ struct KernelOptions {
   bool fixed_launch = false;
   // Two blocks share each product into tensor memory, and each holds half of B's columns.
   bool paired_products = false;
+  // Its blocks may wait for each other, and its grid was sized for this many SMs. Else 0.
+  int assumed_sms = 0;
   // No optimisation may leave room for fewer blocks on a multiprocessor.
   int resident_blocks = 1;
 };

@@ -167,6 +167,10 @@ PassFunction cheapen_division;
 
 // Names the value of each host variable just before the device code that reads it.
 PassFunction capture_host_variables;
+// Says in each written parameter which other tensors a call may overlap with it, and how.
+PassFunction find_overlap_rules;
+// Withdraws the in-place calls in which one thread could overwrite what another has yet to read.
+PassFunction check_in_place_order;
 // Moves each Kernel into a DeviceFunction and leaves a Launch.
 PassFunction split_host_device;
 

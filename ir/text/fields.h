@@ -186,7 +186,7 @@ void describe(ThreadSet& node, auto& field) {
 
 void describe(KernelOptions& node, auto& field) {
   auto& [min_blocks_per_sm, persistent, raster_panel, cluster, dependent_launch, cooperative,
-         fixed_launch, paired_products, resident_blocks] = node;
+         fixed_launch, paired_products, assumed_sms, resident_blocks] = node;
   field("min_blocks_per_sm", min_blocks_per_sm);
   field("persistent", persistent);
   field("raster_panel", raster_panel);
@@ -195,6 +195,7 @@ void describe(KernelOptions& node, auto& field) {
   field("cooperative", cooperative);
   field("fixed_launch", fixed_launch);
   field("paired_products", paired_products);
+  field("assumed_sms", assumed_sms);
   field("resident_blocks", resident_blocks);
 }
 
