@@ -1,6 +1,7 @@
 #include "frontend/frontend.h"
 
 #include <algorithm>
+#include <map>
 
 #include "frontend/dialects/tilelang/factory.h"
 #include "frontend/dialects/tilelang/modules.h"
@@ -24,7 +25,7 @@ class Program {
     tvmscript::add_modules(session_, bindings_);
   }
 
-  ir::Module compile();
+  void compile(Result& result);
   std::vector<Entry> entries();
   tilelang::Space space(const std::vector<Binding>& axes, std::string_view flag);
   const std::vector<std::string>& files() const { return session_.files_read(); }
@@ -32,7 +33,7 @@ class Program {
  private:
   void read();
   void read_for_bindings();
-  std::string entry_name();
+  tilelang::Names chosen_entries();
   Location definition_of(const std::string& name) const;
   tilelang::Names entry_names();
   std::vector<std::pair<std::string, tilelang::Method>> methods() const;
@@ -82,16 +83,23 @@ tilelang::Names Program::entry_names() {
   return names;
 }
 
-std::string Program::entry_name() {
-  if (!request_.entry.empty()) return request_.entry;
-  const tilelang::Names names = entry_names();
-  if (names.size() == 1) return names[0];
+tilelang::Names Program::chosen_entries() {
+  if (!request_.entry.empty()) return {request_.entry};
+  tilelang::Names names = entry_names();
+  if (names.size() == 1) return names;
   tilelang::Names exported = names;
-  for (const auto& [name, method] : methods())
-    if (method.is_private) std::erase(exported, name);
+  std::map<std::string, size_t> public_functions;  // Of each IRModule.
+  for (const auto& [name, method] : methods()) {
+    if (method.is_private)
+      std::erase(exported, name);
+    else
+      ++public_functions[method.owner];
+  }
   for (const ast::FunctionDef* entry : tilelang::find_entries(session_, *module_))
     if (tilelang::is_private(*entry)) std::erase(exported, entry->name);
-  if (exported.size() == 1) return exported[0];
+  const bool is_one_module =
+      public_functions.size() == 1 && public_functions.begin()->second == exported.size();
+  if (exported.size() == 1 || (is_one_module && request_.takes_several_entries)) return exported;
   if (names.empty())
     throw CompileError({}, fmt::format("{} defines no @T.prim_func or @tilelang.jit function; "
                                        "--entry can name any other that leads to a kernel",
@@ -114,9 +122,14 @@ void Program::read_for_bindings() {
                                  {"torch", session_.find_module("torch")->self()}});
 }
 
-ir::Module Program::compile() {
+void Program::compile(Result& result) {
   read_for_bindings();
-  const std::string name = entry_name();
+  const tilelang::Names chosen = chosen_entries();
+  if (chosen.size() > 1) {
+    result.entries = chosen;
+    return;
+  }
+  const std::string& name = chosen.front();
   Location location;
   const eval::MaybeValue entry = find_entry(name, location);
   if (!entry) {
@@ -127,11 +140,15 @@ ir::Module Program::compile() {
   const eval::Interpreter::At at(session_, location);
   const auto kernel = tilelang::resolve_entry(session_, bindings_, *entry, name);
   for (const Diagnostic& message : kernel->messages.all()) session_.diagnostics().report(message);
-  if (!kernel->function) return {};
-  bindings_.report_unused(name, location);
-  ir::Module module{*kernel->function};
-  module.host.name = name.substr(name.find('.') + 1);
-  return module;
+  if (!kernel->function) return;
+  if (request_.shares_bindings)
+    result.unused_bindings = bindings_.unused();
+  else
+    bindings_.report_unused(name, location);
+  ir::Function& host = result.module.emplace(ir::Module{*kernel->function}).host;
+  host.name = name.substr(name.find('.') + 1);
+  if (session_.has_told_sm_count)
+    host.options.assumed_sms = static_cast<int>(request_.target.limits.num_sms);
 }
 
 tilelang::Names Program::needs(const ast::FunctionDef& entry) {
@@ -166,7 +183,8 @@ tilelang::Space Program::space(const std::vector<Binding>& axes, std::string_vie
     if (found.empty()) found = tilelang::space_of_dicts(session_, bindings_, configs);
   };
   try {
-    compile();
+    Result unused;
+    compile(unused);
   } catch (const CompileError&) {
     if (found.empty()) throw;  // Otherwise it may be the first configuration's fault alone.
   }
@@ -180,7 +198,7 @@ Result load(const Request& request, Diagnostics& diagnostics) {
   Program program(request, messages);
   Result result;
   try {
-    result.module = program.compile();
+    program.compile(result);
   } catch (const CompileError& error) {
     messages.report(error.diagnostic);
   }

@@ -22,13 +22,19 @@ struct Request {
   std::vector<std::string> include_folders;  // Searched for imports after the file's own folder.
   std::string entry;                         // May be empty where the file has just one.
   std::vector<Binding> defines;              // One that nothing uses is an error.
-  std::vector<Binding> config;               // Yields to `defines`; one unused is a warning.
+  std::vector<Binding> config;               // Yields to `defines`; the same holds.
   Target target;
+  // With no `entry`, an IRModule of several public functions gives Result::entries, not an error.
+  bool takes_several_entries = false;
+  // Other entries get these bindings too, so those unused go to Result::unused_bindings.
+  bool shares_bindings = false;
 };
 
 struct Result {
-  // Null exactly when an error was reported. The host function has the entry's name.
+  // Null if an error was reported, or with `entries`. The host function has the entry's name.
   std::optional<ir::Module> module;
+  std::vector<std::string> entries;  // Each is to be loaded by a request of its own.
+  std::vector<std::string> unused_bindings;
   std::vector<std::string> files;  // Every source file that was read, the main one first.
 };
 

@@ -21,18 +21,28 @@ Value capability(const Target& target) {
   return Value::tuple({target.capability / 10, target.capability % 10});
 }
 
+// A kernel that knows it may count on that many blocks running at once.
+Value tell_sm_count(Interpreter& in) {
+  Session& session = Session::of(in);
+  session.has_told_sm_count = true;
+  return session.target.limits.num_sms;
+}
+
 Value properties(const Target& target) {
   Vocabulary facts;
   facts.set("name", "NVIDIA " + target.name);
   facts.set("major", target.capability / 10);
   facts.set("minor", target.capability % 10);
-  facts.set("multi_processor_count", target.limits.num_sms);
   facts.set("warp_size", kWarpSize);
   facts.set("max_threads_per_block", target.limits.max_threads_per_block);
   facts.set("shared_memory_per_block", kStaticSharedBytes);
   facts.set("shared_memory_per_block_optin", target.limits.max_shared_memory_per_block);
   auto record = eval::make<Module>("the device's properties");
   facts.install(*record);
+  record->fallback = [](Interpreter& in, const std::string& name) -> MaybeValue {
+    if (name != "multi_processor_count") return std::nullopt;
+    return tell_sm_count(in);
+  };
   return record;
 }
 
@@ -58,7 +68,8 @@ void fill_torch_cuda(Interpreter& in, Module& cuda) {
 
 void fill_driver(Interpreter& in, Module& driver) {
   const Target& target = Session::of(in).target;
-  answer(driver, "get_num_sms", target.limits.num_sms);
+  driver.def("get_num_sms(device=None, device_id=0, target=None)",
+             [](Interpreter& in, const Bound&) { return tell_sm_count(in); });
   answer(driver, "get_device_name", "NVIDIA " + target.name);
   answer(driver, "get_cuda_device_properties", properties(target));
   answer(driver, "get_registers_per_block", target.limits.max_registers_per_block);

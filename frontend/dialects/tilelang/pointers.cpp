@@ -41,7 +41,7 @@ Value become_tensor(Session& session, PointerParameter& pointer, const ir::View&
       name, ir::Space::Global, view.type, view.shape, view.strides, session.location()});
   std::erase_if(builder.function.parameters,
                 [&](const ir::Parameter& each) { return each.scalar.same_as(pointer.address); });
-  builder.add_parameter({.name = name, .tensor = pointer.tensor});
+  builder.add_parameter({.name = name, .tensor = pointer.tensor, .declared_type = ir::kPointer});
   return eval::make<Buffer>(ir::whole(pointer.tensor));
 }
 

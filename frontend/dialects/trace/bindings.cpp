@@ -84,11 +84,18 @@ void Bindings::refuse_unbound(const std::vector<std::string>& names,
                      notes);
 }
 
+std::vector<std::string> Bindings::unused() const {
+  std::vector<std::string> names;
+  for (const auto& [name, item] : items_)
+    if (!item.value) names.push_back(name);
+  return names;
+}
+
 void Bindings::report_unused(const std::string& entry, const Location& location) const {
   for (const auto& [name, item] : items_) {
     if (item.value) continue;
     session_.diagnostics().report(
-        {item.is_define ? Severity::Error : Severity::Warning, location,
+        {Severity::Error, location,
          fmt::format("{} {} is not used: `{}` has no such compile-time parameter or T.const{}",
                      item.is_define ? "-D" : "the configuration's", name, entry,
                      suggestion(name, asked_))});

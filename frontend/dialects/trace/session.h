@@ -44,6 +44,7 @@ class Session final : public Interpreter {
   bool is_size(const ir::Expr& expr) const;
 
   const Target target;
+  bool has_told_sm_count = false;
   Builder* tracing = nullptr;
   // What factories have asserted of dynamic sizes. A function with those sizes checks it first.
   ir::Stmts preconditions;
