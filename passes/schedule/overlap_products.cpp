@@ -11,7 +11,7 @@ namespace {
 constexpr int kFewestTakingTurns = 3;
 
 // One iteration, cut at its products. The waits that followed them are left out.
-struct Phases {
+struct Segments {
   Stmts allocations;
   Stmts head;  // Ends with the first product.
   Stmts middle;
@@ -19,9 +19,9 @@ struct Phases {
   Stmts tail;
 };
 
-std::optional<Phases> cut(const Stmt& body) {
-  Phases phases;
-  Stmts* current = &phases.head;
+std::optional<Segments> cut(const Stmt& body) {
+  Segments segments;
+  Stmts* current = &segments.head;
   const Stmts stmts = statements(body);
   for (size_t position = 0; position < stmts.size(); ++position) {
     const Stmt& stmt = stmts[position];
@@ -31,25 +31,25 @@ std::optional<Phases> cut(const Stmt& body) {
         return each.as<Gemm>() || each.as<Copy>() || as_call(each, Op::SyncThreads);
       });
       if (schedules) return std::nullopt;
-      (stmt.as<Allocate>() ? phases.allocations : *current).push_back(stmt);
+      (stmt.as<Allocate>() ? segments.allocations : *current).push_back(stmt);
       continue;
     }
     ++position;
-    if (gemm->op != Op::TileWgmma || current == &phases.tail || position == stmts.size() ||
+    if (gemm->op != Op::TileWgmma || current == &segments.tail || position == stmts.size() ||
         !as_call(stmts[position], Op::WgmmaWait))
       return std::nullopt;
-    if (current == &phases.head) {
-      phases.head.push_back(stmt);
-      current = &phases.middle;
+    if (current == &segments.head) {
+      segments.head.push_back(stmt);
+      current = &segments.middle;
       continue;
     }
-    for (phases.issue = {stmt};
-         !phases.middle.empty() && as_call(phases.middle.back(), Op::MbarrierWait);
-         phases.middle.pop_back())
-      phases.issue.insert(phases.issue.begin(), phases.middle.back());
-    current = &phases.tail;
+    for (segments.issue = {stmt};
+         !segments.middle.empty() && as_call(segments.middle.back(), Op::MbarrierWait);
+         segments.middle.pop_back())
+      segments.issue.insert(segments.issue.begin(), segments.middle.back());
+    current = &segments.tail;
   }
-  return phases.issue.empty() || can_leave(body) ? std::nullopt : std::optional(phases);
+  return segments.issue.empty() || can_leave(body) ? std::nullopt : std::optional(segments);
 }
 
 Stmt wait_for(const Stmt& product, int still_running) {
@@ -73,10 +73,10 @@ Stmt ProductOverlapper::prologue(const Location& location) const {
 
 Stmt ProductOverlapper::overlap(const Stmt& stmt) {
   const For& loop = *stmt.as<For>();
-  std::optional<Phases> phases = cut(loop.body);
-  if (!phases) return stmt;
-  const Stmt second = seq({seq(phases->issue), seq(phases->tail)}),
-             first = seq({seq(phases->head), seq(phases->middle)});
+  std::optional<Segments> segments = cut(loop.body);
+  if (!segments) return stmt;
+  const Stmt second = seq({seq(segments->issue), seq(segments->tail)}),
+             first = seq({seq(segments->head), seq(segments->middle)});
   const IdSet earlier_vars = defined_vars(first);
   const bool uses_earlier = contains_expr(second, [&](const Expr& each) {
     return each.as<Variable>() && earlier_vars.contains(each.as<Variable>()->id);
@@ -86,7 +86,7 @@ Stmt ProductOverlapper::overlap(const Stmt& stmt) {
     return effects_of(part, function_).ordered_beyond(SyncScope::Cluster);
   };
   const Effects delayed = effects(second);
-  if (uses_earlier || must_precede(delayed, effects(seq(phases->head)), function_)) return stmt;
+  if (uses_earlier || must_precede(delayed, effects(seq(segments->head)), function_)) return stmt;
 
   const Location& at = stmt.location();
   const Var& k = loop.var;
@@ -95,7 +95,7 @@ Stmt ProductOverlapper::overlap(const Stmt& stmt) {
     return substitute(seq(stmts), {{k.id(), number}});
   };
   const auto resumes = std::find_if(
-      phases->middle.begin(), phases->middle.end(),
+      segments->middle.begin(), segments->middle.end(),
       [&](const Stmt& each) { return must_precede(delayed, effects(each), function_); });
   // A block barrier during a turn would wait for the warpgroups that are waiting for theirs.
   const bool turns =
@@ -106,21 +106,22 @@ Stmt ProductOverlapper::overlap(const Stmt& stmt) {
       });
   takes_turns_ |= turns;
   const Expr warpgroup = thread_ / kWarpgroupSize;
-  const Stmt product = phases->head.back();
-  const Stmts before_product(phases->head.begin(), phases->head.end() - 1);
+  const Stmt product = segments->head.back();
+  const Stmts before_product(segments->head.begin(), segments->head.end() - 1);
 
   const Stmt start = refresh_definitions(iteration(
-      {seq(phases->head), wait_for(product, 0), seq(phases->middle)}, constant(k.type(), 0)));
-  const Stmt steady = seq(
-      {iteration(before_product, k + 1), turns ? turn(Op::NamedBarrier, warpgroup, at) : Stmt(),
-       iteration({product}, k + 1), seq(phases->issue),
-       turns ? turn(Op::NamedBarrierArrive, warpgroup + 1, at) : Stmt(), wait_for(product, 1),
-       iteration(Stmts(phases->middle.begin(), resumes), k + 1), wait_for(phases->issue.back(), 0),
-       seq(phases->tail), iteration(Stmts(resumes, phases->middle.end()), k + 1)});
+      {seq(segments->head), wait_for(product, 0), seq(segments->middle)}, constant(k.type(), 0)));
+  const Stmt steady =
+      seq({iteration(before_product, k + 1), turns ? turn(Op::NamedBarrier, warpgroup, at) : Stmt(),
+           iteration({product}, k + 1), seq(segments->issue),
+           turns ? turn(Op::NamedBarrierArrive, warpgroup + 1, at) : Stmt(), wait_for(product, 1),
+           iteration(Stmts(segments->middle.begin(), resumes), k + 1),
+           wait_for(segments->issue.back(), 0), seq(segments->tail),
+           iteration(Stmts(resumes, segments->middle.end()), k + 1)});
   const Stmt finish = refresh_definitions(iteration(
-      {seq(phases->issue), wait_for(phases->issue.back(), 0), seq(phases->tail)}, trips - 1));
+      {seq(segments->issue), wait_for(segments->issue.back(), 0), seq(segments->tail)}, trips - 1));
   return seq({stmt.with(Let{trips, loop.extent}),
-              when(lt(0, trips), seq({seq(phases->allocations), start,
+              when(lt(0, trips), seq({seq(segments->allocations), start,
                                       stmt.with(For{k, trips - 1, steady}), finish}))});
 }
 
