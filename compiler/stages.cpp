@@ -144,6 +144,7 @@ class Stages {
                            build_.member->bindings.end());
     frontend::Result result = frontend::load(request, build_.diagnostics);
     build_.inputs = std::move(result.files);
+    build_.code.request = std::move(result.request);
     if (result.module) module_ = std::move(*result.module);
   }
 

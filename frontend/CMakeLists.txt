@@ -1,7 +1,8 @@
 tirc_add_room(frontend tirc_ir)
 
 find_package(Boost REQUIRED)
-target_link_libraries(tirc_frontend PRIVATE Boost::headers)
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(tirc_frontend PRIVATE Boost::headers nlohmann_json::nlohmann_json)
 
 include(${PROJECT_SOURCE_DIR}/cmake/EmbedPython.cmake)
 tirc_embed_python(tirc_frontend tirc::eval::library_modules eval/library)

@@ -8,7 +8,9 @@
 #include "frontend/dialects/tilelang/space.h"
 #include "frontend/dialects/tvmscript/modules.h"
 #include "frontend/dialects/tvmscript/printed.h"
+#include "frontend/eval/at_exit.h"
 #include "frontend/eval/module.h"
+#include "frontend/recording/load.h"
 #include "frontend/syntax/parser.h"
 
 namespace tirc::frontend {
@@ -191,25 +193,35 @@ tilelang::Space Program::space(const std::vector<Binding>& axes, std::string_vie
   return found;
 }
 
+void load_python(const Request& request, Diagnostics& diagnostics, Result& result) {
+  Program program(request, diagnostics);
+  const eval::AtExit note_files([&] { result.files = program.files(); });
+  program.compile(result);
+}
+
 }  // namespace
+
+bool is_recording(const std::string& path) { return path.ends_with(".json"); }
 
 Result load(const Request& request, Diagnostics& diagnostics) {
   Diagnostics messages;
-  Program program(request, messages);
   Result result;
   try {
-    program.compile(result);
+    if (is_recording(request.path))
+      recording::load(request, messages, result);
+    else
+      load_python(request, messages, result);
   } catch (const CompileError& error) {
     messages.report(error.diagnostic);
   }
   if (messages.has_errors()) result.module.reset();
   for (const Diagnostic& message : messages.all()) diagnostics.report(message);
-  result.files = program.files();
   return result;
 }
 
 std::vector<Entry> list_entries(const Request& request, Diagnostics& diagnostics) {
   try {
+    if (is_recording(request.path)) return recording::list_entries(request);
     return Program(request, diagnostics).entries();
   } catch (const CompileError& error) {
     diagnostics.report(error.diagnostic);

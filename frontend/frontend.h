@@ -36,7 +36,11 @@ struct Result {
   std::vector<std::string> entries;  // Each is to be loaded by a request of its own.
   std::vector<std::string> unused_bindings;
   std::vector<std::string> files;  // Every source file that was read, the main one first.
+  std::string request;             // Of a recorded kernel: what the Python package knows it by.
 };
+
+// Whether the input is a recording of a Python program's kernels, and not a Python file.
+bool is_recording(const std::string& path);
 
 // Evaluates the entry, and what it returns, down to a kernel. Faults of the program or of the
 // request go to `diagnostics`; only InternalError is thrown.

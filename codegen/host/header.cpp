@@ -50,10 +50,14 @@ const char* {last_error};
 /* Loads the kernels on the current device now, in place of in the first call. */
 int {preload};
 
+/* The parameters' names, types and shapes, as JSON. */
+const char* {signature};
+
 /* For tools; <tirc/abi.h> and <tirc/runtime.h> explain them. */
 union tirc_value;
 struct tirc_device;
 int {packed};
+int {dlpack_packed};
 int {set_device};
 
 #ifdef __cplusplus
@@ -109,6 +113,9 @@ class HeaderWriter {
             prototype(Export::CallWithWorkspace, "void* workspace, size_t bytes, void* stream")),
         arg("last_error", prototype(Export::LastError)), arg("preload", prototype(Export::Preload)),
         arg("packed", prototype(Export::Packed, "const union tirc_value* arguments, void* stream")),
+        arg("dlpack_packed",
+            prototype(Export::DlpackPacked, "union tirc_value* arguments, void* stream")),
+        arg("signature", prototype(Export::Signature)),
         arg("set_device", prototype(Export::SetDevice, "struct tirc_device* device")));
   }
 

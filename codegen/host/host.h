@@ -18,6 +18,7 @@ struct HostArchitecture {
   ir::Module module;                        // After the host/device split.
   std::vector<std::string> kernel_symbols;  // In the PTX, one for each of module.kernels.
   std::string ptx;                          // Exactly as emitted; only the object holds it.
+  std::string request;                      // Of a recorded kernel; it goes into the signature.
 };
 
 // A compile-time name that a family's caller gives a value. Its members agree on the alternative.
@@ -55,5 +56,7 @@ std::string emit_host_object(const HostEntry& entry, const ObjectOptions& option
 std::string emit_header(const HostEntry& entry);
 // JSON; docs/launch-manifest.md gives the format. `entry` is not a family.
 std::string emit_manifest(const HostEntry& entry);
+// One line of JSON, which NAME_signature returns; docs/c-interface.md gives the format.
+std::string emit_signature(const HostEntry& entry);
 
 }  // namespace tirc::codegen

@@ -1,4 +1,4 @@
-// The launch manifest: the plans of an entry as JSON, for launchers other than the runtime.
+// An entry as JSON: its plans, for launchers other than the runtime, and its signature.
 #include <llvm/Support/JSON.h>
 
 #include <set>
@@ -14,10 +14,11 @@ namespace host {
 namespace {
 
 constexpr int kManifestVersion = 1;
+constexpr int kSignatureVersion = 1;
 
 class ManifestWriter {
  public:
-  explicit ManifestWriter(llvm::raw_ostream& stream) : json_(stream, 2) {}
+  ManifestWriter(llvm::raw_ostream& stream, int indent) : json_(stream, indent) {}
 
   void write(const HostEntry& entry, const std::vector<Plan>& plans, const Signature& signature) {
     json_.object([&] {
@@ -30,7 +31,35 @@ class ManifestWriter {
     });
   }
 
+  void write_signature(const HostEntry& entry, const Signature& signature) {
+    json_.object([&] {
+      field("format", "tirc-signature");
+      field("version", kSignatureVersion);
+      field("name", entry.name);
+      write_parameters(entry, signature);
+    });
+  }
+
  private:
+  void write_parameters(const HostEntry& entry, const Signature& signature) {
+    if (!entry.members.empty())
+      return json_.attributeArray("members", [&] {
+        for (size_t index = 0; index < entry.members.size(); ++index)
+          json_.object([&] { write_parameters(entry.members[index], signature.members[index]); });
+      });
+    if (!entry.keys.empty())
+      json_.attributeObject("keys", [&] {
+        for (const Key& key : entry.keys)
+          std::visit([&](const auto& value) { field(key.name, value); }, key.value);
+      });
+    taken_.clear();
+    for (const Parameter& each : signature.parameters) define(id_of(each), each.name);
+    is_signature_ = true;
+    field("parameters", signature.parameters);
+    if (const std::string& request = entry.architectures[0].request; !request.empty())
+      field("request", request);
+  }
+
   template <class T>
   void field(llvm::StringRef key, const T& value) {
     json_.attributeBegin(key);
@@ -58,6 +87,7 @@ class ManifestWriter {
   void write(bool value) { json_.value(value); }
   void write(int value) { json_.value(value); }
   void write(int64_t value) { json_.value(value); }
+  void write(double value) { json_.value(value); }
   void write(const char* text) { json_.value(text); }
   void write(const std::string& text) { json_.value(llvm::json::fixUTF8(text)); }
 
@@ -94,12 +124,20 @@ class ManifestWriter {
     json_.object([&] {
       field("name", names_.at(id_of(parameter)));
       field("kind", parameter.tensor ? "tensor" : parameter.is_size() ? "size" : "scalar");
-      field("type", (parameter.tensor ? parameter.tensor->type : parameter.scalar.type()).name());
+      const ir::Type stored = parameter.tensor ? parameter.tensor->type : parameter.scalar.type();
+      const bool is_declared = is_signature_ && parameter.declared_type.is_emulated();
+      field("type", (is_declared ? parameter.declared_type : stored).name());
       if (parameter.is_size()) field("maximum", parameter.range().max);
+      if (is_signature_ && parameter.inferred) field("inferred", true);
       if (!parameter.tensor) return;
-      const auto middle = parameter.geometry.begin() + parameter.geometry.size() / 2;
-      field("shape", ir::Exprs(parameter.geometry.begin(), middle));
-      field("strides", ir::Exprs(middle, parameter.geometry.end()));
+      if (is_signature_) field("returned", parameter.role == ir::ParameterRole::Returned);
+      ir::Exprs geometry = parameter.geometry;
+      const auto middle = geometry.begin() + geometry.size() / 2;
+      // Two 4-bit elements share a byte: the last extent and all strides but the last count bytes.
+      if (is_declared && parameter.declared_type.bits() == 4 && !geometry.empty())
+        for (auto each = middle - 1; each != geometry.end() - 1; ++each) *each = *each * 2;
+      field("shape", ir::Exprs(geometry.begin(), middle));
+      field("strides", ir::Exprs(middle, geometry.end()));
       field("alignment", parameter.alignment);
       field("used", parameter.used);
       field("written", parameter.written);
@@ -227,6 +265,7 @@ class ManifestWriter {
 
   llvm::json::OStream json_;
   const Plan* plan_ = nullptr;
+  bool is_signature_ = false;
   std::unordered_map<uint64_t, std::string> names_;  // Of variables and storages.
   std::set<std::string> taken_;
 };
@@ -240,8 +279,16 @@ std::string emit_manifest(const HostEntry& entry) {
   const host::Signature signature = host::make_signature(plans);
   std::string text;
   llvm::raw_string_ostream stream(text);
-  host::ManifestWriter(stream).write(entry, plans, signature);
+  host::ManifestWriter(stream, 2).write(entry, plans, signature);
   return text + "\n";
+}
+
+std::string emit_signature(const HostEntry& entry) {
+  const host::Signature signature = host::make_signature(entry);
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  host::ManifestWriter(stream, 0).write_signature(entry, signature);
+  return text;
 }
 
 }  // namespace tirc::codegen

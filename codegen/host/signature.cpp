@@ -15,9 +15,10 @@ using ir::Expr;
 using ir::Op;
 
 // In the order of Export.
-constexpr std::string_view kSymbols[] = {"{}",        "{}_dl",         "{}_workspace_bytes",
-                                         "{}_ws",     "{}_last_error", "{}_preload",
-                                         "{}_packed", "{}_set_device", "__tvm_ffi_{}"};
+constexpr std::string_view kSymbols[] = {
+    "{}",          "{}_dl",     "{}_workspace_bytes", "{}_ws",        "{}_last_error",
+    "{}_preload",  "{}_packed", "{}_dl_packed",       "{}_signature", "{}_set_device",
+    "__tvm_ffi_{}"};
 
 std::string declaration_of(const ir::Parameter& parameter) {
   if (!parameter.tensor) return parameter.name + ": " + parameter.scalar.type().name();

@@ -61,6 +61,8 @@ enum class Export {
   LastError,
   Preload,
   Packed,
+  DlpackPacked,
+  Signature,
   SetDevice,
   TvmFfi,
 };

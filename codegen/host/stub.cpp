@@ -161,6 +161,10 @@ class ExportBuilder : FunctionBuilder {
     forward(Export::LastError, "tirc_last_error", pointer, {}, {});
     forward(Export::Preload, "tirc_preload", status, {table_}, {});
     forward(Export::Packed, "tirc_invoke", status, {table_}, {pointer, pointer});
+    forward(Export::DlpackPacked, "tirc_invoke_dlpack", status, {table_}, {pointer, pointer});
+    begin("export.", pointer, {});
+    publish(Export::Signature);
+    CreateRet(define_string(module, emit_signature(entry_)));
     forward(Export::SetDevice, "tirc_set_device", status, {}, {pointer});
 
     // Its parameters are a handle, the arguments, their count, and a result that stays None.
@@ -201,6 +205,12 @@ class ExportBuilder : FunctionBuilder {
   // Returns the call of `callee` with `operands` and the function's own from `next` on.
   void finish(Export which, std::string_view callee, std::vector<Value*> operands, unsigned next) {
     for (; next < function->arg_size(); ++next) operands.push_back(function->getArg(next));
+    publish(which, callee);
+    CreateRet(call_external(callee, function->getReturnType(), operands));
+  }
+
+  // Gives the function its exported name.
+  void publish(Export which, std::string_view callee = "") {
     const std::string symbol = symbol_of(entry_.name, which);
     if (module.getNamedValue(symbol) != nullptr || symbol == callee) {
       throw CompileError(location_of(entry_),
@@ -211,7 +221,6 @@ class ExportBuilder : FunctionBuilder {
     function->setName(symbol);
     function->setLinkage(llvm::GlobalValue::ExternalLinkage);
     function->setDSOLocal(false);
-    CreateRet(call_external(callee, function->getReturnType(), operands));
   }
 
   llvm::Type* c_type(const Parameter& parameter) {

@@ -42,6 +42,12 @@ std::string without_last_part(const std::string& dotted_name) {
   return dot == std::string::npos ? "" : dotted_name.substr(0, dot);
 }
 
+// The globals of a recorded function hold what each of its imports gave in the running program,
+// under a name such as "import a.b" or "from .a import b".
+MaybeValue recorded(Interpreter& in, const Module& importer, const std::string& statement) {
+  return importer.is_users && importer.fallback ? importer.fallback(in, statement) : std::nullopt;
+}
+
 }  // namespace
 
 void Importer::provide(std::string name, Provider provider) {
@@ -177,19 +183,23 @@ Value Importer::missing(const std::string& name, bool must_exist) {
 }
 
 Value Importer::import(Module& importer, const ast::ImportedName& imported, bool must_exist) {
-  if (must_exist && !find(imported.name, &importer)) missing(imported.name, true);
   const std::string name =
       imported.alias.empty() ? imported.name.substr(0, imported.name.find('.')) : imported.name;
+  if (const MaybeValue value = recorded(in_, importer, "import " + name)) return *value;
+  if (must_exist && !find(imported.name, &importer)) missing(imported.name, true);
   Module* module = find(name, &importer);
   return module ? module->self() : missing(name, must_exist);
 }
 
 Value Importer::import_from(Module& importer, const ast::ImportFrom& node, const std::string& name,
                             bool must_exist) {
+  const std::string source = std::string(node.level, '.') + node.module;
+  if (const MaybeValue value = recorded(in_, importer, "from " + source + " import " + name))
+    return *value;
   Module* module = node.level > 0 ? descend(relative_base(importer, node.level), node.module)
                                   : find(node.module, &importer);
   if (!module) {
-    const Value package = missing(std::string(node.level, '.') + node.module, must_exist);
+    const Value package = missing(source, must_exist);
     return name == "*" ? package : in_.attribute(package, name);
   }
   if (name == "*") return module->self();

@@ -58,6 +58,9 @@ Examples:
     {Verb::Layout, "layout",
      "Draws which thread holds each element of a fragment, or the banks of a shared tile.",
      "Example:\n  tirc layout gemm.py -D M=256 -D N=256 -D K=64 --buffer total -o total.svg"},
+    {Verb::Evaluate, "evaluate",
+     "Prints the value of a recording's entry as JSON, for the Python package.",
+     "Example:\n  tirc evaluate question.json"},
 };
 
 constexpr char kSourceGroup[] = "What to compile";
@@ -77,7 +80,7 @@ class Declarer {
     app_.set_version_flag("--version", "tirc " TIRC_VERSION, "Print the version and exit");
     app_.add_option("FILE", options_.input, "The kernel's source")->type_name("");
     declare_source();
-    if (verb != Verb::List) declare_compilation();
+    if (verb != Verb::List && verb != Verb::Evaluate) declare_compilation();
     if (verb == Verb::Compile || verb == Verb::Check || verb == Verb::Run) declare_family();
     if (verb == Verb::Compile) declare_output();
     if (verb == Verb::Run) declare_run();

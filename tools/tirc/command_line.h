@@ -10,7 +10,7 @@
 
 namespace tirc::driver {
 
-enum class Verb { Compile, Check, List, Run, Tune, Layout };
+enum class Verb { Compile, Check, List, Run, Tune, Layout, Evaluate };
 
 struct Command {
   Verb verb = Verb::Compile;

@@ -5,7 +5,9 @@
 #include "compiler/compiler.h"
 #include "compiler/family.h"
 #include "compiler/outputs.h"
+#include "compiler/stages.h"
 #include "compiler/tables.h"
+#include "frontend/recording/load.h"
 #include "tools/tirc/command_line.h"
 
 namespace tirc::driver {
@@ -68,6 +70,12 @@ bool run(Command command) {
   return result && runner::run(*result, placement, command.run);
 }
 
+bool evaluate(const compiler::Options& options) {
+  const Target target = compiler::limited_targets(options).back();
+  compiler::write_outputs({{"-", recording::evaluate(compiler::make_request(options, target))}});
+  return true;
+}
+
 bool perform(const Command& command) {
   switch (command.verb) {
     case Verb::Compile:
@@ -77,6 +85,8 @@ bool perform(const Command& command) {
       return compile(command).has_value();
     case Verb::List:
       return list(command);
+    case Verb::Evaluate:
+      return evaluate(command.options);
     case Verb::Run:
       return run(command);
     case Verb::Tune:

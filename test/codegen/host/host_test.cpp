@@ -225,9 +225,9 @@ TEST_F(Scale, DlpackTensorsGiveTheSizes) {
 }
 
 TEST_F(Scale, ALibraryExportsItsEntryAndNotTheRuntime) {
-  for (const char* symbol :
-       {"scale", "scale_dl", "scale_workspace_bytes", "scale_ws", "scale_last_error",
-        "scale_preload", "scale_packed", "scale_set_device", "__tvm_ffi_scale"})
+  for (const char* symbol : {"scale", "scale_dl", "scale_workspace_bytes", "scale_ws",
+                             "scale_last_error", "scale_preload", "scale_packed", "scale_dl_packed",
+                             "scale_signature", "scale_set_device", "__tvm_ffi_scale"})
     EXPECT_NE(library.find(symbol), nullptr) << symbol;
   EXPECT_EQ(library.find("tirc_invoke"), nullptr);
 }

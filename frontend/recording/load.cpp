@@ -1,0 +1,84 @@
+#include "frontend/recording/load.h"
+
+#include <nlohmann/json.hpp>
+
+#include "frontend/dialects/tilelang/factory.h"
+#include "frontend/dialects/tilelang/modules.h"
+#include "frontend/dialects/tvmscript/modules.h"
+#include "frontend/eval/objects.h"
+#include "frontend/recording/values.h"
+
+namespace tirc::recording {
+namespace {
+
+// One entry of a recording, ready to be evaluated for one target.
+struct Replay {
+  Replay(const frontend::Request& request, Diagnostics& diagnostics)
+      : recording(request.path),
+        entry(recording.kernel(request.entry)),
+        session({}, request.target, diagnostics),
+        bindings(session, request),
+        decoder(session, recording, entry) {
+    if (!request.defines.empty() || !request.config.empty())
+      throw CompileError({}, "a recording has nothing to bind; drop -D, --each and --config");
+    tilelang::add_modules(session, bindings);
+    tvmscript::add_modules(session, bindings);
+  }
+
+  Recording recording;
+  const Json& entry;
+  trace::Session session;
+  trace::Bindings bindings;
+  Decoder decoder;
+};
+
+// A member that is missing or of another type is the file's fault, wherever it is found.
+auto blaming_the_file(const frontend::Request& request, auto action) {
+  try {
+    return action();
+  } catch (const Json::exception& error) {
+    const std::string_view text = error.what();
+    throw CompileError({}, fmt::format("{} is not a valid recording:{}", request.path,
+                                       text.substr(text.find(']') + 1)));
+  }
+}
+
+}  // namespace
+
+void load(const frontend::Request& request, Diagnostics& diagnostics, frontend::Result& result) {
+  result.files = {request.path};
+  blaming_the_file(request, [&] {
+    Replay replay(request, diagnostics);
+    result.request = replay.recording.identity(replay.entry);
+    result.files = replay.recording.files();
+    const std::string name = replay.entry.at("name");
+    const auto kernel =
+        tilelang::resolve_entry(replay.session, replay.bindings, replay.decoder.kernel(), name);
+    for (const Diagnostic& message : kernel->messages.all()) diagnostics.report(message);
+    if (!kernel->function) return;
+    ir::Module module{*kernel->function};
+    module.host.name = name;
+    result.module = std::move(module);
+  });
+}
+
+std::vector<frontend::Entry> list_entries(const frontend::Request& request) {
+  return blaming_the_file(request, [&] {
+    std::vector<frontend::Entry> entries;
+    for (const std::string& name : Recording(request.path).names()) entries.push_back({name});
+    return entries;
+  });
+}
+
+std::string evaluate(const frontend::Request& request) {
+  return blaming_the_file(request, [&] {
+    Diagnostics unheard;
+    Replay replay(request, unheard);
+    const Value value = replay.decoder.kernel();
+    Json result = {{"type", value.as<eval::Opaque>() ? Json() : Json(value.type_name())}};
+    if (Json encoded; encode(replay.session, value, encoded)) result["value"] = encoded;
+    return result.dump() + "\n";
+  });
+}
+
+}  // namespace tirc::recording
