@@ -7,6 +7,7 @@ project(
 
 option(TIRC_BUILD_TESTS "Build tirc's tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TIRC_INSTALL "Give tirc install rules and packages" ${PROJECT_IS_TOP_LEVEL})
+option(TIRC_PYTHON "Build the Python package" ${TIRC_BUILD_TESTS})
 option(TIRC_FUZZERS "Link the libFuzzer targets; the sanitize preset has the flags that they need" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -38,6 +39,9 @@ add_subdirectory(compiler)
 add_subdirectory(simulator)
 add_subdirectory(runner)
 add_subdirectory(tools)
+if(TIRC_PYTHON)
+  add_subdirectory(python)
+endif()
 
 include(cmake/PublicTargets.cmake)
 if(TIRC_INSTALL)

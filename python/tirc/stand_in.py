@@ -1,0 +1,212 @@
+"""The modules that `import tilelang` and its `import tvm` get.
+
+A name is one of three things. What runs kernels is implemented here, in Python. What the compiler has is a term. What
+neither has can be imported, so that a file's other kernels work, and is an error where it is used.
+"""
+
+import importlib.abc
+import importlib.machinery
+import importlib.metadata
+import logging
+import sys
+import types
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from . import autotune, cache, compiler, kernel, language, profiler, terms, testing
+from .dtypes import DType, is_dtype_name
+from .errors import CompileError
+from .jit import Jit, jit
+from .library import Parameter
+
+VERSION = "0.1.16"  # Of the TileLang whose interface this is.
+
+_ALIASES = {"tilelang.tvm": "tvm", "tilelang.cuda.language": "tilelang.language", "tvm.testing": "tilelang.testing"}
+# Their functions answer questions about the GPU or about numbers, so a factory needs the results at once.
+_EAGER = ("tilelang.carver.", "tilelang.contrib.", "tilelang.utils.", "tilelang.backend.", "tilelang.language.fp8.",
+          "tilelang.cuda.target.", "tilelang.rocm.target.")  # fmt: skip
+_TESTING = ("requires_", "main", "set_random_seed", "torch_", "without_", "process_", "regression", "default_")
+
+
+def _switch_cache(is_enabled: bool) -> None:
+    cache.is_enabled = is_enabled
+
+
+def _lower(func: kernel.PrimFunc, target: object = None, **options: Any) -> kernel.Kernel:
+    """The result has TileLang's `kernel_source` and `params`."""
+    return kernel.Kernel(func, target=target, is_noted=False)
+
+
+class _Target(str):
+    """Kernels are compiled for the machine's GPUs, whichever CUDA target is named."""
+
+    def __new__(cls, target: Any = "cuda", host: object = None) -> "_Target":
+        return super().__new__(cls, target["kind"] if isinstance(target, dict) else target.replace("auto", "cuda"))
+
+    @property
+    def kind(self) -> Any:
+        return types.SimpleNamespace(name=self.split()[0])
+
+    @property
+    def attrs(self) -> dict[str, str]:
+        return {"arch": compiler.architectures()[0]}
+
+    def __enter__(self) -> "_Target":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+
+class _Environment:
+    """`tilelang.env`."""
+
+    @property
+    def TILELANG_CACHE_DIR(self) -> str:
+        return str(cache.folder())
+
+    def is_cache_enabled(self) -> bool:
+        return cache.is_enabled
+
+    def enable_cache(self) -> None:
+        _switch_cache(True)
+
+    def disable_cache(self) -> None:
+        _switch_cache(False)
+
+
+def _determine_target(target: Any = "auto", return_object: bool = False) -> _Target:
+    return _Target(target)
+
+
+def _members() -> dict[str, dict[str, object]]:
+    """What is implemented in Python, by module."""
+    environment = _Environment()
+    caching = {name: getattr(environment, name) for name in ("enable_cache", "disable_cache", "is_cache_enabled")}
+    caching["clear_cache"] = lambda: cache.trim(0)
+    arithmetic = {"cdiv": language.cdiv, "next_power_of_2": language.next_power_of_2}
+    compiling = {"jit": jit, "lazy_jit": jit, "compile": kernel.compile, "par_compile": kernel.par_compile}
+    compiling |= {"JITKernel": kernel.Kernel, "JITImpl": Jit}
+    supplies = {"TensorSupplyType": profiler.TensorSupplyType, "get_tensor_supply": profiler.get_tensor_supply}
+    supplies |= {"torch_assert_close": testing.torch_assert_close}
+    supplies |= {"map_torch_type": lambda name: DType(name).as_torch()}
+    tuning = {name: getattr(autotune, name) for name in ("autotune", "AutoTuner", "AutotuneResult")}
+    tuning |= {name: getattr(autotune, name) for name in ("set_autotune_inputs", "get_autotune_inputs")}
+    timing = {"Profiler": profiler.Profiler, "do_bench": profiler.do_bench}
+    errors = {"TVMError": CompileError, "InternalError": CompileError}
+    simplifying = {"simplify_prim_func": lambda func: func}
+    targets = {"determine_target": _determine_target}
+    table: dict[str, Any] = {
+        "tilelang": compiling | caching | arithmetic | {
+            "__version__": VERSION, "autotune": autotune.autotune, "DataType": DType, "Profiler": profiler.Profiler,
+            "TensorSupplyType": profiler.TensorSupplyType, "lower": _lower, "env": environment,
+            "set_log_level": logging.getLogger("tirc").setLevel,
+        },
+        "tilelang.language": language.NAMES | {"prim_func": kernel.prim_func, "PrimFunc": kernel.PrimFunc},
+        "tilelang.language.dtypes": {"dtype": DType, "get_tvm_dtype": DType},
+        "tilelang.dtypes": {"dtype": DType},
+        "tilelang.jit": compiling, "tilelang.jit.kernel": compiling,
+        "tilelang.math": arithmetic,
+        "tilelang.cache": caching,
+        "tilelang.env": caching | {"env": environment},
+        "tilelang.autotuner": tuning, "tilelang.autotuner.tuner": tuning, "tilelang.autotuner.capture": tuning,
+        "tilelang.autotuner.param": tuning,
+        "tilelang.profiler": timing | supplies, "tilelang.profiler.bench": timing,
+        "tilelang.testing": {name: each for name, each in vars(testing).items() if name.startswith(_TESTING)},
+        "tilelang.transform": simplifying,
+        "tilelang.engine": {"lower": _lower, "KernelParam": Parameter}, "tilelang.engine.lower": {"lower": _lower},
+        "tilelang.engine.param": {"KernelParam": Parameter},
+        "tilelang.utils": supplies, "tilelang.utils.tensor": supplies,
+        "tilelang.utils.target": targets, "tilelang.backend": {}, "tilelang.backend.target": targets,
+        "tvm": errors | {"DataType": DType},
+        "tvm.error": errors,
+        "tvm.target": {"Target": _Target},
+        "tvm.tirx": {"PrimFunc": kernel.PrimFunc}, "tvm.tir": {"PrimFunc": kernel.PrimFunc},
+    }  # fmt: skip
+    for module, members in table.items():
+        for name, value in members.items():
+            if callable(value):
+                terms.compilers_names.setdefault(id(value), f"{module}.{name}")
+    return table
+
+
+class _Module(types.ModuleType):
+    """Also stands for a class or a function that tirc lacks, since `from a import b` ends by importing `a.b`."""
+
+    def __getattr__(self, name: str) -> Any:
+        path = f"{self.__name__}.{name}"
+        if name.startswith("__") and name.endswith("__") or name.startswith(("_pytest", "pytest")):
+            raise AttributeError(name)
+        if self.__name__.endswith(("tilelang.language", ".dtypes")) and is_dtype_name(name):
+            value: object = DType(name)
+        elif path in _ALIASES or path in _finder.members:
+            value = importlib.import_module(path)
+        elif (kind := compiler.evaluate(terms.Name(path, path.startswith(_EAGER)))["type"]) is None:
+            raise AttributeError(f"tirc has no {path}")
+        elif kind == "module" and not name[0].isupper():
+            value = importlib.import_module(path)
+        else:
+            value = terms.Name(path)
+        setattr(self, name, value)
+        return value
+
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing the module `tilelang.jit` must not hide the decorator.
+        if not (isinstance(value, _Module) and name in _finder.members.get(self.__name__, ())):
+            super().__setattr__(name, value)
+
+    def __call__(self, *arguments: object, **keywords: object) -> Any:
+        raise CompileError(f"tirc has no {self.__name__}")
+
+
+class _Distribution(importlib.metadata.Distribution):
+    """For programs that ask which TileLang is installed."""
+
+    def read_text(self, filename: str) -> str | None:
+        return f"Name: tilelang\nVersion: {VERSION}\n" if filename == "METADATA" else None
+
+    def locate_file(self, path: Any) -> Any:
+        return compiler.PREFIX / path
+
+
+class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def __init__(self) -> None:
+        self.members = _members()
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> Any:
+        package = name.partition(".")[0]
+        # As with TileLang, its `tvm` comes with it, unless the program already has another.
+        is_ours = package == "tilelang" or package == "tvm" and "tilelang" in sys.modules
+        if is_ours and (name in ("tilelang", "tvm") or isinstance(sys.modules.get(package), _Module)):
+            return importlib.machinery.ModuleSpec(name, self, is_package=True)
+        return None
+
+    def find_distributions(self, context: Any = None) -> Iterator[_Distribution]:
+        if getattr(context, "name", None) == "tilelang":
+            yield _Distribution()
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType:
+        return _Module(spec.name)
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        name = module.__name__
+        for alias, meaning in _ALIASES.items():
+            if name == alias or name.startswith(alias + ".") and meaning == "tvm":
+                sys.modules[name] = importlib.import_module(meaning + name.removeprefix(alias))
+                return
+        members = self.members.get(name, {})
+        vars(module).update(members, __all__=[each for each in members if each[0] != "_"])
+        _kept.append(module)
+        terms.compilers_names[id(module)] = name
+
+
+_finder = _Finder()
+_kept: list[types.ModuleType] = []  # So that their ids stay theirs.
+
+
+def install() -> None:
+    if _finder in sys.meta_path:
+        return
+    if "tilelang" in sys.modules:
+        raise RuntimeError("tirc.install() must come before the first `import tilelang`")
+    sys.meta_path.insert(0, _finder)
