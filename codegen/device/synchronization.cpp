@@ -32,15 +32,19 @@ Value* shuffle(Emitter& emitter, const ir::Call& call, const char* mode) {
 Value* named_barrier(Emitter& emitter, const ir::Call& call) {
   llvm::IRBuilder<>& builder = emitter.builder();
   Value* id = emitter.emit_int32(call.args[0]);
-  const bool waits = call.op == Op::NamedBarrier;
-  if (waits && ir::is_int(call.args[1], emitter.kernel().threads)) {
-    return emitter.intrinsic("barrier.cta.sync.aligned.all", {id});
+  const bool votes = call.op == Op::NamedBarrierAny, waits = call.op != Op::NamedBarrierArrive;
+  const bool all = waits && ir::is_int(call.args[1], emitter.kernel().threads);
+  Values operands = {id};
+  if (!all) {
+    // A block's last warp counts in full however few threads it has.
+    Value* threads =
+        builder.CreateAdd(emitter.emit_int32(call.args[1]), builder.getInt32(kWarpSize - 1));
+    operands.push_back(builder.CreateAnd(threads, builder.getInt32(-kWarpSize)));
   }
-  // A block's last warp counts in full however few threads it has.
-  Value* threads =
-      builder.CreateAdd(emitter.emit_int32(call.args[1]), builder.getInt32(kWarpSize - 1));
-  return emitter.intrinsic(fmt::format("barrier.cta.{}.aligned.count", waits ? "sync" : "arrive"),
-                           {id, builder.CreateAnd(threads, builder.getInt32(-kWarpSize))});
+  if (votes) operands.push_back(emitter.emit(call.args[2]));
+  const char* kind = votes ? "red.or" : waits ? "sync" : "arrive";
+  return emitter.intrinsic(fmt::format("barrier.cta.{}.aligned.{}", kind, all ? "all" : "count"),
+                           operands);
 }
 
 Value* resize_registers(Emitter& emitter, const ir::Call& call, const char* direction) {
@@ -127,6 +131,7 @@ Value* emit_synchronization(Emitter& emitter, const ir::Call& call) {
     case Op::ActiveMask:
       return emitter.intrinsic("activemask");
     case Op::NamedBarrier:
+    case Op::NamedBarrierAny:
     case Op::NamedBarrierArrive:
       return named_barrier(emitter, call);
     case Op::RaiseRegisters:

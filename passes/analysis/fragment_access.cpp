@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/arith/evaluator.h"
+#include "passes/analysis/injectivity.h"
 #include "passes/analysis/thread_layouts.h"
 
 namespace tirc::passes {
@@ -52,15 +53,6 @@ Digits prime_digits(const Digits& digits) {
     }
   }
   return primes;
-}
-
-// Steps `values` through every combination in `ranges`; false after the last.
-bool advance(std::span<int64_t> values, const std::vector<Interval>& ranges) {
-  for (size_t i = 0; i < ranges.size(); ++i) {
-    if (++values[i] <= ranges[i].max) return true;
-    values[i] = ranges[i].min;
-  }
-  return false;
 }
 
 }  // namespace
@@ -151,7 +143,7 @@ bool FragmentAccess::dimension_fits(int dim, const Layout& loop, const Layout& f
       });
       if (!same_slot) return false;
     }
-  } while (advance(std::span(values).subspan(loop_rank_), ranges_));
+  } while (next_point(std::span(values).subspan(loop_rank_), ranges_));
   return true;
 }
 

@@ -51,6 +51,7 @@ Uniformity::Uniformity(const Stmt& kernel) {
 }
 
 bool Uniformity::is_uniform(const Expr& expr) const {
+  if (as_call(expr, Op::NamedBarrierAny)) return true;
   return !contains(expr, [&](const Expr& each) {
     if (const auto* variable = each.as<Variable>()) return varying_.contains(variable->id);
     if (const auto* loaded = each.as<Load>()) return varying_.contains(loaded->view.storage->id);
@@ -61,9 +62,15 @@ bool Uniformity::is_uniform(const Expr& expr) const {
 bool Uniformity::diverges(const Stmt& stmt) const {
   if (const auto* branch = stmt.as<If>()) return !is_uniform(branch->condition);
   if (const auto* loop = stmt.as<For>())
-    return !is_uniform(loop->extent) || leaves_divergently(loop->body, false);
+    return !is_uniform(loop->extent) || is_left_divergently(stmt);
   const auto* loop = stmt.as<While>();
-  return loop && (!is_uniform(loop->condition) || leaves_divergently(loop->body, false));
+  return loop && (!is_uniform(loop->condition) || is_left_divergently(stmt));
+}
+
+bool Uniformity::is_left_divergently(const Stmt& loop) const {
+  bool leaves = false;
+  for_each_body(loop, [&](const Stmt& body) { leaves = leaves_divergently(body, false); });
+  return leaves;
 }
 
 void Uniformity::forget(const Stmt& stmt) {

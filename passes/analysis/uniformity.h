@@ -12,6 +12,8 @@ class Uniformity {
   bool is_uniform(const Expr& expr) const;
   // Whether threads may disagree on running a body of this If, For or While, or on how often.
   bool diverges(const Stmt& stmt) const;
+  // Whether only some threads may take a break or continue of this loop.
+  bool is_left_divergently(const Stmt& loop) const;
   // For a statement that the threads which skipped it will now go through, without its values.
   void forget(const Stmt& stmt);
 

@@ -1,104 +1,139 @@
 #include "passes/memory/hazards.h"
 
 #include <algorithm>
+#include <limits>
 
-#include "ir/arith/evaluator.h"
+#include "passes/analysis/effects.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/memory/sliding.h"
 
 namespace tirc::passes {
-namespace {
 
-constexpr int64_t kMostPoints = 1 << 14;
-constexpr int kSeveralThreads = -1;
-
-// By enumerating every value of the thread variable and of the others that the index uses.
-std::optional<std::map<int64_t, int>> threads_by_element(const Access& access, const Var& thread,
-                                                         Analyzer& analyzer) {
-  if (access.form != Access::Form::Element || access.view.type != access.view.storage->type)
-    return std::nullopt;
-  const Expr offset = logical_offset(access.view, access.indices, kInt64);
-  std::vector<Var> vars = with_variables_of(offset, {thread});
-  std::erase_if(vars, [](const Var& var) { return !var.type().is_integer(); });
-  std::vector<Interval> ranges;
-  int64_t points = 1;
-  for (const Var& var : vars) {
-    const Interval range = ranges.emplace_back(analyzer.bounds(var));
-    if (range.min < -kMostPoints || range.max > kMostPoints || range.max < range.min)
-      return std::nullopt;
-    points *= range.max - range.min + 1;
-    if (points > kMostPoints) return std::nullopt;
-  }
-  const std::optional<Evaluator> element = Evaluator::prepare(offset, vars);
-  if (!element) return std::nullopt;
-  std::map<int64_t, int> threads;
-  Shape values(vars.size());
-  for (int64_t point = 0; point < points; ++point) {
-    int64_t rest = point;
-    for (size_t i = 0; i < vars.size(); ++i) {
-      const int64_t count = ranges[i].max - ranges[i].min + 1;
-      values[i] = ranges[i].min + rest % count;
-      rest /= count;
-    }
-    const int64_t first = (*element)(values);
-    for (int lane = 0; lane < access.lanes; ++lane) {
-      int& owner = threads.try_emplace(first + lane, values[0]).first->second;
-      if (owner != values[0]) owner = kSeveralThreads;
-    }
-  }
-  return threads;
+void AccessSet::insert(Item item) {
+  const auto place = std::ranges::lower_bound(items_, item);
+  if (place == items_.end() || *place != item) items_.insert(place, item);
 }
 
-}  // namespace
+void AccessSet::merge(const AccessSet& other) {
+  constexpr size_t kFew = 16;
+  if (other.items_.size() <= kFew) {
+    for (const Item item : other.items_) insert(item);
+  } else if (items_ != other.items_) {
+    std::vector<Item> both;
+    std::ranges::set_union(items_, other.items_, std::back_inserter(both));
+    items_ = std::move(both);
+  }
+}
 
-Hazards::Hazards(const Stmt& kernel, Site& site) : thread_(kernel.as<Kernel>()->thread_vars[0]) {
-  const IdSet written = written_storages(kernel, site.function());
-  IdSet tiled;
-  visit(kernel, [&](const Stmt& stmt) {
-    if (!stmt.as<Parallel>()) return;
-    for_each_access(stmt, [&](const Access& access) {
-      if (written.contains(access.view.storage->id)) tiled.insert(access.view.storage->id);
-    });
-  });
-  site.visit_inside(kernel, [&](const Stmt& stmt) {
-    if (const auto* allocate = stmt.as<Allocate>(); allocate && allocate->byte_offset) {
-      // Storages of dynamic size overlap no other.
-      const std::optional<int64_t> begin = as_int(allocate->byte_offset),
-                                   bytes = as_int(allocated_bytes(*allocate));
-      placements_[allocate->storage->id] =
-          begin && bytes ? Placement{*begin, *begin + *bytes, allocate->self_ordered}
-                         : Placement{0, 0, allocate->self_ordered};
-    }
+class Hazards::Recorder {
+ public:
+  Recorder(Hazards& hazards, const Stmt& kernel, const Uniformity& uniformity, Site& site)
+      : hazards_(hazards),
+        uniformity_(uniformity),
+        site_(site),
+        thread_(kernel.as<Kernel>()->thread_vars[0]),
+        written_(written_storages(kernel, site.function())),
+        read_(effects_of(kernel, site.function()).reads) {}
+
+  void record_inside(const Stmt& owner) {
+    site_.rewrite_inside(owner, [&](const Stmt& stmt, Site&) { return record(stmt); });
+  }
+
+ private:
+  Stmt record(const Stmt& stmt) {
+    if (const auto* allocate = stmt.as<Allocate>(); allocate && allocate->byte_offset)
+      place(*allocate);
+    const size_t first = hazards_.accesses_.size();
     for_each_own_access(stmt, [&](const Access& access) {
       const Space space = access.view.space();
       if (space == Space::Shared
               ? !access.traits.mbarrier
-              : space == Space::Global && tiled.contains(access.view.storage->id))
-        record(stmt, access, site);
+              : space == Space::Global && written_.contains(access.view.storage->id))
+        add(describe(stmt, access), access, stmt);
     });
-  });
-}
-
-void Hazards::record(const Stmt& stmt, const Access& access, Site& site) {
-  MemoryAccess recorded{access.view.storage->id, access.writes, access.traits};
-  const Interval threads = site.analyzer().bounds(thread_);
-  if (threads.min == threads.max && !access.traits.asynchronous) recorded.only_thread = threads.min;
-  recorded.thread_range = threads;
-  recorded.is_tma_store = as_call(stmt, Op::TmaStore) != nullptr;
-  recorded.element = address(access.view, access.indices);
-  const Call* effect = stmt.as<Evaluate>() ? stmt.as<Evaluate>()->value.as<Call>() : nullptr;
-  if (effect && access.traits.atomic && access.reads && equal(effect->args[0], recorded.element))
-    recorded.combination = effect->op;
-  recorded.is_global = access.view.space() == Space::Global;
-  if (recorded.is_global) {
-    recorded.loop = site.enclosing<Parallel>();
-    recorded.slides = recorded.loop && slides(access, site);
-  } else if (!site.enclosing<Parallel>()) {
-    recorded.threads = threads_by_element(access, thread_, site.analyzer());
+    loops_ += stmt.as<Parallel>() != nullptr;
+    if (!is_sequential_loop(stmt)) return {};
+    record_inside(stmt);
+    for (size_t index = first; index < hazards_.accesses_.size(); ++index)
+      hazards_.accesses_[index].last_time = hazards_.accesses_.size();
+    return stmt;
   }
-  recorded.thread_set = site.thread_set();
-  by_statement_[stmt.identity()].insert(accesses_.size());
-  accesses_.push_back(std::move(recorded));
+
+  void place(const Allocate& allocate) {
+    // Storages of dynamic size overlap no other.
+    const std::optional<int64_t> begin = as_int(allocate.byte_offset),
+                                 bytes = as_int(allocated_bytes(allocate));
+    hazards_.placements_[allocate.storage->id] =
+        begin && bytes ? Placement{*begin, *begin + *bytes, allocate.self_ordered}
+                       : Placement{0, 0, allocate.self_ordered};
+  }
+
+  MemoryAccess describe(const Stmt& stmt, const Access& access) const {
+    MemoryAccess described{access.view.storage, access.writes, access.traits,
+                           address(access.view, access.indices)};
+    const Interval threads = site_.analyzer().bounds(thread_);
+    described.threads = {static_cast<int>(threads.min), static_cast<int>(threads.max) + 1};
+    described.thread_set = site_.thread_set();
+    if (threads.min == threads.max && !access.traits.asynchronous)
+      described.only_thread = threads.min;
+    described.time = described.last_time = hazards_.accesses_.size();
+    const Call* effect = stmt.as<Evaluate>() ? stmt.as<Evaluate>()->value.as<Call>() : nullptr;
+    if (effect && access.traits.atomic && access.reads && equal(effect->args[0], described.element))
+      described.combination = effect->op;
+    if (!site_.enclosing<Parallel>()) {
+      described.footprint = Footprint::of(access, thread_, site_.analyzer());
+      described.is_common_store = described.is_global() && stmt.as<Store>() && access.writes &&
+                                  is_read(access.view.storage) &&
+                                  uniformity_.is_uniform(described.element);
+    } else if (described.is_global()) {
+      described.loop = loops_;
+      described.slides = slides(access, site_);
+    }
+    return described;
+  }
+
+  bool is_read(const Storage& tensor) const {
+    return std::ranges::any_of(read_, [&](const auto& entry) {
+      return may_alias(entry.second, tensor, site_.function());
+    });
+  }
+
+  void add(MemoryAccess described, const Access& access, const Stmt& stmt) {
+    std::optional<OwnerRule> rule;
+    if (described.only_thread)
+      rule = OwnerRule{0, {*described.only_thread}};
+    else if (!site_.enclosing<Parallel>())
+      rule = owner_rule(access, thread_, site_);
+    if (rule) described.rule = rules_.try_emplace(*rule, rules_.size() + 1).first->second;
+    const bool is_scalar_global =
+        described.is_global() && !described.loop && !described.is_common_store;
+    const std::tuple key(described.storage->id, access.writes, described.rule, is_scalar_global);
+    const AccessSet::Item item{groups_.try_emplace(key, groups_.size()).first->second,
+                               described.time};
+    hazards_.by_statement_[stmt.identity()].insert(item);
+    if (access.traits.async_proxy) hazards_.by_async_proxy_.insert(item);
+    if (!described.is_global() && !hazards_.placements_.at(described.storage->id).self_ordered) {
+      if (access.traits.asynchronous && !access.traits.async_proxy)
+        hazards_.async_copies_.insert(item);
+      if (as_call(stmt, Op::TmaStore)) hazards_.tma_stores_.insert(item);
+    }
+    hazards_.accesses_.push_back(std::move(described));
+  }
+
+  Hazards& hazards_;
+  const Uniformity& uniformity_;
+  Site& site_;
+  const Var thread_;
+  const IdSet written_;
+  const StorageSet read_;
+  int loops_ = 0;
+  std::map<OwnerRule, int> rules_;
+  std::map<std::tuple<uint64_t, bool, int, bool>, int> groups_;
+};
+
+Hazards::Hazards(const Stmt& kernel, const Uniformity& uniformity, Site& site)
+    : function_(site.function()) {
+  Recorder(*this, kernel, uniformity, site).record_inside(kernel);
 }
 
 AccessSet Hazards::own_accesses(const Stmt& stmt) const {
@@ -113,112 +148,120 @@ AccessSet Hazards::all_accesses(const Stmt& stmt) const {
 }
 
 AccessSet Hazards::read_by_async_proxy(const AccessSet& accesses) const {
-  AccessSet found = accesses;
-  std::erase_if(found, [&](int index) {
-    return accesses_[index].writes || !accesses_[index].traits.async_proxy;
-  });
-  return found;
-}
-
-AccessSet Hazards::completed_by(const Stmt& wait) const {
-  const bool copies = as_call(wait, Op::CpAsyncWait) != nullptr;
-  const bool stores = as_call(wait, Op::TmaStoreWait) || as_call(wait, Op::TmaStoreWaitRead);
   AccessSet found;
-  for (int index = 0; (copies || stores) && index < accesses_.size(); ++index) {
-    const MemoryAccess& access = accesses_[index];
-    const bool is_copy = access.traits.asynchronous && !access.traits.async_proxy;
-    if ((copies ? is_copy : access.is_tma_store) && !access.is_global &&
-        !placements_.at(access.storage).self_ordered)
-      found.insert(index);
-  }
+  for (const AccessSet::Item item : accesses)
+    if (!accesses_[item.index].writes && accesses_[item.index].traits.async_proxy)
+      found.insert(item);
   return found;
 }
 
-bool Hazards::overlap(uint64_t a, uint64_t b) const {
-  if (!placements_.contains(a) || !placements_.contains(b)) return a == b;
-  const Placement &first = placements_.at(a), &second = placements_.at(b);
-  return a == b || (first.begin < second.end && second.begin < first.end);
+AccessSet Hazards::completed_in(const Stmt& stmt) const {
+  AccessSet found;
+  if (!async_copies_.empty() && calls(stmt, Op::CpAsyncWait)) found.merge(async_copies_);
+  if (!tma_stores_.empty() && (calls(stmt, Op::TmaStoreWait) || calls(stmt, Op::TmaStoreWaitRead)))
+    found.merge(tma_stores_);
+  return found;
 }
 
-bool Hazards::conflict(const MemoryAccess& a, const MemoryAccess& b) const {
-  if ((!a.writes && !b.writes) || !overlap(a.storage, b.storage)) return false;
-  if (a.storage != b.storage) return true;
+bool Hazards::overlap(const Storage& a, const Storage& b) const {
+  if (a == b || a->space != Space::Shared || b->space != Space::Shared)
+    return may_alias(a, b, function_);
+  const Placement &first = placements_.at(a->id), &second = placements_.at(b->id);
+  return first.begin < second.end && second.begin < first.end;
+}
+
+// Asks only what all members of a group have in common.
+bool Hazards::groups_conflict(const MemoryAccess& a, const MemoryAccess& b) const {
+  if (!a.writes && !b.writes) return false;
+  // The author orders each thread's own accesses to a tensor.
+  if (a.is_global() && !a.loop && !b.loop && !a.is_common_store && !b.is_common_store) return false;
+  if (a.storage == b.storage) return !a.rule || a.rule != b.rule;
+  return overlap(a.storage, b.storage);
+}
+
+bool Hazards::conflict_in_tensor(const MemoryAccess& a, const MemoryAccess& b) {
+  const bool nested = a.thread_set.covers(b.thread_set) || b.thread_set.covers(a.thread_set);
+  if (!nested || (a.combination && a.combination == b.combination)) return false;
   if (a.only_thread && a.only_thread == b.only_thread) return false;
-  if (a.is_global) {
-    const bool nested = a.thread_set.covers(b.thread_set) || b.thread_set.covers(a.thread_set);
-    if (!nested || (a.combination && a.combination == b.combination)) return false;
-    if (a.loop != b.loop) return true;
-    // The author orders scalar code. A loop that runs again keeps its layout.
-    return a.loop && (a.slides || !equal(a.element, b.element));
-  }
-  if (placements_.at(a.storage).self_ordered || (a.traits.atomic && b.traits.atomic && &a == &b))
+  if (a.loop != b.loop || a.storage != b.storage) return true;
+  if (a.loop) return a.slides || b.slides || !equal(a.element, b.element);
+  return !a.footprint || !b.footprint || a.footprint->meets(*b.footprint);
+}
+
+bool Hazards::conflict(const MemoryAccess& a, const MemoryAccess& b, Evidence evidence) const {
+  const bool is_known = a.storage == b.storage && a.footprint && b.footprint;
+  if (evidence == Evidence::Exchange &&
+      (!is_known || a.writes == b.writes || !a.footprint->exchanges_with(*b.footprint)))
     return false;
+  if (evidence == Evidence::Plausible && a.storage == b.storage &&
+      ((a.traits.atomic && b.traits.atomic) ||
+       (a.writes && b.writes && !a.traits.atomic && !b.traits.atomic && !is_known)))
+    return false;
+  if (a.is_global()) return conflict_in_tensor(a, b);
+  if (a.storage != b.storage) return true;
+  if (placements_.at(a.storage->id).self_ordered || (a.traits.atomic && &a == &b)) return false;
   // Only its mbarrier says when a TMA load has landed, or lets it start after another set's reads.
   const auto is_tma_load = [](const MemoryAccess& each) {
     return each.writes && each.traits.async_proxy;
   };
-  const bool apart =
-      a.thread_range.max < b.thread_range.min || b.thread_range.max < a.thread_range.min;
-  if (is_tma_load(a) || (is_tma_load(b) && apart && !a.writes)) return false;
-  if (!a.threads || !b.threads) return true;
-  return std::any_of(a.threads->begin(), a.threads->end(), [&](const auto& entry) {
-    const auto other = b.threads->find(entry.first);
-    return other != b.threads->end() &&
-           (other->second != entry.second || entry.second == kSeveralThreads);
-  });
+  if (is_tma_load(a) || (is_tma_load(b) && !a.threads.overlaps(b.threads) && !a.writes))
+    return false;
+  return !is_known || a.footprint->meets(*b.footprint);
 }
 
-bool Hazards::conflict(const AccessSet& earlier, const AccessSet& later) const {
-  for (const int a : earlier)
-    for (const int b : later)
-      if (conflict(accesses_[a], accesses_[b])) return true;
+bool Hazards::conflict(const AccessSet& earlier, const AccessSet& later, Evidence evidence) const {
+  const auto end_of_group = [](auto first, const AccessSet& set) {
+    return std::upper_bound(first, set.end(),
+                            AccessSet::Item{first->group, std::numeric_limits<int>::max()});
+  };
+  for (auto first = earlier.begin(); first != earlier.end();) {
+    const auto first_end = end_of_group(first, earlier);
+    for (auto second = later.begin(); second != later.end();) {
+      const auto second_end = end_of_group(second, later);
+      if (groups_conflict(accesses_[first->index], accesses_[second->index]))
+        for (auto a = first; a != first_end; ++a)
+          for (auto b = second; b != second_end; ++b)
+            if (conflict(accesses_[a->index], accesses_[b->index], evidence)) return true;
+      second = second_end;
+    }
+    first = first_end;
+  }
   return false;
 }
 
-Storage Hazards::exchanged(const AccessSet& accesses) const {
-  const auto keep_to_own = [&](const Address& a, const Address& b) {
-    if (!equal(a.view, b.view)) return false;
-    for (size_t dim = 0; dim < a.indices.size(); ++dim)
-      if (a.indices[dim].same_as(thread_) && b.indices[dim].same_as(thread_)) return true;
-    return equal(a.indices, b.indices) && any_uses(a.indices, thread_);
-  };
-  for (const int first : accesses) {
-    for (const int second : accesses) {
-      const MemoryAccess &write = accesses_[first], &read = accesses_[second];
-      const Address& place = *write.element.as<Address>();
-      if (write.writes && !read.writes && !write.is_global && write.storage == read.storage &&
-          !(write.traits.atomic && read.traits.atomic) &&
-          !keep_to_own(place, *read.element.as<Address>()) && conflict(write, read))
-        return place.view.storage;
+bool Hazards::needs_fence(const MemoryAccess& ordinary, const MemoryAccess& async) const {
+  const bool same = ordinary.storage == async.storage;
+  if (ordinary.is_global()) return same && ordinary.writes;
+  // A pipeline fences its own copies, and the reads of its own stages.
+  const bool is_piped = placements_.at(ordinary.storage->id).self_ordered;
+  if (ordinary.writes)
+    return !(is_piped && ordinary.traits.asynchronous) &&
+           (async.writes ? overlap(ordinary.storage, async.storage) : same);
+  if (!async.writes) return false;
+  return same ? !is_piped
+              : ordinary.time < async.last_time && overlap(ordinary.storage, async.storage) &&
+                    !placements_.at(async.storage->id).self_ordered;
+}
+
+std::set<ProxyHazard> Hazards::proxy_hazards(const AccessSet& accesses) const {
+  std::set<ProxyHazard> found;
+  for (const AccessSet::Item item : accesses) {
+    const MemoryAccess& ordinary = accesses_[item.index];
+    if (ordinary.traits.async_proxy) continue;
+    for (const AccessSet::Item other : by_async_proxy_) {
+      const MemoryAccess& async = accesses_[other.index];
+      if (needs_fence(ordinary, async))
+        found.insert(
+            {ordinary.threads, ordinary.storage == async.storage &&
+                                   (!ordinary.writes || !ordinary.threads.covers(async.threads))});
     }
   }
-  return nullptr;
+  return found;
 }
 
-bool Hazards::need_proxy_fence(const AccessSet& accesses) const {
-  return std::any_of(accesses.begin(), accesses.end(), [&](int index) {
-    const MemoryAccess& write = accesses_[index];
-    // A pipeline fences its own copies.
-    const bool fenced =
-        write.traits.asynchronous && !write.is_global && placements_.at(write.storage).self_ordered;
-    return write.writes && !write.traits.async_proxy && !fenced &&
-           std::any_of(accesses_.begin(), accesses_.end(), [&](const MemoryAccess& other) {
-             return other.traits.async_proxy &&
-                    (other.writes ? overlap(write.storage, other.storage)
-                                  : write.storage == other.storage);
-           });
-  });
-}
-
-bool Hazards::need_fence_for_others(const AccessSet& accesses) const {
-  return std::any_of(accesses.begin(), accesses.end(), [&](int index) {
-    const MemoryAccess& write = accesses_[index];
-    return write.writes && !write.traits.async_proxy &&
-           std::any_of(accesses_.begin(), accesses_.end(), [&](const MemoryAccess& other) {
-             return other.traits.async_proxy && other.storage == write.storage &&
-                    (other.thread_range.min < write.thread_range.min ||
-                     other.thread_range.max > write.thread_range.max);
-           });
+bool Hazards::writes_by_async_proxy(const AccessSet& accesses) const {
+  return std::ranges::any_of(accesses, [&](AccessSet::Item item) {
+    return accesses_[item.index].writes && accesses_[item.index].traits.async_proxy;
   });
 }
 

@@ -1,3 +1,14 @@
+// Puts a barrier of the current thread set between accesses that different threads may make to the
+// same bytes. The walk carries the accesses that are pending since the last barrier, and adds one
+// as late as it can.
+//
+//   S[t] = A[t]                 S[t] = A[t]
+//   x = S[t]            ->      x = S[t]
+//   y = S[127 - t]              sync_threads()
+//                               y = S[127 - t]
+//
+// Divergent code that needs a barrier inside has been put in lockstep first, so what is still
+// divergent counts as one statement. Proxy fences and the barriers' numbers come last.
 #include <utility>
 
 #include "passes/analysis/uniformity.h"
@@ -5,6 +16,7 @@
 #include "passes/memory/hazards.h"
 #include "passes/memory/lockstep.h"
 #include "passes/memory/number_barriers.h"
+#include "passes/memory/proxy_fences.h"
 
 namespace tirc::passes {
 namespace {
@@ -15,7 +27,7 @@ struct Pending {
   AccessSet in_flight;  // Reads by wgmma, which last until a wait whatever barriers come between.
 
   bool operator==(const Pending&) const = default;
-  void merge(Pending other) {
+  void merge(const Pending& other) {
     accesses.merge(other.accesses);
     in_flight.merge(other.in_flight);
   }
@@ -26,48 +38,13 @@ struct OrderedLoop {
   Stmt result;
 };
 
-bool synchronizes_by_hand(const Stmt& stmt) {
-  return calls(stmt, [](const OpInfo& row) {
-    return row.traits.mbarrier || row.op == Op::NamedBarrier || row.op == Op::NamedBarrierArrive;
-  });
-}
-
-bool signals(const Stmt& stmt) {
-  return as_call(stmt, Op::MbarrierArrive) || as_call(stmt, Op::NamedBarrier) ||
-         as_call(stmt, Op::NamedBarrierArrive);
-}
-
-bool has_own_barrier(const Stmt& stmt) {
-  bool found = as_call(stmt, Op::SyncThreads) != nullptr;
-  if (!stmt.as<ThreadSet>())
-    for_each_body(stmt, [&](const Stmt& body) { found = found || has_own_barrier(body); });
-  return found;
-}
-
-// All threads must reach a barrier, so they go through the control flow around one together. The
-// barriers in two arms of a branch may stand for each other, though.
-bool runs_in_step(const Stmt& stmt) {
-  return !(stmt.as<If>() && !is_empty(stmt.as<If>()->else_body)) && has_own_barrier(stmt);
-}
-
-// Whether this is a branch through whose control flow all threads could go together.
-bool can_split(const Stmt& stmt) {
-  return stmt.as<If>() && !synchronizes_by_hand(stmt) && !can_leave(stmt) &&
-         !contains_a<While>(stmt) && !calls(stmt, Op::SyncThreads);
-}
-
 class BarrierInserter {
  public:
-  BarrierInserter(const Stmt& kernel, Site& site, Diagnostics& diagnostics)
-      : hazards_(kernel, site), uniformity_(kernel), diagnostics_(diagnostics) {
-    site.visit_inside(kernel, [&](const Stmt& stmt) {
-      if (stmt.as<For>() && !site.enclosing<Parallel>() && uniformity_.diverges(stmt))
-        lockstep_[stmt.identity()] = in_lockstep(stmt, uniformity_, site.analyzer());
-    });
-    // Copies that arrive by themselves leave their thread no moment to fence them.
-    fences_after_waits_ = calls(kernel, Op::CpAsyncArrive) &&
-                          hazards_.need_proxy_fence(hazards_.all_accesses(kernel));
-  }
+  BarrierInserter(const Stmt& kernel, Site& site)
+      : uniformity_(kernel),
+        hazards_(kernel, uniformity_, site),
+        block_threads_(kernel.as<Kernel>()->threads[0]),
+        threads_(block_threads_) {}
 
   Stmt order(const Stmt& body, Pending& pending) {
     Stmts result;
@@ -104,28 +81,21 @@ class BarrierInserter {
     return is_plain && hazards_.all_accesses(stmt).empty();
   }
 
-  Stmt barrier(const Location& location, Pending& pending) const {
-    const bool fence = hazards_.need_proxy_fence(std::exchange(pending.accesses, {}));
-    return seq({fence ? perform(location, Op::FenceProxyAsync) : Stmt(),
-                perform(location, Op::SyncThreads)});
-  }
-
   Stmt barrier_before(const AccessSet& accesses, const Location& location, Pending& pending) const {
-    return hazards_.conflict(pending.accesses, accesses) ? barrier(location, pending) : Stmt();
+    if (!hazards_.conflict(pending.accesses, accesses)) return {};
+    pending.accesses = {};
+    return perform(location, Op::SyncThreads);
   }
 
   Stmt order_statement(const Stmt& stmt, Pending& pending) {
-    if (as_call(stmt, Op::SyncThreads)) return barrier(stmt.location(), pending);
-    if (const Call* wait = as_call(stmt, Op::WgmmaWait)) {
-      pending.accesses.insert(pending.in_flight.begin(), pending.in_flight.end());
-      if (is_int(wait->args[0], 0)) pending.in_flight.clear();
+    if (is_barrier_of(stmt, block_threads_)) {
+      pending.accesses = {};
+      return stmt;
     }
-    pending.accesses.merge(hazards_.completed_by(stmt));
-    // The thread that it releases may hand what this one wrote to the async proxy.
-    if (signals(stmt) && hazards_.need_fence_for_others(pending.accesses))
-      return seq({perform(stmt.location(), Op::FenceProxyAsync), stmt});
-    if (fences_after_waits_ && as_call(stmt, Op::MbarrierWait))
-      return seq({stmt, perform(stmt.location(), Op::FenceProxyAsync)});
+    if (const Call* wait = as_call(stmt, Op::WgmmaWait)) {
+      pending.accesses.merge(pending.in_flight);
+      if (is_int(wait->args[0], 0)) pending.in_flight = {};
+    }
     if (as_call(stmt, Op::Break) || as_call(stmt, Op::Continue)) {
       const Stmt before =
           as_call(stmt, Op::Continue) ? barrier_before(retest_, stmt.location(), pending) : Stmt();
@@ -133,34 +103,27 @@ class BarrierInserter {
       return seq({before, stmt});
     }
     if (stmt.as<ThreadSet>()) return order_thread_set(stmt, pending);
-    if (!uniformity_.diverges(stmt) || runs_in_step(stmt)) {
+    if (!uniformity_.diverges(stmt) || runs_in_step(stmt, uniformity_, threads_)) {
       if (stmt.as<If>()) return order_branch(stmt, pending);
       if (is_sequential_loop(stmt)) return recall_or_order_loop(stmt, pending);
-    } else if (needs_split(stmt)) {
-      return order_divergent_branch(stmt, pending);
-    } else if (const Storage tile = unordered_exchange(stmt)) {
-      const Stmt even = lockstep_[stmt.identity()];
-      if (even && !uniformity_.diverges(even) && can_split(even.as<For>()->body))
-        return recall_or_order_loop(even, pending);
-
-      diagnostics_.warning(stmt.location(),
-                           fmt::format("threads may part here, so no barrier orders their "
-                                       "accesses to '{}' inside; none may read what another writes",
-                                       tile->name));
     }
-    AccessSet accesses = hazards_.all_accesses(stmt);
+    const AccessSet accesses = hazards_.all_accesses(stmt);
     const Stmt before = barrier_before(accesses, stmt.location(), pending);
     if (stmt.as<Gemm>()) pending.in_flight.merge(hazards_.read_by_async_proxy(accesses));
     pending.accesses.merge(accesses);
+    pending.accesses.merge(hazards_.completed_in(stmt));
     return seq({before, stmt});
   }
 
   Stmt order_thread_set(const Stmt& stmt, Pending& pending) {
     const Stmt before = barrier_before(hazards_.all_accesses(stmt), stmt.location(), pending);
     Pending inside;
+    const int outer = std::exchange(threads_, stmt.as<ThreadSet>()->count);
     const Stmt result = map_bodies(stmt, [&](const Stmt& body) { return order(body, inside); });
+    threads_ = outer;
     // Its barriers held back only its own threads.
     pending.accesses.merge(hazards_.all_accesses(stmt));
+    pending.accesses.merge(inside.accesses);
     return seq({before, result});
   }
 
@@ -192,7 +155,7 @@ class BarrierInserter {
     // One barrier here is cheaper than one in every iteration.
     const Stmt before = barrier_before(hazards_.all_accesses(stmt), stmt.location(), pending);
     const AccessSet test = hazards_.own_accesses(stmt);
-    pending.accesses.insert(test.begin(), test.end());
+    pending.accesses.merge(test);
     const Pending outer_escaped = std::exchange(escaped_, {});
     const AccessSet outer_retest = std::exchange(retest_, stmt.as<While>() ? test : AccessSet());
     Stmt result;
@@ -212,73 +175,25 @@ class BarrierInserter {
     return seq({before, result});
   }
 
-  // A shared tile through which threads may pass values here, with no means of the author's own.
-  Storage unordered_exchange(const Stmt& stmt) const {
-    if (can_split(stmt) || synchronizes_by_hand(stmt) || calls(stmt, Op::SyncThreads) ||
-        calls(stmt, Op::SyncWarp))
-      return nullptr;
-    return hazards_.exchanged(hazards_.all_accesses(stmt));
-  }
-
-  // Whether a branch that only some threads take needs a barrier inside it.
-  bool needs_split(const Stmt& stmt) {
-    if (!can_split(stmt) || hazards_.all_accesses(stmt).empty()) return false;
-    // Asking again at each level of a nest would take exponential time.
-    if (const auto known = splits_.find(stmt.identity()); known != splits_.end())
-      return known->second;
-    bool needed = false;
-    for_each_body(stmt, [&](const Stmt& body) {
-      Pending inside;
-      needed = needed || calls(order(body, inside), Op::SyncThreads);
-    });
-    return splits_[stmt.identity()] = needed;
-  }
-
-  // All threads go through the branch's control flow and barriers; only the rest is conditional.
-  Stmt order_divergent_branch(const Stmt& stmt, Pending& pending) {
-    const If& branch = *stmt.as<If>();
-    const Var taken("taken", kBool);
-    uniformity_.forget(stmt);
-    ordered_loops_.clear();
-    Stmts result = {barrier_before(hazards_.own_accesses(stmt), stmt.location(), pending),
-                    stmt.with(Let{taken, branch.condition})};
-    pending.accesses.merge(hazards_.own_accesses(stmt));
-    result.push_back(predicate(order(branch.then_body, pending), taken));
-    if (branch.else_body)
-      result.push_back(predicate(order(branch.else_body, pending), logical_not(taken)));
-    return refresh_definitions(seq(result));
-  }
-
-  static Stmt predicate(const Stmt& stmt, const Expr& condition) {
-    if (const auto* let = stmt.as<Let>())
-      return stmt.with(
-          Let{let->var, if_then_else(condition, let->value, constant(let->var.type(), 0))});
-    if (stmt.as<Allocate>() || as_call(stmt, Op::SyncThreads) || as_call(stmt, Op::FenceProxyAsync))
-      return stmt;
-    if (!stmt.as<Seq>() && !calls(stmt, Op::SyncThreads)) return when(condition, stmt);
-    return map_bodies(stmt, [&](const Stmt& body) { return predicate(body, condition); });
-  }
-
-  Hazards hazards_;
-  Uniformity uniformity_;
-  Diagnostics& diagnostics_;
-  std::unordered_map<const void*, Stmt> lockstep_;
-
+  const Uniformity uniformity_;
+  const Hazards hazards_;
+  const int block_threads_;
+  int threads_;  // Of the current set.
   std::unordered_map<const void*, std::vector<OrderedLoop>> ordered_loops_;
-  std::unordered_map<const void*, bool> splits_;
-  bool fences_after_waits_;
   Pending escaped_;   // At the breaks and continues of the current loop.
   AccessSet retest_;  // What its condition reads before each further iteration.
 };
 
 }  // namespace
 
-void insert_barriers(Module& module, const PassContext& context) {
-  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
-    BarrierInserter inserter(kernel, site, context.diagnostics);
+void insert_barriers(Module& module, const PassContext& /*context*/) {
+  Site::rewrite_kernels(module, [](const Stmt& original, Site& site) {
+    const Stmt kernel = run_in_lockstep(original, site);
+    BarrierInserter inserter(kernel, site);
     Pending pending;
-    return number_barriers(
-        map_bodies(kernel, [&](const Stmt& body) { return inserter.order(body, pending); }), site);
+    const Stmt ordered =
+        map_bodies(kernel, [&](const Stmt& body) { return inserter.order(body, pending); });
+    return number_barriers(insert_proxy_fences(ordered, site), site);
   });
 }
 

@@ -9,6 +9,15 @@ namespace {
 
 constexpr int kBarrierIds = 16;
 
+Stmt within_warp(const Stmt& stmt, const Call* vote, ThreadRange threads) {
+  const int count = threads.end - threads.first;
+  const Expr lanes = constant(kUInt32, ((int64_t{1} << count) - 1) << threads.first % kWarpSize);
+  Stmt meet = perform(stmt.location(), Op::SyncWarp, count == kWarpSize ? Exprs() : Exprs{lanes});
+  if (!vote) return meet;
+  const Expr voters = call(kUInt32, Op::Ballot, {lanes, vote->args[2]});
+  return seq({meet, stmt.with(Let{stmt.as<Let>()->var, ne(voters, 0)})});
+}
+
 }  // namespace
 
 Stmt number_barriers(const Stmt& kernel, Site& site) {
@@ -19,14 +28,13 @@ Stmt number_barriers(const Stmt& kernel, Site& site) {
   });
   std::map<std::pair<int, int>, int> ids = {{{0, kernel.as<Kernel>()->threads[0]}, 0}};
   return site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
-    if (!as_call(stmt, Op::SyncThreads)) return {};
+    const auto* let = stmt.as<Let>();
+    const Call* vote = let ? as_call(let->value, Op::NamedBarrierAny) : nullptr;
+    if (!vote && !as_call(stmt, Op::SyncThreads)) return {};
     const std::pair threads(site.first_thread(), site.thread_count());
     // Even a lone thread keeps its barrier, or LLVM could drop a store to bytes that changed owner.
-    if (threads.second == kWarpSize) return perform(stmt.location(), Op::SyncWarp);
-    if (threads.second < kWarpSize && !ids.contains(threads)) {
-      const int64_t lanes = ((int64_t{1} << threads.second) - 1) << threads.first % kWarpSize;
-      return perform(stmt.location(), Op::SyncWarp, {constant(kUInt32, lanes)});
-    }
+    if (threads.second == kWarpSize || (threads.second < kWarpSize && !ids.contains(threads)))
+      return within_warp(stmt, vote, site.thread_set());
     if (!ids.contains(threads)) {
       int id = kBarrierIds - 1;
       while (id > 0 && taken.contains(id)) --id;
@@ -35,7 +43,9 @@ Stmt number_barriers(const Stmt& kernel, Site& site) {
                            "the kernel needs more than the 16 barriers that a block has");
       ids[threads] = id;
     }
-    return perform(stmt.location(), Op::NamedBarrier, {int32(ids[threads]), int32(threads.second)});
+    const Expr id = int32(ids[threads]), count = int32(threads.second);
+    if (!vote) return perform(stmt.location(), Op::NamedBarrier, {id, count});
+    return stmt.with(Let{let->var, call(Op::NamedBarrierAny, {id, count, vote->args[2]})});
   });
 }
 

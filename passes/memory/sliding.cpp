@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "passes/analysis/effects.h"
+#include "passes/analysis/injectivity.h"
+
 namespace tirc::passes {
 namespace {
 
@@ -40,10 +43,19 @@ bool slides(const Access& access, Site& site) {
   const IdSet written = written_storages(*loop, site.function()), own = defined_vars(*tile);
   const IdSet changing = changing_vars(*loop, *tile, written);
   Analyzer& analyzer = site.analyzer();
+  // Iterations with no layout are dealt out in row-major order, so a row's length decides.
+  const Parallel& parallel = *tile->as<Parallel>();
+  for (size_t dim = 1; !parallel.layout && dim < parallel.extents.size(); ++dim)
+    if (!is_independent(parallel.extents[dim], changing, written)) return true;
+  // Where several iterations have the element, each run may use another of them.
+  if (!determines(access, parallel.vars, own, analyzer)) return true;
+
   const auto overlaps = [&](const Expr& index) {
     if (is_independent(index, changing, written)) return false;
     const Expr corner = with_zeros(index, own);
-    const Interval reach = analyzer.bounds(analyzer.simplify(index - corner));
+    const Expr within = analyzer.simplify(index - corner);
+    if (!is_independent(within, changing, written)) return true;
+    const Interval reach = analyzer.bounds(within);
     // Every move is a multiple of this.
     const Congruence move =
         analyzer.congruence(is_pure(corner) ? corner - with_zeros(corner, changing) : corner);

@@ -4,8 +4,9 @@
 
 namespace tirc::passes {
 
-// Whether the loops around the Parallel loop at `site` may move the access by less than its own
-// reach, so that the same elements pass to other threads.
+// Whether an element may pass to another thread between two runs of the Parallel loop at `site`.
+// It does not if one iteration has it, that iteration keeps its thread, and the loops around move
+// the access by no less than its own reach.
 bool slides(const Access& access, Site& site);
 
 }  // namespace tirc::passes
