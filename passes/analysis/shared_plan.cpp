@@ -28,7 +28,27 @@ struct Lifetime {
 
 // Whether work that is asynchronous, or that of another thread set, may last until this ends.
 bool may_wait(const Stmt& stmt) {
-  return waits_by_hand(stmt) || calls(stmt, Op::MbarrierWait) || contains_a<ThreadSet>(stmt);
+  return contains_a<ThreadSet>(stmt) || calls(stmt, [](const OpInfo& row) {
+           return row.traits.by_hand || row.traits.opaque ||
+                  (row.traits.mbarrier && row.traits.acquires != SyncScope::None);
+         });
+}
+
+// The author's asynchronous write, which holds its bytes until a wait shows that it has landed.
+struct Transfer {
+  uint64_t storage;
+  Expr barrier;                     // The Address of its mbarrier; null for cp.async.
+  std::vector<const void*> bodies;  // Those around it.
+  bool is_awaited = false;
+};
+
+// The mbarrier on which the statement's asynchronous write completes, or null.
+Expr completion_barrier(const Stmt& stmt) {
+  if (stmt.as<Copy>()) return stmt.as<Copy>()->barrier;
+  const Call* called = stmt.as<Evaluate>() ? stmt.as<Evaluate>()->value.as<Call>() : nullptr;
+  for (size_t index = 0; called && index < called->args.size(); ++index)
+    if (info(called->op).operand(index) == 'm') return called->args[index];
+  return {};
 }
 
 // Numbers the statements in order, and finds the span in which each storage is in use.
@@ -41,6 +61,13 @@ class LifetimeFinder {
     for (const Stmt& stmt : statements(kernel_.as<Kernel>()->body)) {
       walk(stmt, false);
       if (may_wait(stmt)) settled_ = clock_;
+    }
+    // Another role, or a later iteration, waits for an mbarrier. A cp.async may never be awaited.
+    for (const Transfer& transfer : transfers_) {
+      if (transfer.barrier ? !transfer.is_awaited : calls(kernel_, Op::CpAsyncArrive))
+        unsettled_.insert(transfer.storage);
+      else if (!transfer.is_awaited)
+        lifetimes_[transfer.storage].cover(clock_, kForever);
     }
     for (const uint64_t id : unsettled_) lifetimes_[id].cover(settled_, settled_);
     return std::move(lifetimes_);
@@ -59,24 +86,62 @@ class LifetimeFinder {
     }
     const bool repeats = is_sequential_loop(stmt) || stmt.as<Parallel>();
     if (repeats) repeated_.emplace_back();
-    for_each_own_access(stmt,
-                        [&](const Access& access) { record(access, stmt.as<Gemm>() != nullptr); });
-    // Another block writes there at a moment of its own.
-    for (const Op op : {Op::StoreRemote, Op::TmaLoadMulticast})
-      if (const Call* remote = as_call(stmt, op))
-        if (const auto found = lifetimes_.find(remote->args[0].as<Address>()->view.storage->id);
-            !found->second.allocate.self_ordered)
-          found->second.cover(0, kForever);
+    for_each_own_access(stmt, [&](const Access& access) {
+      if (access.view.space() != Space::Shared) return;
+      record(access, stmt.as<Gemm>() != nullptr);
+      record_own_moment(stmt, access);
+    });
+    land_transfers(stmt);
     if (stmt.as<ThreadSet>()) sets_.push_back(stmt.identity());
-    for_each_body(stmt, [&](const Stmt& body) { walk(body, divergent); });
+    for_each_body(stmt, [&](const Stmt& body) {
+      if (!stmt.as<Seq>()) bodies_.push_back(body.identity());
+      walk(body, divergent);
+      if (!stmt.as<Seq>()) bodies_.pop_back();
+    });
     if (stmt.as<ThreadSet>()) sets_.pop_back();
     if (!repeats) return;
     for (const uint64_t id : repeated_.back()) lifetimes_[id].cover(start, clock_);
     repeated_.pop_back();
   }
 
+  // For an access that does not happen where it stands.
+  void record_own_moment(const Stmt& stmt, const Access& access) {
+    const uint64_t id = access.view.storage->id;
+    Lifetime& lifetime = lifetimes_[id];
+    if (lifetime.allocate.self_ordered || access.traits.mbarrier) return;
+    // Foreign code may start work that only a later call of it ends, and may reach other blocks.
+    if (access.traits.opaque) unsettled_.insert(id);
+    const bool is_remote = access.traits.remote ||
+                           (stmt.as<Copy>() && stmt.as<Copy>()->multicast) ||
+                           (access.traits.opaque && kernel_.as<Kernel>()->options.cluster > 1);
+    if (is_remote)
+      lifetime.cover(0, kForever);
+    else if (access.writes && access.traits.asynchronous)
+      transfers_.push_back({id, completion_barrier(stmt), bodies_});
+  }
+
+  // Any wait may be the one for a transfer. It surely is if no way leads past it.
+  void land_transfers(const Stmt& stmt) {
+    const Call *copies = as_call(stmt, Op::CpAsyncWait), *phase = as_call(stmt, Op::MbarrierWait);
+    if (!copies && !phase) return;
+    const auto storage_of = [](const Expr& barrier) { return barrier.as<Address>()->view.storage; };
+    for (Transfer& transfer : transfers_) {
+      if (transfer.barrier ? !phase || storage_of(phase->args[0]) != storage_of(transfer.barrier)
+                           : !copies)
+        continue;
+      transfer.is_awaited = true;
+      Lifetime& lifetime = lifetimes_[transfer.storage];
+      lifetime.cover(clock_, clock_);
+      if (lifetime.depth < repeated_.size()) repeated_[lifetime.depth].insert(transfer.storage);
+    }
+    std::erase_if(transfers_, [&](const Transfer& transfer) {
+      const bool is_passed = std::ranges::mismatch(bodies_, transfer.bodies).in1 == bodies_.end();
+      return is_passed && (transfer.barrier ? phase && equal(phase->args[0], transfer.barrier)
+                                            : copies && is_int(copies->args[0], 0));
+    });
+  }
+
   void record(const Access& access, bool by_product) {
-    if (access.view.space() != Space::Shared) return;
     const uint64_t id = access.view.storage->id;
     Lifetime& lifetime = lifetimes_[id];
     const bool by_tma = access.traits.async_proxy && !by_product && lifetime.allocate.self_ordered;
@@ -108,6 +173,8 @@ class LifetimeFinder {
   std::map<uint64_t, Lifetime> lifetimes_;
   std::vector<IdSet> repeated_;
   std::vector<const void*> sets_;
+  std::vector<const void*> bodies_;
+  std::vector<Transfer> transfers_;
   const void* reusing_set_ = nullptr;
   bool waits_by_hand_ = false;
   IdSet
