@@ -30,8 +30,7 @@ PassFunction check_architecture;
 PassFunction check_placement;
 // Refuses blocks, grids, clusters, registers, vectors and kernels that are over a limit.
 PassFunction check_launch;
-// Warns of iterations of a Parallel loop that depend on each other, and of tile statements that
-// some threads have left.
+// Refuses a local variable that takes one thread's share of a Parallel loop for the whole.
 PassFunction check_parallelism;
 // Refuses a kernel whose planned shared memory, or whose local memory, is over the limit.
 PassFunction check_shared_memory;
@@ -74,6 +73,14 @@ PassFunction simplify_module;
 // Gives each kernel one thread variable, and turns guards on it around collective work into
 // ThreadSets. Refuses collective work in any other divergent control flow.
 PassFunction find_thread_sets;
+// Gives a Parallel loop whose iterations depend on each other its plain meaning, or refuses it.
+PassFunction order_iterations;
+// Splits a Vectorized loop whose lanes may overlap, so that each step reads before it writes.
+PassFunction separate_lanes;
+// Keeps threads that return until they have done their share of the tile statements that follow.
+PassFunction defer_returns;
+// Has one thread make each update of memory that is the same in all of them.
+PassFunction update_once;
 // Leaves Reduce on whole fragments, Gemm in a form that tensor cores have, Copy between global and
 // shared memory, and Parallel loops for everything else.
 PassFunction expand_tile_operations;

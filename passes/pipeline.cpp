@@ -49,6 +49,12 @@ constexpr Pass kPipeline[] = {
 
     // While the loops are still the author's, and each is there once.
     {"check-parallelism", check_parallelism, {Tiles}},
+    // From here on, iterations and lanes are independent.
+    {"order-iterations", order_iterations, {Tiles}},
+    {"separate-lanes", separate_lanes, {Tiles}},
+    // An update is left to the first thread, which must not have returned.
+    {"defer-returns", defer_returns, {Tiles}},
+    {"update-once", update_once, {Tiles}},
     // A variant's assumptions must be there before anything is simplified or decided by them.
     {"add-fast-variants", add_fast_variants, {Tiles}, kOptional},
     // Before simplifying, which may regroup an int32 index that is about to wrap.

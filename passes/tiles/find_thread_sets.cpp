@@ -4,6 +4,7 @@
 #include "passes/analysis/uniformity.h"
 #include "passes/declarations.h"
 #include "passes/tiles/agree_on_guards.h"
+#include "passes/tiles/join_role_barriers.h"
 
 namespace tirc::passes {
 namespace {
@@ -133,7 +134,7 @@ void find_thread_sets(Module& module, const PassContext& context) {
     Stmt result =
         agree_on_guards(ThreadSetFinder(kernel.thread_vars[0]).find(flat, 0, kernel.threads[0]));
     refuse_divergent_work(result, {}, Uniformity(result), context.diagnostics);
-    return result;
+    return join_role_barriers(result, module.host.options);
   });
 }
 

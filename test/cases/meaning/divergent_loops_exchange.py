@@ -28,7 +28,12 @@ def trade(S, Counts, Out, t, size):
 
 
 @T.prim_func
-def main(Counts: T.Tensor((192,), "int32"), A: T.Tensor((3, 192), "int32"), B: T.Tensor((3, 128), "int32"), C: T.Tensor((3, 32), "int32")):
+def main(
+    Counts: T.Tensor((192,), "int32"),
+    A: T.Tensor((3, 192), "int32"),
+    B: T.Tensor((3, 128), "int32"),
+    C: T.Tensor((3, 32), "int32"),
+):
     with T.Kernel(1, threads=192):
         S = T.alloc_shared((192,), "int32")
         t = T.get_thread_binding()

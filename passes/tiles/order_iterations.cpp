@@ -1,0 +1,159 @@
+// The iterations of a Parallel loop are meant to be independent. Where they are seen not to be,
+// this gives the loop its one plain meaning, or refuses it.
+//
+// 1. An axis along which one element is updated becomes serial.
+//      for i, j in parallel: s[i] += a[i, j]       for i in parallel: for j: s[i] += a[i, j]
+// 2. An old value that another iteration overwrites is read first, in a loop of its own.
+//      for i, j in parallel: x[i, j] /= x[i, 0]    for i, j in parallel: old[i, j] = x[i, 0]
+//                                                  for i, j in parallel: x[i, j] /= old[i, j]
+// 3. In `x[i + 1] = x[i]`, the old value and the new are both plausible, so it is an error.
+#include <algorithm>
+
+#include "passes/analysis/injectivity.h"
+#include "passes/declarations.h"
+#include "passes/tiles/collisions.h"
+
+namespace tirc::passes {
+namespace {
+
+class IterationOrder {
+ public:
+  IterationOrder(const Stmt& stmt, Site& site, Diagnostics& diagnostics)
+      : stmt_(stmt),
+        loop_(*stmt.as<Parallel>()),
+        accesses_(loop_accesses(loop_.body)),
+        site_(site),
+        diagnostics_(diagnostics) {}
+
+  Stmt run() const {
+    for (const bool updates : {true, false}) {
+      for (const LoopAccess& write : accesses_) {
+        if (!write.writes || write.view.space() == Space::Local) continue;
+        for (const LoopAccess& read : accesses_) {
+          if (read.writes || read.view.storage != write.view.storage ||
+              keep_to_one_iteration(write, read) || is_update(write, read) != updates)
+            continue;
+          const Collision collision = find_collision(stmt_, write, read, &write < &read, site_);
+          if (collision.axes.empty()) continue;
+          if (updates) return serialize(write, collision.axes);
+          if (collision.is_certain) return read_first(write, read, collision);
+        }
+      }
+    }
+    return stmt_;
+  }
+
+ private:
+  Stmt again(const Parallel& loop) const {
+    return IterationOrder(stmt_.with(loop), site_, diagnostics_).run();
+  }
+
+  // The common case needs no search: both name each variable in the same place.
+  bool keep_to_one_iteration(const LoopAccess& write, const LoopAccess& read) const {
+    if (!equal(write.view, read.view)) return false;
+    Analyzer& analyzer = site_.analyzer();
+    const Analyzer::Scope scope(analyzer);
+    std::vector<Var> open;
+    for (size_t axis = 0; axis < loop_.vars.size(); ++axis) {
+      const Var& var = loop_.vars[axis];
+      analyzer.bind_range(var, loop_.extents[axis]);
+      bool is_named = is_int(loop_.extents[axis], 1);
+      for (size_t dim = 0; dim < write.indices.size(); ++dim)
+        is_named |= write.indices[dim].same_as(var) && read.indices[dim].same_as(var);
+      if (!is_named) open.push_back(var);
+    }
+    return open.empty() ||
+           (equal(write.indices, read.indices) &&
+            determines({write.view, write.indices}, open, defined_vars(stmt_), analyzer));
+  }
+
+  // Whether the store builds on that load of the same element.
+  bool is_update(const LoopAccess& write, const LoopAccess& read) const {
+    if (!equal(write.view, read.view) || !equal(write.indices, read.indices)) return false;
+    const Sources sources(loop_.body);
+    const auto builds_on = [&](const Expr& expr) {
+      return sources.any(expr, [&](const Expr& each) { return each.same_as(read.element); });
+    };
+    return builds_on(write.stmt.as<Store>()->value) ||
+           std::ranges::any_of(write.conditions, builds_on);
+  }
+
+  Stmt serialize(const LoopAccess& write, const std::set<size_t>& axes) const {
+    const std::string problem =
+        fmt::format("the iterations over '{}' update the same element of '{}'",
+                    loop_.vars[*axes.begin()].name(), write.view.name());
+    // Lanes that take turns cannot exchange values.
+    if (calls(loop_.body, [](const OpInfo& row) {
+          return row.traits.varying && !row.traits.atomic && !row.traits.opaque;
+        }))
+      throw CompileError(write.stmt.location(), problem + "; use a reduction or an atomic");
+    diagnostics_.warning(write.stmt.location(),
+                         problem + ", so they run one by one; a reduction or an atomic is faster");
+    Parallel loop{.body = loop_.body};
+    for (size_t axis = loop_.vars.size(); axis-- > 0;) {
+      const Var& var = loop_.vars[axis];
+      if (axes.contains(axis)) {
+        loop.body = stmt_.with(For{var, loop_.extents[axis], loop.body});
+      } else {
+        loop.vars.insert(loop.vars.begin(), var);
+        loop.extents.insert(loop.extents.begin(), loop_.extents[axis]);
+      }
+    }
+    if (loop.vars.empty()) loop.vars = {Var("once", kInt32)}, loop.extents = {int32(1)};
+    return again(loop);
+  }
+
+  bool can_read_first(const LoopAccess& read) const {
+    IdSet inner = defined_vars(loop_.body), written;
+    for (const LoopAccess& access : accesses_)
+      if (access.writes && &access < &read) written.insert(access.view.storage->id);
+    const auto is_ready = [&](const Expr& expr) { return is_independent(expr, inner, written); };
+    return as_ints(loop_.extents) && read.inner_loops.empty() && read.element.type().lanes == 1 &&
+           is_ready(read.element) && std::ranges::all_of(read.conditions, is_ready);
+  }
+
+  Stmt read_first(const LoopAccess& write, const LoopAccess& read, const Collision& found) const {
+    // Nobody expects an element that a whole row reads to change along that row.
+    bool is_broadcast = false;
+    for (size_t axis = 0; axis < loop_.vars.size(); ++axis)
+      is_broadcast |= found.axes.contains(axis) && !uses(read.element, loop_.vars[axis]);
+    if ((found.reads_later && !is_broadcast) || !can_read_first(read))
+      throw CompileError(
+          read.stmt.location(),
+          fmt::format("one iteration over '{}' reads an element of '{}' that another writes, yet "
+                      "they run in parallel; read it into a fragment in an earlier loop, or use "
+                      "T.serial",
+                      loop_.vars[*found.axes.begin()].name(), read.view.name()),
+          write.stmt.same_as(read.stmt)
+              ? std::vector<Note>()
+              : std::vector<Note>{{write.stmt.location(), "it is written here"}});
+    const View old = whole(make_storage(read.view.name() + "_before", Space::Fragment,
+                                        read.view.type, loop_.extents, read.stmt.location()));
+    const Exprs iteration(loop_.vars.begin(), loop_.vars.end());
+    Parallel first = loop_, second = loop_;
+    first.body = read.stmt.with(Store{old, iteration, read.element});
+    for (size_t index = read.conditions.size(); index-- > 0;)
+      first.body = when(read.conditions[index], first.body);
+    second.body = rewrite_exprs(loop_.body, [&](const Expr& expr) {
+      return expr.same_as(read.element) ? load(old, iteration) : expr;
+    });
+    return seq(
+        {stmt_.with(Allocate{old.storage}), refresh_definitions(stmt_.with(first)), again(second)});
+  }
+
+  const Stmt stmt_;
+  const Parallel& loop_;
+  const std::vector<LoopAccess> accesses_;
+  Site& site_;
+  Diagnostics& diagnostics_;
+};
+
+}  // namespace
+
+void order_iterations(Module& module, const PassContext& context) {
+  Site::rewrite_device_code(module, [&](const Stmt& stmt, Site& site) {
+    return stmt.as<Parallel>() ? IterationOrder(stmt, site, context.diagnostics).run() : Stmt();
+  });
+}
+
+}  // namespace tirc::passes
