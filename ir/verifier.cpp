@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/builder.h"
+#include "ir/phases.h"
 #include "ir/printer.h"
 #include "ir/signature.h"
 
@@ -453,6 +454,8 @@ void verify(const Module& module, Diagnostics& diagnostics) {
   Verifier(module, diagnostics).check_host();
   for (const DeviceFunction& kernel : module.kernels)
     Verifier(module, diagnostics).check_device(kernel);
+  // This walks the IR without checking it.
+  if (!diagnostics.has_errors()) check_phase(module.host, module.host.phase, diagnostics);
 }
 
 }  // namespace tirc::ir

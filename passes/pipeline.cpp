@@ -14,12 +14,24 @@ using enum ir::Phase;
 constexpr bool kOptional = true;
 
 constexpr Pass kPipeline[] = {
+    // Splitting and reducers both ask which iterations a loop has, so nests are fused first.
+    {"fuse-parallel-loops", fuse_parallel_loops, {Source}},
+    {"split-at-barriers", split_at_barriers, {Source}},
+    // It knows an update by its form, which the next two passes would disguise.
+    {"lower-reducers", lower_reducers, {Source}},
+    // A layout places elements, so it is applied before two of them share a byte.
+    {"lay-out-tensors", lay_out_tensors, {Source}},
+    {"represent-types", represent_types, {Source, Blocks}},
+    // It pads the operands as they are stored.
+    {"pad-tensor-tiles", pad_tensor_tiles, {Blocks}},
     // Before passes add operations of their own, so that it speaks only of the author's.
     {"check-architecture", check_architecture, {Blocks}},
 
     // Binding decides where device code starts, which the next pass must know.
     {"auto-bind", auto_bind, {Blocks}},
     {"capture-host-variables", capture_host_variables, {Blocks}},
+    // Unifying erases the borders between loops over threads.
+    {"order-thread-loops", order_thread_loops, {Blocks}},
     {"unify-thread-bindings", unify_thread_bindings, {Blocks, Kernels}},
     // It takes a block's init as a whole, and adds buffers for the next pass to place.
     {"lower-cross-thread-reductions", lower_cross_thread_reductions, {Kernels}},

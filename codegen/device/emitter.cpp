@@ -102,6 +102,8 @@ Value* Emitter::emit_operation(const ir::Expr& expr, const ir::Call& call) {
       return ScalarEmitter::emit(expr);
     case Op::Reinterpret:
       return from_stored(to_stored(emit(call.args[0])), type);
+    case Op::ReadPointer:
+      return emit(call.args[0]);
     case Op::MakeVector: {
       Values lanes;
       for (const ir::Expr& arg : call.args) {

@@ -1,3 +1,10 @@
+// Binds the loops of a function that has no schedule, so that it runs at all. A loop gets a thread
+// for each iteration only where it is proved that no two of them touch one element that is written.
+//
+//   for i in range(1000):            for block in range(4, kind="block_x"):
+//       for k in range(64):     ->       for thread in range(256, kind="thread_x"):
+//           B[i] += A[i, k]                  if block * 256 + thread < 1000:
+//                                                for k in range(64): ...
 #include <algorithm>
 #include <map>
 
@@ -8,12 +15,14 @@ namespace tirc::passes {
 namespace {
 
 constexpr int kThreads = 256;
+// Of a buffer that every thread gets for itself.
+constexpr int64_t kMostPrivateBytes = 64 * 1024;
 
 // Which loops of a nest have iterations that touch different elements of all that it writes.
 class Independence {
  public:
   Independence(const Stmt& nest, const Function& function, Analyzer& analyzer)
-      : nest_(nest), defined_(defined_vars(nest)), analyzer_(analyzer) {
+      : defined_(defined_vars(nest)), analyzer_(analyzer) {
     IdSet written = written_storages(nest, function);
     visit(nest, [&](const Stmt& stmt) {
       if (const auto* allocate = stmt.as<Allocate>()) written.erase(allocate->storage->id);
@@ -23,17 +32,22 @@ class Independence {
       if (!written.contains(access.view.storage->id)) return;
       auto& [view, indices] =
           common_.try_emplace(access.view.storage->id, access.view, access.indices).first->second;
-      const bool is_plain = equal(view, access.view) && access.form == Access::Form::Element;
+      const bool is_plain = equal(view, access.view) && access.form == Access::Form::Element &&
+                            access.lanes == 1 && numbers_elements(view);
       for (size_t dim = 0; dim < indices.size(); ++dim)
         if (!is_plain || !equal(indices[dim], access.indices[dim])) indices[dim] = int32(0);
     });
+    for (auto& entry : common_) add_fused_indices(entry.second.indices);
+    // Indices prove nothing about two tensors that may overlap.
+    aliases_ = std::ranges::count_if(function.parameters, [&](const Parameter& each) {
+                 return each.tensor && each.may_alias && common_.contains(each.tensor->id);
+               }) > 1;
   }
 
   bool holds_for(const Var& var) const {
-    return std::all_of(common_.begin(), common_.end(), [&](const auto& entry) {
+    return !aliases_ && std::all_of(common_.begin(), common_.end(), [&](const auto& entry) {
       const Exprs& indices = entry.second.indices;
-      return is_spatial(var, indices) ||
-             std::any_of(indices.begin(), indices.end(),
+      return std::any_of(indices.begin(), indices.end(),
                          [&](const Expr& index) { return determines(index, var); });
     });
   }
@@ -60,27 +74,34 @@ class Independence {
     return !uses_any(rest, defined_);
   }
 
-  // Whether the nest's blocks make `var` part of spatial axes alone, all of which are indices.
-  bool is_spatial(const Var& var, const Exprs& indices) const {
-    bool found = false;
-    const bool fails = contains(nest_, [&](const Stmt& stmt) {
-      const auto* block = stmt.as<Block>();
-      if (!block) return false;
-      for (const Expr& axis : block->spatial) {
-        if (!uses(axis, var)) continue;
-        found = true;
-        const auto is_it = [&](const Expr& index) { return equal(index, axis); };
-        if (std::none_of(indices.begin(), indices.end(), is_it)) return true;
-      }
-      return any_uses(block->reduced, var) || any_uses(block->ordered, var);
-    });
-    return found && !fails;
+  // Whether different indices are different elements, in every iteration.
+  bool numbers_elements(const View& view) const {
+    return is_whole(view) ||
+           (view.strides.empty() && !(view.offset && uses_any(view.offset, defined_)) &&
+            std::ranges::none_of(view.shape,
+                                 [&](const Expr& extent) { return uses_any(extent, defined_); }));
   }
 
-  const Stmt& nest_;
+  // The indices `f // n` and `f % n` of a fused loop tell `f` too.
+  void add_fused_indices(Exprs& indices) const {
+    for (size_t known = 0; known != indices.size();) {
+      known = indices.size();
+      for (Expr index : Exprs(indices)) {
+        if (as_call(index, Op::Cast) && index.type() == kInt64) index = index.as<Call>()->args[0];
+        const Call* quotient = as_call(index, Op::FloorDiv);
+        const auto is_remainder = [&](const Expr& other) {
+          return analyzer_.can_prove(eq(other, quotient->args[0] % quotient->args[1]));
+        };
+        if (quotient && std::ranges::any_of(indices, is_remainder))
+          add_once(indices, quotient->args[0]);
+      }
+    }
+  }
+
   const IdSet defined_;
   Analyzer& analyzer_;
   std::vector<For> loops_;
+  bool aliases_ = false;
   std::map<uint64_t, Address> common_;  // By written storage: the indices that all accesses share.
 };
 
@@ -92,15 +113,50 @@ Stmt without_loops(const Stmt& stmt, FunctionRef<bool(const For&)> take) {
   return map_bodies(stmt, [&](const Stmt& body) { return without_loops(body, take); });
 }
 
+bool fits_thread(const StorageFields& storage) {
+  const std::optional<Shape> shape = as_ints(storage.shape);
+  return shape && element_count(*shape) <= kMostPrivateBytes / storage.type.bytes();
+}
+
 Stmt in_one_thread(const Stmt& body) {
-  return body.with(For{Var("block", kInt32), int32(1), body, ForKind::BlockX});
+  // One thread needs one copy of a temporary, so the workspace can hold those that it cannot.
+  const IdSet defined = defined_vars(body);
+  Stmts temporaries;
+  const Stmt rest = rewrite(body, [&](const Stmt& stmt) {
+    const auto* allocate = stmt.as<Allocate>();
+    if (!allocate || allocate->storage->space != Space::Global || fits_thread(*allocate->storage) ||
+        std::ranges::any_of(allocate->storage->shape, [&](const Expr& extent) {
+          return !is_pure(extent) || uses_any(extent, defined);
+        }))
+      return stmt;
+    temporaries.push_back(stmt);
+    return seq({});
+  });
+  return seq(
+      {seq(temporaries), body.with(For{Var("block", kInt32), int32(1), rest, ForKind::BlockX})});
+}
+
+bool all_fit_threads(const Stmt& nest) {
+  return !contains(nest, [](const Stmt& stmt) {
+    return stmt.as<Allocate>() && !fits_thread(*stmt.as<Allocate>()->storage);
+  });
+}
+
+// What an iteration allocates is its own, whatever scope the author gave it.
+Stmt with_private_buffers(Stmt body) {
+  visit(Stmt(body), [&](const Stmt& stmt) {
+    const auto* allocate = stmt.as<Allocate>();
+    if (allocate && allocate->storage->space != Space::Local)
+      body = move_to_space(body, allocate->storage, Space::Local);
+  });
+  return body;
 }
 
 // One thread for each independent iteration; null if there are none.
 Stmt spread(const Stmt& nest, Site& site) {
   const bool has_order =
       calls(nest, [](const OpInfo& row) { return row.traits.has_effect || row.traits.leaves; });
-  if (has_order) return {};
+  if (has_order || !all_fit_threads(nest)) return {};
   const Independence independence(nest, site.function(), site.analyzer());
   const IdSet defined = defined_vars(nest);
   std::vector<For> taken;
@@ -126,7 +182,8 @@ Stmt spread(const Stmt& nest, Site& site) {
     rest = rest / extent;
   }
   const Stmt threads =
-      nest.with(For{thread, int32(kThreads), when(lt(iteration, total), substitute(body, values)),
+      nest.with(For{thread, int32(kThreads),
+                    when(lt(iteration, total), substitute(with_private_buffers(body), values)),
                     ForKind::ThreadX});
   return nest.with(For{block, ceildiv(total, kThreads), threads, ForKind::BlockX});
 }

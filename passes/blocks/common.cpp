@@ -6,6 +6,14 @@
 
 namespace tirc::passes {
 
+bool is_thread_loop(const Stmt& stmt) {
+  return stmt.as<For>() && stmt.as<For>()->loop_kind >= ForKind::ThreadX;
+}
+
+bool binds_threads(const Stmt& stmt) {
+  return contains(stmt, [](const Stmt& each) { return is_thread_loop(each); });
+}
+
 bool mentions(const Stmt& stmt, const Storage& storage) {
   const auto is_of_it = [&](const Region& window) { return window.view.storage == storage; };
   return touches(stmt, storage) || contains(stmt, [&](const Stmt& each) {

@@ -5,6 +5,10 @@
 
 namespace tirc::passes {
 
+// A loop that is bound to an axis of threadIdx, and whether there is one in `stmt`.
+bool is_thread_loop(const Stmt& stmt);
+bool binds_threads(const Stmt& stmt);
+
 // Also through a Block's window.
 bool mentions(const Stmt& stmt, const Storage& storage);
 // The same storage in another space: its Allocate, if `stmt` holds it, and its views.

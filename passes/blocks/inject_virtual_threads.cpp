@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ir/printer.h"
 #include "passes/blocks/common.h"
 #include "passes/declarations.h"
@@ -22,6 +24,7 @@ class Injector {
       known = varying_.size() + expanded_.size();
       propagate(loop_.body, false);
     }
+    if (shares_scratch_) return repeat(loop_.body);
     const Stmt body = select_version(loop_.body, expanded_, count_, loop_.var);
     return inject(multiply_versions(body, expanded_, count_));
   }
@@ -30,9 +33,14 @@ class Injector {
   bool varies(const Stmt& stmt) const {
     bool found = false;
     for_each_expr(stmt, [&](const Expr& expr) { found = found || uses_any(expr, varying_); });
-    for_each_own_access(
-        stmt, [&](const Access& access) { found |= expanded_.contains(access.view.storage->id); });
-    return found;
+    for_each_own_access(stmt, [&](const Access& access) {
+      const Storage& storage = access.view.storage;
+      // An update of what they all share counts once for each, even if it is the same in all.
+      const bool accumulates = access.writes && !inner_.contains(storage->id) &&
+                               (access.traits.atomic || count_accesses(stmt, storage) > 1);
+      found |= accumulates || expanded_.contains(storage->id);
+    });
+    return found || as_call(stmt, Op::Print);
   }
 
   bool varies_inside(const Stmt& stmt) const {
@@ -48,8 +56,19 @@ class Injector {
           access.view.space() == Space::Shared && any_uses(access.indices, loop_.var);
       if (repeated && access.writes && !cooperates && inner_.contains(access.view.storage->id))
         expanded_.insert(access.view.storage->id);
+      shares_scratch_ |= repeated && access.writes && is_scratch(access, stmt);
     });
     for_each_body(stmt, [&](const Stmt& body) { propagate(body, repeated); });
+  }
+
+  // An outer local that each virtual thread writes at one place, and another statement then reads.
+  // They must take turns with it, so they cannot be interleaved.
+  bool is_scratch(const Access& write, const Stmt& stmt) const {
+    const Storage& storage = write.view.storage;
+    return storage->space == Space::Local && !inner_.contains(storage->id) &&
+           std::ranges::none_of(write.indices,
+                                [&](const Expr& index) { return uses_any(index, varying_); }) &&
+           count_accesses(loop_.body, storage) > count_accesses(stmt, storage);
   }
 
   static bool is_indivisible(const Stmt& stmt) {
@@ -87,6 +106,7 @@ class Injector {
   const For& loop_;
   const int count_;
   IdSet varying_, inner_, expanded_;
+  bool shares_scratch_ = false;
 };
 
 }  // namespace

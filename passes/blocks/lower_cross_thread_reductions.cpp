@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "passes/analysis/uniformity.h"
 #include "passes/blocks/common.h"
 #include "passes/declarations.h"
 
@@ -38,6 +39,10 @@ Expr replace(const Expr& expr, const Exprs& from, const Exprs& to) {
   return Replacer(from, to).mutate_expr(expr);
 }
 
+bool reads(const Expr& expr, const Expr& element) {
+  return contains(expr, [&](const Expr& part) { return equal(part, element); });
+}
+
 Stmt with_replacement(const Stmt& stmt, const Stmt& old, const Stmt& replacement) {
   if (stmt.same_as(old)) return replacement;
   return map_bodies(stmt,
@@ -48,13 +53,14 @@ Stmt with_replacement(const Stmt& stmt, const Stmt& old, const Stmt& replacement
 // and one thread stores the result.
 class ReductionLowerer {
  public:
-  ReductionLowerer(const Stmt& stmt, const Site& site)
+  ReductionLowerer(const Stmt& stmt, Site& site)
       : stmt_(stmt), block_(*stmt.as<Block>()), nest_(stmt) {
     for (const Var& var : site.enclosing<Kernel>()->thread_vars)
       if (note_if_reduced(var)) threads_.push_back(var);
     for (const Var& var : site.enclosing<Kernel>()->block_vars)
       if (any_uses(block_.reduced, var)) refuse("a reduction axis cannot be bound to blockIdx");
     survey(site.device_owners());
+    find_start(site);
   }
 
   const Stmt& nest() const { return nest_; }
@@ -62,7 +68,7 @@ class ReductionLowerer {
   Stmt run() {
     read_targets();
     Stmts allocations, fills, finish;
-    Exprs elements, partials, others, contributions;
+    Exprs elements, partials, others;
     Shape shape = {1};
     Exprs indices = {int32(0)};
     for (const For& loop : spatial_loops_) {
@@ -82,16 +88,17 @@ class ReductionLowerer {
                              target.identity ? target.identity : target.start));
       finish.push_back(store_result(target));
       elements.push_back(target.element);
-      contributions.push_back(target.contribution);
       partials.push_back(target.partial);
       others.push_back(load(registers(target.element, "_other", {1}), {int32(0)}));
     }
-    const Stmt gather = stmt_.with(
-        Block{block_.name, block_.spatial, {}, block_.reduced, {}, update(elements, partials)});
-    elements.insert(elements.end(), contributions.begin(), contributions.end());
-    Exprs operands = partials;
-    operands.insert(operands.end(), others.begin(), others.end());
-    const Stmt combine = update(elements, operands);
+    Exprs gathered, combined;
+    for (size_t index = 0; index < targets_.size(); ++index) {
+      gathered.push_back(replace(targets_[index].update, elements, partials));
+      combined.push_back(replace(with_others(index, others), elements, partials));
+    }
+    const Stmt gather =
+        stmt_.with(Block{block_.name, block_.spatial, {}, block_.reduced, {}, update(gathered)});
+    const Stmt combine = update(combined);
     if (contains_expr(combine, [&](const Expr& expr) { return uses_any(expr, reduced_vars_); }))
       refuse(kNotAReducer);
     const Stmt nest = with_replacement(nest_, stmt_, gather);
@@ -144,21 +151,53 @@ class ReductionLowerer {
       if (uses_any(expr, hidden)) refuse("where its result goes is computed inside the reduction");
   }
 
+  // T.init runs where every reduced axis is 0. If a loop of the host, or another kernel, holds a
+  // part of the reduction, that may not be here, and the nest builds on what its result holds.
+  void find_start(Site& site) {
+    const IdSet on_device = defined_vars(site.kernel());
+    Substitution first;
+    for (const uint64_t id : reduced_vars_) first[id] = int32(0);
+    for (const Expr& written : block_.reduced) {
+      const Expr axis = site.analyzer().simplify(written);
+      const std::vector<Var> vars = with_variables_of(axis, {});
+      const auto is_reduced = [&](const Var& var) { return reduced_vars_.contains(var.id()); };
+      Expr begins = boolean(site.analyzer().bounds(axis).min <= 0);
+      if (!is_pure(axis) || !std::ranges::all_of(vars, is_reduced))
+        begins = site.analyzer().simplify(eq(substitute(axis, first), 0));
+      if (!is_independent(begins, on_device, {}) || !is_pure(begins)) {
+        starts_ = {};
+        return;
+      }
+      starts_ = logical_and(starts_, begins);
+    }
+  }
+
   void read_targets() {
     Substitution named;
     Stmts starts;
+    Exprs stored, updates;
+    // In terms of what the results held before this instance.
+    const auto resolved = [&](const Expr& value) {
+      return substitute(replace(value, stored, updates), named);
+    };
     for (const Stmt& stmt : statements(block_.body)) {
       const auto* branch = stmt.as<If>();
-      if (branch && as_call(branch->condition, Op::ReductionStart))
+      if (branch && as_call(branch->condition, Op::ReductionStart)) {
         starts = statements(branch->then_body);
-      else if (const auto* let = stmt.as<Let>())
-        named[let->var.id()] = substitute(let->value, named);
-      else if (const auto* store = stmt.as<Store>())
-        targets_.push_back(read_target(substitute(load(store->view, store->indices), named),
-                                       substitute(store->value, named)));
-      else
+      } else if (const auto* let = stmt.as<Let>(); let && !has_effect(let->value)) {
+        named[let->var.id()] = resolved(let->value);
+      } else if (const auto* store = stmt.as<Store>()) {
+        const Expr element = load(store->view, store->indices);
+        targets_.push_back(read_target(substitute(element, named), resolved(store->value)));
+        if (!add_once(stored, element)) refuse(kNotAReducer);
+        updates.push_back(targets_.back().update);
+      } else {
         refuse(kNotAReducer);
+      }
     }
+    for (const Target& target : targets_)
+      for (const Target& other : targets_)
+        if (reads(target.contribution, other.element)) refuse(kNotAReducer);
     for (const Stmt& stmt : starts) {
       const auto* store = stmt.as<Store>();
       const auto target = std::find_if(targets_.begin(), targets_.end(), [&](const Target& each) {
@@ -166,7 +205,8 @@ class ReductionLowerer {
       });
       if (target == targets_.end()) refuse("its T.init may only store to its results");
       if (uses_any(store->value, reduced_vars_)) refuse("its T.init depends on a reduction axis");
-      target->start = store->value;
+      if (!starts_) refuse("its reduction axis must be a formula of loop variables");
+      target->start = if_then_else(starts_, store->value, target->element);
     }
   }
 
@@ -176,9 +216,7 @@ class ReductionLowerer {
       refuse(kNotAReducer);
     Expr own = called->args[called->args.size() - 2], brought = called->args.back();
     if (equal(without_cast(brought), element)) std::swap(own, brought);
-    if (!equal(without_cast(own), element) ||
-        contains(brought, [&](const Expr& part) { return equal(part, element); }))
-      refuse(kNotAReducer);
+    if (!equal(without_cast(own), element)) refuse(kNotAReducer);
     Target target{element, update, brought, element};
     const Op op = target.op = called->op;
     constexpr Op kIdempotent[] = {Op::Min,    Op::Max,   Op::And,    Op::Or,
@@ -190,13 +228,28 @@ class ReductionLowerer {
     return target;
   }
 
+  // A target's update, on what another thread has gathered. Two targets may bring the same value,
+  // so it stands for the target's own, or else for that of a result which the update compares.
+  Expr with_others(size_t index, const Exprs& others) const {
+    const Target& own = targets_[index];
+    Exprs from = {own.contribution}, to = {others[index]};
+    for (size_t each = 0; each < targets_.size(); ++each) {
+      if (!reads(own.update, targets_[each].element)) continue;
+      if (each != index && targets_[each].identity) refuse(kNotAReducer);
+      // An element is left whole, even where a contribution is one of its indices.
+      from.insert(from.end(), {targets_[each].contribution, targets_[each].element});
+      to.insert(to.end(), {others[each], targets_[each].element});
+    }
+    return replace(own.update, from, to);
+  }
+
   // All the next values are computed before the first is stored.
-  Stmt update(const Exprs& from, const Exprs& to) const {
+  Stmt update(const Exprs& values) const {
     Stmts lets, stores;
-    for (const Target& target : targets_) {
-      const Var next("next", target.update.type());
-      lets.push_back(stmt_.with(Let{next, replace(target.update, from, to)}));
-      stores.push_back(assign(stmt_.location(), target.partial, next));
+    for (size_t index = 0; index < targets_.size(); ++index) {
+      const Var next("next", values[index].type());
+      lets.push_back(stmt_.with(Let{next, values[index]}));
+      stores.push_back(assign(stmt_.location(), targets_[index].partial, next));
     }
     return seq({seq(lets), seq(stores)});
   }
@@ -229,6 +282,7 @@ class ReductionLowerer {
   IdSet reduced_vars_;
   std::vector<For> spatial_loops_;  // Inside the nest.
   Expr wanted_ = boolean(true);     // The nest's guards on spatial axes.
+  Expr starts_ = boolean(true);     // Whether T.init runs in the nest; null if that is not known.
   std::vector<Target> targets_;
 };
 
@@ -244,9 +298,38 @@ bool reduces_across_threads(const Stmt& stmt, const Kernel& kernel) {
          });
 }
 
+// An axis that gets the thread's number through a variable would have all threads race for a
+// result.
+void refuse_hidden_reductions(const Stmt& kernel) {
+  const Uniformity uniformity(kernel);
+  const auto is_uniform = [&](const Expr& expr) { return uniformity.is_uniform(expr); };
+  const auto walk = [&](const auto& self, const Stmt& stmt) -> void {
+    if (stmt.as<If>() && uniformity.diverges(stmt)) return;  // It may leave one thread.
+    const auto* block = stmt.as<Block>();
+    if (block && !std::ranges::all_of(block->reduced, is_uniform) &&
+        !reduces_across_threads(stmt, *kernel.as<Kernel>()) &&
+        any_access(stmt, [&](const Access& access) {
+          return access.writes && access.view.space() != Space::Local && !access.traits.atomic &&
+                 is_uniform(address(access.view, access.indices));
+        }))
+      throw CompileError(
+          stmt.location(),
+          fmt::format("the block '{}' cannot be reduced across threads: write its reduction axis "
+                      "as a formula of the loop variables, with no variable between",
+                      block->name));
+    for_each_body(stmt, [&](const Stmt& body) { self(self, body); });
+  };
+  walk(walk, kernel);
+}
+
 }  // namespace
 
 void lower_cross_thread_reductions(Module& module, const PassContext& /*context*/) {
+  if (!contains_a<Block>(module.host.body)) return;
+  Site::rewrite_kernels(module, [](const Stmt& kernel, Site&) {
+    refuse_hidden_reductions(kernel);
+    return kernel;
+  });
   // One at a time, since two may share a nest.
   while (contains_a<Block>(module.host.body)) {
     Stmt nest, lowered;

@@ -46,6 +46,21 @@ bool starts_by_reading(const Stmt& body, const Storage& storage) {
   return reads;
 }
 
+// Whether only some iterations read an element that stays put, as `x if i == 0 else S[0] + x` does.
+bool picks_old_values(const For& loop, const Storage& storage) {
+  const auto stays_put = [&](const Expr& part) {
+    const auto* loaded = part.as<Load>();
+    return loaded && loaded->view.storage == storage && !any_uses(loaded->indices, loop.var);
+  };
+  return contains(loop.body, [&](const Stmt& stmt) {
+    return stmt.as<Store>() && stmt.as<Store>()->view.storage == storage &&
+           contains_expr(stmt, [&](const Expr& expr) {
+             return (as_call(expr, Op::Select) || as_call(expr, Op::IfThenElse)) &&
+                    uses(expr.as<Call>()->args[0], loop.var) && contains(expr, stays_put);
+           });
+  });
+}
+
 // Whether each step of `var` adds the same number, other than 0.
 bool moves_evenly(const Expr& expr, const Var& var, Analyzer& analyzer) {
   if (!expr.type().is_integer() || !is_pure(expr)) return false;
@@ -56,13 +71,16 @@ bool moves_evenly(const Expr& expr, const Var& var, Analyzer& analyzer) {
 // only keeps a moving tile inside an edge.
 bool skips_writes(const Stmt& stmt, const Storage& storage, const Var& var, IdSet varying,
                   Analyzer& analyzer) {
-  if (const auto* branch = stmt.as<If>(); branch && writes(stmt, storage)) {
+  const auto* branch = stmt.as<If>();
+  const auto* loop = stmt.as<For>();
+  if ((branch || (loop && uses_any(loop->extent, varying))) && writes(stmt, storage)) {
     const auto moves = [&](const Expr& expr) { return moves_evenly(expr, var, analyzer); };
     const bool stands_still = any_access(stmt, [&](const Access& access) {
       return access.writes && access.view.storage == storage &&
              std::none_of(access.indices.begin(), access.indices.end(), moves);
     });
-    for (const Expr& part : conjuncts(branch->condition)) {
+    if (loop && stands_still) return true;
+    for (const Expr& part : branch ? conjuncts(branch->condition) : Exprs()) {
       if (as_call(part, Op::ReductionStart) || (is_pure(part) && !uses_any(part, varying)))
         continue;
       const Call* test = as_call(part, Op::Le) ? part.as<Call>() : as_call(part, Op::Lt);
@@ -102,6 +120,16 @@ bool reads_own_writes(const For& loop, const Storage& storage, Site& site) {
   return true;
 }
 
+// Whether an iteration may read what an earlier one left. Unless `vouched`, any may that has an
+// access outside a block.
+bool carries_values(const For& loop, const Storage& storage, bool vouched, Site& site) {
+  return !is_int(loop.extent, 1) &&
+         (!blocks_allow(loop.body, storage, loop.var, vouched) ||
+          starts_by_reading(loop.body, storage) || picks_old_values(loop, storage) ||
+          skips_writes(loop.body, storage, loop.var, {loop.var.id()}, site.analyzer()) ||
+          !reads_own_writes(loop, storage, site));
+}
+
 // Whether the storage need not outlive a run of one body of `owner`.
 bool can_enter(const Stmt& owner, const Allocate& allocate, Site& site) {
   const Storage& storage = allocate.storage;
@@ -109,16 +137,20 @@ bool can_enter(const Stmt& owner, const Allocate& allocate, Site& site) {
   for_each_body(owner, [&](const Stmt& body) { users += mentions(body, storage); });
   if (users != 1 || mentions(map_bodies(owner, [](const Stmt&) { return seq({}); }), storage))
     return false;
-  if (!site.enclosing<Kernel>()) return contains_a<Kernel>(owner);
+  if (!site.enclosing<Kernel>()) {
+    if (!contains_a<Kernel>(owner)) return false;
+    // Nothing but global memory outlives a launch, so the host's loop must carry no value.
+    const auto* repeats = owner.as<While>();
+    if (repeats)
+      return !carries_values(For{Var("trip", kInt32), int32(INT32_MAX), repeats->body}, storage,
+                             true, site);
+    return !owner.as<For>() || !carries_values(*owner.as<For>(), storage, true, site);
+  }
   if (!allocate.compactable) return false;
   if (owner.as<Block>() || owner.as<If>() || is_bound_loop(owner)) return true;
   const auto* loop = owner.as<For>();
   if (!loop || loop->loop_kind == ForKind::Vectorized) return false;
-  return is_int(loop->extent, 1) ||
-         (blocks_allow(loop->body, storage, loop->var, false) &&
-          !starts_by_reading(loop->body, storage) &&
-          !skips_writes(loop->body, storage, loop->var, {loop->var.id()}, site.analyzer()) &&
-          reads_own_writes(*loop, storage, site));
+  return !carries_values(*loop, storage, false, site);
 }
 
 // Null if the allocation at `position` stays where it is.

@@ -20,10 +20,6 @@ int axis_of(const Stmt& stmt) {
   return loop ? static_cast<int>(loop->loop_kind) - static_cast<int>(ForKind::BlockX) : -1;
 }
 
-bool binds_threads(const Stmt& stmt) {
-  return contains(stmt, [](const Stmt& each) { return axis_of(each) >= kAxes; });
-}
-
 // A kernel cannot allocate global memory, so its temporaries go where their users can reach them.
 Stmt localize_temporaries(Stmt body, bool in_thread) {
   for (const Stmt& stmt : statements(body)) {
@@ -204,8 +200,37 @@ class Unifier {
       for (int axis = kAxes; axis < 2 * kAxes; ++axis)
         // A cross-thread reduction ends in one plain store.
         if (axes_[axis].var && any_uses(block->reduced, axes_[axis].var)) bound = ~0U;
+    // A test of the lane has already chosen among the threads of a warp.
+    if (stmt.as<If>() && contains(stmt.as<If>()->condition,
+                                  [](const Expr& part) { return as_call(part, Op::LaneIndex); }))
+      bound |= 1U << kAxes;
     if (stmt.as<Store>()) return once(stmt, bound);
+    if (Stmt atomic = atomic_once(stmt, bound)) return atomic;
     return map_bodies(stmt, [&](const Stmt& body) { return unbind(body, bound); });
+  }
+
+  // Of the threads that share this space, and would all run a statement outside their loops.
+  Expr is_first(Space space, unsigned bound) const {
+    Expr first = boolean(true);
+    for (int axis = space == Space::Global ? 0 : kAxes; axis < 2 * kAxes; ++axis)
+      if ((bound >> axis & 1) == 0 && !is_int(axes_[axis].extent, 1))
+        first = logical_and(first, eq(axes_[axis].var, 0));
+    return first;
+  }
+
+  // Null unless `stmt` is an atomic outside a bound loop.
+  Stmt atomic_once(const Stmt& stmt, unsigned bound) const {
+    const auto* let = stmt.as<Let>();
+    const Expr value = let ? let->value : stmt.as<Evaluate>() ? stmt.as<Evaluate>()->value : Expr();
+    const auto* atomic = value.as<Call>();
+    if (!atomic || !info(atomic->op).traits.atomic || atomic->op == Op::AtomicLoad) return {};
+    const Expr first = is_first(atomic->args[0].as<Address>()->view.space(), bound);
+    if (is_int(first, 1)) return {};
+    if (let && contains_expr(nest_, [&](const Expr& expr) { return expr.same_as(let->var); }))
+      throw CompileError(stmt.location(),
+                         "every thread would get another result from this atomic: put it inside "
+                         "the bound loops, and pass the result on through shared memory");
+    return when(first, stmt.with(Evaluate{value}));
   }
 
   // All threads run a store that is outside their loop. That does no harm until one builds on the
@@ -213,10 +238,7 @@ class Unifier {
   Stmt once(const Stmt& stmt, unsigned bound) {
     const View& view = stmt.as<Store>()->view;
     if (view.space() != Space::Global && view.space() != Space::Shared) return stmt;
-    Expr first = boolean(true);
-    for (int axis = kAxes; axis < 2 * kAxes; ++axis)
-      if ((bound >> axis & 1) == 0 && !is_int(axes_[axis].extent, 1))
-        first = logical_and(first, eq(axes_[axis].var, 0));
+    const Expr first = is_first(view.space(), bound);
     if (is_int(first, 1) || calls(stmt, Op::LaneIndex)) return stmt;
     accumulates_unbound_ |= count_accesses(stmt, view.storage) > 1;
     return accumulates_unbound_ ? when(first, stmt) : stmt;

@@ -4,6 +4,7 @@
 #include "passes/tiles/expand_copy.h"
 #include "passes/tiles/expand_gemm.h"
 #include "passes/tiles/expand_reductions.h"
+#include "passes/tiles/name_operands.h"
 
 namespace tirc::passes {
 namespace {
@@ -27,34 +28,6 @@ Stmt bound_extents(const Stmt& stmt, Analyzer& analyzer) {
   return masked ? stmt.with(loop) : stmt;
 }
 
-// A tile statement or a loop evaluates its origins and extents once, but later passes repeat them.
-// This names, ahead of it, those that its own stores could change.
-class OperandNamer : public Mutator {
- public:
-  static Stmt run(const Stmt& stmt, const Function& function) {
-    OperandNamer namer;
-    namer.location_ = stmt.location();
-    namer.written_ = written_storages(stmt, function);
-    const Stmt named = namer.mutate_stmt(stmt);
-    return seq({seq(namer.lets_), named});
-  }
-
-  Expr mutate_expr(const Expr& expr) override {
-    if (expr.type() == kPointer || is_independent(expr, {}, written_)) return expr;
-    Var name("operand", expr.type());
-    lets_.emplace_back(Let{name, expr}, location_);
-    return name;
-  }
-
- protected:
-  Stmt mutate_body(const Stmt& /*owner*/, const Stmt& body) override { return body; }
-
- private:
-  Location location_;
-  IdSet written_;
-  Stmts lets_;
-};
-
 // An element of a wider view must lie in one piece, so a shared layout that would cut it gives way.
 Stmt without_cutting_layouts(const Stmt& body) {
   return edit_allocations(body, [&](Allocate& allocate) {
@@ -76,10 +49,10 @@ void expand_tile_operations(Module& module, const PassContext& context) {
   module.host.body = rewrite(module.host.body, [&](const Stmt& stmt) {
     const bool may_repeat = is_collective(stmt) || is_thread_local(stmt) ||
                             (stmt.as<For>() && !is_pure(stmt.as<For>()->extent));
-    return may_repeat ? OperandNamer::run(stmt, module.host) : stmt;
+    return may_repeat ? name_operands(stmt, module.host) : stmt;
   });
   Site::rewrite_device_code(module, [&](const Stmt& stmt, Site& site) -> Stmt {
-    if (stmt.as<Copy>()) return expand_copy(stmt, site, context);
+    if (stmt.as<Copy>()) return expand_copy(stmt, site);
     if (stmt.as<Reduce>()) return expand_reduce(stmt, site);
     if (stmt.as<Scan>()) return expand_scan(stmt, site);
     return stmt.as<Gemm>() ? expand_gemm(stmt, site, context) : Stmt();

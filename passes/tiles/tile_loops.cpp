@@ -37,13 +37,14 @@ Stmt copy_as_loop(const Copy& copy, const Location& location, Site& site) {
     };
     const View &source = copy.source.view, &destination = copy.destination.view;
     const Exprs from = element_of(copy.source, indices), to = element_of(copy.destination, indices);
-    const Expr value = cast(destination.type, if_then_else(mask(source, from), load(source, from),
-                                                           safe_value(source, site.function())));
+    const Expr value = cast(destination.type,
+                            if_then_else(mask(source, from), load(source, from, source.type.lanes),
+                                         safe_value(source, site.function())));
     if (!info(copy.op).traits.atomic)
       return when(mask(destination, to), {Store{destination, to, value}, location});
-    const Expr relaxed = int32(static_cast<int>(MemoryOrder::Relaxed));
+    const Expr order = int32(static_cast<int>(copy.order));
     return when(mask(destination, to),
-                perform(location, copy.op, {address(destination, to), value, relaxed}));
+                perform(location, copy.op, {address(destination, to), value, order}));
   });
 }
 

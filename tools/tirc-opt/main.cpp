@@ -7,6 +7,7 @@
 #include "frontend/frontend.h"
 #include "frontend/syntax/parser.h"
 #include "frontend/tir/reader.h"
+#include "ir/phases.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "passes/passes.h"
@@ -18,7 +19,7 @@ enum ExitStatus { Done, Refused, Usage };
 
 struct Options {
   frontend::Request request;
-  std::vector<passes::Pass> passes;
+  std::vector<std::string_view> passes;
   bool optimize = true;
   bool auto_bind = false;
   bool remarks = false;
@@ -69,13 +70,13 @@ const passes::Pass& find_pass(const std::string& name) {
   throw CLI::ValidationError(fmt::format("there is no pass '{}'; see --list-passes", name));
 }
 
-std::vector<passes::Pass> chosen_passes(const Flags& flags) {
-  std::vector<passes::Pass> chosen;
+std::vector<std::string_view> chosen_passes(const Flags& flags) {
+  std::vector<std::string_view> chosen;
   if (!flags.through.empty())
     for (const passes::Pass *pass = passes::pipeline().data(), *last = &find_pass(flags.through);
          pass <= last; ++pass)
-      if (flags.level > 0 || !pass->optional) chosen.push_back(*pass);
-  for (const std::string& name : flags.passes) chosen.push_back(find_pass(name));
+      if (flags.level > 0 || !pass->optional) chosen.push_back(pass->name);
+  for (const std::string& name : flags.passes) chosen.push_back(find_pass(name).name);
   return chosen;
 }
 
@@ -122,13 +123,32 @@ bool verify_after(const passes::Pass& pass, const ir::Module& module, Diagnostic
   return false;
 }
 
+// A pass may stand in several phases, and this is the first that the module has not left. It may
+// skip ahead to that phase if the passes between would have had nothing to remove.
+const passes::Pass* admit(std::string_view name, const ir::Function& host,
+                          Diagnostics& diagnostics) {
+  const passes::Pass* found = nullptr;
+  for (const passes::Pass& pass : passes::pipeline())
+    if (pass.name == name && (!found || found->phases.takes < host.phase)) found = &pass;
+  const ir::Phase needed = found->phases.takes;
+  if (host.phase <= needed) ir::check_phase(host, needed, diagnostics);
+  if (host.phase <= needed && !diagnostics.has_errors()) return found;
+  diagnostics.error({}, fmt::format("the pass '{}' comes too {}: it takes the phase '{}', and this "
+                                    "is '{}'; see --list-passes",
+                                    name, host.phase < needed ? "early" : "late",
+                                    ir::name_of(needed), ir::name_of(host.phase)));
+  return nullptr;
+}
+
 void transform_and_print(const Options& options, Diagnostics& diagnostics) {
   std::optional<ir::Module> module = read_input(options.request, diagnostics);
   if (module) ir::verify(*module, diagnostics);
   if (diagnostics.has_errors()) return;
-  for (const passes::Pass& pass : options.passes) {
-    pass.run(*module, {options.request.target, diagnostics, options.optimize, options.auto_bind});
-    if (diagnostics.has_errors() || !verify_after(pass, *module, diagnostics)) return;
+  for (const std::string_view name : options.passes) {
+    const passes::Pass* pass = admit(name, module->host, diagnostics);
+    if (!pass) return;
+    pass->run(*module, {options.request.target, diagnostics, options.optimize, options.auto_bind});
+    if (diagnostics.has_errors() || !verify_after(*pass, *module, diagnostics)) return;
   }
   fmt::print("{}", ir::to_string(*module));
 }

@@ -1,7 +1,6 @@
 #include "frontend/dialects/tilelang/copy.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
-#include "frontend/dialects/trace/element_copy.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
@@ -76,12 +75,8 @@ void update_region(Session& session, const Bound& args, Op op, const ir::Region&
 
   ir::Copy copy = pair_regions(session, args["value"], args["dst"], what);
   copy.op = op;
-  if (order == MemoryOrder::Relaxed) return builder.emit(std::move(copy));
-  const ir::Stmt loop = copy_by_elements({copy, session.location()}, builder.function);
-  builder.add(ir::rewrite_exprs(loop, [&](const Expr& expr) {
-    const ir::Call* call = ir::as_call(expr, op);
-    return call ? ir::call(op, {call->args[0], call->args[1], operand(order)}) : expr;
-  }));
+  copy.order = order;
+  builder.emit(std::move(copy));
 }
 
 Value update(Session& session, const Bound& args, Op op) {

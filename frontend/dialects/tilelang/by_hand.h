@@ -21,8 +21,6 @@ ir::Expr as_bare_address(Session& session, const Value& value);
 
 // Records that two blocks share the open kernel's products.
 void pair_products(Session& session);
-// Gives products into tensor memory of 64 rows, or of float16 sums, larger tiles.
-void pad_tensor_tiles(ir::Function& function);
 // Fills in the scales of T.tcgen05_gemm_blockscaled.
 void add_scales(Session& session, const Bound& args, ir::Gemm& gemm);
 

@@ -188,7 +188,6 @@ std::shared_ptr<PrimFunc> trace_function(Session& session, eval::Function& funct
     check_result(session, run_body(session, function, locals));
     builder.sort_parameters(function.parameters());
     traced->function = builder.finish();
-    pad_tensor_tiles(*traced->function);
   } catch (const CompileError& error) {
     builder.messages.report(error.diagnostic);
   }

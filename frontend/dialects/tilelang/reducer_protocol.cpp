@@ -26,7 +26,9 @@ struct Protocol final : eval::Object {
           start, fmt::format("`{}` starts here, but no T.finalize_reducer follows", storage->name));
     if (finalized_in_place) return;
     ir::visit(function.body, [&](const ir::Stmt& stmt) {
-      if (stmt.as<ir::Seq>() || is_use(stmt.location())) return;
+      if (stmt.as<ir::Seq>() || ir::as_call(stmt, ir::Op::DeclareReducer) ||
+          is_use(stmt.location()))
+        return;
       const ir::Stmt own = ir::map_bodies(stmt, [](const ir::Stmt&) { return ir::seq({}); });
       ir::rewrite_views(own, [&](const ir::View& view) {
         if (view.storage != storage) return view;

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "frontend/dialects/trace/codes.h"
 #include "frontend/dialects/trace/vector.h"
 #include "ir/builder.h"
+#include "ir/codes.h"
 
 namespace tirc::trace {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "frontend/dialects/trace/representation.h"
 #include "ir/builder.h"
 
 namespace tirc::trace {
@@ -320,7 +319,6 @@ ir::Function Builder::finish() {
   function.body = ir::seq({preconditions_of(function, session_.preconditions), function.body});
   name_uniquely(function.parameters);
   for (const auto& finisher : finishers) finisher(function);
-  represent_types(function);
   return std::move(function);
 }
 

@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "frontend/dialects/trace/arithmetic.h"
-#include "frontend/dialects/trace/codes.h"
 #include "frontend/dialects/trace/control_flow.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/trace/vector.h"
 #include "ir/builder.h"
+#include "ir/codes.h"
 
 namespace tirc::trace {
 namespace {
@@ -230,7 +230,7 @@ void define_types(Session& session, Vocabulary& words) {
     // A conversion would saturate.
     constexpr int kFloat8Infinity = 0x7c;
     const Expr infinity =
-        type.bits() == 8 ? ir::reinterpret(type.element(), ir::constant(kCode, kFloat8Infinity))
+        type.bits() == 8 ? ir::reinterpret(type.element(), ir::constant(ir::kCode, kFloat8Infinity))
                          : ir::float_constant(type.element(), INFINITY);
     return wrap(session, convert(type, infinity));
   });

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "frontend/dialects/trace/arithmetic.h"
-#include "frontend/dialects/trace/barrier_split.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "ir/builder.h"
 
@@ -42,26 +41,6 @@ bool uses_any(const ir::Exprs& exprs, const std::vector<ir::Var>& vars) {
     for (const ir::Var& var : vars)
       if (ir::uses(expr, var)) return true;
   return false;
-}
-
-// Takes in the Parallel that is the whole body, but for pure values named before it.
-void fuse_inner(ir::Parallel& outer) {
-  ir::Stmts stmts = ir::statements(outer.body);
-  if (stmts.empty() || !stmts.back().as<ir::Parallel>() || stmts.back().as<ir::Parallel>()->layout)
-    return;
-  const ir::Parallel inner = *stmts.back().as<ir::Parallel>();
-  stmts.pop_back();
-  std::vector<ir::Var> bound = outer.vars;
-  for (const Stmt& stmt : stmts) {
-    const auto* let = stmt.as<ir::Let>();
-    if (!let || !ir::is_pure(let->value)) return;
-    bound.push_back(let->var);
-  }
-  if (uses_any(inner.extents, bound)) return;
-  outer.vars.insert(outer.vars.end(), inner.vars.begin(), inner.vars.end());
-  outer.extents.insert(outer.extents.end(), inner.extents.begin(), inner.extents.end());
-  stmts.push_back(inner.body);
-  outer.body = ir::seq(stmts);
 }
 
 // Which thread runs an iteration is the compiler's choice, so its own array has no such element.
@@ -104,27 +83,10 @@ void trace_parallel(Session& session, const Loop& loop, const std::vector<std::s
     parallel.body = {ir::For{ir::Var("once", ir::kInt32), ir::int32(1), parallel.body}, location};
   check_local_indices(builder, parallel);
   parallel.layout = loop.layout;
-  if (!loop.layout) fuse_inner(parallel);
-  // One thread runs an outer iteration, so it runs all of a Parallel that could not be fused.
-  parallel.body = serialize_parallel_loops(parallel.body);
-  const Stmt whole(std::move(parallel), location);
-  const bool is_outermost = !builder.innermost(BlockKind::Parallel);
-  for (const Stmt& part : ir::statements(is_outermost ? split_at_barriers(whole) : whole))
-    builder.add(part);
+  builder.add({std::move(parallel), location});
 }
 
 }  // namespace
-
-Stmt serialize_parallel_loops(const Stmt& body) {
-  return ir::rewrite(body, [](const Stmt& stmt) {
-    const auto* loop = stmt.as<ir::Parallel>();
-    if (!loop) return stmt;
-    Stmt nest = loop->body;
-    for (size_t axis = loop->vars.size(); axis-- > 0;)
-      nest = stmt.with(ir::For{loop->vars[axis], loop->extents[axis], nest});
-    return nest;
-  });
-}
 
 Axis to_axis(Session& session, const Value& start, const Value& stop, const Value& step) {
   const auto bound = [&](const Value& value) { return to_index(session, value, "a loop's bound"); };

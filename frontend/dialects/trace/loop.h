@@ -41,9 +41,6 @@ void trace_loop(Session& session, const Loop& loop, const std::vector<std::strin
 // Calls `body` with the indices of each element: spread over the threads, or all in each thread.
 void trace_elements(Session& session, const ir::Region& region, bool in_parallel, LoopBody body);
 
-// Makes each thread that reaches a Parallel loop in `body` run all of it.
-ir::Stmt serialize_parallel_loops(const ir::Stmt& body);
-
 // Op::Break or Op::Continue.
 void leave_iteration(Session& session, ir::Op op);
 // Whether `body` has such an operation for the loop around it.

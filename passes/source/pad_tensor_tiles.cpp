@@ -1,11 +1,13 @@
-// The products into tensor memory that tirc emits have 128 rows of 32-bit sums.
+// The tcgen05 GEMMs that tirc emits have 128 rows and a 32-bit accumulator. One of 64 rows gets an
+// A and an accumulator of 128, whose lower half nothing uses; a float16 accumulator becomes
+// float32.
 #include <map>
 
-#include "frontend/dialects/tilelang/by_hand.h"
 #include "ir/builder.h"
 #include "ir/visitor.h"
+#include "passes/declarations.h"
 
-namespace tirc::tilelang {
+namespace tirc::passes {
 namespace {
 
 using namespace ir;
@@ -88,10 +90,10 @@ class Padder {
 
 }  // namespace
 
-void pad_tensor_tiles(Function& function) {
+void pad_tensor_tiles(Module& module, const PassContext& /*context*/) {
   Padder padder;
-  visit(function.body, [&](const Stmt& stmt) { padder.find(stmt); });
-  function.body = padder.apply(function.body);
+  visit(module.host.body, [&](const Stmt& stmt) { padder.find(stmt); });
+  module.host.body = padder.apply(module.host.body);
 }
 
-}  // namespace tirc::tilelang
+}  // namespace tirc::passes

@@ -3,18 +3,18 @@
 
 #include "ir/expr.h"
 
-namespace tirc::trace {
+namespace tirc::ir {
 
-inline constexpr ir::Type kCode{ir::Scalar::UInt8};
+inline constexpr Type kCode{Scalar::UInt8};
 
 // The type in which arithmetic on an emulated type is done; any other type is its own.
-ir::Type working_type(ir::Type type);
+Type working_type(Type type);
 // Of an emulated float.
-double largest_emulated(ir::Type type);
+double largest_emulated(Type type);
 
 // From and to the working type. Floats saturate, and round to nearest even; float8_e8m0fnu, which
 // is a scale, rounds its magnitude up. Integers wrap.
-ir::Expr encode(ir::Type type, const ir::Expr& value);
-ir::Expr decode(ir::Type type, const ir::Expr& code);
+Expr encode(Type type, const Expr& value);
+Expr decode(Type type, const Expr& code);
 
-}  // namespace tirc::trace
+}  // namespace tirc::ir

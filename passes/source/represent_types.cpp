@@ -1,15 +1,21 @@
-#include "frontend/dialects/trace/representation.h"
+// Rewrites the types that the hardware lacks, so that no later pass meets them.
+//
+// An emulated type becomes uint8 codes (ir/codes.h), two 4-bit ones to a byte with the first in its
+// low half. A buffer of vectors gets one more dimension.
+//
+//   X: tensor(int4, [64])                    X: tensor(uint8, [32])
+//   V: tensor(float32x2, [64])         ->    V: tensor(float32, [64, 2])
+//   cast(int8, X[i])                         decode(X[i // 2] >> i % 2 * 4 & 15)
+//
+// A Copy stays one wherever it can move whole bytes or lanes, so that it can still become TMA.
+#include "ir/codes.h"
+#include "passes/analysis/addressing.h"
+#include "passes/declarations.h"
+#include "passes/source/nibble_pairs.h"
+#include "passes/tiles/expand_copy.h"
 
-#include "frontend/dialects/trace/codes.h"
-#include "frontend/dialects/trace/element_copy.h"
-#include "frontend/dialects/trace/nibble_pairs.h"
-#include "ir/arith/scoped_mutator.h"
-#include "ir/builder.h"
-
-namespace tirc::trace {
+namespace tirc::passes {
 namespace {
-
-using namespace ir;
 
 bool needs_representing(Type type) { return type.is_emulated() || type.lanes > 1; }
 
@@ -20,10 +26,51 @@ Exprs with_last(Exprs items, const Expr& last) {
   return items;
 }
 
+bool needs_representing(const Copy& copy) {
+  return needs_representing(copy.source.view.type) ||
+         needs_representing(copy.destination.view.type);
+}
+
+bool is_whole_bytes(const Region& region, Analyzer& analyzer) {
+  if (!is_packed(region.view)) return region.view.type.bits() == 8;
+  return !region.origin.empty() && analyzer.is_multiple(region.origin.back(), 2) &&
+         analyzer.is_multiple(region.extents.back(), 2);
+}
+
+// Whether the copy means the same as one between the physical views.
+bool moves_physically(const Copy& copy, Analyzer& analyzer) {
+  const Type from = copy.source.view.type, to = copy.destination.view.type;
+  if (from.lanes != to.lanes || info(copy.op).traits.atomic) return false;
+  if (!from.is_emulated() && !to.is_emulated()) return true;
+  return from == to && is_whole_bytes(copy.source, analyzer) &&
+         is_whole_bytes(copy.destination, analyzer);
+}
+
+// IR casts between any two types; codes are made from, and give, the working type alone.
+Expr cast_code(Type from, Type to, const Expr& value) {
+  const Expr number = from.is_emulated() ? decode(from, value) : value;
+  return to.is_emulated() ? encode(to, cast(working_type(to), number)) : cast(to, number);
+}
+
+// Tensor cores get a copy in a type that holds every value exactly.
+Stmt widen_operands(const Stmt& stmt) {
+  Gemm gemm = *stmt.as<Gemm>();
+  Stmts stmts;
+  for (Region* operand : {&gemm.a, &gemm.b}) {
+    const View& view = operand->view;
+    if (!view.type.is_emulated() || gemm.op != Op::TileGemm) continue;
+    const Type type = working_type(view.type).is_float() ? kBFloat16 : working_type(view.type);
+    const Storage wide = make_storage(view.name() + "_widened", view.space(), type,
+                                      operand->extents, stmt.location());
+    stmts.push_back(stmt.with(Allocate{wide}));
+    stmts.push_back(stmt.with(Copy{*operand, whole_region(whole(wide))}));
+    *operand = whole_region(whole(wide));
+  }
+  return seq({seq(stmts), stmt.with(gemm)});
+}
+
 class Representer : public ScopedMutator {
  public:
-  explicit Representer(const Function& function) : function_(function) {}
-
   Stmt checks;  // For the host.
 
   Storage represent(const Storage& storage) {
@@ -41,6 +88,8 @@ class Representer : public ScopedMutator {
   Expr mutate_expr(const Expr& expr) override {
     if (const auto* variable = expr.as<Variable>(); variable && expr.type().is_emulated())
       return codes_.at(variable->id);
+    if (as_int(expr) && expr.type().is_emulated())
+      return cast_code(kInt32, expr.type(), int32(*as_int(expr)));
     if (const auto* loaded = expr.as<Load>(); loaded && needs_representing(loaded->view.type))
       return read(loaded->view, mutate_exprs(loaded->indices));
     if (const auto* named = expr.as<Address>(); named && needs_representing(named->view.type))
@@ -50,8 +99,7 @@ class Representer : public ScopedMutator {
     const Type from = called->args[0].type(), to = expr.type();
     if (!from.is_emulated() && !to.is_emulated()) return ScopedMutator::mutate_expr(expr);
     const Exprs args = mutate_exprs(called->args);
-    if (called->op == Op::Cast)
-      return to.is_emulated() ? encode(to, args[0]) : decode(from, args[0]);
+    if (called->op == Op::Cast) return cast_code(from, to, args[0]);
     if (called->op == Op::Reinterpret) return reinterpret(value_type(to), args[0]);
     if (info(called->op).traits.atomic)
       refuse(fmt::format("there are no atomics on {}", to.name()));
@@ -67,9 +115,9 @@ class Representer : public ScopedMutator {
     if (const auto* store = stmt.as<Store>(); store && needs_representing(store->view.type))
       return write(stmt, store->view, mutate_exprs(store->indices), mutate_expr(store->value));
     Stmt simpler;
-    if (stmt.as<For>() || stmt.as<Parallel>()) simpler = pair_nibble_stores(stmt, analyzer());
-    if (stmt.as<Copy>()) simpler = simplify_copy(stmt);
-    if (stmt.as<Gemm>()) simpler = widen_operands(stmt);
+    if ((stmt.as<For>() && !is_bound_loop(stmt)) || stmt.as<Parallel>())
+      simpler = pair_nibble_stores(stmt, analyzer());
+    if (stmt.as<Copy>()) simpler = copy_physically(stmt);
     return simpler ? mutate_stmt(simpler) : ScopedMutator::mutate_stmt(stmt);
   }
 
@@ -113,6 +161,8 @@ class Representer : public ScopedMutator {
             fmt::format("the last dimension of `{}` must be even and contiguous, since two {} "
                         "elements share a byte",
                         view.name(), view.type.name()));
+      if (view.offset && !Analyzer().is_multiple(view.offset, 2))
+        refuse(fmt::format("this view of `{}` must start at an even element", view.name()));
       return on_new_storage(packed_bytes(view));
     }
     if (view.type.lanes > 1) {
@@ -145,7 +195,7 @@ class Representer : public ScopedMutator {
     return binary(Op::BitAnd, binary(Op::Shr, byte, nibble_shift(indices)), constant(kCode, 0xf));
   }
 
-  Stmt write(const Stmt& stmt, const View& view, const Exprs& indices, const Expr& value) const {
+  Stmt write(const Stmt& stmt, const View& view, const Exprs& indices, const Expr& value) {
     const View stored = physical(view);
     if (view.type.lanes > 1) {
       const Var vector("vector", value.type());
@@ -166,11 +216,11 @@ class Representer : public ScopedMutator {
 
   // Another thread may be writing the other half of the byte.
   Stmt write_nibble_atomically(const Stmt& stmt, const View& view, const Exprs& indices,
-                               const Expr& value) const {
+                               const Expr& value) {
     constexpr int kPerWord = 8;
     Expr count = constant(kInt64, 1);
     for (const Expr& extent : view.shape) count = count * extent;
-    if (view.space() == Space::Fragment || !view.strides.empty() ||
+    if (view.space() == Space::Fragment || !view.strides.empty() || view.offset ||
         !Analyzer().is_multiple(count, kPerWord))
       refuse(
           fmt::format("two elements of `{}` share a byte; store them from neighbouring "
@@ -184,7 +234,7 @@ class Representer : public ScopedMutator {
     const Var code("code", kUInt32);
     const Expr others = call(Op::BitNot, {binary(Op::Shl, constant(kUInt32, 0xf), shift)});
     return when(
-        contains_element(view, indices),
+        in_bounds(view, indices, analyzer()),
         seq({stmt.with(Let{code, binary(Op::Shl, cast(kUInt32, value), shift)}),
              perform(location_, Op::AtomicAnd, {word, binary(Op::BitOr, others, code), relaxed}),
              perform(location_, Op::AtomicOr, {word, code, relaxed})}));
@@ -203,53 +253,19 @@ class Representer : public ScopedMutator {
     return seq({stmt.with(allocation), stmt.with(For{index, bytes, stmt.with(zero)})});
   }
 
-  // The same elements as a region of bytes, if they are whole ones.
-  std::optional<Region> as_bytes(Region region) {
-    if (!is_packed(region.view)) {
-      if (region.view.type.bits() != 8 || region.view.type.lanes > 1) return std::nullopt;
-      region.view.type = kCode;
-      return region;
-    }
-    for (Expr* count : {&region.origin.back(), &region.extents.back()}) {
-      if (!analyzer().is_multiple(*count, 2)) return std::nullopt;
-      *count = *count / 2;
-    }
-    region.view = packed_bytes(region.view);
-    return region;
-  }
-
-  Stmt simplify_copy(const Stmt& stmt) {
+  // Of a copy that expand_copies has left.
+  Stmt copy_physically(const Stmt& stmt) {
     Copy copy = *stmt.as<Copy>();
-    const Type from = copy.source.view.type, to = copy.destination.view.type;
-    if (!needs_representing(from) && !needs_representing(to)) return {};
-    if (from.lanes != to.lanes)
-      refuse(fmt::format("{} cannot be copied to {}", from.name(), to.name()));
-    const auto source = as_bytes(copy.source), destination = as_bytes(copy.destination);
-    if (from != to || !source || !destination || info(copy.op).traits.atomic)
-      return is_synchronous_copy(stmt) ? copy_by_elements(stmt, function_) : Stmt();
-    copy.source = *source;
-    copy.destination = *destination;
+    if (!needs_representing(copy) || !moves_physically(copy, analyzer())) return {};
+    for (Region* region : {&copy.source, &copy.destination}) {
+      if (is_packed(region->view)) region->extents.back() = region->extents.back() / 2;
+      if (region->view.type.lanes > 1) region->extents.push_back(int32(region->view.type.lanes));
+      region->origin = place(region->view, region->origin);
+      region->view = physical(region->view);
+    }
     return stmt.with(copy);
   }
 
-  // Tensor cores get a copy in a type that holds every value exactly.
-  Stmt widen_operands(const Stmt& stmt) const {
-    Gemm gemm = *stmt.as<Gemm>();
-    Stmts stmts;
-    for (Region* operand : {&gemm.a, &gemm.b}) {
-      const View& view = operand->view;
-      if (!view.type.is_emulated() || gemm.op != Op::TileGemm) continue;
-      const Type type = working_type(view.type).is_float() ? kBFloat16 : working_type(view.type);
-      const Storage wide =
-          make_storage(view.name() + "_widened", view.space(), type, operand->extents, location_);
-      stmts.push_back(stmt.with(Allocate{wide}));
-      stmts.push_back(stmt.with(Copy{*operand, whole_region(whole(wide))}));
-      *operand = whole_region(whole(wide));
-    }
-    return stmts.empty() ? Stmt() : seq({seq(stmts), stmt.with(gemm)});
-  }
-
-  const Function& function_;
   Location location_;
   std::unordered_map<uint64_t, Storage> storages_;
   std::unordered_map<uint64_t, Var> codes_;
@@ -271,7 +287,8 @@ bool has_work(const Function& function) {
 
 }  // namespace
 
-void represent_types(Function& function) {
+void represent_types(Module& module, const PassContext& /*context*/) {
+  Function& function = module.host;
   for (const Parameter& parameter : function.parameters) {
     const Expr scalar = parameter.tensor ? parameter.safe_value : parameter.scalar;
     if (scalar && needs_representing(scalar.type()))
@@ -280,11 +297,21 @@ void represent_types(Function& function) {
                                      parameter.name, scalar.type().name()));
   }
   if (!has_work(function)) return;
-  Representer representer(function);
-  for (Parameter& parameter : function.parameters)
-    if (parameter.tensor) parameter.tensor = representer.represent(parameter.tensor);
+  function.body = rewrite(function.body, [](const Stmt& stmt) {
+    return stmt.as<Gemm>() ? widen_operands(stmt) : stmt;
+  });
+  expand_copies(module, [](const Copy& copy, Site& site) {
+    return needs_representing(copy) && !moves_physically(copy, site.analyzer());
+  });
+  Representer representer;
+  for (Parameter& parameter : function.parameters) {
+    if (!parameter.tensor) continue;
+    if (parameter.tensor->type.is_emulated() && parameter.declared_type == kVoid)
+      parameter.declared_type = parameter.tensor->type;
+    parameter.tensor = representer.represent(parameter.tensor);
+  }
   representer.run(function);
   function.body = seq({representer.checks, function.body});
 }
 
-}  // namespace tirc::trace
+}  // namespace tirc::passes

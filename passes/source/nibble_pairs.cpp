@@ -1,14 +1,13 @@
-#include "frontend/dialects/trace/nibble_pairs.h"
+#include "passes/source/nibble_pairs.h"
 
 #include <algorithm>
 #include <set>
 
-#include "frontend/dialects/trace/builder.h"
-#include "frontend/dialects/trace/codes.h"
 #include "ir/builder.h"
+#include "ir/codes.h"
 #include "ir/visitor.h"
 
-namespace tirc::trace {
+namespace tirc::passes {
 namespace {
 
 using namespace ir;
@@ -134,6 +133,7 @@ View packed_bytes(const View& view) {
   View bytes = view;
   bytes.type = kCode;
   bytes.shape.back() = view.shape.back() / 2;
+  if (view.offset) bytes.offset = view.offset / 2;
   for (size_t dim = 0; dim + 1 < view.strides.size(); ++dim)
     bytes.strides[dim] = view.strides[dim] / 2;
   return bytes;
@@ -157,4 +157,4 @@ Stmt pair_nibble_stores(const Stmt& loop, Analyzer& analyzer) {
   return {};
 }
 
-}  // namespace tirc::trace
+}  // namespace tirc::passes

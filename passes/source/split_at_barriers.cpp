@@ -1,14 +1,20 @@
-#include "frontend/dialects/trace/barrier_split.h"
-
+// A Parallel loop with barriers in its body becomes one loop for each stretch between them, so that
+// every iteration finishes a stretch before any starts the next.
+//
+//   for i in parallel([256]):          x_kept = allocate(float32, [256], space="fragment")
+//       x: float32 = S[i]              for i in parallel([256]):
+//       sync_threads()           ->        x_kept[i] = S[i]
+//       S[255 - i] = x                 sync_threads()
+//                                      for i in parallel([256]):
+//                                          S[255 - i] = x_kept[i]
 #include <algorithm>
+#include <utility>
 
-#include "ir/builder.h"
-#include "ir/visitor.h"
+#include "passes/analysis/site.h"
+#include "passes/declarations.h"
 
-namespace tirc::trace {
+namespace tirc::passes {
 namespace {
-
-using namespace ir;
 
 constexpr const char* kCannotLast =
     "this cannot last across a barrier in T.Parallel: use a fragment";
@@ -86,9 +92,12 @@ class Splitter {
 
 }  // namespace
 
-Stmt split_at_barriers(const Stmt& loop) {
-  return contains(loop, [](const Stmt& each) { return is_barrier(each); }) ? Splitter(loop).run()
-                                                                           : loop;
+void split_at_barriers(Module& module, const PassContext& /*context*/) {
+  module.host.body = rewrite(module.host.body, [](const Stmt& stmt) {
+    const bool splits =
+        stmt.as<Parallel>() && contains(stmt, [](const Stmt& each) { return is_barrier(each); });
+    return splits ? Splitter(stmt).run() : stmt;
+  });
 }
 
-}  // namespace tirc::trace
+}  // namespace tirc::passes

@@ -1,13 +1,11 @@
-#include "frontend/dialects/trace/codes.h"
+#include "ir/codes.h"
 
 #include <cmath>
 
 #include "ir/builder.h"
 
-namespace tirc::trace {
+namespace tirc::ir {
 namespace {
-
-using namespace ir;
 
 // Of float32.
 constexpr int kMantissaBits = 23;
@@ -109,4 +107,4 @@ Expr decode(Type type, const Expr& code) {
   return type.scalar == Scalar::Float8E8M0 ? decode_scale(wide) : decode_float(type, wide);
 }
 
-}  // namespace tirc::trace
+}  // namespace tirc::ir

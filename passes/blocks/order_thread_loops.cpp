@@ -1,0 +1,110 @@
+// Loops over threads run one after another, so a later one sees what an earlier one stored.
+// insert-barriers keeps that true for shared memory; this does for tensors, while the loops can
+// still be told apart.
+//
+//   for t in range(64, kind="thread_x"):       for t in range(64, kind="thread_x"):
+//       T[t] = A[t]                                T[t] = A[t]
+//   for t in range(64, kind="thread_x"):  ->   sync_threads()
+//       B[t] = T[63 - t]                       for t in range(64, kind="thread_x"):
+//                                                  B[t] = T[63 - t]
+//
+// Code inside a loop over threads is one thread's own, and its author orders it.
+#include <algorithm>
+
+#include "passes/blocks/common.h"
+#include "passes/declarations.h"
+
+namespace tirc::passes {
+namespace {
+
+// The tensors that some statements touch.
+struct Traffic {
+  IdSet read, written, combined;  // The last, by atomics.
+
+  void add_own(const Stmt& stmt, const Function& function) {
+    for_each_own_access(stmt, [&](const Access& access) {
+      if (access.view.space() != Space::Global) return;
+      const uint64_t tensor = identity(access.view.storage, function);
+      (access.traits.atomic ? combined : access.writes ? written : read).insert(tensor);
+    });
+  }
+
+  void add(const Stmt& stmt, const Function& function) {
+    visit(stmt, [&](const Stmt& each) { add_own(each, function); });
+  }
+
+  // Whether `other` may use a value that these statements change.
+  bool feeds(const Traffic& other) const {
+    return meet(written, other.read) || meet(written, other.combined) || meet(combined, other.read);
+  }
+
+  bool conflicts(const Traffic& other) const {
+    return feeds(other) || other.feeds(*this) || meet(written, other.written);
+  }
+
+ private:
+  static bool meet(const IdSet& a, const IdSet& b) {
+    return std::ranges::any_of(a, [&](uint64_t id) { return b.contains(id); });
+  }
+
+  // Parameters that may alias count as one.
+  static uint64_t identity(const Storage& storage, const Function& function) {
+    const bool may_alias = std::ranges::any_of(function.parameters, [&](const Parameter& each) {
+      return each.tensor == storage && each.may_alias;
+    });
+    return may_alias ? UINT64_MAX : storage->id;
+  }
+};
+
+// Leaves out the blocks that reduce along `loop`, whose result only one thread touches.
+void add_carried(Traffic& traffic, const Stmt& stmt, const For* loop, const Function& function) {
+  if (const auto* block = stmt.as<Block>(); block && loop && any_uses(block->reduced, loop->var))
+    return;
+  traffic.add_own(stmt, function);
+  for_each_body(stmt, [&](const Stmt& body) { add_carried(traffic, body, loop, function); });
+}
+
+bool iterations_conflict(const Stmt& loop, const Function& function) {
+  if (loop.as<For>() && is_int(loop.as<For>()->extent, 1)) return false;
+  Traffic traffic;
+  add_carried(traffic, loop, loop.as<For>(), function);
+  // Blocks vouch that their instances store to different elements.
+  return contains_a<Block>(loop) ? traffic.feeds(traffic) : traffic.conflicts(traffic);
+}
+
+// `body` is run by a whole block of threads.
+Stmt with_barriers(const Stmt& body, const Function& function) {
+  Stmts stmts;
+  Traffic pending;
+  for (const Stmt& stmt : statements(body)) {
+    const Stmt barrier = perform(stmt.location(), Op::SyncThreads);
+    Traffic own;
+    own.add(stmt, function);
+    if (pending.conflicts(own)) stmts.push_back(barrier);
+    if (!stmts.empty() && as_call(stmts.back(), Op::SyncThreads)) pending = {};
+    if (as_call(stmt, Op::SyncThreads)) pending = {};
+    pending.add(stmt, function);
+    if (is_thread_loop(stmt)) {
+      stmts.push_back(stmt);
+      continue;
+    }
+    const bool repeats =
+        is_sequential_loop(stmt) && !is_bound_loop(stmt) && iterations_conflict(stmt, function);
+    stmts.push_back(map_bodies(stmt, [&](const Stmt& inner) {
+      return seq({repeats ? barrier : Stmt(), with_barriers(inner, function)});
+    }));
+  }
+  return seq(stmts);
+}
+
+}  // namespace
+
+void order_thread_loops(Module& module, const PassContext& /*context*/) {
+  if (!binds_threads(module.host.body)) return;
+  Site::rewrite(module, [](const Stmt& stmt, Site& site) {
+    if (!is_device_code(stmt)) return Stmt();
+    return binds_threads(stmt) ? with_barriers(stmt, site.function()) : stmt;
+  });
+}
+
+}  // namespace tirc::passes
