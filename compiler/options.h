@@ -46,6 +46,7 @@ struct Options {
   std::string drawn_buffer;     // For Emit::Layout.
   size_t jobs = 0;              // How many builds run at once; 0 for one on each core.
   bool is_run_by_tirc = false;  // No program calls it, so a name that C refuses is changed.
+  bool warns_of_dropped_accesses = false;  // The simulator reports what bounds guards drop.
   bool skip_ptxas = false;      // Leaves the fatbin empty. The simulator reads only the PTX.
   bool optimize = true;
   bool auto_bind = false;  // Schedules the loop nests that are bound to no threads.

@@ -185,7 +185,7 @@ class Stages {
     for (const passes::Pass& pass : passes::pipeline()) {
       if (pass.optional && !optimize) continue;
       const passes::PassContext context = {pass.optional ? planned : target_, build_.diagnostics,
-                                           optimize, options_.auto_bind};
+                                           optimize, options_.auto_bind, false, options_.warns_of_dropped_accesses};
       if (!transform(pass.name, [&] { pass.run(module_, context); })) return pass.name;
       if (options_.emit == Emit::Layout && pass.name == kLastPassOfLayouts) break;
     }

@@ -338,10 +338,17 @@ class Verifier {
     const auto [a_m, a_k] = rows_and_columns(node.a, node.transpose_a);
     const auto [b_k, b_n] = rows_and_columns(node.b, node.transpose_b);
     const auto [c_m, c_n] = rows_and_columns(node.c, false);
+    for (const Region& metadata : node.metadata) {
+      check_regions({&metadata});
+      require(node.metadata.size() == 1 && node.op == Op::TileGemm && is_matrix(metadata) &&
+                  metadata.view.type.is_integer(),
+              "metadata is one matrix of integers, of a plain gemm");
+    }
+    const Expr depth = node.metadata.empty() ? a_k : a_k * 2;
     const bool holds_half = node.op == Op::TileTcgen05 && may_be_equal(b_n * 2, c_n);
-    require(
-        may_be_equal(a_m, c_m) && (may_be_equal(b_n, c_n) || holds_half) && may_be_equal(a_k, b_k),
-        "the operands of gemm differ in shape");
+    require(may_be_equal(a_m, c_m) && (may_be_equal(b_n, c_n) || holds_half) &&
+                may_be_equal(depth, b_k),
+            "the operands of gemm differ in shape");
   }
 
   // What Reduce and Scan share. False if `dim` is not one of the source's.

@@ -34,7 +34,7 @@ void each_field(Node& node, Action& on) {
     on(node.source), on(node.destination), on(node.barrier), on(node.multicast);
   else if constexpr (std::is_same_v<T, Gemm>)
     on(node.a), on(node.b), on(node.c), on(node.clear), on(node.barrier), on(node.scales),
-        on(node.first_k);
+        on(node.first_k), on(node.metadata);
   else if constexpr (std::is_same_v<T, ThreadSet>)
     on(node.body);
   else if constexpr (std::is_same_v<T, Kernel>)

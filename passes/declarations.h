@@ -32,6 +32,8 @@ PassFunction check_placement;
 PassFunction check_launch;
 // Refuses a local variable that takes one thread's share of a Parallel loop for the whole.
 PassFunction check_parallelism;
+// Warns where a local or a fragment is read before anything can have written it.
+PassFunction check_first_values;
 // Refuses a kernel whose planned shared memory, or whose local memory, is over the limit.
 PassFunction check_shared_memory;
 
@@ -167,6 +169,8 @@ PassFunction widen_indices;
 // Turns every access in a kernel into one physical offset, 32-bit where the storage is small
 // enough.
 PassFunction flatten_storage;
+// Clears each local array in the stack frame that may be read before it is written.
+PassFunction zero_local_arrays;
 // Divides as unsigned where both operands are proved not negative.
 PassFunction cheapen_division;
 

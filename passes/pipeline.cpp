@@ -46,6 +46,8 @@ constexpr Pass kPipeline[] = {
     // counted.
     {"check-placement", check_placement, {Loops}},
     {"check-launch", check_launch, {Loops}},
+    // Before any pass adds temporaries, so that it speaks only of the author's.
+    {"check-first-values", check_first_values, {Loops}},
     // First, so that the others see the statements that one real thread runs.
     {"inject-virtual-threads", inject_virtual_threads, {Loops}},
     // These two name threads by axis, which find-thread-sets ends.
@@ -132,6 +134,8 @@ constexpr Pass kPipeline[] = {
     {"simplify", simplify_module, {Flat}},
     // Only now is it known which indices are constant.
     {"select-registers", select_registers, {Flat}, kOptional},
+    // It is now settled which locals are registers, and need no stores to start at zero.
+    {"zero-local-arrays", zero_local_arrays, {Flat}},
     // The simplifier knows floor division, and not what this leaves.
     {"cheapen-division", cheapen_division, {Flat}, kOptional},
     // It looks for a kernel's first and last global accesses, so none may be added after it.

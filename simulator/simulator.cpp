@@ -7,6 +7,7 @@
 #include <cstring>
 #include <list>
 #include <mutex>
+#include <utility>
 
 #include "simulator/checks/reports.h"
 #include "simulator/machine/grid.h"
@@ -68,6 +69,18 @@ const char* broken_rule(const tirc_tensor_map& map) {
     return "a row of the box must fit in the swizzle";
   }
   return nullptr;
+}
+
+// Two launches with the same tensors are taken to be of one call, with nothing to wait between.
+void recall_uses(std::vector<Allocation>& tensors, const std::vector<Allocation>& previous) {
+  const auto is_same = [](const Allocation& a, const Allocation& b) {
+    return a.name == b.name && a.address == b.address && a.bytes == b.bytes;
+  };
+  const size_t common = std::ranges::mismatch(tensors, previous, is_same).in1 - tensors.begin();
+  if (previous.empty() || common < std::min(tensors.size(), previous.size())) return;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    tensors[i].previous_use = i < common ? previous[i].use : Use::Untouched;
+  }
 }
 
 class SimulatedDevice final : public Simulator {
@@ -170,8 +183,14 @@ class SimulatedDevice final : public Simulator {
       return failure(TIRC_ERROR_LAUNCH_LIMIT, fmt::format("'{}' allows at most {} threads",
                                                           kernel.name, kernel.syntax->max_threads));
     }
-    return guarded(
-        [&] { Grid(kernel, launch, options_, allocations_for(launch), reports_).run(); });
+    return guarded([&] {
+      std::vector<Allocation> tensors = allocations_for(launch);
+      const size_t count = tensors.size();
+      recall_uses(tensors, std::exchange(previous_tensors_, {}));
+      Grid grid(kernel, launch, options_, std::move(tensors), reports_);
+      grid.run();
+      previous_tensors_.assign(grid.allocations.begin(), grid.allocations.begin() + count);
+    });
   }
 
   Result allocate(size_t bytes, void* /*stream*/, void** address) override {
@@ -260,13 +279,15 @@ class SimulatedDevice final : public Simulator {
       if (!is_covered) others.push_back(whole);
     }
     regions.insert(regions.end(), others.begin(), others.end());
+    for (Allocation& region : regions) region.is_callers = true;
     return regions;
   }
 
   Options options_;
   mutable std::mutex mutex_;
   std::list<LoadedModule> modules_;
-  std::map<uint64_t, KnownRange> known_;  // By address.
+  std::map<uint64_t, KnownRange> known_;      // By address.
+  std::vector<Allocation> previous_tensors_;  // Of the last launch, with what it did to each.
   std::vector<Report> reports_;
 };
 

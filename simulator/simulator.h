@@ -38,6 +38,7 @@ enum class Fault {
   Race,  // Also a result used before its wait, and a missing proxy fence.
   Uninitialized,
   Deadlock,
+  Dropped,      // An access that a bounds guard kept from happening. Only a warning.
   Trap,         // A trap, or a device assertion that failed.
   Invalid,      // An instruction used against its rules.
   Unsupported,  // PTX that the simulator cannot execute.

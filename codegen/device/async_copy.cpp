@@ -23,6 +23,22 @@ Value* cp_async(Emitter& emitter, const ir::Call& call) {
   return memory.accessing(shared.view, emitter.intrinsic(name, operands));
 }
 
+// As LLVM's intrinsics name it.
+const char* tma_form(Op op) {
+  switch (op) {
+    case Op::TmaLoad:
+      return "g2s.cta";
+    case Op::TmaReduceAdd:
+      return "reduce.add";
+    case Op::TmaReduceMin:
+      return "reduce.min";
+    case Op::TmaReduceMax:
+      return "reduce.max";
+    default:
+      return "s2g";
+  }
+}
+
 Value* tma(Emitter& emitter, const ir::Call& call) {
   Memory& memory = emitter.memory();
   const bool loads = call.op == Op::TmaLoad;
@@ -34,8 +50,8 @@ Value* tma(Emitter& emitter, const ir::Call& call) {
   for (const ir::Expr& coordinate : coordinates) operands.push_back(emitter.emit_int32(coordinate));
   // No cache hint.
   operands.append({emitter.builder().getInt64(0), emitter.builder().getFalse()});
-  const std::string name = fmt::format("cp.async.bulk.tensor.{}.tile.{}d",
-                                       loads ? "g2s.cta" : "s2g", coordinates.size());
+  const std::string name =
+      fmt::format("cp.async.bulk.tensor.{}.tile.{}d", tma_form(call.op), coordinates.size());
   return memory.accessing(shared.view, emitter.intrinsic(name, operands));
 }
 
@@ -54,6 +70,9 @@ Value* emit_async_copy(Emitter& emitter, const ir::Call& call) {
       return emitter.intrinsic("cp.async.wait.group", {emitter.emit_int32(call.args[0])});
     case Op::TmaLoad:
     case Op::TmaStore:
+    case Op::TmaReduceAdd:
+    case Op::TmaReduceMin:
+    case Op::TmaReduceMax:
       return tma(emitter, call);
     case Op::TmaStoreCommit:
       return emitter.intrinsic("cp.async.bulk.commit.group");

@@ -119,6 +119,11 @@ Value* Emitter::emit_operation(const ir::Expr& expr, const ir::Call& call) {
     case Op::Print:
       return emit_print(*this, call.args[0].as<ir::StringImm>()->value,
                         llvm::ArrayRef(call.args).drop_front());
+    case Op::DroppedAccess:
+      // The simulator knows it from other printing by this prefix.
+      emit_print(*this, "tirc.dropped " + call.args[0].as<ir::StringImm>()->value,
+                 llvm::ArrayRef(call.args).drop_front(2));
+      return emit(call.args[1]);
     case Op::Dp4a:
       return intrinsic("idp4a.s.s", {emit(call.args[0]), emit(call.args[1]), emit(call.args[2])});
     case Op::CallExtern:

@@ -1,4 +1,4 @@
-// Tensor cores: ldmatrix, stmatrix, mma.sync and wgmma.
+// Tensor cores: ldmatrix, stmatrix, mma.sync, mma.sp and wgmma.
 #include "codegen/device/emitter.h"
 #include "ir/builder.h"
 
@@ -67,6 +67,23 @@ Value* mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
       fmt::format("mma.m16n8k{}.row.col.{}", depth_bytes / a_type.bytes(), types), operands);
   instruction->setConvergent();
   return from_registers(emitter, instruction, type);
+}
+
+// The form without .ordered_metadata, which lets the places of two kept elements come in any order.
+Value* sparse_mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
+  constexpr size_t kRegisters = 4;  // Of each matrix.
+  Values operands;
+  for (const ir::Expr& operand : llvm::ArrayRef(call.args).drop_front(2)) {
+    operands.append(registers_of(emitter, operand));
+  }
+  const auto matrix = [](size_t index) { return operand_list(index * kRegisters, kRegisters); };
+  const std::string text = fmt::format(
+      "mma.sp.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{3}.{1} {{{4}}}, {{{5}}}, {{{6}}}, {{{7}}}, "
+      "${8}, 0;",
+      2 * kDepthBytes / call.args[0].type().bytes(), ptx_type(type), operand_type(call.args[0]),
+      operand_type(call.args[1]), matrix(0), matrix(1), matrix(2), matrix(3), 4 * kRegisters);
+  const llvm::SmallVector<llvm::Type*> results(kRegisters, emitter.stored_type(type.element()));
+  return from_registers(emitter, emitter.assembly(text, results, operands), type);
 }
 
 // The address and both offsets are 14-bit fields that count 16 bytes.
@@ -200,6 +217,8 @@ Value* emit_matrix(Emitter& emitter, const ir::Call& call, ir::Type type) {
       return move_matrix(emitter, call, call.args[1].type());
     case Op::Mma:
       return mma(emitter, call, type);
+    case Op::SparseMma:
+      return sparse_mma(emitter, call, type);
     case Op::MatrixDescriptor:
       return matrix_descriptor(emitter, call);
     case Op::Tcgen05Descriptor:

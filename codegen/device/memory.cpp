@@ -2,9 +2,7 @@
 
 #include <llvm/IR/Module.h>
 
-#include "codegen/cuda_import/wrapper.h"
 #include "codegen/device/emitter.h"
-#include "ir/visitor.h"
 
 namespace tirc::codegen::device {
 namespace {
@@ -12,12 +10,6 @@ namespace {
 using llvm::Value;
 
 constexpr int kWidestAccess = 16;
-
-std::optional<int64_t> constant_offset(const ir::View& view, const ir::Exprs& indices) {
-  TIRC_CHECK(indices.size() == 1, "{} reached the code generator unflattened", view.name());
-  const std::optional<int64_t> index = ir::as_int(indices[0]);
-  return index ? std::optional(*index * view.type.bytes()) : std::nullopt;
-}
 
 llvm::Align alignment_of(const ir::View& view, ir::Type type) {
   const int bytes = view.space() == ir::Space::Local ? type.element().bytes() : type.bytes();
@@ -43,13 +35,6 @@ int64_t peel_constant(Value*& index) {
 
 }  // namespace
 
-std::optional<int64_t> constant_bytes(const ir::Storage& storage) {
-  TIRC_CHECK(storage->shape.size() == 1, "{} reached the code generator unflattened",
-             storage->name);
-  const std::optional<int64_t> count = ir::as_int(storage->shape[0]);
-  return count ? std::optional(*count * storage->type.bytes()) : std::nullopt;
-}
-
 Value* Memory::Cell::read(llvm::IRBuilder<>& builder) {
   if (block != builder.GetInsertBlock()) value = builder.CreateLoad(slot->getAllocatedType(), slot);
   block = builder.GetInsertBlock();
@@ -63,27 +48,7 @@ void Memory::Cell::write(llvm::IRBuilder<>& builder, Value* next) {
 }
 
 Memory::Memory(Emitter& emitter, const ir::Stmt& body)
-    : emitter_(emitter), builder_(emitter.builder()) {
-  const auto note = [&](const ir::View& view, const ir::Exprs& indices, ir::Type type) {
-    if (view.space() != ir::Space::Local) return;
-    const int64_t offset = constant_offset(view, indices).value_or(-1);
-    if (offset < 0 || offset + type.bytes() > constant_bytes(view.storage).value_or(0)) {
-      arrays_.insert(view.storage->id);
-    }
-  };
-  ir::visit(body, [&](const ir::Stmt& stmt) {
-    if (const auto* store = stmt.as<ir::Store>()) {
-      note(store->view, store->indices, store->value.type());
-    }
-  });
-  ir::visit_exprs(body, [&](const ir::Expr& expr) {
-    if (const auto* load = expr.as<ir::Load>()) note(load->view, load->indices, expr.type());
-    if (const auto* at = expr.as<ir::Address>()) note(at->view, at->indices, at->view.type);
-    if (const ir::Call* foreign = ir::as_call(expr, ir::Op::CallExtern))
-      for (const ir::Expr& argument : foreign->args)
-        if (const ir::Address* at = pointee(argument)) arrays_.insert(at->view.storage->id);
-  });
-}
+    : emitter_(emitter), builder_(emitter.builder()), arrays_(ir::locals_in_memory(body)) {}
 
 void Memory::bind_tensor(const ir::Storage& storage, Value* pointer) {
   places_[storage->id] = {.base = pointer};
@@ -139,8 +104,7 @@ Memory::Place Memory::allocate_local(const ir::Storage& storage) {
   llvm::Type* type = emitter_.stored_type(cell);
   for (int64_t offset = 0; offset < *bytes; offset += cell.bytes()) {
     place.cells.push_back({.slot = reserve(type)});
-    // Or what one iteration of a loop left would stay alive into the next.
-    place.cells.back().write(builder_, llvm::UndefValue::get(type));
+    place.cells.back().write(builder_, llvm::Constant::getNullValue(type));
   }
   return place;
 }

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "ir/stmt.h"
+#include "ir/local_arrays.h"
 
 namespace tirc::codegen::device {
 
@@ -15,8 +15,8 @@ class Emitter;
 inline constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 
 // A local storage whose indices are all constant is a row of cells, each one GPU register: two
-// float16 share a cell. Any other, and any that foreign code points into, is an array in the
-// thread's stack frame.
+// float16 share a cell, and each starts at zero. Any other, and any that foreign code points into,
+// is an array in the thread's stack frame, which zero-local-arrays has cleared if need be.
 class Memory {
  public:
   Memory(Emitter& emitter, const ir::Stmt& body);
@@ -68,8 +68,5 @@ class Memory {
   std::unordered_map<uint64_t, Place> places_;  // By the storage's id.
   std::unordered_set<uint64_t> arrays_;
 };
-
-// Null if the size is known only at run time.
-std::optional<int64_t> constant_bytes(const ir::Storage& storage);
 
 }  // namespace tirc::codegen::device

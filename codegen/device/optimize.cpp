@@ -206,6 +206,24 @@ void add_disjoint_bits(llvm::Function& function) {
   }
 }
 
+// ptxas takes a register that some path leaves unwritten for one that it may overwrite early, even
+// where that path's value is never used. So no operand stays undefined, whoever made it so.
+void define_operands(llvm::Function& function) {
+  for (llvm::Instruction& each : llvm::instructions(function)) {
+    for (llvm::Use& operand : each.operands()) {
+      auto* constant = llvm::dyn_cast<llvm::Constant>(operand);
+      if (!constant) continue;
+      llvm::Type* type = constant->getType();
+      if (llvm::isa<llvm::UndefValue>(constant)) {
+        operand.set(llvm::Constant::getNullValue(type));
+      } else if (constant->containsUndefOrPoisonElement()) {
+        operand.set(llvm::Constant::replaceUndefsWith(
+            constant, llvm::Constant::getNullValue(type->getScalarType())));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& target,
@@ -226,7 +244,10 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& 
          llvm::createCFGSimplificationPass()});
     for (llvm::Function& function : module) remove_fences(function);
   }
-  for (llvm::Function& function : module) add_disjoint_bits(function);
+  for (llvm::Function& function : module) {
+    add_disjoint_bits(function);
+    define_operands(function);
+  }
   locations.restore(module);
 }
 

@@ -55,6 +55,8 @@ void for_each_own_access(const Stmt& stmt, AccessAction action) {
     region_access(gemm->a, true, false, gemm->op, action);
     region_access(gemm->b, true, false, gemm->op, action);
     region_access(gemm->c, true, true, gemm->op, action);
+    for (const Region& metadata : gemm->metadata)
+      region_access(metadata, true, false, gemm->op, action);
     for (const Expr& scales : gemm->scales)
       address_access(scales, 'r', info(gemm->op).traits, 1, action);
     address_access(gemm->barrier, 'm', info(Op::MbarrierArrive).traits, 1, action);

@@ -126,6 +126,15 @@ Layout operand_layout(const Shape& shape, Type type, int k_dim, bool is_a, WarpG
       {{4, k_dim, 4 / type.bytes()}, {8, other, 1}, rows, columns, spare_warps(grid, threads)});
 }
 
+Layout metadata_layout(const Shape& shape, Type type, WarpGrid grid, int threads) {
+  // For 8-bit operands a thread has neighbouring words of one row. For others it has one word of
+  // two rows, and only the first two threads of each four count.
+  Digits thread = type.bits() == 8 ? Digits{{2, 0, 8}, {2, 1, 2}} : Digits{{2, 1, 1}, {2}};
+  thread.insert(thread.end(),
+                {{8, 0, 1}, {grid.rows, 0, 16}, {grid.columns}, spare_warps(grid, threads)});
+  return *complete_layout(shape, thread);
+}
+
 Exprs slot_indices(const Layout& layout, int64_t slot) {
   return index_constants(layout.coordinates(0, slot));
 }

@@ -29,6 +29,10 @@ std::optional<WarpGrid> find_warp_grid(const Layout& layout);
 Layout operand_layout(const Shape& shape, Type type, int k_dim, bool is_a, WarpGrid grid,
                       int threads);
 
+// The uint16 words of mma.sp's metadata, for operands of `type`. Each instruction takes two of a
+// thread's.
+Layout metadata_layout(const Shape& shape, Type type, WarpGrid grid, int threads);
+
 // This thread's register `slot` of a fragment. Only the slot of an element counts once layouts are
 // settled, so the indices are those that it has in the first thread.
 Exprs slot_indices(const Layout& layout, int64_t slot);

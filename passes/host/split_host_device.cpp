@@ -58,7 +58,8 @@ class KernelOutliner {
       const auto* map = stmt.as<MakeTensorMap>();
       if (!map) return stmt;
       const bool stored_to = contains_expr(body, [&](const Expr& expr) {
-        return as_call(expr, Op::TmaStore) && expr.as<Call>()->args[1].same_as(map->var);
+        const auto* called = expr.as<Call>();
+        return called && is_tma_store(called->op) && called->args[1].same_as(map->var);
       });
       add_use(all_uses_, map->view.storage, stored_to, kWidestAccessBytes);
       auto same = std::find_if(maps_.begin(), maps_.end(), [&](const Stmt& old) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/analysis/effects.h"
+#include "passes/analysis/first_values.h"
 
 namespace tirc::passes {
 namespace {
@@ -49,7 +50,13 @@ std::optional<Segments> cut(const Stmt& body) {
       segments.issue.insert(segments.issue.begin(), segments.middle.back());
     current = &segments.tail;
   }
-  return segments.issue.empty() || can_leave(body) ? std::nullopt : std::optional(segments);
+  // The allocations will stand before the loop, and no longer start at zero in each iteration.
+  const bool needs_zeros = std::ranges::any_of(segments.allocations, [&](const Stmt& each) {
+    const Storage& storage = each.as<Allocate>()->storage;
+    return storage->space != Space::Shared && !is_written_first(body, storage);
+  });
+  if (segments.issue.empty() || can_leave(body) || needs_zeros) return std::nullopt;
+  return segments;
 }
 
 Stmt wait_for(const Stmt& product, int still_running) {

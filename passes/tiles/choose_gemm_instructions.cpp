@@ -77,6 +77,9 @@ class InstructionChooser {
                          fmt::format("'{}' already has a layout that tensor cores cannot "
                                      "accumulate into with these threads",
                                      gemm.c.view.name()));
+    for (const Region& words : gemm.metadata)
+      layouts_[words.view.storage->id] =
+          metadata_layout(matrix_shape(words), gemm.a.view.type, *grid, threads);
     const bool wgmma = suits_wgmma(gemm, *grid, site, context_.target);
     for (const bool is_a : {true, false}) {
       const MatrixOperand operand = is_a ? operand_a(gemm) : operand_b(gemm);
@@ -111,6 +114,7 @@ class InstructionChooser {
 
   Stmt choose_wgmma(const Stmt& stmt, Site& site) const {
     Gemm gemm = *stmt.as<Gemm>();
+    if (!gemm.metadata.empty()) return stmt;
     const WarpGrid grid = *find_warp_grid(*site.layout(gemm.c.view.storage));
     const auto described = [&](const MatrixOperand& operand, int64_t extent) {
       const int swizzle = swizzle_bytes(site.layout(operand.view().storage), operand.type());

@@ -2,6 +2,7 @@
 
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/matrix_operand.h"
+#include "passes/tiles/sparse_gemm.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
@@ -34,6 +35,7 @@ class GemmExpander {
       else if (region->view.space() != Space::Shared || region->view.type != type)
         *region = stage(*region, Space::Shared, type);
     }
+    if (!gemm_.metadata.empty()) gemm_ = with_packed_metadata(gemm_, stmts_, location_);
     const Region c = gemm_.c;
     const Type sum_type = a_type.is_integer() ? kInt32 : kFloat32;
     const bool direct = c.view.space() == Space::Fragment && c.view.type == sum_type &&
@@ -123,6 +125,14 @@ Stmt expand_gemm(const Stmt& stmt, Site& site, const PassContext& context) {
   const Type a_type = tensor_core_type(gemm.a.view.type, gemm.b.view.type, context.target);
   const Type b_type = tensor_core_type(gemm.b.view.type, gemm.a.view.type, context.target);
   const std::string obstacle = tensor_core_obstacle(gemm, a_type, b_type, site.thread_count());
+  if (!gemm.metadata.empty() && (!obstacle.empty() || !context.target.has(Feature::AsyncCopy))) {
+    context.diagnostics.remark(stmt.location(),
+                               "the GEMM is done densely, as mma.sp cannot do its kept half: " +
+                                   (obstacle.empty() ? "it needs sm_80 or later" : obstacle));
+    Stmts stmts;
+    const Gemm dense = with_dense_operand(gemm, stmts, stmt.location());
+    return seq({seq(stmts), expand_gemm(stmt.with(dense), site, context)});
+  }
   if (obstacle.empty()) return GemmExpander(stmt, site).for_tensor_cores(a_type, b_type);
   if (gemm.op == Op::TileWgmma)
     throw CompileError(stmt.location(), "wgmma_gemm cannot do this product: " + obstacle);

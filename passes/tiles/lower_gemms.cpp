@@ -35,12 +35,10 @@ class GemmLowerer {
         a_registers.push_back(load_a(corner[0], {row, k}));
       for (int64_t column = 0; column < width(); column += 16) {
         const int tiles = column + 16 <= width() ? 2 : 1;
-        const Exprs b =
-            load_registers(b_, corner[1], {column, k}, {0, step_ / 2}, {8, 0}, 2 * tiles);
+        const std::vector<Exprs> b = load_b(corner[1], {column, k}, tiles);
         for (int tile = 0; tile < tiles; ++tile)
           for (int64_t row = 0; row < rows(); row += band())
-            multiply(a_registers[row / band()], {b[2 * tile], b[2 * tile + 1]}, row,
-                     column + 8 * tile);
+            multiply(a_registers[row / band()], b[tile], {row, k}, column + 8 * tile);
       }
     }
     return seq(stmts_);
@@ -114,6 +112,29 @@ class GemmLowerer {
     return load_registers(a_, corner, at, {8, 0}, {0, step_ / 2}, 4);
   }
 
+  // The registers of each of `tiles` tiles of 8 columns. `at.k` counts along A, so where A is
+  // sparse B is twice as deep.
+  std::vector<Exprs> load_b(const Expr& corner, Offset at, int tiles) {
+    const int steps = gemm_.metadata.empty() ? 1 : 2;
+    std::vector<Exprs> registers(tiles);
+    for (int step = 0; step < steps; ++step) {
+      const Exprs loaded = load_registers(b_, corner, {at.outer, at.k * steps + step * step_},
+                                          {0, step_ / 2}, {8, 0}, 2 * tiles);
+      for (int index = 0; index < 2 * tiles; ++index) registers[index / 2].push_back(loaded[index]);
+    }
+    return registers;
+  }
+
+  // See metadata_layout.
+  Expr load_metadata(Offset at) const {
+    const bool is_narrow = a_.type().bits() == 8;
+    const int64_t word = at.k / step_ * (is_narrow ? 4 : 2);
+    const View& words = gemm_.metadata[0].view;
+    const Shape second = is_narrow ? Shape{at.outer, word + 1} : Shape{at.outer + 8, word};
+    return reinterpret(kUInt32, make_vector({load(words, index_constants({at.outer, word})),
+                                             load(words, index_constants(second))}));
+  }
+
   // A register is this thread's 4 bytes of a tile of 8 rows by 16 bytes. Registers 1 and 2 lie
   // `second` and `third` from register 0, and register 3 lies both.
   Exprs load_registers(const MatrixOperand& operand, const Expr& corner, Offset at, Offset second,
@@ -152,13 +173,16 @@ class GemmLowerer {
     return registers;
   }
 
-  void multiply(const Exprs& a, const Exprs& b, int64_t row, int64_t column) {
-    const int64_t first = sums_.slot_of(Shape{row, column});
+  void multiply(const Exprs& a, const Exprs& b, Offset at, int64_t column) {
+    const int64_t first = sums_.slot_of(Shape{at.outer, column});
     Exprs old;
     for (int each = 0; each < 4; ++each)
       old.push_back(load(gemm_.c.view, slot_indices(sums_, first + each)));
     const auto mma = [&](const Expr& left, const Expr& right, const Expr& sum) {
-      return call(Op::Mma, {type_literal(a_.type()), type_literal(b_.type()), left, right, sum});
+      Exprs operands = {type_literal(a_.type()), type_literal(b_.type()), left, right, sum};
+      if (gemm_.metadata.empty()) return call(Op::Mma, operands);
+      operands.push_back(load_metadata(at));
+      return call(Op::SparseMma, operands);
     };
     // Before sm_80 an instruction is half as deep.
     const Var sum = bind("sum", target_.has(Feature::AsyncCopy)

@@ -121,9 +121,23 @@ class RaceCheck {
     return false;
   }
 
+  // A thread's load may still be on its way when the thread arrives at a barrier, and TMA does not
+  // queue behind it.
+  void check_read_is_over(const Access& read) const {
+    if (span_.space != Space::Shared || !uses_async_proxy(now_.agent) ||
+        uses_async_proxy(read.agent)) {
+      return;
+    }
+    for (const int lane : EachLane{read.lanes}) {
+      if (!clock_.has_fenced(read.track + lane, read.time)) {
+        return report(read, only(lane), "has no proxy fence (fence.proxy.async) after");
+      }
+    }
+  }
+
   // Order is not enough where this access takes another path to memory than `earlier` did.
   void check_visible(const Access& earlier) const {
-    if (!writes(earlier.mode)) return;
+    if (!writes(earlier.mode)) return check_read_is_over(earlier);
     if (now_.mode == Mode::CachedRead) {
       report(earlier, earlier.lanes, "uses the read-only cache (ld.global.nc) after");
     } else if (uses_async_proxy(now_.agent) && !uses_async_proxy(earlier.agent) &&
@@ -278,6 +292,28 @@ void check_for_races(const Accessor& accessor, const Span& span, Mode mode, cons
                        Grid::kWatchedBytes >> 20));
     }
     done += count;
+  }
+}
+
+void check_previous_launch(const Accessor& accessor, const Span& span, Mode mode) {
+  const Warp& warp = accessor.warp;
+  const Allocation* tensor = span.allocation;
+  const int lane = first_of(accessor.lanes);
+  if (!tensor || !tensor->is_callers ||
+      warp.clocks.of(lane).has_seen(warp.cluster.previous_launch_track, 1)) {
+    return;
+  }
+  const std::string what =
+      fmt::format("{} {} it ahead of griddepcontrol.wait", describe_thread(warp, lane),
+                  writes(mode) ? "writes" : "reads");
+  const Use previous = tensor->previous_use;
+  if (previous == Use::Written || (previous == Use::Read && writes(mode))) {
+    report_race(warp, fmt::format("race on '{}': {}, and the previous kernel {} it", tensor->name,
+                                  what, previous == Use::Written ? "writes" : "reads"));
+  } else if (previous == Use::Unknown) {
+    warn_once(warp, Fault::Race, "early " + tensor->name,
+              fmt::format("possible race on '{}': {}, so the previous kernel must not {} it",
+                          tensor->name, what, writes(mode) ? "touch" : "write"));
   }
 }
 

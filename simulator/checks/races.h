@@ -62,6 +62,9 @@ using History = std::vector<Access>;
 void check_for_races(const Accessor& accessor, const Span& span, Mode mode,
                      const uint8_t* stored = nullptr);
 
+// For a launch that starts before the previous one has finished.
+void check_previous_launch(const Accessor& accessor, const Span& span, Mode mode);
+
 // A block's shared memory goes to the next block when its `last` warp exits, so by then its threads
 // must know that bulk copies and other blocks have finished with it.
 void check_block_exit(Warp& last);

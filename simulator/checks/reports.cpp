@@ -54,6 +54,10 @@ std::string describe_wait(const Warp& warp, const Instruction& instruction) {
     return fmt::format("waiting at barrier {}, which {} threads have reached",
                        warp.barrier - warp.block.barriers.data(), warp.barrier->arrived);
   }
+  if (warp.missing_registers > 0) {
+    return fmt::format("waiting at setmaxnreg for {} more registers each than the block has free",
+                       warp.missing_registers);
+  }
   if (&instruction != warp.last_poll.instruction) {
     if (instruction.members)
       return fmt::format("waiting for other threads at {}", instruction.opcode);
@@ -112,6 +116,10 @@ void warn(const Warp& warp, Fault fault, std::string_view message, const std::ve
   add_report(warp.grid, fault, false, {warp.instruction, std::string(message)}, notes);
 }
 
+void warn_once(const Warp& warp, Fault fault, std::string key, std::string_view message) {
+  if (warp.grid.reported_warnings.insert(std::move(key)).second) warn(warp, fault, message);
+}
+
 void report_race(const Warp& warp, std::string_view message, const std::vector<Note>& notes) {
   if (!warp.grid.options.races_are_warnings) fail(warp, Fault::Race, message, notes);
   const Instruction* other = notes.empty() ? nullptr : notes[0].instruction;
@@ -130,6 +138,16 @@ void fail_uninitialized(const Warp& warp, int lane, std::string_view use) {
       fmt::format("uninitialized {}, and its value reaches {}", describe_origin(warp, origin), use);
   add_report(warp.grid, Fault::Uninitialized, true, {origin.load, message},
              {{warp.instruction, describe_thread(warp, lane) + " uses it here"}});
+  throw LaunchStopped{};
+}
+
+void fail_unwritten(Grid& grid, const UnwrittenRead& read) {
+  add_report(grid, Fault::Uninitialized, true,
+             {&grid.kernel.instructions[read.position],
+              fmt::format("uninitialized register: a path through the PTX reaches this read of {} "
+                          "without giving it a value",
+                          grid.kernel.register_names[read.index])},
+             {});
   throw LaunchStopped{};
 }
 

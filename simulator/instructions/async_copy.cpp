@@ -25,13 +25,16 @@ Action decode_bulk_group(Decoder& decoder) {
     return [](Warp& warp, Lanes lanes) {
       commit(warp, lanes, warp.bulk_reads);
       commit(warp, lanes, warp.bulk_writes);
+      warp.cluster.signals.on_commit(warp, lanes);
     };
   }
   decoder.take("wait_group");
   return
       [reads_only = decoder.take("read"), pending = decoder.immediate(0)](Warp& warp, Lanes lanes) {
         wait(lanes, warp.bulk_reads, pending);
-        if (!reads_only) wait(lanes, warp.bulk_writes, pending);
+        if (reads_only) return;
+        wait(lanes, warp.bulk_writes, pending);
+        warp.cluster.signals.on_wait(warp, lanes);
       };
 }
 

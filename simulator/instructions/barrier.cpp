@@ -117,10 +117,16 @@ Action decode_barrier(Decoder& decoder) {
 }
 
 Action decode_fence(Decoder& decoder) {
+  const bool reaches_other_clusters = !decoder.has("cta") && !decoder.has("cluster");
   decoder.ignore_scope();
   decoder.take_any({"sc", "acq_rel", "acquire", "release"});
   if (decoder.take("mbarrier_init")) return do_nothing();
-  if (!decoder.take("proxy")) return [](Warp& warp, Lanes) { warp.has_fenced = true; };
+  if (!decoder.take("proxy")) {
+    return [=](Warp& warp, Lanes lanes) {
+      warp.has_fenced = true;
+      if (reaches_other_clusters) warp.cluster.signals.on_fence(warp, lanes);
+    };
+  }
   if (decoder.take_any({"alias", "tensormap::generic"}) >= 0) return do_nothing();
   decoder.take_one({"async"});
   return [space = decoder.take_space()](Warp& warp, Lanes lanes) {

@@ -191,6 +191,7 @@ class Transfer {
   void store_all() {
     const Accessor reader = stream_accessor(warp_, lane_, Agent::BulkStore, warp_.bulk_reads);
     const Accessor writer = stream_accessor(warp_, lane_, Agent::BulkStore, warp_.bulk_writes);
+    warp_.cluster.signals.on_store(warp_, lane_);
     for (const Piece& piece : pieces_) {
       if (piece.inside == 0) continue;
       // Like the GPU's, a store is clipped to whole pieces, and so may pass the end of a row.

@@ -1,6 +1,7 @@
 // Branches, exits, and the instructions that only advise the hardware.
 #include "simulator/checks/reports.h"
 #include "simulator/instructions/decoder.h"
+#include "simulator/machine/grid.h"
 
 namespace tirc::simulator {
 namespace {
@@ -26,19 +27,14 @@ Action decode_trap(Decoder& /*decoder*/) {
   };
 }
 
-Action decode_setmaxnreg(Decoder& decoder) {
-  decoder.take_one({"inc", "dec"});
-  decoder.take("sync");
-  decoder.take("aligned");
-  decoder.take_type();
-  decoder.converge();
-  return do_nothing();
-}
-
-// Launches run one after another, so the previous one is always complete.
+// Launches run one after another, so the wait only tells the checks that the previous one is over.
 Action decode_griddepcontrol(Decoder& decoder) {
-  decoder.take_one({"wait", "launch_dependents"});
-  return do_nothing();
+  if (decoder.take_one({"wait", "launch_dependents"}) == 1) return do_nothing();
+  return [](Warp& warp, Lanes lanes) {
+    Clock finished;
+    finished.advance(warp.cluster.previous_launch_track, 1);
+    warp.acquire(lanes, finished);
+  };
 }
 
 Action decode_nanosleep(Decoder& decoder) {

@@ -162,7 +162,12 @@ uint64_t Decoder::immediate(size_t index) const {
 Address Decoder::address(size_t index, Space space) {
   const Term& bracket = term(index);
   require(bracket.kind == Term::Kind::Address && !bracket.items.empty(), "an address is missing");
-  return address_of_variable(bracket.items[0], space);
+  const Address address = address_of_variable(bracket.items[0], space);
+  if (address.space == Space::Global) instruction.global_base = address.base.index;
+  if (address.space == Space::Parameter && address.base.index == kZeroRegister) {
+    instruction.parameter_offset = address.base.flip + address.offset;
+  }
+  return address;
 }
 
 Address Decoder::address_of_variable(const Term& term, Space space) {
@@ -188,6 +193,7 @@ Instruction decode_instruction(const Statement& statement, Scope& scope) {
         fmt::format("the simulator cannot execute '{}': {}", statement.name, error.what());
     instruction.flow = Flow::Next;
     instruction.members.reset();
+    instruction.is_unsupported = true;
     instruction.action = [message](Warp& warp, Lanes) { fail(warp, Fault::Unsupported, message); };
   }
   return instruction;

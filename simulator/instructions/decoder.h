@@ -97,6 +97,7 @@ Action decode_wgmma(Decoder& decoder);
 Action decode_tcgen05(Decoder& decoder);
 Action decode_launch_control(Decoder& decoder);
 Action decode_reply_move(Decoder& decoder);
+Action decode_setmaxnreg(Decoder& decoder);
 Action decode_call(Decoder& decoder);
 
 inline Action do_nothing() {

@@ -68,6 +68,12 @@ void publish_at(Warp& warp, int lane, const Transfer& transfer, const Span& span
   warp.release(only(lane), warp.cluster.published[span.data]);
 }
 
+using Write = SignalCheck::Write;
+
+void check_signal(const Warp& warp, int lane, const Span& span, Write kind) {
+  if (span.space == Space::Global) warp.cluster.signals.on_write(warp, lane, kind);
+}
+
 // The first of `lanes`, and those right after it that load the same bytes and know the same.
 Lanes take_broadcast(Warp& warp, const Address& address, const Span& span, Lanes lanes) {
   const int first = first_of(lanes);
@@ -114,6 +120,7 @@ Action decode_store(Decoder& decoder) {
       const Span span = resolve(warp, lane, transfer.address, transfer.bytes());
       store(thread_accessor(warp, only(lane)), span, pack(warp, lane, transfer, inputs),
             transfer.is_strong ? Mode::Atomic : Mode::Write);
+      check_signal(warp, lane, span, transfer.is_strong ? Write::Signal : Write::Plain);
       publish_at(warp, lane, transfer, span);
     }
   };
@@ -130,6 +137,8 @@ Action decode_atomic(Decoder& decoder) {
   const Operand swap = reduction == Reduction::CompareAndSwap ? decoder.source(3) : constant(0);
   decoder.require(inputs.size() == transfer.count && outputs.size() == first * transfer.count,
                   "the vector has another length");
+  const Write kind =
+      transfer.releases || reduction == Reduction::Exchange ? Write::Signal : Write::RelaxedAtomic;
   return [=](Warp& warp, Lanes lanes) {
     if (first) {
       warp.poll({warp.instruction, lanes, address_of(warp, transfer.address, first_of(lanes))});
@@ -140,6 +149,7 @@ Action decode_atomic(Decoder& decoder) {
       const Packet operands = pack(warp, lane, transfer, inputs);
       const Packet old = update(thread_accessor(warp, only(lane)), span, reduction, transfer.type,
                                 operands, warp.defined(swap, lane));
+      check_signal(warp, lane, span, kind);
       publish_at(warp, lane, transfer, span);
       unpack(warp, lane, transfer, old, outputs);
     }
@@ -158,7 +168,9 @@ Action decode_createpolicy(Decoder& decoder) {
   decoder.ignore_cache_hints();
   decoder.take_type();
   decoder.take("fractional");
-  return do_nothing();
+  return [policy = decoder.destination(0)](Warp& warp, Lanes lanes) {
+    for (const int lane : EachLane{lanes}) warp.set(policy, lane, {});
+  };
 }
 
 constexpr Opcode kOpcodes[] = {{"ld", decode_load},

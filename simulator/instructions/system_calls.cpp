@@ -11,6 +11,9 @@
 namespace tirc::simulator {
 namespace {
 
+// A format that starts with this describes an access that a bounds guard dropped.
+constexpr std::string_view kDroppedMark = "tirc.dropped ";
+
 // One thread's view of memory, for reading a call's arguments.
 struct Caller {
   uint64_t read(Space space, uint64_t address, uint64_t bytes) const {
@@ -68,9 +71,16 @@ Action print(Address format, Address values, Address result) {
   return [=](Warp& warp, Lanes lanes) {
     for (const int lane : EachLane{lanes}) {
       const Caller caller{warp, lane};
-      const std::string text =
-          format_all(caller, caller.string(caller.pointer(format)), caller.pointer(values));
-      std::fputs(text.c_str(), stdout);
+      const std::string pattern = caller.string(caller.pointer(format));
+      const std::string text = format_all(caller, pattern, caller.pointer(values));
+      if (pattern.starts_with(kDroppedMark)) {
+        warn_once(warp, Fault::Dropped,
+                  fmt::format("{} {}", warp.instruction->location.line, pattern),
+                  fmt::format("{}, in {}", text.substr(kDroppedMark.size()),
+                              describe_thread(warp, lane)));
+      } else {
+        std::fputs(text.c_str(), stdout);
+      }
       store(thread_accessor(warp, only(lane)), resolve(warp, lane, result, 4), {});
     }
     std::fflush(stdout);

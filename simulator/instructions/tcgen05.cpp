@@ -52,9 +52,11 @@ Action decode_transfer(Decoder& decoder, Mode mode) {
     uint64_t where = same_in_warp(warp, lanes, address);
     if (where >> kLaneShift != warp.index * kWarpSize % kRows)
       fail_invalid(warp, 0, "reaches lanes of tensor memory that belong to another warp");
+    Track& track = warp.tensor_order.of(mode).track;
+    if (track == 0) track = warp.cluster.new_tracks(1);
+    const Accessor accessor{warp, lanes, Agent::Thread, track, warp.grid.now};
     for (const Operand& each : registers) {
-      TensorMemory::Strip& strip =
-          warp.block.tensor_memory.access(thread_accessor(warp, lanes), where++, mode);
+      TensorMemory::Strip& strip = warp.block.tensor_memory.access(accessor, where++, mode);
       for (const int lane : EachLane{lanes}) {
         if (loads)
           warp.set(each, lane, strip[lane]);
@@ -63,6 +65,23 @@ Action decode_transfer(Decoder& decoder, Mode mode) {
       }
     }
   };
+}
+
+// Lets whoever synchronises with these lanes know of the loads and stores that they have waited
+// for.
+void fence_before_sync(Warp& warp, Lanes lanes) {
+  Clock complete;
+  for (const auto& [track, awaited] : {warp.tensor_order.loads, warp.tensor_order.stores})
+    if (track != 0) complete.advance(track, awaited);
+  warp.acquire(lanes, complete);
+}
+
+void fence_after_sync(Warp& warp, Lanes lanes) {
+  while (lanes) {
+    const Lanes group = lanes & warp.clocks.sharing_with(first_of(lanes));
+    warp.tensor_order.fenced.assign(group, warp.clocks.of(first_of(group)));
+    lanes &= ~group;
+  }
 }
 
 enum Kind : uint8_t { Half, Tf32, Float8, Integer, ScaledFloat8 };
@@ -297,6 +316,7 @@ Action decode_commit(Decoder& decoder) {
   const std::optional<Operand> mask =
       decoder.take("multicast::cluster") ? std::optional(decoder.source(1)) : std::nullopt;
   return [mask, address = decoder.address(0, decoder.take_space())](Warp& warp, Lanes lanes) {
+    fence_before_sync(warp, lanes);
     for (const int lane : EachLane{lanes}) {
       const uint64_t own = address_of(warp, address, lane);
       const auto arrive = [&](uint64_t where) {
@@ -311,11 +331,10 @@ Action decode_commit(Decoder& decoder) {
 
 }  // namespace
 
-// Loads and stores complete at once, and the fences order nothing that barriers do not. The blocks
-// of a pair allocate each for itself.
+// The blocks of a pair allocate each for itself.
 Action decode_tcgen05(Decoder& decoder) {
-  if (decoder.take_any({"fence::before_thread_sync", "fence::after_thread_sync"}) >= 0)
-    return do_nothing();
+  if (decoder.take("fence::before_thread_sync")) return fence_before_sync;
+  if (decoder.take("fence::after_thread_sync")) return fence_after_sync;
   const int blocks = decoder.take_any({"cta_group::1", "cta_group::2"}) == 1 ? 2 : 1;
   if (decoder.take("mma")) return decode_product(decoder, blocks);
   if (decoder.take("cp")) return decode_copy(decoder, blocks);
@@ -327,8 +346,8 @@ Action decode_tcgen05(Decoder& decoder) {
   if (decoder.take("st")) return decode_transfer(decoder, Mode::Write);
   if (decoder.take("relinquish_alloc_permit"))
     return [](Warp& warp, Lanes) { warp.block.tensor_memory.relinquish(); };
-  decoder.take_one({"wait::ld", "wait::st"});
-  return do_nothing();
+  const Mode mode = decoder.take_one({"wait::ld", "wait::st"}) == 0 ? Mode::Read : Mode::Write;
+  return [mode](Warp& warp, Lanes) { warp.tensor_order.of(mode).awaited = warp.grid.tick(); };
 }
 
 }  // namespace tirc::simulator

@@ -82,6 +82,9 @@ Action decode_product(Decoder& decoder) {
                   .b = {decoder.source(2), decoder.take_type()},
                   .accumulates = decoder.source(3)};
   const auto [m, n, k] = product.shape;
+  if (product.accumulates.index != kZeroRegister || product.accumulates.flip != 0) {
+    decoder.sources(0);  // It may read its accumulators too.
+  }
   if (decoder.term(1).kind == Term::Kind::List) {
     product.a_registers = decoder.sources(1);
     decoder.require(holds(product.a_registers, product.a.type, kRowsPerWarp * k), "A is not whole");

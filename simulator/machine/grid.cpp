@@ -33,6 +33,7 @@ Grid::Grid(const Kernel& kernel, const runtime::Launch& launch, const Options& o
       cluster_size(cluster_size_of(kernel, launch)),
       warps_per_block(round_up(volume(block_size), kWarpSize) / kWarpSize),
       dynamic_shared_bytes(launch.shared_bytes),
+      starts_early(launch.dependent),
       parameters(kernel.parameter_bytes),
       barrier_workspace(kBarrierWorkspaceBytes),
       allocations(std::move(allocations)),
@@ -63,6 +64,20 @@ Grid::Grid(const Kernel& kernel, const runtime::Launch& launch, const Options& o
   for (size_t i = 0; i < launch.region_count; ++i) {
     trusts_unknown_memory |= launch.regions[i].bytes == runtime::kUnknownBytes;
   }
+  for (const Segment& parameter : kernel.parameters) {
+    parameter_tensors.push_back(find_tensor(parameter));
+  }
+}
+
+// Arguments may overlap, so the name must agree as well as the address.
+Allocation* Grid::find_tensor(const Segment& parameter) {
+  uint64_t address = 0;
+  if (parameter.bytes != sizeof address || trusts_unknown_memory) return nullptr;
+  std::memcpy(&address, parameters.data() + parameter.offset, sizeof address);
+  const auto found = std::ranges::find_if(allocations, [&](const Allocation& allocation) {
+    return allocation.address == address && allocation.name == parameter.name;
+  });
+  return found == allocations.end() ? nullptr : &*found;
 }
 
 void Grid::run() {
@@ -94,6 +109,8 @@ void Grid::run() {
     }
     capacity_ = std::min(2 * capacity_, most);
   }
+  // Last, since a fault that a thread did meet tells the author more.
+  if (kernel.unwritten_read) fail_unwritten(*this, *kernel.unwritten_read);
 }
 
 std::optional<uint32_t> Grid::take_unstarted_cluster() {

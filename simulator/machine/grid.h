@@ -14,6 +14,7 @@
 
 #include "simulator/checks/clock.h"
 #include "simulator/checks/races.h"
+#include "simulator/checks/signals.h"
 #include "simulator/machine/kernel.h"
 #include "simulator/machine/memory.h"
 #include "simulator/machine/tensor_memory.h"
@@ -73,6 +74,7 @@ struct Block {
   uint32_t rank;
   Extents index;
   uint32_t live_warps;
+  int free_registers = 0;  // That setmaxnreg has given up, in units of one for each lane of a warp.
 
   // Each is indexed by shared address.
   std::vector<uint8_t> shared;
@@ -101,6 +103,8 @@ struct Cluster {
   Grid& grid;
   uint32_t index;
   uint32_t track_count;
+  // Reaches time 1 for the threads that know that the previous launch has finished.
+  Track previous_launch_track = new_tracks(1);
   uint64_t executed = 0;
   uint64_t round = 0;
   std::vector<std::unique_ptr<Block>> blocks;
@@ -112,6 +116,7 @@ struct Cluster {
   // What releasing stores and atomics have published at each address.
   std::map<const uint8_t*, Clock> published;
   Time last_global_acquire = 0;
+  SignalCheck signals;
 };
 
 class Grid {
@@ -146,9 +151,12 @@ class Grid {
   const Extents cluster_size;
   const uint32_t warps_per_block;
   const uint32_t dynamic_shared_bytes;
+  const bool starts_early;  // Before the previous launch has finished.
   AlignedBytes parameters;
   AlignedBytes barrier_workspace;  // What the driver gives a cooperative launch.
   std::vector<Allocation> allocations;
+  // For each parameter, the tensor that it points into, or null.
+  std::vector<Allocation*> parameter_tensors;
   bool trusts_unknown_memory;
 
   std::vector<std::unique_ptr<Cluster>> resident;
@@ -160,10 +168,12 @@ class Grid {
 
   std::vector<Report>& reports;
   std::set<std::pair<const Instruction*, const Instruction*>> reported_races;
+  std::set<std::string> reported_warnings;  // The keys that `warn_once` has had.
 
  private:
   using HistoryPage = std::array<History, 256>;
 
+  Allocation* find_tensor(const Segment& parameter);
   void retire_finished();
 
   uint64_t capacity_;  // In clusters.

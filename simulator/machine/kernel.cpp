@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "simulator/checks/unwritten_registers.h"
 #include "simulator/instructions/decoder.h"
 #include "simulator/machine/scope.h"
 
@@ -15,6 +16,17 @@ constexpr uint64_t kMaxLocalBytes = 512 * 1024;
 void collect_names(const Term& term, std::vector<std::string>& names) {
   if (term.kind == Term::Kind::Name && !term.name.starts_with('%')) names.push_back(term.name);
   for (const Term& item : term.items) collect_names(item, names);
+}
+
+// The most that the launch bounds allow, which ptxas gives a kernel that uses setmaxnreg.
+int starting_registers(const Function& function) {
+  constexpr uint64_t kPerMultiprocessor = 65536, kMostPerThread = 256;
+  if (function.max_registers)
+    return static_cast<int>(round_up(function.max_registers, kRegisterStep));
+  if (function.min_blocks == 0) return 0;
+  const uint64_t threads = round_up(function.max_threads, kWarpSize) * function.min_blocks;
+  return static_cast<int>(std::min(kPerMultiprocessor / threads, kMostPerThread)) / kRegisterStep *
+         kRegisterStep;
 }
 
 class KernelBuilder {
@@ -34,6 +46,9 @@ class KernelBuilder {
       for (uint32_t& target : instruction.targets) target = label_positions_[target];
     }
     rank_for_reconvergence(kernel_.instructions);
+    trace_pointers(kernel_);
+    kernel_.unwritten_read = find_unwritten_read(kernel_);
+    kernel_.starting_registers = starting_registers(*kernel_.syntax);
     return std::move(kernel_);
   }
 

@@ -33,6 +33,9 @@ struct EachLane {
   bool operator==(const EachLane&) const = default;
 };
 
+// A GPU gives a thread its registers in multiples of this.
+inline constexpr int kRegisterStep = 8;
+
 inline constexpr uint32_t kZeroRegister = 0;
 inline constexpr uint32_t kSinkRegister = 1;
 inline constexpr uint32_t kCarryRegister = 2;
@@ -61,6 +64,7 @@ enum class Flow : uint8_t { Next, Branch, Exit };
 
 struct Instruction {
   Flow flow = Flow::Next;
+  bool is_unsupported = false;  // A warp that reaches it fails.
   // It may name registers that a wgmma in flight owns, and hands that state on itself.
   bool follows_wgmma = false;
   // Lanes at another instruction with this opcode count as being here.
@@ -78,7 +82,17 @@ struct Instruction {
   std::vector<uint32_t> writes;
   std::string opcode;
   Location location;
-  const SharedBuffer* buffer = nullptr;  // The one that it means to access, if known.
+  const SharedBuffer* buffer = nullptr;      // The one that it means to access, if known.
+  std::optional<uint64_t> parameter_offset;  // Of the kernel's parameter that it loads.
+  uint32_t global_base = kZeroRegister;      // The register in its .global address.
+  // The parameter that this address is an offset from, if that is certain.
+  std::optional<uint32_t> pointer_parameter;
+};
+
+// An instruction, and a register of its that some path reaches it without writing.
+struct UnwrittenRead {
+  uint32_t position = 0;
+  uint32_t index = 0;
 };
 
 // A read-only register such as %tid.x, which is filled when a warp starts.
@@ -135,6 +149,10 @@ struct Kernel {
   uint64_t parameter_bytes = 0;
   uint64_t local_bytes = 0;
   uint32_t register_count = kFixedRegisters;
+  std::vector<std::string> register_names{kFixedRegisters};
+  std::optional<UnwrittenRead> unwritten_read;
+  // What each thread has on a GPU before any setmaxnreg; 0 where ptxas would ignore that.
+  int starting_registers = 0;
 };
 
 // Throws PtxError. An instruction that the simulator lacks faults only when a warp reaches it.
@@ -142,6 +160,9 @@ Kernel build_kernel(const Module& module, const std::string& name);
 
 // Ranks instructions so that a join comes after its branches, and a loop's exits after its body.
 void rank_for_reconvergence(std::vector<Instruction>& instructions);
+
+// Fills in each instruction's `pointer_parameter`.
+void trace_pointers(Kernel& kernel);
 
 std::optional<SpecialRegister> find_special_register(std::string_view name);
 

@@ -108,23 +108,40 @@ void resolve_local(Warp& warp, int lane, Span& span) {
   span.undefined = &warp.local_undefined[lane * bytes + span.address];
 }
 
+// The tensor whose pointer the instruction's address comes from, else one that holds the bytes.
+Allocation* find_allocation(Warp& warp, const Span& span) {
+  if (const std::optional<uint32_t> parameter = warp.instruction->pointer_parameter) {
+    if (Allocation* tensor = warp.grid.parameter_tensors[*parameter]) return tensor;
+  }
+  for (Allocation& allocation : warp.grid.allocations) {
+    if (allocation.holds(span.address, span.bytes)) return &allocation;
+  }
+  return nullptr;
+}
+
 void resolve_global(Warp& warp, int lane, Span& span) {
   span.data = reinterpret_cast<uint8_t*>(span.address);  // NOLINT(performance-no-int-to-ptr)
-  bool straddles = false;
-  for (const Allocation& allocation : warp.grid.allocations) {
-    if (allocation.holds(span.address, span.bytes)) {
-      span.may_race = allocation.written;
-      if (allocation.undefined) {
-        span.undefined = allocation.undefined + (span.address - allocation.address);
-      }
-      return;
+  span.allocation = find_allocation(warp, span);
+  if (const Allocation* allocation = span.allocation) {
+    check_bounds(warp, lane, span, allocation->address, allocation->bytes);
+    span.may_race = allocation->written;
+    if (allocation->undefined) {
+      span.undefined = allocation->undefined + (span.address - allocation->address);
     }
-    straddles |= allocation.holds(span.address, 1);
+    return;
   }
+  const bool straddles = std::ranges::any_of(
+      warp.grid.allocations, [&](const Allocation& each) { return each.holds(span.address, 1); });
   if (straddles || !warp.grid.trusts_unknown_memory || span.address < kNullPageBytes) {
     fail_access(warp, lane, span, Fault::OutOfBounds, "which is outside it");
   }
   span.may_race = true;
+}
+
+void note_use(const Accessor& accessor, const Span& span, Mode mode, Use use) {
+  if (!span.allocation) return;
+  span.allocation->use = std::max(span.allocation->use, use);
+  if (accessor.warp.grid.starts_early) check_previous_launch(accessor, span, mode);
 }
 
 }  // namespace
@@ -190,6 +207,7 @@ Span resolve(Warp& warp, int lane, const Address& address, uint64_t bytes) {
 
 Place locate(const Warp& warp, const Span& span, uint64_t address, const Instruction* other) {
   if (span.space == Space::Local) return {"a local array", static_cast<int64_t>(address)};
+  if (span.allocation) return place_in(span.allocation->name, span.allocation->address, address);
   if (span.space == Space::Global) return locate_global(warp.grid, address);
   const Kernel& kernel = warp.grid.kernel;
   const SharedBuffer* meant =
@@ -198,6 +216,7 @@ Place locate(const Warp& warp, const Span& span, uint64_t address, const Instruc
 }
 
 Packet load(const Accessor& accessor, const Span& span, Mode mode) {
+  note_use(accessor, span, mode, Use::Read);
   check_for_races(accessor, span, mode);
   Packet packet;
   std::memcpy(packet.data, span.data, span.bytes);
@@ -228,6 +247,7 @@ void store(const Accessor& accessor, const Span& span, const Packet& packet, Mod
                  fmt::format("writes to {}, which is read-only",
                              locate_global(warp.grid, span.address).name));
   }
+  note_use(accessor, span, mode, Use::Written);
   check_for_races(accessor, span, mode, packet.data);
   if (span.space != Space::Local && std::memcmp(span.data, packet.data, span.bytes) != 0) {
     ++warp.grid.progress;

@@ -27,13 +27,19 @@ constexpr uint64_t in_block(uint64_t address, uint64_t rank) {
 // What memory holds before it is written: a NaN in every floating-point type.
 inline constexpr uint8_t kPoison = 0xff;
 
+// What a launch has done with a tensor.
+enum class Use : uint8_t { Untouched, Read, Written, Unknown };
+
 // A range of host memory that kernels may use as global memory.
 struct Allocation {
   std::string name;
   uint64_t address = 0;
   uint64_t bytes = 0;
-  uint8_t* undefined = nullptr;  // Null if all of it is initialized.
-  bool written = true;           // Whether this launch may write it.
+  uint8_t* undefined = nullptr;     // Null if all of it is initialized.
+  bool written = true;              // Whether this launch may write it.
+  bool is_callers = false;          // Unlike a parameter, or a variable of the module.
+  Use previous_use = Use::Unknown;  // By the launch before this one, if that was of the same call.
+  Use use = Use::Untouched;
 
   bool holds(uint64_t start, uint64_t count) const {
     return start - address < bytes && count <= bytes - (start - address);
@@ -48,8 +54,9 @@ struct Span {
   uint64_t address = 0;
   uint64_t bytes = 0;
   uint8_t* data = nullptr;
-  uint8_t* undefined = nullptr;  // Beside the data, a mask of its bits that nothing wrote.
-  Block* block = nullptr;        // Whose shared memory it is.
+  uint8_t* undefined = nullptr;      // Beside the data, a mask of its bits that nothing wrote.
+  Block* block = nullptr;            // Whose shared memory it is.
+  Allocation* allocation = nullptr;  // The global memory that they are meant to be in, if known.
 };
 
 // How a report names an address.

@@ -3,6 +3,7 @@
 namespace tirc::simulator {
 
 Symbol Scope::add_register(const std::string& name, int bits) {
+  kernel_.register_names.push_back(name);
   return symbols_[name] = {Space::Register, {kernel_.register_count++, bits}};
 }
 

@@ -68,24 +68,43 @@ TensorMemory::Strip& TensorMemory::access(const Accessor& accessor, uint64_t add
   std::erase_if(place.visits, [&](const Visit& visit) {
     return mode == Mode::Write || (visit.mode == mode && visit.track == accessor.track);
   });
-  place.visits.push_back({accessor.warp.instruction, accessor.track, accessor.time, mode});
+  place.visits.push_back({accessor.warp.instruction, &accessor.warp, accessor.agent, accessor.track,
+                          accessor.time, mode});
   return place.values;
+}
+
+const char* TensorMemory::missing_order(const Accessor& accessor, const Visit& earlier) {
+  Warp& warp = accessor.warp;
+  const int lane = first_of(accessor.lanes);
+  if (earlier.track == accessor.track ||
+      warp.tensor_order.fenced.of(lane).has_seen(earlier.track, earlier.time)) {
+    return nullptr;
+  }
+  const bool is_transfer = earlier.agent == Agent::Thread, loads = earlier.mode == Mode::Read;
+  if (is_transfer && earlier.warp == &warp) {
+    if (warp.tensor_order.of(earlier.mode).awaited >= earlier.time) return nullptr;
+    return loads ? "has no tcgen05.wait::ld after" : "has no tcgen05.wait::st after";
+  }
+  const Clock& known = warp.clocks.of(lane);
+  if (known.has_seen(earlier.track, earlier.time))
+    return "has no tcgen05.fence::after_thread_sync after the wait for";
+  if (!is_transfer || !known.has_seen(earlier.warp->track(), earlier.time))
+    return "is not ordered after the end of";
+  return loads ? "lacks a tcgen05.wait::ld, then a tcgen05.fence::before_thread_sync, after"
+               : "lacks a tcgen05.wait::st, then a tcgen05.fence::before_thread_sync, after";
 }
 
 void TensorMemory::check_order(const Accessor& accessor, const Place& place, uint32_t column,
                                Mode mode) {
-  const Warp& warp = accessor.warp;
-  const int lane = first_of(accessor.lanes);
   for (const Visit& earlier : place.visits) {
-    const bool is_own = earlier.track == accessor.track || earlier.track == warp.track();
-    if (is_own || (mode == Mode::Read && earlier.mode == Mode::Read) ||
-        warp.clocks.of(lane).has_seen(earlier.track, earlier.time))
-      continue;
-    report_race(warp,
-                fmt::format("race on tensor memory: at column {}, the access by {} is not ordered "
-                            "after the end of an earlier one",
-                            column, describe_thread(warp, lane)),
-                {{earlier.instruction, "the earlier access is here"}});
+    if (mode == Mode::Read && earlier.mode == Mode::Read) continue;
+    const char* fault = missing_order(accessor, earlier);
+    if (!fault) continue;
+    report_race(
+        accessor.warp,
+        fmt::format("race on tensor memory: at column {}, the access by {} {} an earlier one",
+                    column, describe_thread(accessor.warp, first_of(accessor.lanes)), fault),
+        {{earlier.instruction, "the earlier access is here"}});
   }
 }
 

@@ -11,6 +11,26 @@
 
 namespace tirc::simulator {
 
+// What a warp's tcgen05 instructions are ordered after. Barriers alone order none of them: a load
+// or a store must be waited for, then pass a fence on each side of the barrier.
+//
+//   tcgen05.ld; tcgen05.wait::ld; fence::before_thread_sync; arrive
+//                                                            wait; fence::after_thread_sync;
+//                                                            tcgen05.mma
+struct TensorMemoryOrder {
+  // The warp's loads, or its stores.
+  struct Transfers {
+    Track track = 0;  // 0 until the first.
+    Time awaited = 0;
+  };
+
+  Transfers& of(Mode mode) { return mode == Mode::Read ? loads : stores; }
+
+  Transfers loads;
+  Transfers stores;
+  LaneClocks fenced;  // What each lane knew at its last fence::after_thread_sync.
+};
+
 class TensorMemory {
  public:
   static constexpr uint32_t kLanes = 128;
@@ -34,6 +54,8 @@ class TensorMemory {
  private:
   struct Visit {
     const Instruction* instruction;
+    const Warp* warp;
+    Agent agent;
     Track track;
     Time time;
     Mode mode;
@@ -47,6 +69,8 @@ class TensorMemory {
     const Instruction* instruction;
   };
 
+  // Null if the access is ordered after `earlier`.
+  static const char* missing_order(const Accessor& accessor, const Visit& earlier);
   static void check_order(const Accessor& accessor, const Place& place, uint32_t column, Mode mode);
 
   bool may_allocate_ = true;

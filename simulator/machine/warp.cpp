@@ -25,6 +25,7 @@ Warp::Warp(Block& block, uint32_t index, Lanes lanes, Registers registers)
       registers(std::move(registers)),
       local(kWarpSize * grid.kernel.local_bytes, kPoison),
       local_undefined(local.size(), 0xff),
+      register_limit(grid.kernel.starting_registers),
       paths_{{0, lanes}} {
   for (const SpecialRegister& special : grid.kernel.special_registers) {
     for (const int lane : EachLane{lanes}) {

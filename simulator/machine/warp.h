@@ -9,6 +9,7 @@
 #include "simulator/checks/clock.h"
 #include "simulator/machine/kernel.h"
 #include "simulator/machine/registers.h"
+#include "simulator/machine/tensor_memory.h"
 
 namespace tirc::simulator {
 
@@ -83,6 +84,9 @@ class Warp {
   Lanes cluster_arrived = 0;         // In the cluster barrier's current phase.
   Lanes cluster_released = 0;        // Arrived in a phase that is complete.
 
+  int register_limit;         // Of each thread, as setmaxnreg has left it.
+  int missing_registers = 0;  // While it waits at a setmaxnreg.
+
   Stream copies;
   Stream bulk_reads;
   Stream bulk_writes;
@@ -92,6 +96,8 @@ class Warp {
   uint32_t wgmma_committed = 0;
   uint32_t wgmma_completed = 0;
   bool has_wgmma_fence = false;
+
+  TensorMemoryOrder tensor_order;
 
  private:
   enum class Outcome : uint8_t { Next, Yield, Retry };

@@ -245,6 +245,8 @@ class Parser {
     if (directive == ".maxntid" || directive == ".reqntid") {
       function.max_threads = values[0] * values[1] * values[2];
     }
+    if (directive == ".minnctapersm") function.min_blocks = values[0];
+    if (directive == ".maxnreg") function.max_registers = values[0];
     if (directive == ".reqnctapercluster") function.required_cluster = values;
   }
 

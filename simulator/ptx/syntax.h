@@ -78,6 +78,8 @@ struct Function {
   std::vector<Variable> parameters;
   std::vector<Statement> body;
   uint64_t max_threads = 1024;
+  uint32_t min_blocks = 0;     // On one multiprocessor. 0 if it does not say.
+  uint32_t max_registers = 0;  // Of a thread. Likewise.
   std::vector<uint32_t> required_cluster;
   std::map<uint32_t, SharedBuffer> shared_buffers;
   std::map<uint32_t, std::string> parameter_names;

@@ -31,10 +31,14 @@ TMA_LOAD = (
 TMA_STORE = "@first cp.async.bulk.global.shared::cta.bulk_group [out], [smem], 512; cp.async.bulk.commit_group;"
 STORE_WAIT = "cp.async.bulk.wait_group.read 0;"
 COPY = "cp.async.ca.shared.global [r1], [in], 4; cp.async.commit_group;"
-WGMMA = """shr.u32 r5, smem, 4; cvt.u64.u32 d1, r5; setp.ne.u32 p0, 0, 0;
-wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {r6, r7}, d1, d1, p0, 1, 1, 0, 0; wgmma.commit_group.sync.aligned;"""
+WGMMA = """shr.u32 r5, smem, 4; cvt.u64.u32 d1, r5;
+wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {r6, r7}, d1, d1, 0, 1, 1, 0, 0; wgmma.commit_group.sync.aligned;"""
 WGMMA_FENCE = "wgmma.fence.sync.aligned;"
 WGMMA_WAIT = "wgmma.wait_group.sync.aligned 0;"
+FULL_WAIT = "cp.async.bulk.wait_group 0;"
+CANCEL = """@first mbarrier.arrive.expect_tx.shared.b64 _, [r9], 16;
+@first clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [smem], [r9];"""
+SECOND_WARP = "setp.eq.u32 p1, tid, 32;"
 READY = WRITE + FENCE + SYNC
 INCREMENT = "red.shared.add.u32 [smem], 1;"
 HALF_MASK = "setp.lt.u32 p0, lane, 16; selp.b32 r5, 0xffff, 0xffff0000, p0;"
@@ -46,6 +50,26 @@ def at(line: int, buffer: int = 0) -> str:
 
 def read(address: str) -> str:
     return f"ld.shared.b32 r4, [{address}]; st.global.b32 [d0], r4;"
+
+
+def with_tensor_memory(body: str) -> str:
+    """r7 is the address of the first column in this warp's lanes, and r8 that of the first lane."""
+    meet = BEFORE + SYNC + AFTER
+    return f"""setp.eq.u32 p2, warp, 0; @p2 tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [r9 + 8], 32;
+    {READY} ld.shared.b32 r8, [r9 + 8]; mad.lo.u32 r7, warp, 0x200000, r8;
+    shr.u32 r5, smem, 4; cvt.u64.u32 d1, r5; or.b64 d1, d1, {1 << 46};
+    {body} {meet} @p2 tcgen05.dealloc.cta_group::1.sync.aligned.b32 r8, 32;"""
+
+
+BEFORE = "tcgen05.fence::before_thread_sync;"
+AFTER = "tcgen05.fence::after_thread_sync;"
+COLUMN_LOAD = "tcgen05.ld.sync.aligned.32x32b.x1.b32 {r4}, [r7];"
+COLUMN_STORE = "tcgen05.st.sync.aligned.32x32b.x1.b32 [r7], {tid};"
+LOAD_WAIT = "tcgen05.wait::ld.sync.aligned;"
+COLUMN_WAIT = "tcgen05.wait::st.sync.aligned;"
+# 128 x 16 float32 sums of float16 operands, and the wait for them.
+TCGEN05_MMA = f"""@first tcgen05.mma.cta_group::1.kind::f16 [r8], d1, d1, {1 << 4 | 2 << 17 | 8 << 24}, 0;
+@first tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [r9]; {wait_for("r9")}"""
 
 
 @dataclass
@@ -100,7 +124,44 @@ FAULTS = [
     Fault("after a wait for the cp.async write", COPY + "cp.async.wait_group ?;" + read("r1"), "0", "1"),
     Fault("after a wait for the cp.async write", COPY + "cp.async.wait_all; ?" + read("r2"), WARP_SYNC),
     Fault("after a wait for the TMA write", EXPECT + TMA_LOAD + "?" + read("r1"), wait_for("r9"), SYNC),
-    Fault("race on 'tile'", READY + read("r1") + "?" + EXPECT + TMA_LOAD + wait_for("r9"), SYNC),
+    Fault("race on 'tile'", READY + read("r1") + FENCE + "?" + EXPECT + TMA_LOAD + wait_for("r9"), SYNC),
+    *(
+        Fault("no proxy fence (fence.proxy.async) after the read", READY + read("r1") + body + wait_for("r9"), *texts)
+        for body, *texts in (
+            ("?" + SYNC + EXPECT + TMA_LOAD, FENCE),
+            (SYNC + "?" + EXPECT + TMA_LOAD, "@first " + FENCE),
+            ("setp.eq.u32 p0, lane, 0; ? @p0" + f" {FENCE} {SYNC} {EXPECT} {TMA_LOAD}", WARP_SYNC),
+            ("?" + SYNC + CANCEL, FENCE),
+        )
+    ),
+    *(
+        Fault("a TMA store is in flight", READY + TMA_STORE + SECOND_WARP + body + STORE_WAIT, *texts)
+        for body, *texts in (
+            ("? @first red.release.gpu.global.add.u32 [in], 1;", FULL_WAIT, STORE_WAIT),
+            ("? @first st.volatile.global.b32 [in], 0;", FULL_WAIT),
+            ("? membar.sys; @first st.global.b32 [in], 0;", FULL_WAIT),
+            (f"? {SYNC} @p1 atom.global.exch.b32 r4, [in], 0; {FULL_WAIT}", FULL_WAIT),
+            (f"{SYNC} {FULL_WAIT} ? @p1 st.release.gpu.global.b32 [in], 0;", SYNC),
+            (f"? {SYNC} @p1 red.global.add.u32 [in], 1;", "", "fence.acq_rel.gpu;"),
+        )
+    ),
+    Fault(
+        "has no tcgen05.wait::st after",
+        with_tensor_memory(COLUMN_STORE + "?" + COLUMN_LOAD + LOAD_WAIT + COLUMN_WAIT),
+        COLUMN_WAIT,
+    ),
+    Fault("has no tcgen05.wait::ld", with_tensor_memory(COLUMN_LOAD + "?"), LOAD_WAIT),
+    Fault(
+        "then a tcgen05.fence::before_thread_sync",
+        with_tensor_memory(COLUMN_STORE + COLUMN_WAIT + "?" + SYNC + AFTER + TCGEN05_MMA),
+        BEFORE,
+    ),
+    Fault(
+        "no tcgen05.fence::after_thread_sync",
+        with_tensor_memory(COLUMN_LOAD + LOAD_WAIT + BEFORE + SYNC + "?" + TCGEN05_MMA),
+        AFTER,
+    ),
+    Fault("no tcgen05.fence::after_thread_sync", with_tensor_memory(TCGEN05_MMA + "?" + COLUMN_LOAD + LOAD_WAIT), AFTER),
     Fault("after a wait for the TMA read", READY + TMA_STORE + "?" + SYNC + "st.shared.b32 [r1], 0;", STORE_WAIT),
     Fault("exits before the wait", READY + TMA_STORE + "?", STORE_WAIT),
     Fault("no proxy fence", WRITE + "?" + SYNC + TMA_STORE + STORE_WAIT, FENCE),
@@ -188,6 +249,14 @@ FAULTS = [
         ".local .b32 a; ? ld.local.b32 r4, [a]; st.global.b32 [d0], r4;",
         "st.local.b32 [a], 1;",
     ),
+    Fault("reaches this read of r4 without", "? st.global.b32 [d0], r4;", "mov.b32 r4, 0;"),
+    Fault(  # No thread reads it in the first iteration, but ptxas does not know that.
+        "uninitialized register",
+        "? mov.b32 r5, 0; LOOP: setp.ne.u32 p0, r5, 0; @p0 st.global.b32 [d0], r4;"
+        "add.u32 r5, r5, 1; mov.b32 r4, r5; @!p0 bra LOOP;",
+        "mov.b32 r4, 0;",
+    ),
+    Fault("uninitialized register", "mov.b32 r5, r4; st.global.b32 [d0], ?;", "tid", "r5"),
     Fault("uninitialized mbarrier", wait_for("r9 + ?", 1), "0", "8"),
     Fault("mbarrier.inval ended it", "@first st.shared.b64 [r9 + ?], 0;" + SYNC + wait_for("r9", 1), "8", "0"),
     Fault("mbarrier.inval ended it", "?" + SYNC + wait_for("r9", 1), "", "@first mbarrier.inval.shared.b64 [r9];"),
@@ -259,6 +328,30 @@ class ChecksTest(unittest.TestCase):
             body = "mad.lo.u64 d0, gid, 4096, out; st.global.b32 [d0], 1;"
             simulator.run(kernel(body, buffers, threads=128, blocks=blocks))
             self.assertEqual(simulator.reports().count("warning: races are sought only in the first 16 MiB"), warnings)
+
+    def test_setmaxnreg_draws_on_the_blocks_registers(self) -> None:
+        def run(lowered: int, raised: int) -> None:
+            body = f"""setp.lt.u32 p0, tid, 128; @p0 setmaxnreg.dec.sync.aligned.u32 {lowered};
+            @!p0 setmaxnreg.inc.sync.aligned.u32 {raised};"""
+            Simulator().run(kernel(body, {}, threads=384, bounds=".maxntid 384 .minnctapersm 1"))
+
+        run(40, 232)  # Each thread starts with 168.
+        for words, lowered, raised in (
+            ("deadlock(.|\n)*waiting at setmaxnreg for", 40, 240),
+            ("lowers its registers to 176 with setmaxnreg, but has 168", 176, 168),
+            ("raises its registers to 160", 40, 160),
+        ):
+            with self.assertRaisesRegex(SimulatorError, words):
+                run(lowered, raised)
+
+    def test_an_access_is_held_to_its_own_tensor(self) -> None:
+        # The distance from `in` to `out` passes through memory, so only `in` is a pointer here.
+        body = """sub.s64 d1, out, in; st.shared.b64 [smem], d1; ld.shared.b64 d2, [smem];
+        shr.s64 d3, d2, 2; mul.lo.s64 d4, d3, ?; add.s64 d5, in, d4; ld.global.b32 r4, [d5];"""
+        names = "// tirc.param test 0 in\n// tirc.param test 1 out\n"
+        Simulator().run(launch(body.replace("?", "0"), declarations=names))
+        with self.assertRaisesRegex(SimulatorError, "out of bounds access to 'in'"):
+            Simulator().run(launch(body.replace("?", "4"), declarations=names))
 
     def test_a_tensor_map_obeys_the_driver(self) -> None:
         for words, box in (

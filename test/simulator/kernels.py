@@ -24,6 +24,7 @@ def kernel(
     shared_bytes: int = 1024,
     declarations: str = "",
     target: str = "sm_90a",
+    bounds: str = "",
 ) -> Launch:
     """Each buffer's address is in the register of its name, and the tensor map's in `map`."""
     parameters = [f".param .u64 {name}_parameter" for name in buffers]
@@ -38,7 +39,7 @@ def kernel(
 .address_size 64
 .extern .shared .align 1024 .b8 shared_memory[];
 {declarations}
-.visible .entry test({", ".join(parameters)}) {{
+.visible .entry test({", ".join(parameters)}) {bounds} {{
 {PROLOGUE}{" ".join(loads)}
 {body}
 ret;

@@ -158,6 +158,8 @@ class Declarer {
     declare_device();
     values("--out", "NAME=FILE", flags_.outputs, "Save a tensor as a .npy file");
     flag("--bench", command_.run.bench, "Print the median time of a call on the GPU");
+    flag("--warn-dropped", command_.options.warns_of_dropped_accesses,
+         "Warn of accesses that a bounds guard drops");
     flag("--skip-ptxas", command_.options.skip_ptxas, "Make no machine code, for the simulator");
   }
 
@@ -325,6 +327,11 @@ bool parse_command_line(int argc, const char* const* argv, Command& command) {
   if (command.options.skip_ptxas &&
       (command.run.device != runner::DeviceChoice::Simulator || command.options.report))
     misuse("--skip-ptxas needs --device sim, and cannot go with --report");
+  if (command.options.warns_of_dropped_accesses) {
+    if (command.run.device == runner::DeviceChoice::Gpu || command.run.bench)
+      misuse("--warn-dropped runs in the simulator");
+    command.run.device = runner::DeviceChoice::Simulator;
+  }
   if (command.verb == Verb::Tune) check_tuning_step(app, command);
   return true;
 }

@@ -14,7 +14,7 @@ class Case:
     name: str
     launch: Launch
     tolerance: float = 0  # Times the larger of 1 and the value.
-    reference: Array | None = None  # From NumPy, for a case with a tolerance.
+    reference: Array | None = None  # From NumPy. It stands in for a recorded result.
 
 
 def noise(seed: int, *shape: int) -> Array:

@@ -53,6 +53,40 @@ def mma(m: int, k: int, total: str, left: str, right: str, modifier: str = "", e
     return Case(f"{opcode} of reals", kernel(body, buffers), 2e-6 if width(left) > 8 else 1e-3)
 
 
+def sparse_mma(total: str, kind: str, selector: int = 0, form: str = "sp") -> Case:
+    """The lanes that the selector leaves out hold other metadata. The reference is from the manual's figures."""
+    count, per_group = 32 // width(kind), 1 if kind == "tf32" else 2  # Elements in a register, and kept of a group.
+    k, groups = 16 * count, 8 * count // per_group
+    kept, right = pick([-2.0, -1, 1, 2, 3], 1, 16, k // 2), pick([-2.0, -1, 0, 1, 2, 3], 2, 8, k)
+    codes = [0b0100, 0b1110] if kind == "tf32" else [0b0100, 0b1000, 0b1100, 0b1001, 0b1101, 0b1110]
+    metadata = pick(codes + ([0b0001, 0b0111] if form == "sp" and per_group == 2 else []), 3, 8, 4, 8)
+    left = np.zeros((16, k))
+    for row, group, slot in product(range(16), range(groups), range(per_group)):
+        if count == 4:
+            code = metadata[row % 8, group // 8 * 2 + row // 8, group % 8]
+        else:
+            code = metadata[row % 8, 2 * selector + group // 4, row // 8 * 4 + group % 4]
+        left[row, (4 * group + (code >> 2 * slot & 3)) * per_group // 2] = kept[row, group * per_group + slot]
+
+    def by_lane(matrix: Array, run: int) -> Array:
+        """Four lanes share a row, in runs. Successive registers go down by 8 rows, then along."""
+        return matrix.reshape(len(matrix) // 8, 8, -1, 4, run).transpose(1, 3, 2, 0, 4).reshape(32, -1)
+
+    def words(matrix: Array) -> Array:
+        values = np.ascontiguousarray(by_lane(matrix, count))
+        return (values.astype(np.int8) if kind == "s8" else encode(values, kind)).view(np.uint32)
+
+    result_type = np.int32 if total == "s32" else np.float32
+    buffers = {"a": words(kept), "b": words(right), "out": np.ones((32, 4), result_type)}
+    buffers["e"] = (metadata << 4 * np.arange(8)).sum(axis=2).astype(np.uint32)
+    a, b, c = registers(1, 4), registers(5, 4), registers(9, 4)
+    opcode = f"mma.{form}.sync.aligned.m16n8k{k}.row.col.{total}.{kind}.{kind}.{total}"
+    body = load_row("a", a) + load_row("b", b) + load_row("out", c) + load_row("e", ["r13"])
+    body += f"{opcode} {vector(c)}, {vector(a)}, {vector(b)}, {vector(c)}, r13, {selector}; {store_row('out', c)}"
+    reference = by_lane(left @ right.T + 1, 2).astype(result_type)
+    return Case(f"{opcode}, selector {selector}", kernel(body, buffers), reference=reference)
+
+
 def wgmma(
     n: int, types: str, swizzle: int, transposed: tuple[int, int] = (0, 0), a_in: str = "shared", exact: bool = True
 ) -> Case:
@@ -89,6 +123,9 @@ def cases() -> Iterator[Case]:
         yield mma(16, 2 * k, "s32", "s8", "u8")
         yield mma(16, 4 * k, "s32", "u4", "s4")
         yield mma(16, 2 * k, "f32", "e4m3", "e5m2")
+    for form in ("sp", "sp::ordered_metadata"):
+        yield from (sparse_mma("f32", kind, selector, form) for kind in ("f16", "bf16", "tf32") for selector in (0, 1))
+        yield from (sparse_mma(total, kind, 0, form) for total, kind in (("s32", "s8"), ("f32", "e4m3")))
     yield mma(8, 16, "s32", "s8", "s8", ".satfinite")
     yield mma(8, 4, "f64", "f64", "f64")
     yield mma(16, 8, "f64", "f64", "f64")

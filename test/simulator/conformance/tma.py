@@ -54,6 +54,20 @@ def store(target: Array, box: TensorMap, corner: Sequence[int], reduction: str =
     return storing(name, f"{opcode}.bulk_group {operand(corner)}, [smem]", target, box)
 
 
+def combining(dtype: type, name: str, swizzle: int) -> Case:
+    """A box that the tensor clips, of values of either sign."""
+    target = (tensor(np.int32, 12, 128) - 125).astype(dtype)
+    columns = max(swizzle, 32) // target.itemsize
+    corner = (6, 128 - columns // 2)
+    case = store(target, TensorMap("out", (8, columns), swizzle), corner, f".{name}")
+    places = np.arange(0, 8 * columns * target.itemsize, target.itemsize)
+    box = case.launch.buffers["in"][(places ^ places >> 3 & swizzle - 16) // target.itemsize].reshape(8, columns)
+    case.reference = target.copy()
+    part = case.reference[corner[0] :, corner[1] :]
+    part[...] = {"add": np.add, "min": np.minimum, "max": np.maximum}[name](part, box[: len(part), : columns // 2])
+    return case
+
+
 def cases() -> Iterator[Case]:
     matrix = tensor(np.float16, 40, 128)
     yield loading("bulk load", f"cp.async.bulk.{COUNTED} [smem + 16], [in + 32], 208, [{MBARRIER}]", 208, matrix)
@@ -82,6 +96,9 @@ def cases() -> Iterator[Case]:
         yield store(block, TensorMap("out", box_shape), corner)
     for dtype, reduction in ((np.float32, ".add"), (np.float16, ".add"), (np.int32, ".min")):
         yield store(tensor(dtype, 12, 32), TensorMap("out", (8, 16)), (6, 24), reduction)
+    for name, swizzle in (("add", 128), ("min", 64), ("max", 16)):
+        yield from (combining(dtype, name, swizzle) for dtype in (np.float16, np.int32, np.uint32, np.uint64))
+    yield combining(np.float32, "add", 128)
     yield store(matrix, TensorMap("out", (16, 24), shape=(37, 101)), (30, 88))
     for columns, swizzle in ((32, 128), (8, 64)):  # Rows that are narrower than the swizzle.
         yield load(matrix, TensorMap("in", (16, columns), swizzle), (1, 16))
