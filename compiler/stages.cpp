@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "codegen/cuda_import/cuda_import.h"
+#include "codegen/cuda_import/imported_effects.h"
 #include "codegen/device/device.h"
 #include "codegen/toolkit/binaries.h"
 #include "codegen/toolkit/files.h"
@@ -83,6 +84,9 @@ class Stages {
   void run() {
     if (!transform("frontend", [&] { load(); })) return;
     if (options_.report) statements_ = find_tile_statements(module_.host);
+    if (toolkit_ && options_.optimize && module_.kernels.empty() &&
+        codegen::calls_cuda_source(module_))
+      stage("cuda-effects", [&] { find_cuda_effects(); });
     if (module_.kernels.empty() && !run_passes()) return;
     if (options_.emit == Emit::Layout)
       build_.text = draw_layout(module_.host, options_.drawn_buffer, target_, build_.diagnostics);
@@ -192,7 +196,15 @@ class Stages {
     return {};
   }
 
+  // A call that Clang refuses may be dead, or be right once its operands are constants.
+  void find_cuda_effects() {
+    Diagnostics ignored;
+    imported_ = codegen::compile_cuda_source(module_, target_, *toolkit_, ignored);
+    if (!imported_.empty()) codegen::record_imported_effects(module_, imported_);
+  }
+
   void import_cuda_source() {
+    if (codegen::serves_every_call(imported_, module_)) return;
     imported_ = codegen::compile_cuda_source(module_, target_, *toolkit_, build_.diagnostics);
   }
 

@@ -1,6 +1,6 @@
 #include "compiler/tables.h"
 
-#include "compiler/occupancy.h"
+#include "ir/occupancy.h"
 #include "ir/printer.h"
 
 namespace tirc::compiler {

@@ -133,10 +133,18 @@ PassFunction lower_tcgen05_gemms;
 
 // schedule/
 
+// Says how many blocks must still fit on a multiprocessor once the kernel is scheduled.
+PassFunction reserve_resident_blocks;
+// Makes one statement of the pieces that fill a tile in a pipelined loop.
+PassFunction group_fills;
 // Marks for pipelining each loop that only fetches tiles and multiplies them.
 PassFunction request_stages;
 // Reads a small table that only steers fetches from its source, so that they can run ahead.
 PassFunction forward_tables;
+// Adds an accumulator to a tensor directly, where the author staged it in shared memory first.
+PassFunction forward_staged_atomics;
+// Moves a GEMM that only accumulates after one whose result the loop goes on to use.
+PassFunction sink_gemms;
 // Lets a wgmma product overwrite its accumulator where that was cleared just before.
 PassFunction fold_clears;
 // Gives a copy in a pipelined loop a shared tile of its own, where others only reuse the name.

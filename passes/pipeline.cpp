@@ -82,8 +82,10 @@ constexpr Pass kPipeline[] = {
     {"expand-tensor-copies", expand_tensor_copies, {Tiles}},
     {"lay-out-tcgen05-operands", lay_out_tcgen05_operands, {Tiles}},
     // These look for copies that expansion would turn into loops, and add tiles that need layouts.
+    {"group-fills", group_fills, {Tiles}, kOptional},
     {"request-stages", request_stages, {Tiles}, kOptional},
     {"forward-tables", forward_tables, {Tiles}, kOptional},
+    {"forward-staged-atomics", forward_staged_atomics, {Tiles}, kOptional},
     {"separate-reused-tiles", separate_reused_tiles, {Tiles}, kOptional},
     {"expand-tile-operations", expand_tile_operations, {Tiles, Expanded}},
 
@@ -95,9 +97,12 @@ constexpr Pass kPipeline[] = {
     // Bank conflicts follow from which thread touches what.
     {"swizzle-shared-tiles", swizzle_shared_tiles, {LaidOut}, kOptional},
 
-    // Scheduling, while copies and GEMMs are still single statements. These three change what a
+    // Once the tiles that the kernel needs are known, and before any that it merely wants.
+    {"reserve-resident-blocks", reserve_resident_blocks, {LaidOut}, kOptional},
+    // Scheduling, while copies and GEMMs are still single statements. These four change what a
     // loop holds, so they precede the passes that divide it into stages.
     {"fold-clears", fold_clears, {LaidOut}, kOptional},
+    {"sink-gemms", sink_gemms, {LaidOut}, kOptional},
     {"stage-accumulator-stores", stage_accumulator_stores, {LaidOut}, kOptional},
     {"skip-masks", skip_masks, {LaidOut}, kOptional},
     // The producer must see the persistent loop and the cluster, to run ahead and to multicast.

@@ -61,8 +61,10 @@ struct Unit {
 
 void for_each_call(const ir::Module& module,
                    FunctionRef<void(const ir::Expr&, const Location&)> action) {
-  for (const ir::DeviceFunction& kernel : module.kernels)
-    ir::visit(kernel.body, [&](const ir::Stmt& stmt) {
+  ir::Stmts bodies = {module.host.body};
+  for (const ir::DeviceFunction& kernel : module.kernels) bodies.push_back(kernel.body);
+  for (const ir::Stmt& body : bodies)
+    ir::visit(body, [&](const ir::Stmt& stmt) {
       ir::for_each_expr(stmt, [&](const ir::Expr& root) {
         ir::visit(root, [&](const ir::Expr& expr) {
           if (ir::as_call(expr, ir::Op::CallExtern)) action(expr, stmt.location());

@@ -1,5 +1,7 @@
 #include "passes/analysis/effects.h"
 
+#include "passes/analysis/scheduling.h"
+
 #include <algorithm>
 
 namespace tirc::passes {
@@ -148,8 +150,7 @@ bool disturbs(const Effects& writer, const Effects& other, const Function& funct
 
 // A loop that may end early, or never, on the plain load of a tensor that the kernel writes.
 bool polls_by_plain_load(const Stmt& stmt, const Effects& kernel, const Function& function) {
-  const auto* counted = stmt.as<For>();
-  if (!stmt.as<While>() && !(counted && can_leave(counted->body))) return false;
+  if (!may_end_early(stmt)) return false;
   return any_access(stmt, [&](const Access& access) {
     return access.reads && access.form == Access::Form::Element &&
            access.view.space() == Space::Global && may_write(kernel, access.view.storage, function);
@@ -211,8 +212,11 @@ Effects effects_during(const Stmt& part, const Stmt& kernel, const Function& fun
   EffectCollector collector(function);
   collector.add(part, !part.same_as(kernel) && !part.same_as(kernel.as<Kernel>()->body));
   Effects& effects = collector.effects;
+  const bool synchronizes = effects.acquires > SyncScope::ThreadSet;
+  if (!synchronizes && !contains(part, [](const Stmt& each) { return may_end_early(each); }))
+    return effects;
   const Effects all = effects_of(kernel, function);
-  if (effects.acquires > SyncScope::ThreadSet || has_plain_poll(part, all, function)) {
+  if (synchronizes || has_plain_poll(part, all, function)) {
     widen(effects.acquires, std::max(all.acquires, SyncScope::Block));
     effects.opaque |= all.opaque;
     for (const auto& [id, storage] : all.writes)

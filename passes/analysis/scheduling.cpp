@@ -1,5 +1,7 @@
 #include "passes/analysis/scheduling.h"
 
+#include "passes/analysis/accesses.h"
+
 namespace tirc::passes {
 namespace {
 
@@ -12,7 +14,11 @@ bool is_between_roles(SyncScope scope) {
 bool is_scheduled_by_hand(const Stmt& kernel) {
   const KernelOptions& options = kernel.as<Kernel>()->options;
   return options.fixed_launch || options.cooperative || waits_by_hand(kernel) ||
-         contains_a<ThreadSet>(kernel) || calls(kernel, [](const OpInfo& row) {
+         contains(kernel,
+                  [](const Stmt& stmt) {
+                    return stmt.as<ThreadSet>() && calls(stmt, Op::SyncThreads);
+                  }) ||
+         calls(kernel, [](const OpInfo& row) {
            return row.traits.mbarrier || row.feature == Feature::RegisterResizing ||
                   is_between_roles(row.traits.acquires) || is_between_roles(row.traits.releases);
          });
@@ -20,6 +26,10 @@ bool is_scheduled_by_hand(const Stmt& kernel) {
 
 bool waits_by_hand(const Stmt& stmt) {
   return calls(stmt, [](const OpInfo& row) { return row.traits.by_hand; });
+}
+
+bool may_end_early(const Stmt& stmt) {
+  return stmt.as<While>() || (stmt.as<For>() && can_leave(stmt.as<For>()->body));
 }
 
 Expr is_one_wave(const Kernel& kernel, const Target& target) {
@@ -30,10 +40,13 @@ Expr is_one_wave(const Kernel& kernel, const Target& target) {
   return le(blocks, most);
 }
 
-bool can_specialize(const Stmt& kernel) {
+bool can_specialize(const Stmt& kernel, const Target& target) {
   constexpr int kMostConsumers = 4 * kWarpgroupSize;
   const int threads = kernel.as<Kernel>()->threads[0];
-  return !is_scheduled_by_hand(kernel) && calls(kernel, Op::TileWgmma) &&
+  const bool feeds_mma = target.has(Feature::Hopper) &&
+                         (!target.has(Feature::Wgmma) || getenv("TIRC_MMA")) &&
+                         calls(kernel, Op::TileGemm);
+  return !is_scheduled_by_hand(kernel) && (calls(kernel, Op::TileWgmma) || feeds_mma) &&
          threads <= kMostConsumers && threads % kWarpgroupSize == 0;
 }
 

@@ -5,13 +5,15 @@
 
 namespace tirc::passes {
 
-// Whether the author has divided the threads or synchronises them by their own means.
+// Whether the author synchronises roles of threads by their own means.
 bool is_scheduled_by_hand(const Stmt& kernel);
 // Whether it starts asynchronous products or copies that only the author's own waits complete.
 bool waits_by_hand(const Stmt& stmt);
+// Whether this is a loop whose trips are not known when it starts.
+bool may_end_early(const Stmt& stmt);
 // Whether the grid has no more blocks than the GPU has multiprocessors.
 Expr is_one_wave(const Kernel& kernel, const Target& target);
 // Whether a producer warp may be added.
-bool can_specialize(const Stmt& kernel);
+bool can_specialize(const Stmt& kernel, const Target& target);
 
 }  // namespace tirc::passes

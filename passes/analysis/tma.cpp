@@ -82,6 +82,7 @@ bool may_land_late(const Stmt& store, const Storage& tensor, const Site& site) {
   // The block's own barriers matter only to an access of the block, and all of those are in `rest`.
   Effects others = effects_of(rest, function).ordered_beyond(SyncScope::Block);
   others.merge({.reads = effects_of(store, function).reads});
+  others.reads.erase(tensor->id);  // An atomic's own read; the count shows any other.
   return count_accesses(site.kernel(), tensor) == 1 &&
          !must_precede({.writes = {{tensor->id, tensor}}}, others, function);
 }

@@ -112,6 +112,8 @@ void pipeline_stores(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     // The author's own groups would upset the count.
     if (calls(kernel, Op::CpAsyncCommit)) return kernel;
+    // Stages could keep out a block that the others wait for.
+    if (may_wait_for_blocks(kernel, site.function())) return kernel;
     for (int stages = requested; stages >= 2; --stages) {
       Stmt result =
           StorePipeliner(kernel, site.function(), stages, context.target).pipeline(kernel, false);

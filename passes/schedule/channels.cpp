@@ -19,7 +19,13 @@ Channels::Channels(const Stmt& kernel, const Fetches& fetches, std::span<const D
       fetches_(fetches),
       deliveries_(deliveries),
       function_(function),
+      producer_threads_(
+          std::ranges::any_of(deliveries, [](const Delivery& each) { return !!each.by_threads; })
+              ? kWarpgroupSize
+              : 1),
       overlapper_(function, kernel_.thread_vars[0], kernel_.threads[0]) {
+  if (fetches.has_gates())
+    gate_.emplace("gate", 1, kernel.location()).expect_arrivals(producer_threads_);
   Stmt unused;
   const Stmt body = consume_body(kernel_.body, nullptr, unused);
   consumer_ = seq({overlapper_.prologue(kernel.location()), with_delayed_waits(body, function)});
@@ -28,6 +34,7 @@ Channels::Channels(const Stmt& kernel, const Fetches& fetches, std::span<const D
 Stmt Channels::allocate() const {
   Stmts stmts = tiles_;
   for (const Channel& channel : channels_) stmts.push_back(channel.ring.allocate());
+  if (gate_) stmts.push_back(gate_->allocate());
   return seq(stmts);
 }
 
@@ -35,35 +42,61 @@ Stmt Channels::initialize() const {
   Stmts stmts;
   for (const Channel& channel : channels_)
     stmts.push_back(channel.ring.initialize(kernel_.threads[0] / kWarpSize));
+  if (gate_) stmts.push_back(gate_->initialize(kernel_.threads[0] / kWarpSize));
   return seq(stmts);
 }
 
 Stmt Channels::producer() const {
-  return fetches_.slice(kernel_.body, [&](const Fetch& fetch) { return issue(fetch); });
+  const Location& at = fetches_.all()[0].fill.location();
+  const Stmt stop = gate_ ? seq({perform(at, Op::MbarrierArrive, {gate_->full_barrier()}),
+                                 gate_->advance(), gate_->wait_until_empty()})
+                          : Stmt();
+  const Stmt slice =
+      fetches_.slice(kernel_.body, [&](const Fetch& fetch) { return issue(fetch); }, stop);
+  if (!calls(slice, Op::CpAsync)) return slice;
+  // A thread must outlast its copies.
+  return seq({slice, perform(at, Op::CpAsyncCommit), perform(at, Op::CpAsyncWait, {int32(0)})});
 }
 
 std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts, bool as_one) {
   std::vector<Channel> opened;
+  // A small tile is not worth a ring of its own, with its cursor, waits and arrivals.
+  constexpr int kSmallerBy = 8;
+  const bool may_join =
+      !getenv("TIRC_NO_JOIN") && std::ranges::none_of(stmts, [&](const Stmt& stmt) {
+        return can_leave(stmt) || holds_gate(stmt) || (!fetches_.find(stmt) && holds_fetch(stmt));
+      });
   for (size_t position = 0; position < stmts.size(); ++position) {
     const Fetch* fetch = fetches_.find(stmts[position]);
     if (!fetch) continue;
     size_t first = stmts.size(), last = 0;
-    for (size_t later = position + 1; later < stmts.size(); ++later)
-      if (touches(stmts[later], fetch->storage)) first = std::min(first, later), last = later;
+    for (size_t later = position + 1; later < stmts.size(); ++later) {
+      if (later < first && fetches_.must_land_before(*fetch, stmts[later])) first = later;
+      if (touches(stmts[later], fetch->storage)) last = later;
+    }
     // A wgmma reads its operands until its wait.
     if (last + 1 < stmts.size() && as_call(stmts[last + 1], Op::WgmmaWait)) ++last;
     auto same = std::find_if(opened.begin(), opened.end(), [&](const Channel& each) {
-      return as_one || (each.first_use == first && each.last_use == last);
+      const bool rides_along = may_join && each.first_use <= first && fetch->stages() > 0 &&
+                               last <= each.last_use &&
+                               fetch->bytes() * kSmallerBy <= each.fetches[0]->bytes();
+      return as_one || rides_along || (each.first_use == first && each.last_use == last);
     });
     if (same == opened.end())
       same = opened.insert(
-          same, {Ring(fetch->storage->name, delivery(*fetch).depth, fetch->copy.location()),
+          same, {Ring(fetch->storage->name, delivery(*fetch).depth, fetch->fill.location()),
                  {},
                  first,
                  last});
     same->fetches.push_back(fetch);
     same->first_use = std::min(same->first_use, first);
     if (delivery(*fetch).half) same->ring.share_with(kernel_.options.cluster);
+  }
+  for (Channel& channel : opened) {
+    const Stmt by_threads = issue_by_threads(channel);
+    channel.ring.expect_arrivals(!is_empty(issue_by_tma(channel)));
+    for (const Op arrival : {Op::CpAsyncArrive, Op::MbarrierArrive})
+      if (calls(by_threads, arrival)) channel.ring.expect_arrivals(producer_threads_);
   }
   channels_.insert(channels_.end(), opened.begin(), opened.end());
   return opened;
@@ -85,8 +118,7 @@ bool Channels::can_defer_waits(const Stmts& stmts) const {
   if (depth < kShallowestDeferringRing) return false;
   const Stmt rest = seq(others);
   // The one ring would fill only after inner rings, which the consumers may not have reached.
-  if (contains(rest, [&](const Stmt& each) { return fetches_.find(each) != nullptr; }))
-    return false;
+  if (holds_fetch(rest)) return false;
   const IdSet written = written_storages(rest, function_);
   return !products.empty() && !calls(rest, Op::TileWgmma) &&
          std::all_of(products.begin(), products.end(), [&](const Stmt& stmt) {
@@ -103,13 +135,45 @@ bool Channels::can_defer_waits(const Stmts& stmts) const {
          });
 }
 
+bool Channels::is_read(const Fetch& fetch, bool by_async_proxy) const {
+  return any_access(kernel_.body, [&](const Access& access) {
+    return access.view.storage == fetch.storage && access.reads &&
+           access.traits.async_proxy == by_async_proxy;
+  });
+}
+
+// cp.async arrives by itself, which leaves its thread no moment to fence the tile for wgmma.
+Stmt Channels::acquire(const Channel& channel, const Location& location) const {
+  const bool crosses_proxies = std::ranges::any_of(channel.fetches, [&](const Fetch* fetch) {
+    return delivery(*fetch).by_threads && is_read(*fetch, true);
+  });
+  return seq({channel.ring.wait_until_full(),
+              crosses_proxies ? perform(location, Op::FenceProxyAsync) : Stmt()});
+}
+
+// It first ends every GEMM in flight, so that no release is held back behind one. The
+// fence lets TMA see what the statement wrote or acquired.
+Stmt Channels::behind_gate(const Stmt& stmt) const {
+  const Location& at = stmt.location();
+  return seq(
+      {calls(kernel_.body, Op::TileWgmma) ? perform(at, Op::WgmmaWait, {int32(0)}) : Stmt(),
+       gate_->wait_until_full(), stmt, perform(at, Op::FenceProxyAsync), perform(at, Op::SyncWarp),
+       gate_->release(gate_->stage(), kernel_.thread_vars[0] % kWarpSize), gate_->advance()});
+}
+
+bool Channels::holds_fetch(const Stmt& stmt) const {
+  return contains(stmt, [&](const Stmt& each) { return fetches_.find(each) != nullptr; });
+}
+
+bool Channels::holds_gate(const Stmt& stmt) const {
+  return contains(stmt, [&](const Stmt& each) { return fetches_.is_gated(each); });
+}
+
 // TMA writes through another proxy than ld.shared and ldmatrix read, and an arrival alone does not
 // keep it from overtaking such a read.
 Stmt Channels::release(const Channel& channel, const Expr& stage, const Location& location) const {
   const bool read_by_threads = std::ranges::any_of(channel.fetches, [&](const Fetch* fetch) {
-    return any_access(kernel_.body, [&](const Access& access) {
-      return access.view.storage == fetch->storage && access.reads && !access.traits.async_proxy;
-    });
+    return !delivery(*fetch).by_threads && is_read(*fetch, false);
   });
   return seq({read_by_threads ? perform(location, Op::FenceProxyAsync) : Stmt(),
               perform(location, Op::SyncWarp),
@@ -118,7 +182,12 @@ Stmt Channels::release(const Channel& channel, const Expr& stage, const Location
 
 Stmt Channels::consume_statement(const Stmt& stmt) {
   if (fetches_.find(stmt)) return seq({});
+  if (fetches_.is_gated(stmt)) return behind_gate(stmt);
   const auto* allocate = stmt.as<Allocate>();
+  if (allocate && fetches_.is_shared_table(allocate->storage)) {
+    tiles_.push_back(stmt);
+    return seq({});
+  }
   for (const Fetch& fetch : fetches_.all()) {
     if (!allocate || allocate->storage != fetch.storage) continue;
     Allocate staged = *allocate;
@@ -133,7 +202,7 @@ Stmt Channels::consume_statement(const Stmt& stmt) {
   const size_t outer_channels = channels_.size();
   const Stmt result = map_bodies(
       stmt, [&](const Stmt& body) { return consume_body(body, stmt.as<For>(), after_loop); });
-  const bool overlaps = result.as<For>() && !after_loop &&
+  const bool overlaps = result.as<For>() && !after_loop && !holds_gate(stmt) &&
                         can_run_ahead(std::span(channels_).subspan(outer_channels));
   return overlaps ? overlapper_.overlap(result) : seq({result, after_loop});
 }
@@ -153,7 +222,7 @@ bool Channels::can_run_ahead(std::span<const Channel> channels) {
 
 Stmt Channels::consume_body(const Stmt& body, const For* loop, Stmt& after_loop) {
   const Stmts stmts = statements(body);
-  const bool defers = loop && can_defer_waits(stmts);
+  const bool defers = loop && !can_leave(body) && !holds_gate(body) && can_defer_waits(stmts);
   // Tiles that are released together need only one ring.
   const std::vector<Channel> channels = open_channels(stmts, defers);
   std::map<uint64_t, Expr> versions;
@@ -165,7 +234,7 @@ Stmt Channels::consume_body(const Stmt& body, const For* loop, Stmt& after_loop)
   for (size_t position = 0; position < stmts.size(); ++position) {
     const Stmt& stmt = stmts[position];
     for (const Channel& channel : channels)
-      if (channel.first_use == position) result.push_back(channel.ring.wait_until_full());
+      if (channel.first_use == position) result.push_back(acquire(channel, stmt.location()));
     if (const Call* wait = defers ? as_call(stmt, Op::WgmmaWait) : nullptr)
       drain.push_back(wait->args[1]);
     else
@@ -195,17 +264,52 @@ Stmt Channels::issue(const Fetch& fetch) const {
     return each.fetches.back() == &fetch;
   });
   if (channel == channels_.end()) return seq({});
+  const Ring& ring = channel->ring;
+  const Stmt by_tma = issue_by_tma(*channel), by_threads = issue_by_threads(*channel);
+  const auto in_first_thread = [&](const Stmt& body) {
+    return producer_threads_ == 1 || is_empty(body)
+               ? body
+               : fetch.fill.with(ThreadSet{static_cast<int>(kernel_.threads[0]), 1, body});
+  };
+  // A thread that the ring does not wait for could miss a phase, so it may not wait either.
+  return seq({is_empty(by_threads)
+                  ? in_first_thread(seq({ring.wait_until_empty(), by_tma}))
+                  : seq({ring.wait_until_empty(), in_first_thread(by_tma), by_threads}),
+              ring.advance()});
+}
+
+Stmt Channels::issue_by_tma(const Channel& channel) const {
   Stmts copies;
   int64_t bytes = 0;
-  for (const Fetch* each : channel->fetches) {
-    Copy copy = delivery(*each).half.value_or(*each->copy.as<Copy>());
-    copy.op = Op::TileTmaCopy;
-    copy.barrier = channel->ring.full_barrier();
-    copy.destination.view.version = channel->ring.stage();
-    copies.push_back(each->copy.with(copy));
-    bytes += each->bytes();
+  for (const Fetch* fetch : channel.fetches) {
+    if (delivery(*fetch).by_threads) continue;
+    copies.push_back(rewrite(fetch->fill, [&](const Stmt& each) {
+      if (!each.as<Copy>()) return each;
+      Copy copy = delivery(*fetch).half.value_or(*each.as<Copy>());
+      copy.op = Op::TileTmaCopy;
+      copy.barrier = channel.ring.full_barrier();
+      copy.destination.view.version = channel.ring.stage();
+      return each.with(copy);
+    }));
+    bytes += fetch->bytes();
   }
-  return seq({channel->ring.begin_fill(bytes), seq(copies), channel->ring.advance()});
+  return seq({bytes > 0 ? channel.ring.expect_bytes(bytes) : Stmt(), seq(copies)});
+}
+
+// The asynchronous copies go first, so that they are in flight while a plain load stalls.
+Stmt Channels::issue_by_threads(const Channel& channel) const {
+  Stmts fills;
+  for (const Fetch* fetch : channel.fetches)
+    if (const Stmt& fill = delivery(*fetch).by_threads)
+      fills.insert(contains_a<Store>(fill) ? fills.end() : fills.begin(),
+                   with_versions(fill, {{fetch->storage->id, channel.ring.stage()}}));
+  const Stmt all = seq(fills);
+  const auto arrive = [&](bool needed, Op op) {
+    return needed ? perform(channel.fetches[0]->fill.location(), op, {channel.ring.full_barrier()})
+                  : Stmt();
+  };
+  return seq({all, arrive(calls(all, Op::CpAsync), Op::CpAsyncArrive),
+              arrive(contains_a<Store>(all), Op::MbarrierArrive)});
 }
 
 }  // namespace tirc::passes

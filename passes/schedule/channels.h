@@ -2,18 +2,11 @@
 // rest.
 #pragma once
 
-#include "passes/analysis/fetches.h"
+#include "passes/schedule/deliveries.h"
 #include "passes/schedule/overlap_products.h"
 #include "passes/schedule/ring.h"
 
 namespace tirc::passes {
-
-// How a fetch is carried out.
-struct Delivery {
-  int depth = 1;
-  // Where both blocks of a cluster want the same tile: this block's half, which it sends to both.
-  std::optional<Copy> half;
-};
 
 class Channels {
  public:
@@ -26,6 +19,8 @@ class Channels {
   Stmt initialize() const;
   const Stmt& consumer() const { return consumer_; }
   Stmt producer() const;
+  // One thread, unless it loads tiles itself.
+  int producer_threads() const { return producer_threads_; }
 
  private:
   // Fetches that stand in one body and are used over the same statements share a ring.
@@ -39,6 +34,11 @@ class Channels {
     return deliveries_[&fetch - fetches_.all().data()];
   }
   std::vector<Channel> open_channels(const Stmts& stmts, bool as_one);
+  bool is_read(const Fetch& fetch, bool by_async_proxy) const;
+  Stmt acquire(const Channel& channel, const Location& location) const;
+  Stmt behind_gate(const Stmt& stmt) const;
+  bool holds_fetch(const Stmt& stmt) const;
+  bool holds_gate(const Stmt& stmt) const;
   bool can_defer_waits(const Stmts& stmts) const;
   static bool can_run_ahead(std::span<const Channel> channels);
   Stmt release(const Channel& channel, const Expr& stage, const Location& location) const;
@@ -46,14 +46,19 @@ class Channels {
   // What must follow `loop`, if there is one, goes to `after_loop`.
   Stmt consume_body(const Stmt& body, const For* loop, Stmt& after_loop);
   Stmt issue(const Fetch& fetch) const;
+  Stmt issue_by_tma(const Channel& channel) const;
+  Stmt issue_by_threads(const Channel& channel) const;
 
   const Kernel& kernel_;
   const Fetches& fetches_;
   std::span<const Delivery> deliveries_;
   const Function& function_;
+  const int producer_threads_;
+  // Full once the producer has stopped at a gate, and empty once the consumers are through.
+  std::optional<Ring> gate_;
   ProductOverlapper overlapper_;
   std::vector<Channel> channels_;
-  Stmts tiles_;  // The fetched storages' allocations, which both sides must see.
+  Stmts tiles_;  // The allocations that both sides must see.
   Stmt consumer_;
 };
 

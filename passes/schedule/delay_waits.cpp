@@ -1,6 +1,7 @@
 #include "passes/schedule/delay_waits.h"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 
 #include "passes/analysis/effects.h"
@@ -33,13 +34,31 @@ bool releases(const Stmt& stmt) {
 bool is_quiet(const Stmt& stmt, const Function& function) {
   if (effects_of(stmt, function).releases != SyncScope::None) return false;
   const bool acts = contains(stmt, [](const Stmt& each) {
-    if (each.as<Evaluate>()) return !as_call(each, Op::MbarrierWait);
+    if (each.as<Evaluate>())
+      return !as_call(each, Op::MbarrierWait) && !as_call(each, Op::FenceProxyAsync);
     return each.as<While>() || each.as<ThreadSet>() ||
            (is_collective(each) && !each.as<Parallel>());
   });
   return !acts && !any_access(stmt, [](const Access& access) {
     return access.writes && !access.traits.mbarrier && access.view.space() == Space::Shared;
   });
+}
+
+// In a loop, a ring's tile keeps its bytes to itself, and only its release lets anyone write it.
+bool reads_only_rings(const Gemm& gemm) {
+  return std::ranges::all_of(std::array{&gemm.a, &gemm.b}, [](const Region* operand) {
+    return operand->view.space() == Space::Fragment || operand->view.version;
+  });
+}
+
+// Whether no GEMM at all may be in flight across this.
+bool drains(const Stmt& stmt, const Function& function) {
+  const Effects effects = effects_of(stmt, function);
+  return can_leave(stmt) || effects.opaque || effects.observable || effects.polls ||
+         effects.releases > SyncScope::ThreadSet || contains(stmt, [](const Stmt& each) {
+           return each.as<Gemm>() || as_call(each, Op::WgmmaWait) || each.as<While>() ||
+                  each.as<ThreadSet>();
+         });
 }
 
 // Instructions of one shape may follow each other into the same registers, unless ptxas sees that
@@ -51,7 +70,8 @@ bool continues(const Gemm& earlier, const Gemm& later) {
 
 class WaitDelayer {
  public:
-  explicit WaitDelayer(const Function& function) : function_(function) {}
+  WaitDelayer(const Function& function, bool has_rings_in_loop)
+      : function_(function), has_rings_in_loop_(has_rings_in_loop) {}
 
   Stmt run(const Stmts& stmts) {
     for (size_t position = 0; position < stmts.size(); ++position) {
@@ -64,7 +84,10 @@ class WaitDelayer {
       } else {
         const bool quiet = flying_.empty() || is_quiet(stmt, function_);
         await([&](const Product& product) {
-          return !quiet || depends(stmt, product.stmt) || follows(stmt, product);
+          const bool is_safe =
+              quiet || (has_rings_in_loop_ && reads_only_rings(*product.stmt.as<Gemm>()) &&
+                        !drains(stmt, function_));
+          return !is_safe || depends(stmt, product.stmt) || follows(stmt, product);
         });
         result_.push_back(stmt);
       }
@@ -131,27 +154,34 @@ class WaitDelayer {
   }
 
   const Function& function_;
+  const bool has_rings_in_loop_;
   std::deque<Product> flying_;
   Stmts result_;
 };
 
-}  // namespace
-
-Stmt with_delayed_waits(const Stmt& body, const Function& function) {
+Stmt delay_in(const Stmt& body, const Function& function, bool has_rings, bool in_loop) {
   if (!calls(body, Op::TileWgmma)) return body;
   Stmts stmts = statements(body);
   for (size_t position = 0; position < stmts.size(); ++position)
     if (is_wgmma(stmts[position]) && !is_awaited_at_once(stmts, position)) return body;
   for (Stmt& stmt : stmts)
-    stmt = map_bodies(stmt, [&](const Stmt& inner) { return with_delayed_waits(inner, function); });
-  return WaitDelayer(function).run(stmts);
+    stmt = map_bodies(stmt, [&](const Stmt& inner) {
+      return delay_in(inner, function, has_rings, in_loop || is_sequential_loop(stmt));
+    });
+  return WaitDelayer(function, has_rings && in_loop && !getenv("TIRC_NO_FLY")).run(stmts);
+}
+
+}  // namespace
+
+Stmt with_delayed_waits(const Stmt& consumer, const Function& function) {
+  return delay_in(consumer, function, true, false);
 }
 
 void delay_waits(Module& module, const PassContext& /*context*/) {
   Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
     if (is_scheduled_by_hand(kernel)) return kernel;
-    return map_bodies(kernel,
-                      [&](const Stmt& body) { return with_delayed_waits(body, site.function()); });
+    return map_bodies(
+        kernel, [&](const Stmt& body) { return delay_in(body, site.function(), false, false); });
   });
 }
 

@@ -3,7 +3,7 @@
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/effects.h"
-#include "passes/analysis/fetches.h"
+#include "passes/analysis/tile_fills.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {

@@ -80,8 +80,10 @@ Exprs uneven_controls(const Stmt& kernel) {
     Expr control;
     if (const auto* loop = stmt.as<For>()) control = loop->extent;
     if (const auto* branch = stmt.as<If>()) control = branch->condition;
-    if (control && contains_a<Gemm>(stmt) &&
-        !(is_pure(control) && is_independent(control, device_vars, {})))
+    if (may_end_early(stmt) && contains_a<Gemm>(stmt))
+      controls.push_back(boolean(true));
+    else if (control && contains_a<Gemm>(stmt) &&
+             !(is_pure(control) && is_independent(control, device_vars, {})))
       controls.push_back(control);
   });
   return controls;
@@ -105,18 +107,20 @@ int find_growing_axis(const Kernel& kernel, const Expr& trips) {
   return found;
 }
 
-// Whether a producer warp will be able to feed every loop by TMA.
-bool will_stream(const Stmt& kernel, const Fetches& fetches, Site& site) {
-  const auto is_pipelined = [](const Fetch& fetch) {
-    return fetch.copy.as<Copy>() && fetch.stages() > 0;
-  };
-  bool streams = can_specialize(kernel) &&
-                 std::any_of(fetches.all().begin(), fetches.all().end(), is_pipelined);
+// Whether a producer will run ahead.
+bool will_stream(const Stmt& kernel, const Fetches& fetches, const Target& target) {
+  return can_specialize(kernel, target) &&
+         std::ranges::any_of(fetches.all(), [](const Fetch& fetch) { return fetch.stages() > 0; });
+}
+
+// Only TMA can send a tile to two blocks.
+bool streams_by_tma(const Stmt& kernel, const Fetches& fetches, Site& site) {
+  bool by_tma = !fetches.has_gates();
   site.visit_inside(kernel, [&](const Stmt& stmt) {
-    streams = streams && (!fetches.find(stmt) || !stmt.as<Copy>() ||
-                          plan_tma(*stmt.as<Copy>(), site).obstacle.empty());
+    by_tma = by_tma && (!fetches.find(stmt) || !stmt.as<Copy>() ||
+                        plan_tma(*stmt.as<Copy>(), site).obstacle.empty());
   });
-  return streams;
+  return by_tma;
 }
 
 // A persistent block's rings stay in use during its epilogue, which can no longer borrow their
@@ -135,7 +139,7 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
   const Sharing sharing = find_sharing(stmt, site);
   const Exprs uneven = uneven_controls(stmt);
   const bool several_waves = !site.analyzer().can_prove(is_one_wave(kernel, target));
-  const bool streams = will_stream(stmt, fetches, site);
+  const bool streams = will_stream(stmt, fetches, target);
 
   TileOrder order;
   if (several_waves && uneven.size() == 1)
@@ -149,11 +153,12 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
     order.panel = choose_panel(stmt, sharing, target);
   }
   // A cluster is slower to start, which one wave does not make up for.
-  if (streams && several_waves && uneven.empty() &&
-      target.limits.max_blocks_per_cluster >= kPairedBlocks)
+  if (streams && several_waves && uneven.empty() && streams_by_tma(stmt, fetches, site) &&
+      calls(stmt, Op::TileWgmma) && target.limits.max_blocks_per_cluster >= kPairedBlocks)
     order.paired_axis = choose_paired_axis(kernel, sharing, site.analyzer());
   // A persistent block fetches its next tile during the epilogue of this one.
-  order.persistent = streams && several_waves && (uneven.empty() || order.growing_axis >= 0) &&
+  order.persistent = streams && !calls(stmt, Op::GridDependencyLaunch) && several_waves &&
+                     (uneven.empty() || order.growing_axis >= 0) &&
                      has_room_to_persist(stmt, fetches, target);
   return order;
 }

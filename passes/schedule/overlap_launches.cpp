@@ -1,13 +1,26 @@
-#include "passes/analysis/accesses.h"
+// Programmatic dependent launch. A kernel starts while the one before it drains, and waits for that
+// one just before it first reaches outside its block:
+//
+//   mbarrier_init(...)                mbarrier_init(...)
+//   x = A[i]                  ->      pdl_sync()
+//                                     pdl_trigger()     # Only if tirc made the next kernel too.
+//                                     x = A[i]
+//
+// The trigger lets the next kernel start as early. Some kernels of other libraries read before they
+// wait, so the last kernel of a call has no trigger unless the user asks for it.
+#include <algorithm>
+
+#include "passes/analysis/effects.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {
 namespace {
 
-bool reaches_global_memory(const Stmt& stmt) {
-  return touches(stmt, Space::Global) || calls(stmt, [](const OpInfo& row) {
-           return row.traits.async_proxy || row.op == Op::Print || row.op == Op::CallExtern;
-         });
+bool reaches_outside(const Stmt& stmt, const Function& function) {
+  const Effects effects = effects_of(stmt, function);
+  // TMA names its tensor only through a map.
+  return effects.touches(Space::Global) || effects.observable ||
+         calls(stmt, [](const OpInfo& row) { return row.traits.async_proxy; });
 }
 
 // A kernel that starts early may not use the read-only cache, and so its loads cannot pass its
@@ -50,23 +63,60 @@ bool has_many_tiny_blocks(const Stmt& stmt) {
              });
 }
 
+// Whether running `stmt` is sure to start a kernel.
+bool surely_launches(const Stmt& stmt, Analyzer& analyzer) {
+  if (const auto* kernel = stmt.as<Kernel>())
+    return std::ranges::all_of(
+        kernel->grid, [&](const Expr& extent) { return analyzer.can_prove(lt(0, extent)); });
+  if (const auto* branch = stmt.as<If>())
+    return surely_launches(branch->then_body, analyzer) &&
+           (analyzer.can_prove(branch->condition) ||
+            (branch->else_body && surely_launches(branch->else_body, analyzer)));
+  return stmt.as<Seq>() && std::ranges::any_of(statements(stmt), [&](const Stmt& each) {
+           return surely_launches(each, analyzer);
+         });
+}
+
+// Whether, if `kernel` has blocks, the call launches another kernel after it.
+bool has_successor(const Stmt& kernel, const Stmt& body, Analyzer& analyzer) {
+  const Analyzer::Scope scope(analyzer);
+  for (const Expr& extent : kernel.as<Kernel>()->grid) analyzer.assume(lt(0, extent));
+  const auto holds_kernel = [&](const Stmt& stmt) {
+    return contains(stmt, [&](const Stmt& each) { return each.same_as(kernel); });
+  };
+  const Stmts stmts = statements(body);
+  const auto owner = std::find_if(stmts.rbegin(), stmts.rend(), holds_kernel);
+  bool found = std::any_of(stmts.rbegin(), owner,
+                           [&](const Stmt& later) { return surely_launches(later, analyzer); });
+  if (!owner->same_as(kernel))
+    for_each_body(*owner, [&](const Stmt& inner) {
+      found = found || (holds_kernel(inner) && has_successor(kernel, inner, analyzer));
+    });
+  return found;
+}
+
 }  // namespace
 
 void overlap_launches(Module& module, const PassContext& context) {
   if (!context.target.has(Feature::Hopper)) return;
-  module.host.body = rewrite(module.host.body, [](const Stmt& stmt) {
-    bool stored = false;
-    if (!stmt.as<Kernel>() || stmt.as<Kernel>()->options.dependent_launch ||
-        stmt.as<Kernel>()->options.cooperative || calls(stmt, Op::GridDependencyLaunch) ||
-        loads_after_storing(stmt, stored) || has_many_tiny_blocks(stmt))
-      return stmt;
+  const Stmt host = module.host.body;
+  Site::rewrite_kernels(module, [&](const Stmt& stmt, Site& site) {
     Kernel kernel = *stmt.as<Kernel>();
+    bool stored = false;
+    if (kernel.options.dependent_launch || kernel.options.cooperative ||
+        calls(stmt, Op::GridDependencyLaunch) || loads_after_storing(stmt, stored) ||
+        has_many_tiny_blocks(stmt))
+      return stmt;
     Stmts body = statements(kernel.body);
-    size_t start = 0;
-    while (start < body.size() && !reaches_global_memory(body[start]) && !can_leave(body[start]))
-      ++start;
-    body.insert(body.begin() + start, {perform(stmt.location(), Op::GridDependencyWait),
-                                       perform(stmt.location(), Op::GridDependencyLaunch)});
+    const auto start = std::ranges::find_if(body, [&](const Stmt& each) {
+      return reaches_outside(each, site.function()) || can_leave(each);
+    });
+    // A block that never triggers does so as it ends, after all that it writes.
+    const bool triggers =
+        context.early_launch_trigger || has_successor(stmt, host, site.analyzer());
+    body.insert(start,
+                seq({perform(stmt.location(), Op::GridDependencyWait),
+                     triggers ? perform(stmt.location(), Op::GridDependencyLaunch) : Stmt()}));
     kernel.body = seq(body);
     kernel.options.dependent_launch = true;
     return stmt.with(kernel);

@@ -20,6 +20,10 @@ struct Segments {
   Stmts tail;
 };
 
+bool acquires_stage(const Stmt& stmt) {
+  return as_call(stmt, Op::MbarrierWait) || as_call(stmt, Op::FenceProxyAsync);
+}
+
 std::optional<Segments> cut(const Stmt& body) {
   Segments segments;
   Stmts* current = &segments.head;
@@ -29,7 +33,8 @@ std::optional<Segments> cut(const Stmt& body) {
     const auto* gemm = stmt.as<Gemm>();
     if (!gemm) {
       const bool schedules = contains(stmt, [](const Stmt& each) {
-        return each.as<Gemm>() || each.as<Copy>() || as_call(each, Op::SyncThreads);
+        return each.as<Gemm>() || each.as<Copy>() || each.as<ThreadSet>() ||
+               as_call(each, Op::SyncThreads);
       });
       if (schedules) return std::nullopt;
       (stmt.as<Allocate>() ? segments.allocations : *current).push_back(stmt);
@@ -45,7 +50,7 @@ std::optional<Segments> cut(const Stmt& body) {
       continue;
     }
     for (segments.issue = {stmt};
-         !segments.middle.empty() && as_call(segments.middle.back(), Op::MbarrierWait);
+         !segments.middle.empty() && acquires_stage(segments.middle.back());
          segments.middle.pop_back())
       segments.issue.insert(segments.issue.begin(), segments.middle.back());
     current = &segments.tail;

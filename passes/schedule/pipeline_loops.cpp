@@ -4,6 +4,7 @@
 #include "passes/analysis/async_copy.h"
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/shared_plan.h"
+#include "passes/analysis/tile_fills.h"
 #include "passes/declarations.h"
 #include "passes/schedule/staged_loop.h"
 
@@ -44,7 +45,7 @@ class KernelPipeliner {
       const auto is_loop = [](const Stmt& owner) { return owner.as<For>() != nullptr; };
       return std::none_of(fetch.owners.begin(), fetch.owners.end(), is_loop) &&
              !versions_.contains(fetch.storage->id) &&
-             (fetch.copy.as<Copy>() || async_loops_.contains(fetch.copy.identity()));
+             (!fetch.fill.as<Parallel>() || async_loops_.contains(fetch.fill.identity()));
     });
     if (fetches.all().empty()) return stmt;
 
@@ -62,10 +63,13 @@ class KernelPipeliner {
   }
 
   Stmt asynchronous_form(const Fetch& fetch) const {
-    if (!fetch.copy.as<Copy>()) return async_loops_.at(fetch.copy.identity());
-    Copy copy = *fetch.copy.as<Copy>();
-    if (target_.has(Feature::AsyncCopy)) copy.op = Op::TileAsyncCopy;
-    return fetch.copy.with(copy);
+    if (fetch.fill.as<Parallel>()) return async_loops_.at(fetch.fill.identity());
+    return rewrite(fetch.fill, [&](const Stmt& each) {
+      if (!each.as<Copy>() || !target_.has(Feature::AsyncCopy)) return each;
+      Copy copy = *each.as<Copy>();
+      copy.op = Op::TileAsyncCopy;
+      return each.with(copy);
+    });
   }
 
   Stmt run_ahead(const Stmt& stmt, const Fetches& fetches, int stages, bool repeated) const {
@@ -99,10 +103,33 @@ class KernelPipeliner {
   std::map<uint64_t, int> versions_;
 };
 
+// Says why each load that is left in a pipelined loop is.
+void explain(const Stmt& kernel, const Function& function, Diagnostics& diagnostics) {
+  visit(kernel, [&](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    if (!loop || loop->stages < 2) return;
+    const Fetches fetches(loop->body, kernel, function);
+    const auto walk = [&](const auto& self, const Stmt& each) -> void {
+      const auto* copy = each.as<Copy>();
+      std::string reason;
+      if (loaded_shared_tile(each))
+        reason = fetches.find(each) ? "" : fetches.obstacle(each);
+      else if (copy && copy->op == Op::TileCopy && copy->source.view.space() == Space::Global)
+        reason = "it fills only a part of its tile";
+      else if (requested_stages(each) == 0)
+        for_each_body(each, [&](const Stmt& inner) { self(self, inner); });
+      if (!reason.empty())
+        diagnostics.remark(each.location(), "the load is not prefetched: " + reason);
+    };
+    walk(walk, loop->body);
+  });
+}
+
 }  // namespace
 
 void pipeline_loops(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
+    explain(kernel, site.function(), context.diagnostics);
     int requested = 0;
     AsyncLoops async_loops;
     site.visit_inside(kernel, [&](const Stmt& stmt) {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "passes/analysis/fetches.h"
 #include "passes/analysis/scheduling.h"
+#include "passes/analysis/tile_fills.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {
@@ -12,9 +12,7 @@ constexpr int kStages = 3;
 // Such a loop has nothing else to do while it waits for memory.
 bool only_fetches_and_multiplies(const For& loop) {
   const Stmts stmts = statements(loop.body);
-  const auto fetches = [](const Stmt& stmt) {
-    return fills_shared_tile(stmt) && stmt.as<Copy>()->source.view.space() == Space::Global;
-  };
+  const auto fetches = [](const Stmt& stmt) { return loaded_shared_tile(stmt) != nullptr; };
   const auto multiplies = [](const Stmt& stmt) { return stmt.as<Gemm>() != nullptr; };
   return std::ranges::any_of(stmts, fetches) && std::ranges::any_of(stmts, multiplies) &&
          std::ranges::all_of(stmts, [&](const Stmt& stmt) {

@@ -30,7 +30,7 @@ Stmt Ring::initialize(int consumer_warps) const {
   Stmts stmts;
   for (int each = 0; each < depth_; ++each) {
     stmts.push_back(
-        perform(location_, Op::MbarrierInit, {address(full_, {int32(each)}), int32(1)}));
+        perform(location_, Op::MbarrierInit, {address(full_, {int32(each)}), int32(arrivals_)}));
     stmts.push_back(perform(location_, Op::MbarrierInit,
                             {address(empty_, {int32(each)}), int32(consumer_warps * blocks_)}));
   }
@@ -43,10 +43,13 @@ Stmt Ring::advance() const {
               {Store{cursor_, {int32(0)}, select(wraps, int32(0), stage() + 1)}, location_}});
 }
 
-Stmt Ring::begin_fill(int64_t bytes) const {
+Stmt Ring::wait_until_empty() const {
   // A new barrier counts as having completed phase 1, so the first lap does not wait.
-  return seq({perform(location_, Op::MbarrierWait, {address(empty_, {stage()}), phase() ^ 1}),
-              perform(location_, Op::MbarrierArriveExpect, {full_barrier(), int32(bytes)})});
+  return perform(location_, Op::MbarrierWait, {address(empty_, {stage()}), phase() ^ 1});
+}
+
+Stmt Ring::expect_bytes(int64_t bytes) const {
+  return perform(location_, Op::MbarrierArriveExpect, {full_barrier(), int32(bytes)});
 }
 
 Stmt Ring::wait_until_full() const {

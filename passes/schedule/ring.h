@@ -1,4 +1,4 @@
-// A ring of shared-memory stages between one producing thread and the consuming warps.
+// A ring of shared-memory stages between a producer and the consuming warps.
 #pragma once
 
 #include "passes/analysis/site.h"
@@ -23,8 +23,11 @@ class Ring {
   Expr stage() const;
   Stmt advance() const;
 
-  // Waits until the current stage is free, and announces the bytes that will fill it.
-  Stmt begin_fill(int64_t bytes) const;
+  // Each fill of a stage ends with this many more arrivals of the producer's threads.
+  void expect_arrivals(int count) { arrivals_ += count; }
+  Stmt wait_until_empty() const;
+  // An arrival that announces the bytes that TMA will bring.
+  Stmt expect_bytes(int64_t bytes) const;
   Expr full_barrier() const;
 
   Stmt wait_until_full() const;
@@ -37,6 +40,7 @@ class Ring {
 
   int depth_;
   int blocks_ = 1;
+  int arrivals_ = 0;
   Location location_;
   View full_, empty_, cursor_;
 };

@@ -1,5 +1,8 @@
+#include <utility>
+
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/scheduling.h"
+#include "passes/analysis/tile_fills.h"
 #include "passes/declarations.h"
 
 namespace tirc::passes {
@@ -14,7 +17,7 @@ class TileSeparator {
       : allocation_(std::move(allocation)), tile_(allocation_.as<Allocate>()->storage) {}
 
   Stmt run(const Stmt& kernel) {
-    Stmt result = separate(kernel, false);
+    Stmt result = separate(kernel, 0);
     if (stray_ || spans_ < 2 || !separated_) return kernel;
     const bool still_used = touches(result, tile_);
     return rewrite(result, [&](const Stmt& stmt) {
@@ -23,35 +26,51 @@ class TileSeparator {
   }
 
  private:
-  bool fills(const Stmt& stmt) const {
-    return fills_shared_tile(stmt) && stmt.as<Copy>()->destination.view.storage == tile_;
-  }
+  bool fills(const Stmt& stmt) const { return filled_shared_tile(stmt) == tile_; }
 
-  Stmt separate(const Stmt& body, bool pipelined) {
+  Stmt separate(const Stmt& body, int stages) {
     Stmts stmts = statements(body);
     Storage current;
     for (Stmt& stmt : stmts) {
       if (fills(stmt)) {
         ++spans_;
         current = tile_;
-        if (pipelined && stmt.as<Copy>()->source.view.space() == Space::Global) {
+        if (stages > 0 && loaded_shared_tile(stmt)) {
           // Allocated here, it needs no more memory than the old tile unless it is fetched ahead.
           const Stmt fresh = fresh_tile();
           current = fresh.as<Allocate>()->storage;
           stmt = seq({fresh, stmt});
         }
+      } else if (current && current != tile_ && stages > 1 && stmt.as<Parallel>() &&
+                 overwritten_tile(*stmt.as<Parallel>()) == tile_ &&
+                 !any_access(stmt, [](const Access& access) {
+                   return access.form != Access::Form::Element;
+                 })) {
+        // A change in place: it reads the fetched tile, and writes one that has no stages.
+        ++spans_;
+        stmt = read_from(stmt, std::exchange(current, tile_));
+        continue;
       } else if (current) {
         stray_ = stray_ || contains(stmt, [&](const Stmt& each) { return fills(each); });
       } else {
         for_each_own_access(
             stmt, [&](const Access& access) { stray_ = stray_ || access.view.storage == tile_; });
-        const bool inside = pipelined || (stmt.as<For>() && stmt.as<For>()->stages > 0);
+        const int inside = std::max(stages, requested_stages(stmt));
         stmt = map_bodies(stmt, [&](const Stmt& inner) { return separate(inner, inside); });
         continue;
       }
       stmt = replace_storage(stmt, tile_, current);
     }
     return seq(stmts);
+  }
+
+  Stmt read_from(const Stmt& stmt, const Storage& source) const {
+    return rewrite_exprs(stmt, [&](const Expr& expr) {
+      if (!expr.as<Load>() || expr.as<Load>()->view.storage != tile_) return expr;
+      Load moved = *expr.as<Load>();
+      moved.view.storage = source;
+      return Expr(expr.type(), moved);
+    });
   }
 
   Stmt fresh_tile() {

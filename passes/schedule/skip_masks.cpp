@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "passes/analysis/tile_corners.h"
 #include "passes/analysis/uniformity.h"
 #include "passes/declarations.h"
 
@@ -12,59 +13,6 @@ int filler_rank(const Expr& arm) {
   if (const auto* number = arm.as<FloatImm>()) return std::isinf(number->value) ? 2 : 1;
   if (as_call(arm, Op::Neg) || as_call(arm, Op::Cast)) return filler_rank(arm.as<Call>()->args[0]);
   return arm.as<IntImm>() ? 1 : 0;
-}
-
-// A value that changes by a constant along each axis of a tile, but for wrapping.
-struct Ramp {
-  Shape slopes;
-  Expr does_not_wrap;  // Anywhere in the tile.
-};
-
-std::optional<Ramp> find_ramp(const Expr& value, const Parallel& loop, Analyzer& analyzer) {
-  const Type type = value.type();
-  const std::optional<Shape> extents = as_ints(loop.extents);
-  if (!extents || type.bits() < kInt32.bits()) return std::nullopt;
-  constexpr int64_t kSteepest = 1 << 12;
-  Ramp ramp;
-  Substitution origin;
-  int64_t rise = 0, fall = 0;
-  for (size_t dim = 0; dim < loop.vars.size(); ++dim) {
-    const Var& var = loop.vars[dim];
-    const std::optional<int64_t> slope =
-        as_int(analyzer.simplify(substitute(value, {{var.id(), var + 1}}) - value));
-    if (!slope || *slope > kSteepest || *slope < -kSteepest) return std::nullopt;
-    ramp.slopes.push_back(*slope);
-    (*slope > 0 ? rise : fall) += *slope * ((*extents)[dim] - 1);
-    origin[var.id()] = int32(0);
-  }
-  const int64_t most = type == kInt32 ? INT32_MAX : INT64_MAX;
-  const Expr start = substitute(value, origin);
-  ramp.does_not_wrap = logical_and(rise ? le(start, constant(type, most - rise)) : boolean(true),
-                                   fall ? le(constant(type, -most - fall), start) : boolean(true));
-  return ramp;
-}
-
-// A test of the tile's corners that implies `condition == wanted` in every iteration; null if none.
-Expr holds_throughout(const Expr& condition, bool wanted, const Parallel& loop,
-                      Analyzer& analyzer) {
-  const auto* test = condition.as<Call>();
-  if (!test) return {};
-  if (test->op == (wanted ? Op::And : Op::Or)) {
-    const Expr first = holds_throughout(test->args[0], wanted, loop, analyzer),
-               second = holds_throughout(test->args[1], wanted, loop, analyzer);
-    return first && second ? logical_and(first, second) : Expr();
-  }
-  if ((test->op != Op::Lt && test->op != Op::Le) || !test->args[0].type().is_signed()) return {};
-  const std::optional<Ramp> left = find_ramp(test->args[0], loop, analyzer),
-                            right = find_ramp(test->args[1], loop, analyzer);
-  if (!left || !right) return {};
-  Substitution worst;
-  for (size_t dim = 0; dim < loop.vars.size(); ++dim)
-    worst[loop.vars[dim].id()] =
-        (left->slopes[dim] > right->slopes[dim]) == wanted ? loop.extents[dim] - 1 : int32(0);
-  const Expr corner = substitute(condition, worst);
-  return logical_and(logical_and(left->does_not_wrap, right->does_not_wrap),
-                     wanted ? corner : logical_not(corner));
 }
 
 Stmt skip_masks_of(const Stmt& stmt, const Uniformity& uniformity, Site& site) {

@@ -1,9 +1,8 @@
 #include <algorithm>
 
-#include "passes/analysis/addressing.h"
+#include "ir/occupancy.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_plan.h"
-#include "passes/analysis/tma.h"
 #include "passes/declarations.h"
 #include "passes/schedule/channels.h"
 
@@ -33,6 +32,8 @@ int product_registers(const Stmt& kernel) {
   return bytes / 4;
 }
 
+int producer_size(bool gathers) { return gathers ? kWarpgroupSize : kWarpSize; }
+
 // Registers are dealt out by the warpgroup, so a whole one is added only to give its share away.
 struct RegisterSplit {
   int producer = 0;  // 0 if nothing is given away.
@@ -40,7 +41,8 @@ struct RegisterSplit {
   int blocks_per_sm = 1;
 };
 
-RegisterSplit split_registers(const Stmt& kernel) {
+// `gathers` says whether the producer is a warpgroup that loads tiles itself.
+RegisterSplit split_registers(const Stmt& kernel, bool gathers) {
   const int groups = kernel.as<Kernel>()->threads[0] / kWarpgroupSize;
   const int needed = product_registers(kernel) + kWorkingRegisters;
   const int even_share = kRegistersPerSm / kWarpgroupSize / (groups + 1) / 8 * 8;
@@ -48,42 +50,63 @@ RegisterSplit split_registers(const Stmt& kernel) {
   const auto keeping = [&](int kept) {
     return RegisterSplit{kept, (even_share * (groups + 1) - kept) / groups / 8 * 8};
   };
+  if (gathers) {
+    RegisterSplit split;
+    for (int kept = 88; kept >= (groups == 2 ? 40 : 32) && split.consumer < needed; kept -= 8)
+      if (kept < even_share && keeping(kept).consumer > split.consumer) split = keeping(kept);
+    return split;
+  }
   constexpr int kFewestRegisters = 24;
   const RegisterSplit roomy = keeping(56 - 8 * groups), tight = keeping(kFewestRegisters);
   return needed > roomy.consumer && tight.consumer > roomy.consumer ? tight : roomy;
 }
 
 // The split that lets two blocks be resident, if there is one.
-std::optional<RegisterSplit> split_for_two_blocks(const Stmt& kernel) {
+std::optional<RegisterSplit> split_for_two_blocks(const Stmt& kernel, bool gathers) {
   const int threads = kernel.as<Kernel>()->threads[0], products = product_registers(kernel);
   // The estimate is generous, since not all fragments are live at once.
   constexpr int kSlack = 16;
   // Each quarter of a multiprocessor has its own registers, and whole warps.
-  const int warps_per_quarter = (2 * (threads / kWarpSize + 1) + 3) / 4;
+  const int warps_per_quarter = (2 * (threads + producer_size(gathers)) / kWarpSize + 3) / 4;
   if (products + kWorkingRegisters - kSlack <= kRegistersPerSm / kWarpgroupSize / warps_per_quarter)
     return RegisterSplit{.blocks_per_sm = 2};
   // One instruction must fit the 128 registers that a thread then starts with.
   constexpr int kWidestProduct = 192;
-  constexpr RegisterSplit kHalves = {40, 216, 2};
+  const RegisterSplit halves = gathers ? RegisterSplit{56, 200, 2} : RegisterSplit{40, 216, 2};
   const bool wide = contains(kernel, [](const Stmt& stmt) {
     return stmt.as<Gemm>() && *as_int(stmt.as<Gemm>()->c.extents.back()) > kWidestProduct;
   });
-  if (threads > kWarpgroupSize || wide || products + kSlack > kHalves.consumer) return std::nullopt;
-  return kHalves;
+  if (threads > kWarpgroupSize || wide || products + kSlack > halves.consumer) return std::nullopt;
+  return halves;
+}
+
+// Null if a producer would cost one of the blocks that must be resident.
+std::optional<RegisterSplit> split_for_resident_blocks(const Stmt& kernel, bool gathers,
+                                                       const Target& target) {
+  const int blocks = kernel.as<Kernel>()->options.resident_blocks;
+  if (blocks <= 2)
+    return blocks == 1 ? split_registers(kernel, gathers) : split_for_two_blocks(kernel, gathers);
+  const Occupancy occupancy =
+      find_occupancy(target, kernel.as<Kernel>()->threads[0] + producer_size(gathers),
+                     product_registers(kernel) + kWorkingRegisters, 0);
+  if (occupancy.blocks < blocks) return std::nullopt;
+  return RegisterSplit{.blocks_per_sm = blocks};
 }
 
 Stmt specialize(const Stmt& stmt, const Channels& channels, RegisterSplit registers) {
   const Location& at = stmt.location();
   Kernel kernel = *stmt.as<Kernel>();
   const int consumers = kernel.threads[0],
-            producers = registers.producer ? kWarpgroupSize : kWarpSize;
-  Stmt consume = channels.consumer(),
-       produce = stmt.with(ThreadSet{consumers, 1, channels.producer()});
+            producers = producer_size(registers.producer || channels.producer_threads() > 1);
+  Stmt consume = channels.consumer(), produce = channels.producer();
+  if (channels.producer_threads() == 1) produce = stmt.with(ThreadSet{consumers, 1, produce});
   if (registers.producer) {
     produce = seq({perform(at, Op::LowerRegisters, {int32(registers.producer)}), produce});
     consume = seq({perform(at, Op::RaiseRegisters, {int32(registers.consumer)}), consume});
-    kernel.options.min_blocks_per_sm = registers.blocks_per_sm;
   }
+  // The author's request was for a smaller block.
+  if (registers.producer || kernel.options.min_blocks_per_sm > 0 || producers > kWarpSize)
+    kernel.options.min_blocks_per_sm = registers.blocks_per_sm;
   // A block's barriers must exist for as long as its partner may signal them.
   const Stmt meet = kernel.options.cluster > 1
                         ? seq({perform(at, Op::ClusterArriveRelaxed), perform(at, Op::ClusterWait)})
@@ -98,51 +121,14 @@ Stmt specialize(const Stmt& stmt, const Channels& channels, RegisterSplit regist
   return stmt.with(kernel);
 }
 
-// Whether both blocks of a cluster fetch the same tile, as often and in the same order.
-bool is_common(const Fetch& fetch, const Stmt& kernel) {
-  const Kernel& fields = *kernel.as<Kernel>();
-  IdSet differing = {fields.block_vars[0].id()};
-  const Expr cluster_number = fields.block_vars[0] / fields.options.cluster;
-  const auto differs = [&](const Stmt& stmt) {
-    bool found = false;
-    for_each_expr(stmt, [&](const Expr& original) {
-      const Expr expr = rewrite(original, [&](const Expr& each) {
-        return equal(each, cluster_number) ? Expr(Var("cluster", kInt32)) : each;
-      });
-      found = found || !is_independent(expr, differing, {}) || contains(expr, [](const Expr& each) {
-                return as_call(each, Op::ClusterRank) ||
-                       (each.as<Load>() && each.as<Load>()->view.space() == Space::Local);
-              });
-    });
-    return found;
-  };
-  visit(kernel, [&](const Stmt& stmt) {
-    if (stmt.as<Let>() && differs(stmt)) differing.insert(stmt.as<Let>()->var.id());
-  });
-  return !differs(fetch.copy) && std::none_of(fetch.owners.begin(), fetch.owners.end(), differs);
+bool gathers(const std::vector<Delivery>& deliveries) {
+  return std::ranges::any_of(deliveries, [](const Delivery& each) { return !!each.by_threads; });
 }
 
-// Of the ways to cut a copy between the blocks of a cluster, the one with the fewest boxes.
-std::optional<Copy> multicast_part(const Copy& copy, int blocks, Site& site) {
-  const std::vector<int> from = spanned_dims(copy.source), to = spanned_dims(copy.destination);
-  std::optional<Copy> best;
-  size_t fewest = 0;
-  for (size_t i = 0; i < to.size(); ++i) {
-    const int64_t extent = *as_int(copy.destination.extents[to[i]]);
-    if (extent % blocks != 0 || extent == blocks) continue;
-    Copy part = copy;
-    part.multicast = int32((1 << blocks) - 1);
-    for (const auto& [region, dim] :
-         {std::pair(&part.source, from[i]), std::pair(&part.destination, to[i])}) {
-      region->origin[dim] =
-          region->origin[dim] + call(Op::ClusterRank) % blocks * (extent / blocks);
-      region->extents[dim] = int32(extent / blocks);
-    }
-    const TmaPlan plan = plan_tma(part, site);
-    if (plan.obstacle.empty() && (!best || plan.offsets.size() < fewest))
-      best = part, fewest = plan.offsets.size();
-  }
-  return best;
+int64_t pipelined_bytes(const Fetches& fetches) {
+  int64_t bytes = 0;
+  for (const Fetch& fetch : fetches.all()) bytes += fetch.stages() > 0 ? fetch.bytes() : 0;
+  return bytes;
 }
 
 // Chooses the rings' depths: the author's or as near as fits, and then more where that costs no
@@ -150,36 +136,40 @@ std::optional<Copy> multicast_part(const Copy& copy, int blocks, Site& site) {
 class DepthSearch {
  public:
   DepthSearch(const Stmt& kernel, const Fetches& fetches, std::vector<Delivery> deliveries,
-              Site& site, const PassContext& context)
+              RegisterSplit registers, Site& site, const PassContext& context)
       : kernel_(kernel),
         fetches_(fetches),
         deliveries_(std::move(deliveries)),
         function_(site.function()),
-        registers_(split_registers(kernel)),
+        registers_(registers),
         several_waves_(
             !site.analyzer().can_prove(is_one_wave(*kernel.as<Kernel>(), context.target))),
-        capacity_(context.target.limits.max_shared_memory_per_block) {}
+        can_move_registers_(context.target.has(Feature::RegisterResizing)),
+        capacity_(shared_memory_budget(kernel, context.target)) {}
 
   Stmt run() {
     int stages = 0;
-    int64_t stage_bytes = 0;
-    for (const Fetch& fetch : fetches_.all()) {
-      stages = std::max(stages, fetch.stages());
-      if (fetch.stages() > 0) stage_bytes += fetch.bytes();
-    }
+    for (const Fetch& fetch : fetches_.all()) stages = std::max(stages, fetch.stages());
     while (stages > 0 && !attempt(stages, 1)) --stages;
     if (stages == 0) return kernel_;
 
     // Each resident block also takes 1 KB for the system.
     constexpr int64_t kReservedBytes = 1024;
-    if (several_waves_ && 2 * used_ + kReservedBytes <= capacity_) {
-      registers_ = split_for_two_blocks(kernel_).value_or(registers_);
+    const int resident = kernel_.as<Kernel>()->options.resident_blocks;
+    if (resident == 1 && several_waves_ && 2 * used_ + kReservedBytes <= capacity_) {
+      const std::optional<RegisterSplit> halves =
+          split_for_two_blocks(kernel_, gathers(deliveries_));
+      if (halves && (!halves->producer || can_move_registers_)) registers_ = *halves;
       if (registers_.blocks_per_sm > 1) attempt(stages, 1);
     }
     const int blocks = registers_.blocks_per_sm;
-    capacity_ = (capacity_ + kReservedBytes) / blocks - kReservedBytes;
+    if (resident == 1) capacity_ = (capacity_ + kReservedBytes) / blocks - kReservedBytes;
     // What a persistent block fetches once for each tile can then arrive during the tile before.
-    const int outer = kernel_.as<Kernel>()->options.persistent && attempt(stages, 2) ? 2 : 1;
+    const bool repeats = std::ranges::any_of(fetches_.all(), [](const Fetch& fetch) {
+      return fetch.stages() == 0 && std::ranges::any_of(fetch.owners, is_sequential_loop);
+    });
+    const int outer = repeats && attempt(stages, 2) ? 2 : 1;
+    const int64_t stage_bytes = pipelined_bytes(fetches_);
     const int64_t wanted = std::min<int64_t>(
         kDeepestRing, (kBytesInFlightPerSm / blocks + stage_bytes - 1) / stage_bytes);
     for (int deeper = wanted; deeper > stages && !attempt(deeper, outer);) --deeper;
@@ -205,6 +195,7 @@ class DepthSearch {
   const Function& function_;
   RegisterSplit registers_;
   const bool several_waves_;
+  const bool can_move_registers_;
   int64_t capacity_;
   Stmt best_;
   int64_t used_ = 0;
@@ -215,28 +206,19 @@ class DepthSearch {
 void specialize_warps(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     const Kernel& fields = *kernel.as<Kernel>();
-    if (!can_specialize(kernel) ||
+    if (!can_specialize(kernel, context.target) ||
         fields.threads[0] + kWarpgroupSize > context.target.limits.max_threads_per_block)
       return kernel;
-    Fetches fetches(fields.body, kernel, site.function());
-    fetches.keep_if([](const Fetch& fetch) { return fetch.copy.as<Copy>() != nullptr; });
-    std::set<const void*> unfit;
-    std::vector<Delivery> deliveries;
-    site.visit_inside(kernel, [&](const Stmt& stmt) {
-      const Fetch* fetch = fetches.find(stmt);
-      if (!fetch) return;
-      if (const std::string obstacle = plan_tma(*stmt.as<Copy>(), site).obstacle;
-          !obstacle.empty()) {
-        unfit.insert(stmt.identity());
-        context.diagnostics.remark(stmt.location(), "the copy does not use TMA: " + obstacle);
-        return;
-      }
-      deliveries.emplace_back();
-      if (fields.options.cluster > 1 && is_common(*fetch, kernel))
-        deliveries.back().half = multicast_part(*stmt.as<Copy>(), fields.options.cluster, site);
-    });
-    fetches.keep_if([&](const Fetch& fetch) { return !unfit.contains(fetch.copy.identity()); });
-    return DepthSearch(kernel, fetches, deliveries, site, context).run();
+    Fetches ungated(fields.body, kernel, site.function()),
+        gated(fields.body, kernel, site.function(), true);
+    Fetches& fetches = pipelined_bytes(gated) > pipelined_bytes(ungated) ? gated : ungated;
+    const std::vector<Delivery> deliveries =
+        choose_deliveries(fetches, kernel, site, context.diagnostics);
+    const std::optional<RegisterSplit> registers =
+        split_for_resident_blocks(kernel, gathers(deliveries), context.target);
+    if (!registers || (registers->producer && !context.target.has(Feature::RegisterResizing)))
+      return kernel;
+    return DepthSearch(kernel, fetches, deliveries, *registers, site, context).run();
   });
 }
 

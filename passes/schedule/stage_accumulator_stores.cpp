@@ -5,7 +5,9 @@
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/analysis/thread_layouts.h"
+#include "passes/analysis/tile_corners.h"
 #include "passes/analysis/tma.h"
+#include "passes/analysis/uniformity.h"
 #include "passes/declarations.h"
 #include "passes/tiles/tile_loops.h"
 
@@ -15,12 +17,14 @@ namespace {
 constexpr int kTile = 16;           // One stmatrix stores this many rows and columns.
 constexpr int kBuffersPerWarp = 2;  // One is filled while TMA reads the other.
 
-// A loop in an accumulator's layout that ends by storing a 16-bit value at `origin + (i, j)`.
+// A loop in an accumulator's layout that ends by storing a value at `origin + (i, j)`, or adding
+// it.
 struct AccumulatorStore {
   Layout layout;
   WarpGrid grid;
   View view;
   Exprs origin;
+  bool adds = false;
   int row_dim = -1;
 
   int64_t width() const { return layout.shape[1] / grid.columns; }
@@ -34,18 +38,30 @@ struct AccumulatorStore {
   }
 };
 
+// A store, or an atomic that TMA can do, as the store of its operand.
+std::optional<Store> written_value(const Stmt& stmt) {
+  if (const auto* store = stmt.as<Store>()) return *store;
+  const Call* add = as_call(stmt, Op::AtomicAdd);
+  if (!add || !is_int(add->args[2], static_cast<int>(MemoryOrder::Relaxed)) ||
+      !add->args[1].type().is_float())
+    return std::nullopt;
+  const Address& sum = *add->args[0].as<Address>();
+  return Store{sum.view, sum.indices, add->args[1]};
+}
+
 std::optional<AccumulatorStore> match_store(const Stmt& stmt, Site& site) {
   const auto* loop = stmt.as<Parallel>();
   if (!loop || !loop->layout || loop->layout->is_replicated() || is_empty(loop->body))
     return std::nullopt;
   const std::optional<WarpGrid> grid = find_warp_grid(*loop->layout);
   const Stmt last = statements(loop->body).back();
-  const auto* store = last.as<Store>();
-  if (!grid || !store || store->value.type().bytes() != 2 || store->indices.size() < 2 ||
-      count_accesses(stmt, store->view.storage) != 1)
+  const std::optional<Store> store = written_value(last);
+  if (!grid || !store || store->value.type().lanes > 1 ||
+      (store->view.type.bytes() != 2 && store->view.type.bytes() != 4) ||
+      store->indices.size() < 2 || count_accesses(stmt, store->view.storage) != 1)
     return std::nullopt;
   AccumulatorStore found{accumulator_layout(loop->layout->shape, *grid, site.thread_count()), *grid,
-                         store->view, store->indices};
+                         store->view, store->indices, !last.as<Store>()};
   for (int dim = 0; dim + 1 < found.origin.size(); ++dim)
     if (uses(found.origin[dim], loop->vars[0])) found.row_dim = dim;
   if (found.row_dim < 0 || found.width() % kTile != 0) return std::nullopt;
@@ -63,19 +79,13 @@ class StoreStager {
   StoreStager(const Stmt& kernel, Site& site) : kernel_(kernel), site_(site) {}
 
   Stmt run(bool use_tma) {
-    Kernel kernel = *site_
-                         .rewrite_inside(kernel_,
-                                         [&](const Stmt& stmt, Site&) -> Stmt {
-                                           const std::optional<AccumulatorStore> store =
-                                               match_store(stmt, site_);
-                                           if (!store) return {};
-                                           if (store->view.space() == Space::Shared)
-                                             return to_shared(stmt, *store);
-                                           return use_tma && store->view.space() == Space::Global
-                                                      ? to_global(stmt, *store)
-                                                      : Stmt();
-                                         })
-                         .as<Kernel>();
+    const auto stage = [&](const Stmt& stmt, Site&) -> Stmt {
+      const std::optional<AccumulatorStore> store = match_store(stmt, site_);
+      if (!store) return use_tma ? where_unmasked(stmt) : Stmt();
+      if (store->view.space() == Space::Shared) return to_shared(stmt, *store);
+      return use_tma && can_send(stmt, *store) ? to_global(stmt, *store) : Stmt();
+    };
+    Kernel kernel = *site_.rewrite_inside(kernel_, stage).as<Kernel>();
     // Shared memory must outlast TMA's reads of it.
     const Stmt drain =
         buffers_.empty() ? Stmt() : perform(kernel_.location(), Op::TmaStoreWaitRead, {int32(0)});
@@ -97,7 +107,7 @@ class StoreStager {
                                         store.view.type, loop.extents, stmt.location());
     Stmts body = statements(loop.body);
     body.back() = body.back().with(
-        Store{whole(values), {loop.vars[0], loop.vars[1]}, body.back().as<Store>()->value});
+        Store{whole(values), {loop.vars[0], loop.vars[1]}, written_value(body.back())->value});
     loop.body = seq(body);
     stmts = {stmt.with(Allocate{values, store.layout}), stmt.with(loop)};
     return whole(values);
@@ -116,9 +126,25 @@ class StoreStager {
     return perform(location, Op::StoreMatrix, {lane_row, make_vector(registers), int32(0)});
   }
 
+  // The same for 32-bit values, which have no stmatrix: each lane stores its own four pairs.
+  Stmt store_pairs(const View& values, const Expr& row, const Expr& column, const View& staging,
+                   FunctionRef<Exprs(const Expr&, const Expr&)> place,
+                   const Location& location) const {
+    Stmts stores;
+    for (int quarter = 0; quarter < 4; ++quarter) {
+      const int down = quarter % 2 * 8, right = quarter / 2 * 8;
+      const Expr i = row + down, j = column + right;
+      stores.emplace_back(Store{staging, place(lane() / 4 + down, lane() % 4 * 2 + right),
+                                make_vector({load(values, {i, j}), load(values, {i, j + 1})})},
+                          location);
+    }
+    return seq(stores);
+  }
+
   Stmt to_shared(const Stmt& stmt, const AccumulatorStore& store) {
     const Exprs any_row = store.element(Var("row", kInt32), int32(0));
-    if (!is_int(strides_of(store.view, kInt32).back(), 1) ||
+    if (store.adds || store.view.type.bytes() != 2 ||
+        !is_int(strides_of(store.view, kInt32).back(), 1) ||
         access_width(store.view, any_row, 8, site_) != 8)
       return {};
     Stmts stmts;
@@ -144,14 +170,45 @@ class StoreStager {
            is_on_grid(store.origin.back(), store.layout.shape[1]);
   }
 
+  bool can_send(const Stmt& stmt, const AccumulatorStore& store) const {
+    // Pairs of 32-bit values fill whole sectors as they are, so only a GEMM's result gains.
+    return store.view.space() == Space::Global &&
+           (store.view.type.bytes() == 2 || calls(kernel_, Op::TileWgmma)) &&
+           !site_.enclosing<ThreadSet>() && may_land_late(stmt, store.view.storage, site_) &&
+           tensor_map_obstacle(store.view, store.origin, true, site_).empty();
+  }
+
+  // A masked store goes by TMA in the tiles where its mask hides nothing. In a loop, the plain
+  // stores of one tile could overtake TMA's of another.
+  Stmt where_unmasked(const Stmt& stmt) {
+    const auto* loop = stmt.as<Parallel>();
+    const auto* mask = loop ? loop->body.as<If>() : nullptr;
+    if (!mask || !is_empty(mask->else_body) || site_.in_device_loop()) return {};
+    const Stmt unmasked = map_bodies(stmt, [&](const Stmt&) { return mask->then_body; });
+    std::optional<AccumulatorStore> store = match_store(unmasked, site_);
+    if (!store) return {};
+    // Nor can TMA store at a negative row.
+    Expr is_inside = boolean(true);
+    for (Expr& start : std::span(store->origin).first(store->origin.size() - 1)) {
+      if (site_.analyzer().can_prove(le(0, start))) continue;
+      is_inside = logical_and(is_inside, le(0, start));
+      start = maximum(start, 0);
+    }
+    if (!can_send(stmt, *store) ||
+        !is_independent(mask->condition, {}, written_storages(stmt, site_.function())))
+      return {};
+    Expr test = holds_throughout(mask->condition, true, *loop, site_.analyzer());
+    if (test) test = logical_and(test, is_inside);
+    if (!test || !Uniformity(kernel_).is_uniform(test) || uses_any(test, defined_vars(stmt)))
+      return {};
+    return stmt.with(If{site_.analyzer().simplify(test), to_global(unmasked, *store), stmt});
+  }
+
   // Each warp sends its own boxes through its own buffers, so no warp waits for another.
   Stmt to_global(const Stmt& stmt, const AccumulatorStore& store) {
-    if (site_.enclosing<ThreadSet>() || !may_land_late(stmt, store.view.storage, site_) ||
-        !tensor_map_obstacle(store.view, store.origin, true, site_).empty())
-      return {};
     const Location& at = stmt.location();
     const int row_bytes = widest_swizzle({kTile, store.width()}, store.view.type);
-    const int64_t columns = row_bytes / 2, across = store.width() / columns;
+    const int64_t columns = row_bytes / store.view.type.bytes(), across = store.width() / columns;
     const int64_t boxes = across * store.layout.shape[0] / store.band();
     const int64_t buffers = boxes % kBuffersPerWarp == 0 ? kBuffersPerWarp : 1;
     const View staging = allocate_staging(
@@ -164,7 +221,7 @@ class StoreStager {
     box_shape[store.row_dim] = kTile, box_shape.back() = columns;
     stmts.push_back(stmt.with(MakeTensorMap{map, store.view, box_shape, row_bytes}));
     // A store that runs again may hit the same elements, so the earlier one must have landed.
-    if (site_.in_device_loop()) {
+    if (site_.in_device_loop() && !store.adds) {
       stmts.push_back(perform(at, Op::TmaStoreWait, {int32(0)}));
       if (!keeps_its_warps(store)) stmts.push_back(perform(at, Op::SyncThreads));
     }
@@ -176,18 +233,24 @@ class StoreStager {
                  buffer = int32(box % buffers);
       stmts.push_back(perform(at, Op::TmaStoreWaitRead, {int32(buffers - 1)}));
       stmts.push_back(perform(at, Op::SyncWarp));
-      for (int64_t tile = 0; tile < columns; tile += kTile)
-        stmts.push_back(
-            store_tile(values, row, column + tile,
-                       address(staging, {warp, buffer, lane() % 16, tile + lane() / 16 * 8}), at));
+      for (int64_t tile = 0; tile < columns; tile += kTile) {
+        const auto place = [&](const Expr& i, const Expr& j) {
+          return Exprs{warp, buffer, i, tile + j};
+        };
+        stmts.push_back(store.view.type.bytes() == 2
+                            ? store_tile(values, row, column + tile,
+                                         address(staging, place(lane() % 16, lane() / 16 * 8)), at)
+                            : store_pairs(values, row, column + tile, staging, place, at));
+      }
       stmts.push_back(perform(at, Op::FenceProxyAsync));
       stmts.push_back(perform(at, Op::SyncWarp));
       Exprs args = {address(staging, {warp, buffer, int32(0), int32(0)}), map};
       for (const Expr& coordinate :
            tma_coordinates(store.element(corner[0] + row, corner[1] + column)))
         args.push_back(coordinate);
-      stmts.push_back(when(
-          eq(lane(), 0), seq({perform(at, Op::TmaStore, args), perform(at, Op::TmaStoreCommit)})));
+      stmts.push_back(
+          when(eq(lane(), 0), seq({perform(at, store.adds ? Op::TmaReduceAdd : Op::TmaStore, args),
+                                   perform(at, Op::TmaStoreCommit)})));
     }
     return seq(stmts);
   }

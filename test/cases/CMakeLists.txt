@@ -1,4 +1,4 @@
-foreach(folder tile hard faults regressions core manual tvmscript threads schedule)
+foreach(folder tile hard faults regressions core manual tvmscript threads schedule meaning real)
   foreach(level O3 O0)
     add_test(NAME cases.${folder}.${level}
              COMMAND Python3::Interpreter run.py --tirc $<TARGET_FILE:tirc> --options=-${level}

@@ -1,4 +1,4 @@
-#include "compiler/occupancy.h"
+#include "ir/occupancy.h"
 
 #include <cuda_occupancy.h>
 #include <fmt/core.h>

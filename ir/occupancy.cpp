@@ -1,9 +1,9 @@
-#include "compiler/occupancy.h"
+#include "ir/occupancy.h"
 
 #include <algorithm>
 #include <utility>
 
-namespace tirc::compiler {
+namespace tirc {
 namespace {
 
 // A warp's registers all come from one quarter of the register file.
@@ -49,4 +49,4 @@ Occupancy find_occupancy(const Target& target, int threads, int registers, int64
   return result;
 }
 
-}  // namespace tirc::compiler
+}  // namespace tirc

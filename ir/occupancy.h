@@ -6,7 +6,7 @@
 
 #include "ir/target.h"
 
-namespace tirc::compiler {
+namespace tirc {
 
 struct Occupancy {
   int64_t blocks = 0;
@@ -18,4 +18,4 @@ struct Occupancy {
 // `target` is the architecture as it is built, with no limit changed.
 Occupancy find_occupancy(const Target& target, int threads, int registers, int64_t shared_bytes);
 
-}  // namespace tirc::compiler
+}  // namespace tirc

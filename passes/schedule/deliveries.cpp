@@ -1,0 +1,131 @@
+#include "passes/schedule/deliveries.h"
+
+#include <algorithm>
+
+#include "passes/analysis/addressing.h"
+#include "passes/analysis/async_copy.h"
+#include "passes/analysis/scheduling.h"
+#include "passes/analysis/tma.h"
+#include "passes/tiles/free_layout.h"
+#include "passes/tiles/tile_loops.h"
+
+namespace tirc::passes {
+namespace {
+
+// A plain load holds a register and stalls its thread, so the producer takes only a few.
+constexpr int64_t kMostPlainLoads = 4 * kWarpgroupSize;
+
+// Whether both blocks of a cluster fetch the same tile, as often and in the same order.
+bool is_common(const Fetch& fetch, const Stmt& kernel) {
+  const Kernel& fields = *kernel.as<Kernel>();
+  IdSet differing = {fields.block_vars[0].id()};
+  const Expr cluster_number = fields.block_vars[0] / fields.options.cluster;
+  const auto differs = [&](const Stmt& stmt) {
+    bool found = false;
+    for_each_expr(stmt, [&](const Expr& original) {
+      const Expr expr = rewrite(original, [&](const Expr& each) {
+        return equal(each, cluster_number) ? Expr(Var("cluster", kInt32)) : each;
+      });
+      found = found || !is_independent(expr, differing, {}) || contains(expr, [](const Expr& each) {
+                return as_call(each, Op::ClusterRank) ||
+                       (each.as<Load>() && each.as<Load>()->view.space() == Space::Local);
+              });
+    });
+    return found;
+  };
+  visit(kernel, [&](const Stmt& stmt) {
+    if (stmt.as<Let>() && differs(stmt)) differing.insert(stmt.as<Let>()->var.id());
+  });
+  return !differs(fetch.fill) && std::ranges::none_of(fetch.owners, [&](const Stmt& owner) {
+    return differs(owner) || may_end_early(owner);
+  });
+}
+
+// Of the ways to cut a copy between the blocks of a cluster, the one with the fewest boxes.
+std::optional<Copy> multicast_part(const Copy& copy, int blocks, Site& site) {
+  const std::vector<int> from = spanned_dims(copy.source), to = spanned_dims(copy.destination);
+  std::optional<Copy> best;
+  size_t fewest = 0;
+  for (size_t i = 0; i < to.size(); ++i) {
+    const int64_t extent = *as_int(copy.destination.extents[to[i]]);
+    if (extent % blocks != 0 || extent == blocks) continue;
+    Copy part = copy;
+    part.multicast = int32((1 << blocks) - 1);
+    for (const auto& [region, dim] :
+         {std::pair(&part.source, from[i]), std::pair(&part.destination, to[i])}) {
+      region->origin[dim] =
+          region->origin[dim] + call(Op::ClusterRank) % blocks * (extent / blocks);
+      region->extents[dim] = int32(extent / blocks);
+    }
+    const TmaPlan plan = plan_tma(part, site);
+    if (plan.obstacle.empty() && (!best || plan.offsets.size() < fewest))
+      best = part, fewest = plan.offsets.size();
+  }
+  return best;
+}
+
+// Empty if TMA can do every piece.
+std::string tma_obstacle(const Stmt& fill, Site& site) {
+  if (fill.as<Parallel>()) return "it gathers elements";
+  if (const auto* copy = fill.as<Copy>()) return plan_tma(*copy, site).obstacle;
+  std::string obstacle;
+  site.visit_inside(fill, [&](const Stmt& each) {
+    if (obstacle.empty() && each.as<Copy>()) obstacle = plan_tma(*each.as<Copy>(), site).obstacle;
+  });
+  return obstacle;
+}
+
+// Null if it would take too many plain loads.
+Stmt for_warpgroup(const Fetch& fetch, Site& site) {
+  bool is_plain = false;
+  // A layout counts from the first thread of its set, so any warpgroup stands for the producer's.
+  const Stmt set = site.rewrite_inside(
+      fetch.fill.with(ThreadSet{0, kWarpgroupSize, fetch.fill}),
+      [&](const Stmt& each, Site&) -> Stmt {
+        if (!each.as<Copy>() && !each.as<Parallel>()) return {};
+        const Stmt plain =
+            each.as<Copy>() ? copy_as_loop(*each.as<Copy>(), each.location(), site) : each;
+        if (Stmt asynchronous = as_async_copy(plain, site)) return asynchronous;
+        is_plain = true;
+        Parallel loop = *plain.as<Parallel>();
+        loop.layout = free_layout(loop, true, site);
+        return plain.with(loop);
+      });
+  return is_plain && element_count(*as_ints(fetch.storage->shape)) > kMostPlainLoads
+             ? Stmt()
+             : set.as<ThreadSet>()->body;
+}
+
+}  // namespace
+
+std::vector<Delivery> choose_deliveries(Fetches& fetches, const Stmt& kernel, Site& site,
+                                        Diagnostics& diagnostics) {
+  const int cluster = kernel.as<Kernel>()->options.cluster;
+  std::map<const void*, Delivery> chosen;
+  site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
+    const Fetch* fetch = fetches.find(stmt);
+    if (!fetch) return {};
+    Delivery delivery;
+    if (const std::string obstacle = tma_obstacle(stmt, site); !obstacle.empty()) {
+      if (!stmt.as<Parallel>())
+        diagnostics.remark(stmt.location(), "the copy does not use TMA: " + obstacle);
+      if (fetch->stages() > 0 && !getenv("TIRC_NO_GATHER"))
+        delivery.by_threads = for_warpgroup(*fetch, site);
+      if (!delivery.by_threads) return stmt;
+    } else if (cluster > 1 && stmt.as<Copy>() && is_common(*fetch, kernel)) {
+      delivery.half = multicast_part(*stmt.as<Copy>(), cluster, site);
+    }
+    chosen[stmt.identity()] = delivery;
+    return stmt;
+  });
+  fetches.keep_if([&](const Fetch& fetch) { return chosen.contains(fetch.fill.identity()); });
+  std::vector<Delivery> deliveries;
+  for (const Fetch& fetch : fetches.all()) {
+    deliveries.push_back(chosen[fetch.fill.identity()]);
+    // The other block's producer does not stop at this block's gates.
+    if (fetches.has_gates()) deliveries.back().half.reset();
+  }
+  return deliveries;
+}
+
+}  // namespace tirc::passes

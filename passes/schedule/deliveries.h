@@ -1,0 +1,20 @@
+// How a producer carries out each fetch: by TMA where that can, and else with its own threads.
+#pragma once
+
+#include "passes/analysis/fetches.h"
+
+namespace tirc::passes {
+
+struct Delivery {
+  int depth = 1;
+  // Where both blocks of a cluster want the same tile: this block's half, which it sends to both.
+  std::optional<Copy> half;
+  // Where TMA cannot do it: the fill, laid out for a warpgroup, by cp.async where that can.
+  Stmt by_threads;
+};
+
+// One for each fetch that a producer should take. The others are dropped from `fetches`.
+std::vector<Delivery> choose_deliveries(Fetches& fetches, const Stmt& kernel, Site& site,
+                                        Diagnostics& diagnostics);
+
+}  // namespace tirc::passes
