@@ -59,6 +59,7 @@ void compile_attempt(Options options, Attempt& attempt) {
                          candidate.bindings.end());
   options.name = candidate.name;
   options.emit = Emit::Object;
+  options.is_for_one_device = true;
   if (attempt.is_reference) options.optimize = false;
   Diagnostics diagnostics;
   attempt.compiled = compile(options, diagnostics);

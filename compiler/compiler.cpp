@@ -1,15 +1,15 @@
 #include "compiler/compiler.h"
 
 #include <algorithm>
-#include <map>
 #include <new>
 
+#include "codegen/device/device.h"
 #include "codegen/toolkit/binaries.h"
 #include "codegen/toolkit/files.h"
-#include "compiler/config.h"
 #include "compiler/outputs.h"
-#include "compiler/stages.h"
+#include "compiler/small_gpus.h"
 #include "compiler/threads.h"
+#include "compiler/units.h"
 #include "ir/printer.h"
 
 namespace tirc::compiler {
@@ -29,162 +29,181 @@ std::optional<Toolkit> find_toolkit(const Options& options) {
   }
 }
 
-// Each member's are together, in the order of the targets.
-std::vector<Build> plan_builds(const Options& options, const std::vector<Member>& members) {
-  const std::vector<Target> targets = limited_targets(options);
-  const std::string& path = options.config_file;
-  const std::string config = path.empty() ? "" : toolkit::read_file(path);
-  std::vector<Build> builds;
-  for (const Member& member : members) {
-    for (const Target& target : targets) {
-      builds.push_back({.code = {target}, .member = &member});
-      if (!path.empty()) builds.back().config = config_bindings(config, path, target);
-    }
-  }
-  return builds;
-}
-
-// Which builds gave one message.
-struct Reporters {
-  std::vector<std::string> members, architectures;
-};
-
-void add_once(std::vector<std::string>& names, const std::string& name) {
-  if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
-}
-
-void note_unless_all(Diagnostic& diagnostic, const std::vector<std::string>& names, size_t all) {
-  constexpr size_t kMostNames = 12;
-  if (names.size() == all) return;
-  std::string text = "when compiling for " + names[0];
-  for (size_t index = 1; index < std::min(names.size(), kMostNames); ++index)
-    text += ", " + names[index];
-  if (names.size() > kMostNames) text += fmt::format(" and {} more", names.size() - kMostNames);
-  diagnostic.notes.push_back({{}, text});
-}
-
-// A message that only some members or architectures gave says which.
-void merge_diagnostics(const std::vector<Build>& builds, const Options& options,
-                       Diagnostics& merged) {
-  const auto identity = [](const Diagnostic& each) {
-    return std::tuple(each.location.line, each.location.column, each.message);
-  };
-  std::map<std::tuple<int, int, std::string>, Reporters> reporters;
-  for (const Build& build : builds) {
-    for (const Diagnostic& diagnostic : build.diagnostics.all()) {
-      add_once(reporters[identity(diagnostic)].members, describe(*build.member));
-      add_once(reporters[identity(diagnostic)].architectures, build.code.target.name);
-    }
-  }
-  for (const Build& build : builds) {
-    for (Diagnostic diagnostic : build.diagnostics.all()) {
-      const Reporters& who = reporters[identity(diagnostic)];
-      note_unless_all(diagnostic, who.members, builds.size() / options.targets.size());
-      note_unless_all(diagnostic, who.architectures, options.targets.size());
-      if (options.warnings_are_errors && diagnostic.severity == Severity::Warning)
-        diagnostic.severity = Severity::Error;
-      merged.report(std::move(diagnostic));
-    }
-  }
-}
-
 template <class T>
 void append(std::vector<T>& to, const std::vector<T>& items) {
   to.insert(to.end(), items.begin(), items.end());
 }
 
-Compilation summarize(const std::vector<Build>& builds, const Options& options) {
-  Compilation result = {builds.front().name, builds.front().code.module.host.parameters};
-  for (const Build& build : builds) {
-    append(result.kernels, build.kernels);
-    append(result.times, build.times);
-    for (const std::string& input : build.inputs) add_once(result.inputs, input);
-  }
-  if (!options.config_file.empty()) result.inputs.push_back(options.config_file);
-  return result;
+bool has_errors(const std::vector<Unit>& units) {
+  return std::ranges::any_of(units, [](const Unit& unit) {
+    return std::ranges::any_of(unit,
+                               [](const Build& build) { return build.diagnostics.has_errors(); });
+  });
 }
 
-// One member's architectures, joined.
-codegen::HostEntry join(const Options& options, const Toolkit& toolkit,
-                        std::span<const Build> builds) {
-  codegen::HostEntry entry = {.name = builds[0].name, .keys = builds[0].member->keys};
-  if (!entry.keys.empty()) entry.name += "[" + describe(*builds[0].member) + "]";
-  std::vector<toolkit::Image> images;
-  for (const Build& build : builds) {
-    entry.architectures.push_back(build.code);
-    images.push_back({&build.code.target, build.assembled_ptx, build.cubin});
+// All but the fatbin.
+codegen::HostEntry host_entry(const Unit& unit) {
+  codegen::HostEntry entry = {.name = unit[0].name, .keys = unit[0].member->keys};
+  if (!entry.keys.empty()) entry.name += "[" + describe(*unit[0].member) + "]";
+  for (const Build& build : unit) {
+    codegen::HostArchitecture& code = entry.architectures.emplace_back(build.code);
+    for (const ir::DeviceFunction& kernel : code.module.kernels)
+      code.kernel_symbols.push_back(codegen::kernel_symbol(kernel.name, code.target));
   }
-  if (options.emit >= Emit::Fatbin && !options.skip_ptxas)
-    entry.fatbin = toolkit::make_fatbin(toolkit, images);
   return entry;
 }
 
-codegen::HostEntry join_all(const Options& options, const Toolkit& toolkit,
-                            std::span<const Build> builds) {
-  if (options.axes.empty()) return join(options, toolkit, builds);
-  const size_t each = options.targets.size();
-  codegen::HostEntry family = {builds[0].name};
-  family.members.resize(builds.size() / each);
-  const auto join_member = [&](size_t index) {
-    family.members[index] = join(options, toolkit, builds.subspan(index * each, each));
-  };
-  run_in_parallel(family.members.size(), join_member, options.jobs);
-  return family;
+// The entries that the options name; else a recording's; else one with no name.
+std::vector<std::string> named_entries(const Options& options) {
+  if (!options.entries.empty()) return options.entries;
+  if (!options.entry.empty() || !takes_several_entries(options) ||
+      !frontend::is_recording(options.input))
+    return {options.entry};
+  Diagnostics diagnostics;
+  std::vector<std::string> names;
+  for (const frontend::Entry& entry :
+       frontend::list_entries(make_request(options, options.targets.back()), diagnostics))
+    names.push_back(entry.name);
+  if (diagnostics.has_errors()) return {options.entry};  // Loading it says why.
+  if (names.empty()) toolkit::fail(fmt::format("'{}' records no kernel", options.input));
+  return names;
 }
 
-// The stages that serve all the builds.
-void package(const Options& options, const Toolkit& toolkit, const std::vector<Build>& builds,
-             Compilation& result) {
-  const auto stage = [&](std::string_view name, FunctionRef<void()> action) {
-    timed(result.times, "", name, action);
-  };
-  const Emit emit = options.emit;
-  codegen::HostEntry entry;
-  stage("fatbinary", [&] { entry = join_all(options, toolkit, builds); });
-  if (emit == Emit::Ptx) result.artifact = builds.front().code.ptx;
-  if (emit == Emit::Cubin) result.artifact = builds.front().cubin;
-  if (emit == Emit::Fatbin) result.artifact = entry.fatbin;
-  if (emit >= Emit::Ptx && emit < Emit::Object)
-    return stage("manifest", [&] { result.companion = codegen::emit_manifest(entry); });
+class Compiler {
+ public:
+  explicit Compiler(const Options& options)
+      : options_(options), toolkit_(find_toolkit(options)), members_(find_members(options)) {}
 
-  stage("host", [&] {
-    // A check makes the header too, to find host code that no stub could run.
-    result.companion = codegen::emit_header(entry);
-    if (emit >= Emit::Object)
-      result.artifact =
-          codegen::emit_host_object(entry, {options.host_triple, emit == Emit::Shared});
-  });
-  if (emit == Emit::Shared)
-    stage("link", [&] { result.artifact = toolkit::link_shared(toolkit, {result.artifact}); });
-}
+  std::optional<Compilation> run(Diagnostics& diagnostics) {
+    lower_entries(named_entries(options_));
+    if (const std::vector<std::string> all = units_[0][0].offered_entries; !all.empty())
+      lower_entries(all);
+    if (!has_errors(units_)) {
+      if (units_[0][0].is_one_of_several) check_entries(options_, units_);
+      add_plans_for_small_gpus(options_, toolkit_, units_);
+      generate_all_code();
+    }
+    merge_diagnostics(options_, units_, diagnostics);
+    merge_diagnostics(options_, combined_, diagnostics);
+    if (diagnostics.has_errors()) return std::nullopt;
 
-std::optional<Compilation> compile_or_throw(const Options& options, Diagnostics& diagnostics) {
-  const std::optional<Toolkit> toolkit = find_toolkit(options);
-  if (is_stream(options.input) && (options.targets.size() > 1 || !options.axes.empty()))
-    toolkit::fail(
-        fmt::format("'{}' can be read only once, but each architecture and member reads the "
-                    "source; save it to a file",
-                    options.input));
-  const std::vector<Member> members = find_members(options);
-  std::vector<Build> builds = plan_builds(options, members);
-  const auto run_build = [&](size_t index) {
-    Build& build = builds[index];
-    report_failures(build.diagnostics, [&] { run_stages(options, toolkit, build); });
-  };
-  run_in_parallel(builds.size(), run_build,
-                  options.axes.empty() && options.jobs == 0 ? kFewThreads : options.jobs);
-  merge_diagnostics(builds, options, diagnostics);
-  if (diagnostics.has_errors()) return std::nullopt;
+    summarize();
+    if (options_.emit == Emit::Tir)
+      result_.artifact = ir::to_string(units_[0][0].code.module);
+    else if (options_.emit == Emit::Llvm || options_.emit == Emit::Layout)
+      result_.artifact = images()[0].text;
+    else if (toolkit_ && holds_device_code_alone())
+      package_device_code();
+    else if (toolkit_)
+      package_functions();
+    return std::move(result_);
+  }
 
-  Compilation result = summarize(builds, options);
-  if (options.emit == Emit::Tir)
-    result.artifact = ir::to_string(builds.front().code.module);
-  else if (options.emit == Emit::Llvm || options.emit == Emit::Layout)
-    result.artifact = builds.front().text;
-  else if (toolkit)
-    package(options, *toolkit, builds, result);
-  return result;
-}
+ private:
+  void lower_entries(const std::vector<std::string>& entries) {
+    units_ = plan_units(options_, entries, members_);
+    if (is_stream(options_.input) && units_.size() * options_.targets.size() > 1)
+      toolkit::fail(
+          fmt::format("'{}' can be read only once, but each entry, architecture and member reads "
+                      "the source; save it to a file",
+                      options_.input));
+    run_builds(options_, units_, [&](Build& build) { lower(options_, toolkit_, build); });
+  }
+
+  bool holds_device_code_alone() const {
+    return options_.emit >= Emit::Llvm && options_.emit < Emit::Object;
+  }
+
+  void generate_all_code() {
+    if (holds_device_code_alone() && units_.size() > 1) combined_ = {combine_kernels(units_)};
+    std::vector<Unit>& units = combined_.empty() ? units_ : combined_;
+    run_builds(options_, units, [&](Build& build) { generate_code(options_, toolkit_, build); });
+    for (Unit& unit : units) drop_failed_plans_for_small_gpus(unit);
+  }
+
+  // The builds that hold the code, where that is all in one image for each architecture.
+  const Unit& images() const { return (combined_.empty() ? units_ : combined_).front(); }
+
+  void summarize() {
+    result_ = {units_[0][0].name, units_[0][0].code.module.host.parameters};
+    for (const std::vector<Unit>* units : {&units_, &combined_}) {
+      for (const Unit& unit : *units) {
+        for (const Build& build : unit) {
+          append(result_.kernels, build.kernels);
+          append(result_.times, build.times);
+          for (const std::string& input : build.inputs) add_once(result_.inputs, input);
+        }
+      }
+    }
+    if (!options_.config_file.empty()) result_.inputs.push_back(options_.config_file);
+  }
+
+  // One that serves all the builds.
+  void stage(std::string_view name, FunctionRef<void()> action) {
+    timed(result_.times, "", name, action);
+  }
+
+  std::string make_fatbin(const Unit& unit) const {
+    if (options_.emit < Emit::Fatbin || options_.skip_ptxas) return "";
+    std::vector<toolkit::Image> images;
+    for (const Build& build : unit)
+      images.push_back({&build.code.target, build.assembled_ptx, build.cubin});
+    return toolkit::make_fatbin(*toolkit_, images);
+  }
+
+  void package_device_code() {
+    if (options_.emit == Emit::Ptx) result_.artifact = images()[0].code.ptx;
+    if (options_.emit == Emit::Cubin) result_.artifact = images()[0].cubin;
+    if (options_.emit == Emit::Fatbin)
+      stage("fatbinary", [&] { result_.artifact = make_fatbin(images()); });
+    std::vector<codegen::HostEntry> entries;
+    for (Unit& unit : units_) {
+      if (!combined_.empty()) keep_architectures_of(images(), unit);
+      entries.push_back(host_entry(unit));
+    }
+    stage("manifest", [&] { result_.companion = codegen::emit_manifest(entries); });
+  }
+
+  std::vector<codegen::HostEntry> join_members() const {
+    std::vector<codegen::HostEntry> joined(units_.size());
+    const auto join = [&](size_t index) {
+      joined[index] = host_entry(units_[index]);
+      joined[index].fatbin = make_fatbin(units_[index]);
+    };
+    run_in_parallel(joined.size(), join, options_.jobs);
+    if (options_.axes.empty()) return joined;
+    std::vector<codegen::HostEntry> families;
+    for (size_t index = 0; index < joined.size(); ++index) {
+      if (index % members_.size() == 0) families.push_back({units_[index][0].name});
+      families.back().members.push_back(std::move(joined[index]));
+    }
+    return families;
+  }
+
+  void package_functions() {
+    const Emit emit = options_.emit;
+    std::vector<codegen::HostEntry> entries;
+    stage("fatbinary", [&] { entries = join_members(); });
+    stage("host", [&] {
+      // A check makes the header too, to find host code that no stub could run.
+      for (const codegen::HostEntry& entry : entries)
+        result_.companion += (result_.companion.empty() ? "" : "\n") + codegen::emit_header(entry);
+      if (emit >= Emit::Object)
+        result_.artifact =
+            codegen::emit_host_object(entries, {options_.host_triple, emit == Emit::Shared});
+    });
+    if (emit == Emit::Shared)
+      stage("link",
+            [&] { result_.artifact = toolkit::link_shared(*toolkit_, {result_.artifact}); });
+  }
+
+  const Options& options_;
+  const std::optional<Toolkit> toolkit_;
+  const std::vector<Member> members_;
+  std::vector<Unit> units_;
+  std::vector<Unit> combined_;  // One, where several entries share an image; else none.
+  Compilation result_;
+};
 
 void on_deep_stack(Diagnostics& diagnostics, FunctionRef<void()> action) {
   run_in_parallel(1, [&](size_t) { report_failures(diagnostics, action); });
@@ -194,7 +213,7 @@ void on_deep_stack(Diagnostics& diagnostics, FunctionRef<void()> action) {
 
 std::optional<Compilation> compile(const Options& options, Diagnostics& diagnostics) {
   std::optional<Compilation> result;
-  on_deep_stack(diagnostics, [&] { result = compile_or_throw(options, diagnostics); });
+  on_deep_stack(diagnostics, [&] { result = Compiler(options).run(diagnostics); });
   return result;
 }
 

@@ -26,6 +26,10 @@ bool is_older(const Target& a, const Target& b) {
   return std::pair(a.capability, a.arch_specific) < std::pair(b.capability, b.arch_specific);
 }
 
+bool runs_on(const Target& target, int capability) {
+  return target.arch_specific ? target.capability == capability : target.capability <= capability;
+}
+
 Target newest(const std::vector<Target>& targets) {
   return *std::max_element(targets.begin(), targets.end(), is_older);
 }
@@ -36,6 +40,10 @@ std::vector<Target> limited_targets(const Options& options) {
   for (Target& target : targets)
     for (const Limit& limit : options.limits) target.set_limit(limit.key, limit.value);
   return targets;
+}
+
+bool takes_several_entries(const Options& options) {
+  return !options.is_for_one_device && options.emit != Emit::Layout && options.emit != Emit::Tir;
 }
 
 std::vector<std::string> printable_stages() {

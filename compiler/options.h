@@ -34,21 +34,24 @@ struct Options {
   std::string input;  // A .py file, or printed IR in a .tir file.
   std::vector<std::string> include_folders;
   std::string entry;
+  std::vector<std::string> entries;  // In place of `entry`, where several are named.
   std::vector<frontend::Binding> defines;
   std::vector<frontend::Binding> axes;  // Of a family: each name, and an iterable of its values.
   std::string config_file;
   std::vector<Target> targets;  // All different; just one for a kind that holds one.
   std::vector<Limit> limits;    // Set in every target.
   Emit emit = Emit::Object;
-  std::string name;             // The C name; empty for the default.
-  std::string cuda_path;        // Empty to search.
-  std::string host_triple;      // Empty for this machine.
-  std::string drawn_buffer;     // For Emit::Layout.
-  size_t jobs = 0;              // How many builds run at once; 0 for one on each core.
-  bool is_run_by_tirc = false;  // No program calls it, so a name that C refuses is changed.
+  std::string name;                // The C name; empty for the default.
+  std::string cuda_path;           // Empty to search.
+  std::string host_triple;         // Empty for this machine.
+  std::string drawn_buffer;        // For Emit::Layout.
+  size_t jobs = 0;                 // How many builds run at once; 0 for one on each core.
+  bool is_run_by_tirc = false;     // No program calls it, so a name that C refuses is changed.
+  bool skip_ptxas = false;         // Leaves the fatbin empty. The simulator reads only the PTX.
+  bool is_for_one_device = false;  // So other GPUs need no plan.
   bool warns_of_dropped_accesses = false;  // The simulator reports what bounds guards drop.
-  bool skip_ptxas = false;      // Leaves the fatbin empty. The simulator reads only the PTX.
   bool optimize = true;
+  bool early_launch_trigger = false;
   bool auto_bind = false;  // Schedules the loop nests that are bound to no threads.
   bool line_info = false;
   bool warnings_are_errors = false;
@@ -60,9 +63,14 @@ struct Options {
 std::vector<Target> default_targets();
 // By capability, and an `a` target is newer than its plain one.
 bool is_older(const Target& a, const Target& b);
+// Whether the code of `target`, or its PTX, runs on a GPU of this capability.
+bool runs_on(const Target& target, int capability);
 Target newest(const std::vector<Target>& targets);
 // With the limits set. Oldest first, so that the order of --arch does not show in the output.
 std::vector<Target> limited_targets(const Options& options);
+
+// Whether the output can hold more than one entry.
+bool takes_several_entries(const Options& options);
 
 // What Options::print_after may hold.
 std::vector<std::string> printable_stages();

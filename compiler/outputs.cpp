@@ -79,17 +79,27 @@ void move_into_place(const std::list<StagedFile>& files) {
   if (failed) fail_on_file("write", failed->destination, error);
 }
 
-std::string escape_for_make(const std::string& path) {
+enum class Side { Target, Prerequisite };
+
+// Make has no escape for `;` and `=`, nor one for `|` that holds on both sides of a rule, but it
+// expands the wildcard `?`. Ninja does not, and reads `=` as it stands.
+std::string escape_for_make(const std::string& path, Side side, bool is_only_for_make) {
   if (path.find('\n') != std::string::npos)
     fail(fmt::format("a dependency file cannot name '{}', which holds a line break", path));
+  const std::string_view inexpressible = is_only_for_make ? ";|=" : ";|";
+  const bool has_wildcard = path.find_first_of(inexpressible) != std::string::npos ||
+                            path.find_first_of("*?") != std::string::npos;
   std::string escaped;
   size_t backslashes = 0;
-  for (char character : path) {
+  for (const char character : path) {
     if (character == ' ' || character == '\t') escaped.append(backslashes + 1, '\\');
-    if (character == '#' || character == ':') escaped += '\\';
+    if (std::string_view("#:*?").find(character) != std::string::npos ||
+        (character == '[' && (has_wildcard || is_only_for_make)) ||
+        (character == '%' && side == Side::Target && is_only_for_make))
+      escaped += '\\';
     if (character == '$') escaped += '$';
     backslashes = character == '\\' ? backslashes + 1 : 0;
-    escaped += character;
+    escaped += inexpressible.find(character) == std::string::npos ? character : '?';
   }
   return escaped;
 }
@@ -112,10 +122,17 @@ void write_outputs(const std::vector<OutputFile>& files, const std::vector<std::
 
 std::string dependency_rule(const std::string& target, const std::vector<std::string>& inputs,
                             bool phony_inputs) {
-  std::string rule = escape_for_make(target) + ":";
-  for (const std::string& input : inputs) rule += " \\\n  " + escape_for_make(input);
+  // Only Make needs the empty rules, so with them the file is for Make.
+  const auto escape = [&](const std::string& path, Side side) {
+    return escape_for_make(path, side, phony_inputs);
+  };
+  std::string rule = escape(target, Side::Target) + ":";
+  // To Make, `k.o: os=linux/k.py` sets a variable, but `k.o: /dev/null os=linux/k.py` does not.
+  if (escape(inputs.front(), Side::Prerequisite).find('=') != std::string::npos)
+    rule += " /dev/null";
+  for (const std::string& input : inputs) rule += " \\\n  " + escape(input, Side::Prerequisite);
   for (size_t index = 1; phony_inputs && index < inputs.size(); ++index)
-    rule += "\n" + escape_for_make(inputs[index]) + ":";
+    rule += "\n" + escape(inputs[index], Side::Target) + ":";
   return rule + "\n";
 }
 

@@ -41,9 +41,10 @@ std::string default_name(const ir::Function& entry, const std::string& input) {
 }
 
 // Only a name that a program will call has to suit C.
-std::string choose_name(const Options& options, const ir::Function& entry,
-                        Diagnostics& diagnostics) {
+std::string choose_name(const Options& options, Build& build) {
+  const ir::Function& entry = build.code.module.host;
   std::string name = options.name.empty() ? default_name(entry, options.input) : options.name;
+  if (build.is_one_of_several && !options.name.empty()) name += "_" + entry.name;
   if (options.emit < Emit::Object) return name;
   const bool is_valid = codegen::is_valid_c_name(name);
   if (is_valid && !codegen::is_in_c_library(name)) return name;
@@ -52,8 +53,8 @@ std::string choose_name(const Options& options, const ir::Function& entry,
     throw CompileError(
         entry.location,
         fmt::format("'{}' cannot name a C function; choose a name with --name", name));
-  diagnostics.warning(entry.location,
-                      fmt::format("'{}' would replace the C library's function of that name in a "
+  build.diagnostics.warning(
+      entry.location, fmt::format("'{}' would replace the C library's function of that name in a "
                                   "program that links it; choose another with --name",
                                   name));
   return name;
@@ -81,9 +82,9 @@ class Stages {
   Stages(const Options& options, const std::optional<toolkit::Toolkit>& toolkit, Build& build)
       : options_(options), toolkit_(toolkit), build_(build) {}
 
-  void run() {
+  void lower() {
     if (!transform("frontend", [&] { load(); })) return;
-    if (options_.report) statements_ = find_tile_statements(module_.host);
+    if (options_.report) build_.statements = find_tile_statements(module_.host);
     if (toolkit_ && options_.optimize && module_.kernels.empty() &&
         codegen::calls_cuda_source(module_))
       stage("cuda-effects", [&] { find_cuda_effects(); });
@@ -91,13 +92,16 @@ class Stages {
     if (options_.emit == Emit::Layout)
       build_.text = draw_layout(module_.host, options_.drawn_buffer, target_, build_.diagnostics);
     for (const ir::DeviceFunction& kernel : module_.kernels) check_parameter_bytes(kernel);
+  }
+
+  void generate_code() {
     if (!toolkit_) return;
     if (codegen::calls_cuda_source(module_)) stage("cuda-import", [&] { import_cuda_source(); });
     if (build_.diagnostics.has_errors()) return;
     if (options_.emit == Emit::Llvm)
       stage("llvm", [&] { build_.text = codegen::emit_device_llvm(module_, target_, device()); });
     if (options_.emit < Emit::Ptx && options_.emit != Emit::Nothing && !options_.report) return;
-    stage("ptx", [&] { emit_ptx(); });
+    stage("ptx", [&] { build_.code.ptx = codegen::emit_ptx(module_, target_, device()); });
     if (options_.skip_ptxas) return;
     if (options_.emit >= Emit::Cubin || options_.report) stage("ptxas", [&] { assemble(); });
   }
@@ -110,7 +114,7 @@ class Stages {
   // A stage that leaves IR. Returns whether the next may run.
   bool transform(std::string_view name, FunctionRef<void()> action) {
     stage(name, action);
-    if (build_.diagnostics.has_errors()) return false;
+    if (build_.diagnostics.has_errors() || !build_.offered_entries.empty()) return false;
     for (const std::string& wanted : options_.print_after) {
       if (wanted != name && wanted != "all") continue;
       fmt::print(stderr, "# After {}, for {}\n{}\n", name, target_.name, ir::to_string(module_));
@@ -135,25 +139,30 @@ class Stages {
       load_printed_ir();
     else
       load_python();
-    if (build_.diagnostics.has_errors()) return;
-    build_.name = choose_name(options_, module_.host, build_.diagnostics);
+    if (build_.diagnostics.has_errors() || !build_.offered_entries.empty()) return;
+    build_.name = choose_name(options_, build_);
     // Kernels are named after their host function, so a profiler shows the C name.
     module_.host.name = kernel_prefix(build_.name, *build_.member);
   }
 
   void load_python() {
     frontend::Request request = make_request(options_, target_);
+    request.entry = build_.entry;
+    request.takes_several_entries = takes_several_entries(options_);
+    request.shares_bindings = build_.is_one_of_several;
     request.config = build_.config;
     request.defines.insert(request.defines.end(), build_.member->bindings.begin(),
                            build_.member->bindings.end());
     frontend::Result result = frontend::load(request, build_.diagnostics);
     build_.inputs = std::move(result.files);
     build_.code.request = std::move(result.request);
+    build_.offered_entries = std::move(result.entries);
+    build_.unused_bindings = std::move(result.unused_bindings);
     if (result.module) module_ = std::move(*result.module);
   }
 
   void load_printed_ir() {
-    if (!options_.defines.empty() || !options_.config_file.empty() || !options_.entry.empty())
+    if (!options_.defines.empty() || !options_.config_file.empty() || !build_.entry.empty())
       toolkit::fail("printed IR has one entry and nothing to bind; drop -D, --config and --entry");
     build_.inputs = {options_.input};
     module_ = tir::read_module(syntax::read_source(options_.input));
@@ -189,7 +198,7 @@ class Stages {
     for (const passes::Pass& pass : passes::pipeline()) {
       if (pass.optional && !optimize) continue;
       const passes::PassContext context = {pass.optional ? planned : target_, build_.diagnostics,
-                                           optimize, options_.auto_bind, false, options_.warns_of_dropped_accesses};
+                                           optimize, options_.auto_bind, options_.early_launch_trigger, options_.warns_of_dropped_accesses};
       if (!transform(pass.name, [&] { pass.run(module_, context); })) return pass.name;
       if (options_.emit == Emit::Layout && pass.name == kLastPassOfLayouts) break;
     }
@@ -211,12 +220,6 @@ class Stages {
   codegen::DeviceOptions device() const {
     return {options_.optimize, toolkit_->libdevice(), imported_,
             options_.line_info || options_.is_run_by_tirc};
-  }
-
-  void emit_ptx() {
-    build_.code.ptx = codegen::emit_ptx(module_, target_, device());
-    for (const ir::DeviceFunction& kernel : module_.kernels)
-      build_.code.kernel_symbols.push_back(codegen::kernel_symbol(kernel.name, target_));
   }
 
   toolkit::Assembly run_ptxas() const {
@@ -244,15 +247,16 @@ class Stages {
       if (!options_.report) continue;
       build_.kernels.push_back({target_.name, kernel.name, kernel.threads, dynamic, used,
                                 shared_buffers(kernel),
-                                with_instructions(statements_, build_.code.ptx, symbol)});
+                                with_instructions(build_.statements, build_.code.ptx, symbol)});
     }
   }
 
   void report(const toolkit::PtxasFinding& finding) {
     Diagnostic diagnostic = {finding.severity, module_.host.location, finding.message};
-    for (size_t index = 0; index < module_.kernels.size(); ++index)
-      if (module_.kernels.size() == 1 || build_.code.kernel_symbols[index] == finding.symbol)
-        diagnostic.location = module_.kernels[index].location;
+    for (const ir::DeviceFunction& kernel : module_.kernels)
+      if (module_.kernels.size() == 1 ||
+          codegen::kernel_symbol(kernel.name, target_) == finding.symbol)
+        diagnostic.location = kernel.location;
     if (!finding.quote.empty()) diagnostic.notes.push_back({{}, "ptxas says: " + finding.quote});
     // Literal code is not meant to be fast.
     if (!options_.optimize) diagnostic.severity = Severity::Remark;
@@ -273,15 +277,22 @@ class Stages {
   Build& build_;
   const Target& target_ = build_.code.target;
   ir::Module& module_ = build_.code.module;
-  std::vector<TileStatement> statements_;
   std::string imported_;  // Bitcode.
 };
 
 }  // namespace
 
-void run_stages(const Options& options, const std::optional<toolkit::Toolkit>& toolkit,
-                Build& build) {
-  Stages(options, toolkit, build).run();
+void lower(const Options& options, const std::optional<toolkit::Toolkit>& toolkit, Build& build) {
+  Stages(options, toolkit, build).lower();
+}
+
+void generate_code(const Options& options, const std::optional<toolkit::Toolkit>& toolkit,
+                   Build& build) {
+  Stages(options, toolkit, build).generate_code();
+}
+
+void add_once(std::vector<std::string>& names, const std::string& name) {
+  if (std::ranges::count(names, name) == 0) names.push_back(name);
 }
 
 frontend::Request make_request(const Options& options, const Target& target) {

@@ -15,11 +15,17 @@ namespace tirc::compiler {
 
 struct Build {
   codegen::HostArchitecture code;  // The target; then the module and the PTX, as they are made.
+  std::string entry;               // Empty for the file's only one.
+  bool is_one_of_several = false;  // Its C name and its bindings are then checked with the others'.
+  bool is_unasked = false;         // It is there for GPUs that another's plan would not fit.
   const Member* member = nullptr;  // Outside a family, one with no keys.
   std::vector<frontend::Binding> config;
   std::string name;  // The C name.
   std::vector<std::string> inputs;
-  std::string text;  // For Emit::Layout and Emit::Llvm.
+  std::vector<std::string> offered_entries;  // In place of a module: see frontend::Result.
+  std::vector<std::string> unused_bindings;
+  std::vector<TileStatement> statements;  // For the report.
+  std::string text;                       // For Emit::Layout and Emit::Llvm.
   std::string assembled_ptx;
   std::string cubin;
   std::vector<KernelReport> kernels;
@@ -27,10 +33,14 @@ struct Build {
   Diagnostics diagnostics;
 };
 
-// Goes as far as `options.emit` needs, or to the first stage that reports an error. Without a
-// toolkit it ends after the passes.
-void run_stages(const Options& options, const std::optional<toolkit::Toolkit>& toolkit,
-                Build& build);
+// The frontend and the passes. Each stage ends at the first error.
+void lower(const Options& options, const std::optional<toolkit::Toolkit>& toolkit, Build& build);
+// The rest, as far as `options.emit` needs.
+void generate_code(const Options& options, const std::optional<toolkit::Toolkit>& toolkit,
+                   Build& build);
+
+// Appends `name` unless it is there.
+void add_once(std::vector<std::string>& names, const std::string& name);
 
 frontend::Request make_request(const Options& options, const Target& target);
 

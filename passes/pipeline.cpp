@@ -97,6 +97,9 @@ constexpr Pass kPipeline[] = {
     // Bank conflicts follow from which thread touches what.
     {"swizzle-shared-tiles", swizzle_shared_tiles, {LaidOut}, kOptional},
 
+    // While accesses are in the source's order, and blocks and loops are the author's.
+    {"find-overlap-rules", find_overlap_rules, {LaidOut}},
+
     // Once the tiles that the kernel needs are known, and before any that it merely wants.
     {"reserve-resident-blocks", reserve_resident_blocks, {LaidOut}, kOptional},
     // Scheduling, while copies and GEMMs are still single statements. These four change what a
@@ -122,6 +125,8 @@ constexpr Pass kPipeline[] = {
     // After the plan, since tiles that share bytes conflict; and while the independent iterations
     // of a loop are still one statement.
     {"insert-barriers", insert_barriers, {Gemms}},
+    // It needs the barriers, and the layouts that say which thread makes each access.
+    {"check-in-place-order", check_in_place_order, {Gemms}},
     // These address registers through the fragments' layouts, which lower-to-threads drops.
     {"lower-tcgen05-gemms", lower_tcgen05_gemms, {Gemms}},
     {"lower-gemms", lower_gemms, {Gemms}},

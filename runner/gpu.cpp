@@ -143,7 +143,8 @@ std::optional<Gpu> find_gpu(std::string& why_not) {
     why_not = cudaGetErrorString(error);
     return std::nullopt;
   }
-  return Gpu{properties.name, properties.major * 10 + properties.minor};
+  return Gpu{properties.name, properties.major * 10 + properties.minor,
+             static_cast<int64_t>(properties.sharedMemPerBlockOptin)};
 }
 
 std::unique_ptr<GpuArguments> GpuArguments::create(const Arguments& arguments, Cache cache) {

@@ -13,6 +13,7 @@ namespace tirc::runner {
 struct Gpu {
   std::string name;
   int capability = 0;
+  int64_t shared_bytes_per_block = 0;
 };
 
 // Null, with the reason in `why_not`, where there is no usable GPU.

@@ -18,11 +18,13 @@ std::vector<Target> all_targets() {
 }
 
 std::optional<Target> best_for(const Gpu& gpu, std::vector<Target> targets) {
-  std::erase_if(targets, [&](const Target& target) {
-    return target.arch_specific ? target.capability != gpu.capability
-                                : target.capability > gpu.capability;
-  });
-  return targets.empty() ? std::nullopt : std::optional(compiler::newest(targets));
+  std::erase_if(targets,
+                [&](const Target& target) { return !compiler::runs_on(target, gpu.capability); });
+  if (targets.empty()) return std::nullopt;
+  Target best = compiler::newest(targets);
+  int64_t& shared_bytes = best.limits.max_shared_memory_per_block;
+  shared_bytes = std::min(shared_bytes, gpu.shared_bytes_per_block);
+  return best;
 }
 
 void write_results(const Arguments& arguments, const std::vector<std::string>& sources) {

@@ -86,12 +86,13 @@ tirc_status check_integers(const tirc_entry& entry, const tirc_value* arguments)
 }
 
 tirc_status check_tensors(const tirc_entry& entry, const tirc_value* arguments,
-                          const int64_t* geometry) {
+                          const int64_t* geometry, int64_t* spans) {
   for (uint32_t i = 0; i < entry.parameter_count; ++i) {
     const tirc_parameter& tensor = *entry.parameters[i];
+    spans[i] = 0;
     if (tensor.kind != TIRC_PARAMETER_TENSOR) continue;
+    int64_t bytes = 0;
     if ((tensor.flags & TIRC_PARAMETER_SHAPED) != 0) {
-      int64_t bytes = 0;
       if (const tirc_status status = check_shape(entry, tensor, geometry, &bytes)) {
         append_integer_arguments(entry, arguments);
         return status;
@@ -99,6 +100,7 @@ tirc_status check_tensors(const tirc_entry& entry, const tirc_value* arguments,
       if (bytes == 0) continue;
     }
     if ((tensor.flags & TIRC_PARAMETER_USED) == 0) continue;
+    spans[i] = bytes;
     TIRC_RETURN_IF_FAILED(
         check_address(entry, tensor.name, arguments[i].pointer, tensor.alignment));
   }

@@ -14,9 +14,11 @@ tirc_status check_address(const tirc_entry& entry, const char* name, void* addre
 
 tirc_status check_integers(const tirc_entry& entry, const tirc_value* arguments);
 
-// `geometry` is what entry.describe gives for `arguments`.
+// `geometry` is what entry.describe gives for `arguments`. Sets each parameter's item of `spans`
+// to the bytes from its first element to the end of its last; 0 unless it is a shaped tensor in
+// use.
 tirc_status check_tensors(const tirc_entry& entry, const tirc_value* arguments,
-                          const int64_t* geometry);
+                          const int64_t* geometry, int64_t* spans);
 
 // The memory of a tensor that has passed its check.
 Region region_of(const tirc_parameter& tensor, void* address, const int64_t* geometry);

@@ -61,6 +61,23 @@ int64_t resident_width(const Launch& launch, uint32_t resident_blocks) {
   return (resident_blocks > column ? resident_blocks / column : 1) * launch.cluster.x;
 }
 
+// Blocks that wait for others that cannot start would hang the GPU.
+tirc_status check_assumed_sms(const tirc_call& call, LoadedKernel& kernel, const Launch& launch,
+                              int64_t assumed_sms) {
+  const uint32_t present = call.loaded->multiprocessors;
+  if (present == 0 || present >= assumed_sms) return TIRC_OK;
+  uint32_t resident = 0;
+  TIRC_RETURN_IF_FAILED(
+      report(call.entry, resident_blocks(*call.loaded->device, kernel, launch, &resident)));
+  const int64_t blocks = int64_t{launch.grid.x} * launch.grid.y * launch.grid.z;
+  if (blocks <= resident) return TIRC_OK;
+  return fail(call.entry.name, TIRC_ERROR_LAUNCH_LIMIT,
+              "the kernel was built for %" PRId64 " SMs and its %" PRId64
+              " blocks may wait for each other, but this GPU has %u SMs and holds %u blocks at "
+              "once; build it for %u, as with --limit num_sms=%u",
+              assumed_sms, blocks, present, resident, present, present);
+}
+
 tirc_status submit(const tirc_call& call, const tirc_launch& request) {
   Device& device = *call.loaded->device;
   LoadedKernel& kernel = call.loaded->kernels[request.kernel];
@@ -84,6 +101,8 @@ tirc_status submit(const tirc_call& call, const tirc_launch& request) {
     const int64_t width = resident_width(launch, blocks);
     if (width < request.grid[0]) launch.grid.x = width;
   }
+  if ((request.flags & TIRC_KERNEL_ASSUMES_SMS) != 0)
+    TIRC_RETURN_IF_FAILED(check_assumed_sms(call, kernel, launch, request.assumed_sms));
   if (launch.cooperative) {
     uint32_t blocks = 0;
     TIRC_RETURN_IF_FAILED(report(call.entry, resident_blocks(device, kernel, launch, &blocks)));

@@ -16,7 +16,9 @@ struct tirc_device {  // NOLINT(readability-identifier-naming): the C interface 
 
 namespace tirc::runtime {
 
-inline constexpr uint32_t kDeviceInterfaceVersion = 1;
+// A later version only adds functions, at the end.
+inline constexpr uint32_t kDeviceInterfaceVersion = 2;
+inline constexpr uint32_t kOldestDeviceInterfaceVersion = 1;
 
 struct [[nodiscard]] Result {
   tirc_status status = TIRC_OK;
@@ -89,6 +91,9 @@ class Device : public tirc_device {
   // In stream order; aligned to TIRC_TEMPORARY_ALIGNMENT.
   virtual Result allocate(size_t bytes, void* stream, void** address) = 0;
   virtual Result deallocate(void* address, void* stream) = 0;
+
+  // From version 2. How many the current GPU has; 0 if blocks never wait for a free one.
+  virtual uint32_t multiprocessors() { return 0; }
 
  protected:
   constexpr Device() : tirc_device{kDeviceInterfaceVersion} {}

@@ -14,11 +14,37 @@ namespace tirc::runtime {
 namespace {
 
 constexpr uint8_t kBoolCode = 6;  // Older DLPack headers name no code above 5.
+constexpr int64_t kAbsent = -1;   // In a geometry, tells `infer` to look elsewhere.
 
 void append_tuple(const int64_t* values, uint32_t count) {
   append_to_error("(");
   for (uint32_t i = 0; i < count; ++i) append_to_error("%s%" PRId64, i > 0 ? ", " : "", values[i]);
   append_to_error(")");
+}
+
+bool operator==(DLDataType a, DLDataType b) {
+  return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
+}
+
+bool is_empty(const int64_t* extents, uint32_t rank) {
+  for (uint32_t axis = 0; axis < rank; ++axis) {
+    if (extents[axis] == 0) return true;
+  }
+  return false;
+}
+
+// That of a dense tensor, rounded up so that wide accesses and tensor maps can take it.
+int64_t stand_in_stride(const int64_t* extents, uint32_t rank, uint32_t axis) {
+  constexpr uint64_t kMultiple = 64;
+  constexpr uint64_t kLargest = uint64_t{1} << 30;  // A stride may be an int32.
+  if (axis + 1 == rank) return 1;
+  uint64_t dense = 1;
+  for (uint32_t inner = axis + 1; inner < rank; ++inner) dense *= extents[inner];
+  return static_cast<int64_t>(dense > kLargest ? kLargest : (dense + kMultiple - 1) & -kMultiple);
+}
+
+bool is_bare_address(const DLTensor& tensor) {
+  return tensor.dtype.code == kDLOpaqueHandle && tensor.ndim == 0;
 }
 
 // The tensor arguments of one call, checked in stages.
@@ -29,17 +55,17 @@ class Unwrapper {
       : entry_(entry), arguments_(arguments), given_(given) {}
 
   tirc_status run() {
-    // An absent tensor's extents are negative, which tells `infer` to look elsewhere.
-    std::memset(given_, -1, entry_.geometry_size * sizeof(int64_t));
+    std::memset(given_, kAbsent, entry_.geometry_size * sizeof(int64_t));
     TIRC_RETURN_IF_FAILED(for_each_tensor(
         [&](const auto& parameter, const DLTensor* tensor) { return read(parameter, tensor); }));
-    entry_.infer(given_, arguments_);
+    infer_sizes();
     TIRC_RETURN_IF_FAILED(check_inferred());
     TIRC_RETURN_IF_FAILED(check_integers(entry_, arguments_));
     auto* wanted = static_cast<int64_t*>(alloca(entry_.geometry_size * sizeof(int64_t)));
     entry_.describe(arguments_, wanted);
     TIRC_RETURN_IF_FAILED(for_each_tensor([&](const auto& parameter, const DLTensor* tensor) {
-      return tensor != nullptr ? check_geometry(parameter, wanted) : TIRC_OK;
+      return tensor != nullptr && !is_bare_address(*tensor) ? check_geometry(parameter, wanted)
+                                                            : TIRC_OK;
     }));
     TIRC_RETURN_IF_FAILED(for_each_tensor([&](const auto& parameter, const DLTensor* tensor) {
       return tensor != nullptr ? check_device(parameter, *tensor) : TIRC_OK;
@@ -66,6 +92,7 @@ class Unwrapper {
                   "'%s' must point to a DLTensor, but is null", parameter.name);
     }
     if ((parameter.flags & TIRC_PARAMETER_SHAPED) == 0) return TIRC_OK;
+    if (is_bare_address(*tensor) && takes_bare_address(entry_, parameter)) return TIRC_OK;
     TIRC_RETURN_IF_FAILED(check_type(parameter, tensor->dtype));
     if (tensor->ndim != static_cast<int>(parameter.rank)) {
       return fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT, "'%s' must have rank %u, but has %d",
@@ -84,46 +111,91 @@ class Unwrapper {
           tensor->strides != nullptr ? tensor->strides[axis] : static_cast<int64_t>(compact);
       compact *= extents[axis];
     }
+    // Frameworks put any number in a stride that is never stepped along.
+    for (int axis = 0; axis < tensor->ndim; ++axis)
+      if (extents[axis] == 1 || compact == 0) strides[axis] = kAbsent;
     return TIRC_OK;
+  }
+
+  uint32_t infer_and_count_unknown() {
+    entry_.infer(given_, arguments_);
+    uint32_t unknown = 0;
+    for (uint32_t i = 0; i < entry_.parameter_count; ++i) unknown += is_unknown(i);
+    return unknown;
+  }
+
+  bool is_unknown(uint32_t index) const {
+    return (entry_.parameters[index]->flags & TIRC_PARAMETER_INFERRED) != 0 &&
+           arguments_[index].integer == TIRC_UNKNOWN_SIZE;
+  }
+
+  // A size that only unstepped strides have may be anything. Each such stride is given a stand-in,
+  // which is kept if it settles a size that nothing else did.
+  void infer_sizes() {
+    uint32_t unknown = infer_and_count_unknown();
+    for (uint32_t i = 0; i < entry_.parameter_count && unknown > 0; ++i) {
+      const tirc_parameter& parameter = *entry_.parameters[i];
+      const int64_t* extents = given_ + parameter.first_extent;
+      int64_t* strides = given_ + parameter.first_extent + parameter.rank;
+      for (uint32_t axis = parameter.rank; axis-- > 0 && unknown > 0;) {
+        if (extents[axis] == kAbsent || strides[axis] != kAbsent) continue;
+        if (extents[axis] > 1 && !is_empty(extents, parameter.rank)) continue;
+        strides[axis] = stand_in_stride(extents, parameter.rank, axis);
+        const uint32_t left = infer_and_count_unknown();
+        if (left == unknown) strides[axis] = kAbsent;
+        if (left == unknown) entry_.infer(given_, arguments_);
+        unknown = left;
+      }
+    }
+  }
+
+  DLDataType declared_type(const tirc_parameter& parameter) const {
+    if (entry_.abi_version < 2 || parameter.declared_bits == 0) return {};
+    const auto bits = static_cast<uint8_t>(parameter.declared_bits);
+    return {static_cast<uint8_t>(parameter.declared_code), bits,
+            static_cast<uint16_t>(bits < 8 ? 8 / bits : 1)};
   }
 
   tirc_status check_type(const tirc_parameter& parameter, DLDataType type) const {
     const DLDataType wanted{parameter.type_code, parameter.type_bits, parameter.type_lanes};
-    if (type.code == wanted.code && type.bits == wanted.bits && type.lanes == wanted.lanes) {
-      return TIRC_OK;
-    }
-    return fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT, "'%s' must have type %s, but has %s",
-                parameter.name, name_of(wanted).text, name_of(type).text);
+    if (type == wanted) return TIRC_OK;
+    const DLDataType declared = declared_type(parameter);
+    const bool is_narrow = declared.bits != 0 && declared.bits <= 8;
+    if (is_narrow && type == declared) return TIRC_OK;
+    // Frameworks that lack a type keep its bits in bytes.
+    const bool is_byte = type == DLDataType{kDLUInt, 8, 1} || type == DLDataType{kDLInt, 8, 1};
+    if (is_byte && (is_narrow || wanted == DLDataType{kBoolCode, 8, 1})) return TIRC_OK;
+    fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT, "'%s' must have type ", parameter.name);
+    if (is_narrow) append_to_error("%s or ", name_of(declared).text);
+    append_to_error("%s, but has %s", name_of(wanted).text, name_of(type).text);
+    return TIRC_ERROR_INVALID_ARGUMENT;
   }
 
   tirc_status check_inferred() const {
     for (uint32_t i = 0; i < entry_.parameter_count; ++i) {
-      const tirc_parameter& parameter = *entry_.parameters[i];
-      const bool inferred = (parameter.flags & TIRC_PARAMETER_INFERRED) != 0;
-      if (!inferred || arguments_[i].integer != TIRC_UNKNOWN_SIZE) continue;
+      if (!is_unknown(i)) continue;
       return fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT,
                   "a tensor must give the size '%s', but each that has it is null or gives a "
                   "negative number",
-                  parameter.name);
+                  entry_.parameters[i]->name);
     }
     return TIRC_OK;
   }
 
   tirc_status check_geometry(const tirc_parameter& parameter, const int64_t* geometry) const {
     const uint32_t rank = parameter.rank;
-    const int64_t* given = given_ + parameter.first_extent;
+    int64_t* given = given_ + parameter.first_extent;
     const int64_t* wanted = geometry + parameter.first_extent;
-    bool empty = false;
     for (uint32_t axis = 0; axis < rank; ++axis) {
       if (given[axis] != wanted[axis]) return mismatch(parameter, "shape", wanted, given);
-      empty |= given[axis] == 0;
     }
-    // Frameworks put any number in a stride that is never stepped along.
-    for (uint32_t axis = 0; axis < rank && !empty; ++axis) {
-      if (given[axis] > 1 && given[rank + axis] != wanted[rank + axis]) {
-        return mismatch(parameter, "strides", wanted + rank, given + rank);
-      }
+    if (is_empty(given, rank)) return TIRC_OK;
+    bool differs = false;
+    for (uint32_t axis = 0; axis < rank; ++axis) {
+      if (given[axis] == 1) given[rank + axis] = wanted[rank + axis];  // For the message.
+      differs |= given[rank + axis] != wanted[rank + axis];
     }
+    if (differs) return mismatch(parameter, "strides", wanted + rank, given + rank);
     return TIRC_OK;
   }
 
@@ -197,6 +269,11 @@ TypeName name_of(DLDataType type) {
   }
   if (type.lanes != 1) std::snprintf(name.text + length, kRoom - length, "x%u", type.lanes);
   return name;
+}
+
+bool takes_bare_address(const tirc_entry& entry, const tirc_parameter& tensor) {
+  return (tensor.flags & TIRC_PARAMETER_SHAPED) == 0 ||
+         (entry.abi_version >= 2 && tensor.declared_code == kDLOpaqueHandle);
 }
 
 tirc_status unwrap_dlpack(const tirc_entry& entry, tirc_value* arguments) {

@@ -7,6 +7,7 @@
 #include "runtime/error.h"
 #include "runtime/family.h"
 #include "runtime/loader.h"
+#include "runtime/overlap.h"
 
 namespace tirc::runtime {
 namespace {
@@ -39,11 +40,14 @@ class Invocation {
   tirc_status run(const Workspace* workspace) {
     TIRC_RETURN_IF_FAILED(check_integers(entry_, arguments_));
     entry_.describe(arguments_, geometry_);
-    TIRC_RETURN_IF_FAILED(check_tensors(entry_, arguments_, geometry_));
+    auto* spans = static_cast<int64_t*>(alloca(entry_.parameter_count * sizeof(int64_t)));
+    TIRC_RETURN_IF_FAILED(check_tensors(entry_, arguments_, geometry_, spans));
+    const TensorMemory tensors{entry_, arguments_, geometry_, spans};
     bool idle = false;
     TIRC_RETURN_IF_FAILED(rehearse_without_device(&idle));
     if (idle) return TIRC_OK;
-    if (workspace != nullptr) TIRC_RETURN_IF_FAILED(check_workspace(*workspace));
+    TIRC_RETURN_IF_FAILED(check_overlaps(tensors));
+    if (workspace != nullptr) TIRC_RETURN_IF_FAILED(check_workspace(*workspace, tensors));
 
     TIRC_RETURN_IF_FAILED(find_or_load(entry_, &loaded_));
     if (rehearsed_ != loaded_->plan) TIRC_RETURN_IF_FAILED(rehearse(*loaded_->plan));
@@ -75,14 +79,16 @@ class Invocation {
     return failures == entry_.plan_count ? status : TIRC_OK;
   }
 
-  tirc_status check_workspace(const Workspace& workspace) const {
+  tirc_status check_workspace(const Workspace& workspace, const TensorMemory& tensors) const {
     const size_t needed = workspace_bytes(entry_, arguments_);
     if (needed == 0) return TIRC_OK;
     if (workspace.bytes < needed) {
       return fail(entry_.name, TIRC_ERROR_INVALID_ARGUMENT,
                   "'workspace' must hold %zu bytes, but holds %zu", needed, workspace.bytes);
     }
-    return check_address(entry_, "workspace", workspace.address, kWorkspaceAlignment);
+    TIRC_RETURN_IF_FAILED(
+        check_address(entry_, "workspace", workspace.address, kWorkspaceAlignment));
+    return check_workspace_overlaps(tensors, workspace.address, static_cast<int64_t>(needed));
   }
 
   tirc_status perform_with_pool() {

@@ -87,6 +87,7 @@ tirc_status load(const tirc_entry& entry, Device& device, int ordinal, LoadedEnt
   loaded->device = &device;
   loaded->ordinal = ordinal;
   loaded->module = module;
+  loaded->multiprocessors = device.interface_version >= 2 ? device.multiprocessors() : 0;
   loaded->on_other_gpu = first_loaded(entry);
   loaded->loaded_before = last_loaded;
   last_loaded = loaded;
@@ -146,11 +147,10 @@ Result resident_blocks(Device& device, LoadedKernel& kernel, const Launch& launc
 
 int tirc_set_device(tirc_device* device) {
   using namespace tirc::runtime;
-  // A later interface only adds functions, so a newer device serves this runtime too.
-  if (device != nullptr && device->interface_version < kDeviceInterfaceVersion) {
+  if (device != nullptr && device->interface_version < kOldestDeviceInterfaceVersion) {
     return fail("tirc_set_device", TIRC_ERROR_ABI_MISMATCH,
                 "the device must have interface version %u or later, but has %u",
-                kDeviceInterfaceVersion, device->interface_version);
+                kOldestDeviceInterfaceVersion, device->interface_version);
   }
   unload_everything();
   installed_device.store(static_cast<Device*>(device));

@@ -19,6 +19,7 @@ struct LoadedEntry {
   const tirc_entry* entry = nullptr;
   Device* device = nullptr;
   int ordinal = 0;
+  uint32_t multiprocessors = 0;  // As Device::multiprocessors gives it.
   ModuleHandle module = nullptr;
   const tirc_plan* plan = nullptr;
   LoadedKernel* kernels = nullptr;  // One for each of the plan's.

@@ -9,6 +9,7 @@
 #include "runtime/arguments.h"
 #include "runtime/dlpack.h"
 #include "runtime/error.h"
+#include "runtime/loader.h"
 
 namespace tirc::runtime {
 namespace {
@@ -18,6 +19,7 @@ enum class TypeIndex : int32_t {
   Int = 1,
   Bool = 2,
   Float = 3,
+  OpaquePointer = 4,
   DataType = 5,
   TensorPointer = 7,
   RawString = 8,
@@ -74,7 +76,23 @@ int raise_error(const char* kind) {
   return -1;
 }
 
-bool read_tensor(const Any& any, tirc_value& value) {
+// What a tirc_value points to, where the caller's argument does not have that form.
+union Room {
+  TypeName text;
+  DLTensor tensor;
+};
+
+DLTensor bare_address(void* address) {
+  int ordinal = 0;
+  static_cast<void>(current_device().current_ordinal(&ordinal));  // The call asks again.
+  return {.data = address, .device = {kDLCUDA, ordinal}, .dtype = {kDLOpaqueHandle, 64, 1}};
+}
+
+bool read_tensor(const Any& any, bool takes_address, Room& room, tirc_value& value) {
+  if (takes_address && (any.type == TypeIndex::OpaquePointer || any.type == TypeIndex::Int)) {
+    room.tensor = bare_address(any.pointer);
+    value.pointer = &room.tensor;
+  }
   if (any.type == TypeIndex::TensorObject) value.pointer = any.pointer + kObjectHeaderBytes;
   if (any.type == TypeIndex::TensorPointer) value.pointer = any.pointer;
   return value.pointer != nullptr || any.type == TypeIndex::None;
@@ -113,13 +131,14 @@ bool read_text(const Any& any, TypeName& room, tirc_value& value) {
 }
 
 tirc_status read(const tirc_entry& entry, const tirc_parameter& parameter, const Any& any,
-                 TypeName& room, tirc_value& value) {
+                 Room& room, tirc_value& value) {
   // By kind.
   static constexpr const char* kWanted[] = {"a tensor", "an integer", "a number",
                                             "a string or a dtype"};
   const uint32_t kind = parameter.kind;
-  if (kind == TIRC_PARAMETER_TENSOR ? read_tensor(any, value)
-      : kind == TIRC_PARAMETER_TEXT ? read_text(any, room, value)
+  if (kind == TIRC_PARAMETER_TENSOR
+          ? read_tensor(any, takes_bare_address(entry, parameter), room, value)
+      : kind == TIRC_PARAMETER_TEXT ? read_text(any, room.text, value)
                                     : read_number(any, kind == TIRC_PARAMETER_REAL, value)) {
     return TIRC_OK;
   }
@@ -164,7 +183,7 @@ int tirc_invoke_tvm_ffi(const tirc_entry* entry, const void* arguments, int32_t 
   if (check_abi(*entry) != TIRC_OK) return raise_error("RuntimeError");
   if (check_count(*entry, count) != TIRC_OK) return raise_error("TypeError");
   auto* values = static_cast<tirc_value*>(alloca(entry->parameter_count * sizeof(tirc_value)));
-  auto* rooms = static_cast<TypeName*>(alloca(entry->parameter_count * sizeof(TypeName)));
+  auto* rooms = static_cast<Room*>(alloca(entry->parameter_count * sizeof(Room)));
   const auto* next = static_cast<const Any*>(arguments);
   for (uint32_t i = 0; i < entry->parameter_count; ++i) {
     const tirc_parameter& parameter = *entry->parameters[i];

@@ -144,6 +144,7 @@ class RunBuilder : FunctionBuilder {
     const auto set = [&](size_t index, Value* value) { store_word(value, launch_, index); };
     set(TIRC_WORD(tirc_launch, kernel), getInt64(launch.kernel));
     set(TIRC_WORD(tirc_launch, flags), getInt64(kernel.flags));
+    set(TIRC_WORD(tirc_launch, assumed_sms), getInt64(kernel.assumed_sms));
     for (size_t axis = 0; axis < launch.grid.size(); ++axis) {
       set(TIRC_WORD(tirc_launch, grid) + axis, emit(launch.grid[axis]));
       set(TIRC_WORD(tirc_launch, block) + axis, getInt64(kernel.block[axis]));

@@ -6,6 +6,7 @@
 #include "codegen/host/signature.h"
 #include "ir/printer.h"
 #include "ir/visitor.h"
+#include "tirc/abi.h"
 
 namespace tirc::codegen {
 namespace {
@@ -24,8 +25,8 @@ extern "C" {{
 #endif
 
 /* Queues the kernels on `stream`, a cudaStream_t or null, of the current device. Returns 0, or a
-   tirc_status that {name}_last_error() explains. A tensor that is written overlaps no other,
-   unless it may alias. An empty tensor may be null.
+   tirc_status that {name}_last_error() explains. An empty tensor may be null. The call is
+   refused if tensors overlap in a way that could change its result.
 {parameters}*/
 int {call};
 
@@ -162,19 +163,23 @@ class HeaderWriter {
     size_t width = 0;
     for (const Parameter& each : signature_.parameters) width = std::max(width, each.c_name.size());
     std::string table = signature_.parameters.empty() ? "" : "\n";
-    const auto add_row = [&](const Parameter& parameter) {
-      table += fmt::format("     {:{}}  {}\n", parameter.c_name, width, describe(parameter));
+    const auto add_row = [&](const host::Signature& signature, size_t index) {
+      const Parameter& parameter = signature.parameters[index];
+      table +=
+          fmt::format("     {:{}}  {}\n", parameter.c_name, width, describe(parameter, signature));
     };
     std::vector<size_t> varying;
     for (size_t i = 0; i < signature_.parameters.size(); ++i) {
       if (varies(i))
         varying.push_back(i);
       else
-        add_row(signature_.parameters[i]);
+        add_row(entry_.members.empty() || !signature_.parameters[i].tensor ? signature_
+                                                                           : signature_.members[0],
+                i);
     }
     for (size_t member = 0; !varying.empty() && member < entry_.members.size(); ++member) {
       table += fmt::format("\n   With {}:\n", keys_of(entry_.members[member]));
-      for (const size_t i : varying) add_row(signature_.members[member].parameters[i]);
+      for (const size_t i : varying) add_row(signature_.members[member], i);
     }
     return table;
   }
@@ -184,7 +189,8 @@ class HeaderWriter {
     const Parameter& merged = signature_.parameters[index];
     return merged.choices.empty() &&
            std::any_of(signature_.members.begin(), signature_.members.end(), [&](const auto& each) {
-             return describe(each.parameters[index]) != describe(merged);
+             return describe(each.parameters[index], each) !=
+                    describe(merged, signature_.members[0]);
            });
   }
 
@@ -195,7 +201,7 @@ class HeaderWriter {
     return join(items);
   }
 
-  std::string describe(const Parameter& parameter) const {
+  std::string describe(const Parameter& parameter, const host::Signature& signature) const {
     std::vector<std::string> choices;
     for (const Key& choice : parameter.choices) choices.push_back(literal(choice));
     if (!choices.empty()) return "one of " + join(choices);
@@ -212,6 +218,11 @@ class HeaderWriter {
       facts.emplace_back("unused, so it may be null");
     }
     if (parameter.may_alias) facts.emplace_back("may alias");
+    for (const host::OverlapRule& rule : signature.overlap_rules) {
+      if (signature.parameters[rule.written].c_name == parameter.c_name &&
+          rule.allowed != TIRC_OVERLAP_NEVER)
+        facts.push_back("may be " + signature.parameters[rule.other].c_name);
+    }
     return join(facts);
   }
 

@@ -2,6 +2,7 @@
 // manifest. Each function throws CompileError for host code that a stub cannot run.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -51,11 +52,14 @@ bool is_valid_c_name(std::string_view name);
 // Whether this machine's libc or libm defines it.
 bool is_in_c_library(const std::string& name);
 
+// Whether one C function can run both.
+bool have_same_parameters(const ir::Function& a, const ir::Function& b);
+
 // A position-independent ELF object.
-std::string emit_host_object(const HostEntry& entry, const ObjectOptions& options = {});
+std::string emit_host_object(std::span<const HostEntry> entries, const ObjectOptions& options = {});
 std::string emit_header(const HostEntry& entry);
-// JSON; docs/launch-manifest.md gives the format. `entry` is not a family.
-std::string emit_manifest(const HostEntry& entry);
+// JSON; docs/launch-manifest.md gives the format. No entry is a family.
+std::string emit_manifest(std::span<const HostEntry> entries);
 // One line of JSON, which NAME_signature returns; docs/c-interface.md gives the format.
 std::string emit_signature(const HostEntry& entry);
 

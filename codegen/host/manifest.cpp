@@ -20,14 +20,20 @@ class ManifestWriter {
  public:
   ManifestWriter(llvm::raw_ostream& stream, int indent) : json_(stream, indent) {}
 
-  void write(const HostEntry& entry, const std::vector<Plan>& plans, const Signature& signature) {
+  struct Entry {
+    std::string name;
+    std::vector<Plan> plans;
+    Signature signature;
+  };
+
+  void write_manifest(const std::vector<Entry>& entries) {
     json_.object([&] {
       field("format", "tirc-launch-manifest");
       field("version", kManifestVersion);
-      field("name", entry.name);
-      name_parameters(plans[0]);
-      field("parameters", signature.parameters);
-      field("plans", plans);
+      if (entries.size() == 1) return write_fields(entries.front());
+      json_.attributeArray("entries", [&] {
+        for (const Entry& entry : entries) json_.object([&] { write_fields(entry); });
+      });
     });
   }
 
@@ -144,6 +150,28 @@ class ManifestWriter {
     });
   }
 
+  void write_fields(const Entry& entry) {
+    field("name", entry.name);
+    name_parameters(entry.plans[0]);
+    field("parameters", entry.signature.parameters);
+    write_overlap_rules(entry.signature);
+    field("plans", entry.plans);
+  }
+
+  void write_overlap_rules(const Signature& signature) {
+    // In the order of TIRC_OVERLAP_...
+    constexpr const char* kAllowed[] = {"never", "same_elements", "same_start"};
+    json_.attributeArray("overlaps", [&] {
+      for (const OverlapRule& rule : signature.overlap_rules) {
+        json_.object([&] {
+          field("written", names_.at(id_of(signature.parameters[rule.written])));
+          field("other", names_.at(id_of(signature.parameters[rule.other])));
+          field("allowed", kAllowed[rule.allowed]);
+        });
+      }
+    });
+  }
+
   void write(const Plan& plan) {
     name_parameters(plan);
     plan_ = &plan;
@@ -163,6 +191,7 @@ class ManifestWriter {
       field("persistent", (kernel.flags & TIRC_KERNEL_PERSISTENT) != 0);
       field("cooperative", (kernel.flags & TIRC_KERNEL_COOPERATIVE) != 0);
       field("dependent", (kernel.flags & TIRC_KERNEL_DEPENDENT) != 0);
+      if (kernel.assumed_sms > 0) field("assumed_sms", kernel.assumed_sms);
     });
   }
 
@@ -273,13 +302,16 @@ class ManifestWriter {
 }  // namespace
 }  // namespace host
 
-std::string emit_manifest(const HostEntry& entry) {
+std::string emit_manifest(std::span<const HostEntry> entries) {
   // These may refuse the program, and a JSON stream cannot be left unfinished.
-  const std::vector<host::Plan> plans = host::make_plans(entry);
-  const host::Signature signature = host::make_signature(plans);
+  std::vector<host::ManifestWriter::Entry> planned;
+  for (const HostEntry& entry : entries) {
+    const std::vector<host::Plan> plans = host::make_plans(entry);
+    planned.push_back({entry.name, plans, host::make_signature(plans)});
+  }
   std::string text;
   llvm::raw_string_ostream stream(text);
-  host::ManifestWriter(stream, 2).write(entry, plans, signature);
+  host::ManifestWriter(stream, 2).write_manifest(planned);
   return text + "\n";
 }
 

@@ -56,15 +56,15 @@ bool is_this_host(const std::string& triple) {
   return parse(triple).getArch() == parse("").getArch();
 }
 
-std::string emit_host_object(const HostEntry& entry, const ObjectOptions& options) {
+std::string emit_host_object(std::span<const HostEntry> entries, const ObjectOptions& options) {
   const llvm::Triple triple = parse(options.triple);
   const std::unique_ptr<llvm::TargetMachine> machine = make_machine(triple);
   llvm::LLVMContext context;
-  llvm::Module module(entry.name, context);
+  llvm::Module module(entries.front().name, context);
   module.setTargetTriple(triple);
   module.setDataLayout(machine->createDataLayout());
   module.setPICLevel(llvm::PICLevel::BigPIC);
-  host::build_stub(entry, options, module);
+  host::build_stub(entries, options, module);
 
   std::string problems;
   llvm::raw_string_ostream report(problems);

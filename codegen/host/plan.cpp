@@ -72,7 +72,9 @@ class Planner {
            .cluster = {kernel.options.cluster, 1, 1},
            .flags = (kernel.options.persistent ? TIRC_KERNEL_PERSISTENT : 0) |
                     (kernel.options.cooperative ? TIRC_KERNEL_COOPERATIVE : 0) |
-                    (kernel.options.dependent_launch ? TIRC_KERNEL_DEPENDENT : 0)});
+                    (kernel.options.dependent_launch ? TIRC_KERNEL_DEPENDENT : 0) |
+                    (kernel.options.assumed_sms > 0 ? TIRC_KERNEL_ASSUMES_SMS : 0),
+           .assumed_sms = kernel.options.assumed_sms});
     }
   }
 

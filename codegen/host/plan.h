@@ -87,6 +87,7 @@ struct Kernel {
   std::array<int64_t, 3> block = {1, 1, 1};
   std::array<int64_t, 3> cluster = {1, 1, 1};
   int64_t flags = 0;  // TIRC_KERNEL_...
+  int64_t assumed_sms = 0;
 };
 
 struct Plan {

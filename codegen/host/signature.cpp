@@ -1,12 +1,14 @@
 #include "codegen/host/signature.h"
 
 #include <algorithm>
+#include <map>
 
 #include "codegen/host/c_names.h"
 #include "codegen/host/host_scalar.h"
 #include "ir/builder.h"
 #include "ir/printer.h"
 #include "ir/visitor.h"
+#include "tirc/abi.h"
 
 namespace tirc::codegen::host {
 namespace {
@@ -28,23 +30,23 @@ std::string declaration_of(const ir::Parameter& parameter) {
   return text;
 }
 
-std::string declarations_of(const Plan& plan) {
+std::string declarations_of(const ir::Function& host) {
   std::string text;
-  for (const ir::Parameter& each : plan.parameters()) {
+  for (const ir::Parameter& each : host.parameters) {
     text += (text.empty() ? "" : ", ") + declaration_of(each);
   }
   return text;
 }
 
 // The source is evaluated once for each architecture, and may have asked which.
-void require_same_parameters(const Plan& first, const Plan& other) {
-  if (declarations_of(first) == declarations_of(other)) return;
+void require_same_parameters(const HostArchitecture& first, const HostArchitecture& other) {
+  if (have_same_parameters(first.module.host, other.module.host)) return;
   throw CompileError(
-      first.architecture->module.host.location,
+      first.module.host.location,
       fmt::format("the parameters are ({}) for {} but ({}) for {}; compile each architecture on "
                   "its own",
-                  declarations_of(first), first.architecture->target.name, declarations_of(other),
-                  other.architecture->target.name));
+                  declarations_of(first.module.host), first.target.name,
+                  declarations_of(other.module.host), other.target.name));
 }
 
 std::optional<ir::Type> c_type_of(const Parameter& parameter, const Location& location) {
@@ -154,6 +156,30 @@ Parameter merge(const std::vector<Plan>& plans, size_t index) {
   return merged;
 }
 
+// The strictest of any plan, so that a call is right or refused on every GPU alike.
+std::vector<OverlapRule> merge_overlap_rules(const std::vector<Plan>& plans) {
+  static_assert(TIRC_OVERLAP_NEVER < TIRC_OVERLAP_SAME_ELEMENTS &&
+                TIRC_OVERLAP_SAME_ELEMENTS < TIRC_OVERLAP_SAME_START);
+  std::map<std::pair<int, int>, int> strictest;
+  for (const Plan& plan : plans) {
+    for (int index = 0; index < plan.parameters().size(); ++index) {
+      const auto restrict_to = [&](int allowed, const ir::Shape& others) {
+        for (const int64_t other : others) {
+          int& rule = strictest.try_emplace({index, other}, allowed).first->second;
+          rule = std::min(rule, allowed);
+        }
+      };
+      const ir::Parameter& written = plan.parameters()[index];
+      restrict_to(TIRC_OVERLAP_NEVER, written.apart_from);
+      restrict_to(TIRC_OVERLAP_SAME_ELEMENTS, written.in_place_of);
+      restrict_to(TIRC_OVERLAP_SAME_START, written.may_start_at);
+    }
+  }
+  std::vector<OverlapRule> rules;
+  for (const auto& [pair, allowed] : strictest) rules.push_back({pair.first, pair.second, allowed});
+  return rules;
+}
+
 bool shapes_a_tensor(const Signature& signature, const ir::Var& var, bool only_used) {
   for (const Parameter& tensor : signature.parameters) {
     for (const Expr& size : tensor.geometry) {
@@ -247,7 +273,8 @@ ir::Interval Parameter::range() const {
 }
 
 Signature make_signature(const std::vector<Plan>& plans) {
-  for (size_t i = 1; i < plans.size(); ++i) require_same_parameters(plans[0], plans[i]);
+  for (size_t i = 1; i < plans.size(); ++i)
+    require_same_parameters(*plans[0].architecture, *plans[i].architecture);
   const Location& location = plans[0].architecture->module.host.location;
   Signature signature;
   for (size_t i = 0; i < plans[0].parameters().size(); ++i) {
@@ -262,6 +289,7 @@ Signature make_signature(const std::vector<Plan>& plans) {
     if (parameter.scalar)
       parameter.sizes_workspace |= shapes_a_tensor(signature, parameter.scalar, false);
   }
+  signature.overlap_rules = merge_overlap_rules(plans);
   SizeSolver(signature).run();
   for (Inference& inference : signature.inferences) {
     const ir::Var& size = signature.parameters[inference.parameter].scalar;
@@ -298,3 +326,7 @@ bool takes(Export function, const Parameter& parameter) {
 }
 
 }  // namespace tirc::codegen::host
+
+bool tirc::codegen::have_same_parameters(const ir::Function& a, const ir::Function& b) {
+  return host::declarations_of(a) == host::declarations_of(b);
+}

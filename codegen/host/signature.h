@@ -39,11 +39,19 @@ struct Inference {
   bool needed = true;  // Otherwise it only shapes unused tensors, and is 0 where they are null.
 };
 
+// How a written tensor may overlap another. Both are indices of parameters.
+struct OverlapRule {
+  int written = 0;
+  int other = 0;
+  int allowed = 0;  // TIRC_OVERLAP_...
+};
+
 // Its expressions use the variables of the first plan.
 struct Signature {
   std::vector<Parameter> parameters;
   int geometry_size = 0;
   std::vector<Inference> inferences;
+  std::vector<OverlapRule> overlap_rules;
   // A family's own signature has only parameters: its members', and then the keys.
   std::vector<Signature> members;
 };

@@ -27,6 +27,16 @@ int dlpack_code(ir::Type type) {
       return 10;
     case ir::Scalar::Float8E5M2:
       return 12;
+    case ir::Scalar::Float8E4M3Fnuz:
+      return 11;
+    case ir::Scalar::Float8E5M2Fnuz:
+      return 13;
+    case ir::Scalar::Float8E8M0:
+      return 14;
+    case ir::Scalar::Float4E2M1:
+      return 17;
+    case ir::Scalar::UInt4:
+      return 1;
     default:
       return type.is_float() ? 2 : type.is_unsigned() ? 1 : 0;
   }
@@ -56,6 +66,8 @@ class Tables {
       fields.insert(fields.end(), {null, null, integer(64, 0), null, null, null,
                                    define_family(entry, signature)});
     }
+    fields.insert(fields.end(), {define_overlap_rules(signature.overlap_rules),
+                                 integer(64, signature.overlap_rules.size())});
     return define_record<tirc_entry>(fields);
   }
 
@@ -70,6 +82,14 @@ class Tables {
     return define_record<tirc_family>(
         {integer(32, family.members[0].keys.size()), integer(32, members.size()),
          define_pointers(members), define_constant(module_, llvm::ConstantStruct::getAnon(keys))});
+  }
+
+  Constant* define_overlap_rules(const std::vector<OverlapRule>& rules) {
+    Constants fields;
+    for (const OverlapRule& rule : rules)
+      fields.insert(fields.end(), {integer(16, rule.written), integer(16, rule.other),
+                                   integer(32, rule.allowed)});
+    return define_constant(module_, llvm::ConstantStruct::getAnon(module_.getContext(), fields));
   }
 
   // A tirc_value.
@@ -87,12 +107,15 @@ class Tables {
     if (parameter.inferred) flags |= TIRC_PARAMETER_INFERRED;
     if (parameter.tensor)
       flags |= TIRC_PARAMETER_SHAPED | (parameter.used ? TIRC_PARAMETER_USED : 0);
+    const bool is_declared = parameter.declared_type != ir::kVoid;
     const ir::Interval range = kind == TIRC_PARAMETER_INTEGER ? parameter.range() : ir::Interval{};
     return define_record<tirc_parameter>(
         {define_string(module_, parameter.name), integer(32, kind), integer(32, flags),
          integer(64, range.min), integer(64, range.max), integer(32, parameter.alignment),
          integer(32, parameter.geometry.size() / 2), integer(32, parameter.first_extent),
-         integer(8, dlpack_code(type)), integer(8, type.bits()), integer(16, type.lanes)});
+         integer(8, dlpack_code(type)), integer(8, type.bits()), integer(16, type.lanes),
+         integer(32, is_declared ? dlpack_code(parameter.declared_type) : 0),
+         integer(32, is_declared ? parameter.declared_type.bits() : 0)});
   }
 
   Constant* define_plan(const Plan& plan) {
@@ -150,7 +173,7 @@ class ExportBuilder : FunctionBuilder {
                 llvm::Module& module)
       : FunctionBuilder(module), entry_(entry), signature_(signature), table_(table) {}
 
-  void build(const ObjectOptions& options) {
+  void build(bool is_main) {
     llvm::Type* status = getInt32Ty();
     llvm::Type* size = getInt64Ty();
     llvm::Type* pointer = getPtrTy();
@@ -171,7 +194,7 @@ class ExportBuilder : FunctionBuilder {
     begin("export.", status, {pointer, pointer, getInt32Ty(), pointer});
     finish(Export::TvmFfi, "tirc_invoke_tvm_ffi",
            {table_, function->getArg(1), function->getArg(2)}, function->arg_size());
-    if (options.fills_library) llvm::GlobalAlias::create("__tvm_ffi_main", function);
+    if (is_main) llvm::GlobalAlias::create("__tvm_ffi_main", function);
   }
 
  private:
@@ -243,11 +266,17 @@ class ExportBuilder : FunctionBuilder {
 
 }  // namespace
 
-void build_stub(const HostEntry& entry, const ObjectOptions& options, llvm::Module& module) {
-  const Signature signature = make_signature(entry);
-  Constant* table = Tables(module).define_entry(entry, signature);
+void build_stub(std::span<const HostEntry> entries, const ObjectOptions& options,
+                llvm::Module& module) {
+  std::vector<Signature> signatures;
+  Constants tables;
+  for (const HostEntry& entry : entries)
+    tables.push_back(
+        Tables(module).define_entry(entry, signatures.emplace_back(make_signature(entry))));
   define_half_conversions(module);
-  ExportBuilder(entry, signature, table, module).build(options);
+  const bool is_main = options.fills_library && entries.size() == 1;
+  for (size_t i = 0; i < entries.size(); ++i)
+    ExportBuilder(entries[i], signatures[i], tables[i], module).build(is_main);
 }
 
 }  // namespace tirc::codegen::host

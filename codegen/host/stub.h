@@ -11,7 +11,8 @@ class Module;
 namespace tirc::codegen::host {
 
 // Fills `module`, which has its triple and data layout, with the whole stub.
-void build_stub(const HostEntry& entry, const ObjectOptions& options, llvm::Module& module);
+void build_stub(std::span<const HostEntry> entries, const ObjectOptions& options,
+                llvm::Module& module);
 
 // tirc_plan::run and tirc_plan::workspace_bytes.
 llvm::Function* build_run(const Plan& plan, llvm::Module& module);

@@ -55,15 +55,6 @@ std::string read_output(const TemporaryFolder& folder) {
   return bytes;
 }
 
-const Image* newest_portable(const std::vector<Image>& images) {
-  const Image* newest = nullptr;
-  for (const Image& image : images)
-    if (!image.target->arch_specific &&
-        (!newest || image.target->capability > newest->target->capability))
-      newest = &image;
-  return newest;
-}
-
 std::string find_c_compiler() {
   for (const char* name : {"cc", "gcc", "clang", "clang-22"})
     if (std::string path = find_program(name); !path.empty()) return path;
@@ -104,7 +95,9 @@ std::string make_fatbin(const Toolkit& toolkit, const std::vector<Image>& images
     arguments.push_back(fmt::format("--image3=kind={},sm={},file={}", kind, number, file));
   };
   for (const Image& image : images) add(image, "elf", image.cubin);
-  if (const Image* portable = newest_portable(images)) add(*portable, "ptx", portable->ptx);
+  // The driver takes the newest PTX that the GPU can run, so each serves the GPUs up to the next.
+  for (const Image& image : images)
+    if (!image.target->arch_specific) add(image, "ptx", image.ptx);
   run_tool(toolkit, "fatbinary", std::move(arguments), folder);
   return read_output<FatbinHeader>(folder);
 }

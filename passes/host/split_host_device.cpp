@@ -3,6 +3,7 @@
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/effects.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/declarations.h"
 
@@ -23,6 +24,23 @@ void add_use(TensorUses& uses, const Storage& storage, bool writes, int alignmen
   use.storage = storage;
   use.written |= writes;
   use.alignment = std::max({use.alignment, alignment, storage->type.bytes()});
+}
+
+// Whether a call in place relies on the order of this tensor's accesses among another's.
+bool is_kept_in_order(const Parameter& tensor, const Function& host) {
+  const int64_t index = &tensor - host.parameters.data();
+  return !tensor.in_order_with.empty() ||
+         std::ranges::any_of(host.parameters, [&](const Parameter& each) {
+           return std::ranges::count(each.in_order_with, index) > 0;
+         });
+}
+
+// A grid of just the target's SM count was sized for it too, whoever supplied the number.
+int assumed_sms(const Stmt& stmt, const Function& host, const Target& target) {
+  const std::optional<Shape> grid = as_ints(stmt.as<Kernel>()->grid);
+  const bool fills_target = grid && element_count(*grid) == target.limits.num_sms;
+  const int64_t sms = fills_target ? target.limits.num_sms : host.options.assumed_sms;
+  return sms > 0 && may_wait_for_blocks(stmt, host) ? static_cast<int>(sms) : 0;
 }
 
 class KernelOutliner {
@@ -106,7 +124,11 @@ class KernelOutliner {
         uses[access.view.storage->id].elements = access.view.shape[0];
       });
     });
-    const IdSet written = written_storages(body, host_);
+    const Effects effects = effects_of(body, host_);
+    const bool any_aliases = std::ranges::any_of(host_.parameters, &Parameter::may_alias) ||
+                             std::ranges::any_of(uses, [&](const auto& use) {
+                               return is_made_from_address(use.second.storage, host_);
+                             });
     std::map<uint64_t, Storage> flat;
     for (const auto& [id, use] : uses) {
       const Storage& storage = use.storage;
@@ -116,13 +138,14 @@ class KernelOutliner {
       const auto original =
           std::find_if(host_.parameters.begin(), host_.parameters.end(),
                        [&](const Parameter& each) { return each.tensor == storage; });
-      const bool any_aliases = std::any_of(host_.parameters.begin(), host_.parameters.end(),
-                                           [](const Parameter& each) { return each.may_alias; });
+      const bool is_parameter = original != host_.parameters.end();
+      const bool changes = may_change(effects, storage, host_);
       device.parameters.push_back(
-          {.name = original == host_.parameters.end() ? storage->name : original->name,
+          {.name = is_parameter ? original->name : storage->name,
            .tensor = flat[id],
-           .may_alias = any_aliases,
-           .written = use.written || written.contains(id),
+           .may_alias = any_aliases || effects.opaque || effects.acquires == SyncScope::System ||
+                        (is_parameter && is_kept_in_order(*original, host_)),
+           .written = use.written || changes,
            .alignment = use.alignment});
       launch.args.push_back(address(whole(storage), Exprs(storage->shape.size(), int32(0))));
     }
@@ -157,12 +180,13 @@ class KernelOutliner {
 
 }  // namespace
 
-void split_host_device(Module& module, const PassContext& /*context*/) {
+void split_host_device(Module& module, const PassContext& context) {
   TensorUses uses;
   module.host.body = rewrite(module.host.body, [&](const Stmt& stmt) {
     if (!stmt.as<Kernel>()) return stmt;
     DeviceFunction device{fmt::format("{}_kernel{}", module.host.name, module.kernels.size())};
     Stmt launch = KernelOutliner(stmt, module.host, uses).outline(device);
+    device.options.assumed_sms = assumed_sms(stmt, module.host, context.target);
     module.kernels.push_back(std::move(device));
     return launch;
   });

@@ -74,7 +74,18 @@ class CMake(Installed):
         self.build()
         self.run_command("build/app")
 
+    def test_several_entries_share_one_header(self):
+        self.write("app.c", '#include "in_place.h"\n'
+                            "int main(void) { return elementwise_preload() || softmax_preload(); }")
+        self.project(f"""
+            tirc_add_library(kernels SOURCE "{SCALE.parent}/in_place.py" ENTRY elementwise softmax SIMULATOR)
+            add_executable(app app.c)
+            target_link_libraries(app kernels)""")
+        self.build()
+        self.run_command("build/app")
+
     def test_misuse(self):
+        self.assertIn("NAME is given twice", self.project("tirc_add_library(k ${scale} NAME a NAME b)", succeeds=False))
         self.assertIn("unexpected arguments for k: DEFINE",
                       self.project("tirc_add_library(k DEFINE N=1 ${scale})", succeeds=False))
         self.assertIn("needs SOURCE", self.project("tirc_add_library(k)", succeeds=False))

@@ -86,12 +86,15 @@ class MockDevice final : public Device {
     return {};
   }
 
+  uint32_t multiprocessors() override { return sms; }
+
   // How it behaves.
   bool host_memory = true;
   bool records = true;
   int ordinal = 0;
   uint32_t plan = 0;
   uint32_t resident = 132;
+  uint32_t sms = 132;
   Result launch_result;
   alignas(TIRC_TEMPORARY_ALIGNMENT) char pool[1] = {};
 

@@ -72,6 +72,38 @@ TEST_F(Runtime, EachGpuLoadsOnceAndKeepsItsOwnPlan) {
   EXPECT_EQ(device.loads, 2);
 }
 
+TEST_F(Runtime, BlocksThatWaitForEachOtherNeedRoomOnASmallerGpu) {
+  request.flags = TIRC_KERNEL_ASSUMES_SMS;
+  request.assumed_sms = 132;
+  request.grid[0] = 1000;
+  EXPECT_EQ(call(), TIRC_OK);  // On the GPU that it was built for, its author decides.
+
+  device.sms = device.resident = 114;
+  tirc_set_device(&device);
+  request.grid[0] = 132;
+  EXPECT_EQ(call(), TIRC_ERROR_LAUNCH_LIMIT);
+  EXPECT_TRUE(std::string(tirc_last_error()).ends_with("--limit num_sms=114"));
+  EXPECT_EQ(device.launches.size(), 1);
+
+  device.resident = 228;
+  tirc_set_device(&device);
+  EXPECT_EQ(call(), TIRC_OK);
+}
+
+TEST_F(Runtime, AnObjectOfTheFirstVersionEndsBeforeTheOverlapRules) {
+  entry.abi_version = 1;
+  entry.overlap_rule_count = UINT64_MAX;  // Whatever follows it in memory.
+  EXPECT_EQ(call(), TIRC_OK);
+}
+
+TEST_F(Runtime, TheWorkspaceOverlapsNoTensor) {
+  temporary_bytes = 16;
+  const tirc_value arguments[] = {{.pointer = data}, {.integer = 4}};
+  EXPECT_EQ(tirc_invoke_with_workspace(&entry, arguments, data + 4, 16, nullptr), TIRC_OK);
+  EXPECT_EQ(tirc_invoke_with_workspace(&entry, arguments, data, 16, nullptr),
+            TIRC_ERROR_INVALID_ARGUMENT);
+}
+
 TEST_F(Runtime, RacingFirstCallsLoadOnce) {
   request.shared_bytes = 100000;
   std::vector<std::thread> threads;

@@ -69,6 +69,11 @@ constexpr char kMessageGroup[] = "Messages";
 // Compilers spell these with one dash, which CLI11 reserves for single letters.
 constexpr std::string_view kOneDashFlags[] = {"-MD", "-MF", "-MP", "-Werror"};
 
+// Of an option as CLI11 knows it.
+std::string spelling_of(const std::string& name) {
+  return std::ranges::count(kOneDashFlags, name.substr(1)) > 0 ? name.substr(1) : name;
+}
+
 // Declares options, for one verb.
 class Declarer {
  public:
@@ -91,7 +96,19 @@ class Declarer {
 
  private:
   void value(const char* name, const char* type, std::string& into, const std::string& help) {
-    app_.add_option(name, into, help)->type_name(type)->group(group_)->take_last();
+    const auto take = [name, &into](const Words& words) {
+      for (const std::string& word : words)
+        if (word != words.front())
+          misuse(fmt::format("{} is given twice, as '{}' and as '{}'; give it once",
+                             spelling_of(name), words.front(), word));
+      into = words.front();
+    };
+    app_.add_option_function<Words>(name, take, help)
+        ->type_name(type)
+        ->group(group_)
+        ->allow_extra_args(false)
+        ->expected(1)
+        ->take_all();
   }
 
   void values(const char* name, const char* type, Words& into, const std::string& help) {
@@ -104,7 +121,7 @@ class Declarer {
 
   void declare_source() {
     group_ = kSourceGroup;
-    value("--entry", "NAME", options_.entry, "The kernel, or a function that leads to one");
+    values("--entry", "NAME", flags_.entries, "A kernel, or a function that leads to one");
     values("-D", "NAME=EXPR", flags_.defines, "Bind a factory argument or a T.const name");
     values("-I", "DIR", options_.include_folders, "Search DIR for imported modules");
     values("--arch", "LIST", flags_.architectures, "Architectures, with commas (sm_80,sm_90a)");
@@ -116,9 +133,12 @@ class Declarer {
     value("-O", "0|3", flags_.level, "Lower literally, or optimise (3)");
     flag("--auto-bind", options_.auto_bind,
          "Give TVMScript with no thread bindings a simple GPU schedule");
+    flag("--early-launch-trigger", options_.early_launch_trigger,
+         "Let the next launch start early; for streams of tirc's kernels alone");
     flag("-g", options_.line_info, "Keep source lines for profilers and sanitizers");
     if (command_.verb != Verb::Tune)
-      value("--name", "SYMBOL", options_.name, "The C name (the entry's)");
+      value("--name", "SYMBOL", options_.name,
+            "The C name (the entry's); a prefix for several entries");
     value("--cuda-path", "DIR", options_.cuda_path, "The CUDA Toolkit");
   }
 
@@ -270,8 +290,7 @@ Words option_names(Verb verb) {
 }
 
 [[noreturn]] void refuse_option(const VerbRow& row, const std::string& word) {
-  std::string name = word.substr(0, word.find('='));
-  if (std::ranges::count(kOneDashFlags, name.substr(1)) > 0) name.erase(0, 1);
+  const std::string name = spelling_of(word.substr(0, word.find('=')));
   for (const VerbRow& other : kVerbs) {
     if (std::ranges::count(option_names(other.verb), name) > 0)
       misuse(fmt::format("{} is an option of '{}', but not of '{}'", name,

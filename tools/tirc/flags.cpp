@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
 #include "codegen/host/host.h"
 #include "codegen/toolkit/files.h"
@@ -49,6 +50,23 @@ std::vector<Pair> split_assignments(const char* flag, const Words& words) {
   return pairs;
 }
 
+// Each name once. To repeat one with the same value is harmless.
+template <class Pair>
+std::vector<Pair> split_settings(const char* flag, const Words& words) {
+  Words distinct;
+  for (const std::string& word : words) {
+    const std::string start = word.substr(0, word.find('=')) + "=";
+    const auto earlier = std::ranges::find_if(
+        distinct, [&](const std::string& each) { return each.starts_with(start); });
+    if (earlier == distinct.end())
+      distinct.push_back(word);
+    else if (*earlier != word)
+      misuse(fmt::format("{0} {1} and {0} {2} give one name two values; drop one", flag, *earlier,
+                         word));
+  }
+  return split_assignments<Pair>(flag, distinct);
+}
+
 int64_t parse_count(const std::string& what, const std::string& text, int64_t least) {
   int64_t value = 0;
   const char* end = text.data() + text.size();
@@ -78,7 +96,7 @@ std::vector<Target> parse_targets(const Words& lists) {
 
 std::vector<compiler::Limit> parse_limits(const Words& words) {
   std::vector<compiler::Limit> limits;
-  for (const auto& [key, text] : split_assignments<runner::Assignment>("--limit", words)) {
+  for (const auto& [key, text] : split_settings<runner::Assignment>("--limit", words)) {
     check_choice("--limit", key, limit_names());
     limits.push_back({key, parse_count("--limit " + key, text, key == "num_sms" ? 1 : 0)});
   }
@@ -158,7 +176,7 @@ void settle_run(const Flags& flags, runner::RunOptions& run) {
   if (flags.device == "gpu") run.device = runner::DeviceChoice::Gpu;
   if (flags.device == "sim") run.device = runner::DeviceChoice::Simulator;
   if (flags.device == "sim" && run.bench) misuse("--bench times a GPU, not the simulator");
-  run.inputs = split_assignments<runner::Assignment>("--in", flags.inputs);
+  run.inputs = split_settings<runner::Assignment>("--in", flags.inputs);
   run.outputs = split_assignments<runner::Assignment>("--out", flags.outputs);
   run.seed = parse_count("--seed", flags.seed, 0);
 }
@@ -190,11 +208,20 @@ void settle_tuning(const Flags& flags, Command& command) {
   if (command.output.empty()) misuse("name the output with -o");
   runner::TuneOptions& tune = command.tune;
   tune.axes = parse_axes("--try", flags.axes, command.options);
-  tune.expected = split_assignments<runner::Assignment>("--expect", flags.expected);
+  tune.expected = split_settings<runner::Assignment>("--expect", flags.expected);
   if (!tune.expected.empty() && !tune.checked.empty())
     misuse("--expect already says which tensors to compare; drop --check");
   if (!flags.tolerance.empty()) tune.tolerance = parse_tolerance(flags.tolerance);
   if (!flags.timeout.empty()) tune.timeout_seconds = parse_count("--timeout", flags.timeout, 1);
+}
+
+void settle_entries(const Flags& flags, Command& command) {
+  compiler::Options& options = command.options;
+  for (const std::string& entry : flags.entries)
+    if (std::ranges::count(options.entries, entry) == 0) options.entries.push_back(entry);
+  if (options.entries.size() == 1) options.entry = std::exchange(options.entries, {}).front();
+  if (!options.entries.empty() && !compiler::takes_several_entries(options))
+    misuse("this takes one entry, but --entry names several");
 }
 
 }  // namespace
@@ -213,7 +240,7 @@ void settle_messages(const Flags& flags, MessageStyle& style) {
 void settle(const Flags& flags, Command& command) {
   compiler::Options& options = command.options;
   if (options.input.empty()) misuse("no input file");
-  options.defines = split_assignments<frontend::Binding>("-D", flags.defines);
+  options.defines = split_settings<frontend::Binding>("-D", flags.defines);
   options.axes = parse_axes("--each", flags.each, options);
   if (!flags.jobs.empty()) options.jobs = parse_count("-j", flags.jobs, 1);
   options.limits = parse_limits(flags.limits);
@@ -234,6 +261,8 @@ void settle(const Flags& flags, Command& command) {
   if (command.verb == Verb::Layout) settle_picture(flags, command);
   if (runs) settle_run(flags, command.run);
   if (command.verb == Verb::Tune) settle_tuning(flags, command);
+  options.is_for_one_device = runs;
+  settle_entries(flags, command);
 }
 
 }  // namespace tirc::driver

@@ -12,7 +12,7 @@ using Words = std::vector<std::string>;
 
 // The options that need checking or splitting before they go into a Command.
 struct Flags {
-  Words defines, architectures, limits, inputs, outputs, axes, expected, each;
+  Words entries, defines, architectures, limits, inputs, outputs, axes, expected, each;
   std::string tolerance, timeout, jobs;
   std::string emit;
   std::string level = "3";

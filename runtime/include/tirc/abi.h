@@ -17,7 +17,7 @@ extern "C" {
 
 /* NOLINTBEGIN(readability-identifier-naming): C names. */
 
-#define TIRC_ABI_VERSION 1
+#define TIRC_ABI_VERSION 2
 #define TIRC_MAX_TENSOR_MAP_RANK 5
 #define TIRC_TENSOR_MAP_BYTES 128
 #define TIRC_TENSOR_MAP_ALIGNMENT 64
@@ -65,12 +65,30 @@ typedef struct tirc_parameter {
   uint8_t type_code;     /* As in DLDataType. */
   uint8_t type_bits;
   uint16_t type_lanes;
+  /* From version 2. The source's own type, as in DLDataType, where the fields above give the bytes
+     that stand for it; a handle for a tensor that the source takes as a pointer. Else both 0. */
+  uint32_t declared_code;
+  uint32_t declared_bits;
 } tirc_parameter;
+
+/* When two tensors may have bytes in common. */
+enum {
+  TIRC_OVERLAP_NEVER = 0,
+  TIRC_OVERLAP_SAME_ELEMENTS = 1, /* If equal indices give equal addresses. */
+  TIRC_OVERLAP_SAME_START = 2     /* If they start at the same address. */
+};
+
+typedef struct tirc_overlap_rule {
+  uint16_t written; /* Indices of parameters. */
+  uint16_t other;
+  uint32_t allowed; /* TIRC_OVERLAP_... */
+} tirc_overlap_rule;
 
 enum {
   TIRC_KERNEL_PERSISTENT = 1,  /* The grid's x is clamped to what the device holds at once. */
   TIRC_KERNEL_COOPERATIVE = 2, /* Its blocks synchronise with each other. */
-  TIRC_KERNEL_DEPENDENT = 4    /* It may start early, and waits for its predecessor itself. */
+  TIRC_KERNEL_DEPENDENT = 4,   /* It may start early, and waits for its predecessor itself. */
+  TIRC_KERNEL_ASSUMES_SMS = 8  /* Its blocks may wait for each other; see `assumed_sms`. */
 };
 
 /* A call in progress. */
@@ -115,6 +133,9 @@ typedef struct tirc_entry {
   void (*infer)(const int64_t* geometry, tirc_value* arguments);
   void** state;              /* One writable word, null at first, that belongs to the runtime. */
   const tirc_family* family; /* If not null, only the version, name and parameters are set too. */
+  /* From version 2. Two tensors that no rule names may overlap in any way. */
+  const tirc_overlap_rule* overlap_rules;
+  uint64_t overlap_rule_count;
 } tirc_entry;
 
 /* ---- What an object's exported functions call ---- */
@@ -156,6 +177,8 @@ typedef struct tirc_launch {
   int64_t shared_bytes; /* Dynamic shared memory. */
   int64_t argument_count;
   void** arguments; /* The address of each kernel parameter's value. */
+  /* With TIRC_KERNEL_ASSUMES_SMS. A GPU with fewer multiprocessors must hold the whole grid. */
+  int64_t assumed_sms;
 } tirc_launch;
 
 /* Reports an assertion that failed, with the values of the integer arguments. */

@@ -15,6 +15,8 @@
 namespace tirc::codegen {
 namespace {
 
+std::string object_of(const HostEntry& entry) { return emit_host_object({&entry, 1}); }
+
 using namespace ir;
 using runtime::MockDevice;
 
@@ -103,8 +105,8 @@ bool link(const std::string& inputs, const std::string& output) {
 class Library {
  public:
   explicit Library(const HostEntry& entry) : name_(entry.name) {
-    EXPECT_TRUE(link("-shared -Wl,-z,defs " + write_file(name_ + ".o", emit_host_object(entry)),
-                     name_ + ".so"));
+    EXPECT_TRUE(
+        link("-shared -Wl,-z,defs " + write_file(name_ + ".o", object_of(entry)), name_ + ".so"));
     handle_ = dlopen((TIRC_OUTPUT_FOLDER "/" + name_ + ".so").c_str(), RTLD_NOW);
     call<int, tirc_device*>("_set_device", &device);
   }
@@ -232,6 +234,71 @@ TEST_F(Scale, ALibraryExportsItsEntryAndNotTheRuntime) {
   EXPECT_EQ(library.find("tirc_invoke"), nullptr);
 }
 
+// Its one kernel takes the sizes.
+HostEntry entry_of(const std::string& name, std::vector<Parameter> tensors, const std::vector<Var>& sizes) {
+  Program program;
+  for (const Var& size : sizes) tensors.push_back(scalar(size, ParameterRole::Size));
+  program.module.host.parameters = std::move(tensors);
+  const Stmt launch = program.launch("kernel", {int32(1)}, Exprs(sizes.begin(), sizes.end()));
+  return {name, {program.compile("sm_80", {launch})}};
+}
+
+struct Exported : DLTensor {
+  Exported(DLDataType type, std::vector<int64_t> extents, std::vector<int64_t> steps = {})
+      : DLTensor{.data = memory, .device = {kDLCUDA, 0}, .ndim = static_cast<int>(extents.size()), .dtype = type},
+        sizes(std::move(extents)), stride_values(std::move(steps)) {
+    shape = sizes.data();
+    if (!stride_values.empty()) strides = stride_values.data();
+  }
+  const DLTensor* get() const { return this; }
+
+  alignas(16) static inline char memory[16];
+  std::vector<int64_t> sizes, stride_values;
+};
+
+TEST(Dlpack, NoStrideIsInferredFromAnExtentOfOne) {
+  const Var m("m", kInt32), n("n", kInt32), pitch("pitch", kInt32);
+  const auto rows = [&](const std::string& name, const Var& count) {
+    Parameter parameter = tensor(name, kFloat32, {});
+    parameter.tensor = std::make_shared<StorageFields>(
+        StorageFields{name, Space::Global, kFloat32, {count, int32(24)}, {pitch, int32(1)}});
+    return parameter;
+  };
+  Library library(entry_of("pitched", {rows("A", m), rows("B", n)}, {m, n, pitch}));
+  const auto pitch_for = [&](int64_t rows_of_b, int64_t stride_of_a, int64_t stride_of_b) {
+    const Exported a({kDLFloat, 32, 1}, {1, 24}, {stride_of_a, 1});
+    const Exported b({kDLFloat, 32, 1}, {rows_of_b, 24}, {stride_of_b, 1});
+    EXPECT_EQ(library.call("_dl", a.get(), b.get(), nullptr), TIRC_OK) << library.error();
+    return library.device.launches.back().words[2];
+  };
+  EXPECT_EQ(pitch_for(5, 1, 40), 40);
+  EXPECT_EQ(pitch_for(1, 1, -7), 64);
+  EXPECT_EQ(pitch_for(0, int64_t{1} << 40, 3), 64);
+}
+
+TEST(Dlpack, NarrowTypesComeAsThemselvesOrAsBytes) {
+  constexpr DLDataType kBytes{kDLUInt, 8, 1}, kSigned{kDLInt, 8, 1}, kScales{14, 8, 1},
+      kPairs{17, 4, 2}, kTruths{6, 8, 1}, kHandle{kDLOpaqueHandle, 64, 1};
+  const auto accepted = [&](Type stored, Type declared) {
+    Parameter parameter = tensor("A", stored, {int32(8)});
+    parameter.declared_type = declared;
+    Library library(entry_of("takes_" + stored.name() + "_" + declared.name(), {parameter}, {}));
+    std::string names;
+    for (const auto& [name, type] : {std::pair("u", kBytes), {"i", kSigned}, {"e", kScales},
+                                     {"f", kPairs}, {"b", kTruths}, {"p", kHandle}}) {
+      const Exported given(type, Shape(type.code == kDLOpaqueHandle ? 0 : 1, 8));
+      if (library.call("_dl", given.get(), nullptr) == TIRC_OK) names += name;
+    }
+    return names;
+  };
+  constexpr Type kByte{Scalar::UInt8};
+  EXPECT_EQ(accepted(kByte, kVoid), "u");
+  EXPECT_EQ(accepted(kByte, {Scalar::Float8E8M0}), "uie");
+  EXPECT_EQ(accepted(kByte, {Scalar::Float4E2M1}), "uif");
+  EXPECT_EQ(accepted(kBool, kVoid), "uib");
+  EXPECT_EQ(accepted(kByte, kPointer), "up");
+}
+
 TEST(Host, ATemporarysSizeDoesNotWrap) {
   const Var n("n", kInt32);
   for (const Exprs& shape : {Exprs{n, n, n}, Exprs{n * n * n}}) {
@@ -340,21 +407,22 @@ int main(void) {
   const std::string strict = " -Wall -Wextra -pedantic -Werror ";
   EXPECT_TRUE(
       succeeds(fmt::format("'{}' -xc++ -fsyntax-only {} {}", TIRC_C_COMPILER, strict, source)));
-  ASSERT_TRUE(link(fmt::format("-std=c99 {} {} {} {}", strict, source,
-                               write_file("odd.o", emit_host_object(odd)),
-                               write_file("scale.o", emit_host_object(scale_entry()))),
-                   "user"));
+  ASSERT_TRUE(
+      link(fmt::format("-std=c99 {} {} {} {}", strict, source, write_file("odd.o", object_of(odd)),
+                       write_file("scale.o", object_of(scale_entry()))),
+           "user"));
   EXPECT_TRUE(succeeds("CUDA_VISIBLE_DEVICES= '" TIRC_OUTPUT_FOLDER "/user'"));
 }
 
 TEST(Host, TheSameInputGivesTheSameBytes) {
-  EXPECT_EQ(emit_host_object(scale_entry()), emit_host_object(scale_entry()));
+  EXPECT_EQ(object_of(scale_entry()), object_of(scale_entry()));
 }
 
 TEST(Host, TheManifestMatchesItsVersion) {
   HostEntry entry = scale_entry();
   entry.architectures.erase(entry.architectures.begin());
-  EXPECT_TRUE(succeeds("diff manifest.json " + write_file("manifest.json", emit_manifest(entry))));
+  EXPECT_TRUE(
+      succeeds("diff manifest.json " + write_file("manifest.json", emit_manifest({&entry, 1}))));
 }
 
 TEST(Host, RefusesWhatAStubCannotRun) {
@@ -365,7 +433,7 @@ TEST(Host, RefusesWhatAStubCannotRun) {
                           {Let{Var("sum", kInt32), call(Op::Dp4a, {i, i, i})}, {}},
                           perform({}, Op::SyncThreads)};
   for (const Stmt& stmt : refused) {
-    EXPECT_THROW(emit_host_object({"f", {Program().compile("sm_80", {stmt})}}), CompileError);
+    EXPECT_THROW(object_of({"f", {Program().compile("sm_80", {stmt})}}), CompileError);
   }
   HostEntry entry = scale_entry();
   entry.architectures[1].module.host.parameters.pop_back();
