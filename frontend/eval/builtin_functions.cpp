@@ -4,9 +4,12 @@
 #include "frontend/eval/builtins.h"
 #include "frontend/eval/class.h"
 #include "frontend/eval/format.h"
+#include "frontend/eval/importer.h"
+#include "frontend/eval/journal.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/top_level.h"
 #include "frontend/syntax/unicode.h"
 
 namespace tirc::eval {
@@ -104,6 +107,9 @@ Value delete_attribute(Interpreter& in, const Bound& args) {
   const std::string& name = in.to_str(args[1], "an attribute's name");
   auto* instance = args[0].as<Instance>();
   auto* type = args[0].as<Class>();
+  auto* module = args[0].as<Module>();
+  if (instance || type || module) in.journal().will_change(*args[0].object(), name);
+  if (module && module->top_level) return module->top_level->set(name, {}), Value();
   if (instance ? instance->fields.erase(name)
                : type && !type->is_native() && type->members.erase(name))
     return {};
@@ -269,10 +275,47 @@ void add_library_support(Module& module) {
     if (!args[0].as<Instance>()) in.wrong_type(args[0], "the argument", "an instance");
     return args[0].as<Instance>()->fields.to_dict(in);
   });
-  module.def("_set_field(instance, name, value, /)", [](Interpreter& in, const Bound& args) {
-    if (!args[0].as<Instance>()) in.wrong_type(args[0], "the argument", "an instance");
-    args[0].as<Instance>()->fields.set(in.to_str(args[1]), args[2]);
-    return Value();
+  module.def("_set_field(instance, name, value, /, *, is_cache=False)",
+             [](Interpreter& in, const Bound& args) {
+               if (!args[0].as<Instance>()) in.wrong_type(args[0], "the argument", "an instance");
+               if (!in.truth(args["is_cache"]))
+                 in.journal().will_change(*args[0].object(), in.to_str(args[1]));
+               args[0].as<Instance>()->fields.set(in.to_str(args[1]), args[2]);
+               return Value();
+             });
+}
+
+// For each parameter: its name, its ast::ParameterKind, and its default in a tuple of one or none.
+Value parameters_of(Interpreter& in, const Bound& args) {
+  const Value callable = native_signature(in, args[0]).value_or(args[0]);
+  const auto* function = callable.as<Function>();
+  if (!function) return {};
+  Values rows;
+  for (const ast::Parameter& parameter : function->parameters()) {
+    const MaybeValue& fallback = function->defaults[rows.size()];
+    rows.push_back(Value::tuple({parameter.name, static_cast<int>(parameter.kind),
+                                 Value::tuple(fallback ? Values{*fallback} : Values{})}));
+  }
+  return Value::list(std::move(rows));
+}
+
+void add_reflection_support(Module& module) {
+  module.def("_parameters_of(callable, /)", parameters_of);
+  module.def("_find_module(name, /)", [](Interpreter& in, const Bound& args) {
+    Module* found = in.importer().find_loaded(in.to_str(args[0], "a module's name"));
+    return found ? found->self() : Value();
+  });
+  module.def("_import_module(name, /, *, may_raise=True)", [](Interpreter& in, const Bound& args) {
+    if (args[0].as<Opaque>()) return args[0];
+    return in.importer().import_by_name(in.to_str(args[0], "a module's name"),
+                                        in.import_guards > 0 && in.truth(args["may_raise"]));
+  });
+  module.def("_names_of(module, /)", [](Interpreter&, const Bound& args) {
+    const auto* owner = args[0].as<Module>();
+    Values names;
+    if (owner && owner->top_level)
+      for (const std::string& name : owner->top_level->names()) names.emplace_back(name);
+    return Value::list(std::move(names));
   });
 }
 
@@ -293,6 +336,7 @@ void add_builtin_functions(Interpreter& in, Module& module) {
   add_object_functions(module);
   add_text_functions(module);
   add_library_support(module);
+  add_reflection_support(module);
   module.set("Ellipsis", in.ellipsis());
   module.set("NotImplemented", in.not_implemented());
   module.set("__debug__", true);

@@ -4,6 +4,7 @@
 
 #include "frontend/eval/builtins.h"
 #include "frontend/eval/class.h"
+#include "frontend/eval/journal.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
@@ -176,6 +177,7 @@ void add_methods(Interpreter& in) {
   add_method(in, "list.append(self, item, /)", [](Interpreter& in, const Bound& args) {
     auto& list = receiver<List>(in, args, "a list");
     in.track(list);
+    in.journal().will_change(list);
     in.check_size(list.items.size() + 1);
     list.items.push_back(args[1]);
     return Value();

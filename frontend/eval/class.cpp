@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/eval/interpreter.h"
+#include "frontend/eval/journal.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
 
@@ -81,6 +82,11 @@ void Namespace::set(const std::string& name, Value value) {
 
 bool Namespace::erase(std::string_view name) {
   if (!find(name)) return false;
+  if (all_.back().first == name) {
+    positions_.erase(all_.back().first);
+    all_.pop_back();
+    return true;
+  }
   NamedValues old = std::move(all_);
   clear();
   for (auto& [each, value] : old)
@@ -121,6 +127,14 @@ std::shared_ptr<Class> Class::create(Interpreter& in, std::string name, const Va
     if (auto* descriptor = member.as<Instance>())
       descriptor->call_special(in, "__set_name__", {type, member_name});
   in.call(Value(*type->find("__init_subclass__", type.get())), {{type}, keywords});
+  return type;
+}
+
+std::shared_ptr<Class> Class::unknown(Interpreter& in, const Value& opaque) {
+  auto type = create(in, opaque.type_name(), {}, {});
+  type->unknown_as = opaque;
+  for (const char* name : {"__init__", "__init_subclass__"})
+    type->members.set(name, in.attribute(opaque, name));
   return type;
 }
 
@@ -177,14 +191,19 @@ MaybeValue Class::attribute(Interpreter& in, const std::string& name) {
   return member ? bind_member(in, *member, nullptr, *this) : member;
 }
 
-bool Class::set_attribute(Interpreter&, const std::string& name, const Value& value) {
-  if (!is_native_) members.set(name, value);
-  return !is_native_;
+bool Class::set_attribute(Interpreter& in, const std::string& name, const Value& value) {
+  if (is_native_) return false;
+  in.journal().will_change(*this, name);
+  members.set(name, value);
+  return true;
 }
 
 MaybeValue Class::call(Interpreter& in, const Arguments& arguments) {
   if (!constructor.is_none()) return in.call(constructor, arguments);
   if (is_native_ && !bases_.empty()) return {};
+  // An unknown base may make anything of the arguments.
+  if (const Value* initialize = find("__init__"); initialize && initialize->as<Opaque>())
+    return in.call(*initialize, arguments);
   Value result = in.call(bound_method(*attribute(in, "__new__"), self()), arguments);
   if (const auto* instance = result.as<Instance>();
       instance && instance->type().is_subclass_of(*this))
@@ -235,6 +254,8 @@ MaybeValue find_member(Interpreter& in, const Class& type, const std::string& na
                        const Class* after) {
   if (const Value* member = type.find(name, after)) return *member;
   for (const Class* each : type.lineage()) {
+    if (each->unknown_as && !name.starts_with("__") && !type.find("__getattr__"))
+      return in.attribute(*each->unknown_as, name);
     if (!each->is_native()) continue;
     for (const std::string& prefix : method_prefixes(each->name()))
       if (MaybeValue method =

@@ -30,6 +30,9 @@ class Class final : public Object {
   // A `class` statement's. `members` holds what its body bound.
   static std::shared_ptr<Class> create(Interpreter& in, std::string name, const Values& bases,
                                        Namespace members, const NamedValues& keywords = {});
+  // Stands for a base from a package that tirc does not have. What its heirs do not define
+  // themselves is unknown.
+  static std::shared_ptr<Class> unknown(Interpreter& in, const Value& opaque);
   // A type whose values are not Instances. See Interpreter::native_type.
   Class(std::string name, Class* base, bool is_native);
 
@@ -42,7 +45,8 @@ class Class final : public Object {
   const std::vector<Class*>& lineage() const { return lineage_; }
 
   Namespace members;
-  Value constructor;  // Of a native type: what calling it does.
+  MaybeValue unknown_as;  // Of a class from unknown().
+  Value constructor;      // Of a native type: what calling it does.
 
   std::string type_name() const override { return "type"; }
   MaybeValue attribute(Interpreter& in, const std::string& name) override;

@@ -1,6 +1,7 @@
 // Expressions.
 #include "frontend/eval/format.h"
 #include "frontend/eval/frame.h"
+#include "frontend/eval/frame_builtins.h"
 #include "frontend/eval/function.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/numbers.h"
@@ -133,7 +134,10 @@ class Evaluator {
 
   Value operator()(const ast::Subscript& node) {
     const Value object = value(node.value);
-    return in_.item(object, value(node.index));
+    const Value index = value(node.index);
+    if (!object.as<Sequence>() && !object.as<Instance>() && !object.as<Dict>())
+      return in_.item(object, index);
+    return in_.on_each_path([&] { return in_.item(object, index); });
   }
 
   Value operator()(const ast::Slice& node) {
@@ -147,13 +151,20 @@ class Evaluator {
     const Value callee = value(node.callee);
     const auto* name = node.callee->as<ast::Name>();
     if (name && name->id == "super" && node.args.empty()) return implicit_super();
-    return in_.call(callee, frame_.evaluate_arguments(node.args, node.keywords));
+    const Arguments arguments = frame_.evaluate_arguments(node.args, node.keywords);
+    if (callee.as<Opaque>())
+      if (MaybeValue result = call_with_frame(frame_, *callee.as<Opaque>(), arguments))
+        return *result;
+    if (!frame_.rules_) return in_.call(callee, arguments);
+    return in_.on_each_path([&] { return in_.call(callee, arguments); });
   }
 
   Value operator()(const ast::Unary& node) {
     const Value operand = value(node.operand);
     if (node.op == ast::UnaryOp::Not && frame_.rules_)
       if (MaybeValue result = frame_.rules_->logical_not(frame_, operand)) return *result;
+    if (node.op == ast::UnaryOp::Not && is_runtime_value(operand))
+      return in_.on_each_path([&] { return in_.unary(node.op, operand); });
     return in_.unary(node.op, operand);
   }
 
@@ -167,7 +178,8 @@ class Evaluator {
     if (frame_.rules_)
       if (MaybeValue result = frame_.rules_->conditional(frame_, node, condition)) return *result;
     if (!frame_.rules_ && condition.as<Opaque>()) return condition;
-    return value(in_.truth(condition) ? node.if_true : node.if_false);
+    const auto choose = [&] { return value(in_.truth(condition) ? node.if_true : node.if_false); };
+    return is_runtime_value(condition) ? in_.on_each_path(choose) : choose();
   }
 
   Value operator()(const ast::NamedExpr& node) {
@@ -236,7 +248,10 @@ class Evaluator {
     if (frame_.rules_)
       if (MaybeValue result = frame_.rules_->logical(frame_, op, left, right)) return *result;
     if (!frame_.rules_ && left.as<Opaque>()) return left;
-    return in_.truth(left) == (op == ast::LogicalOp::And) ? right() : left;
+    const auto choose = [&] {
+      return in_.truth(left) == (op == ast::LogicalOp::And) ? right() : left;
+    };
+    return is_runtime_value(left) ? in_.on_each_path(choose) : choose();
   }
 
   Value logical(const ast::Logical& node, size_t first) {
@@ -247,7 +262,8 @@ class Evaluator {
 
   Value chain(const ast::Compare& node, size_t link, const Value& left) {
     const Value right = value(node.operands[link + 1]);
-    Value holds = in_.compare(node.ops[link], left, right);
+    const auto compare = [&] { return in_.compare(node.ops[link], left, right); };
+    Value holds = left.object() || right.object() ? in_.on_each_path(compare) : compare();
     if (link + 1 == node.ops.size()) return holds;
     return join(ast::LogicalOp::And, holds, Later([&] { return chain(node, link + 1, right); }));
   }
@@ -267,7 +283,12 @@ Value Frame::evaluate(const ast::Expr& expr) {
   const Interpreter::At at(in_, expr.location);
   in_.spend(1);
   in_.check_stack();
-  return std::visit(Evaluator(*this, expr), expr.node);
+  Value value = std::visit(Evaluator(*this, expr), expr.node);
+  Object* object = value.object();
+  if (!object) return value;
+  if (object->doubt) in_.refuse_doubted(*object);
+  MaybeValue other = object->when_used(in_);
+  return other ? std::move(*other) : std::move(value);
 }
 
 Arguments Frame::evaluate_arguments(const ast::Exprs& positional,

@@ -116,7 +116,15 @@ class Executor {
   }
 
   Flow operator()(const ast::Assign& node) {
-    const MaybeValue result = value_or_yield(*node.value);
+    MaybeValue result;
+    try {
+      result = value_or_yield(*node.value);
+    } catch (const UnknownValueError&) {
+      const auto* name = node.targets[0]->as<ast::Name>();
+      if (name && frame_.scope_ && !rules_ && in_.replace_unknown)
+        result = in_.replace_unknown(name->id);
+      if (!result) throw;
+    }
     if (!result) return Flow::Yield;
     for (const ast::ExprPtr& target : node.targets) frame_.assign(*target, *result);
     return Flow::Next;
@@ -350,7 +358,11 @@ class Executor {
       const Flow flow = attempt([&] {
         const int guards = has_import_fallback(node);
         frame_.import_guards_ += guards;
-        const AtExit restore([&] { frame_.import_guards_ -= guards; });
+        in_.import_guards += guards;
+        const AtExit restore([&] {
+          frame_.import_guards_ -= guards;
+          in_.import_guards -= guards;
+        });
         return frame_.execute(node.body);
       });
       if (flow != Flow::Next) return flow;
@@ -422,13 +434,16 @@ class Executor {
 
   Value make_class(const ast::ClassDef& node) {
     Arguments header = frame_.evaluate_arguments(node.bases, node.keywords);
-    for (const Value& base : header.positional)
-      if (base.as<Opaque>()) return base;
     std::erase_if(header.keywords, [&](const auto& keyword) {
-      if (keyword.first == "metaclass" && !keyword.second.is(in_.builtin("type")))
+      if (keyword.first != "metaclass") return false;
+      if (keyword.second.template as<Opaque>())
+        header.positional.push_back(keyword.second);
+      else if (!keyword.second.is(in_.builtin("type")))
         in_.fail("metaclasses are not supported");
-      return keyword.first == "metaclass";
+      return true;
     });
+    for (Value& base : header.positional)
+      if (base.as<Opaque>()) base = Class::unknown(in_, base);
     const auto scope = make<Scope>(Scope::Kind::Class, frame_.capture());
     scope->variables.set("__module__", frame_.module_.name());
     Frame(in_, frame_.module_, scope).execute(node.body);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "frontend/eval/interpreter.h"
+#include "frontend/eval/journal.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/name_uses.h"
 #include "frontend/eval/objects.h"
@@ -53,11 +54,14 @@ MaybeValue Frame::find_local(const std::string& name) const {
   return value ? MaybeValue(*value) : std::nullopt;
 }
 
-MaybeValue Frame::find(const std::string& name) {
+MaybeValue Frame::find(const std::string& name, bool is_read) {
   const Scope* own = own_scope();
-  for (const Scope* scope = scope_.get(); scope; scope = scope->parent.get()) {
+  for (Scope* scope = scope_.get(); scope; scope = scope->parent.get()) {
     if (scope->kind == Scope::Kind::Class && scope != own && name != "__class__") continue;
-    if (const Value* value = scope->variables.find(name)) return *value;
+    if (const Value* value = scope->variables.find(name)) {
+      if (is_read) in_.journal().has_read(*scope, name, *value);
+      return *value;
+    }
     if (declares_global(*scope, name)) break;
     // A traced body may read an outer name and then shadow it, as TVMScript allows.
     if (owns(*scope, name) && !(rules_ && scope == own)) return {};
@@ -68,7 +72,7 @@ MaybeValue Frame::find(const std::string& name) {
 }
 
 Value Frame::read(const std::string& name) {
-  const MaybeValue value = find(name);
+  const MaybeValue value = find(name, true);
   if (!value && own_scope() && owns(*own_scope(), name) && !declares_global(*own_scope(), name))
     in_.raise("UnboundLocalError", fmt::format("variable '{}' has no value here", name));
   if (!value) in_.raise("NameError", fmt::format("name '{}' is not defined", name));
@@ -78,18 +82,33 @@ Value Frame::read(const std::string& name) {
   return rules_->read(*this, name, *value);
 }
 
+// owner_of(), once the journal has been told.
+Scope* Frame::scope_to_change(const std::string& name) {
+  Scope* scope = owner_of(name);
+  if (scope)
+    in_.journal().will_change(*scope, name);
+  else if (own_scope())  // What a top-level statement binds has its own time.
+    in_.journal().will_change(module_, name);
+  return scope;
+}
+
 void Frame::set(const std::string& name, const Value& value) {
-  if (Scope* scope = owner_of(name))
+  if (Scope* scope = scope_to_change(name))
     scope->variables.set(name, value);
   else
     module_.set(name, value);
 }
 
 void Frame::unset(const std::string& name) {
-  if (Scope* scope = owner_of(name))
+  if (Scope* scope = scope_to_change(name))
     scope->variables.erase(name);
   else
     module_.top_level->set(name, std::nullopt);
+}
+
+Slot Frame::slot_of(const std::string& name) const {
+  Scope* scope = owner_of(name);
+  return {Slot::Kind::Variable, scope ? scope->self() : module_.self(), name};
 }
 
 const NamedValues& Frame::locals() const {
@@ -98,7 +117,9 @@ const NamedValues& Frame::locals() const {
 }
 
 void Frame::bind(const std::string& name, const Value& value) {
-  set(name, rules_ ? rules_->bind(*this, name, value) : value);
+  const bool is_unknown = value.as<Opaque>() && own_scope() && in_.replace_unknown;
+  const Value known = is_unknown ? in_.replace_unknown(name).value_or(value) : value;
+  set(name, rules_ ? rules_->bind(*this, name, known) : known);
 }
 
 void Frame::assign(const ast::Expr& target, const Value& value, bool directly) {

@@ -12,6 +12,7 @@ namespace tirc::eval {
 class Function;
 class Module;
 struct NameUses;
+struct Slot;
 
 // The variables of a function call, a class body or a comprehension.
 class Scope final : public Object {
@@ -36,6 +37,7 @@ class Frame {
   Interpreter& interpreter() const { return in_; }
   Module& module() const { return module_; }
   Rules* rules() const { return rules_; }
+  bool is_top_level() const { return !own_scope(); }
 
   Value evaluate(const ast::Expr& expr);
   Arguments evaluate_arguments(const ast::Exprs& positional,
@@ -50,9 +52,11 @@ class Frame {
 
   // None of these goes through the rules.
   MaybeValue find_local(const std::string& name) const;
-  MaybeValue find(const std::string& name);  // Local, enclosing, global or builtin.
+  // Local, enclosing, global or builtin. `is_read` says that the program itself is reading it.
+  MaybeValue find(const std::string& name, bool is_read = false);
   void set(const std::string& name, const Value& value);
   void unset(const std::string& name);
+  Slot slot_of(const std::string& name) const;  // Where set() would store.
   const NamedValues& locals() const;
 
   // What `return` gave, or the last `yield`.
@@ -75,6 +79,7 @@ class Frame {
 
   void bind(const std::string& name, const Value& value);
   Scope* owner_of(const std::string& name) const;
+  Scope* scope_to_change(const std::string& name);
   void unpack(const ast::Exprs& targets, const Value& value, bool directly);
   std::shared_ptr<Scope> capture();
   Scope* own_scope() const;

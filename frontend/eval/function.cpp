@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "frontend/eval/at_exit.h"
 #include "frontend/eval/frame.h"
 #include "frontend/eval/generator.h"
 #include "frontend/eval/interpreter.h"
+#include "frontend/eval/journal.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
 
@@ -99,7 +101,8 @@ class NativeFunction final : public Object {
 
   MaybeValue call(Interpreter& in, const Arguments& arguments) override {
     if (!parameters_) parse(in);
-    Values values = Binder(in, name(), *parameters_).bind(arguments, defaults_);
+    Values values =
+        Binder(in, name(), *parameters_).bind(arguments, lambda_.as<Function>()->defaults);
     return body_(in, Bound(*parameters_, std::move(values), arguments));
   }
 
@@ -110,6 +113,11 @@ class NativeFunction final : public Object {
 
   std::string repr(Interpreter&) override { return fmt::format("<built-in function {}>", name()); }
 
+  const Value& as_lambda(Interpreter& in) {
+    if (!parameters_) parse(in);
+    return lambda_;
+  }
+
  private:
   std::string_view name() const {
     return std::string_view(signature_).substr(0, signature_.find('('));
@@ -119,15 +127,14 @@ class NativeFunction final : public Object {
     const size_t start = name().size() + 1;
     const std::string list = signature_.substr(start, signature_.rfind(')') - start);
     const ast::Expr& lambda = in.parse_and_keep(fmt::format("(lambda {}: 0)", list), signature_);
-    const Value function = Frame(in, *in.find_module("_native"), nullptr).evaluate(lambda);
-    defaults_ = function.as<Function>()->defaults;
+    lambda_ = Frame(in, *in.find_module("_native"), nullptr).evaluate(lambda);
     parameters_ = &lambda.as<ast::Lambda>()->parameters;
   }
 
   std::string signature_;
   NativeBody body_;
   const Parameters* parameters_ = nullptr;
-  std::vector<MaybeValue> defaults_;
+  Value lambda_;
 };
 
 }  // namespace
@@ -180,7 +187,7 @@ Value Function::run(Interpreter& in, const NamedValues& locals, Rules* rules) {
 }
 
 MaybeValue Function::attribute(Interpreter&, const std::string& name) {
-  if (const auto found = attributes_.find(name); found != attributes_.end()) return found->second;
+  if (const Value* found = attributes.find(name)) return *found;
   if (name == "__name__" || name == "__qualname__") return name_;
   if (name == "__module__") return module_.name();
   if (name == "__doc__") return Value();
@@ -189,7 +196,8 @@ MaybeValue Function::attribute(Interpreter&, const std::string& name) {
 
 bool Function::set_attribute(Interpreter& in, const std::string& name, const Value& value) {
   in.track(*this);
-  attributes_[name] = value;
+  in.journal().will_change(*this, name);
+  attributes.set(name, value);
   return true;
 }
 
@@ -211,9 +219,17 @@ MaybeValue Function::call(Interpreter& in, const Arguments& arguments) {
   for (const Value& value : arguments.positional) parts.emplace_back(value.type_name());
   for (const auto& keyword : arguments.keywords) parts.emplace_back(keyword.second.type_name());
   const Value key = Value::tuple(std::move(parts));
-  if (MaybeValue known = results->find(in, key)) return known;
+  const auto by_identity = [&](auto use_cache) {
+    const AtExit restore(
+        [&, was = std::exchange(in.compares_identity, true)] { in.compares_identity = was; });
+    return use_cache();
+  };
+  if (MaybeValue known = by_identity([&] { return results->find(in, key); })) return known;
   Value result = call_afresh(in, arguments);
-  results->set(in, key, result);
+  // With run-time arguments, the result may hold on just one of the paths through the function.
+  if (in.is_on_a_path() && holds_runtime_value(key)) return result;
+  results->birth = kNeverWatched;
+  by_identity([&] { results->set(in, key, result); });
   return result;
 }
 
@@ -229,7 +245,7 @@ Value Function::call_afresh(Interpreter& in, const Arguments& arguments) {
 std::string Function::repr(Interpreter&) { return fmt::format("<function {}>", name_); }
 
 void Function::drop_references() {
-  attributes_.clear();
+  attributes.clear();
   results_.reset();
 }
 
@@ -254,6 +270,11 @@ const Values& Bound::rest() const {
 
 Value native(std::string signature, NativeBody body) {
   return make<NativeFunction>(std::move(signature), std::move(body));
+}
+
+MaybeValue native_signature(Interpreter& in, const Value& callable) {
+  auto* function = callable.as<NativeFunction>();
+  return function ? MaybeValue(function->as_lambda(in)) : std::nullopt;
 }
 
 MaybeValue Method::attribute(Interpreter& in, const std::string& name) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "frontend/eval/class.h"
 #include "frontend/eval/value.h"
 
 namespace tirc::eval {
@@ -25,9 +26,11 @@ class Function final : public Object {
   const ast::FunctionDef* definition() const { return definition_; }  // Null for a lambda.
   const std::vector<ast::Parameter>& parameters() const;
   Module& module() const { return module_; }
+  const std::shared_ptr<Scope>& closure() const { return closure_; }
 
   // Evaluated where the function was defined; one entry for each parameter.
   std::vector<MaybeValue> defaults;
+  Namespace attributes;
 
   // Annotations are never evaluated unless asked for. This evaluates one of this function's in the
   // scope around it, as that is now, with `extra` names in front (say, earlier parameters).
@@ -62,7 +65,6 @@ class Function final : public Object {
   const ast::Lambda* lambda_ = nullptr;
   Module& module_;
   std::shared_ptr<Scope> closure_;
-  std::map<std::string, Value> attributes_;
   std::shared_ptr<Dict> results_;  // Null unless memoized.
 };
 
@@ -98,6 +100,9 @@ using NativeBody = std::function<Value(Interpreter&, const Bound&)>;
 //
 // The name may have dots. A missing, repeated or unknown argument is an error at the call.
 Value native(std::string signature, NativeBody body);
+
+// The parameters and defaults of what native() made, as a lambda's. Empty for any other value.
+MaybeValue native_signature(Interpreter& in, const Value& callable);
 
 // A callable with a receiver in front of its arguments.
 class Method final : public Object {

@@ -37,6 +37,19 @@ fs::path folder_of(const Module& module) {
 
 fs::path parent_of(const fs::path& folder) { return (folder / "..").lexically_normal(); }
 
+// The name under which the package in `folder` is imported.
+std::string package_name(const fs::path& folder) {
+  const fs::path real = real_path(folder / "x").parent_path();
+  const std::string own = real.filename();
+  const bool is_inner = real.has_relative_path() && is_file(real.parent_path() / kPackageFile);
+  return is_inner ? package_name(real.parent_path()) + "." + own : own;
+}
+
+Module* started(Module* module) {
+  if (module && module->top_level) module->top_level->start();
+  return module;
+}
+
 std::string without_last_part(const std::string& dotted_name) {
   const size_t dot = dotted_name.rfind('.');
   return dot == std::string::npos ? "" : dotted_name.substr(0, dot);
@@ -91,6 +104,7 @@ Module& Importer::file_at(const std::string& path, const std::string& name,
   module.members_.emplace("__file__", key);
   module.top_level = std::make_unique<TopLevel>(in_, module, std::move(tree));
   if (fs::path(path).filename() == kPackageFile) module.folders = {folder_of(module)};
+  module.members_.emplace("__package__", module.folders.empty() ? without_last_part(name) : name);
   return module;
 }
 
@@ -174,7 +188,29 @@ Module* Importer::relative_base(const Module& importer, int level) {
   }
   fs::path folder = folder_of(importer);
   while (--level > 0) folder = parent_of(folder);
-  return &package_at(folder, real_path(folder).filename());
+  return &package_at(folder, package_name(folder));
+}
+
+Module* Importer::find_loaded(const std::string& dotted_name) {
+  for (const auto& [path, module] : users_)
+    if (module->name() == dotted_name) return module.get();
+  return provided(dotted_name);
+}
+
+void Importer::start_packages_around(const Module& module) {
+  const fs::path folder = module.folders.empty() ? folder_of(module) : parent_of(folder_of(module));
+  if (!is_file(folder / kPackageFile) || !real_path(folder).has_relative_path()) return;
+  try {
+    relative_base(module, module.folders.empty() ? 1 : 2)->top_level->start();
+  } catch (const CompileError&) {
+    return;  // Whoever reads one of the package's names gets its syntax error.
+  }
+}
+
+Value Importer::import_by_name(const std::string& dotted_name, bool must_exist) {
+  Module* module = started(find_loaded(dotted_name));
+  if (!module) module = started(find(dotted_name));
+  return module ? module->self() : missing(dotted_name, must_exist);
 }
 
 Value Importer::missing(const std::string& name, bool must_exist) {
@@ -186,7 +222,7 @@ Value Importer::import(Module& importer, const ast::ImportedName& imported, bool
   const std::string name =
       imported.alias.empty() ? imported.name.substr(0, imported.name.find('.')) : imported.name;
   if (const MaybeValue value = recorded(in_, importer, "import " + name)) return *value;
-  if (must_exist && !find(imported.name, &importer)) missing(imported.name, true);
+  if (!started(find(imported.name, &importer)) && must_exist) missing(imported.name, true);
   Module* module = find(name, &importer);
   return module ? module->self() : missing(name, must_exist);
 }
@@ -202,8 +238,12 @@ Value Importer::import_from(Module& importer, const ast::ImportFrom& node, const
     const Value package = missing(source, must_exist);
     return name == "*" ? package : in_.attribute(package, name);
   }
+  started(module);
   if (name == "*") return module->self();
-  if (const MaybeValue value = module->attribute(in_, name)) return *value;
+  if (const MaybeValue value = module->attribute(in_, name)) {
+    started(value->as<Module>());
+    return *value;
+  }
   if (module->is_users || must_exist)
     in_.raise("ImportError",
               fmt::format("cannot import name '{}' from '{}'", name, module->name()));

@@ -24,6 +24,12 @@ class Importer {
   Module* find(const std::string& dotted_name, const Module* importer = nullptr);
   Module* submodule(Module& package, const std::string& name);
 
+  // One that has been imported already, or one of ours.
+  Module* find_loaded(const std::string& dotted_name);
+  // Python runs a package before any module in it.
+  void start_packages_around(const Module& module);
+
+  Value import_by_name(const std::string& dotted_name, bool must_exist);
   // What an import binds; for "*", the module. What is not found is an Opaque, or an ImportError if
   // it `must_exist`.
   Value import(Module& importer, const ast::ImportedName& imported, bool must_exist);

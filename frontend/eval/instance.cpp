@@ -2,6 +2,7 @@
 
 #include "frontend/eval/class.h"
 #include "frontend/eval/interpreter.h"
+#include "frontend/eval/journal.h"
 #include "frontend/eval/objects.h"
 
 namespace tirc::eval {
@@ -49,8 +50,11 @@ MaybeValue Instance::call_operator(Interpreter& in, const std::string& name, con
 }
 
 MaybeValue Instance::attribute(Interpreter& in, const std::string& name) {
-  if (const Value* field = fields.find(name); field && !data_descriptor(type_->find(name)))
+  if (const Value* field = fields.find(name); field && !data_descriptor(type_->find(name))) {
+    in.journal().has_read(*this, name, *field);
     return *field;
+  }
+  in.journal().has_read(*this, name, {});
   const Value receiver = self();
   if (const MaybeValue member = find_member(in, *type_, name))
     return bind_member(in, *member, &receiver, *type_);
@@ -60,10 +64,12 @@ MaybeValue Instance::attribute(Interpreter& in, const std::string& name) {
 }
 
 void Instance::store(Interpreter& in, const std::string& name, const Value& value) {
-  if (Instance* descriptor = data_descriptor(type_->find(name)))
+  if (Instance* descriptor = data_descriptor(type_->find(name))) {
     descriptor->call_special(in, "__set__", {self(), value});
-  else
-    fields.set(name, value);
+    return;
+  }
+  in.journal().will_change(*this, name);
+  fields.set(name, value);
 }
 
 bool Instance::set_attribute(Interpreter& in, const std::string& name, const Value& value) {

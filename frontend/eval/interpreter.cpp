@@ -4,9 +4,11 @@
 #include "frontend/eval/builtins.h"
 #include "frontend/eval/frame.h"
 #include "frontend/eval/importer.h"
+#include "frontend/eval/journal.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/name_uses.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/top_level.h"
 #include "frontend/syntax/parser.h"
 
 namespace tirc::eval {
@@ -20,6 +22,8 @@ Interpreter::Interpreter(Options options)
     : options_(std::move(options)),
       steps_left_(options_.limits.steps),
       stack_base_(stack_position()),
+      journal_(std::make_unique<Journal>()),
+      run_order_(std::make_unique<RunOrder>()),
       importer_(std::make_unique<Importer>(*this)),
       ellipsis_(make<Singleton>("Ellipsis", "ellipsis")),
       not_implemented_(make<Singleton>("NotImplemented", "NotImplementedType")) {
@@ -132,6 +136,15 @@ void Interpreter::fail(std::string message, std::vector<Note> notes) const {
   throw CompileError(location(), std::move(message), std::move(notes));
 }
 
+void Interpreter::refuse_doubted(const Object& object) const {
+  const Diagnostic& doubt = *object.doubt;
+  throw CompileError(doubt.location.file ? doubt.location : location(), doubt.message, doubt.notes);
+}
+
+void Interpreter::postpone_if_possible() const {
+  if (run_order_->can_postpone) throw Postponed();
+}
+
 void Interpreter::raise(const std::string& type, const std::string& message) {
   raise(call(builtin(type), {{message}}));
 }
@@ -185,6 +198,7 @@ Value Interpreter::builtin(const std::string& name) {
 }
 
 void Interpreter::fail_out_of_steps() const {
+  postpone_if_possible();
   fail(fmt::format("compile-time evaluation takes more than {} steps; is this an endless loop?",
                    options_.limits.steps));
 }

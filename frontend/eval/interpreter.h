@@ -11,13 +11,16 @@
 
 #include "frontend/eval/value.h"
 #include "ir/diagnostic.h"
+#include "ir/function_ref.h"
 
 namespace tirc::eval {
 
 class Class;
 class Importer;
+class Journal;
 class Module;
 struct NameUses;
+struct RunOrder;
 
 struct Limits {
   // Statements and expressions evaluated, and items made or visited.
@@ -42,6 +45,15 @@ class PythonError : public CompileError {
   Value exception;
 };
 
+// The kernel needs a value that comes from a package which tirc does not have.
+class UnknownValueError : public CompileError {
+ public:
+  using CompileError::CompileError;
+};
+
+// Unwinds a top-level statement that can wait: see Interpreter::postpone_if_possible.
+struct Postponed {};
+
 // A Python module compiled into the program by tirc_embed_python (cmake/EmbedPython.cmake).
 struct EmbeddedModule {
   std::string_view name;
@@ -52,7 +64,7 @@ struct EmbeddedModule {
 class Interpreter {
  public:
   explicit Interpreter(Options options = {});
-  ~Interpreter();
+  virtual ~Interpreter();
 
   // Modules. Names are dotted, and parents that nobody adds exist as empty packages. Nothing is
   // filled or parsed before its first import. These win over the user's files of the same name.
@@ -63,7 +75,7 @@ class Interpreter {
   void add_module_alias(std::string name, std::string target);
   // Null if there is none.
   Module* find_module(const std::string& name);
-  // Parses the main file and runs none of it: see Module::find.
+  // Parses the main file, which runs when one of its names is first asked for.
   Module& load(const std::shared_ptr<const SourceFile>& file);
   // The user's files, the main one first, for dependency files.
   const std::vector<std::string>& files_read() const;
@@ -71,6 +83,23 @@ class Interpreter {
   // for the file's name in messages.
   Value evaluate_text(Module& module, const std::string& text, const std::string& origin,
                       const NamedValues& extra = {});
+
+  // Asked for the value of a name whose own comes from an unknown package, or cannot be computed.
+  std::function<MaybeValue(const std::string& name)> replace_unknown;
+  // Call before work that only a kernel's user needs, such as tracing it. A top-level statement
+  // whose turn it is then waits until one of its names is read.
+  void postpone_if_possible() const;
+
+  // Run-time values.
+
+  // Gives what `operation` does. A dialect that lets it ask for the truth of a run-time value may
+  // run it once for each answer.
+  virtual Value on_each_path(FunctionRef<Value()> operation) { return operation(); }
+  // Whether that is under way.
+  virtual bool is_on_a_path() const { return false; }
+  // While set, a run-time value equals only itself, as the key of a cache should.
+  bool compares_identity = false;
+  Journal& journal() { return *journal_; }
 
   // Errors.
 
@@ -81,6 +110,8 @@ class Interpreter {
   Location locate(const Location& place) const;
   // Refuses the program at location(). Python cannot catch this.
   [[noreturn]] void fail(std::string message, std::vector<Note> notes = {}) const;
+  // Throws Object::doubt.
+  [[noreturn]] void refuse_doubted(const Object& object) const;
   // Raises a builtin exception, such as "ValueError".
   [[noreturn]] void raise(const std::string& type, const std::string& message);
   [[noreturn]] void raise(const Value& exception);
@@ -139,6 +170,8 @@ class Interpreter {
     steps_left_ -= steps;
     if (steps_left_ < 0) fail_out_of_steps();
   }
+  // Sets the steps that are left, and gives the old number.
+  int64_t exchange_steps(int64_t steps) { return std::exchange(steps_left_, steps); }
   // Call before making a container or string of this size.
   void check_size(int64_t items) const;
   void check_stack() const;
@@ -179,12 +212,15 @@ class Interpreter {
   };
 
   Importer& importer() { return *importer_; }
+  RunOrder& run_order() { return *run_order_; }
   const NameUses& name_uses(const ast::Body& body);
   const ast::Expr& parse_and_keep(const std::string& text, const std::string& origin);
   // Has the object drop its references when the interpreter ends, which frees cycles.
   void track(Object& object);
   // The exceptions that `except` clauses are handling now, innermost last.
   std::vector<std::exception_ptr> handled;
+  // The running `try` statements, in any function, that expect an import to fail.
+  int import_guards = 0;
   // The containers whose repr() is being written.
   std::vector<const Object*> printing;
 
@@ -198,6 +234,8 @@ class Interpreter {
   uintptr_t stack_base_;
   const Location* place_ = nullptr;
   Activation* activation_ = nullptr;
+  std::unique_ptr<Journal> journal_;
+  std::unique_ptr<RunOrder> run_order_;
   std::unique_ptr<Importer> importer_;
   std::vector<ast::ExprPtr> kept_expressions_;
   std::unordered_map<const ast::Body*, std::unique_ptr<NameUses>> name_uses_;

@@ -2,23 +2,44 @@
 
 #include "frontend/eval/importer.h"
 #include "frontend/eval/interpreter.h"
+#include "frontend/eval/journal.h"
 #include "frontend/eval/objects.h"
 #include "frontend/eval/top_level.h"
 
 namespace tirc::eval {
 
-Module::Module(std::string name) : name_(std::move(name)) { members_.emplace("__name__", name_); }
+Module::Module(std::string name) : name_(std::move(name)) {
+  members_.emplace("__name__", name_);
+  birth = 0;  // Whenever it is first imported, it outlives what imports it.
+}
 Module::~Module() = default;
 
 const ast::Module* Module::tree() const { return top_level ? &top_level->tree() : nullptr; }
 
+MaybeValue Module::find_at_top_level(Interpreter& in, const std::string& name) {
+  const auto replacement = [&]() -> MaybeValue {
+    if (fallback) return fallback(in, name);
+    return is_users && in.replace_unknown ? in.replace_unknown(name) : std::nullopt;
+  };
+  try {
+    MaybeValue value = top_level->find(name);
+    if (value && value->object() && value->object()->doubt && value->object()->doubt->location.file)
+      in.refuse_doubted(*value->object());
+    return value && value->as<Opaque>() ? replacement().value_or(*value) : value;
+  } catch (const CompileError&) {
+    if (MaybeValue value = replacement()) return value;
+    throw;
+  }
+}
+
 MaybeValue Module::find(Interpreter& in, const std::string& name) {
   in.check_stack();
   if (top_level)
-    if (MaybeValue value = top_level->find(name))
-      return fallback && value->as<Opaque>() ? fallback(in, name).value_or(*value) : value;
+    if (MaybeValue value = find_at_top_level(in, name)) return value;
   if (const auto member = members_.find(name); member != members_.end()) return member->second;
-  return fallback ? fallback(in, name) : std::nullopt;
+  if (!fallback) return {};
+  const Journal::Pause pause(in);  // What is made on demand was there all along.
+  return fallback(in, name);
 }
 
 MaybeValue Module::exported(Interpreter& in, const std::string& name) {
@@ -41,6 +62,14 @@ void Module::def(std::string signature, NativeBody body) {
 
 MaybeValue Module::attribute(Interpreter& in, const std::string& name) {
   if (MaybeValue value = find(in, name)) return value;
+  if (name == "__dict__") return in.call(in.builtin("_Globals"), {{self()}});
+  if (const MaybeValue make_name = is_users ? find(in, "__getattr__") : std::nullopt) {
+    try {
+      return in.call(*make_name, {{name}});
+    } catch (const PythonError& error) {
+      if (!in.is_error(error, "AttributeError")) throw;
+    }
+  }
   if (Module* child = in.importer().submodule(*this, name)) return child->self();
   return top_level ? top_level->foreign_star_name(name) : std::nullopt;
 }
@@ -51,7 +80,9 @@ Value Module::missing_attribute(Interpreter& in, const std::string& name) {
   in.raise("AttributeError", fmt::format("module '{}' has no attribute '{}'", name_, name));
 }
 
-bool Module::set_attribute(Interpreter&, const std::string& name, const Value& value) {
+bool Module::set_attribute(Interpreter& in, const std::string& name, const Value& value) {
+  if (top_level) top_level->start();
+  in.journal().will_change(*this, name);
   set(name, value);
   return true;
 }

@@ -1,4 +1,4 @@
-// Modules: native ones, and Python files whose top-level statements run on demand.
+// Modules: native ones, and Python files.
 #pragma once
 
 #include <functional>
@@ -19,8 +19,8 @@ class Module final : public Object {
   const std::string& name() const { return name_; }
   const ast::Module* tree() const;  // Null for a native module.
 
-  // The value that `name` has once the whole file has run, computed from only the statements that
-  // it depends on. While a top-level statement of this module is running: the value at that point.
+  // The value that `name` has once the whole file has run: see top_level.h. While a top-level
+  // statement of this module is running: the value at that point.
   MaybeValue find(Interpreter& in, const std::string& name);
 
   // find(), of the names that `from module import *` brings.
@@ -51,6 +51,8 @@ class Module final : public Object {
 
  private:
   friend class Importer;
+
+  MaybeValue find_at_top_level(Interpreter& in, const std::string& name);
 
   std::string name_;
   std::unordered_map<std::string, Value> members_;

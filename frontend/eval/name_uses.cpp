@@ -29,21 +29,17 @@ bool is_dotted_name(const ast::Expr& expr) {
   return attribute ? is_dotted_name(*attribute->value) : expr.as<ast::Name>() != nullptr;
 }
 
-// The names whose objects may become part of the value of `expr`.
+// The names whose objects, or parts of them, `expr` may give.
 void find_sources(const ast::Expr& expr, Names& sources) {
-  const auto each_of = [&](const ast::Exprs& items) {
-    for (const auto& item : items) find_sources(*item, sources);
-  };
   if (const std::string* root = root_name(expr)) sources.insert(*root);
-  if (const auto* tuple = expr.as<ast::Tuple>()) each_of(tuple->items);
-  if (const auto* list = expr.as<ast::List>()) each_of(list->items);
-  if (const auto* dict = expr.as<ast::Dict>())
-    for (const auto& item : dict->items) find_sources(*item.value, sources);
-  if (const auto* call = expr.as<ast::Call>()) {
-    if (call->callee->as<ast::Attribute>()) find_sources(*call->callee, sources);
-    each_of(call->args);
-    for (const auto& keyword : call->keywords) find_sources(*keyword.value, sources);
-  }
+  const auto* call = expr.as<ast::Call>();
+  if (!call) return;
+  const auto* method = call->callee->as<ast::Attribute>();
+  if (method && (method->name == "values" || method->name == "items"))
+    find_sources(*method->value, sources);
+  const auto* function = call->callee->as<ast::Name>();
+  if (function && (function->id == "zip" || function->id == "enumerate"))
+    for (const auto& argument : call->args) find_sources(*argument, sources);
 }
 
 class Collector {
@@ -96,38 +92,36 @@ class Collector {
     const auto* tuple = target.as<ast::Tuple>();
     const auto* list = target.as<ast::List>();
     const std::string* root = root_name(target);
-    if (root) link(*root, source);
     if (target.as<ast::Name>()) {
+      link(*root, source);
       bind(*root);
     } else if (tuple || list) {
       for (const auto& item : tuple ? tuple->items : list->items) store(*item, source);
     } else if (const auto* starred = target.as<ast::Starred>()) {
       store(*starred->value, source);
     } else {
-      if (root) uses.changes.push_back({*root});
+      if (root) uses.changes.push_back({*root, nullptr, &target, true});
       visit(target);
     }
   }
 
-  void note_call(const ast::Expr& callee, const ast::Call* call, bool is_purpose) {
+  void note_call(const ast::Expr& callee, const ast::Call* call, bool is_for_effect) {
     const auto* method = callee.as<ast::Attribute>();
     const std::string* root = root_name(callee);
     if (!root) return;
     if (method &&
         std::count(std::begin(kChangingMethods), std::end(kChangingMethods), method->name)) {
-      uses.changes.push_back({.name = *root, .is_purpose = is_purpose});
-      if (call)
-        for (const auto& argument : call->args) link(*root, argument.get());
+      uses.changes.push_back({*root, nullptr, method->value.get()});
       return;
     }
     if (!is_dotted_name(callee)) return;
-    if (is_purpose) uses.called_for_effect.push_back(&callee);
-    if (method) uses.changes.push_back({*root, &callee, true, is_purpose});
+    uses.calls.push_back({&callee, call, is_for_effect});
+    if (method) uses.changes.push_back({*root, &callee, method->value.get()});
     if (!call) return;
     const bool is_known = changes_first_argument(method ? method->name : *root);
     const auto pass = [&](const ast::Expr& argument, bool is_certain) {
       if (const std::string* name = root_name(argument))
-        uses.changes.push_back({*name, is_certain ? nullptr : &callee, false, is_purpose});
+        uses.changes.push_back({*name, is_certain ? nullptr : &callee, &argument});
     };
     for (const auto& argument : call->args) pass(*argument, is_known && argument == call->args[0]);
     for (const auto& keyword : call->keywords) pass(*keyword.value, false);
@@ -216,17 +210,13 @@ class Collector {
     uses.nonlocals.insert(node.names.begin(), node.names.end());
   }
   void on(const ast::Assign& node) {
-    for (const auto& target : node.targets) {
-      store(*target, node.value.get());
-      const std::string* root = root_name(*target);
-      if (root && target != node.targets[0]) link(*root, node.targets[0].get());
-    }
+    for (const auto& target : node.targets) store(*target, node.value.get());
     visit(node.value);
   }
   void on(const ast::AugAssign& node) {
-    store(*node.target, node.value.get());
+    store(*node.target, nullptr);
     if (const auto* name = node.target->as<ast::Name>()) {
-      uses.changes.push_back({name->id});
+      uses.changes.push_back({name->id, nullptr, node.target.get()});
       on(*name);
     }
     visit(node.value);
@@ -275,18 +265,6 @@ class Collector {
   const std::string* class_name_ = nullptr;  // Of the outermost class body that is being read.
 };
 
-// The names that the body surely or probably changes, and those that they were taken from.
-Names changed_names(const NameUses& uses) {
-  Names changed;
-  for (const Change& change : uses.changes)
-    if (!change.callee || change.is_purpose) changed.insert(change.name);
-  for (size_t i = uses.aliases.size(); i-- > 0;) {
-    const auto& [alias, source] = uses.aliases[i];
-    if (changed.contains(alias) && uses.bound.contains(alias)) changed.insert(source);
-  }
-  return changed;
-}
-
 }  // namespace
 
 NameUses find_name_uses(const ast::Body& body) {
@@ -307,48 +285,23 @@ NameUses find_name_uses(const ast::Expr& expr) {
   return std::move(collector.uses);
 }
 
-const std::string* root_name(const ast::Expr& expr) {
-  if (const auto* name = expr.as<ast::Name>()) return &name->id;
-  if (const auto* attribute = expr.as<ast::Attribute>()) return root_name(*attribute->value);
-  if (const auto* subscript = expr.as<ast::Subscript>()) return root_name(*subscript->value);
+const ast::Expr* owner_of(const ast::Expr& expr) {
+  if (const auto* attribute = expr.as<ast::Attribute>()) return attribute->value.get();
+  if (const auto* subscript = expr.as<ast::Subscript>()) return subscript->value.get();
   // `table.setdefault(key, [])` and `table.get(key)` give a part of the table.
   const auto* call = expr.as<ast::Call>();
   const auto* method = call ? call->callee->as<ast::Attribute>() : nullptr;
-  if (method && (method->name == "setdefault" || method->name == "get"))
-    return root_name(*method->value);
-  return nullptr;
+  const bool gives_part = method && (method->name == "setdefault" || method->name == "get");
+  return gives_part ? method->value.get() : nullptr;
+}
+
+const std::string* root_name(const ast::Expr& expr) {
+  if (const auto* name = expr.as<ast::Name>()) return &name->id;
+  return owner_of(expr) ? root_name(*owner_of(expr)) : nullptr;
 }
 
 bool changes_first_argument(std::string_view function) {
   return std::count(std::begin(kChangingFunctions), std::end(kChangingFunctions), function) > 0;
-}
-
-Effects find_effects(const ast::FunctionDef& function) {
-  const NameUses uses = find_name_uses(function.body);
-  Effects effects{.read = uses.read, .changed = changed_names(uses)};
-  for (const ast::Expr* callee : uses.called_for_effect)
-    effects.called_for_effect.insert(*root_name(*callee));
-  for (const auto& definition : uses.definitions) {
-    Effects nested = find_effects(*definition.second);
-    effects.read.merge(nested.read);
-    effects.rebound.merge(nested.rebound);
-    effects.changed.merge(nested.changed);
-  }
-  for (const ast::Parameter& parameter : function.parameters) {
-    effects.read.erase(parameter.name);
-    if (!effects.changed.erase(parameter.name)) continue;
-    effects.changes_arguments = true;
-    if (&parameter == function.parameters.data()) effects.changes_receiver = true;
-  }
-  for (const std::string& name : uses.bound) {
-    if (uses.globals.contains(name)) {
-      effects.rebound.insert(name);
-    } else {
-      effects.read.erase(name);
-      effects.changed.erase(name);
-    }
-  }
-  return effects;
 }
 
 }  // namespace tirc::eval

@@ -83,6 +83,8 @@ class Table : public Object {
   MaybeValue find(Interpreter& in, const Value& key) const;
   void set(Interpreter& in, const Value& key, const Value& value = {});
   bool erase(Interpreter& in, const Value& key);
+  // Replaces all entries with these, whose keys are known to differ.
+  void assign(Interpreter& in, const std::vector<std::pair<Value, Value>>& entries);
   size_t size() const { return positions_.size(); }
   std::vector<std::pair<Value, Value>> entries() const;
 
@@ -93,10 +95,12 @@ class Table : public Object {
   void drop_references() override;
 
  private:
-  std::optional<size_t> locate(Interpreter& in, const Value& key, size_t hash) const;
+  std::optional<size_t> locate(Interpreter& in, const Value& key, size_t hash,
+                               bool is_for_storing = false) const;
 
   std::vector<std::optional<std::pair<Value, Value>>> slots_;  // Empty once erased.
   std::unordered_multimap<size_t, size_t> positions_;          // From a hash to its slots.
+  bool has_runtime_keys_ = false;
 };
 
 class Dict final : public Table {
@@ -189,6 +193,9 @@ class Singleton final : public Object {
   std::string type_;
 };
 
+// Whether `value` is a run-time value, or a tuple with one somewhere in it.
+bool holds_runtime_value(const Value& value);
+
 // The position that `index` means among `size` items. Raises IndexError, naming `what`.
 int64_t checked_position(Interpreter& in, const Value& index, int64_t size, std::string_view what);
 
@@ -206,7 +213,7 @@ class Opaque final : public Object {
   const std::string& origin() const { return origin_; }
   const std::string& path() const { return path_; }  // "numpy.random.rand(...)"
   [[noreturn]] void refuse(Interpreter& in) const;
-  // Refuses `value` if it is an Opaque.
+  // Refuses `value` if it is an Opaque, or in doubt.
   static void check_known(Interpreter& in, const Value& value);
 
   std::string type_name() const override { return path_; }

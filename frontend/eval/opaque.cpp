@@ -12,17 +12,20 @@ Opaque::Opaque(std::string origin, Location location)
 void Opaque::refuse(Interpreter& in) const {
   std::vector<Note> notes;
   if (location_.file)
-    notes.push_back({location_, fmt::format("'{}' comes from here; compute the value without it, "
-                                            "pass it with -D, or add your module's folder with -I",
-                                            origin_)});
+    notes.push_back(
+        {location_, fmt::format("'{}' comes from here; add your module's folder with -I, "
+                                "or pass the variable that gets the value with -D",
+                                origin_)});
   const std::string use = path_ == origin_ ? "" : fmt::format(" (through '{}')", path_);
-  in.fail(
+  throw UnknownValueError(
+      in.location(),
       fmt::format("this depends on '{}'{}, which is not available at compile time", origin_, use),
       std::move(notes));
 }
 
 void Opaque::check_known(Interpreter& in, const Value& value) {
   if (const Opaque* opaque = value.as<Opaque>()) opaque->refuse(in);
+  if (value.object() && value.object()->doubt) in.refuse_doubted(*value.object());
 }
 
 Value Opaque::derive(const std::string& suffix) const {

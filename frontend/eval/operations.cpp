@@ -1,8 +1,7 @@
 // Python's operations on any values: each asks the objects' hooks, or raises Python's error.
-#include <algorithm>
-
 #include "frontend/eval/class.h"
 #include "frontend/eval/interpreter.h"
+#include "frontend/eval/journal.h"
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
 
@@ -43,14 +42,6 @@ bool identical(Interpreter& in, const Value& left, const Value& right) {
     if (const auto* opaque = each->as<Opaque>(); opaque && opaque->path() != opaque->origin())
       opaque->refuse(in);
   return false;
-}
-
-// A table may be keyed by run-time values themselves, but a set of numbers asks what one holds.
-bool goes_by_identity(const Value& container) {
-  const auto* set = container.as<Set>();
-  if (!set) return container.as<Dict>();
-  return std::ranges::none_of(set->entries(),
-                              [](const auto& entry) { return is_number(entry.first); });
 }
 
 MaybeValue compare_numbers(CompareOp op, const Value& left, const Value& right) {
@@ -165,9 +156,6 @@ int64_t Interpreter::length(const Value& object) {
 }
 
 bool Interpreter::contains(const Value& container, const Value& needle) {
-  // Comparing by identity would quietly answer no.
-  if (needle.object() && needle.object()->is_runtime_value() && !goes_by_identity(container))
-    fail("'in' needs a value known at compile time; compare with == and join with 'or'");
   if (container.object())
     if (const auto found = container.object()->contains(*this, needle)) return *found;
   const Value iterator = iterate(container);
@@ -238,6 +226,7 @@ bool Interpreter::truth(const Value& value) {
 }
 
 Value Interpreter::iterate(const Value& iterable) {
+  Opaque::check_known(*this, iterable);
   if (iterable.object())
     if (MaybeValue iterator = iterable.object()->iterate(*this)) return std::move(*iterator);
   lacks(*this, iterable, "is not iterable");
@@ -248,7 +237,12 @@ MaybeValue Interpreter::next(const Value& iterator) {
   check_stack();
   if (!iterator.object() || !iterator.object()->is_iterator())
     lacks(*this, iterator, "is not an iterator");
-  return iterator.object()->next(*this);
+  Object& object = *iterator.object();
+  if (object.doubt) refuse_doubted(object);
+  const uint64_t started = current_epoch();
+  MaybeValue item = object.next(*this);
+  if (item && !iterator.as<Instance>()) journal_->has_advanced(object, started);
+  return item;
 }
 
 std::string Interpreter::repr(const Value& value) {
@@ -275,7 +269,12 @@ bool Interpreter::is_instance(const Value& value, const Value& type_or_types) {
   Opaque::check_known(*this, value);
   check_stack();
   if (type_or_types.is_none()) return value.is_none();
-  if (type_or_types.as<Opaque>()) return false;  // No value of ours is of a foreign class.
+  if (const auto* foreign = type_or_types.as<Opaque>()) {
+    // Only the heir of an unknown base can be of a foreign class.
+    for (const Class* each : type_of(value).lineage())
+      if (each->unknown_as) foreign->refuse(*this);
+    return false;
+  }
   if (const Tuple* types = type_or_types.as<Tuple>()) {
     spend(types->items.size());
     for (const Value& type : types->items)

@@ -3,6 +3,7 @@
 
 #include "frontend/eval/class.h"
 #include "frontend/eval/interpreter.h"
+#include "frontend/eval/journal.h"
 #include "frontend/eval/listing.h"
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
@@ -45,12 +46,34 @@ Value without_instances(Interpreter& in, const Value& index) {
   return make<Slice>(number(slice->start), number(slice->stop), number(slice->step));
 }
 
+// The value of a run-time index on the present path, or one just outside `size` items.
+int64_t bisect(Interpreter& in, const Value& index, int64_t size) {
+  const auto is_below = [&](int64_t bound) {
+    return in.truth(in.compare(ast::CompareOp::Lt, index, bound));
+  };
+  in.binary(ast::BinaryOp::BitOr, index, 0);  // Refuses what is no integer.
+  int64_t low = -size - 1;
+  for (int64_t high = size; low < high;) {
+    const int64_t middle = low + (high - low + 1) / 2;
+    if (is_below(middle))
+      high = middle - 1;
+    else
+      low = middle;
+  }
+  return low;
+}
+
 void reserve(Interpreter& in, int64_t items) {
   in.check_size(items);
   in.spend(items);
 }
 
 }  // namespace
+
+bool holds_runtime_value(const Value& value) {
+  const auto* tuple = dynamic_cast<Tuple*>(value.object());
+  return tuple ? std::ranges::any_of(tuple->items, holds_runtime_value) : is_runtime_value(value);
+}
 
 int64_t checked_position(Interpreter& in, const Value& index, int64_t size, std::string_view what) {
   std::optional<int64_t> position = index.as_int();
@@ -84,6 +107,9 @@ Value Sequence::with_items(Values other_items) const {
 MaybeValue Sequence::item(Interpreter& in, const Value& written) {
   const Value index = without_instances(in, written);
   const Slice* slice = index.as<Slice>();
+  if (is_runtime_value(index) && in.is_on_a_path())
+    return items.at(
+        checked_position(in, bisect(in, index, items.size()), items.size(), type_name()));
   if (!slice) return items.at(checked_position(in, index, items.size(), type_name()));
   const Slice::Positions picked = slice->within(in, items.size());
   in.spend(picked.count);
@@ -158,6 +184,7 @@ size_t Tuple::hash(Interpreter& in) {
 bool List::set_item(Interpreter& in, const Value& written, const Value& value) {
   const Value index = without_instances(in, written);
   in.track(*this);
+  in.journal().will_change(*this);
   const Slice* slice = index.as<Slice>();
   if (!slice) {
     items.at(checked_position(in, index, items.size(), "list")) = value;
@@ -181,6 +208,7 @@ bool List::set_item(Interpreter& in, const Value& written, const Value& value) {
 
 bool List::delete_item(Interpreter& in, const Value& written) {
   const Value index = without_instances(in, written);
+  in.journal().will_change(*this);
   const Slice* slice = index.as<Slice>();
   Slice::Positions picked{.step = 1, .count = 1};
   if (slice)
@@ -199,6 +227,7 @@ bool List::delete_item(Interpreter& in, const Value& written) {
 }
 
 MaybeValue List::in_place(Interpreter& in, ast::BinaryOp op, const Value& other) {
+  in.journal().will_change(*this);
   if (op == ast::BinaryOp::Add) {
     in.track(*this);
     const Values added = in.to_values(other);

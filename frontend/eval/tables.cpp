@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "frontend/eval/interpreter.h"
+#include "frontend/eval/journal.h"
 #include "frontend/eval/listing.h"
 #include "frontend/eval/objects.h"
 
@@ -11,10 +12,22 @@ using ast::BinaryOp;
 using ast::CompareOp;
 
 // Comparing keys may run Python code that changes the table, so no iterator is held meanwhile.
-std::optional<size_t> Table::locate(Interpreter& in, const Value& key, size_t hash) const {
+std::optional<size_t> Table::locate(Interpreter& in, const Value& key, size_t hash,
+                                    bool is_for_storing) const {
   std::vector<size_t> candidates;
   for (auto [each, end] = positions_.equal_range(hash); each != end; ++each)
     candidates.push_back(each->second);
+  // What a run-time value equals does not show in its hash.
+  if (!in.compares_identity && (has_runtime_keys_ || holds_runtime_value(key))) {
+    for (const size_t slot : candidates)
+      if (slots_[slot]->first.is(key)) return slot;
+    candidates.clear();
+    // Two run-time keys are kept apart, so the later one wins where they turn out equal.
+    const bool is_new_key = is_for_storing && holds_runtime_value(key) && type_name() == "dict";
+    for (size_t slot = slots_.size(); slot-- > 0;)
+      if (slots_[slot] && !(is_new_key && holds_runtime_value(slots_[slot]->first)))
+        candidates.push_back(slot);
+  }
   for (const size_t slot : candidates)
     if (slots_[slot] && in.equals(Value(slots_[slot]->first), key) && slots_[slot]) return slot;
   return {};
@@ -28,8 +41,9 @@ MaybeValue Table::find(Interpreter& in, const Value& key) const {
 
 void Table::set(Interpreter& in, const Value& key, const Value& value) {
   in.track(*this);
+  in.journal().will_change(*this);
   const size_t hash = in.hash(key);
-  if (const auto slot = locate(in, key, hash)) {
+  if (const auto slot = locate(in, key, hash, true)) {
     slots_[*slot]->second = value;
     return;
   }
@@ -37,13 +51,22 @@ void Table::set(Interpreter& in, const Value& key, const Value& value) {
   in.spend(2);
   positions_.emplace(hash, slots_.size());
   slots_.emplace_back(std::in_place, key, value);
+  has_runtime_keys_ |= holds_runtime_value(key);
+}
+
+void Table::assign(Interpreter& in, const std::vector<std::pair<Value, Value>>& entries) {
+  slots_.assign(entries.begin(), entries.end());
+  positions_.clear();
+  for (size_t slot = 0; slot < entries.size(); ++slot)
+    positions_.emplace(in.hash(entries[slot].first), slot);
 }
 
 bool Table::erase(Interpreter& in, const Value& key) {
+  in.journal().will_change(*this);
   const size_t hash = in.hash(key);
   const auto slot = locate(in, key, hash);
   if (!slot) return false;
-  const auto [first, end] = positions_.equal_range(hash);
+  const auto [first, end] = positions_.equal_range(in.hash(slots_[*slot]->first));
   positions_.erase(
       std::find_if(first, end, [&](const auto& each) { return each.second == *slot; }));
   slots_[*slot].reset();

@@ -1,8 +1,17 @@
-// The names of a Python module, computed on demand.
+// The names of a Python module.
+//
+// A user's module runs from top to bottom, as in CPython, except that a statement may stop:
+//
+//   TILES = [64]                    runs
+//   kernel = matmul(TILES[0])       is postponed: it would trace a kernel that nobody may want
+//   if torch.cuda.is_available():   fails, and only who reads TILES gets its error
+//       TILES.append(128)
+//
+// A postponed statement runs when one of its names is read, or before a later statement changes
+// any object that it might see. tirc's own modules change nothing, so all of theirs are postponed.
 //
 // Time is the number of a top-level statement. Reading a name at time t runs the last statement
-// before t that binds it, and then those between the two that change its object. Those statements
-// read names at their own, earlier, times, so the demand always ends. A read from outside the
+// before t that binds it, which reads names at its own, earlier, time. A read from outside the
 // module's statements happens after all of them.
 #pragma once
 
@@ -17,6 +26,17 @@
 namespace tirc::eval {
 
 class Module;
+class TopLevel;
+
+// What the modules of one interpreter share while they run from top to bottom.
+struct RunOrder {
+  using Statements = std::vector<std::pair<TopLevel*, size_t>>;
+
+  bool can_postpone = false;  // The statement whose turn it is has changed nothing so far.
+  int open_modules = 0;
+  Statements postponed;
+  Statements failed;  // Having changed nothing. A circle of imports may be the only reason.
+};
 
 class TopLevel {
  public:
@@ -24,7 +44,11 @@ class TopLevel {
 
   const ast::Module& tree() const { return tree_; }
 
+  // Runs a user's module, unless that has begun already.
+  void start();
   MaybeValue find(const std::string& name);
+  // The names that are bound at the present time, or may be.
+  std::vector<std::string> names() const;
   // An Opaque if `name` may come from the `import *` of an unknown package.
   MaybeValue foreign_star_name(const std::string& name) const;
 
@@ -37,53 +61,44 @@ class TopLevel {
 
  private:
   struct Statement {
-    NameUses uses;  // With what the module's functions that it mentions read, bind and change.
+    NameUses uses;
     bool has_run = false;
+    bool is_postponed = false;
+    bool has_changed_objects = false;
     std::exception_ptr error;
     Values stars;
+    Names assigned;
   };
 
   struct Version {
     MaybeValue value;
     std::function<Value()> compute;
-    size_t settled = 0;  // The changes before this time have been made.
   };
 
   struct Variable {
     std::map<size_t, Version> versions;  // By the time of binding.
     std::vector<size_t> binders;
-    std::vector<size_t> readers;
-    size_t readers_run = 0;  // How many of the first readers are known to have run.
-    std::vector<std::string> aliases;
-    std::vector<std::pair<size_t, const Change*>> changes;
-    std::set<const ast::FunctionDef*> functions;
-    bool is_imported = false;
   };
 
   class Moment;
 
-  void analyze();
-  const Effects& effects_of(const ast::FunctionDef& function);
-  std::vector<const ast::FunctionDef*> functions_reached(Names names, Names Effects::* link);
-  void add_effects_of_calls(NameUses& uses);
-  bool changes_own_module(const Value& callee);
-  void run_outward_statements();
+  void take_turn(size_t time);
+  bool try_ahead_of_demand(const std::function<void()>& action);
+  void pass_over(size_t time);
+  void before_change(size_t time);
+  void add_binder(const std::string& name, size_t time);
+  void forget(size_t time);
 
   void run(size_t time);
   void run_dependencies_first(size_t time);
   MaybeValue find_in_stars(const std::string& name, size_t time);
   MaybeValue read(const std::string& name, size_t time);
-  void settle(const std::string& name, Version& version);
-  bool takes_effect(const Change& change, size_t time, const Value* on);
-  bool has_unrun_reader(const std::string& name, size_t time);
-  void preserve_readers(const std::string& name, size_t time);
 
   Interpreter& in_;
   Module& module_;
   ast::Module tree_;
   std::vector<Statement> statements_;
   std::unordered_map<std::string, Variable> variables_;
-  std::unordered_map<const ast::FunctionDef*, Effects> effects_;
   std::vector<size_t> star_imports_;
   size_t now_;
   int depth_ = 0;

@@ -62,6 +62,12 @@ std::string Value::type_name() const {
   return as_float() ? "float" : "int";
 }
 
+uint64_t& current_epoch() {
+  thread_local uint64_t epoch = 0;
+  return epoch;
+}
+
+MaybeValue Object::when_used(Interpreter&) { return {}; }
 MaybeValue Object::attribute(Interpreter&, const std::string&) { return {}; }
 Value Object::missing_attribute(Interpreter& in, const std::string& name) {
   in.raise("AttributeError", fmt::format("'{}' object has no attribute '{}'", type_name(), name));

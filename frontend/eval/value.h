@@ -84,6 +84,9 @@ struct Arguments {
   NamedValues keywords;
 };
 
+// Tells what is older than a span of the journal: see journal.h. Each thread has its own.
+uint64_t& current_epoch();
+
 // Derive from this to give Python a new kind of value, and create it with make<T>().
 //
 // A hook that returns nothing, or false, declines: the interpreter then tries the other operand, or
@@ -102,6 +105,9 @@ class Object : public std::enable_shared_from_this<Object> {
   // Whether this stands for something that exists only when the kernel runs. Such a value cannot
   // be handed to a foreign package.
   virtual bool is_runtime_value() const { return false; }
+
+  // What an expression that evaluates to this object gives, if that is another.
+  virtual MaybeValue when_used(Interpreter& in);
 
   virtual MaybeValue attribute(Interpreter& in, const std::string& name);
   // The last word on `x.name` when there is no such attribute. By default an AttributeError.
@@ -159,7 +165,16 @@ class Object : public std::enable_shared_from_this<Object> {
   virtual const Value* underlying() const { return nullptr; }
   virtual void drop_references() {}
   bool is_tracked = false;
+  static constexpr uint64_t kNeverWatched = UINT64_MAX;  // As the birth of a cache.
+  uint64_t birth = current_epoch();
+  // Set where the object's state cannot be known. Any use of it gets this error, at the use unless
+  // it has a location.
+  std::shared_ptr<const Diagnostic> doubt;
 };
+
+inline bool is_runtime_value(const Value& value) {
+  return value.object() && value.object()->is_runtime_value();
+}
 
 // Deletes without recursing deeply, however long a chain of objects hangs from this one.
 void dispose(Object* object);

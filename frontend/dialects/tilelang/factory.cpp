@@ -195,6 +195,7 @@ Value with_options(Bindings& bindings, const Value& value, const CompileOptions&
 }
 
 Value Factory::build(Session& session, const Arguments& given, bool prefer_bindings) {
+  session.postpone_if_possible();
   eval::Function* function = signature_of(session, recipe.callee);
   Value result;
   if (!function)
@@ -272,21 +273,31 @@ Value Factory::run(Session& session, const eval::Function& function, Arguments g
   Supply supply(session, bindings_, function, given);
   std::vector<const ast::Parameter*> open;
   Names names;
+  const ast::FunctionDef* definition = function.definition();
+  // Then a wrapper stands around it, which is left to pass its arguments on to tilelang.jit.
+  const bool eager = definition && is_eager(*definition);
   for (size_t index = 0; index < function.parameters().size(); ++index) {
     const ast::Parameter& parameter = function.parameters()[index];
     if (parameter.is_variadic() || supply.find(parameter.name)) continue;
+    if (eager && is_run_time(*definition, parameter)) continue;
     supply.take_parameter(index, prefer_bindings);
     open.push_back(&parameter);
     names.push_back(parameter.name);
   }
-  const ast::FunctionDef* definition = function.definition();
-  supply.require(names, recipe.configs, definition ? names_needed_later(*definition) : Names());
+  const Names needed_later = definition ? names_needed_later(*definition) : Names();
+  supply.require(names, recipe.configs, needed_later);
   for (const ast::Parameter* parameter : open) {
     if (parameter->kind == ast::ParameterKind::PositionalOnly)
       given.positional.push_back(*supply.find(parameter->name));
     else
       given.keywords.emplace_back(parameter->name, *supply.find(parameter->name));
   }
+  const auto& parameters = function.parameters();
+  if (prefer_bindings && !parameters.empty() &&
+      parameters.back().kind == ast::ParameterKind::VarKeyword)
+    for (const std::string& name : bindings_.unused_names())
+      if (!supply.find(name) && std::ranges::count(needed_later, name) == 0)
+        given.keywords.emplace_back(name, *bindings_.find(name));
   return session.call(recipe.callee, given);
 }
 

@@ -4,7 +4,9 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/late_reads.h"
 #include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/python_state.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/trace/vector.h"
 #include "frontend/eval/objects.h"
@@ -47,7 +49,12 @@ Value freeze_scalar(Session& session, const std::string& name, Scalar& scalar) {
 
 // What a name keeps of `value`: nothing that later stores could change.
 Value freeze(Session& session, const std::string& name, const Value& value) {
-  if (auto* scalar = value.as<Scalar>()) return freeze_scalar(session, name, *scalar);
+  if (value.as<Scalar>())
+    return freeze_scalar(session, name, *as_made(session, value).as<Scalar>());
+  if (const Values* items = value.as_sequence())
+    for (const Value& item : *items)
+      if (auto* scalar = item.as<Scalar>(); scalar && scalar->is_variable && !scalar->made.block)
+        scalar->made = session.builder().here();
   if (auto* buffer = value.as<Buffer>()) adopt_name(buffer->unnamed, name);
   if (const auto* loop = value.as<Loop>(); loop && loop->thread) return wrap(session, loop->thread);
   const auto* slice = value.as<BufferSlice>();
@@ -76,19 +83,6 @@ Value read_now(Session& session, const Value& value) {
 // A short slice that is stored is a vector.
 bool is_storable(Session& session, const Value& value) {
   return is_number(value) || !lanes_of(session, value).empty();
-}
-
-bool is_live(const Builder& builder, const Value& value) {
-  if (const auto* scalar = value.as<Scalar>()) return builder.is_live(scalar->expr);
-  if (const auto* slice = value.as<BufferSlice>())
-    return builder.is_live(slice->region.view.storage);
-  return !value.as<Buffer>() || builder.is_live(value.as<Buffer>()->view.storage);
-}
-
-bool is_same(Session& session, const Value& a, const Value& b) {
-  const auto is_simple = [](const Value& value) { return is_number(value) || value.as_str(); };
-  if (!as_run_time(a) != !as_run_time(b)) return false;
-  return is_simple(a) && is_simple(b) ? session.equals(a, b) : a.is(b);
 }
 
 class Macro final : public eval::Object {
@@ -124,7 +118,7 @@ class Macro final : public eval::Object {
       const Value copy = is_reference(value) ? wrap(session, value.as<Scalar>()->expr) : value;
       return freeze(session, parameter.name, copy);
     }
-    const auto* element = value.as<Scalar>() ? value.as<Scalar>()->expr.as<ir::Load>() : nullptr;
+    const auto* element = value.as<Scalar>() ? value.as<Scalar>()->place() : nullptr;
     if (!element)
       session.refuse("`{}` is a T.Ref, so it takes an element or a T.alloc_var, not a value",
                      parameter.name);
@@ -157,21 +151,9 @@ eval::MaybeFlow BodyRules::statement(Frame& frame, const ast::Stmt& statement) {
   return eval::Flow::Next;
 }
 
-// Parameters and loop variables arrive without passing through bind().
-BodyRules::History& BodyRules::history_of(const std::string& name, const Value& value) {
-  const auto [found, is_new] = names_.try_emplace(name, History{value, started()});
-  if (!is_new && !found->second.value.is(value)) found->second = {value, builder().now()};
-  return found->second;
-}
-
-void BodyRules::check_not_carried(const std::string& name, const History& old) const {
-  if (!builder().loop_opened_between(old.bound, old.read)) return;
-  const std::string message = fmt::format(
-      "`{}` is read and then assigned in a device loop, but every iteration starts from the value "
-      "that it had before the loop; use T.alloc_var to carry a value, or another name",
-      name);
-  if (is_number(old.value) && !as_run_time(old.value)) session().fail(message);
-  session().report(Severity::Warning, message);
+Value BodyRules::keep_item(const Value& item) {
+  const auto* scalar = item.as<Scalar>();
+  return scalar && !scalar->is_variable ? freeze(session(), "item", item) : item;
 }
 
 Value BodyRules::bind(Frame& frame, const std::string& name, const Value& value) {
@@ -181,43 +163,25 @@ Value BodyRules::bind(Frame& frame, const std::string& name, const Value& value)
         "this would hide the variable `{0}` of an enclosing body, not store to it; "
         "pass it as a T.Ref, or declare `nonlocal {0}`",
         name);
-  const bool replaces = old && is_live(builder(), *old);
-  if (replaces && is_reference(*old) && is_storable(session(), value) && !is_reference(value)) {
+  if (old && is_reference(*old) && is_usable(builder(), *old) && is_storable(session(), value) &&
+      !is_reference(value)) {
     store(session(), old->as<Scalar>()->expr, value);
     return *old;
   }
-  History next{freeze(session(), name, value), builder().now(), 0, 0, session().location()};
-  if (old) {
-    History& previous = history_of(name, *old);
-    if (replaces && !previous.branch && is_same(session(), *old, next.value))
-      return previous.value = next.value;
-    if (replaces) check_not_carried(name, previous);
-    // The old value may have ended with the other arm of the same `if`.
-    const Moment branch = builder().innermost(BlockKind::Branch);
-    const bool is_unsettled = previous.branch && !builder().is_open(previous.branch);
-    next.branch = previous.bound < branch || is_unsettled ? branch : previous.branch;
-  }
-  return (names_[name] = std::move(next)).value;
+  return freeze(session(), name, value);
 }
 
 Value BodyRules::read(Frame& frame, const std::string& name, const Value& value) {
-  if (!is_live(builder(), value))
+  if (!is_usable(builder(), value))
     session().refuse("`{}` is used after the block that defines it has ended{}", name,
                      as_run_time(value) && !is_reference(value)
                          ? "; make it a T.alloc_var before that block"
                          : "");
-  if (frame.find_local(name)) {
-    History& history = history_of(name, value);
-    history.read = builder().now();
-    if (history.branch && !builder().is_open(history.branch))
-      session().fail(fmt::format("`{}` was given {} under a device `if`, and has it whatever the "
-                                 "condition; use T.alloc_var or T.if_then_else",
-                                 name, as_run_time(value) ? "another value" : "a Python value"),
-                     {{history.location, "it is assigned here"}});
-  } else if (is_reference(value)) {
-    outer_variables_.insert(name);
-  }
-  return is_reference(value) ? wrap(session(), value.as<Scalar>()->expr) : value;
+  if (!is_reference(value)) return value;
+  if (!frame.find_local(name)) outer_variables_.insert(name);
+  auto variable = eval::make<Scalar>(value.as<Scalar>()->expr);
+  variable->is_variable = true;
+  return variable;
 }
 
 // `x: T.float32 = 0` gives the value that type.

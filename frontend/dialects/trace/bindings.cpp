@@ -17,9 +17,28 @@ void Bindings::set_scope(eval::Module& module, eval::NamedValues fallbacks) {
   // A script may give a kernel's globals their values only where it runs as the main program, or
   // take them from a package that tirc does not have.
   module.fallback = [this](Interpreter& in, const std::string& name) -> MaybeValue {
-    if (!has(name) || in.find_builtin(name) || evaluating_.contains(name)) return std::nullopt;
-    return find(name);
+    return has(name) && !in.find_builtin(name) ? find_for_variable(name) : std::nullopt;
   };
+  // A variable of any other function or module may mean something else by a parameter's name.
+  session_.replace_unknown = [this](const std::string& name) -> MaybeValue {
+    return has(name) && !items_.at(name).is_parameter ? find_for_variable(name) : std::nullopt;
+  };
+}
+
+MaybeValue Bindings::find_for_variable(const std::string& name) {
+  if (evaluating_.contains(name)) return std::nullopt;
+  session_.postpone_if_possible();  // It counts as used only if the kernel depends on it.
+  const bool was_parameter = items_.at(name).is_parameter;
+  MaybeValue value = find(name);
+  items_.at(name).is_parameter = was_parameter;
+  return value;
+}
+
+std::vector<std::string> Bindings::unused_names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, item] : items_)
+    if (!item.value) names.push_back(name);
+  return names;
 }
 
 Value Bindings::evaluate(const std::string& text, const std::string& origin) {
@@ -59,6 +78,7 @@ MaybeValue Bindings::find(const std::string& name) {
   asked_.push_back(name);
   if (!has(name)) return std::nullopt;
   Item& item = items_.at(name);
+  item.is_parameter = true;
   if (item.value) return item.value;
   const std::string origin = fmt::format("<{} {}>", item.is_define ? "-D" : "--config", name);
   evaluating_.insert(name);

@@ -21,6 +21,8 @@ class Bindings {
   bool has(const std::string& name) const;
   // Evaluates the binding, once, and counts it as used.
   MaybeValue find(const std::string& name);
+  // The names that nothing has used so far.
+  std::vector<std::string> unused_names() const;
 
   [[noreturn]] void refuse_unbound(const std::vector<std::string>& names,
                                    const Location& location) const;
@@ -35,8 +37,10 @@ class Bindings {
     frontend::Binding binding;
     bool is_define;
     MaybeValue value;
+    bool is_parameter = false;
   };
 
+  MaybeValue find_for_variable(const std::string& name);
   Value same_size_as_before(const Value& value) const;
 
   Session& session_;

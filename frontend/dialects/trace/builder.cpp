@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/dialects/trace/python_state.h"
 #include "ir/builder.h"
 
 namespace tirc::trace {
@@ -82,6 +83,7 @@ std::unordered_set<uint64_t> used_variables(const ir::Stmt& body) {
 }
 
 Builder::Builder(Session& session) : session_(session), outer_(session.tracing) {
+  session.postpone_if_possible();
   session.tracing = this;
   open(BlockKind::Function);
 }
@@ -98,10 +100,13 @@ void Builder::open(BlockKind kind) {
   if (blocks_.size() > kDeepestNest)
     session_.refuse("the kernel's loops and branches nest more than {} deep", kDeepestNest);
   blocks_.push_back({kind, now(), std::make_unique<ir::Analyzer::Scope>(analyzer_)});
+  if (kind == BlockKind::Loop || kind == BlockKind::Parallel)
+    blocks_.back().python_changes = std::make_unique<eval::Journal::Span>(session_, true);
 }
 
 void Builder::open_branch(const ir::Expr& condition) {
   open(BlockKind::Branch);
+  blocks_.back().python_changes = std::make_unique<eval::Journal::Span>(session_);
   if (!ir::as_int(condition)) analyzer_.assume(condition);
 }
 
@@ -110,16 +115,60 @@ void Builder::enclose_rest(Wrap wrap) {
 }
 
 ir::Stmt Builder::close() {
-  for (Block& block = blocks_.back(); !block.enclosures.empty(); block.enclosures.pop_back()) {
+  Block& block = blocks_.back();
+  // An insertion at the start of an enclosure may be younger than it, so it goes inside.
+  for (auto each = block.insertions.rbegin(); each != block.insertions.rend(); ++each) {
+    const size_t position = std::min(each->first, block.stmts.size());
+    block.stmts.insert(block.stmts.begin() + position, each->second);
+    for (auto& enclosure : block.enclosures) enclosure.first += enclosure.first > position;
+  }
+  for (; !block.enclosures.empty(); block.enclosures.pop_back()) {
     const auto& [start, wrap] = block.enclosures.back();
     const ir::Stmt enclosed = wrap(ir::seq({block.stmts.begin() + start, block.stmts.end()}));
     block.stmts.resize(start);
     block.stmts.push_back(enclosed);
   }
-  for (const uint64_t id : blocks_.back().defined) live_.erase(id);
-  ir::Stmt body = ir::seq(blocks_.back().stmts);
+  for (const uint64_t id : block.defined) live_.erase(id);
+  ir::Stmt body = ir::seq(block.stmts);
+  for (const auto& check : block.checks) check(body);
+  const auto edits =
+      block.python_changes ? block.python_changes->edits() : std::vector<eval::Edit>();
+  const bool is_loop = block.kind != BlockKind::Branch;
   blocks_.pop_back();
+  doubt_edits(session_, edits, is_loop);
   return body;
+}
+
+size_t Builder::depth_of(const Place& place) const {
+  return std::ranges::find(blocks_, place.block, &Block::opened) - blocks_.begin();
+}
+
+ir::Stmts Builder::statements_since(const Place& place) const {
+  ir::Stmts stmts;
+  size_t skipped = place.position;
+  for (size_t depth = depth_of(place); depth < blocks_.size(); ++depth, skipped = 0) {
+    const ir::Stmts& own = blocks_[depth].stmts;
+    stmts.insert(stmts.end(), own.begin() + std::min(skipped, own.size()), own.end());
+  }
+  return stmts;
+}
+
+void Builder::insert(const Place& place, const ir::Stmt& stmt) {
+  Block& block = blocks_.at(depth_of(place));
+  block.insertions.emplace(place.position, stmt);
+  const auto* let = stmt.as<ir::Let>();
+  const auto* allocation = stmt.as<ir::Allocate>();
+  if (!let && !allocation) return;
+  block.defined.push_back(let ? let->var.id() : allocation->storage->id);
+  live_.insert(block.defined.back());
+}
+
+void Builder::discard_since(const Place& place) { blocks_.back().stmts.resize(place.position); }
+
+void Builder::check_loop_around(const Place& place, std::function<void(const ir::Stmt&)> check) {
+  for (size_t depth = depth_of(place) + 1; depth < blocks_.size(); ++depth)
+    if (blocks_[depth].kind == BlockKind::Loop || blocks_[depth].kind == BlockKind::Parallel)
+      return blocks_[depth].checks.push_back(std::move(check));
 }
 
 ir::Stmt Builder::trace_open_block(FunctionRef<void()> body) {
@@ -169,6 +218,8 @@ void Builder::add(const ir::Stmt& stmt) {
 }
 
 void Builder::perform(ir::Op op, ir::Exprs args) {
+  if ((op == ir::Op::Break || op == ir::Op::Continue) && before_leaving_iteration)
+    before_leaving_iteration();
   add(ir::perform(session_.location(), op, std::move(args)));
 }
 
@@ -257,8 +308,10 @@ ir::Expr Builder::simplify(const ir::Expr& extent) {
   return ir::as_int(expanded) ? expanded : analyzer_.simplify(extent);
 }
 
-bool Builder::can_prove(const ir::Expr& condition) {
+bool Builder::can_prove(const ir::Expr& condition, const ir::Exprs& facts) {
   if (const auto known = ir::as_int(condition)) return *known != 0;
+  const ir::Analyzer::Scope scope(analyzer_);
+  for (const ir::Expr& fact : facts) analyzer_.assume(ir::substitute(fact, definitions_));
   return analyzer_.can_prove(ir::substitute(condition, definitions_));
 }
 
@@ -314,7 +367,8 @@ void Builder::add_size_parameters() {
 
 ir::Function Builder::finish() {
   if (blocks_.size() != 1) session_.refuse("a `with` block was entered and never left");
-  function.body = with_layouts(without_unused_loads(close()), layouts);
+  function.body =
+      with_layouts(without_unused_loads(without_unused_variables(close(), kept)), layouts);
   add_size_parameters();
   function.body = ir::seq({preconditions_of(function, session_.preconditions), function.body});
   name_uniquely(function.parameters);

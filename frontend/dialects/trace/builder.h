@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "frontend/dialects/trace/session.h"
+#include "frontend/eval/journal.h"
 #include "ir/arith/analyzer.h"
 #include "ir/function.h"
 #include "ir/visitor.h"
@@ -12,11 +13,20 @@ namespace tirc::trace {
 
 enum class BlockKind { Function, Kernel, Branch, Loop, Parallel };
 
-// Rises with every event of a trace. A block is known by the moment that it opened.
-using Moment = int64_t;
-
 // The values of the compile-time sizes that a body asks for by name, or a refusal.
 using ConstLookup = std::function<Values(const std::vector<std::string>&)>;
+
+// The local variables that keep Python's numbers across device control flow: see python_state.h.
+struct KeptValues {
+  // It is an error if a loop reads the variable, and nothing reads its result after the loop.
+  struct Ambiguous {
+    uint64_t variable;
+    uint64_t result;
+    CompileError error;
+  };
+  std::set<uint64_t> variables;  // Storages.
+  std::vector<Ambiguous> ambiguous;
+};
 
 // The session traces into this while it lives.
 class Builder {
@@ -36,8 +46,9 @@ class Builder {
   // When the current block closes, `wrap` gets all that it has been given from here on.
   using Wrap = std::function<ir::Stmt(const ir::Stmt&)>;
   void enclose_rest(Wrap wrap);
+  bool has_enclosures() const { return !blocks_.back().enclosures.empty(); }
 
-  Moment now() { return ++clock_; }
+  Moment now() { return ++session_.clock; }
   // When the innermost open block of this kind opened, or 0.
   Moment innermost(BlockKind kind) const;
   // Whether a loop that is still open opened between the two.
@@ -45,6 +56,17 @@ class Builder {
   bool is_open(Moment block) const;
   BlockKind current_kind() const { return blocks_.back().kind; }
   size_t statement_count() const { return blocks_.back().stmts.size(); }
+
+  // Earlier places, each in a block that is still open.
+
+  Place here() const { return {blocks_.back().opened, statement_count()}; }
+  ir::Stmts statements_since(const Place& place) const;
+  // `stmt` can use only what was defined there.
+  void insert(const Place& place, const ir::Stmt& stmt);
+  // Of a place in the current block.
+  void discard_since(const Place& place);
+  // Shows `check` the body of the outermost loop that has opened since, if any, when that closes.
+  void check_loop_around(const Place& place, std::function<void(const ir::Stmt&)> check);
 
   // Statements. Each is refused if it uses what a closed block defined.
 
@@ -78,7 +100,14 @@ class Builder {
 
   // A constant if `extent` is one, seeing through named values; otherwise simplified.
   ir::Expr simplify(const ir::Expr& extent);
-  bool can_prove(const ir::Expr& condition);
+  bool can_prove(const ir::Expr& condition, const ir::Exprs& facts = {});
+
+  // Whether a local variable can be allocated here.
+  virtual bool has_locals() const { return kernel.has_value(); }
+  // Whether one variable can hold `expr`.
+  virtual bool is_one_value(const ir::Expr& /*expr*/) const { return true; }
+  KeptValues kept;
+  std::function<void()> before_leaving_iteration;  // Called ahead of a `break` or `continue`.
 
   // The function so far. Its body and its sizes come with finish().
   ir::Function function;
@@ -113,7 +142,12 @@ class Builder {
     std::vector<uint64_t> defined;
     size_t settled = 0;  // Statements that came from earlier Python statements.
     std::vector<std::pair<size_t, Wrap>> enclosures;  // With the statement that each starts at.
+    std::multimap<size_t, ir::Stmt> insertions;       // By the statement that each goes ahead of.
+    std::vector<std::function<void(const ir::Stmt&)>> checks;
+    std::unique_ptr<eval::Journal::Span> python_changes;  // Null if it runs exactly once.
   };
+
+  size_t depth_of(const Place& place) const;
 
   void define(uint64_t id);
   ir::Stmt trace_open_block(FunctionRef<void()> body);
@@ -126,7 +160,6 @@ class Builder {
   std::vector<Block> blocks_;
   std::unordered_set<uint64_t> live_;  // Variables and storages.
   ir::Substitution definitions_;       // Of small pure integers, fully expanded.
-  Moment clock_ = 0;
 };
 
 // A traced function. A file may define kernels that tirc refuses next to the one that is wanted, so

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "frontend/dialects/trace/arithmetic.h"
-#include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/python_state.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/eval/at_exit.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
 #include "ir/printer.h"
@@ -17,6 +18,33 @@ using eval::Flow;
 using eval::MaybeFlow;
 using ir::Expr;
 using ir::Stmt;
+
+// A loop that is longer must keep what it carries in variables.
+constexpr int64_t kLongestUnrolledLoop = 256;
+
+// The values of the loop's variables in each iteration, if they are few and constant.
+std::optional<std::vector<ir::Exprs>> list_iterations(Builder& builder, const Loop& loop) {
+  if (loop.is_parallel || loop.coordinates || loop.kind > ir::ForKind::Vectorized) return {};
+  std::vector<ir::Exprs> iterations(1);
+  for (const Axis& axis : loop.axes) {
+    const std::optional<int64_t> count = ir::as_int(trip_count(builder, axis));
+    if (!count || !ir::is_pure(axis.start) || !ir::is_pure(axis.step) ||
+        *count > kLongestUnrolledLoop / std::max<int64_t>(std::ssize(iterations), 1))
+      return {};
+    for (const ir::Exprs& outer : std::exchange(iterations, {}))
+      for (int64_t i = 0; i < *count; ++i)
+        iterations.emplace_back(outer).push_back(builder.simplify(axis.start + axis.step * i));
+  }
+  return iterations;
+}
+
+TracedLoop::Traits traits_of(Builder& builder, const Loop& loop) {
+  const auto has_iterations = [&](const Axis& axis) {
+    return ir::as_int(trip_count(builder, axis)) > 0;
+  };
+  return {.is_parallel = loop.is_parallel || loop.kind > ir::ForKind::Vectorized,
+          .surely_runs = std::ranges::all_of(loop.axes, has_iterations)};
+}
 
 Stmt null_if_empty(const Stmt& body) { return body && ir::is_empty(body) ? Stmt() : body; }
 
@@ -109,7 +137,7 @@ MaybeFlow ControlFlow::statement(Frame& frame, const ast::Stmt& statement) {
   if (!with) return std::nullopt;
   // It may be a device branch, so what follows a `break` or `continue` in it can still run.
   const Flow flow = in_scope(frame, with->body, [&] { return frame.execute_with(*with, 0); });
-  return flow == Flow::Return ? flow : Flow::Next;
+  return flow == Flow::Return || in_python_loop() ? flow : Flow::Next;
 }
 
 MaybeFlow ControlFlow::run_with(Frame&, const ast::With&, size_t, const Value& context) {
@@ -127,42 +155,93 @@ void ControlFlow::discard(Frame&, const Value& value) {
 // give are dropped.
 MaybeFlow ControlFlow::run_if(Frame& frame, const ast::If& node, const Value& condition) {
   if (!as_run_time(condition)) return std::nullopt;
-  const Location location = session_.location();
   const Expr test = to_condition(session_, condition);
   const auto trace = [&](const Expr& holds, const ast::Body& body) {
-    return builder_.branch(holds,
-                           [&] { in_scope(frame, body, [&] { return frame.execute(body); }); });
+    try {
+      return TracedArm(session_, holds,
+                       [&] { in_scope(frame, body, [&] { return frame.execute(body); }); });
+    } catch (const eval::PythonError& error) {
+      // An `except` around the `if` would run whatever the condition.
+      throw CompileError(error.diagnostic.location, error.diagnostic.message,
+                         error.diagnostic.notes);
+    }
   };
-  const Stmt then_body = trace(test, node.body);
-  const Stmt else_body = trace(ir::logical_not(test), node.else_body);
-  builder_.add({ir::If{test, then_body, null_if_empty(else_body)}, location});
+  TracedArm if_true = trace(test, node.body);
+  TracedArm if_false = trace(ir::logical_not(test), node.else_body);
+  TracedArm::emit_if(session_, test, if_true, if_false);
   after_scope();
   return Flow::Next;
 }
 
+void ControlFlow::emit_loop(const Loop& loop, const std::vector<std::string>& names,
+                            LoopBody body) {
+  trace_loop(session_, loop, names, body);
+}
+
+void ControlFlow::assign_indices(Frame& frame, const ast::Expr& target, const ir::Exprs& indices) {
+  const Values values = wrap_indices(session_, indices);
+  frame.assign(target, values.size() == 1 ? values[0] : Value::list(values), true);
+}
+
 MaybeFlow ControlFlow::run_for(Frame& frame, const ast::For& node, const Value& iterable) {
-  if (!node.else_body.empty()) session_.refuse("a device loop cannot have an `else`");
   const auto* range = iterable.as<eval::Range>();
   const Value loop =
       range ? range_loop(session_, {range->start, range->stop, range->step}) : iterable;
-  if (!loop.as<Loop>())
-    session_.wrong_type(
-        iterable, "what a kernel's `for` runs over",
-        "range or a loop such as T.serial (a plain function can go through a list)");
-  trace_loop(session_, *loop.as<Loop>(), target_names(*node.target), [&](const ir::Exprs& indices) {
-    const Values values = wrap_indices(session_, indices);
-    frame.assign(*node.target, values.size() == 1 ? values[0] : Value::list(values), true);
-    frame.execute(node.body);
-  });
+  if (!loop.as<Loop>()) return run_python_loop(frame, node, iterable);
+  if (!node.else_body.empty()) session_.refuse("a device loop cannot have an `else`");
+  run_device_loop(frame, node, *loop.as<Loop>());
+  after_scope();
   return Flow::Next;
+}
+
+void ControlFlow::run_device_loop(Frame& frame, const ast::For& node, const Loop& loop) {
+  const auto iterate = [&](const ir::Exprs& indices) {
+    in_scope(frame, node.body, [&] {
+      assign_indices(frame, *node.target, indices);
+      return frame.execute(node.body);
+    });
+  };
+  // Each thread runs just one iteration of this.
+  if (loop.thread) return iterate({loop.thread});
+  TracedLoop::Traits traits = traits_of(builder_, loop);
+  std::optional<std::vector<ir::Exprs>> iterations;
+  traits.can_unroll = [&] { return (iterations = list_iterations(builder_, loop)).has_value(); };
+  TracedLoop traced(session_, traits);
+  TracedLoop::Next next = TracedLoop::Next::TraceAgain;
+  for (; next == TracedLoop::Next::TraceAgain; next = traced.finish())
+    emit_loop(loop, target_names(*node.target),
+              [&](const ir::Exprs& indices) { traced.trace_body([&] { iterate(indices); }); });
+  if (next == TracedLoop::Next::Unroll && iterations) std::ranges::for_each(*iterations, iterate);
+}
+
+// The body is traced once for each item.
+Flow ControlFlow::run_python_loop(Frame& frame, const ast::For& node, const Value& iterable) {
+  if (eval::is_runtime_value(iterable))
+    session_.refuse("`for` cannot run over a {}; use range or a loop such as T.serial",
+                    iterable.as<Scalar>() ? "number" : iterable.type_name());
+  {
+    const eval::AtExit restore(
+        [&, outer = std::exchange(python_loop_, builder_.now())] { python_loop_ = outer; });
+    const Value iterator = session_.iterate(iterable);
+    while (const MaybeValue item = session_.next(iterator)) {
+      const auto keep = [&](const ast::Expr&, const Value& part) { return keep_item(part); };
+      frame.assign(*node.target, read_parts(session_, *node.target, *item, keep), true);
+      const Flow flow = frame.execute(node.body);
+      if (flow == Flow::Break) return Flow::Next;
+      if (flow == Flow::Return) return flow;
+    }
+  }
+  return frame.execute(node.else_body);
 }
 
 MaybeFlow ControlFlow::run_while(Frame& frame, const ast::While& node) {
   if (!node.else_body.empty()) session_.refuse("a device loop cannot have an `else`");
   const Location location = session_.location();
+  TracedLoop traced(session_, {});
   Expr test;
+  Stmt body;
   bool is_endless = false;
-  const Stmt body = builder_.nest(BlockKind::Loop, [&] {
+  const auto iterate = [&] {
     test = to_condition(session_, frame.evaluate(*node.condition));
     if (ir::is_int(test, 0)) return;
     session_.kernel_builder("`while`");
@@ -173,24 +252,40 @@ MaybeFlow ControlFlow::run_while(Frame& frame, const ast::While& node) {
       test = ir::boolean(true);
     }
     in_scope(frame, node.body, [&] { return frame.execute(node.body); });
-  });
+  };
+  do {
+    body = builder_.nest(BlockKind::Loop, [&] { traced.trace_body(iterate); });
+    builder_.add(ir::is_int(test, 0) ? body : Stmt(ir::While{test, body}, location));
+  } while (traced.finish() == TracedLoop::Next::TraceAgain);
   if (is_endless && !can_end(body))
     throw CompileError(
         location, fmt::format("this `while` is a device loop, and its condition is always true; "
                               "a variable that changes must {}",
                               changeable_scalar()));
-  builder_.add(ir::is_int(test, 0) ? body : Stmt(ir::While{test, body}, location));
   after_scope();
   return Flow::Next;
 }
 
+bool ControlFlow::in_python_loop() const {
+  return python_loop_ >
+         std::max(builder_.innermost(BlockKind::Loop), builder_.innermost(BlockKind::Parallel));
+}
+
+void ControlFlow::leave_loop_body(ir::Op op) {
+  if (!in_python_loop()) return leave_iteration(session_, op);
+  if (builder_.innermost(BlockKind::Branch) > python_loop_)
+    session_.refuse(
+        "a loop over a Python value is unrolled, so a device `if` cannot leave it; put the rest "
+        "of the body under the opposite condition, or loop with T.serial");
+}
+
 MaybeFlow ControlFlow::run_break(Frame&) {
-  leave_iteration(session_, ir::Op::Break);
+  leave_loop_body(ir::Op::Break);
   return Flow::Break;
 }
 
 MaybeFlow ControlFlow::run_continue(Frame&) {
-  leave_iteration(session_, ir::Op::Continue);
+  leave_loop_body(ir::Op::Continue);
   return Flow::Continue;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frontend/dialects/trace/builder.h"
+#include "frontend/dialects/trace/loop.h"
 #include "frontend/eval/frame.h"
 
 namespace tirc::trace {
@@ -43,8 +44,19 @@ class ControlFlow : public eval::Rules {
   virtual void after_scope() {}
   // What a scalar must be for a loop to change it.
   virtual std::string_view changeable_scalar() const = 0;
+  // Emits `loop`, and gives `body` its indices.
+  virtual void emit_loop(const Loop& loop, const std::vector<std::string>& names, LoopBody body);
+  virtual void assign_indices(Frame& frame, const ast::Expr& target, const ir::Exprs& indices);
+  // What a variable of a loop over a Python value keeps of an item.
+  virtual Value keep_item(const Value& item) = 0;
 
  private:
+  void run_device_loop(Frame& frame, const ast::For& node, const Loop& loop);
+  eval::Flow run_python_loop(Frame& frame, const ast::For& node, const Value& iterable);
+  void leave_loop_body(ir::Op op);
+  bool in_python_loop() const;
+
+  Moment python_loop_ = 0;  // When the innermost loop over a Python value began, or 0.
   Session& session_;
   Builder& builder_;
   Moment started_;

@@ -7,7 +7,9 @@
 #include "frontend/dialects/trace/builder.h"
 #include "frontend/dialects/trace/control_flow.h"
 #include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/late_reads.h"
 #include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/paths.h"
 #include "frontend/dialects/trace/vector.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
@@ -51,12 +53,6 @@ Expr adapted(const Expr& literal, ir::Type type) {
   return fits ? convert(type, literal) : literal;
 }
 
-void warn_of_guess(Session& session, const std::string& test, bool answer) {
-  session.report(Severity::Warning,
-                 fmt::format("`{}` is known only at run time; plain Python takes it as {}", test,
-                             answer ? "True" : "False"));
-}
-
 MaybeValue call_on_constants(Interpreter& in, std::string_view name, Values arguments) {
   for (Value& argument : arguments) {
     if (as_run_time(argument)) return std::nullopt;
@@ -73,6 +69,8 @@ MaybeValue call_on_constants(Interpreter& in, std::string_view name, Values argu
 }  // namespace
 
 bool Scalar::is_runtime_value() const { return !is_constant(expr); }
+
+MaybeValue Scalar::when_used(Interpreter& in) { return value_when_made(Session::of(in), *this); }
 
 MaybeValue Scalar::attribute(Interpreter& in, const std::string& name) {
   if (name == "dtype") return wrap(expr.type());
@@ -120,6 +118,9 @@ MaybeValue Scalar::unary(Interpreter& in, ast::UnaryOp op) {
 MaybeValue Scalar::binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) {
   if (!is_number(other)) return std::nullopt;
   Session& session = Session::of(in);
+  // Evaluating the other operand may have stored to it.
+  if (const MaybeValue early = when_used(in))
+    return early->object()->binary(in, op, other, reflected);
   if (MaybeValue vector = vector_binary(session, op, self(), other, reflected)) return vector;
   Expr a = expr, b = to_expr(session, other);
   if (reflected) std::swap(a, b);
@@ -147,23 +148,16 @@ MaybeValue Scalar::compare(Interpreter& in, ast::CompareOp op, const Value& othe
   if (op == Gt || op == Ge) std::swap(a, b);
   const Op ordering = op == Lt || op == Gt ? Op::Lt : Op::Le;
   const Op operation = op == Eq ? Op::Eq : op == Ne ? Op::Ne : ordering;
-  Value result = wrap(session, apply(session, operation, {a, b}, ast::spelling(op)));
-  if (op == Eq || op == Ne) result.as<Scalar>()->identity_answer = ir::equal(a, b) == (op == Eq);
-  return result;
+  return wrap(session, apply(session, operation, {a, b}, ast::spelling(op)));
 }
 
 bool Scalar::equals(Interpreter& in, const Value& other) {
-  if (const auto* scalar = other.as<Scalar>()) return ir::equal(expr, scalar->expr);
+  if (!is_number(other)) return false;
+  const auto* scalar = other.as<Scalar>();
   const MaybeValue number = python_number(expr);
-  if (number) return in.equals(*number, other);
-  // As in `(i, j) == (0, 0)`. Shapes are compared so on purpose.
-  Session& session = Session::of(in);
-  const auto varies = [&](const Expr& part) {
-    return part.as<ir::Load>() || (part.as<ir::Variable>() && !session.is_size(part));
-  };
-  if (is_number(other) && ir::contains(expr, varies))
-    warn_of_guess(session, repr(in) + " == " + in.repr(other), false);
-  return false;
+  if (number && !scalar) return in.equals(*number, other);
+  if (in.compares_identity) return scalar && ir::equal(expr, scalar->expr);
+  return in.truth(*compare(in, ast::CompareOp::Eq, other));
 }
 
 size_t Scalar::hash(Interpreter& in) {
@@ -174,15 +168,7 @@ size_t Scalar::hash(Interpreter& in) {
 bool Scalar::truth(Interpreter& in) {
   if (const MaybeValue number = python_number(expr)) return in.truth(*number);
   Session& session = Session::of(in);
-  if (!identity_answer)
-    session.refuse(
-        "`{}` is known only at run time, but plain Python needs its truth now; "
-        "use T.if_then_else, or test it in a kernel or a @T.macro",
-        repr(in));
-  const auto& operands = expr.as<ir::Call>() ? expr.as<ir::Call>()->args : ir::Exprs{expr};
-  if (!ir::equal(operands.front(), operands.back()))
-    warn_of_guess(session, repr(in), *identity_answer);
-  return *identity_answer;
+  return Paths::decide(session, convert(ir::kBool, to_expr(session, self(), "a condition")));
 }
 
 MaybeValue Scalar::index(Interpreter& in) {
@@ -231,7 +217,9 @@ MaybeValue Scalar::builtin(Interpreter& in, std::string_view name, const Values&
 Value wrap(Session& session, const Expr& expr) {
   if (is_larger_than(expr, kLargestExpression))
     session.refuse("this expression is too large: name its parts in a kernel or a @T.macro");
-  return eval::make<Scalar>(expr);
+  auto scalar = eval::make<Scalar>(expr);
+  if (session.tracing && !ir::is_pure(expr)) scalar->made = session.tracing->here();
+  return scalar;
 }
 
 Value wrap_index(Session& session, const Expr& expr) {
@@ -259,7 +247,7 @@ Expr to_expr(Session& session, const Value& value, std::string_view what) {
   if (const auto* scalar = value.as<Scalar>()) {
     if (scalar->expr.type().lanes > 1)
       session.refuse("{} must be one number, not {}", what, scalar->expr.type().name());
-    return scalar->expr;
+    return as_made(session, value).as<Scalar>()->expr;
   }
   if (const auto truth = value.as_bool()) return ir::boolean(*truth);
   if (const auto number = value.as_int()) return ir::index_constant(*number);

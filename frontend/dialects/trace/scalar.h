@@ -15,13 +15,20 @@ class Scalar final : public eval::Object {
   ir::Expr element;
   // Assigning to a name that holds this stores to the element.
   bool is_reference = false;
-  // What `==` or `!=` answers to plain Python, which cannot wait for the kernel.
-  std::optional<bool> identity_answer;
+  // Where Python evaluated it, if it reads memory: see late_reads.h.
+  Place made;
+  MaybeValue early_value;
+  bool is_early_read = false;  // It is such a value, and still serves as the place `element`.
+  bool is_variable = false;    // A mutable scalar as a whole, which a name has just given.
   // Of a variable that has no name yet.
   std::shared_ptr<ir::StorageFields> unnamed;
 
+  // The Load that this names as a place, or null.
+  const ir::Load* place() const { return (is_early_read ? element : expr).as<ir::Load>(); }
+
   std::string type_name() const override { return "PrimExpr"; }
   bool is_runtime_value() const override;
+  MaybeValue when_used(Interpreter& in) override;
   MaybeValue attribute(Interpreter& in, const std::string& name) override;
   MaybeValue item(Interpreter& in, const Value& index) override;
   bool set_item(Interpreter& in, const Value& index, const Value& value) override;

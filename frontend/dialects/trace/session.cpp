@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "frontend/dialects/trace/builder.h"
+#include "frontend/dialects/trace/paths.h"
 #include "frontend/eval/module.h"
 
 namespace tirc::trace {
@@ -72,6 +73,12 @@ bool Session::is_size(const ir::Expr& expr) const {
   const auto* variable = expr.as<ir::Variable>();
   return variable && sizes_.contains(variable->id);
 }
+
+Value Session::on_each_path(FunctionRef<Value()> operation) {
+  return Paths(*this, operation).explore();
+}
+
+bool Session::is_on_a_path() const { return Paths::current(*this) != nullptr; }
 
 void Vocabulary::def(const std::string& signature, Body body) {
   const std::string path = signature.substr(0, signature.find('('));

@@ -19,6 +19,17 @@ using eval::Value;
 using eval::Values;
 
 class Builder;
+class Paths;
+
+// Rises with every event of a trace. A block is known by the moment that it opened.
+using Moment = int64_t;
+
+// A point between two statements of a block.
+struct Place {
+  Moment block = 0;
+  size_t position = 0;
+  bool operator==(const Place&) const = default;
+};
 
 class Session final : public Interpreter {
  public:
@@ -43,9 +54,14 @@ class Session final : public Interpreter {
   ir::Var make_size(std::string name, ir::Type type);
   bool is_size(const ir::Expr& expr) const;
 
+  Value on_each_path(FunctionRef<Value()> operation) override;
+  bool is_on_a_path() const override;
+
   const Target target;
   bool has_told_sm_count = false;
   Builder* tracing = nullptr;
+  Paths* paths = nullptr;
+  Moment clock = 0;
   // What factories have asserted of dynamic sizes. A function with those sizes checks it first.
   ir::Stmts preconditions;
 

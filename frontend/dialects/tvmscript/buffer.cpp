@@ -239,7 +239,7 @@ std::shared_ptr<Pointer> to_pointer(Session& session, const Value& value, std::s
 std::shared_ptr<Pointer> address_of(Session& session, const Value& value) {
   if (const auto* region = value.as<Region>()) return region->tensor->pointer_to(region->origin);
   if (!value.as<Scalar>()) return to_pointer(session, value, "what has an address");
-  const auto* element = value.as<Scalar>()->expr.as<ir::Load>();
+  const auto* element = value.as<Scalar>()->place();
   if (!element) session.refuse("only an element of a buffer has an address");
   const ir::View& view = element->view;
   auto pointer = eval::make<Pointer>();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/dialects/trace/late_reads.h"
 #include "frontend/dialects/tvmscript/rules.h"
 #include "frontend/eval/name_uses.h"
 
@@ -12,7 +13,8 @@ bool Macro::may_assign(Interpreter& in, const std::string& name, bool is_passed)
   const eval::NameUses& uses = in.name_uses(function.definition()->body);
   // It may hand a parameter on to another macro.
   const auto is_changed = [&](const ast::Parameter& parameter) {
-    return uses.bound.contains(parameter.name) || !uses.called_for_effect.empty();
+    return uses.bound.contains(parameter.name) ||
+           std::ranges::any_of(uses.calls, &eval::CallUse::is_for_effect);
   };
   return (!is_hygienic_ && uses.bound.contains(name)) ||
          (is_passed &&
@@ -47,7 +49,10 @@ void define_macros(Generation generation, Vocabulary& words) {
         });
       });
   words.alias("inline", "macro");
-  words.def("T.meta_var(value)", [](Session&, const Bound& args) { return args[0]; });
+  words.def("T.meta_var(value)", [](Session&, const Bound& args) {
+    read_when_used(args[0]);
+    return args[0];
+  });
 }
 
 }  // namespace tirc::tvmscript

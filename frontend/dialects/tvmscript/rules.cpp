@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/late_reads.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/buffer.h"
 #include "frontend/dialects/tvmscript/changes.h"
@@ -64,7 +65,7 @@ bool calls(const ast::Expr& expr, std::string_view name) {
 Value freeze(Session& session, const std::string& name, const Value& value) {
   const Scalar* scalar = as_run_time(value);
   if (!scalar || value.as<Region>()) return value;
-  const Expr& expr = scalar->expr;
+  const Expr expr = as_made(session, value).as<Scalar>()->expr;
   refuse_fragment_elements(session, expr);
   const bool is_formula = ir::is_pure(expr) && (!is_larger_than(expr, kLargestSubstituted) ||
                                                 !Script::of(session).in_kernel());
@@ -82,12 +83,34 @@ ScriptRules::~ScriptRules() { static_cast<Script&>(builder()).frame = caller_; }
 Flow ScriptRules::in_scope(Frame& frame, const ast::Body& body, FunctionRef<Flow()> run) {
   scopes_.push_back({&body, frame.locals()});
   const Flow flow = run();
-  const eval::NamedValues outer = std::move(scopes_.back().outer);
+  const Scope scope = std::move(scopes_.back());
   scopes_.pop_back();
-  while (frame.locals().size() > outer.size())
+  while (frame.locals().size() > scope.outer.size())
     frame.unset(std::string(frame.locals().back().first));
-  for (const auto& [name, value] : outer) frame.set(name, value);
+  for (const auto& [name, value] : scope.outer) {
+    const MaybeValue inner = frame.find_local(name);
+    if (inner && inner->is(value)) continue;
+    const auto hiding = scope.hidden.find(name);
+    if (hiding == scope.hidden.end() || scope.declared.contains(name)) {
+      frame.set(name, value);
+      continue;
+    }
+    const auto& [location, is_read] = hiding->second;
+    note_hiding(name, location);
+    if (!is_read) continue;
+    frame.slot_of(name).doubt(
+        session(),
+        {.message = fmt::format("an inner scope assigns to `{}`, which in TVMScript makes a new "
+                                "name and leaves this one as it was; use another name there, or "
+                                "keep the value in a buffer",
+                                name),
+         .notes = {{location, "it is assigned here"}}});
+  }
   return flow;
+}
+
+void ScriptRules::note_hiding(const std::string& name, const Location& location) {
+  scopes_.back().hidden[name] = {location};
 }
 
 std::string_view ScriptRules::changeable_scalar() const {
@@ -170,7 +193,13 @@ Value ScriptRules::name_size(Frame& frame, const std::string& name, const ir::Va
 Value ScriptRules::bind(Frame& frame, const std::string& name, const Value& value) {
   if (const auto* frame_to_open = value.as<Enclosure>()) return frame_to_open->open(session());
   adopt_name(value, name);
-  if (!is_number(value) || value.as<Region>()) return value;
+  if (!is_number(value) || value.as<Region>()) {
+    // A call may declare a buffer.
+    const auto* assignment = statement_ ? statement_->as<ast::Assign>() : nullptr;
+    if (!eval::is_runtime_value(value) || (assignment && !assignment->value->as<ast::Call>()))
+      note_hiding(name, session().location());
+    return value;
+  }
   const Expr expr = to_expr(session(), value);
   if (!script().is_introduced(value)) return bind_scalar(frame, name, value);
   if (session().is_size(expr) && ir::Var(expr).name() == kUnnamedSize)
@@ -183,7 +212,7 @@ Value ScriptRules::bind(Frame& frame, const std::string& name, const Value& valu
 Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Value& value) {
   const MaybeValue old = frame.find(name);
   if (generation_ == Generation::Classic && !(old && is_declared_variable(*old))) {
-    if (old && eval::find_name_uses(*statement_).read.contains(name)) warn_if_hiding(name, *old);
+    note_hiding(name, session().location());
     scopes_.back().assigned.insert(name);
     return freeze(session(), name, value);
   }
@@ -192,7 +221,7 @@ Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Valu
     assign(session(), variable, expr);
     return *old;
   }
-  if (old) warn_if_hiding(name, *old);
+  note_hiding(name, session().location());
   const bool is_again = !scopes_.back().assigned.insert(name).second && old && is_number(*old);
   if (is_again) expr = convert(to_expr(session(), *old).type(), expr);
   if (!changes_later(frame, name, *scopes_.back().body, statement_->location))
@@ -203,22 +232,18 @@ Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Valu
   return wrap(session(), variable);
 }
 
-void ScriptRules::warn_if_hiding(const std::string& name, const Value& old) const {
-  const auto is_it = [&](const auto& local) { return local.first == name && local.second.is(old); };
-  const Scope& scope = scopes_.back();
-  if (is_number(old) && !scope.assigned.contains(name) && std::ranges::any_of(scope.outer, is_it))
-    session().report(
-        Severity::Warning,
-        fmt::format("this makes a new `{}` and leaves the outer one as it was: {}", name,
-                    generation_ == Generation::Classic
-                        ? "with `tir`, only an element of a buffer can change"
-                        : "a parameter, a loop's variable or a T.let cannot change"));
-}
-
-Value ScriptRules::read(Frame&, const std::string&, const Value& value) {
+Value ScriptRules::read(Frame&, const std::string& name, const Value& value) {
+  for (Scope& scope : scopes_)
+    if (const auto hiding = scope.hidden.find(name); hiding != scope.hidden.end())
+      hiding->second.is_read = true;
   const auto* scalar = dynamic_cast<Scalar*>(value.object());
-  const Expr matched = scalar ? script().matched(scalar->expr) : Expr();
-  return matched ? wrap(session(), matched) : value;
+  if (!scalar) return value;
+  if (const Expr matched = script().matched(scalar->expr)) return wrap(session(), matched);
+  // What a name has not frozen is a variable, a T.meta_var or a macro's argument.
+  if (!scalar->made.block || scalar->is_reference) return value;
+  Value present = wrap(session(), scalar->expr);
+  if (variable_in(session(), value)) read_when_used(present);
+  return present;
 }
 
 bool ScriptRules::annotated(Frame& frame, const ast::AnnAssign& node) {
@@ -226,6 +251,7 @@ bool ScriptRules::annotated(Frame& frame, const ast::AnnAssign& node) {
   if (!target) return false;
   const std::string& name = target->id;
   const Value annotation = frame.evaluate(*node.annotation);
+  scopes_.back().declared.insert(name);
   if (const auto* array = annotation.as<ArrayType>()) {
     if (node.value) session().refuse("an array cannot be given a first value");
     frame.assign(*node.target, allocate_local(session(), array->shape, array->dtype));
@@ -265,23 +291,21 @@ void ScriptRules::discard(Frame& frame, const Value& value) {
   ControlFlow::discard(frame, value);
 }
 
-MaybeFlow ScriptRules::run_for(Frame& frame, const ast::For& node, const Value& iterable) {
-  if (!node.else_body.empty()) session().refuse("a device loop cannot have an `else`");
-  const auto* loop = iterable.as<Loop>();
-  if (!loop)
-    session().wrong_type(iterable, "what a function's `for` runs over",
-                         "range or a loop such as T.serial");
-  trace_nest(session(), *loop, target_names(*node.target), [&](const ir::Exprs& indices) {
-    in_scope(frame, node.body, [&] {
-      Values values;
-      for (const Expr& index : indices) values.push_back(wrap(session(), index));
-      const bool is_one = values.size() == 1 && node.target->as<ast::Name>();
-      frame.assign(*node.target, is_one ? values[0] : Value::list(values), true);
-      return frame.execute(node.body);
-    });
-  });
-  after_scope();
-  return Flow::Next;
+void ScriptRules::emit_loop(const Loop& loop, const std::vector<std::string>& names,
+                            LoopBody body) {
+  trace_nest(session(), loop, names, body);
+}
+
+void ScriptRules::assign_indices(Frame& frame, const ast::Expr& target, const ir::Exprs& indices) {
+  Values values;
+  for (const Expr& index : indices) values.push_back(wrap(session(), index));
+  for (const std::string& name : target_names(target)) scopes_.back().declared.insert(name);
+  const bool is_one = values.size() == 1 && target.as<ast::Name>();
+  frame.assign(target, is_one ? values[0] : Value::list(values), true);
+}
+
+Value ScriptRules::keep_item(const Value& item) {
+  return is_declared_variable(item) ? item : freeze(session(), "item", item);
 }
 
 MaybeFlow ScriptRules::run_with(Frame& frame, const ast::With& node, size_t item,

@@ -19,6 +19,10 @@ Script& Script::of(Session& session, std::string_view what) {
   return *script;
 }
 
+bool Script::is_one_value(const ir::Expr& expr) const {
+  return std::ranges::none_of(lanes, [&](const auto& lane) { return ir::uses(expr, lane.second); });
+}
+
 void Script::bind_rest(const ir::Var& var, const ir::Expr& extent, ir::ForKind kind) {
   require_live(extent);
   enter_kernel();

@@ -39,6 +39,8 @@ class Script final : public Builder {
 
   Moment scope() const { return innermost(current_kind()); }
   bool in_kernel() const { return is_open(kernel_scope_); }
+  bool has_locals() const override { return in_kernel(); }
+  bool is_one_value(const ir::Expr& expr) const override;
   // The rest of the current scope is device code.
   void enter_kernel() { kernel_scope_ = in_kernel() ? kernel_scope_ : scope(); }
   // Makes the rest of the current scope the body of a bound loop.

@@ -83,6 +83,9 @@ ir::Var Signature::scalar(const ast::Parameter& parameter, const Value& type) {
                       ir::to_string(expr));
     return ir::Var(expr);
   }
+  // `T.int64()` gives a size, where its type is meant.
+  if (const auto* size = type.as<Scalar>(); size && session_.is_size(size->expr))
+    return {parameter.name, size->expr.type()};
   if (!type.as_str() && type.type_name() != "type")
     session_.wrong_type(type, fmt::format("the type of `{}`", parameter.name),
                         "T.Buffer(shape, dtype), T.handle or a dtype");

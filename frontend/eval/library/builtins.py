@@ -1,6 +1,6 @@
 """The builtins that are not native. Like every module here, it is run by tirc and not by CPython."""
 
-from _native import _fields_of, _method, _set_field
+from _native import _fields_of, _method, _names_of, _set_field
 
 
 class BaseException:
@@ -111,6 +111,51 @@ class _Fields(dict):
     def __delitem__(self, name):
         super().__delitem__(name)
         delattr(self._instance, name)
+
+    def update(self, source=(), /, **entries):
+        for name, value in dict(source, **entries).items():
+            self[name] = value
+
+
+class _Globals:
+    """A module's __dict__, which writes through."""
+
+    def __init__(self, module):
+        self._module = module
+
+    def __getitem__(self, name):
+        if name not in self:
+            raise KeyError(name)
+        return getattr(self._module, name)
+
+    def __setitem__(self, name, value):
+        setattr(self._module, name, value)
+
+    def __delitem__(self, name):
+        delattr(self._module, name)
+
+    def __contains__(self, name):
+        return (name in _names_of(self._module) or name in ("__name__", "__file__")) and hasattr(self._module, name)
+
+    def __iter__(self):
+        return iter([name for name in _names_of(self._module) if hasattr(self._module, name)])
+
+    def keys(self):
+        return list(self)
+
+    def values(self):
+        return [self[name] for name in self]
+
+    def items(self):
+        return [(name, self[name]) for name in self]
+
+    def get(self, name, default=None):
+        return self[name] if name in self else default
+
+    def setdefault(self, name, default=None):
+        if name not in self:
+            self[name] = default
+        return self[name]
 
     def update(self, source=(), /, **entries):
         for name, value in dict(source, **entries).items():

@@ -1,4 +1,4 @@
-from _native import _memoize
+from _native import _memoize, _set_field
 
 _ABSENT = object()
 
@@ -50,7 +50,8 @@ class cached_property:
     def __get__(self, instance, owner):
         if instance is None:
             return self
-        value = instance.__dict__[self.name] = self.func(instance)
+        value = self.func(instance)
+        _set_field(instance, self.name, value, is_cache=True)
         return value
 
 

@@ -1,4 +1,12 @@
+import abc
+
+from _native import _method
+
 NoneType = type(None)
+FunctionType = LambdaType = type(lambda: None)
+MethodType = type(_method(len, None))
+ModuleType = type(abc)
+MappingProxyType = dict
 
 
 class SimpleNamespace:
