@@ -48,6 +48,7 @@ TL_DEVICE uint __pack_half2(bfloat16_t low, bfloat16_t high) {
   return __pack_nv_bfloat162(low, high);
 }
 )"},
+    {"CUtensorMap", "#include <cuda.h>\n"},
     {"fp8", R"(#include <cuda_fp8.h>
 using fp8_e4_t = __nv_fp8_e4m3;
 using fp8_e5_t = __nv_fp8_e5m2;
@@ -84,8 +85,10 @@ Unit write_unit(const ir::Module& module) {
     body += fmt::format("#line {} \"{}\"\n{}\n", unit.calls.size(), kCallsFile.data(),
                         wrapper.definition);
   });
+  const std::string seen = body + llvm::join(module.host.options.cuda_flags, " ");
+  const auto mentions = [&](std::string_view word) { return seen.find(word) != std::string::npos; };
   for (const auto& [word, text] : kOptionalNames)
-    if (body.find(word) != std::string::npos) unit.text += text;
+    if (mentions(word) || mentions("#include \"")) unit.text += text;
   unit.text += body;
   return unit;
 }
@@ -168,9 +171,11 @@ std::string compile_cuda_source(const ir::Module& module, const Target& target,
                                       "-I.",
                                       "-isystem" + toolkit.root() + "/include/cccl",
                                       "imported.cu"};
-  if (module.host.options.fast_math)
-    command.insert(command.end(),
-                   {"-fgpu-approx-transcendentals", "-fgpu-flush-denormals-to-zero"});
+  const ir::FunctionOptions& options = module.host.options;
+  if (options.fast_math) command.emplace_back("-fgpu-approx-transcendentals");
+  if (options.fast_math || options.flush_denormals)
+    command.emplace_back("-fgpu-flush-denormals-to-zero");
+  llvm::append_range(command, options.cuda_flags);
   const toolkit::Outcome outcome = toolkit::run_program(command, folder);
   if (outcome.status == 0) return toolkit::read_file(folder.path_of("imported.bc"));
   const std::vector<Diagnostic> errors = read_errors(outcome.output, unit);

@@ -62,6 +62,7 @@ std::string unpack(const ir::Expr& argument, const std::string& name) {
   if (const ir::Address* element = pointee(argument))
     return fmt::format("({}*){}", c_type(element->view.type), name);
   if (argument.type() == ir::kPointer) return name;
+  if (argument.type() == ir::kTensorMap) return "*(const CUtensorMap*)" + name;
   return fmt::format("({0})*({0}*){1}", c_type(argument.type()), name);
 }
 

@@ -3,6 +3,7 @@
 #include <llvm-c/Target.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -76,6 +77,7 @@ class DeviceModule {
     TIRC_CHECK(!llvm::verifyModule(module_, &stream), "invalid LLVM IR: {}", faults);
     if (!options.imported.empty())
       device::link_imported(module_, options.imported, source.host.location);
+    apply_float_options(source.host.options);
     device::optimize(module_, *machine_, target, options, fast_math);
   }
 
@@ -100,6 +102,17 @@ class DeviceModule {
   }
 
  private:
+  void apply_float_options(const ir::FunctionOptions& options) {
+    if (options.flush_denormals)
+      for (llvm::Function& function : module_)
+        function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+    if (options.fuse_multiply_add) return;
+    machine_->Options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+    for (llvm::Function& function : module_)
+      for (llvm::Instruction& instruction : llvm::instructions(function))
+        if (llvm::isa<llvm::FPMathOperator>(instruction)) instruction.setHasAllowContract(false);
+  }
+
   std::unique_ptr<llvm::TargetMachine> machine_;
   llvm::LLVMContext context_;
   llvm::Module module_;

@@ -28,7 +28,7 @@ llvm::Value* emit_imported_call(Emitter& emitter, const ir::Call& call, ir::Type
     if (is_written_out(argument)) continue;
     const ir::Address* element = pointee(argument);
     llvm::Value* value = emitter.emit(element ? ir::Expr(ir::kPointer, *element) : argument);
-    if (argument.type() != ir::kPointer) {
+    if (argument.type() != ir::kPointer && argument.type() != ir::kTensorMap) {
       llvm::Value* slot = emitter.memory().reserve(emitter.stored_type(argument.type()));
       builder.CreateStore(emitter.to_stored(value), slot);
       value = slot;

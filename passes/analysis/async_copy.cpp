@@ -36,8 +36,27 @@ std::optional<Move> match_move(const Stmt& stmt) {
   return Move{*store, *source, choice ? choice->args[0] : boolean(true)};
 }
 
+// The layout of a loop over runs of `width` elements, each of which one thread holds.
+std::optional<Layout> layout_of_runs(Layout layout, int width) {
+  const int last = layout.shape.size() - 1;
+  for (Digits* digits : {&layout.thread, &layout.slot})
+    for (Digit& digit : *digits) {
+      if (digit.dim != last || digit.extent == 1) continue;
+      if (digit.stride % width == 0) {
+        digit.stride /= width;
+      } else if (digits == &layout.slot && digit.stride == 1 && digit.extent % width == 0) {
+        digit.extent /= width;
+      } else {
+        return std::nullopt;
+      }
+    }
+  layout.shape.back() /= width;
+  return canonical(layout);
+}
+
 Stmt with_width(const Stmt& stmt, const Stmts& lets, const Move& move, int width, Site& site) {
   Parallel loop = *stmt.as<Parallel>();
+  if (loop.layout && !(loop.layout = layout_of_runs(*loop.layout, width))) return {};
   const Var run("run", kInt32), lane("lane", kInt32);
   const Substitution split = {{loop.vars.back().id(), run * width + lane}},
                      first = {{lane.id(), int32(0)}};
@@ -64,8 +83,8 @@ Stmt with_width(const Stmt& stmt, const Stmts& lets, const Move& move, int width
                                       {address(move.destination.view, substitute(to, first)),
                                        address(move.source.view, substitute(from, first)),
                                        int32(width * move.source.view.type.bytes()), wanted})});
-  loop.layout =
-      coalesced_layout(*as_ints(loop.extents), site.thread_count(), loop.vars.size() - 1, 1);
+  if (!loop.layout)
+    loop.layout = coalesced_layout(*as_ints(loop.extents), site.thread_count(), loop.vars.size() - 1, 1);
   return stmt.with(loop);
 }
 

@@ -60,15 +60,15 @@ bool is_in_loop_of_products(const Site& site) {
 
 Stmt copy_by_threads(const Stmt& stmt, Site& site, const PassContext& context) {
   const Copy& copy = *stmt.as<Copy>();
-  const Stmt plain = copy_as_loop(copy, stmt.location(), site);
+  Parallel loop = *copy_as_loop(copy, stmt.location(), site).as<Parallel>();
+  if (copy.layout && copy.layout->threads() == site.thread_count()) loop.layout = copy.layout;
   if (copy.op == Op::TileAsyncCopy) {
-    if (Stmt asynchronous = as_async_copy(plain, site)) return asynchronous;
+    if (Stmt asynchronous = as_async_copy(stmt.with(loop), site)) return asynchronous;
     context.diagnostics.remark(stmt.location(),
                                "the copy is not asynchronous: cp.async needs aligned runs "
                                "of 4 bytes or more, no conversion and no safe value");
   }
-  Parallel loop = *plain.as<Parallel>();
-  if (as_ints(loop.extents)) loop.layout = free_layout(loop, context.optimize, site);
+  if (as_ints(loop.extents) && !loop.layout) loop.layout = free_layout(loop, context.optimize, site);
   return stmt.with(loop);
 }
 

@@ -17,6 +17,8 @@ FLOATS = {
     "float64": (52, -1022, (2 - 2**-52) * 2.0**1023),
 }
 INTEGERS = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
+NARROW = INTEGERS[:4]
+BIT_OPERATIONS = [operator.and_, operator.or_, operator.xor, operator.lshift, operator.rshift]
 PROMOTION = ["bool", *INTEGERS, *FLOATS]
 
 
@@ -31,29 +33,68 @@ def rounded(data: Any, dtype: str) -> Any:
 
 
 class Value:
-    """A number for each iteration. Floats of every type are held as doubles."""
+    """A number for each iteration. Floats of every type are held as doubles.
 
-    def __init__(self, data: Any, dtype: str) -> None:
-        self.dtype = dtype
+    `data` lies in the range of the type. `wide` is the same, but for a result on narrow integers, which is an int32.
+    """
+
+    is_constant = False
+
+    def __init__(self, data: Any, dtype: str, operation: Any = None) -> None:
+        self.dtype, self.operation = dtype, operation
         self.data = rounded(data, dtype) if dtype in FLOATS else np.atleast_1d(data).astype(dtype)
+        self.wide = np.atleast_1d(data if operation else self.data).astype("int32") if dtype in NARROW else self.data
+
+    def to(self, dtype: str) -> "Value":
+        return self if dtype == self.dtype else Value(self.wide, dtype)
 
     def apply(self, function: Callable[..., Any], *others: Any, swapped: bool = False) -> "Value":
-        operands = [self, *map(typed, others)][:: -1 if swapped else 1]
+        operands = [self, *(self.beside(function, other) for other in others)][:: -1 if swapped else 1]
         dtype = max((each.dtype for each in operands), key=PROMOTION.index)
-        result = function(*(Value(each.data, dtype).data for each in operands))
-        return Value(result, "bool" if result.dtype == bool else dtype)
+        operands = [each.to(dtype) for each in operands]
+        if function is operator.rshift and operands[0].is_field(operands[1]):
+            operands[0] = Value(operands[0].data, dtype)
+        result = function(*(each.wide for each in operands))
+        if result.dtype == bool:
+            return Value(result, "bool")
+        is_constant = all(each.is_constant for each in operands)
+        value = Value(result, dtype, None if is_constant else (function, *operands))
+        value.is_constant = is_constant
+        return value
 
     def reflect(self, function: Callable[..., Any], other: Any) -> "Value":
         return self.apply(function, other, swapped=True)
 
+    def beside(self, function: Callable[..., Any], other: Any) -> "Value":
+        """In a bit operation a literal takes this value's type, if it can."""
+        if isinstance(other, int) and function in BIT_OPERATIONS and self.dtype in INTEGERS:
+            limits = np.iinfo(self.dtype)
+            if ~limits.max <= other <= limits.max:
+                return constant(np.array([other % 2**64], "uint64"), self.dtype)
+        return typed(other)
+
+    def is_field(self, count: "Value") -> bool:
+        """Whether this is `~x` or `x << n`, which a shift to the right by `count` sees wrapped."""
+        function, *operands = self.operation or [None]
+        if function is operator.lshift and operands[1].is_constant and count.is_constant:
+            return bool(0 < operands[1].wide[0] <= count.wide[0])
+        return function is operator.invert
+
+
+def constant(number: Any, dtype: str) -> Value:
+    value = Value(number, dtype)
+    value.is_constant = True
+    return value
+
 
 def typed(number: Any) -> Value:
-    return number if isinstance(number, Value) else Value(number, "int32" if isinstance(number, int) else "float32")
+    return number if isinstance(number, Value) else constant(number, "int32" if isinstance(number, int) else "float32")
 
 
 for name in "add sub mul truediv floordiv mod and or xor lshift rshift lt le gt ge eq ne neg invert".split():
-    setattr(Value, f"__{name}__", partialmethod(Value.apply, getattr(operator, f"__{name}__")))
-    setattr(Value, f"__r{name}__", partialmethod(Value.reflect, getattr(operator, f"__{name}__")))
+    function = getattr(operator, name + "_" * (name in ("and", "or")))
+    setattr(Value, f"__{name}__", partialmethod(Value.apply, function))
+    setattr(Value, f"__r{name}__", partialmethod(Value.reflect, function))
 
 
 class Buffer(Value):
@@ -61,7 +102,7 @@ class Buffer(Value):
         return Value(self.data[index.data], self.dtype)
 
     def __setitem__(self, index: Value, value: Value) -> None:
-        self.data[index.data] = Value(value.data, self.dtype).data
+        self.data[index.data] = value.to(self.dtype).data
 
 
 def extreme_numbers(rng: Any, count: int, dtype: str) -> Any:
@@ -105,16 +146,27 @@ class Model:
 
     def scalar(self, name: str, value: int) -> Value:
         self.inputs[name] = value
-        return typed(value)
+        return Value(value, "int32")
 
     def parallel(self, extent: int) -> Iterator[list[Value]]:
         yield [Value(np.arange(extent), "int32")]
 
     def cast(self, value: Any, dtype: str) -> Value:
-        return Value(value.data if isinstance(value, Value) else value, dtype)
+        if not isinstance(value, Value):
+            return constant(value, dtype)
+        return (constant if value.is_constant else Value)(value.wide, dtype)
+
+    def Select(self, condition: Value, a: Any, b: Any) -> Value:
+        chosen = typed(a).apply(lambda x, y: np.where(condition.data, x, y), b)
+        chosen.is_constant = False
+        return chosen
 
     def if_then_else(self, condition: Value, a: Any, b: Any) -> Value:
-        return typed(a).apply(lambda x, y: np.where(condition.data, x, y), b)
+        chosen = self.Select(condition, a, b)
+        return Value(chosen.data, chosen.dtype)
+
+    def abs(self, value: Value) -> Value:
+        return value if value.dtype.startswith("uint") else value.apply(np.abs)
 
     def infinity(self, dtype: str) -> Value:
         return Value(np.inf, dtype)
@@ -126,8 +178,7 @@ class Model:
         bits = 8 * value.data.itemsize
         return Value([bits - (int(x) % 2**bits).bit_length() for x in value.data], "int32")
 
-    Select = if_then_else
-    abs, floor, ceil, trunc = unary(np.abs), unary(np.floor), unary(np.ceil), unary(np.trunc)
+    floor, ceil, trunc = unary(np.floor), unary(np.ceil), unary(np.trunc)
     round, sqrt = unary(np.rint), unary(np.sqrt)
     isnan, isinf, isfinite, Not = unary(np.isnan), unary(np.isinf), unary(np.isfinite), unary(np.logical_not)
     max, min, And, Or = binary(np.fmax), binary(np.fmin), binary(np.logical_and), binary(np.logical_or)

@@ -1,3 +1,4 @@
+#include "frontend/dialects/tilelang/call_annotations.h"
 #include "frontend/dialects/tilelang/copy.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
@@ -15,6 +16,7 @@ using ir::Expr;
 using ir::MemoryOrder;
 using ir::Op;
 
+// An annotation gives the place in this list.
 constexpr std::pair<std::string_view, MemoryOrder> kOrders[] = {
     {"relaxed", MemoryOrder::Relaxed},        {"consume", MemoryOrder::Acquire},
     {"acquire", MemoryOrder::Acquire},        {"release", MemoryOrder::Release},
@@ -23,6 +25,8 @@ constexpr std::pair<std::string_view, MemoryOrder> kOrders[] = {
 
 MemoryOrder to_order(Session& session, const Value& value) {
   if (value.is_none()) return MemoryOrder::Relaxed;
+  if (const auto number = value.as_int(); number >= 0 && number < std::ssize(kOrders))
+    return kOrders[*number].second;
   const std::string& name = session.to_str(value, "`memory_order`");
   for (const auto& [spelling, order] : kOrders)
     if (name == spelling) return order;
@@ -61,11 +65,10 @@ bool is_place(const Value& value) {
   return element && !without_ones(element->view.shape).empty();
 }
 
-void update_region(Session& session, const Bound& args, Op op, const ir::Region& target) {
+void update_region(Session& session, const Bound& args, Op op, const ir::Region& target, MemoryOrder order) {
   const std::string what = fmt::format("T.{} on a region", ir::info(op).name);
   Builder& builder = tile_builder(session, what);
   if (session.truth(args["return_prev"])) session.refuse("{} cannot return the old values", what);
-  const MemoryOrder order = to_order(session, args["memory_order"]);
   if (!is_place(args["value"])) {
     const Expr value = builder.snapshot(convert(target.view.type, to_expr(session, args["value"])));
     return trace_elements(session, target, true, [&](const ir::Exprs& indices) {
@@ -81,13 +84,16 @@ void update_region(Session& session, const Bound& args, Op op, const ir::Region&
 
 Value update(Session& session, const Bound& args, Op op) {
   const ir::Region target = to_target(session, args["dst"], op);
+  const Value annotated = CallAnnotations(session, args, "memory_order").get("memory_order");
+  const MemoryOrder order =
+      to_order(session, args["memory_order"].is_none() ? annotated : args["memory_order"]);
   if ((!as_element(args["dst"]) && !args["dst"].as<Pointer>()) || !is_number(args["value"])) {
-    update_region(session, args, op, target);
+    update_region(session, args, op, target, order);
     return {};
   }
   const Expr call = ir::call(op, {ir::address(target.view, target.origin),
                                   convert(target.view.type, to_expr(session, args["value"])),
-                                  operand(to_order(session, args["memory_order"]))});
+                                  operand(order)});
   if (session.truth(args["return_prev"])) return wrap(session, session.builder().let("old", call));
   session.builder().emit(ir::Evaluate{call});
   return {};

@@ -7,7 +7,9 @@
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/tfloat32.h"
 #include "frontend/eval/class.h"
+#include "frontend/eval/module.h"
 #include "ir/builder.h"
 
 namespace tirc::tilelang {
@@ -24,15 +26,39 @@ Expr bit_count(const ir::Exprs& shape, ir::Type type) {
   return bits;
 }
 
-Value make_view(Session& session, const ir::View& source, ir::Exprs shape, ir::Type type) {
-  if (!source.strides.empty())
-    session.refuse("`{}` has strides, so it cannot be seen in another shape or type",
-                   source.name());
-  if (!session.builder().can_prove(
-          ir::eq(bit_count(shape, type), bit_count(source.shape, source.type))))
+Expr bits_spanned(const ir::View& view) {
+  ir::Exprs last;
+  for (const Expr& extent : view.shape) last.push_back(extent - 1);
+  const ir::View from_start{view.storage, view.type, view.shape, view.strides};
+  return bit_count({ir::logical_offset(from_start, last, ir::kInt64) + 1}, view.type);
+}
+
+bool is_row_major(Builder& builder, const ir::View& view) {
+  const ir::Exprs dense = ir::strides_of({view.storage, view.type, view.shape}, ir::kInt64);
+  for (size_t dim = 0; dim < view.strides.size(); ++dim)
+    if (!ir::is_int(view.shape[dim], 1) && !builder.can_prove(ir::eq(view.strides[dim], dense[dim])))
+      return false;
+  return true;
+}
+
+// Without `strides`, a row-major view.
+Value make_view(Session& session, const ir::View& source, ir::Exprs shape, ir::Type type,
+                ir::Exprs strides = {}) {
+  Builder& builder = session.builder();
+  ir::View view{source.storage, type, std::move(shape), std::move(strides)};
+  if (!view.strides.empty() && view.strides.size() != view.shape.size())
+    session.refuse("a view of {} dimensions needs as many strides, not {}", view.shape.size(),
+                   view.strides.size());
+  if (is_row_major(builder, view)) view.strides.clear();
+  if (view.strides.empty() && !is_row_major(builder, source))
+    session.refuse("`{}` has strides, so a view of it needs `strides=`", source.name());
+  if (view.strides.empty() &&
+      !builder.can_prove(
+          ir::eq(bit_count(view.shape, type), bit_count(source.shape, source.type))))
     session.refuse("a view must have the size of its buffer, but {} of {} is not {} of {}",
-                   describe(shape), type.name(), describe(source.shape), source.type.name());
-  ir::View view{source.storage, type, std::move(shape)};
+                   describe(view.shape), type.name(), describe(source.shape), source.type.name());
+  if (!view.strides.empty() && builder.can_prove(ir::lt(bits_spanned(source), bits_spanned(view))))
+    session.refuse("with these strides the view reaches past the end of `{}`", source.name());
   if (source.offset) {
     const Expr start = source.offset * source.type.bits();
     if (!session.builder().can_prove(ir::eq(start % type.bits(), 0)))
@@ -44,18 +70,25 @@ Value make_view(Session& session, const ir::View& source, ir::Exprs shape, ir::T
 
 Value make_tensor_type(Session& session, const Bound& args) {
   auto tensor = eval::make<TensorType>();
-  tensor->space = to_space(session, args["scope"].is_none() ? "global" : args["scope"]);
+  // Since 0.1.7, T.Tensor and T.StridedTensor take the scope as their fourth argument.
+  const Values& given = args.arguments().positional;
+  const bool is_scope_fourth = given.size() == 4 && given[3].as_str();
+  const Value& scope = is_scope_fourth ? given[3] : args["scope"];
+  const auto keyword = [&](const char* name) { return args[name].as_str() ? Value() : args[name]; };
+  tensor->space = to_space(session, scope.is_none() ? "global" : scope);
   tensor->type = to_type(session, args["dtype"]);
+  tensor->is_tfloat32 = is_tfloat32(args["dtype"]);
   tensor->shape = to_shape(session, args["shape"]);
-  if (!args["strides"].is_none()) tensor->strides = to_shape(session, args["strides"]);
+  if (!keyword("strides").is_none()) tensor->strides = to_shape(session, args["strides"]);
   if (!tensor->strides.empty() && tensor->strides.size() != tensor->shape.size())
     session.refuse("a tensor of {} dimensions needs as many strides, not {}", tensor->shape.size(),
                    tensor->strides.size());
   if (!args["elem_offset"].is_none() && args["elem_offset"].as_int() != 0)
     session.refuse("`elem_offset=` is not supported");
-  if (args["data"].is_none()) return tensor;
-  if (!tensor->strides.empty()) session.refuse("`data=` with strides is not supported");
-  return make_view(session, to_view(session, args["data"], "`data`"), tensor->shape, tensor->type);
+  if (session.truth(args["buffer_type"]) || session.truth(args["axis_separators"]))
+    session.refuse("`buffer_type=` and `axis_separators=` are not supported");
+  if (keyword("data").is_none()) return tensor;
+  return make_view(session, to_view(session, args["data"], "`data`"), tensor->shape, tensor->type, tensor->strides);
 }
 
 // T.Tensor and its kin, which can be called or subscripted.
@@ -67,6 +100,10 @@ class TensorMaker final : public eval::Object {
   bool is_callable() const override { return true; }
   MaybeValue call(Interpreter& in, const Arguments& arguments) override {
     return in.call(make_, arguments);
+  }
+  MaybeValue attribute(Interpreter& in, const std::string& name) override {
+    if (name != "from_ptr") return std::nullopt;
+    return in.find_module("tilelang.language")->find(in, "make_tensor");
   }
   MaybeValue item(Interpreter& in, const Value& index) override {
     const Values* keys = index.as_sequence();
@@ -82,7 +119,8 @@ class TensorMaker final : public eval::Object {
 void define_tensor_type(Vocabulary& words, const std::string& name, std::string_view leading,
                         std::string_view scope) {
   const std::string signature = fmt::format(
-      "T.{}({}, elem_offset=None, scope='{}', align=0, offset_factor=0)", name, leading, scope);
+      "T.{}({}, elem_offset=None, scope='{}', align=0, offset_factor=0, buffer_type='', "
+      "axis_separators=None)", name, leading, scope);
   const Value make = eval::native(signature, [](Interpreter& in, const Bound& args) {
     return make_tensor_type(Session::of(in), args);
   });
@@ -111,21 +149,29 @@ std::shared_ptr<Buffer> allocate(Session& session, Space space, ir::Type type, i
   return buffer;
 }
 
+std::shared_ptr<Buffer> with_dtype(Session& session, std::shared_ptr<Buffer> buffer, const Value& dtype) {
+  if (is_tfloat32(dtype)) session.builder().tfloat32_storages.insert(buffer->view.storage->id);
+  return buffer;
+}
+
 Value allocate_variable(Session& session, const Bound& args) {
-  const Value& init = args["init"];
+  if (args.rest().size() + args.given("init") + args.given("scope") > 2)
+    session.refuse("T.alloc_var takes a dtype, a starting value and a scope");
+  // The starting value and the scope may each come by position.
+  Value init = args["init"], scope = args["scope"];
+  for (const Value& argument : args.rest()) (argument.as_str() ? scope : init) = argument;
   const auto buffer =
-      allocate(session, Space::Local, to_type(session, args["dtype"]), {ir::int32(1)});
+      with_dtype(session, allocate(session, Space::Local, to_type(session, args["dtype"]), {ir::int32(1)}), args["dtype"]);
   auto variable =
       eval::make<Scalar>(ir::load(buffer->view, {ir::int32(0)}, buffer->view.type.lanes));
   variable->is_reference = true;
   variable->unnamed = buffer->unnamed;
-  // The second argument may also be the scope.
-  if (to_space(session, init.as_str() ? init : args["scope"]) != Space::Local)
+  if (to_space(session, scope) != Space::Local)
     session.refuse("T.alloc_var makes a variable of each thread; it can have no other scope");
   if (const auto real = init.as_float(); real && variable->expr.type() == ir::kFloat32 &&
                                          std::isinf(static_cast<float>(*real)) != std::isinf(*real))
     session.refuse("{} is too large for float32", *real);
-  store(session, variable->expr, init.is_none() || init.as_str() ? Value(0) : init);
+  store(session, variable->expr, init.is_none() ? Value(0) : init);
   return variable;
 }
 
@@ -171,13 +217,13 @@ Value make_output(Session& session, const Bound& args) {
   auto buffer =
       make_buffer({"out", Space::Global, to_type(session, dtype), shape, {}, session.location()});
   builder.add_parameter({.role = ir::ParameterRole::Returned, .tensor = buffer->view.storage});
-  return buffer;
+  return with_dtype(session, buffer, dtype);
 }
 
-Value view_as(Session& session, const Value& buffer, const Value& shape, const Value& dtype) {
+Value view_as(Session& session, const Value& buffer, const Value& shape, const Value& dtype, const Value& strides) {
   const ir::View& source = to_view(session, buffer, "what is viewed");
   return make_view(session, source, shape.is_none() ? source.shape : to_shape(session, shape),
-                   dtype.is_none() ? source.type : to_type(session, dtype));
+                   dtype.is_none() ? source.type : to_type(session, dtype), strides.is_none() ? ir::Exprs() : to_shape(session, strides));
 }
 
 }  // namespace
@@ -202,10 +248,11 @@ void define_buffers(Session& session, Vocabulary& words) {
                                 "T.alloc_global(shape, dtype, scope='global')",
                                 "T.alloc_buffer(shape, dtype='float32', scope='global')"})
     words.def(signature, [](Session& session, const Bound& args) -> Value {
-      return allocate(session, to_space(session, args["scope"]), to_type(session, args["dtype"]),
+      const auto buffer = allocate(session, to_space(session, args["scope"]), to_type(session, args["dtype"]),
                       to_shape(session, args["shape"]));
+      return with_dtype(session, buffer, args["dtype"]);
     });
-  words.def("T.alloc_var(dtype, init=None, scope='local.var')", allocate_variable);
+  words.def("T.alloc_var(dtype, *args, init=None, scope='local.var')", allocate_variable);
   words.def("T.alloc_barrier(arrive_count)", allocate_barriers);
   words.def("T.alloc_cluster_barrier(arrive_count)", [](Session& session, const Bound& args) {
     Value barriers = allocate_barriers(session, args);
@@ -215,11 +262,11 @@ void define_buffers(Session& session, Vocabulary& words) {
     return barriers;
   });
   words.def("T.empty(*extents, shape=None, dtype='float32')", make_output);
-  words.def("T.view(src, shape=None, dtype=None)", [](Session& session, const Bound& args) {
-    return view_as(session, args[0], args[1], args[2]);
+  words.def("T.view(src, shape=None, dtype=None, strides=None)", [](Session& session, const Bound& args) {
+    return view_as(session, args[0], args[1], args[2], args[3]);
   });
   words.def("T.reshape(src, shape)", [](Session& session, const Bound& args) {
-    return view_as(session, args[0], args[1], {});
+    return view_as(session, args[0], args[1], {}, {});
   });
 }
 

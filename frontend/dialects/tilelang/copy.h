@@ -7,7 +7,7 @@ namespace tirc::tilelang {
 
 // The regions that T.copy and the atomics move between, with their extents made to agree. An
 // element is an origin and takes the other side's extents. Otherwise the side nearer the registers
-// decides, and the end of the other's slice masks nothing.
+// decides, but nothing is written past the end of the destination's slice.
 ir::Copy pair_regions(Session& session, const Value& source, const Value& destination,
                       std::string_view what);
 

@@ -72,7 +72,7 @@ ir::Stmt keep_launch_if_seen(const ir::Stmt& stmt, const std::string& source) {
                        "number; or pass T.get_thread_binding() as an argument");
   kernel.options.fixed_launch =
       sees_threads || mentions(source + names, {"blockIdx", "gridDim", "ctaid", "syncthreads",
-                                                "bar.", "barrier", "cooperative_groups", ".cuh"});
+                                                "bar.", "barrier", "cooperative_groups", ".cuh", "#include \""});
   return stmt.with(kernel);
 }
 
@@ -88,23 +88,14 @@ ir::Stmt drop_unused_results(const ir::Stmt& body) {
 }
 
 void finish_calls(ir::Function& function) {
-  function.body = ir::rewrite(drop_unused_results(function.body), [&](const ir::Stmt& stmt) {
-    return keep_launch_if_seen(stmt, function.options.cuda_source);
-  });
-}
-
-void finish_once(Builder& builder) {
-  const auto is_it = [](const std::function<void(ir::Function&)>& finisher) {
-    const auto* target = finisher.target<void (*)(ir::Function&)>();
-    return target && *target == finish_calls;
-  };
-  if (std::none_of(builder.finishers.begin(), builder.finishers.end(), is_it))
-    builder.finishers.emplace_back(finish_calls);
+  function.body = drop_unused_results(function.body);
+  keep_launches_seen(function);
 }
 
 Expr to_argument(Session& session, const Value& value) {
   if (const std::string* text = value.as_str()) return {ir::kPointer, ir::StringImm{*text}};
   if (Expr address = as_bare_address(session, value)) return address;
+  if (Expr map = as_tensor_map(session, value)) return map;
   if (value.as<Buffer>() || value.as<BufferSlice>()) return point_at(session, value)->address();
   const auto* pointer = value.as<Pointer>();
   if (!pointer) return to_expr(session, value, "an argument");
@@ -122,7 +113,14 @@ Value call_extern(Session& session, const Bound& args) {
       {ir::kPointer, ir::StringImm{session.to_str(given[1], "the function's name")}}};
   for (size_t index = 2; index < given.size(); ++index)
     operands.push_back(to_argument(session, given[index]));
-  finish_once(builder);
+  const auto is_map = [](const Expr& operand) { return operand.type() == ir::kTensorMap; };
+  if (std::ranges::any_of(operands, is_map))
+    for (const Expr& operand : operands)
+      ir::visit(operand, [&](const Expr& part) {
+        const auto* tile = part.as<ir::Address>();
+        if (tile && tile->view.space() == ir::Space::Shared) align_for_tma(session, tile->view);
+      });
+  builder.finish_once(finish_calls);
   const std::string* name = given[0].as_str();
   const bool is_void = name && (name->empty() || *name == "void");
   const ir::Type type = is_void ? ir::kInt32 : to_type(session, given[0]);
@@ -131,6 +129,12 @@ Value call_extern(Session& session, const Bound& args) {
 }
 
 }  // namespace
+
+void keep_launches_seen(ir::Function& function) {
+  function.body = ir::rewrite(function.body, [&](const ir::Stmt& stmt) {
+    return keep_launch_if_seen(stmt, function.options.cuda_source);
+  });
+}
 
 void import_source(Session& session, const Value& text) {
   if (text.is_none()) return;

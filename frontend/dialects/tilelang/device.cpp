@@ -1,5 +1,7 @@
 #include "frontend/dialects/tilelang/device.h"
 
+#include <algorithm>
+
 #include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/eval/module.h"
@@ -28,15 +30,59 @@ Value tell_sm_count(Interpreter& in) {
   return session.target.limits.num_sms;
 }
 
+// Of the best-known GPU of each architecture, as Limits::num_sms is.
+struct Board {
+  int capability;
+  int threads_per_sm;
+  int l2_megabytes;
+  int memory_gigabytes;
+  int bus_bits;
+  int clock_megahertz;
+  int memory_clock_megahertz;
+};
+
+constexpr Board kBoards[] = {
+    {75, 1024, 4, 16, 256, 1590, 5001},      // T4
+    {80, 2048, 40, 80, 5120, 1410, 1593},    // A100
+    {86, 1536, 6, 48, 384, 1800, 8001},      // RTX A6000
+    {87, 1536, 4, 64, 256, 1300, 3200},      // Jetson AGX Orin
+    {89, 1536, 72, 24, 384, 2520, 10501},    // RTX 4090
+    {90, 2048, 50, 80, 5120, 1980, 2619},    // H100
+    {100, 2048, 126, 180, 7680, 1965, 3996},  // B200
+    {120, 1536, 96, 32, 512, 2407, 14001},   // RTX 5090
+};
+
+const Board& board_of(const Target& target) {
+  return *std::prev(std::ranges::upper_bound(kBoards, target.capability, {}, &Board::capability));
+}
+
+int64_t shared_bytes_per_sm(const Target& target) {
+  constexpr int kReservedForEachBlock = 1024;
+  return target.limits.max_shared_memory_per_block +
+         (target.has(Feature::AsyncCopy) ? kReservedForEachBlock : 0);
+}
+
 Value properties(const Target& target) {
+  const Board& board = board_of(target);
   Vocabulary facts;
-  facts.set("name", "NVIDIA " + target.name);
+  for (const char* name : {"name", "gcnArchName"}) facts.set(name, "NVIDIA " + target.name);
   facts.set("major", target.capability / 10);
   facts.set("minor", target.capability % 10);
   facts.set("warp_size", kWarpSize);
   facts.set("max_threads_per_block", target.limits.max_threads_per_block);
+  facts.set("max_threads_per_multi_processor", board.threads_per_sm);
+  facts.set("regs_per_multiprocessor", target.limits.max_registers_per_block);
   facts.set("shared_memory_per_block", kStaticSharedBytes);
   facts.set("shared_memory_per_block_optin", target.limits.max_shared_memory_per_block);
+  facts.set("shared_memory_per_multiprocessor", shared_bytes_per_sm(target));
+  facts.set("L2_cache_size", int64_t{board.l2_megabytes} << 20);
+  facts.set("total_memory", int64_t{board.memory_gigabytes} << 30);
+  facts.set("memory_bus_width", board.bus_bits);
+  facts.set("clock_rate", board.clock_megahertz * 1000);
+  facts.set("memory_clock_rate", board.memory_clock_megahertz * 1000);
+  facts.set("is_integrated", static_cast<int>(target.capability == 87));
+  for (const char* name : {"is_multi_gpu_board", "pci_bus_id", "pci_device_id", "pci_domain_id"})
+    facts.set(name, 0);
   auto record = eval::make<Module>("the device's properties");
   facts.install(*record);
   record->fallback = [](Interpreter& in, const std::string& name) -> MaybeValue {
@@ -44,6 +90,15 @@ Value properties(const Target& target) {
     return tell_sm_count(in);
   };
   return record;
+}
+
+void answer_size(Module& module, const std::string& name, int64_t bytes) {
+  module.def(name + "(device_id=0, format='bytes')", [bytes](Interpreter& in, const Bound& args) {
+    const std::string& unit = in.to_str(args["format"], "`format`");
+    if (unit != "bytes" && unit != "kb" && unit != "mb")
+      in.raise("ValueError", "the format must be bytes, kb or mb");
+    return Value(bytes >> (unit == "bytes" ? 0 : unit == "kb" ? 10 : 20));
+  });
 }
 
 void fill_torch(Interpreter& in, Module& torch) {
@@ -61,6 +116,7 @@ void fill_torch_cuda(Interpreter& in, Module& cuda) {
   answer(cuda, "is_available", true);
   answer(cuda, "is_bf16_supported", target.has(Feature::AsyncCopy));
   answer(cuda, "current_device", 0);
+  answer(cuda, "device_count", 1);
   answer(cuda, "get_device_name", "NVIDIA " + target.name);
   answer(cuda, "get_device_capability", capability(target));
   answer(cuda, "get_device_properties", properties(target));
@@ -73,11 +129,8 @@ void fill_driver(Interpreter& in, Module& driver) {
   answer(driver, "get_device_name", "NVIDIA " + target.name);
   answer(driver, "get_cuda_device_properties", properties(target));
   answer(driver, "get_registers_per_block", target.limits.max_registers_per_block);
-  driver.def("get_shared_memory_per_block(device_id=0)",
-             [](Interpreter&, const Bound&) { return Value(kStaticSharedBytes); });
-  driver.def("get_max_dynamic_shared_size_bytes(device_id=0)", [](Interpreter& in, const Bound&) {
-    return Value(Session::of(in).target.limits.max_shared_memory_per_block);
-  });
+  answer_size(driver, "get_shared_memory_per_block", kStaticSharedBytes);
+  answer_size(driver, "get_max_dynamic_shared_size_bytes", shared_bytes_per_sm(target));
 }
 
 void fill_nvcc(Interpreter& in, Module& nvcc) {
@@ -93,7 +146,7 @@ void fill_nvcc(Interpreter& in, Module& nvcc) {
 void fill_fp8(Interpreter&, Module& fp8) {
   for (const auto& [name, package] :
        {std::pair("determine_fp8_type", ""), {"determine_torch_fp8_type", "torch."}})
-    fp8.def(fmt::format("{}(fp8_format='e4m3')", name),
+    fp8.def(fmt::format("{}(fp8_format='e4m3', device=None)", name),
             [package = package](Interpreter& in, const Bound& args) -> Value {
               const std::string& format = in.to_str(args[0], "the format");
               if (format != "e4m3" && format != "e5m2")
@@ -110,6 +163,7 @@ void add_device_modules(Session& session) {
   session.add_native_module("torch.version",
                             [](Interpreter&, Module& version) { version.set("hip", {}); });
   session.add_native_module("tilelang.carver.arch.driver", fill_driver);
+  session.add_module_alias("tilelang.carver.arch.driver.cuda_driver", "tilelang.carver.arch.driver");
   session.add_native_module("tilelang.contrib.nvcc", fill_nvcc);
   session.add_native_module("tilelang.language.fp8", fill_fp8);
   session.add_native_module("tilelang.utils.target", [](Interpreter& in, Module& module) {

@@ -91,6 +91,11 @@ std::optional<ir::Layout> memory_digits(const ir::Evaluator& address, const Shap
   return std::nullopt;
 }
 
+std::optional<ir::Evaluator> address_formula(Session& session, const IndexMap& map) {
+  const ir::View rows{{}, ir::kVoid, mapped_shape(session, map)};
+  return ir::Evaluator::prepare(ir::logical_offset(rows, map.indices, ir::kInt64), map.vars);
+}
+
 }  // namespace
 
 ir::Exprs IndexMap::apply(const ir::Exprs& element) const {
@@ -129,10 +134,22 @@ std::optional<ir::Layout> as_digits(Session& session, const IndexMap& map, ir::T
   const std::optional<Shape> shape = ir::as_ints(map.shape);
   if (!shape || ir::element_count(*shape) > kMostPoints / map.replicas) return std::nullopt;
   if (map.thread) return fragment_digits(map, *shape);
-  const ir::View rows{{}, type, mapped_shape(session, map)};
-  const auto address =
-      ir::Evaluator::prepare(ir::logical_offset(rows, map.indices, ir::kInt64), map.vars);
+  const auto address = address_formula(session, map);
   return address ? memory_digits(*address, *shape, type) : std::nullopt;
+}
+
+bool keeps_pieces(Session& session, const IndexMap& map, ir::Type type) {
+  constexpr int kPieceBits = 128;
+  const std::optional<Shape> shape = ir::as_ints(map.shape);
+  const auto address = address_formula(session, map);
+  if (!shape || !address) return false;
+  const int64_t width = std::max(1, kPieceBits / (type.bits() * type.lanes));
+  return holds_everywhere(*shape, [&](const Shape& point) {
+    Shape first = point;
+    first.back() -= point.back() % width;
+    return (*address)(first) % width == 0 &&
+           (*address)(point) - (*address)(first) == point.back() % width;
+  });
 }
 
 void require_distinct_places(Session& session, const IndexMap& map) {
@@ -141,9 +158,7 @@ void require_distinct_places(Session& session, const IndexMap& map) {
   if (!shape) return;
   // A corner of a large tensor stands for the rest.
   while (ir::element_count(*shape) > kMostChecked) *std::ranges::max_element(*shape) /= 2;
-  const ir::View rows{{}, ir::kVoid, mapped_shape(session, map)};
-  const auto address =
-      ir::Evaluator::prepare(ir::logical_offset(rows, map.indices, ir::kInt64), map.vars);
+  const auto address = address_formula(session, map);
   std::unordered_set<int64_t> taken;
   const auto is_new = [&](const Shape& point) { return taken.insert((*address)(point)).second; };
   if (address && !holds_everywhere(*shape, is_new))

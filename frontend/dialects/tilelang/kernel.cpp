@@ -43,6 +43,7 @@ class KernelBlock final : public eval::Object {
     if (builder.kernel) session.refuse("T.Kernel cannot stand inside another");
     builder.open(BlockKind::Kernel);
     ir::Kernel& kernel = builder.kernel.emplace(header_);
+    builder.cluster_shape = cluster_;
     for (size_t axis = 0; axis < kernel.grid.size(); ++axis)
       kernel.block_vars.push_back(builder.counter(fmt::format("b{}", kAxes[axis]),
                                                   ir::cast(ir::kInt32, kernel.grid[axis])));
@@ -151,6 +152,10 @@ void define_kernel(Vocabulary& words) {
       "T.Kernel(*blocks, threads=None, cluster_dims=None, is_cpu=False, prelude=None, name=None)",
       make_kernel);
   words.alias("ClusterKernel", "Kernel");
+  words.def("T.get_cluster_dims()", [](Session& session, const Bound&) {
+    const ir::Shape& shape = session.kernel_builder("T.get_cluster_dims").cluster_shape;
+    return Value::list(Values(shape.begin(), shape.end()));
+  });
   define_question(words, "get_thread_binding", 0, [](const ir::Kernel& kernel) {
     return ir::Exprs(kernel.thread_vars.begin(), kernel.thread_vars.end());
   });

@@ -1,6 +1,7 @@
 #include "frontend/dialects/tilelang/layouts.h"
 
 #include "frontend/dialects/tilelang/names.h"
+#include "frontend/dialects/tilelang/observed_layouts.h"
 #include "frontend/dialects/tilelang/tensor_layout.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
@@ -12,10 +13,11 @@ namespace {
 
 // Fitted to a buffer only when it is annotated.
 struct SharedLayout final : eval::Object {
-  explicit SharedLayout(int bytes) : widest_row_bytes(bytes) {}
+  SharedLayout(int bytes, bool standard) : widest_row_bytes(bytes), is_standard(standard) {}
   std::string type_name() const override { return "Layout"; }
 
   const int widest_row_bytes;  // Of the swizzle; 0 for row-major.
+  const bool is_standard;      // Otherwise TileLang means a pattern that only resembles tirc's.
 };
 
 std::shared_ptr<LayoutObject> map_over(const ir::Exprs& shape) {
@@ -92,8 +94,39 @@ ir::Layout fit_swizzle(Session& session, const ir::View& view, const SharedLayou
                    : ir::row_major_layout(*shape);
 }
 
-void remark_on_choice(Session& session, std::string_view reason) {
-  session.report(Severity::Remark, fmt::format("{}, so tirc chooses the layout", reason));
+// Lets tirc's layout stand for the author's, provided that the kernel cannot tell. If it can,
+// `declaration`, where there is one, sends every access to the author's place.
+void replace_unless_observed(Session& session, const ir::View& view, std::string_view reason,
+                             bool keeps_pieces, const ir::Stmt& declaration = {}) {
+  const std::string message = fmt::format(
+      "the kernel can observe this layout of `{}`, but {}; use make_swizzled_layout, or formulas of "
+      "`//` and `%` on the whole buffer",
+      view.name(), reason);
+  session.builder().finishers.emplace_back([=, at = session.location()](ir::Function& function) {
+    if (!is_layout_observed(function.body, view.storage, keeps_pieces)) return;
+    if (!declaration) throw CompileError(at, message);
+    function.body = ir::rewrite(function.body, [&](const ir::Stmt& stmt) {
+      const auto* allocation = stmt.as<ir::Allocate>();
+      return allocation && allocation->storage == view.storage ? ir::seq({stmt, declaration}) : stmt;
+    });
+  });
+  session.report(Severity::Remark,
+                 fmt::format("{}, so tirc chooses the layout unless it can be observed", reason));
+}
+
+Value make_shared_layout(Session& session, const Bound& args, int row_bytes, std::string_view name) {
+  // Up to 0.1.8 some took the rows, the columns and the bits of an element.
+  const Values& given = args.arguments().positional;
+  if (!given.empty() && is_number(given[0]) && !as_element(given[0]))
+    return eval::make<SharedLayout>(row_bytes, true);
+  const ir::View view = to_region(session, args[0], "what the layout is for").view;
+  const bool has_whole_groups =
+      view.shape.size() < 2 || ir::as_int(view.shape[view.shape.size() - 2]).value_or(0) % 8 == 0;
+  const bool is_unswizzled = name == "make_swizzled_layout" && view.type.bits() == 8 &&
+                             !session.truth(args["k_major"]) && session.truth(args["allow_pad"]);
+  return eval::make<SharedLayout>(
+      row_bytes, row_bytes == 0 || (has_whole_groups && view.type.bits() < 64 && !is_unswizzled &&
+                                    name != "make_volta_swizzled_layout"));
 }
 
 ir::Expr thread_count(Session& session, const IndexMap& map) {
@@ -175,27 +208,42 @@ MaybeValue LayoutObject::attribute(Interpreter&, const std::string& name) {
 }
 
 void annotate_layout(Session& session, const ir::View& view, const Value& layout) {
-  if (view.space() == ir::Space::Local)
-    session.refuse("`{}` is local to one thread, and can have no layout", view.name());
-  std::optional<ir::Layout> digits;
-  if (const auto* swizzle = layout.as<SharedLayout>()) {
-    digits = fit_swizzle(session, view, *swizzle);
-  } else {
-    const bool is_function = layout.object() && layout.object()->is_callable();
-    const Value given =
-        is_function ? make_layout(session, Value::list(wrap_indices(session, view.shape)), layout)
-                    : layout;
-    const IndexMap& map = to_map(session, given, view.shape, view.space() == ir::Space::Fragment);
-    if (view.space() == ir::Space::Global) {
-      require_distinct_places(session, map);
-      return lay_out_tensor(session, view, given);
-    }
-    digits = as_digits(session, map, view.type);
-    if (!digits && !map.thread) require_distinct_places(session, map);
+  constexpr std::string_view kOnView = "a view shares its buffer's layout";
+  if (view.space() == ir::Space::Local) {
+    // Each thread has the whole array, whatever a T.Fragment says.
+    if (!layout.as<LayoutObject>() || !layout.as<LayoutObject>()->thread)
+      replace_unless_observed(session, view, "a local array is always row-major", false);
+    return;
   }
-  if (!ir::is_whole(view)) return remark_on_choice(session, "a view shares its buffer's layout");
-  if (!digits) return remark_on_choice(session, "these formulas have no mixed-radix form");
-  session.builder().layouts[view.storage->id] = *digits;
+  if (const auto* swizzle = layout.as<SharedLayout>()) {
+    const ir::Layout digits = fit_swizzle(session, view, *swizzle);
+    if (!ir::is_whole(view)) return replace_unless_observed(session, view, kOnView, true);
+    if (!swizzle->is_standard)
+      replace_unless_observed(session, view, "tirc has no such swizzle for this shape and type", true);
+    session.builder().layouts[view.storage->id] = digits;
+    return;
+  }
+  const bool is_function = layout.object() && layout.object()->is_callable();
+  const Value given =
+      is_function ? make_layout(session, Value::list(wrap_indices(session, view.shape)), layout)
+                  : layout;
+  const IndexMap& map = to_map(session, given, view.shape, view.space() == ir::Space::Fragment);
+  if (view.space() == ir::Space::Global) {
+    require_distinct_places(session, map);
+    return lay_out_tensor(session, view, given);
+  }
+  const std::optional<ir::Layout> digits = as_digits(session, map, view.type);
+  if (digits && ir::is_whole(view)) {
+    session.builder().layouts[view.storage->id] = *digits;
+    return;
+  }
+  if (!map.thread) require_distinct_places(session, map);
+  const bool is_movable = view.space() == ir::Space::Shared && ir::is_whole(view) &&
+                          ir::is_int(layout_fits(session, view, map), 1);
+  replace_unless_observed(session, view,
+                          digits ? kOnView : "these formulas have no mixed-radix form",
+                          !map.thread && keeps_pieces(session, map, view.type),
+                          is_movable ? declare_layout(session, view, map) : ir::Stmt());
 }
 
 std::optional<ir::Layout> to_loop_layout(Session& session, const Value& layout,
@@ -224,13 +272,12 @@ void define_layouts(Vocabulary& words) {
         {"make_wgmma_swizzled_layout(buffer, continuity=None, k_major=True)", 128},
         {"make_tcgen05mma_swizzled_layout(buffer, continuity=None, k_major=True)", 128},
         {"make_volta_swizzled_layout(buffer, is_a=True, k_inner=True)", 128},
-        {"make_full_bank_swizzled_layout(buffer)", 128},
-        {"make_half_bank_swizzled_layout(buffer)", 64},
-        {"make_quarter_bank_swizzled_layout(buffer)", 32},
-        {"make_linear_layout(buffer)", 0}})
-    words.def(signature, [bytes = row_bytes](Session& session, const Bound& args) -> Value {
-      to_region(session, args[0], "what the layout is for");
-      return eval::make<SharedLayout>(bytes);
+        {"make_full_bank_swizzled_layout(buffer, *sizes)", 128},
+        {"make_half_bank_swizzled_layout(buffer, *sizes)", 64},
+        {"make_quarter_bank_swizzled_layout(buffer, *sizes)", 32},
+        {"make_linear_layout(buffer_or_load_or_region, *sizes)", 0}})
+    words.def(signature, [bytes = row_bytes, text = std::string_view(signature)](Session& session, const Bound& args) {
+      return make_shared_layout(session, args, bytes, text.substr(0, text.find('(')));
     });
   words.def("make_fully_replicated_layout_fragment(buffer, threads)", make_replicated);
   for (const bool transposed : {false, true})

@@ -31,6 +31,8 @@ ir::Exprs mapped_shape(trace::Session& session, const IndexMap& map);
 // Null unless the map has a mixed-radix form.
 std::optional<ir::Layout> as_digits(trace::Session& session, const IndexMap& map, ir::Type type);
 
+// Whether each aligned 16 bytes of a row stay together, in order and aligned.
+bool keeps_pieces(trace::Session& session, const IndexMap& map, ir::Type type);
 void require_distinct_places(trace::Session& session, const IndexMap& map);
 
 void annotate_layout(trace::Session& session, const ir::View& view, const eval::Value& layout);

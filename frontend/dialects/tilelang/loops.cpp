@@ -1,6 +1,7 @@
 // The loops that a `for` statement can run over.
 #include <algorithm>
 
+#include "frontend/dialects/tilelang/call_annotations.h"
 #include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/tilelang/layouts.h"
 #include "frontend/dialects/trace/buffer.h"
@@ -28,14 +29,17 @@ Value make_nest(Session& session, const Values& extents) {
 Value make_parallel(Session& session, const Bound& args) {
   Value loop = make_nest(session, args.rest());
   loop.as<Loop>()->is_parallel = true;
-  if (!args["loop_layout"].is_none())
-    loop.as<Loop>()->layout =
-        to_loop_layout(session, args["loop_layout"], to_shape(session, Value::tuple(args.rest())));
+  const Value annotated =
+      CallAnnotations(session, args, "parallel_loop_layout").get("parallel_loop_layout");
+  const Value layout = args["loop_layout"].is_none() ? annotated : args["loop_layout"];
+  if (!layout.is_none())
+    loop.as<Loop>()->layout = to_loop_layout(session, layout, to_shape(session, Value::tuple(args.rest())));
   return loop;
 }
 
 Value make_pipelined(Session& session, const Bound& args) {
   tile_builder(session, "T.Pipelined");
+  require_hints(session, args);
   int64_t stages = to_constant(session, args["num_stages"], "`num_stages`");
   if (stages < 0) session.refuse("`num_stages` cannot be negative");
   if (session.truth(args["stage"])) {
@@ -69,6 +73,7 @@ ir::Exprs tile_coordinates(Builder& builder, const ir::Exprs& domain, const ir::
 
 Value make_persistent(Session& session, const Bound& args) {
   Builder& builder = tile_builder(session, "T.Persistent");
+  require_hints(session, args);
   ir::Exprs domain = to_shape(session, args["domain"]);
   if (domain.empty()) session.refuse("a loop needs at least one extent");
   ir::Expr tiles = ir::int32(1);
@@ -97,6 +102,7 @@ Value make_launch_loop(Session& session, const Axis& axis, const std::string& ta
 }
 
 Value make_thread_binding(Session& session, const Bound& args) {
+  require_hints(session, args);
   const bool tag_second = args["stop"].as_str() != nullptr;
   const std::string& tag = session.to_str(args[tag_second ? "stop" : "thread"], "`thread`");
   const Axis axis = to_axis(session, args["start"], tag_second ? Value() : args["stop"]);
@@ -120,6 +126,7 @@ Value make_thread_binding(Session& session, const Bound& args) {
 void define_loops(Vocabulary& words) {
   const auto counted = [](ir::ForKind kind) {
     return [kind](Session& session, const Bound& args) {
+      require_hints(session, args);
       return make_loop({to_axis(session, args[0], args[1], args[2])}, kind);
     };
   };

@@ -1,6 +1,7 @@
 #include "frontend/dialects/tilelang/modules.h"
 
 #include "frontend/dialects/tilelang/by_hand.h"
+#include "frontend/dialects/tilelang/call_annotations.h"
 #include "frontend/dialects/tilelang/device.h"
 #include "frontend/dialects/tilelang/factory.h"
 #include "frontend/dialects/tilelang/options.h"
@@ -28,43 +29,80 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
      "TensorCoreIntrinEmitter TensorCoreIntrinEmitterWithLadderTransform get_mma_micro_size "
      "get_swizzle_layout mma_store_index_map"},
     {"tilelang.layout", "make_mma_swizzle_layout"},
-    {"_tilelang_indices", "align_up index_to_coordinates"},
+    {"_tilelang_indices", "align_up get_cluster_extent get_cluster_extents get_cluster_id get_cluster_ids "
+     "get_cluster_size index_to_coordinates"},
+    {"_tilelang_dtypes",
+     "get_tvm_dtype is_f8f6f4_family is_float4 is_float4_e2m1_unpacked is_float4_e2m1fn "
+     "type_annotation"},
+    {"_tilelang_scaled", "gemm_blockscaled mma_gemm_blockscaled"},
     {"_tilelang_random", "rng_init rng_rand rng_rand_float"},
     {"_tilelang_reducers",
      "alloc_reducer attr comm_reducer finalize_reducer reducer_init reducer_update syncthreads_and "
      "syncthreads_count syncthreads_or tvm_thread_allreduce"},
     {"_tilelang_roles",
-     "WSID WSOpRef WSPipeline WSRole WSSchedule WSScope WSSync annotate_ws_schedule ws_op"},
+     "WSID WSInstr WSOpRef WSPipeline WSRole WSSchedule WSScope WSSync annotate_ws_pipeline_depth annotate_ws_schedule ws_op"},
     {"_tilelang_schedulers", "BaseTileScheduler PersistentTileScheduler inline meta_class"},
     {"_tilelang_statements",
      "Add Assert Div EQ FloatImm GE GT IntImm KernelLaunchFrame LE LT Mod Mul NE Sub break_loop "
      "broadcast call_intrin continue_loop create_list_of_mbarrier decl_buffer fma fmul "
-     "get_mbarrier get_tvm_dtype launch_thread "
-     "nextafter prefetch_l1 prefetch_l2 ramp"},
+     "get_mbarrier launch_thread nextafter prefetch_l1 prefetch_l2 prefetchu_l1 ramp BufferLoad "
+     "StringImm allocate block boolean buffer_store ignore_loop_partition ptx_cp_async_barrier "
+     "reads sblock sblock_alloc_buffer tvm_access_ptr tvm_thread_invariant writes"},
     {"_tilelang_threads",
      "__ffs __fns __ldg abs2 add2 dp4a fma2 ieee_frsqrt ldexp ldg32 ldg64 ldg128 ldg256 lds32 "
      "lds64 lds128 max2 min2 mul2 stg32 stg64 stg128 stg256 sts32 sts64 sts128 sub2 "
      "tvm_storage_sync tvm_warp_activemask tvm_warp_shuffle tvm_warp_shuffle_down "
-     "tvm_warp_shuffle_up"},
+     "tvm_warp_shuffle_up clamp_symmetric fadd2 fadd_f32x2 fma_f32x2 fmul2 fmul_f32x2"},
     {"_tilelang_tiles",
      "all_of any_of c2d_im2col gemm_sp gemm_sp_v2 im2col tcgen05_sf_warp_transpose transpose"},
 };
 
-// TileLang has these, and tirc does not.
-constexpr std::string_view kUnsupported =
-    "CUDASourceCodeKernel SparseTensorCoreIntrinEmitter TCGEN05TensorCoreIntrinEmitter "
-    "WGMMATensorCoreIntrinEmitter While alloc_descriptor alloc_tcgen05_instr_desc "
-    "alloc_tcgen05_smem_desc alloc_wgmma_desc bind call_packed create_barriers "
-    "create_tma_descriptor env_thread handle_add_byte_offset initialize_tcgen05_descriptor "
-    "initialize_wgmma_descriptor isnullptr let mma_gemm_blockscaled ptx_cp_async_bulk "
-    "ptx_init_barrier_thread_count ptx_mma_block_scale ptx_mma_sp ptx_tcgen05_mma_ss "
-    "ptx_tcgen05_mma_ts ptx_wait_barrier ptx_wgmma_rs ptx_wgmma_ss sblock tcgen05_gemm_sp "
-    "tma_gather4 tma_gather4_bytes tma_load tma_scatter4 tvm_access_ptr wgmma_gemm_sp";
+// TileLang has these and tirc does not, by what to write instead. docs/language.md lists them too.
+constexpr std::pair<const char*, std::string_view> kUnsupported[] = {
+    {"use T.wgmma_gemm",
+     "WGMMADescriptorParams WGMMATensorCoreIntrinEmitter alloc_descriptor alloc_wgmma_desc "
+     "compute_gmma_descriptor increase_descriptor_offset initialize_descriptor "
+     "initialize_wgmma_descriptor ptx_wgmma_rs ptx_wgmma_ss"},
+    {"use T.tcgen05_gemm or T.gemm_blockscaled",
+     "TCGEN05DescriptorParams TCGEN05TensorCoreIntrinEmitter TensorCoreIntrinEmitterSM120 "
+     "alloc_tcgen05_instr_desc alloc_tcgen05_instruction_desc alloc_tcgen05_smem_desc "
+     "compute_umma_descriptor initialize_tcgen05_descriptor make_blockscaled_gemm_layout "
+     "ptx_mma_block_scale ptx_tcgen05_mma_blockscaled_ss ptx_tcgen05_mma_ss ptx_tcgen05_mma_ts"},
+    {"use T.gemm_sp",
+     "SparseTensorCoreIntrinEmitter WGSparseTensorCoreIntrinEmitter ptx_mma_sp ptx_wgmma_sp_rs "
+     "ptx_wgmma_sp_ss tcgen05_gemm_sp wgmma_gemm_sp"},
+    {"use T.gemm, or T.ptx_mma and T.ptx_ldmatrix",
+     "get_ldmatrix_offset mma_fill mma_store ptx_mma_sm70 tvm_bmma_sync tvm_fill_fragment "
+     "tvm_load_matrix_sync tvm_mma_sync tvm_store_matrix_sync validate_gemm_ab_dtypes"},
+    {"use T.tma_copy", "ptx_cp_async_bulk tma_load_2sm"},
+    {"use T.alloc_barrier and T.mbarrier_wait_parity",
+     "create_barriers ptx_init_barrier_thread_count ptx_wait_barrier"},
+    {"make it a device function, with T.import_source and T.call_extern",
+     "CUDASourceCodeKernel call_llvm_intrin call_llvm_pure_intrin llvm_lookup_intrinsic_id"},
+    {"use T.address_of and T.make_tensor", "Ptr handle_add_byte_offset isnullptr"},
+    {"leave the reducer's layout to tirc", "PartialFragment"},
+    {"write the arithmetic out",
+     "get_active_lane_mask q_multiply_shift q_multiply_shift_per_axis undef vectorcombine "
+     "vectorhigh vectorlow vscale"},
+    {"use Python's own statements, or write the kernel in TVMScript",
+     "Call CommReducer IterVar Let ProducerLoad Range Reduce SizeVar While WarpSpecializeFrame "
+     "arg axis bind block_name_suffix_context buffer buffer_decl buffer_var env_thread func_name "
+     "func_ret get_let_value has_let_value index_map init iter_var let ret sblock_attr target "
+     "tvm_tuple var where"},
+    {"do it in the program that calls the kernel",
+     "TVMBackendAllocWorkspace TVMBackendFreeWorkspace anylist_getitem anylist_resetitem "
+     "anylist_setitem_call_cpacked anylist_setitem_call_packed call_cpacked call_cpacked_lowered "
+     "call_kernel call_packed call_packed_lowered end_profile_intrinsic lookup_param "
+     "start_profile_intrinsic tvm_call_cpacked tvm_call_cpacked_lowered tvm_call_packed "
+     "tvm_call_packed_lowered tvm_stack_alloca tvm_stack_make_array tvm_stack_make_shape "
+     "tvm_struct_get tvm_struct_set tvm_throw_last_error"},
+    {"leave it out", "Any AnyDType CallEffectKind JITFunc WSSyncKind void"},
+};
 
 void fill_language(Interpreter& in, Module& module) {
   Session& session = Session::of(in);
   Vocabulary words;
-  words.lack("T.", kUnsupported);
+  for (const auto& [advice, names] : kUnsupported) words.lack("T.", names, advice);
   define_math(session, words);
   define_explicit_branches(words);
   define_functions(words);
@@ -87,6 +125,7 @@ void fill_language(Interpreter& in, Module& module) {
 void fill_primitives(Interpreter&, Module& module) {
   Vocabulary words;
   define_reducer_primitives(words);
+  define_tile_primitives(words);
   words.def("dp4a(a, b, sum)", [](Session& session, const Bound& args) {
     return wrap(session, ir::call(ir::Op::Dp4a, {convert(session, ir::kInt32, args[0]),
                                                  convert(session, ir::kInt32, args[1]),
@@ -95,6 +134,10 @@ void fill_primitives(Interpreter&, Module& module) {
   words.def("stores_to_element(value)", [](Session&, const Bound& args) -> Value {
     const auto* function = args[0].as<eval::Function>();
     return function && function->definition() && stores_to_element(*function->definition());
+  });
+  words.def("require_hints(annotations)", [](Session& session, const Bound& args) {
+    require_hints(session, args);
+    return Value();
   });
   words.def("remark(text)", [](Session& session, const Bound& args) {
     session.report(Severity::Remark, session.str(args[0]));
@@ -187,7 +230,7 @@ void add_package(Session& session, Bindings& bindings) {
     Vocabulary words;
     define_decorators(bindings, words);
     words.set("DataType", dtype_class(Session::of(in)));
-    words.set("__version__", "0.1.13");
+    words.set("__version__", "0.1.16");
     define_layout_types(words);
     words.install(module);
     module.on_missing = nullptr;  // The rest of the package tests and measures.
@@ -228,7 +271,8 @@ void fill_testing(Interpreter&, Module& module) {
 void add_tvm(Session& session) {
   session.add_native_module("tvm.testing", fill_testing);
   session.add_module_alias("tilelang.testing", "tvm.testing");
-  add_excerpt(session, "tvm", {{"tilelang", "DataType"}});
+  for (const char* path : {"tvm", "tvm.runtime"})
+    add_excerpt(session, path, {{"tilelang", "DataType"}, {"_tilelang_dtypes", "DataTypeCode"}});
   session.add_native_module("tvm.tirx", fill_tir);
   session.add_module_alias("tvm.tir", "tvm.tirx");
   session.add_native_module("tvm.te", [](Interpreter& in, Module& module) {

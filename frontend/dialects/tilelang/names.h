@@ -20,6 +20,7 @@ void define_tile_operations(Vocabulary& words);
 
 // What the Python part of the language is built on.
 void define_reducer_primitives(Vocabulary& words);
+void define_tile_primitives(Vocabulary& words);
 
 void define_layout_types(Vocabulary& words);
 // What tilelang.layout offers.

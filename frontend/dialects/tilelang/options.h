@@ -6,16 +6,23 @@
 
 namespace tirc::tilelang {
 
-// The settings that change what a program means. The others are hints, and are dropped.
+// The settings that change what a program means. Any other is known to be a hint, or is refused.
 struct CompileOptions {
   void read_pass_configs(Session& session, const Value& configs);
   void read_flags(Session& session, const Value& flags);
-  void include(const CompileOptions& other);
+  // What `outer` sets overrules what is here.
+  void include(const CompileOptions& outer);
   void apply_to(ir::Function& function) const;
 
-  bool fast_math = false;
-  bool no_bounds_guards = false;
+  std::optional<bool> fast_math;
+  std::optional<bool> guard_bounds;
+  std::optional<bool> flush_denormals;
+  std::optional<bool> fuse_multiply_add;
+  std::optional<bool> block_wide_sync;
+  bool precise_division = false;  // And square roots, even under fast math.
   bool wide_indices = false;
+  std::vector<std::string> preprocessor_flags;
+  std::string headers;             // Text that precedes the CUDA source.
 };
 
 // tilelang.PassConfigKey.

@@ -46,6 +46,7 @@ Value declare(Session& session, const std::string& name, const Value& annotation
     auto buffer = make_buffer(
         {name, tensor->space, tensor->type, tensor->shape, tensor->strides, session.location()});
     buffer->unnamed = nullptr;
+    if (tensor->is_tfloat32) builder.tfloat32_storages.insert(buffer->view.storage->id);
     builder.add_parameter({.name = name, .tensor = buffer->view.storage});
     return buffer;
   }

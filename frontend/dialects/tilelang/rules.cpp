@@ -7,6 +7,7 @@
 #include "frontend/dialects/trace/late_reads.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/python_state.h"
+#include "frontend/dialects/trace/narrow_integers.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/trace/vector.h"
 #include "frontend/eval/objects.h"
@@ -41,6 +42,9 @@ Value freeze_scalar(Session& session, const std::string& name, Scalar& scalar) {
   const bool is_host_formula = builder.current_kind() == BlockKind::Function && ir::is_pure(expr);
   if (scalar.is_reference || is_constant(expr) || expr.as<ir::Variable>() || is_host_formula)
     return scalar.self();
+  // TileLang puts such a formula in the place of its name, where nothing wraps it.
+  if (is_unwrapped(expr) && expr.type().is_signed() && ir::is_pure(expr))
+    return wrap(session, let_unwrapped(session, name, expr));
   const ir::Expr element = expr.as<ir::Load>() ? pinned(builder, *expr.as<ir::Load>()) : ir::Expr();
   auto frozen = eval::make<Scalar>(builder.let(name, element ? element : expr));
   frozen->element = element;
@@ -71,9 +75,11 @@ bool is_reference(const Value& value) {
 
 // Reads now whatever `value`, or a tuple of such, would read when it is used.
 Value read_now(Session& session, const Value& value) {
-  if (const Scalar* scalar = as_run_time(value))
-    return ir::is_pure(scalar->expr) || scalar->is_reference ? value
-                                                             : freeze(session, "value", value);
+  if (const Scalar* scalar = as_run_time(value)) {
+    if (ir::is_pure(scalar->expr) || scalar->is_reference) return value;
+    return is_unwrapped(scalar->expr) ? wrap(session, let_unwrapped(session, "value", scalar->expr))
+                                      : freeze(session, "value", value);
+  }
   if (!dynamic_cast<eval::Tuple*>(value.object())) return value;
   Values items = *value.as_sequence();
   for (Value& item : items) item = read_now(session, item);
@@ -190,7 +196,7 @@ bool BodyRules::annotated(Frame& frame, const ast::AnnAssign& node) {
   Value value = frame.evaluate(*node.value);
   if (is_number(value) && !is_reference(value))
     if (const Value type = frame.evaluate(*node.annotation); type.as<DType>())
-      value = wrap(session(), convert(to_type(session(), type), to_expr(session(), value)));
+      value = wrap(session(), cast_to(session(), type, value));
   frame.assign(*node.target, value);
   return true;
 }

@@ -1,7 +1,9 @@
 // Scheduling by hand: warpgroups, barriers, asynchronous copies, clusters and their fences.
 #include "frontend/dialects/tilelang/by_hand.h"
+#include "frontend/dialects/tilelang/call_annotations.h"
 #include "frontend/dialects/tilelang/copy.h"
 #include "frontend/dialects/tilelang/kernel.h"
+#include "frontend/dialects/tilelang/layouts.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/loop.h"
@@ -140,6 +142,9 @@ void define_barriers(Vocabulary& words) {
   words.alias("ptx_arrive_barrier", "mbarrier_arrive");
   words.alias("ptx_arrive_barrier_expect_tx", "mbarrier_arrive_expect_tx");
   words.alias("barrier_wait", "mbarrier_wait_parity");
+  words.def("T.ptx_fence_barrier_init()", [](Session& session, const Bound&) {
+    return perform(session, Op::FenceMbarrierInit);
+  });
   words.def("T.cp_async_barrier_noinc(barrier)", [](Session& session, const Bound& args) {
     return perform(session, Op::CpAsyncArrive, {to_barrier(session, args[0])});
   });
@@ -159,22 +164,40 @@ void set_multicast(Session& session, const Value& mask, ir::Copy& copy) {
   copy.paired = false;
 }
 
+// The first of every `group` threads starts a copy of its own.
+void emit_in_leaders(Session& session, const ir::Copy& copy, int64_t group) {
+  if (group <= 0 || group % kWarpSize != 0)
+    session.refuse("`leader_scope_threads` must be a positive multiple of {}, not {}", kWarpSize,
+                   group);
+  Builder& builder = session.builder();
+  const Expr thread = thread_number(session, "T.tma_copy");
+  for (int64_t leader = 0; leader < block_threads(session, "T.tma_copy"); leader += group)
+    if (!builder.can_prove(ir::ne(thread, leader)))
+      builder.emit(ir::If{ir::eq(thread, leader), {copy, session.location()}});
+}
+
 Value tma_copy(Session& session, const Bound& args) {
   Builder& builder = tile_builder(session, "T.tma_copy");
+  const CallAnnotations annotations(session, args, "barrier cluster_mask leader_scope_threads");
+  const Value barrier = args["barrier"].is_none() ? annotations.get("barrier") : args["barrier"];
+  const Value mask = annotations.get("cluster_mask", args["cluster_mask"]);
+  const Value group = annotations.get("leader_scope_threads", args["leader_scope_threads"]);
   ir::Copy copy = pair_regions(session, args["src"], args["dst"], "T.tma_copy");
   copy.op = Op::TileTmaCopy;
   const bool loads = goes(copy, Space::Global, Space::Shared);
   if (!loads && !goes(copy, Space::Shared, Space::Global))
     session.refuse("T.tma_copy moves a tile between global and shared memory");
-  if (loads && args["barrier"].is_none())
-    session.refuse("T.tma_copy into shared memory needs `barrier=`");
+  if (loads && barrier.is_none()) session.refuse("T.tma_copy into shared memory needs `barrier=`");
   if (loads) {
-    copy.barrier = to_barrier(session, args["barrier"]);
+    copy.barrier = to_barrier(session, barrier);
     copy.paired =
         builder.cluster_barriers.contains(copy.barrier.as<ir::Address>()->view.storage->id);
   }
-  if (!args["cluster_mask"].is_none()) set_multicast(session, args["cluster_mask"], copy);
-  builder.emit(std::move(copy));
+  if (!mask.is_none()) set_multicast(session, mask, copy);
+  if (group.is_none())
+    builder.emit(std::move(copy));
+  else
+    emit_in_leaders(session, copy, to_constant(session, group, "`leader_scope_threads`"));
   return {};
 }
 
@@ -210,28 +233,37 @@ void push_tile(Session& session, const ir::Copy& copy, const Expr& rank, const V
 
 Value copy_cluster(Session& session, const Bound& args) {
   Builder& builder = tile_builder(session, "T.copy_cluster");
+  // The copy is complete in every thread's eyes or in none's, so its loop's layout cannot be seen.
+  const CallAnnotations annotations(session, args,
+                                    "barrier cluster_mask dst_block parallel_loop_layout");
+  const Value block = annotations.get("dst_block", args["dst_block"]);
+  const Value mask = annotations.get("cluster_mask", args["cluster_mask"]);
+  const Value barrier = annotations.get("barrier", args["remote_barrier"]);
   ir::Copy copy = pair_regions(session, args["src"], args["dst"], "T.copy_cluster");
-  if (args["dst_block"].is_none() == args["cluster_mask"].is_none())
+  if (block.is_none() && mask.is_none() && barrier.is_none()) {
+    builder.emit(std::move(copy));
+  } else if (block.is_none() == mask.is_none()) {
     session.refuse("T.copy_cluster takes either `dst_block=` or `cluster_mask=`");
-  if (args["cluster_mask"].is_none()) {
-    push_tile(session, copy, builder.snapshot(to_rank(session, args["dst_block"])),
-              args["remote_barrier"]);
-    return {};
+  } else if (mask.is_none()) {
+    push_tile(session, copy, builder.snapshot(to_rank(session, block)), barrier);
+  } else {
+    if (!barrier.is_none()) session.refuse("`remote_barrier=` needs `dst_block=`");
+    copy.op = Op::TileTmaCopy;
+    set_multicast(session, mask, copy);
+    builder.emit(std::move(copy));
   }
-  if (!args["remote_barrier"].is_none()) session.refuse("`remote_barrier=` needs `dst_block=`");
-  copy.op = Op::TileTmaCopy;
-  set_multicast(session, args["cluster_mask"], copy);
-  builder.emit(std::move(copy));
   return {};
 }
 
 Value async_copy(Session& session, const Bound& args) {
   Builder& builder = tile_builder(session, "T.async_copy");
-  if (!args["loop_layout"].is_none()) session.refuse("`loop_layout=` is not supported");
+  const CallAnnotations annotations(session, args, "parallel_loop_layout");
   ir::Copy copy = pair_regions(session, args["src"], args["dst"], "T.async_copy");
   if (!goes(copy, Space::Global, Space::Shared))
     session.refuse("T.async_copy moves a tile from global to shared memory");
   copy.op = Op::TileAsyncCopy;
+  copy.layout = to_loop_layout(session, annotations.get("parallel_loop_layout", args["loop_layout"]),
+                               without_ones(copy.destination.extents));
   builder.emit(std::move(copy));
   return {};
 }
@@ -268,7 +300,7 @@ void define_copies(Vocabulary& words) {
       tma_copy);
   words.def(
       "T.copy_cluster(src, dst, *, dst_block=None, cluster_mask=None, remote_barrier=None, "
-      "eviction_policy=None, coalesced_width=None, annotations=None)",
+      "eviction_policy=None, coalesced_width=None, annotations=None, loop_layout=None)",
       copy_cluster);
   words.def("T.tma_store_arrive()",
             [](Session& session, const Bound&) { return perform(session, Op::TmaStoreCommit); });
@@ -378,6 +410,7 @@ void define_scheduling(Vocabulary& words) {
   define_cuda_source(words);
   define_matrix_instructions(words);
   define_pointers(words);
+  define_tensor_maps(words);
   define_tensor_memory(words);
   for (const Op op : {Op::ClusterArrive, Op::ClusterArriveRelaxed, Op::ClusterWait, Op::ClusterSync,
                       Op::GridDependencyLaunch, Op::FenceProxyAsync, Op::WarpgroupArrive,

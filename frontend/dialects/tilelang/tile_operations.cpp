@@ -1,12 +1,15 @@
 // Copies, fills, matrix products, reductions and scans.
 #include "frontend/dialects/tilelang/by_hand.h"
+#include "frontend/dialects/tilelang/call_annotations.h"
 #include "frontend/dialects/tilelang/copy.h"
 #include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/tfloat32.h"
 #include "frontend/eval/module.h"
+#include "frontend/eval/objects.h"
 #include "ir/builder.h"
 #include "ir/printer.h"
 
@@ -20,12 +23,36 @@ using ir::Region;
 // In the order of ir::WarpPolicy.
 constexpr const char* kPolicies[] = {"Square", "FullRow", "FullCol"};
 
+// The elements arrive as float32, and are rounded where they lie.
+void round_elements(Session& session, const Region& region) {
+  trace_elements(session, region, region.view.space() != ir::Space::Local, [&](const ir::Exprs& at) {
+    Expr inside = ir::boolean(true);
+    for (size_t dim = 0; dim < at.size(); ++dim)
+      inside = ir::logical_and(
+          inside, ir::logical_and(ir::le(0, at[dim]), ir::lt(at[dim], region.view.shape[dim])));
+    const Expr rounded = round_to_tfloat32(ir::load(region.view, at, region.view.type.lanes));
+    const ir::Stmt store(ir::Store{region.view, at, rounded}, session.location());
+    session.builder().add(session.builder().can_prove(inside) ? store : ir::when(inside, store));
+  });
+}
+
+// Tile statements take effect in order, so nothing can see which thread moved an element, and the
+// loop's layout is a hint.
 Value copy(Session& session, const Bound& args) {
+  const CallAnnotations annotations(session, args, "parallel_loop_layout");
   const Value &source = args["src"], &destination = args["dst"];
-  if (as_element(source) && as_element(destination))
+  if (as_element(source) && as_element(destination)) {
     store(session, destination.as<Scalar>()->element, source);
-  else
-    tile_builder(session, "T.copy").emit(pair_regions(session, source, destination, "T.copy"));
+    return {};
+  }
+  Builder& builder = tile_builder(session, "T.copy");
+  const ir::Copy copy = pair_regions(session, source, destination, "T.copy");
+  builder.emit(copy);
+  // 16-bit floats have no more bits of fraction than tfloat32.
+  if (holds_tfloat32(session, copy.destination.view) &&
+      !holds_tfloat32(session, copy.source.view) &&
+      copy.source.view.type.bits() > (copy.source.view.type.is_float() ? 16 : 8))
+    round_elements(session, copy.destination);
   return {};
 }
 
@@ -33,7 +60,8 @@ Value fill(Session& session, const Value& buffer, const Value& value, std::strin
   const Region region = to_region(session, buffer, "what is filled");
   const bool is_tile = region.view.space() != ir::Space::Local;
   Builder& builder = is_tile ? tile_builder(session, what) : session.kernel_builder(what);
-  const Expr stored = builder.snapshot(convert(session, region.view.type, value));
+  const Expr stored = 
+      builder.snapshot(rounded_for(session, region.view, convert(session, region.view.type, value)));
   trace_elements(session, region, is_tile, [&](const ir::Exprs& indices) {
     builder.emit(ir::Store{region.view, indices, stored});
   });
@@ -72,15 +100,23 @@ Matrix to_matrix(Session& session, const Value& value, const std::string& role, 
   return {region, extents[rank - (transposed ? 1 : 2)], extents[rank - (transposed ? 2 : 1)]};
 }
 
-ir::Gemm to_gemm(Session& session, const Bound& args, Op form) {
+// Releases differ in how many hints precede the barrier.
+Value barrier_argument(const Bound& args) {
+  const Values& given = args.arguments().positional;
+  constexpr size_t kFirstPlace = 7;
+  for (size_t place = kFirstPlace; place < given.size(); ++place)
+    if (given[place].object() && given[place].object()->is_runtime_value()) return given[place];
+  return args["mbar"].as<eval::Dict>() ? Value() : args["mbar"];
+}
+
+ir::Gemm to_gemm(Session& session, const Bound& args, Op form, bool is_paired, const Value& barrier) {
   tile_builder(session, "T.gemm");
-  const bool is_paired = session.truth(args["use_2cta"]);
-  if (is_paired && form != Op::TileTcgen05) session.refuse("only T.tcgen05_gemm takes `use_2cta=`");
-  if (is_paired) pair_products(session);
   const bool is_in_tensor_memory =
       to_region(session, args["C"], "T.gemm's C").view.space() == ir::Space::Tensor;
   const Op instruction = form == Op::TileGemm && is_in_tensor_memory ? Op::TileTcgen05 : form;
-  if (!args["mbar"].is_none() && instruction != Op::TileTcgen05)
+  if (is_paired && form != Op::TileTcgen05) session.refuse("only T.tcgen05_gemm takes `use_2cta=`");
+  if (is_paired) pair_products(session);
+  if (!barrier.is_none() && instruction != Op::TileTcgen05)
     session.refuse("only a product into tensor memory takes `mbar=`");
   const bool transpose_a = session.truth(args["transpose_A"]);
   const bool transpose_b = session.truth(args["transpose_B"]);
@@ -102,20 +138,35 @@ ir::Gemm to_gemm(Session& session, const Bound& args, Op form) {
           to_condition(session, args["clear_accum"]),
           static_cast<ir::WarpPolicy>(policy),
           form,
-          args["mbar"].is_none() ? Expr() : to_barrier(session, args["mbar"])};
+          barrier.is_none() ? Expr() : to_barrier(session, barrier)};
 }
 
+// T.gemm waits for its product, which is right whatever `wg_wait` allows.
 Value gemm(Session& session, const Bound& args, Op form) {
-  const ir::Gemm product = to_gemm(session, args, form);
+  const CallAnnotations annotations(session, args, "use_2cta wg_wait");
+  const bool is_paired = session.truth(args["use_2cta"]) || session.truth(annotations.get("use_2cta"));
+  const ir::Gemm product = to_gemm(session, args, form, is_paired, barrier_argument(args));
   session.builder().emit(product);
+  const std::optional<int64_t> in_flight = annotations.get("wg_wait", args["wg_wait"]).as_int();
+  if (form == Op::TileWgmma && in_flight >= 0)
+    session.builder().perform(Op::WaitWgmma, {ir::int32(*in_flight)});
   return {};
 }
 
-Value scaled_gemm(Session& session, const Bound& args) {
-  ir::Gemm product = to_gemm(session, args, Op::TileTcgen05);
+Value scaled_gemm(Session& session, const Bound& args, Op form) {
+  ir::Gemm product = to_gemm(session, args, form, session.truth(args["use_2cta"]), args["mbar"]);
   add_scales(session, args, product);
   session.builder().emit(product);
   return {};
+}
+
+void define_scaled_gemm(Vocabulary& words, std::string_view name, Op form) {
+  words.def(
+      fmt::format("T.{}(A, B, C, SFA_tmem, SFB_tmem, transpose_A=False, transpose_B=False, "
+                  "clear_accum=False, wg_wait=0, mbar=None, *, k_start, sf_a_granularity_k, "
+                  "sf_b_granularity_k, use_2cta=False, policy=0)",
+                  name),
+      [form](Session& session, const Bound& args) { return scaled_gemm(session, args, form); });
 }
 
 int to_dim(Session& session, const Value& value, const Region& region) {
@@ -148,7 +199,15 @@ constexpr Reduction kReductions[] = {
     {"bitor", Op::BitOr},      {"bitxor", Op::BitXor},
 };
 
+// TileLang 0.1.9 has it where later releases have `batch`.
+bool propagates_nan(Session& session, const Bound& args) {
+  const Value keyword = args["batch"].as_bool() ? args["batch"] : args["nan_propagate"];
+  return session.truth(CallAnnotations(session, args, "nan_propagate")
+                           .get("nan_propagate", keyword.as<eval::Dict>() ? Value() : keyword));
+}
+
 Value reduce(Session& session, const Bound& args, const Reduction& kind) {
+  const bool keeps_nan = propagates_nan(session, args);
   const std::string what = fmt::format("T.reduce_{}", kind.name);
   Builder& builder = tile_builder(session, what);
   ir::Reduce reduce{to_region(session, args["buffer"], "what is reduced"),
@@ -159,7 +218,7 @@ Value reduce(Session& session, const Bound& args, const Reduction& kind) {
   reduce.clear = session.truth(args["clear"]);
   if (reduce.destination.view.type.is_float()) {
     if (kind.name.starts_with("bit")) session.refuse("{} takes integers", what);
-    if (session.truth(args["nan_propagate"]) && kind.combine != Op::Add)
+    if (keeps_nan && kind.combine != Op::Add)
       reduce.combine = kind.combine == Op::Max ? Op::MaxNan : Op::MinNan;
   }
   ir::Exprs remaining = reduce.source.extents;
@@ -178,6 +237,7 @@ Value reduce_by_name(Session& session, const Bound& args) {
 
 Value scan(Session& session, const Bound& args, Op combine) {
   Builder& builder = tile_builder(session, "a scan");
+  require_hints(session, args);
   ir::Scan scan{to_region(session, args["src"], "`src`"),
                 to_region(session, args[args["dst"].is_none() ? "src" : "dst"], "`dst`")};
   scan.dim = to_dim(session, args["dim"], scan.source);
@@ -199,32 +259,36 @@ Value warp_policies() {
 
 }  // namespace
 
+void define_tile_primitives(Vocabulary& words) {
+  define_scaled_gemm(words, "awaited_scaled_gemm", Op::TileGemm);
+}
+
 void define_tile_operations(Vocabulary& words) {
   words.def(
       "T.copy(src, dst, coalesced_width=None, disable_tma=False, eviction_policy=None, "
       "prefer_instruction=None, annotations=None, loop_layout=None)",
       copy);
   words.def("T.fill(buffer, value, annotations=None)", [](Session& session, const Bound& args) {
+    require_hints(session, args);
     return fill(session, args[0], args[1], "T.fill");
   });
   words.def("T.clear(buffer, annotations=None)", [](Session& session, const Bound& args) {
+    require_hints(session, args);
     return fill(session, args[0], 0, "T.clear");
   });
 
   words.set("GemmWarpPolicy", warp_policies());
-  // T.gemm waits for its product, which is right whatever `wg_wait` allows.
   for (const Op form : {Op::TileGemm, Op::TileWgmma, Op::TileTcgen05})
     words.def(
         fmt::format(
             "T.{}(A, B, C, transpose_A=False, transpose_B=False, policy=0, clear_accum=False, "
-            "k_pack=1, wg_wait=0, mbar=None, annotations=None, use_2cta=False)",
+            "k_pack=1, wg_wait=None, mbar=None, annotations=None, use_2cta=False)",
             ir::info(form).name),
         [form](Session& session, const Bound& args) { return gemm(session, args, form); });
-  words.def(
-      "T.tcgen05_gemm_blockscaled(A, B, C, SFA_tmem, SFB_tmem, transpose_A=False, "
-      "transpose_B=False, clear_accum=False, wg_wait=0, mbar=None, *, k_start, sf_a_granularity_k, "
-      "sf_b_granularity_k, use_2cta=False, policy=0)",
-      scaled_gemm);
+  define_scaled_gemm(words, "tcgen05_gemm_blockscaled", Op::TileTcgen05);
+  words.alias("tcgen05_mma_blockscaled", "tcgen05_gemm_blockscaled");
+  words.alias("tcgen05_mma", "tcgen05_gemm");
+  words.alias("wgmma_mma", "wgmma_gemm");
   words.alias("gemm_v1", "gemm");
   words.alias("gemm_v2", "gemm");
 

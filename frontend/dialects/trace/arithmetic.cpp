@@ -2,6 +2,10 @@
 
 #include <cmath>
 
+#include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/narrow_integers.h"
+#include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/tfloat32.h"
 #include "frontend/dialects/trace/vector.h"
 #include "ir/builder.h"
 #include "ir/codes.h"
@@ -32,6 +36,26 @@ bool is_division(Op op) {
   return op == Op::Div || op == Op::Mod || op == Op::FloorDiv || op == Op::FloorMod;
 }
 
+// `x << 4 >> 4` and `~x >> 4` have a use only if the left operand wraps, as it does wherever
+// TileLang vectorizes them.
+bool extracts_field(const Expr& shifted, const Expr& count) {
+  if (!is_unwrapped(shifted)) return false;
+  const Expr inner = promoted(shifted);
+  const ir::Call* left = ir::as_call(inner, Op::Shl);
+  if (!left) return ir::as_call(inner, Op::BitNot) != nullptr;
+  const auto up = ir::as_int(left->args[1]), down = ir::as_int(count);
+  return up && down && *up <= *down;
+}
+
+Expr apply_narrow(Session& session, Op op, Type type, ir::Exprs operands) {
+  if (op == Op::Popcount || op == Op::Clz) return ir::call(op, {wrapped(operands[0])});
+  if (op == Op::Abs && type.is_unsigned()) return operands[0];
+  if (op == Op::Shr && extracts_field(operands[0], operands[1])) operands[0] = wrapped(operands[0]);
+  for (Expr& operand : operands) operand = promoted(operand);
+  const Expr result = ir::call(op, std::move(operands));
+  return result.type().is_bool() ? result : unwrapped(session, type, result);
+}
+
 }  // namespace
 
 Type promote(Type a, Type b) { return rank(b) > rank(a) ? b : a; }
@@ -45,6 +69,7 @@ Expr convert(Type type, const Expr& value) {
       lanes.push_back(convert(type.element(), lane_at(value, lane)));
     return ir::make_vector(lanes);
   }
+  if (is_unwrapped(value)) return convert(type, promoted(value));
   if (from.is_emulated()) return convert(type, ir::cast(working_type(from), value));
   if (type.is_emulated()) return ir::cast(type, convert(working_type(type), value));
   if (type.is_bool()) return ir::call(Op::Ne, {value, ir::constant(from, 0)});
@@ -65,7 +90,12 @@ Expr convert(Session& session, Type type, const Value& value, std::string_view w
   const Expr expr = to_vector_or_scalar(session, value, what);
   if (expr.type().lanes > 1 && expr.type().lanes != type.lanes)
     session.refuse("{} is {}, which cannot become {}", what, expr.type().name(), type.name());
-  return convert(type, expr);
+  return wrapped(convert(type, expr));
+}
+
+Expr cast_to(Session& session, const Value& dtype, const Value& value) {
+  const Expr converted = convert(session, to_type(session, dtype), value);
+  return is_tfloat32(dtype) ? round_to_tfloat32(converted) : converted;
 }
 
 Expr as_working(const Expr& value) { return convert(working_type(value.type()), value); }
@@ -88,8 +118,22 @@ Expr apply(Session& session, Op op, ir::Exprs operands, std::string_view spellin
   const Type working = is_float8(type) ? ir::kFloat32 : type;
   for (Expr& operand : operands) operand = convert(working, convert(type, operand));
   if (is_division(op) && ir::is_int(operands[1], 0)) session.refuse("division by zero");
+  if (is_narrow_integer(type)) return apply_narrow(session, op, type, std::move(operands));
   const Expr result = ir::call(op, std::move(operands));
   return result.type() == working ? convert(type, result) : result;
+}
+
+Value operand_beside(Session& session, Op op, const Value& value, const Value& other) {
+  const auto* typed = other.as<Scalar>();
+  const std::optional<int64_t> number = value.as_int();
+  if (!typed || !number || value.as_bool() || !(is_bitwise(op) || op == Op::Shl || op == Op::Shr))
+    return value;
+  const Type type = working_type(typed->expr.type());
+  if (!type.is_integer()) return value;
+  // A negative mask, such as `~3`, stands for its bits.
+  const int64_t magnitude = type.is_unsigned() && *number < 0 ? ~*number : *number;
+  return ir::wrap_to(type, magnitude) == magnitude ? wrap(session, ir::constant(type, *number))
+                                                   : value;
 }
 
 Expr negate(Session& session, const Expr& value) {

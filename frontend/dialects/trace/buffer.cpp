@@ -2,8 +2,10 @@
 
 #include "frontend/dialects/trace/builder.h"
 #include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/indices.h"
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/tfloat32.h"
 #include "frontend/dialects/trace/vector.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
@@ -29,17 +31,11 @@ std::string scope_name(Space space) {
   TIRC_BUG("a space has no name");
 }
 
-// Counts from the end only what is sure to be negative.
-Expr position(Session& session, const Value& value, const Expr& extent) {
-  const Expr index = to_index(session, value, "an index");
-  return session.builder("a buffer").can_prove(ir::lt(index, 0)) ? index + extent : index;
-}
-
 void add_slice(Session& session, const eval::Slice& slice, const Expr& size, ir::Region& region) {
   if (!slice.step.is_none() && to_constant(session, slice.step, "a slice's step") != 1)
     session.refuse("a slice of a buffer cannot have a step");
-  const Expr start = slice.start.is_none() ? ir::int32(0) : position(session, slice.start, size);
-  const Expr stop = slice.stop.is_none() ? size : position(session, slice.stop, size);
+  const Expr start = slice.start.is_none() ? ir::int32(0) : to_position(session, slice.start, size);
+  const Expr stop = slice.stop.is_none() ? size : to_position(session, slice.stop, size);
   const Expr extent = session.builder("a buffer").simplify(stop - start);
   const std::optional<int64_t> count = ir::as_int(extent);
   if (count && *count < 0) session.refuse("this slice ends {} before it starts", -*count);
@@ -47,9 +43,9 @@ void add_slice(Session& session, const eval::Slice& slice, const Expr& size, ir:
   region.extents.push_back(count ? ir::index_constant(*count) : extent);
 }
 
-MaybeValue describing_attribute(Session& session, const std::string& name, ir::Type type,
+MaybeValue describing_attribute(Session& session, const std::string& name, const Value& dtype,
                                 const ir::Exprs& shape) {
-  if (name == "dtype") return wrap(type);
+  if (name == "dtype") return dtype;
   if (name == "shape") return Value::list(wrap_indices(session, shape));
   return std::nullopt;
 }
@@ -81,7 +77,7 @@ MaybeValue Buffer::attribute(Interpreter& in, const std::string& name) {
     return eval::native("scope()", [space = view.space()](Interpreter&, const Bound&) -> Value {
       return scope_name(space);
     });
-  return describing_attribute(session, name, view.type, view.shape);
+  return describing_attribute(session, name, element_dtype(session, view), view.shape);
 }
 
 MaybeValue Buffer::item(Interpreter& in, const Value& index) {
@@ -109,7 +105,7 @@ MaybeValue Buffer::item(Interpreter& in, const Value& index) {
       add_slice(session, *slice, view.shape[dim], region);
       is_sliced = true;
     } else {
-      region.origin.push_back(position(session, indices[dim], view.shape[dim]));
+      region.origin.push_back(to_position(session, indices[dim], view.shape[dim]));
       region.extents.push_back(ir::int32(1));
     }
   }
@@ -144,7 +140,8 @@ std::string Buffer::repr(Interpreter&) { return view.name(); }
 
 MaybeValue BufferSlice::attribute(Interpreter& in, const std::string& name) {
   if (name == "buffer") return eval::make<Buffer>(region.view);
-  return describing_attribute(Session::of(in), name, region.view.type, region.extents);
+  Session& session = Session::of(in);
+  return describing_attribute(session, name, element_dtype(session, region.view), region.extents);
 }
 
 MaybeValue BufferSlice::binary(Interpreter& in, ast::BinaryOp op, const Value& other,
@@ -154,7 +151,7 @@ MaybeValue BufferSlice::binary(Interpreter& in, ast::BinaryOp op, const Value& o
 }
 
 MaybeValue TensorType::attribute(Interpreter& in, const std::string& name) {
-  return describing_attribute(Session::of(in), name, type, shape);
+  return describing_attribute(Session::of(in), name, wrap(type), shape);
 }
 
 std::shared_ptr<Buffer> make_buffer(ir::StorageFields fields) {
@@ -162,6 +159,10 @@ std::shared_ptr<Buffer> make_buffer(ir::StorageFields fields) {
   auto buffer = eval::make<Buffer>(ir::whole(storage));
   buffer->unnamed = storage;
   return buffer;
+}
+
+Value element_dtype(Session& session, const ir::View& view) {
+  return holds_tfloat32(session, view) ? eval::make<DType>("t" + view.type.name()) : wrap(view.type);
 }
 
 ir::Exprs to_shape(Session& session, const Value& value) {

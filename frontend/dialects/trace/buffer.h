@@ -42,12 +42,15 @@ struct TensorType final : eval::Object {
 
   ir::Space space = ir::Space::Global;
   ir::Type type;
+  bool is_tfloat32 = false;
   ir::Exprs shape;
   ir::Exprs strides;  // Empty if contiguous.
 };
 
 // A Buffer of a new storage, which the caller defines.
 std::shared_ptr<Buffer> make_buffer(ir::StorageFields fields);
+
+Value element_dtype(Session& session, const ir::View& view);
 
 // From a sequence of extents, or one alone.
 ir::Exprs to_shape(Session& session, const Value& value);

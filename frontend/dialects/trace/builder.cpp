@@ -331,6 +331,14 @@ void Builder::sort_parameters(const std::vector<ast::Parameter>& signature) {
   function.parameters = std::move(sorted);
 }
 
+void Builder::finish_once(void (*finisher)(ir::Function&)) {
+  const auto is_it = [&](const std::function<void(ir::Function&)>& each) {
+    const auto* target = each.target<void (*)(ir::Function&)>();
+    return target && *target == finisher;
+  };
+  if (std::ranges::none_of(finishers, is_it)) finishers.emplace_back(finisher);
+}
+
 void Builder::allow_overlaps() {
   finishers.emplace_back([](ir::Function& finished) {
     for (ir::Parameter& parameter : finished.parameters)

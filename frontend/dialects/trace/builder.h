@@ -108,6 +108,8 @@ class Builder {
   virtual bool is_one_value(const ir::Expr& /*expr*/) const { return true; }
   KeptValues kept;
   std::function<void()> before_leaving_iteration;  // Called ahead of a `break` or `continue`.
+  // With the formulas of small named integers in place of their names.
+  ir::Expr expand(const ir::Expr& expr) const { return ir::substitute(expr, definitions_); }
 
   // The function so far. Its body and its sizes come with finish().
   ir::Function function;
@@ -121,13 +123,17 @@ class Builder {
   void allow_overlaps();
   ir::Function finish();
   std::vector<std::function<void(ir::Function&)>> finishers;  // Applied last.
+  // Adds a finisher, unless it is there.
+  void finish_once(void (*finisher)(ir::Function&));
   ConstLookup constants;  // Empty where the function can ask for none.
   Diagnostics messages;
   bool literals_adapt = false;  // In a comparison, to the other operand's type.
 
   std::optional<ir::Kernel> kernel;          // The open one, without its body.
+  ir::Shape cluster_shape;                   // Of that kernel, along all three axes.
   std::map<uint64_t, ir::Layout> layouts;    // The author's, by storage.
   std::map<uint64_t, Value> tensor_layouts;  // The same, of global tensors.
+  std::set<uint64_t> tfloat32_storages;
   std::set<uint64_t> cluster_barriers;       // Storages.
 
   // The `with T.If` statements that are open.

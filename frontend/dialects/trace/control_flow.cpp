@@ -4,6 +4,7 @@
 
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/python_state.h"
+#include "frontend/dialects/trace/narrow_integers.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/eval/at_exit.h"
 #include "frontend/eval/objects.h"
@@ -365,7 +366,8 @@ bool has_several_targets(const ast::Assign& node) {
 Expr choose(Session& session, const Expr& condition, const Arm& if_true, const Arm& if_false) {
   const ir::Type type = promote(if_true.value.type(), if_false.value.type());
   if (ir::is_empty(if_true.statements) && ir::is_empty(if_false.statements))
-    return ir::if_then_else(condition, convert(type, if_true.value), convert(type, if_false.value));
+    return ir::if_then_else(condition, wrapped(convert(type, if_true.value)),
+                            wrapped(convert(type, if_false.value)));
 
   Builder& builder = session.kernel_builder("a conditional operand with statements in it");
   const Location location = session.location();

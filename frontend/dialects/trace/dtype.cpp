@@ -1,5 +1,6 @@
 #include "frontend/dialects/trace/dtype.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "frontend/dialects/trace/arithmetic.h"
@@ -15,6 +16,12 @@ constexpr std::string_view kNames =
     "tfloat32 float64 float8_e4m3 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz "
     "float8_e8m0fnu float6_e2m3fn float6_e3m2fn float4_e2m1fn float4_e2m1_unpacked handle "
     "float8_e3m4 float8_e4m3b11fnuz";
+
+// In the order of DLDataTypeCode.
+constexpr std::string_view kTypeCodes =
+    "int uint float handle bfloat complex bool float8_e3m4 float8_e4m3 float8_e4m3b11fnuz "
+    "float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu float6_e2m3fn "
+    "float6_e3m2fn float4_e2m1fn";
 
 constexpr std::pair<const char*, const char*> kAliases[] = {
     {"short", "int16"},
@@ -47,6 +54,15 @@ int element_bits(const std::string& name) {
   return digit == std::string::npos ? 64 : std::strtol(&name[digit], nullptr, 10);
 }
 
+// DLPack's number for the kind of a type.
+int type_code(const std::string& element) {
+  const std::vector<std::string> kinds = split_names(kTypeCodes);
+  for (const std::string& kind : {element, element.substr(0, element.find_first_of("0123456789"))})
+    if (const auto found = std::ranges::find(kinds, kind); found != kinds.end())
+      return found - kinds.begin();
+  return std::ssize(kinds);
+}
+
 std::string dtype_name(Session& session, const Value& value) {
   if (const auto* dtype = value.as<DType>()) return dtype->text();
   for (const char* python_type : {"int", "float", "bool"})
@@ -71,6 +87,16 @@ MaybeValue DType::attribute(Interpreter& in, const std::string& name) {
   if (name == "lanes") return lanes;
   if (name == "bytes" || name == "itemsize") return (element_bits(element) * lanes + 7) / 8;
   if (name == "is_floating_point") return element.find("float") != std::string::npos;
+  if (name == "type_code") return type_code(element);
+  if (name == "with_lanes")
+    return eval::native("with_lanes(lanes)", [element = element](Interpreter& in, const Bound& args) -> Value {
+      const int64_t count = in.to_int(args[0]);
+      return eval::make<DType>(count == 1 ? element : fmt::format("{}x{}", element, count));
+    });
+  if (name == "is_float4" || name == "is_float4_e2m1fn" || name == "is_float4_e2m1_unpacked")
+    return eval::native(name + "()", [is_it = element.starts_with(name.substr(3))](Interpreter&, const Bound&) -> Value {
+      return is_it;
+    });
   if (name == "as_torch")
     return eval::native("as_torch()", [own = text()](Interpreter&, const Bound&) -> Value {
       return eval::make<DType>(own, "torch.");
@@ -90,7 +116,7 @@ MaybeValue DType::call(Interpreter& in, const Arguments& arguments) {
                    text());
   const Value& value = arguments.positional[0];
   const Value number = value.as_str() ? in.call(in.builtin("float"), {{value}}) : value;
-  return wrap(session, convert(session, type, number));
+  return wrap(session, cast_to(session, self(), number));
 }
 
 std::string DType::repr(Interpreter&) { return (package_.empty() ? "T." : package_) + text(); }
@@ -104,7 +130,7 @@ ir::Type to_type(Session& session, const Value& value) {
   if (name == "handle") return ir::kInt64;  // An address, as a tensor holds it.
   auto [element, lanes] = split_lanes(name);
   if (element == "float8_e4m3") element += "fn";
-  if (element == "tfloat32") element = "float32";  // Which is what T.gemm rounds it to.
+  if (element == "tfloat32") element = "float32";  // See tfloat32.h.
   const std::optional<ir::Type> type = ir::parse_type(element);
   if (!type || (lanes > 1 && (type->is_emulated() || type->is_bool())) || lanes > kMostLanes)
     session.refuse("the type {} is not supported", name);

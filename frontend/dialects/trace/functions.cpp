@@ -6,9 +6,11 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/control_flow.h"
 #include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/narrow_integers.h"
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/trace/vector.h"
+#include "frontend/eval/module.h"
 #include "ir/builder.h"
 #include "ir/codes.h"
 
@@ -43,9 +45,12 @@ using Formula = std::function<Expr(Session&, const Exprs&)>;
 
 // Python integers that give an integer give a Python integer. `dtype=` is a relic with no meaning.
 void define(Vocabulary& words, const std::string& name, std::string_view parameters,
-            const Formula& formula) {
+            const Formula& formula, std::optional<Op> op = {}) {
   const int count = split_names(parameters).size();
-  const auto evaluate = [=](Session& session, const Values& values) {
+  const auto evaluate = [=](Session& session, Values values) {
+    if (op && count == 2)
+      for (const int side : {0, 1})
+        values[side] = operand_beside(session, *op, values[side], values[1 - side]);
     Exprs operands;
     bool are_python_ints = true;
     for (const Value& value : values) {
@@ -70,7 +75,7 @@ void define_operation(Vocabulary& words, const std::string& name, Op op) {
   define(words, name, ir::info(op).accepts_count(1) ? "x" : "a, b",
          [=](Session& session, const Exprs& operands) {
            return apply(session, op, operands, "T." + name);
-         });
+         }, op);
 }
 
 Value round_to_integer(Session& session, const Bound& args) {
@@ -199,7 +204,7 @@ Value reinterpret(Session& session, const Bound& args) {
   const ir::Type type = to_type(session, args[type_first ? 0 : 1]);
   const Value& given = args[type_first ? 1 : 0];
   const Expr value = given.as<Pointer>() ? expose_address(session, *given.as<Pointer>())
-                                         : to_vector_or_scalar(session, given);
+                                         : wrapped(to_vector_or_scalar(session, given));
   const ir::Type from = value.type();
   if (type.bits() * type.lanes != from.bits() * from.lanes)
     session.refuse("T.reinterpret cannot turn the {} bits of {} into the {} of {}",
@@ -207,20 +212,20 @@ Value reinterpret(Session& session, const Bound& args) {
   return wrap(session, ir::reinterpret(type, value));
 }
 
+// Without a rounding mode `sat` has no effect, as in TileLang.
+Value cast(Session& session, const Bound& args) {
+  if (session.to_str(args["round"], "`round`").empty() && args["rbits"].is_none())
+    return wrap(session, cast_to(session, args["dtype"], args["value"]));
+  return session.call_method(session.find_module("_tilelang_casts")->self(), "rounded_cast",
+                             {args["value"], args["dtype"], args["round"], args["sat"], args["rbits"]});
+}
+
 void define_types(Session& session, Vocabulary& words) {
   for (const auto& [name, dtype] : named_dtypes()) words.set(name, dtype);
-  words.set("dtype", dtype_class(session));
-  words.def("T.cast(value, dtype, round='', sat=True, rbits=None)", [](Session& session,
-                                                                       const Bound& args) {
-    const std::string& mode = session.to_str(args["round"], "`round`");
-    if ((!mode.empty() && mode != "rn") || args["sat"].as_int() != 1 || !args["rbits"].is_none())
-      session.refuse(
-          "T.cast rounds to nearest and saturates; no other `round`, `sat` or `rbits` is "
-          "supported");
-    return wrap(session, convert(session, to_type(session, args["dtype"]), args["value"]));
-  });
+  for (const char* name : {"dtype", "DataType"}) words.set(name, dtype_class(session));
+  words.def("T.cast(value, dtype, round='', sat=True, rbits=None, span=None)", cast);
   words.def("T.Cast(dtype, value)", [](Session& session, const Bound& args) {
-    return wrap(session, convert(session, to_type(session, args["dtype"]), args["value"]));
+    return wrap(session, cast_to(session, args["dtype"], args["value"]));
   });
   words.def("T.reinterpret(value, dtype)", reinterpret);
   words.def("T.infinity(dtype)", [](Session& session, const Bound& args) {
@@ -263,8 +268,9 @@ void define_logic(Vocabulary& words) {
       "T.Select(condition, true_value, false_value)", [](Session& session, const Bound& args) {
         const Expr a = to_expr(session, args[1]), b = to_expr(session, args[2]);
         const ir::Type type = promote(a.type(), b.type());
-        return wrap(session,
-                    ir::select(to_condition(session, args[0]), convert(type, a), convert(type, b)));
+        const Expr chosen = ir::select(to_condition(session, args[0]), promoted(convert(type, a)),
+                                       promoted(convert(type, b)));
+        return wrap(session, is_narrow_integer(type) ? unwrapped(session, type, chosen) : chosen);
       });
   for (const auto& [name, op] :
        {std::pair("And", Op::And), {"all", Op::And}, {"Or", Op::Or}, {"any", Op::Or}})

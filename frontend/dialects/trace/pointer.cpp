@@ -27,10 +27,16 @@ std::shared_ptr<Pointer> point_at(Session& session, const Value& place, const Va
     session.refuse("`{}` is spread over threads and has no address: use T.alloc_local",
                    region.view.name());
   if (offset.as_int() != 0) {
-    if (region.origin.size() != 1)
-      session.refuse("an offset needs a buffer of one dimension: index `{}` instead",
+    if (region.origin.size() != 1 && !region.view.strides.empty())
+      session.refuse("an offset needs a buffer without strides: index `{}` instead",
                      region.view.name());
-    region.origin[0] = region.origin[0] + to_index(session, offset, "the offset");
+    // It counts elements in row-major order, and carries from one dimension into the next.
+    ir::Expr carried = to_index(session, offset, "the offset");
+    for (size_t dim = region.origin.size(); dim-- > 0;) {
+      const ir::Expr sum = region.origin[dim] + carried;
+      region.origin[dim] = dim == 0 ? sum : sum % region.view.shape[dim];
+      carried = sum / region.view.shape[dim];
+    }
   }
   auto pointer = eval::make<Pointer>();
   pointer->target.view = region.view;

@@ -15,7 +15,7 @@ struct Pointer final : eval::Object {
   bool may_write = true;
 };
 
-// To the first element of a buffer, a slice or an element, and then `offset` further along a row.
+// To the first element of a buffer, a slice or an element, and then `offset` elements further.
 // `access` is "r", "w" or "rw", or the same as the bits 1 and 2.
 std::shared_ptr<Pointer> point_at(Session& session, const Value& place, const Value& access = "rw",
                                   const Value& offset = 0);

@@ -10,6 +10,8 @@
 #include "frontend/dialects/trace/late_reads.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/paths.h"
+#include "frontend/dialects/trace/narrow_integers.h"
+#include "frontend/dialects/trace/tfloat32.h"
 #include "frontend/dialects/trace/vector.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
@@ -73,6 +75,8 @@ bool Scalar::is_runtime_value() const { return !is_constant(expr); }
 MaybeValue Scalar::when_used(Interpreter& in) { return value_when_made(Session::of(in), *this); }
 
 MaybeValue Scalar::attribute(Interpreter& in, const std::string& name) {
+  if (name == "dtype" && element)
+    return element_dtype(Session::of(in), element.as<ir::Load>()->view);
   if (name == "dtype") return wrap(expr.type());
   if (name == "value") return python_number(expr);
   if (name == "name" && expr.as<ir::Variable>()) return ir::Var(expr).name();
@@ -82,7 +86,7 @@ MaybeValue Scalar::attribute(Interpreter& in, const std::string& name) {
   if (name != "astype") return std::nullopt;
   return eval::native("astype(dtype)", [value = self()](Interpreter& in, const Bound& args) {
     Session& session = Session::of(in);
-    return wrap(session, convert(session, to_type(session, args[0]), value));
+    return wrap(session, cast_to(session, args[0], value));
   });
 }
 
@@ -122,11 +126,12 @@ MaybeValue Scalar::binary(Interpreter& in, ast::BinaryOp op, const Value& other,
   if (const MaybeValue early = when_used(in))
     return early->object()->binary(in, op, other, reflected);
   if (MaybeValue vector = vector_binary(session, op, self(), other, reflected)) return vector;
-  Expr a = expr, b = to_expr(session, other);
+  const std::optional<Op> operation = operation_of(op);
+  Expr a = expr;
+  Expr b = to_expr(session, operation ? operand_beside(session, *operation, other, self()) : other);
   if (reflected) std::swap(a, b);
   if (op == ast::BinaryOp::Div) return wrap(session, divide(session, a, b));
   if (op == ast::BinaryOp::Pow) return wrap(session, power(session, a, b));
-  const std::optional<Op> operation = operation_of(op);
   if (!operation) return std::nullopt;
   return wrap(session, apply(session, *operation, {a, b}, ast::spelling(op)));
 }
@@ -261,12 +266,12 @@ Expr to_expr(Session& session, const Value& value, std::string_view what) {
 
 Expr to_index(Session& session, const Value& value, std::string_view what) {
   if (!is_number(value)) session.wrong_type(value, what, "an integer");
-  const Expr index = as_working(to_expr(session, value, what));
+  const Expr index = promoted(as_working(to_expr(session, value, what)));
   const ir::Type type = index.type();
   if (type.is_float()) session.refuse("{} must be an integer, not {}", what, type.name());
   if (const auto number = ir::as_int(index); number && type != ir::kInt64)
     return ir::index_constant(*number);
-  return ir::cast(type.bits() < 32 || type == ir::kInt32 ? ir::kInt32 : ir::kInt64, index);
+  return ir::cast(type.is_bool() || type == ir::kInt32 ? ir::kInt32 : ir::kInt64, index);
 }
 
 Expr to_int32(Session& session, const Value& value, std::string_view what) {
@@ -290,7 +295,8 @@ int64_t to_constant(Session& session, const Value& value, std::string_view what)
 
 void store(Session& session, const Expr& element, const Value& value) {
   const ir::Load& place = *element.as<ir::Load>();
-  const Expr stored = convert(session, element.type(), value, "the stored value");
+  const Expr stored =
+      rounded_for(session, place.view, convert(session, element.type(), value, "the stored value"));
   session.builder("a store").emit(ir::Store{place.view, place.indices, stored});
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 class Unsupported final : public eval::Object {
  public:
-  explicit Unsupported(std::string what) : what_(std::move(what)) {}
+  Unsupported(std::string what, std::string advice) : what_(std::move(what)), advice_(std::move(advice)) {}
 
   std::string type_name() const override { return what_ + ", which is not supported"; }
   bool is_callable() const override { return true; }
@@ -22,9 +22,10 @@ class Unsupported final : public eval::Object {
   Value missing_attribute(Interpreter& in, const std::string&) override { refuse(in); }
 
  private:
-  [[noreturn]] void refuse(Interpreter& in) const { in.fail(what_ + " is not supported"); }
+  [[noreturn]] void refuse(Interpreter& in) const { in.fail(what_ + " is not supported" + (advice_.empty() ? "" : "; ") + advice_); }
 
   std::string what_;
+  std::string advice_;
 };
 
 // Ignores case.
@@ -92,9 +93,9 @@ void Vocabulary::alias(const std::string& name, const std::string& existing) {
   set(name, values_.at(existing));
 }
 
-void Vocabulary::lack(std::string_view prefix, std::string_view names) {
+void Vocabulary::lack(std::string_view prefix, std::string_view names, std::string_view advice) {
   for (const std::string& name : split_names(names))
-    set(name, unsupported(std::string(prefix) + name));
+    set(name, unsupported(std::string(prefix) + name, std::string(advice)));
 }
 
 void Vocabulary::borrow(const std::string& path, std::string_view names) {
@@ -126,7 +127,7 @@ Value decorator(Session& session, const Value& function,
   });
 }
 
-Value unsupported(std::string what) { return eval::make<Unsupported>(std::move(what)); }
+Value unsupported(std::string what, std::string advice) { return eval::make<Unsupported>(std::move(what), std::move(advice)); }
 
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates) {
   size_t best = (name.size() + 1) / 3 + 1;

@@ -81,8 +81,9 @@ class Vocabulary {
   void alias(const std::string& name, const std::string& existing);
   // Names, separated by spaces, that come from another module, which is read on first use.
   void borrow(const std::string& path, std::string_view names);
-  // Names, separated by spaces, that can be mentioned but are refused where they are used.
-  void lack(std::string_view prefix, std::string_view names);
+  // Names, separated by spaces, that can be mentioned but are refused where they are used, with
+  // advice on what to write instead.
+  void lack(std::string_view prefix, std::string_view names, std::string_view advice = "");
 
   // Gives `module` these names; it answers any other with the nearest of them.
   void install(eval::Module& module) const;
@@ -103,7 +104,7 @@ inline Values items_of(const Value& value) {
 }
 
 // Stands for a feature that tirc lacks, and refuses any use.
-Value unsupported(std::string what);
+Value unsupported(std::string what, std::string advice = "");
 
 // "; did you mean `x`?" for the candidate nearest to `name`, or nothing if none is near.
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);

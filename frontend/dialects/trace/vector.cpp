@@ -3,6 +3,7 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
+#include "frontend/dialects/trace/narrow_integers.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "ir/builder.h"
 
@@ -54,7 +55,7 @@ Value make_vector(Session& session, const Values& lanes) {
   ir::Type type = exprs[0].type();
   for (const Expr& lane : exprs) type = promote(type, lane.type());
   if (type.is_emulated()) session.refuse("vectors of {} are not supported", type.name());
-  for (Expr& lane : exprs) lane = convert(type, lane);
+  for (Expr& lane : exprs) lane = wrapped(convert(type, lane));
   return wrap(session, ir::make_vector(exprs));
 }
 

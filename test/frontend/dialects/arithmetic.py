@@ -30,8 +30,8 @@ def promotion(h: T.float16, b: T.bfloat16, i: T.int32, u: T.uint32, byte: T.uint
     # CHECK-NEXT: half_by_wide: float16 = h * cast(float16, wide)
     # CHECK-NEXT: bfloat_by_fp8: bfloat16 = b * cast(bfloat16, e)
     # CHECK-NEXT: fp8_by_fp8: float8_e4m3fn = cast(float8_e4m3fn, cast(float32, e) * cast(float32, e))
-    # CHECK-NEXT: shifted: int32 = cast(int32, byte) >> 4
-    # CHECK-NEXT: bytes_: uint8 = byte + byte
+    # CHECK-NEXT: shifted: uint8 = cast(uint8, cast(int32, byte) >> 4)
+    # CHECK-NEXT: bytes_: uint8 = cast(uint8, cast(int32, byte) + cast(int32, byte))
     # CHECK-NEXT: mixed_signs: uint32 = cast(uint32, i) + u
     # CHECK-NEXT: large: int64 = cast(int64, i) + int64(1099511627776)
     # CHECK-NEXT: counted: int32 = cast(int32, i < 1) + cast(int32, 2 < i)
@@ -100,9 +100,9 @@ def dtypes(A: Ints):
 def negative_indices(A: Ints, B: Ints):
     with T.Kernel(1):
         for i in T.serial(4):
-            B[i] = A[-1] + A[i - 4] + A[i - 1] + A[B[0]]
+            B[i] = A[-1] + A[-1 - i] + A[i - 1] + A[B[0]]
         T.copy(A[-4:-1], B[:3])
     # CHECK-LABEL: == negative_indices: accepted
     # CHECK:      for i in range(4):
-    # CHECK-NEXT:     B[i] = A[7] + A[i - 4 + 8] + A[i - 1] + A[B[0]]
+    # CHECK-NEXT:     B[i] = A[7] + A[-1 - i + 8] + A[i - 1] + A[B[0]]
     # CHECK-NEXT: copy(A[4:+3], B[0:+3])

@@ -65,6 +65,7 @@ def reducer_update(target, value):
 
 
 def finalize_reducer(reducer, dst=None, batch=1, annotations=None):
+    primitives.require_hints(annotations)
     _op_of(reducer)
     if _protocol_of(reducer) is not None:
         primitives.finish_reducer(_protocol_of(reducer), dst is None)
@@ -82,11 +83,14 @@ class comm_reducer:
 
 @contextlib.contextmanager
 def attr(node, attr_key, value):
-    if attr_key != "reduce_scope":
+    # Copies under "async_scope" may be late, and are not. TileLang too makes them at once.
+    if attr_key not in ("reduce_scope", "async_scope", T.WSID):
         raise NotImplementedError(f'the attribute "{attr_key}" is not supported')
-    _reduce_scopes.append(node)
+    depth = len(_reduce_scopes)
+    if attr_key == "reduce_scope":
+        _reduce_scopes.append(node)
     yield
-    _reduce_scopes.pop()
+    del _reduce_scopes[depth:]
 
 
 def tvm_thread_allreduce(count, *operands, dtype=None):

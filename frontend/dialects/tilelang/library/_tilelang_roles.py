@@ -4,7 +4,7 @@ import contextlib
 
 import _tilelang_primitives as primitives
 
-WSID = "tl.ws_id"
+WSID = "tl.ws_op_id"
 
 
 class _Description:
@@ -12,7 +12,7 @@ class _Description:
         pass
 
 
-WSPipeline = WSRole = WSSchedule = WSOpRef = _Description
+WSInstr = WSPipeline = WSRole = WSSchedule = WSOpRef = _Description
 
 
 class WSScope(_Description):
@@ -27,5 +27,9 @@ def annotate_ws_schedule(schedule):
     primitives.remark("the warps' roles are not taken from this schedule; the statements run in order")
 
 
-def ws_op(name):
+def annotate_ws_pipeline_depth(depth_map):
+    """A hint for the schedule."""
+
+
+def ws_op(op_id):
     return contextlib.nullcontext()

@@ -1,5 +1,7 @@
 """Older and lower-level spellings of what the language has anyway."""
 
+import contextlib
+import math
 import operator
 
 import tilelang.language as T
@@ -8,6 +10,7 @@ Add, Sub, Mul = operator.add, operator.sub, operator.mul
 EQ, NE, LT, LE, GT, GE = operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge
 Div, Mod, FloatImm, IntImm = T.truncdiv, T.truncmod, T.Cast, T.Cast
 broadcast, ramp, fma, fmul = T.Broadcast, T.Ramp, T.ieee_fmaf, T.ieee_mul
+StringImm, boolean = str, T.bool
 break_loop, continue_loop = T.loop_break, T.loop_continue
 
 
@@ -19,7 +22,7 @@ class KernelLaunchFrame:
         return cls()
 
     def __getattr__(self, name):
-        if not name.startswith(("get_block_", "get_thread_")):
+        if not name.startswith(("get_block_", "get_cluster_", "get_thread_")):
             raise AttributeError(f"a kernel has no `{name}`")
         return getattr(T, name)
 
@@ -36,7 +39,7 @@ def prefetch_l2(addr, eviction_policy=None):
     """A hint, which is dropped."""
 
 
-prefetch_l1 = prefetch_l2
+prefetch_l1 = prefetchu_l1 = prefetch_l2
 
 
 _numbered_barriers = []
@@ -60,8 +63,55 @@ def decl_buffer(shape, dtype="float32", data=None, scope="global"):
     return T.alloc_buffer(shape, dtype, scope) if data is None else T.Buffer(shape, dtype, data)
 
 
-def get_tvm_dtype(value):
-    return T.dtype(value)
+def allocate(shape, dtype="float32", scope="global"):
+    return T.alloc_buffer(shape, dtype, scope)
+
+
+sblock_alloc_buffer = allocate
+
+
+def BufferLoad(buffer, indices):
+    return buffer[tuple(indices)]
+
+
+def buffer_store(buffer, value, indices):
+    buffer[tuple(indices) if isinstance(indices, (list, tuple)) else indices] = value
+
+
+def sblock(name="", no_realize=False):
+    """With no axes, a block is only a scope."""
+    return contextlib.nullcontext()
+
+
+block = sblock
+
+
+def reads(*buffer_slices):
+    """tirc finds the accesses itself."""
+
+
+writes = reads
+
+
+def tvm_thread_invariant(cond):
+    return cond
+
+
+ignore_loop_partition = tvm_thread_invariant
+
+
+def tvm_access_ptr(ptype, data, offset, extent, rw_mask):
+    whole = data.data
+    bits = math.prod(whole.shape) * whole.dtype.bits * whole.dtype.lanes
+    if ptype != whole.dtype:
+        return T.access_ptr(T.view(whole, [bits // (ptype.bits * ptype.lanes)], ptype)[offset], rw_mask)
+    return whole.access_ptr(rw_mask, offset=offset)
+
+
+def ptx_cp_async_barrier(barrier_id):
+    """The barrier's phase must outlast this thread's copies, as it does if they are complete."""
+    T.ptx_commit_group()
+    T.ptx_wait_group(0)
 
 
 class op:

@@ -62,6 +62,16 @@ fma2 = _on_pairs(T.ieee_fmaf)
 max2 = _on_pairs(T.max)
 min2 = _on_pairs(T.min)
 abs2 = _on_pairs(T.abs)
+fadd2 = fadd_f32x2 = add2
+fmul2 = fmul_f32x2 = mul2
+fma_f32x2 = fma2
+
+
+def clamp_symmetric(x, limit):
+    x, bound = snapshot(x), snapshot(T.cast(limit, x.dtype))
+    if x.dtype.lanes > 1:
+        return x.dtype(*[clamp_symmetric(T.extract_lane(x, i), T.extract_lane(bound, i)) for i in range(x.dtype.lanes)])
+    return T.Select(T.Or(T.isnan(x), T.isnan(bound)), x + bound, T.copysign(T.min(T.abs(x), bound), x))
 
 
 def _words(bits):

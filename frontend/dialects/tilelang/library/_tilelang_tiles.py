@@ -1,5 +1,6 @@
 """Tile operations that are loops over elements."""
 
+import _tilelang_primitives as primitives
 import tilelang.language as T
 from _tilelang_elements import read, write
 
@@ -12,6 +13,7 @@ def _is_one_box(stride, out_width, rows, channels, columns):
 
 @T.macro
 def im2col(img, col, nhw_step, c_step, kernel, stride, dilation, pad, eviction_policy=None, annotations=None):
+    primitives.require_hints(annotations)
     images, height, width, channels = img.shape
     rows, columns = col.shape
     reach = dilation * (kernel - 1) + 1
@@ -42,6 +44,7 @@ c2d_im2col = im2col
 
 @T.macro
 def transpose(src, dst, annotations=None):
+    primitives.require_hints(annotations)
     *batch, rows, columns = src.shape
     if list(dst.shape) != [*batch, columns, rows]:
         raise ValueError(f"T.transpose cannot turn {src.shape} into {dst.shape}")

@@ -1,0 +1,3 @@
+add_test(NAME tilelang_names COMMAND Python3::Interpreter -B
+                                     ${CMAKE_CURRENT_SOURCE_DIR}/tilelang_names.py $<TARGET_FILE:tirc>)
+set_tests_properties(tilelang_names PROPERTIES SKIP_RETURN_CODE 77)
