@@ -76,6 +76,11 @@ def whole(tile: Tile) -> Region:
     return Region(tile, ("0",) * len(tile.shape), tile.shape)
 
 
+def tensor_at(element: str, view: Tile) -> str:
+    """Makes the view from the element's address."""
+    return f'T.make_tensor(T.reinterpret(T.address_of({element}), T.int64), {view.shape}, "{view.dtype}")'
+
+
 class Builder:
     def __init__(self, program: Program, rng: random.Random, sides: list[int], oddness: float = 1) -> None:
         """Tiles have these `sides`. The lower the `oddness`, the more programs take the compiler's fast paths."""
@@ -90,6 +95,8 @@ class Builder:
         self.uniform: Bounds = dict(zip(BLOCK_VARIABLES, (self.blocks, *program.grid), strict=True))
         self.depth = self.names = 0
         self.in_loop = False
+        self.most_slots = 128  # A tile's elements for each thread. The time to compile grows with it.
+        self.multiplies = False  # Whether tensor cores take its sides.
         self.plain = False  # Makes each unlikely choice less likely still, as in the kernels that people write.
 
     @property
@@ -108,6 +115,10 @@ class Builder:
 
     def emit(self, source: str, model: str | None = None) -> None:
         self.body.append(Statement(source, source if model is None else model))
+
+    def protect(self, tile: Tile, source: str, model: str = "pass") -> None:
+        """Emits the author's own synchronisation, which the shrinker must keep while the tile is in use."""
+        self.body.append(Statement(source, model, protects=tile.name))
 
     @contextmanager
     def inside(self, source: str, model: str | None = None, bounds: Bounds | None = None) -> Iterator[None]:
@@ -193,7 +204,7 @@ class Builder:
     def any_tensor(self, shape: Shape, dtype: str, written: bool) -> Tile:
         """Now and then it has gaps, a safe value, or is a view."""
         tile, tensor = self.tensor(shape, dtype, written), self.program.tensors[-1]
-        form = self.rng.choice(["gaps", "safe", "view"]) if self.chance(0.04) or self.oddly(0.1) else ""
+        form = self.rng.choice(["gaps", "safe", "view", "pointer"]) if self.chance(0.04) or self.oddly(0.1) else ""
         if form == "safe":
             annotate = Statement(f"T.annotate_safe_value({{{tile.name}: 1}})", f"{tile.name}.safe = 1")
             self.program.declarations[tile.name] = annotate
@@ -203,12 +214,17 @@ class Builder:
             tensor.strides = (
                 strides if self.chance(0.7) else tuple(math.prod(padded[:dim]) for dim in range(len(shape)))
             )
-        elif form == "view" and not any(tensor.dynamic):
-            tensor.shape, tensor.dynamic = (math.prod(shape),), (False,)
+        elif form in ("view", "pointer") and not any(tensor.dynamic):
+            offset = self.rng.choice([0, 16, 48]) * (form == "pointer")
+            tensor.shape, tensor.dynamic = (offset + math.prod(shape),), (False,)
             tile = Tile(self.name("View"), shape, dtype, "global")
+            view = (
+                tensor_at(f"{tensor.name}[{offset}]", tile)
+                if form == "pointer"
+                else f"T.reshape({tensor.name}, {shape})"
+            )
             self.program.declarations[tile.name] = Statement(
-                f"{tile.name} = T.reshape({tensor.name}, {shape})",
-                f'{tile.name} = T.buffer({tensor.name}.data.reshape({shape}), "{dtype}", True)',
+                f"{tile.name} = {view}", f"{tile.name} = T.view({tensor.name}, {offset}, {shape})"
             )
         return tile
 
@@ -256,18 +272,20 @@ class Builder:
         tile = self.walked_tensor(extents, origin, dtype, written=True)
         return Region(tile, tuple(origin), (1,) * (len(origin) - len(shape)) + shape)
 
-    def allocate(self, shape: Shape, dtype: str = "", space: str = "") -> Tile:
-        if math.prod(shape) > min(LARGEST_TILE, 128 * len(self.running)):
+    def allocate(self, shape: Shape, dtype: str = "", space: str = "", zeroed: bool = False) -> Tile:
+        """A fragment that is `zeroed` may be read before it is written."""
+        if math.prod(shape) > min(LARGEST_TILE, self.most_slots * len(self.running)):
             raise Impossible
         space = space or self.rng.choice(TILE_SPACES)
         owners = self.running if space == "fragment" else None
         tile = Tile(self.name(space[0]), shape, dtype or self.rng.choice(TYPES), space, owners)
+        zeroed = space == "fragment" and (zeroed or self.chance(0.1))
         allocation = Statement(
             f'{tile.name} = T.alloc_{space}({shape}, "{tile.dtype}")',
-            f'{tile.name} = T.buffer(np.full({shape}, np.nan), "{tile.dtype}")',
+            f'{tile.name} = T.buffer(np.full({shape}, {"0.0" if zeroed else "np.nan"}), "{tile.dtype}")',
         )
         if len(shape) == 2 and (self.chance(0.03) or self.oddly(0.08)):
-            allocation.source += "\n" + annotation(self.rng, tile.name, shape, len(owners or ()))
+            allocation.source += "\n" + annotation(self.rng, tile.name, shape, len(owners or ()), 2 * self.most_slots)
         if self.chance(0.6):
             self.program.declarations[tile.name] = allocation
             self.declared.append(tile)

@@ -84,5 +84,11 @@ def mask(b: Builder, variables: Bounds) -> str:
     total = " + ".join(f"{name} * {b.rng.choice([1, 1, -1, -1, 2, 0])}" for name in variables)
     edge = b.rng.choice([0, 0, 1, -1]) + sum(b.rng.choice([0, 1, -1]) * (extent - 1) for extent in variables.values())
     moving = f"{b.rng.choice(list(b.uniform)[:3] + list(b.uniform)[-1:] * 3)} * {b.rng.choice([1, -1, 16, -16, 32])}"
-    test = f"{total} {b.rng.choice(['<', '<=', '>', '>='])} {moving} + {edge}"
+    sides = [total, f"{moving} + {edge}"]
+    if b.chance(0.15):  # A sum that wraps, at some elements or at none. Only the model needs the cast.
+        extreme = b.rng.choice([2**31 - 1, -(2**31)])
+        for side in b.rng.choice([[0], [0], [1], [0, 1]]):
+            near = b.scalar(extreme - b.rng.choice([0, 1, 7, 20, 70]) * (1 if extreme > 0 else -1))
+            sides[side] = f'T.cast({sides[side]} + {near}, "int32")'
+    test = f" {b.rng.choice(['<', '<=', '>', '>='])} ".join(sides)
     return f"T.{b.rng.choice(['And', 'Or'])}({test}, {mask(b, variables)})" if b.chance(0.25) else test

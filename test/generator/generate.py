@@ -46,7 +46,9 @@ class Sample:
             def expect(self) -> tuple[Values, Values]:
                 return expected
 
-        settings = argparse.Namespace(**{**vars(options), "arch": arch, "options": level})
+        skips_ptxas = options.device == "sim" and self.program.seed % options.ptxas_every
+        flags = f"{level} --skip-ptxas" if skips_ptxas else level
+        settings = argparse.Namespace(**{**vars(options), "arch": arch, "options": flags})
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "case.py")
             path.write_text(self.program.source())
@@ -127,6 +129,7 @@ def main() -> int:
     parser.add_argument("--one-level", action="store_true", help="run each on both, at a level chosen by its seed")
     parser.add_argument("--arch", help="run each just once, at -O3 on this architecture")
     parser.add_argument("--device", choices=["sim", "gpu"], default="sim")
+    parser.add_argument("--ptxas-every", type=int, default=1, metavar="N", help="in the simulator, assemble one in N")
     parser.add_argument("--shrink", action="store_true", help="make each failing program smaller")
     parser.add_argument("--jobs", type=int, default=1, help="programs to try at once (default 1)")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="start no program after this long")

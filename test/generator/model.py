@@ -5,6 +5,7 @@ of a sum. A program that leaves that range, reads what it never wrote or races r
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ LARGEST = {"bool": 1, "bfloat16": 256, "int8": 127, "uint8": 255, "float8_e4m3fn
 
 
 def require(condition: Any, problem: str) -> None:
-    if not np.all(condition):
+    if not (condition if isinstance(condition, bool | np.bool_) else condition.all()):
         raise ValueError(problem)
 
 
@@ -26,10 +27,18 @@ def exact(value: Any, dtype: str) -> Any:
     return value
 
 
+@lru_cache(256)  # A program is run again after each step that it gains.
+def first_contents(name: str, shape: Any, dtype: str, values: tuple[int, int]) -> Any:
+    # A stream of its own keeps a tensor's contents while the shrinker removes others.
+    data = np.random.default_rng(list(name.encode())).integers(*values, shape, np.int32, endpoint=True)
+    return data.astype("float32" if dtype.startswith(("bfloat", "float8")) else dtype), data.astype(float)
+
+
 class Buffer:
     """If it is guarded, a read past its ends gives the safe value and a write there is dropped."""
 
     safe = 0
+    offset = 0  # Of a view's first element in its storage.
 
     def __init__(self, model: "Model", data: Any, dtype: str, guarded: bool) -> None:
         self.model, self.data, self.dtype, self.guarded = model, data, dtype, guarded
@@ -42,7 +51,7 @@ class Buffer:
 
     def __setitem__(self, index: Any, value: Any) -> None:
         live, places = self.locate(index, writes=True)
-        self.data.flat[places] = exact(np.broadcast_to(value, live.shape)[live], self.dtype)
+        self.data.flat[places] = exact(np.full(live.shape, value)[live], self.dtype)
 
     def atomic(self, combine: Any, index: Any, value: Any) -> None:
         live, places = self.locate(index, writes=None)
@@ -61,11 +70,12 @@ class Buffer:
         for at, extent in zip(index if isinstance(index, tuple) else (index,), self.data.shape, strict=True):
             places, inside = places * extent + at, inside & (at >= 0) & (at < extent)
         require(self.guarded or inside | ~model.mask, "out of bounds")
-        live = np.broadcast_to(model.mask & inside, np.shape(places))
-        places = np.asarray(places)[live]
+        places = np.asarray(places)
+        live = np.full(places.shape, model.mask & inside)
+        places = places[live]
         if writes is not None and live.ndim:
             storage = self.data if self.data.base is None else self.data.base
-            model.log.append((storage, places, model.lanes[live], writes))
+            model.log.append((storage, places + self.offset, model.lanes[live], writes))
         return live, places
 
     def clip(self, origin: Any, extents: Any) -> tuple[Any, Any]:
@@ -90,10 +100,8 @@ class Model:
         self.inputs: dict[str, Any] = {}
 
     def tensor(self, name: str, shape: Any, dtype: str, values: tuple[int, int], guarded: bool) -> Buffer:
-        # A stream of its own keeps a tensor's contents while the shrinker removes others.
-        data = np.random.default_rng(list(name.encode())).integers(*values, shape, endpoint=True)
-        self.inputs[name] = data.astype("float32" if dtype.startswith(("bfloat", "float8")) else dtype)
-        return Buffer(self, data.astype(float), dtype, guarded)
+        self.inputs[name], data = first_contents(name, shape, dtype, values)
+        return Buffer(self, data.copy(), dtype, guarded)
 
     def scalar(self, name: str, value: int) -> int:
         self.inputs[name] = value
@@ -101,6 +109,12 @@ class Model:
 
     def buffer(self, data: Any, dtype: str, guarded: bool = False) -> Buffer:
         return Buffer(self, data, dtype, guarded)
+
+    def view(self, buffer: Buffer, offset: int, shape: Any) -> Buffer:
+        data = buffer.data.reshape(-1)[offset : offset + np.prod(shape)].reshape(shape)
+        view = Buffer(self, data, buffer.dtype, buffer.guarded)
+        view.offset = buffer.offset + offset
+        return view
 
     def masked(self, buffer: Buffer) -> Buffer:
         """As a copy sees it."""
@@ -156,4 +170,6 @@ class Model:
         return self.cast(value, dtype)
 
     def cast(self, value: Any, dtype: str) -> Any:
-        return value if dtype in ("int32", "int64", "float32") else exact(value, dtype)
+        if dtype == "int32":
+            return (value + 2**31) % 2**32 - 2**31
+        return value if dtype in ("int64", "float32") else exact(value, dtype)

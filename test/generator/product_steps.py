@@ -19,12 +19,15 @@ def clear(b: Builder, region: Region) -> None:
     b.emit(f"T.clear({region.source})", f"T.write({region.model}, np.zeros({region.extents}))")
 
 
-def accumulator(b: Builder, dtype: str) -> Region:
+def accumulator(b: Builder, dtype: str, columns: int = 0) -> Region:
     sums = "int32" if dtype.endswith("int8") else "float16" if b.oddly(0.15) else "float32"
-    shape = (b.sides[0], b.rng.choice(b.sides[1:]))
+    shape = (b.sides[0], columns or b.rng.choice(b.sides[1:]))
     if b.chance(0.1) or b.oddly(0.5):
         return b.operand(shape, sums, "fragment", reuse=0.3)
-    clear(b, region := whole(b.allocate(shape, sums, "fragment")))
+    uncleared = b.rng.random() < 0.12
+    region = whole(b.allocate(shape, sums, "fragment", zeroed=uncleared))
+    if not uncleared:
+        clear(b, region)
     return region
 
 
@@ -32,7 +35,7 @@ def product(b: Builder, c: Region, dtype: str, given: dict[str, Region] | None =
     """Multiplies into `c`, which holds no values yet if `fresh`. Operands that are not given are found or loaded."""
     given = given or {}
     m, n = c.extents[-2:]
-    k = given["A"].extents[-1] if given else b.sides[1 + b.oddly(0.2)]
+    k = given["A"].extents[-1] if "A" in given else given["B"].extents[-2] if given else b.sides[1 + b.oddly(0.2)]
     operands, matrices, flags = [], [], []
     for shape, name, flips, strays in (((m, k), "A", 0.15, 0.3), ((k, n), "B", 0.5, 0.02)):
         flipped = name not in given and b.chance(flips)
@@ -52,6 +55,33 @@ def product(b: Builder, c: Region, dtype: str, given: dict[str, Region] | None =
 def multiply(b: Builder) -> None:
     dtype = operand_type(b)
     product(b, accumulator(b, dtype), dtype)
+
+
+def scaled_product(b: Builder, c: Region, dtype: str) -> None:
+    """As with block scales: threads read a fetched tile by ordinary loads, before or after the product."""
+    shape = c.extents[-2:]
+    dims = b.rng.choice([slice(0, 2), slice(0, 1), slice(1, 2)])
+    scales = b.loaded(shape[dims], b.rng.choice(["float32", "float16", "int8"]), "shared")
+    if b.chance(0.5):
+        b.copy(whole(scales), whole(scales := b.allocate(scales.shape, scales.dtype, "fragment")))
+    part = whole(b.allocate(shape, c.tile.dtype, "fragment"))
+    product(b, part, dtype, fresh=True)
+    names = list(variables := b.variables(shape))
+    scale = f'T.cast({whole(scales).element(names[dims])}, "{c.tile.dtype}")'
+    with b.parallel(variables):
+        b.emit(f"{c.element(names)} += {part.element(names)} {b.rng.choice('*+')} {scale}")
+
+
+def converted_product(b: Builder, c: Region, dtype: str) -> None:
+    """As with quantised weights: threads convert a fetched tile, and the result is an operand."""
+    name = b.rng.choice("AAB")
+    shape = (c.extents[-2], b.sides[1]) if name == "A" else (b.sides[1], c.extents[-1])
+    stored = b.loaded(shape, "uint8" if dtype == "uint8" else b.rng.choice(["int8", "float32", dtype]), "shared")
+    operand = whole(b.allocate(shape, dtype, b.rng.choice(TILE_SPACES) if name == "A" else "shared"))
+    names = list(variables := b.variables(shape))
+    with b.parallel(variables):
+        b.emit(f'{operand.element(names)} = T.min(T.cast({whole(stored).element(names)}, "float32"), 2)')
+    product(b, c, dtype, {name: operand})
 
 
 def rescale(b: Builder, c: Region, scores: Region) -> None:

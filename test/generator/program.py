@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby
 from types import ModuleType
 from typing import Any
@@ -23,6 +24,7 @@ class Statement:
     source: str
     model: str
     body: list["Statement"] | None = None
+    protects: str = ""  # The buffer that threads or blocks would race for without this statement.
 
 
 NEXT_KERNEL = Statement("", "")  # Stands between the statements of two kernels.
@@ -107,7 +109,12 @@ class Program:
 
 
 def words(body: list[Statement]) -> set[str]:
-    return set(re.findall(r"\w+", render(body, "source")))
+    return set().union(*(words_of(each.source) | words(each.body or []) for each in body))
+
+
+@lru_cache(4096)
+def words_of(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text))
 
 
 def render(body: list[Statement], side: str) -> str:

@@ -31,6 +31,46 @@ def overhanging_copy(b: Builder) -> None:
     b.emit(f"T.copy({sides[0].source}, {sides[1].source})", f"T.write({destination}, T.read({source}))")
 
 
+def copy_to_shorter_slice(b: Builder) -> None:
+    """What lies past the end of the destination's slice keeps its values."""
+    source = whole(b.any_tile())
+    shape = source.extents
+    dim = b.rng.randrange(len(shape))
+    if min(shape) < 2 or shape[dim] < 3:  # Extents of 1 are dropped, which would pair the others differently.
+        raise Impossible
+    kept = (*shape[:dim], b.rng.randrange(2, shape[dim]), *shape[dim + 1 :])
+    area = b.output(shape, source.tile.dtype)
+    target = replace(area, extents=area.extents[: -len(shape)] + kept)
+    part = replace(source, extents=kept)
+    b.emit(f"T.copy({source.source}, {target.source})", f"T.write({target.model}, T.read({part.model}))")
+
+
+def shifted_load(b: Builder) -> None:
+    """The first block's tile starts before the tensor, and is padded with zeros."""
+    tile, axis = b.allocate(b.shape()), b.rng.choice(["bx", "by", "block"])
+    dim = b.rng.randrange(len(tile.shape))
+    if (side := tile.shape[dim]) == 1:
+        raise Impossible
+    shape, origin = list(tile.shape), ["0"] * len(tile.shape)
+    shape[dim] *= b.uniform[axis]
+    origin[dim] = f"{axis} * {side} - {b.rng.choice([1, b.rng.randrange(1, side)])}"
+    b.copy(Region(b.tensor(tuple(shape), tile.dtype, written=False), tuple(origin), tile.shape), whole(tile))
+
+
+def index_from_end(b: Builder) -> None:
+    """An index that is written as a negative counts from the end."""
+    shape = b.shape()
+    source = b.loaded(shape) if b.chance(0.6) else b.tensor(shape, "float32", written=False)
+    names, dim = list(variables := b.variables(shape)), b.rng.randrange(len(shape))
+    target, negative = b.output(shape, source.dtype).element(names), b.rng.choice(["-1", f"-{names[dim]} - 1"])
+    lines = (
+        f"{target} = {whole(source).element([*names[:dim], at, *names[dim + 1 :]])}"
+        for at in (negative, f"{shape[dim]} + {negative}")
+    )
+    with b.parallel(variables):
+        b.emit(*lines)
+
+
 def copy_bits(b: Builder) -> None:
     """Through views whose elements have another size."""
     source, bits = b.any_tile(), b.rng.choice([8, 16, 32, 64])
@@ -86,6 +126,32 @@ def move_within(b: Builder) -> None:
         for step in (shift, f"{gap} - {shift}")
     ]
     b.copy(*(Region(region.tile, origin, extents) for origin in origins))
+
+
+def move_between_views(b: Builder) -> None:
+    """The two sides of a copy overlap, under different names and shapes."""
+    length, dtype = b.rng.choice(b.sides) * b.rng.choice([2, 16, 96]), b.rng.choice(COMMON_TYPES)
+    rows = b.tensor((b.blocks, 2, length), dtype, written=True)
+    b.program.tensors[-1].dynamic = (False,) * 3
+    flat = replace(rows, name=b.name("View"), shape=(b.blocks, 2 * length))
+    b.emit(f"{flat.name} = T.reshape({rows.name}, {flat.shape})", f"{flat.name} = T.view({rows.name}, 0, {flat.shape})")
+    row = Region(rows, ("block", b.below(2), "0"), (1, 1, length))
+    b.copy(
+        *b.rng.sample(
+            [
+                row,
+                Region(
+                    flat,
+                    (
+                        "block",
+                        b.below(length),
+                    ),
+                    (1, length),
+                ),
+            ],
+            2,
+        )
+    )
 
 
 def walk_tensor(b: Builder) -> None:

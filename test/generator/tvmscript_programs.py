@@ -296,6 +296,36 @@ def launch_by_hand(b: Builder) -> None:
     )
 
 
+def reduce_by_hand(b: Builder) -> None:
+    """All threads reduce together, in a loop and a branch that they take alike, beside a barrier of the author's."""
+    threads, trips, dtype = b.rng.choice([32, 48, 64, 128, 256]), b.rng.randint(1, 3), b.rng.choice(TYPES[:4])
+    source, result = (b.tensor((trips, threads), dtype, written, (-1, 2)) for written in (False, True))
+    asked = b.tensor((threads,), "int32", written=False, values=(1, 1))
+    combine, ufunc = b.rng.choice([("x + y", "sum"), ("T.max(x, y)", "max")])
+    total, barrier = b.name("total"), 'T.tvm_storage_sync("shared")'
+    reducer = f"T.comm_reducer(lambda x, y: {combine}, [T.{dtype}({-9 if ufunc == 'max' else 0})])"
+    reduction = [
+        f'{total} = T.decl_buffer((1,), "{dtype}", scope="local")',
+        nest(
+            [f'with T.attr({reducer}, "reduce_scope", 0):'],
+            f"T.tvm_thread_allreduce(T.uint32(1), {source.name}[k, tx], True, {total}[0], tx)",
+        ),
+        f"{result.name}[k, tx] = {total}[0]",
+    ]
+    reduction.insert(b.rng.choice([0, 3]), barrier * b.chance(0.8))
+    other = nest([], barrier * b.chance(0.3), f"{result.name}[k, tx] = 0")
+    arms = [(f"{asked.name}[tx] == 1", nest([], *reduction)), (f"{asked.name}[tx] == 0", other)]
+    (test, first), (_, second) = b.rng.sample(arms, 2)
+    b.emit(
+        nest(
+            [f'with T.launch_thread("threadIdx.x", {threads}) as tx:', f"for k in range({trips}):"],
+            nest([f"if {test}:"], first),
+            nest(["else:"], second),
+        ),
+        f"{result.name}.data[:] = {source.name}.data.{ufunc}(1, keepdims=True)",
+    )
+
+
 def frame(program: Program, bodies: list[str]) -> str:
     parameters, matches = [], []
     for tensor in program.used_tensors():
@@ -316,6 +346,8 @@ def draw(seed: int, rng: random.Random) -> Program:
     program.size_type = "int64" if b.chance(0.3) else "int32"
     if b.chance(0.2):
         launch_by_hand(b)
+    elif b.chance(0.1):
+        reduce_by_hand(b)
     count, result = rng.choice([1, 1, 2]), None
     for number in range(1, count + 1):
         stage = Stage(b, result, last=number == count)
