@@ -83,6 +83,8 @@ PassFunction separate_lanes;
 PassFunction defer_returns;
 // Has one thread make each update of memory that is the same in all of them.
 PassFunction update_once;
+// Finds a home for each fragment that both a thread set and its subsets use.
+PassFunction assign_fragments;
 // Leaves Reduce on whole fragments, Gemm in a form that tensor cores have, Copy between global and
 // shared memory, and Parallel loops for everything else.
 PassFunction expand_tile_operations;

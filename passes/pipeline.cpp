@@ -81,6 +81,8 @@ constexpr Pass kPipeline[] = {
     {"place-tensor-memory", place_tensor_memory, {Tiles}},
     {"expand-tensor-copies", expand_tensor_copies, {Tiles}},
     {"lay-out-tcgen05-operands", lay_out_tcgen05_operands, {Tiles}},
+    // Every thread set is now there, and a fragment can still become any other kind of storage.
+    {"assign-fragments", assign_fragments, {Tiles}},
     // These look for copies that expansion would turn into loops, and add tiles that need layouts.
     {"group-fills", group_fills, {Tiles}, kOptional},
     {"request-stages", request_stages, {Tiles}, kOptional},

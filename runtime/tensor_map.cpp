@@ -1,6 +1,5 @@
 // Tensor maps: the driver's constraints, in words that name the tensor.
 #include <cinttypes>
-#include <cstring>
 
 #include "runtime/call.h"
 #include "runtime/error.h"
@@ -17,6 +16,18 @@ bool is_empty(const tirc_tensor_map& map) {
     if (map.extents[axis] <= 0) return true;
   }
   return false;
+}
+
+// The driver has no encoding for an empty tensor. Kernels keep their boxes clear of the one element
+// that stands in for it, so they load zeros and its address is never used.
+tirc_tensor_map stand_in(tirc_tensor_map map) {
+  alignas(kAlignment) static char element[kAlignment];
+  map.address = element;
+  for (int64_t axis = 0; axis < map.rank; ++axis) {
+    map.extents[axis] = 1;
+    if (axis > 0) map.strides[axis] = kAlignment;
+  }
+  return map;
 }
 
 // The box and the modes are the compiler's to get right; these come from the caller.
@@ -48,14 +59,11 @@ tirc_status check(const tirc_entry& entry, const tirc_tensor_map& map) {
 
 int tirc_call_encode(tirc_call* call, const tirc_tensor_map* map, void* encoded) {
   using namespace tirc::runtime;
-  if (is_empty(*map)) {  // The driver has no encoding for it, and no kernel copies from it.
-    std::memset(encoded, 0, TIRC_TENSOR_MAP_BYTES);
-    return TIRC_OK;
-  }
+  const tirc_tensor_map described = is_empty(*map) ? stand_in(*map) : *map;
   if (call->loaded != nullptr) {
-    return report(call->entry, call->loaded->device->encode_tensor_map(*map, encoded));
+    return report(call->entry, call->loaded->device->encode_tensor_map(described, encoded));
   }
-  const tirc_status status = check(call->entry, *map);
+  const tirc_status status = check(call->entry, described);
   if (status != TIRC_OK) append_integer_arguments(call->entry, call->arguments);
   return status;
 }

@@ -14,6 +14,13 @@ constexpr int kMostDims = 5;
 constexpr int kLongestBoxSide = 256;
 constexpr int kMostBoxes = 32;
 constexpr int kGlobalAlignment = 16;
+constexpr int64_t kLargestCoordinate = std::numeric_limits<int32_t>::max();
+
+bool is_coordinate(const Expr& index, Analyzer& analyzer) {
+  const Interval range = analyzer.bounds(index);
+  return index.type() == kInt32 ||
+         (range.max <= kLargestCoordinate && range.min >= -kLargestCoordinate - 1);
+}
 
 bool known_to_host(const View& view, const Site& site) {
   const IdSet device_vars = defined_vars(site.kernel());
@@ -87,7 +94,8 @@ bool may_land_late(const Stmt& store, const Storage& tensor, const Site& site) {
          !must_precede({.writes = {{tensor->id, tensor}}}, others, function);
 }
 
-std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_store, Site& site) {
+std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_store, Site& site,
+ std::vector<Assert>* checks) {
   Analyzer& analyzer = site.analyzer();
   const auto problem = [&](const char* text) { return fmt::format("'{}' {}", view.name(), text); };
   if (view.shape.empty() || view.shape.size() > kMostDims || view.type.lanes > 1)
@@ -99,22 +107,30 @@ std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_s
   const Exprs strides = strides_of(view, kInt64);
   const int unit = kGlobalAlignment / view.type.bytes();
   if (!is_int(strides.back(), 1)) return problem("is not contiguous along its last dimension");
+  // What the compiler cannot prove of a copy that the author asked for, the call checks.
+  const auto holds = [&](const Expr& condition, const char* text) {
+    if (!checks || analyzer.can_prove(logical_not(condition))) return false;
+    checks->push_back({condition, problem(text) + ", which TMA needs"});
+    return true;
+  };
   Exprs aligned(strides.begin(), strides.end() - 1);
   if (view.offset) aligned.push_back(view.offset);
   if (is_store) aligned.push_back(view.shape.back());
   for (const Expr& each : aligned)
-    if (!analyzer.is_multiple(each, unit))
+    if (!analyzer.is_multiple(each, unit) &&
+        !holds(eq(each % unit, 0), "must have rows that are multiples of 16 bytes"))
       return problem("has rows that are not multiples of 16 bytes");
   if (!analyzer.is_multiple(origin.back(), unit))
     return problem("is entered at a column that is not a multiple of 16 bytes");
-  constexpr int64_t kLimit = std::numeric_limits<int32_t>::max();
   for (size_t dim = 0; dim < origin.size(); ++dim) {
-    const Interval start = analyzer.bounds(origin[dim]), extent = analyzer.bounds(view.shape[dim]);
-    const bool narrow =
-        origin[dim].type() == kInt32 || (start.max <= kLimit && start.min >= -kLimit);
-    if (!narrow || extent.max > kLimit) return problem("may be too large for 32-bit coordinates");
-    if (!analyzer.can_prove(lt(0, view.shape[dim]))) return problem("may be empty");
-    if (is_store && !analyzer.can_prove(le(0, origin[dim])))
+    const Expr& extent = view.shape[dim];
+    if ((analyzer.bounds(extent).max > kLargestCoordinate &&
+         !holds(le(extent, kLargestCoordinate), "must have extents below 2^31")) ||
+        (!checks && !is_coordinate(origin[dim], analyzer)))
+      return problem("may be too large for 32-bit coordinates");
+    if (!checks && !analyzer.can_prove(lt(0, extent))) return problem("may be empty");
+    if (is_store && (checks ? analyzer.can_prove(lt(origin[dim], 0))
+                            : !analyzer.can_prove(le(0, origin[dim]))))
       return problem("may get a negative index");
   }
   return !is_store && parameter && parameter->safe_value ? problem("has a safe value") : "";
@@ -124,6 +140,21 @@ Exprs tma_coordinates(const Exprs& element) {
   Exprs coordinates;
   for (size_t dim = element.size(); dim-- > 0;) coordinates.push_back(cast(kInt32, element[dim]));
   return coordinates;
+}
+
+Expr is_empty_tensor(const View& view, Analyzer& analyzer) {
+  Expr empty = boolean(false);
+  for (const Expr& extent : view.shape)
+    if (!analyzer.can_prove(lt(0, extent))) empty = logical_or(empty, le(extent, 0));
+  return empty;
+}
+
+Exprs within_reach(const View& view, Exprs element, Analyzer& analyzer) {
+  for (Expr& index : element)
+    if (!is_coordinate(index, analyzer))
+      index = maximum(minimum(cast(kInt64, index), kLargestCoordinate), -kLargestCoordinate - 1);
+  element[0] = select(is_empty_tensor(view, analyzer), int32(-kLongestBoxSide), cast(kInt32, element[0]));
+  return element;
 }
 
 int swizzle_bytes(const Layout* layout, Type type) {
@@ -148,7 +179,9 @@ TmaPlan plan_tma(const Copy& copy, Site& site) {
   Exprs origin = global.origin;
   if (copy.op == Op::TileTmaCopy && !origin.empty() && !as_int(origin.back()))
     origin.back() = origin.back() / kGlobalAlignment * kGlobalAlignment;
-  TmaPlan plan{tensor_map_obstacle(global.view, origin, is_store, site)};
+  TmaPlan plan;
+  plan.obstacle = tensor_map_obstacle(global.view, origin, is_store, site,
+                                      copy.op == Op::TileTmaCopy ? &plan.checks : nullptr);
   if (!plan.obstacle.empty()) return plan;
 
   const Layout* layout = site.layout(shared.view.storage);

@@ -13,7 +13,7 @@
 namespace tirc::passes {
 namespace {
 
-Stmt issue_boxes(const Stmt& stmt, const TmaPlan& plan) {
+Stmt issue_boxes(const Stmt& stmt, const TmaPlan& plan, Analyzer& analyzer) {
   const Copy& copy = *stmt.as<Copy>();
   const bool is_store = copy.destination.view.space() == Space::Global;
   const Region& global = is_store ? copy.destination : copy.source;
@@ -27,19 +27,19 @@ Stmt issue_boxes(const Stmt& stmt, const TmaPlan& plan) {
     Exprs args = {address(shared.view, element_of(shared, offset)), map};
     if (!is_store) args.push_back(copy.barrier);
     if (copy.multicast) args.push_back(copy.multicast);
-    for (const Expr& coordinate : tma_coordinates(element_of(global, offset)))
+    for (const Expr& coordinate : tma_coordinates(within_reach(global.view, element_of(global, offset), analyzer)))
       args.push_back(coordinate);
     stmts.push_back(perform(stmt.location(), is_store ? Op::TmaStore : load, args));
   }
-  return seq(stmts);
+  return is_store ? when(logical_not(is_empty_tensor(global.view, analyzer)), seq(stmts)) : seq(stmts);
 }
 
 // One thread sends the tile, and stays until it has been read. If the copy runs again it first
 // waits for the earlier store to land, so that the two keep their order.
-Stmt store_by_tma(const Stmt& stmt, const TmaPlan& plan, const Site& site) {
+Stmt store_by_tma(const Stmt& stmt, const TmaPlan& plan, Site& site) {
   const Location& at = stmt.location();
   const Stmt send = seq({site.in_device_loop() ? perform(at, Op::TmaStoreWait, {int32(0)}) : Stmt(),
-                         issue_boxes(stmt, plan), perform(at, Op::TmaStoreCommit),
+                         issue_boxes(stmt, plan, site.analyzer()), perform(at, Op::TmaStoreCommit),
                          perform(at, Op::TmaStoreWaitRead, {int32(0)})});
   return for_each_piece(site, 1, at,
                         [&](const Expr&) { return when(eq(site.thread_index(), 0), send); });
@@ -79,6 +79,8 @@ void lower_copies(Module& module, const PassContext& context) {
     const bool hopper =
         context.optimize && context.target.has(Feature::Hopper) && calls(kernel, Op::TileWgmma);
     IdSet sent;
+    Stmts checks;
+    Exprs checked;
     const Stmt lowered = site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
       const auto* copy = stmt.as<Copy>();
       if (!copy) return {};
@@ -86,8 +88,10 @@ void lower_copies(Module& module, const PassContext& context) {
         const TmaPlan plan = plan_tma(*copy, site);
         if (!plan.obstacle.empty())
           throw CompileError(stmt.location(), "TMA cannot do this copy: " + plan.obstacle);
+        for (const Assert& check : plan.checks)
+          if (add_once(checked, check.condition)) checks.push_back(stmt.with(check));
         sent.insert((copy->barrier ? copy->destination : copy->source).view.storage->id);
-        return issue_boxes(stmt, plan);
+        return issue_boxes(stmt, plan, site.analyzer());
       }
       // A pipeline fences its stages for TMA's proxy only where wgmma reads them.
       if (hopper && copy->destination.view.space() == Space::Global && !copy->source.view.version &&
@@ -100,10 +104,11 @@ void lower_copies(Module& module, const PassContext& context) {
       }
       return copy_by_threads(stmt, site, context);
     });
-    return edit_allocations(lowered, [&](Allocate& allocate) {
+    const Stmt aligned = edit_allocations(lowered, [&](Allocate& allocate) {
       if (sent.contains(allocate.storage->id))
         allocate.alignment = std::max(allocate.alignment, kTmaAlignment);
     });
+    return seq({seq(checks), aligned});
   });
 }
 
