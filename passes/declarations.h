@@ -1,4 +1,5 @@
-// Every pass, by folder. pipeline.cpp puts them in order.
+// Every pass, by folder. Only pipeline.cpp, which puts them in order, includes this list, so that a
+// new pass rebuilds no other.
 #pragma once
 
 #include "passes/passes.h"

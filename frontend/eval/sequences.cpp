@@ -107,7 +107,7 @@ Value Sequence::with_items(Values other_items) const {
 MaybeValue Sequence::item(Interpreter& in, const Value& written) {
   const Value index = without_instances(in, written);
   const Slice* slice = index.as<Slice>();
-  if (is_runtime_value(index) && in.is_on_a_path())
+  if (eval::is_runtime_value(index) && in.is_on_a_path())
     return items.at(
         checked_position(in, bisect(in, index, items.size()), items.size(), type_name()));
   if (!slice) return items.at(checked_position(in, index, items.size(), type_name()));

@@ -9,7 +9,7 @@
 #include <map>
 
 #include "passes/blocks/common.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "passes/blocks/footprint.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

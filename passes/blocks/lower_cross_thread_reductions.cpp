@@ -3,7 +3,7 @@
 
 #include "passes/analysis/uniformity.h"
 #include "passes/blocks/common.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "passes/blocks/common.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

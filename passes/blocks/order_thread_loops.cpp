@@ -12,7 +12,7 @@
 #include <algorithm>
 
 #include "passes/blocks/common.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

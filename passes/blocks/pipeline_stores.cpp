@@ -6,7 +6,7 @@
 #include "passes/analysis/shared_plan.h"
 #include "passes/analysis/uniformity.h"
 #include "passes/blocks/common.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/schedule/staged_loop.h"
 
 namespace tirc::passes {

@@ -4,7 +4,7 @@
 
 #include "ir/printer.h"
 #include "passes/blocks/common.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

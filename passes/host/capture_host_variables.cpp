@@ -1,5 +1,5 @@
 #include "passes/analysis/host_variables.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

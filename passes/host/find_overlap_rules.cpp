@@ -15,8 +15,8 @@
 // are placed, so check-in-place-order comes then, and withdraws what they do not order.
 #include <algorithm>
 
-#include "passes/declarations.h"
 #include "passes/host/collision.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -1,5 +1,5 @@
 #include "passes/analysis/accesses.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {

@@ -4,7 +4,7 @@
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/tensor_memory.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {

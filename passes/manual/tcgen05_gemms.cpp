@@ -3,7 +3,7 @@
 #include "passes/analysis/matrix_operand.h"
 #include "passes/analysis/tensor_memory.h"
 #include "passes/analysis/tma.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

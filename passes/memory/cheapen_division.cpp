@@ -1,7 +1,7 @@
 #include <bit>
 
 #include "passes/analysis/site.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

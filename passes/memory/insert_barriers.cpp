@@ -12,11 +12,11 @@
 #include <utility>
 
 #include "passes/analysis/uniformity.h"
-#include "passes/declarations.h"
 #include "passes/memory/hazards.h"
 #include "passes/memory/lockstep.h"
 #include "passes/memory/number_barriers.h"
 #include "passes/memory/proxy_fences.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

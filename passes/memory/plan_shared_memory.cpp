@@ -1,6 +1,6 @@
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/shared_plan.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 

@@ -4,7 +4,7 @@
 #include "ir/printer.h"
 #include "ir/wide_indices.h"
 #include "passes/analysis/accesses.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

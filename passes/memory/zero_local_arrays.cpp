@@ -8,7 +8,7 @@
 //                                                      counts[n] += 1
 #include "ir/local_arrays.h"
 #include "passes/analysis/first_values.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

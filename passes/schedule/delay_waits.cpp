@@ -6,7 +6,7 @@
 
 #include "passes/analysis/effects.h"
 #include "passes/analysis/scheduling.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

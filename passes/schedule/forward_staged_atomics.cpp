@@ -6,7 +6,7 @@
 // That costs two barriers. stage-accumulator-stores has each warp send its own rows by TMA instead.
 #include "passes/analysis/tile_fills.h"
 #include "passes/analysis/tma.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -4,7 +4,7 @@
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/effects.h"
 #include "passes/analysis/tile_fills.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

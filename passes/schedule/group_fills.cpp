@@ -13,7 +13,7 @@
 
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/tile_fills.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

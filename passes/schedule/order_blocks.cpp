@@ -7,7 +7,7 @@
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/analysis/tma.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/schedule/tile_order.h"
 
 namespace tirc::passes {

@@ -11,7 +11,7 @@
 #include <algorithm>
 
 #include "passes/analysis/effects.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -5,7 +5,7 @@
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/analysis/tile_fills.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/schedule/staged_loop.h"
 
 namespace tirc::passes {

@@ -9,7 +9,7 @@
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/effects.h"
 #include "passes/analysis/shared_plan.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

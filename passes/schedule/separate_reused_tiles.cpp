@@ -3,7 +3,7 @@
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/tile_fills.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "passes/analysis/tile_corners.h"
 #include "passes/analysis/uniformity.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

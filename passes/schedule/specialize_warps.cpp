@@ -3,7 +3,7 @@
 #include "ir/occupancy.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_plan.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/schedule/channels.h"
 
 namespace tirc::passes {

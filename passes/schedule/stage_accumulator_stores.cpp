@@ -8,7 +8,7 @@
 #include "passes/analysis/tile_corners.h"
 #include "passes/analysis/tma.h"
 #include "passes/analysis/uniformity.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {

@@ -7,7 +7,7 @@
 //
 // Otherwise one thread runs an outer iteration, so it runs all of the inner loop, in order.
 #include "passes/analysis/accesses.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -10,7 +10,7 @@
 #include <algorithm>
 
 #include "passes/analysis/addressing.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/expand_copy.h"
 
 namespace tirc::passes {

@@ -13,7 +13,7 @@
 #include <algorithm>
 
 #include "passes/analysis/site.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "ir/builder.h"
 #include "ir/visitor.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -10,7 +10,7 @@
 // A Copy stays one wherever it can move whole bytes or lanes, so that it can still become TMA.
 #include "ir/codes.h"
 #include "passes/analysis/addressing.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/source/nibble_pairs.h"
 #include "passes/tiles/expand_copy.h"
 

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "passes/analysis/site.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -6,7 +6,8 @@
 //      clear(c)                                 with thread_set(0, 128): clear(c)
 //      with thread_set(0, 128):        ->       with thread_set(0, 128):
 //          gemm(a, b, c)                            gemm(a, b, c)
-// 3. It stays with the wider set, and the subsets work on a copy: in each thread if they only read a
+// 3. It stays with the wider set, and the subsets work on a copy: in each thread if they only read
+// a
 //    few elements, else in shared memory.
 //
 // What is left is passed between sets that run side by side, which layout inference refuses.
@@ -14,7 +15,7 @@
 #include <map>
 
 #include "passes/analysis/effects.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
@@ -56,8 +57,8 @@ std::map<uint64_t, Fragment> find_fragments(const Stmt& kernel, Site& site) {
       Fragment& fragment = fragments[access.view.storage->id];
       fragment.storage = access.view.storage;
       fragment.has_layout = site.layout(access.view.storage) != nullptr;
-      fragment.uses.push_back({loop == owners.end() ? stmt : *loop, site.thread_set(), access.writes,
-                               access.form == Access::Form::Element});
+      fragment.uses.push_back({loop == owners.end() ? stmt : *loop, site.thread_set(),
+                               access.writes, access.form == Access::Form::Element});
     });
   });
   return fragments;
@@ -92,13 +93,15 @@ Stmt in_subset(const Stmt& stmt, ThreadRange subset, const Stmt& kernel, const F
   const auto tensors_of = [&](const Stmt& part) {
     Effects effects = effects_of(part, function);
     for (StorageSet* storages : {&effects.reads, &effects.writes})
-      std::erase_if(*storages, [](const auto& each) { return each.second->space != Space::Global; });
+      std::erase_if(*storages,
+                    [](const auto& each) { return each.second->space != Space::Global; });
     return effects;
   };
   const Stmt barrier = conflicts(tensors_of(stmt), tensors_of(rest), function)
                            ? perform(stmt.location(), Op::SyncThreads)
                            : Stmt();
-  return seq({barrier, stmt.with(ThreadSet{subset.first, subset.end - subset.first, stmt}), barrier});
+  return seq(
+      {barrier, stmt.with(ThreadSet{subset.first, subset.end - subset.first, stmt}), barrier});
 }
 
 Stmt moved_to_writer(const Stmt& kernel, const Fragment& fragment, ThreadRange wider, Site& site) {
@@ -130,7 +133,8 @@ class CopyLender {
       is_local_ &= !use.writes && use.is_element;
     }
     const int threads = kernel.as<Kernel>()->threads[0];
-    const Stmt result = map_bodies(kernel, [&](const Stmt& body) { return lend(body, {0, threads}); });
+    const Stmt result =
+        map_bodies(kernel, [&](const Stmt& body) { return lend(body, {0, threads}); });
     return is_possible_ ? result : Stmt();
   }
 
@@ -172,8 +176,9 @@ class CopyLender {
 
     const Location& at = sets[0].location();
     Stmts stmts;
-    const View copy = allocate_temporary(stmts, storage->name, is_local_ ? Space::Local : Space::Shared,
-                                         storage->type, *as_ints(storage->shape), at);
+    const View copy =
+        allocate_temporary(stmts, storage->name, is_local_ ? Space::Local : Space::Shared,
+                           storage->type, *as_ints(storage->shape), at);
     const auto move = [&](const View& from, const View& to) {
       return parallel_loop(storage->shape, at, [&](const Exprs& element) {
         return Stmt(Store{to, element, load(from, element)}, at);
@@ -200,7 +205,8 @@ Stmt assign_one(const Stmt& kernel, IdSet& settled, Site& site) {
     for (const auto& [id, fragment] : fragments) {
       const std::optional<ThreadRange> wider = fragment.wider_set();
       if (!wider || settled.contains(id)) continue;
-      Stmt result = by_copy ? CopyLender(fragment, *wider, site).run(kernel) : as_local(kernel, fragment);
+      Stmt result =
+          by_copy ? CopyLender(fragment, *wider, site).run(kernel) : as_local(kernel, fragment);
       if (!result && !by_copy) result = moved_to_writer(kernel, fragment, *wider, site);
       if (by_copy) settled.insert(id);
       if (result) return result;

@@ -5,7 +5,7 @@
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/matrix_operand.h"
 #include "passes/analysis/tma.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

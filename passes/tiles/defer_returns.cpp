@@ -9,7 +9,7 @@
 
 #include "passes/analysis/block_updates.h"
 #include "passes/analysis/effects.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {

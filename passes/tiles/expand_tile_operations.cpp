@@ -1,6 +1,6 @@
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/allocations.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/expand_copy.h"
 #include "passes/tiles/expand_gemm.h"
 #include "passes/tiles/expand_reductions.h"

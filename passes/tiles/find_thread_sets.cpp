@@ -2,7 +2,7 @@
 
 #include "ir/arith/evaluator.h"
 #include "passes/analysis/uniformity.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/agree_on_guards.h"
 #include "passes/tiles/join_role_barriers.h"
 

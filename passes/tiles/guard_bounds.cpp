@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "passes/analysis/addressing.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -1,5 +1,5 @@
 #include "passes/analysis/thread_layouts.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/free_layout.h"
 #include "passes/tiles/layout_solver.h"
 #include "passes/tiles/tile_loops.h"

@@ -6,7 +6,7 @@
 #include "passes/analysis/async_copy.h"
 #include "passes/analysis/thread_layouts.h"
 #include "passes/analysis/tma.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/free_layout.h"
 #include "passes/tiles/tile_loops.h"
 
@@ -27,11 +27,13 @@ Stmt issue_boxes(const Stmt& stmt, const TmaPlan& plan, Analyzer& analyzer) {
     Exprs args = {address(shared.view, element_of(shared, offset)), map};
     if (!is_store) args.push_back(copy.barrier);
     if (copy.multicast) args.push_back(copy.multicast);
-    for (const Expr& coordinate : tma_coordinates(within_reach(global.view, element_of(global, offset), analyzer)))
+    for (const Expr& coordinate :
+         tma_coordinates(within_reach(global.view, element_of(global, offset), analyzer)))
       args.push_back(coordinate);
     stmts.push_back(perform(stmt.location(), is_store ? Op::TmaStore : load, args));
   }
-  return is_store ? when(logical_not(is_empty_tensor(global.view, analyzer)), seq(stmts)) : seq(stmts);
+  return is_store ? when(logical_not(is_empty_tensor(global.view, analyzer)), seq(stmts))
+                  : seq(stmts);
 }
 
 // One thread sends the tile, and stays until it has been read. If the copy runs again it first
@@ -68,7 +70,8 @@ Stmt copy_by_threads(const Stmt& stmt, Site& site, const PassContext& context) {
                                "the copy is not asynchronous: cp.async needs aligned runs "
                                "of 4 bytes or more, no conversion and no safe value");
   }
-  if (as_ints(loop.extents) && !loop.layout) loop.layout = free_layout(loop, context.optimize, site);
+  if (as_ints(loop.extents) && !loop.layout)
+    loop.layout = free_layout(loop, context.optimize, site);
   return stmt.with(loop);
 }
 

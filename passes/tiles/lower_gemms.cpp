@@ -1,7 +1,7 @@
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/matrix_operand.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {

@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "passes/analysis/thread_layouts.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {

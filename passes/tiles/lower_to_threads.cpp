@@ -2,7 +2,7 @@
 
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/fragment_access.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {

@@ -10,7 +10,7 @@
 #include <algorithm>
 
 #include "passes/analysis/injectivity.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/collisions.h"
 
 namespace tirc::passes {

@@ -10,7 +10,7 @@
 #include "passes/analysis/effects.h"
 #include "passes/analysis/injectivity.h"
 #include "passes/analysis/loop_accesses.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "passes/analysis/accesses.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "ir/arith/evaluator.h"
 #include "passes/analysis/block_updates.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

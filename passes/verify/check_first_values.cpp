@@ -10,7 +10,7 @@
 #include <map>
 
 #include "passes/analysis/accesses.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "passes/analysis/loop_accesses.h"
 #include "passes/analysis/uniformity.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -1,7 +1,7 @@
 #include "ir/printer.h"
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/host_variables.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {

@@ -3,7 +3,7 @@
 #include "ir/arith/evaluator.h"
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/shared_plan.h"
-#include "passes/declarations.h"
+#include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {
