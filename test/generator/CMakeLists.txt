@@ -1,4 +1,4 @@
-foreach(kind tilelang tvmscript arithmetic)
+foreach(kind tilelang loops tvmscript arithmetic)
   add_test(NAME generator.${kind}
            COMMAND Python3::Interpreter -B generate.py 0:50 --kind ${kind} --once --tirc
                    $<TARGET_FILE:tirc>

@@ -27,6 +27,7 @@ TYPES = COMMON_TYPES * 2 + RARE_TYPES
 LARGEST_TILE = 16384
 TILE_SPACES = ["fragment", "fragment", "shared"]
 BLOCK_VARIABLES = ["block", "bx", "by", "bz"]
+HAS_PDL = "float(tilelang.contrib.nvcc.get_target_compute_version()) >= 9"
 Bounds = dict[str, int]  # Variables, each with the extent that it stays below.
 
 

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -22,8 +23,9 @@ from shrink import shrink
 sys.path.append(str(Path(__file__).parent.parent / "cases"))
 from run import Case, Failure
 
-KINDS = {
+KINDS: dict[str, Callable[[int, random.Random], Program]] = {
     "tilelang": tilelang_programs.draw,
+    "loops": partial(tilelang_programs.draw, starts=tilelang_programs.MAIN_LOOPS),
     "tvmscript": tvmscript_programs.draw,
     "arithmetic": arithmetic_programs.draw,
 }

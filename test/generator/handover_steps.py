@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from contextlib import nullcontext
 
-from builder import COMMON_TYPES, Builder, Impossible, Region, Tile, tensor_at, whole
+from builder import COMMON_TYPES, HAS_PDL, Builder, Impossible, Region, Tile, tensor_at, whole
 from control_flow import grow, loop, pipelined_products
 from expressions import index
 from product_steps import accumulator, operand_type, product
@@ -16,7 +16,6 @@ from program import INDENT, Shape, Statement
 from tile_steps import store
 
 MOST_POLLS = 1 << 30
-HAS_PDL = "float(tilelang.contrib.nvcc.get_target_compute_version()) >= 9"
 
 
 class Flags:

@@ -1,6 +1,7 @@
 """Steps that multiply matrices, in the forms that the schedule passes look for and in forms close to those."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from builder import TILE_SPACES, Builder, Region, whole
@@ -9,6 +10,17 @@ from program import Shape
 from tile_steps import parallel, reduce
 
 RARE_OPERAND_TYPES = ["float32", "int8", "uint8", "float8_e4m3fn", "float8_e5m2"]
+POLICIES = ["Square", "FullRow", "FullCol"]
+
+
+@dataclass(frozen=True)
+class Operand:
+    region: Region
+    flipped: bool = False  # Whether the region holds the matrix's transpose.
+
+    @property
+    def model(self) -> str:
+        return f"T.read({self.region.model}).reshape({self.region.extents[-2:]})" + ".T" * self.flipped
 
 
 def operand_type(b: Builder) -> str:
@@ -31,25 +43,28 @@ def accumulator(b: Builder, dtype: str, columns: int = 0) -> Region:
     return region
 
 
+def gemm(b: Builder, left: Operand, right: Operand, c: Region, clears: str, policy: str) -> None:
+    flags = f"transpose_A={left.flipped}, transpose_B={right.flipped}, clear_accum={clears}"
+    result = f"T.product({left.model}, {right.model}).squeeze()"
+    b.emit(
+        f"T.gemm({left.region.source}, {right.region.source}, {c.source}, {flags}, policy=T.GemmWarpPolicy.{policy})",
+        f"T.write({c.model}, {result} + (0 if {clears} else T.read({c.model})))",
+    )
+
+
 def product(b: Builder, c: Region, dtype: str, given: dict[str, Region] | None = None, fresh: bool = False) -> None:
     """Multiplies into `c`, which holds no values yet if `fresh`. Operands that are not given are found or loaded."""
     given = given or {}
     m, n = c.extents[-2:]
     k = given["A"].extents[-1] if "A" in given else given["B"].extents[-2] if given else b.sides[1 + b.oddly(0.2)]
-    operands, matrices, flags = [], [], []
+    operands = []
     for shape, name, flips, strays in (((m, k), "A", 0.15, 0.3), ((k, n), "B", 0.5, 0.02)):
         flipped = name not in given and b.chance(flips)
         space = b.rng.choice(TILE_SPACES) if b.chance(strays) else "shared"
         stored: Shape = shape[::-1] if flipped else shape
-        operands.append(given.get(name) or b.operand(stored, dtype, space, reuse=0.3))
-        matrices.append(f"T.read({operands[-1].model}).reshape({stored})" + ".T" * flipped)
-        flags.append(f"transpose_{name}={flipped}")
+        operands.append(Operand(given.get(name) or b.operand(stored, dtype, space, reuse=0.3), flipped))
     clears = "True" if fresh else b.rng.choice(["False"] * 5 + ["True", f"{b.rng.choice(list(b.uniform))} == 0"])
-    flags += [f"clear_accum={clears}", "policy=T.GemmWarpPolicy." + b.rng.choice(["Square", "FullRow", "FullCol"])]
-    b.emit(
-        f"T.gemm({operands[0].source}, {operands[1].source}, {c.source}, {', '.join(flags)})",
-        f"T.write({c.model}, T.product({', '.join(matrices)}).squeeze() + (0 if {clears} else T.read({c.model})))",
-    )
+    gemm(b, operands[0], operands[1], c, clears, b.rng.choice(POLICIES))
 
 
 def multiply(b: Builder) -> None:

@@ -111,6 +111,62 @@ def divergent_loop(b: Builder) -> None:
             b.emit(line, in_each_thread(b, f"for _ in T.where({active}):\n{2 * INDENT}{line}"))
 
 
+def thread_code(b: Builder) -> None:
+    """Threads exchange values through shared memory."""
+    if b.in_thread_set:
+        raise Impossible
+    count = b.rng.choice([b.threads, b.rng.randint(1, b.threads)])
+    run, lane = b.rng.choice([1, 2, 3, 4, 8]), b.name("v")
+    variables = {"thread": count, lane: run}
+    tile = b.allocate((count, run), space="shared")
+    result = b.output((count, run), tile.dtype).element(list(variables))
+    loops = (
+        f"for {lane} in T.{b.rng.choice(['vectorized', 'serial'])}({run}):",
+        f"for thread, {lane} in T.parallel({count}, {run}):",
+    )
+    first = f"{tile.name}[thread, {lane}] = "
+    with b.inside(f"if thread < {count}:", "if True:"):
+        b.tiles.remove(tile)
+        with b.inside(*loops):
+            b.emit(first + value(b, variables))
+        with b.inside(*loops):
+            b.emit(f"{result} = {element(b, tile, variables)}")
+
+
+def strided_loop(b: Builder) -> None:
+    """Threads exchange values in a loop that some of them run once more than others."""
+    if b.in_thread_set:
+        raise Impossible
+    length, turn = b.rng.randint(1, 3 * b.threads), b.name("i")
+    tile, result = b.loaded((b.threads,), "int32", "shared"), b.output((length,), "int32").element([turn])
+    end = b.rng.choice([str(length), b.scalar(length)])
+    lanes = f"for thread, in T.parallel(min({b.threads}, {length} - start)):\n{INDENT}{turn} = start + thread\n{INDENT}"
+    other = f"{tile.name}[(thread + {b.rng.randint(1, 40)}) % {b.threads}]"
+    with b.inside(
+        f"for {turn} in T.serial(thread, {end}, {b.threads}):", f"for start in range(0, {end}, {b.threads}):"
+    ):
+        for line in (f"{tile.name}[thread] = {turn} % 7", f"{result} = {other}"):
+            b.emit(line, lanes + line)
+
+
+def dealt_loops(b: Builder) -> None:
+    """Threads deal a shared array out among themselves, in one way to write it and in another to read it."""
+    if b.in_thread_set:
+        raise Impossible
+    length = b.rng.choice(b.sides) * b.rng.choice([1, 3, 8])
+    run = -(-length // b.threads)
+    tile, result = b.allocate((length,), "int32", "shared"), b.output((length,), "int32")
+    first = f"{tile.name}[{{i}}] = {b.input((length,), 'int32').element(['{i}'])}"
+    last = f"{result.element(['{i}'])} = {tile.name}[{b.rng.choice(['{i}', '{i}', f'{length - 1} - {{i}}'])}]"
+    for line in [first, *[f"{tile.name}[{{i}}] += 1"] * b.chance(0.5), last]:
+        i, step = b.name("i"), b.name("r")
+        place = b.rng.choice([f"{step} * {b.threads} + thread", f"thread * {run} + {step}"])
+        body = line.format(i=i)
+        dealt = f"for {step} in range({run}):\n{INDENT}{i} = {place}\n{INDENT}if {i} < {length}:\n{2 * INDENT}{body}"
+        strided = f"for {i} in T.serial(thread, {length}, {b.threads}):\n{INDENT}{body}"
+        b.emit(b.rng.choice([dealt, strided]), f"for {i}, in T.parallel({length}):\n{INDENT}{body}")
+
+
 def change_variable(b: Builder) -> None:
     """A mutable number below 3, which later steps take for indices, conditions and trip counts."""
     known = [name for name in b.uniform if name.startswith("m")]

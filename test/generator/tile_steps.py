@@ -136,22 +136,8 @@ def move_between_views(b: Builder) -> None:
     flat = replace(rows, name=b.name("View"), shape=(b.blocks, 2 * length))
     b.emit(f"{flat.name} = T.reshape({rows.name}, {flat.shape})", f"{flat.name} = T.view({rows.name}, 0, {flat.shape})")
     row = Region(rows, ("block", b.below(2), "0"), (1, 1, length))
-    b.copy(
-        *b.rng.sample(
-            [
-                row,
-                Region(
-                    flat,
-                    (
-                        "block",
-                        b.below(length),
-                    ),
-                    (1, length),
-                ),
-            ],
-            2,
-        )
-    )
+    stretch = Region(flat, ("block", b.below(length)), (1, length))
+    b.copy(*b.rng.sample([row, stretch], 2))
 
 
 def walk_tensor(b: Builder) -> None:

@@ -3,6 +3,7 @@
 import math
 import random
 import textwrap
+from collections.abc import Callable
 from functools import partial
 from itertools import zip_longest
 
@@ -10,6 +11,7 @@ import tile_steps as steps
 from builder import BLOCK_VARIABLES, Builder
 from control_flow import Step, grow, pipelined_products
 from handover_steps import await_previous_kernel, feed_back, relay, roles, take_turns
+from main_loops import main_loop
 from ordering_steps import overlapping_stores
 from product_steps import multiply
 from program import INDENT, NEXT_KERNEL, Program, Statement, words
@@ -80,6 +82,24 @@ def start_with_products(program: Program, rng: random.Random) -> Builder:
     return b
 
 
+def start_with_main_loop(program: Program, rng: random.Random) -> Builder:
+    """A kernel as people write them, with little around its loop, so that it takes the scheduler's fast paths."""
+    threads = rng.choice([128] * 8 + [256] * 3 + [384, 64])
+    program.threads = (threads,)
+    program.grid = rng.choice([(1, 1, 1), (1, 1, 1), (2, 1, 1), (1, 2, 1), (3, 1, 1), (2, 2, 1), (1, 2, 2)])
+    program.options = rng.choice(["", "", "--limit num_sms=1", "--limit num_sms=2"])
+    rows = rng.choice([threads // 2] * 7 + [16, 64, 128])
+    b = start(program, rng, [rows, rng.choice([16, 32, 32, 64]), rng.choice([16, 16, 32, 32, 64])], oddness=0)
+    if rng.random() < 0.06:
+        b.sides[2] = rng.choice([96, 128, 128, 256])
+    b.plain = b.multiplies = True
+    any(b.attempt(main_loop) for _ in range(3))
+    if rng.random() < 0.1:
+        b.attempt(main_loop)
+    grow(b, rng.random() < 0.1)
+    return b
+
+
 def start_with_any_shapes(program: Program, rng: random.Random) -> Builder:
     program.threads = rng.choice([*((each,) for each in [128, 128, 32, 64, 256, 48, 96, 384, 160, 8, 33]), (16, 4)])
     program.grid = rng.choice([(1, 1, 1), (1, 1, 1), (2, 1, 1), (3, 1, 1), (1, 2, 1), (2, 2, 1), (1, 1, 2)])
@@ -124,9 +144,14 @@ def start_next_kernel(b: Builder) -> None:
     b.tiles, b.declared, b.uniform = [], [], {name: b.uniform[name] for name in BLOCK_VARIABLES}
 
 
-def draw(seed: int, rng: random.Random) -> Program:
+Starts = dict[Callable[[Program, random.Random], Builder], int]  # Each with its weight.
+ANY_KERNEL: Starts = {start_with_any_shapes: 100, start_with_products: 70, start_with_many_blocks: 1}
+MAIN_LOOPS: Starts = {start_with_main_loop: 1}
+
+
+def draw(seed: int, rng: random.Random, starts: Starts = ANY_KERNEL) -> Program:
     program = Program(seed, frame)
-    (begin,) = rng.choices([start_with_products, start_with_any_shapes, start_with_many_blocks], [100, 100, 1])
+    (begin,) = rng.choices(list(starts), list(starts.values()))
     b = begin(program, rng)
     store_results(b)
     if b.chance(0.1):
