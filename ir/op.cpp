@@ -13,6 +13,7 @@ constexpr OpTraits kAtomic{.has_effect = true, .varying = true, .atomic = true};
 constexpr OpTraits kMbarrier{.has_effect = true, .mbarrier = true};
 constexpr OpTraits kAsync{.has_effect = true, .asynchronous = true};
 constexpr OpTraits kAsyncProxy{.has_effect = true, .asynchronous = true, .async_proxy = true};
+constexpr OpTraits kOtherProxy{.has_effect = true, .async_proxy = true};
 
 constexpr OpTraits kOpaque{.has_effect = true, .opaque = true, .observable = true};
 constexpr OpTraits kObservable{.has_effect = true, .observable = true};

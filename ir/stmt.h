@@ -273,7 +273,7 @@ struct Kernel {
   KernelOptions options;
 };
 
-// Defines `var` as a tiled TMA descriptor of a global view; elements out of range read as zero.
+// Defines `var` as a TMA descriptor of a global view; elements out of range read as zero.
 // Passes write it where they need it, and the host/device split moves it to the host.
 struct MakeTensorMap {
   static constexpr StmtKind kKind = StmtKind::MakeTensorMap;
@@ -281,6 +281,10 @@ struct MakeTensorMap {
   View view;
   Shape box;              // In the view's order, outermost first.
   int swizzle_bytes = 0;  // 0, 32, 64 or 128.
+  // Makes it an im2col map of (image, row, column, channel), whose box is {pixels, 1, 1, channels}.
+  // It holds where the first window of a row or column starts, how far past the last pixel the last
+  // may start, and the step between them.
+  Shape windows;
 };
 
 // Starts a DeviceFunction, unless the grid is empty. A tensor is passed as the Address of its

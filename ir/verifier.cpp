@@ -401,6 +401,8 @@ class Verifier {
     if (check_view(node.view))
       require(node.view.space() == Space::Global, "'{}' is not global", node.view.name());
     require(node.box.size() == node.view.shape.size(), "the box and the view differ in rank");
+    require(node.windows.empty() || (node.windows.size() == 3 && node.box.size() == 4),
+            "an im2col map has four dimensions, and three numbers for its windows");
     const int swizzle = node.swizzle_bytes;
     require(swizzle == 0 || swizzle == 32 || swizzle == 64 || swizzle == 128,
             "a tensor map cannot swizzle by {} bytes", swizzle);

@@ -167,7 +167,8 @@ class DefinitionRefresher : public Mutator {
     Stmt result = mutate_stmt(stmt);
     if (const auto* let = result.as<Let>()) return stmt.with(Let{rename(let->var), let->value});
     if (const auto* map = result.as<MakeTensorMap>())
-      return stmt.with(MakeTensorMap{rename(map->var), map->view, map->box, map->swizzle_bytes});
+      return stmt.with(
+          MakeTensorMap{rename(map->var), map->view, map->box, map->swizzle_bytes, map->windows});
     if (!result.as<Allocate>()) return result;
     Allocate allocate = *result.as<Allocate>();
     const StorageFields& old = *allocate.storage;

@@ -27,6 +27,7 @@ EFFECTS = {
     "kMbarrier": "on an mbarrier",
     "kAsync": "asynchronous",
     "kAsyncProxy": "asynchronous, in the async proxy",
+    "kOtherProxy": "in the async proxy",
     "kOpaque": "may touch any memory",
     "kObservable": "observable",
     "kSeesLaunch": "depends on the launch",

@@ -210,10 +210,11 @@ void describe(Kernel& node, auto& field) {
 }
 
 void describe(MakeTensorMap& node, auto& field) {
-  auto& [var, view, box, swizzle_bytes] = node;
+  auto& [var, view, box, swizzle_bytes, windows] = node;
   field(view);
   field("box", box);
   field("swizzle_bytes", swizzle_bytes);
+  field("windows", windows);
 }
 
 void describe(Launch& node, auto& field) {

@@ -83,7 +83,7 @@ class KernelOutliner {
       auto same = std::find_if(maps_.begin(), maps_.end(), [&](const Stmt& old) {
         const MakeTensorMap& other = *old.as<MakeTensorMap>();
         return equal(other.view, map->view) && other.box == map->box &&
-               other.swizzle_bytes == map->swizzle_bytes;
+               other.swizzle_bytes == map->swizzle_bytes && other.windows == map->windows;
       });
       if (same == maps_.end()) same = maps_.insert(same, refresh_definitions(stmt));
       const Var& var = same->as<MakeTensorMap>()->var;
