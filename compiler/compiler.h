@@ -33,6 +33,7 @@ struct KernelReport {
   toolkit::KernelResources resources;
   std::vector<SharedBuffer> buffers;
   std::vector<TileStatement> statements;
+  std::vector<std::string> plan;
 };
 
 struct Compilation {

@@ -52,6 +52,8 @@ struct Options {
   bool warns_of_dropped_accesses = false;  // The simulator reports what bounds guards drop.
   bool optimize = true;
   bool early_launch_trigger = false;
+  bool keeps_tiles = false;
+  bool batch_invariant = false;
   bool auto_bind = false;  // Schedules the loop nests that are bound to no threads.
   bool line_info = false;
   bool warnings_are_errors = false;

@@ -197,8 +197,14 @@ class Stages {
   std::string_view first_failing_pass(const Target& planned, bool optimize) {
     for (const passes::Pass& pass : passes::pipeline()) {
       if (pass.optional && !optimize) continue;
-      const passes::PassContext context = {pass.optional ? planned : target_, build_.diagnostics,
-                                           optimize, options_.auto_bind, options_.early_launch_trigger, options_.warns_of_dropped_accesses};
+      const passes::PassContext context = {pass.optional ? planned : target_,
+                                           build_.diagnostics,
+                                           optimize,
+                                           options_.auto_bind,
+                                           options_.early_launch_trigger,
+                                           options_.warns_of_dropped_accesses,
+                                           options_.keeps_tiles,
+                                           options_.batch_invariant};
       if (!transform(pass.name, [&] { pass.run(module_, context); })) return pass.name;
       if (options_.emit == Emit::Layout && pass.name == kLastPassOfLayouts) break;
     }
@@ -245,9 +251,9 @@ class Stages {
       const ir::Expr dynamic = shared_bytes(kernel);
       check_resources(kernel, used, dynamic ? ir::as_int(dynamic).value_or(0) : 0, target_);
       if (!options_.report) continue;
-      build_.kernels.push_back({target_.name, kernel.name, kernel.threads, dynamic, used,
-                                shared_buffers(kernel),
-                                with_instructions(build_.statements, build_.code.ptx, symbol)});
+      build_.kernels.push_back(
+          {target_.name, kernel.name, kernel.threads, dynamic, used, shared_buffers(kernel),
+           with_instructions(build_.statements, build_.code.ptx, symbol), kernel.options.plan});
     }
   }
 

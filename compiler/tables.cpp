@@ -31,6 +31,13 @@ std::string occupancy_text(const KernelReport& kernel) {
                      held.warps, held.most_warps, held.limits);
 }
 
+std::string plan_rows(const KernelReport& kernel) {
+  std::string text;
+  for (const std::string& line : kernel.plan)
+    text += fmt::format("  {:15}{}\n", text.empty() ? "plan" : "", line);
+  return text;
+}
+
 std::string statement_rows(const KernelReport& kernel) {
   std::string text;
   for (const auto& [location, statement, instructions] : kernel.statements) {
@@ -55,10 +62,10 @@ std::string resource_table(const Compilation& compilation) {
         "  stack          {} bytes per thread\n"
         "  shared memory  {} bytes\n{}"
         "  barriers       {}\n"
-        "  occupancy      {}\n{}",
+        "  occupancy      {}\n{}{}",
         kernel.name, kernel.architecture, kernel.threads, used.registers, used.spill_store_bytes,
         used.spill_load_bytes, used.stack_bytes, shared_memory_text(kernel), buffer_rows(kernel),
-        used.barriers, occupancy_text(kernel), statement_rows(kernel));
+        used.barriers, occupancy_text(kernel), plan_rows(kernel), statement_rows(kernel));
   }
   return text;
 }

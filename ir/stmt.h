@@ -260,6 +260,10 @@ struct KernelOptions {
   int assumed_sms = 0;
   // No optimisation may leave room for fewer blocks on a multiprocessor.
   int resident_blocks = 1;
+  // This many blocks, which form a cluster, share the iterations of each tile's main loop.
+  int splits = 1;
+  int predicted_ns = 0;           // By the cost model, at typical sizes; 0 if it has no opinion.
+  std::vector<std::string> plan;  // What the scheduler chose, a line each, for --report.
 };
 
 // A device region of a host function. One to three dimensions each, x first; variables are int32.

@@ -17,6 +17,8 @@ struct PassContext {
   // A call's last kernel may let the next launch start before its own last global write.
   bool early_launch_trigger = false;
   bool warns_of_dropped_accesses = false;  // For a run in the simulator.
+  bool keeps_tiles = false;                // The author's tile sizes stand.
+  bool batch_invariant = false;            // No order of summation may depend on a size.
 };
 
 // The phase of IR that a pass needs, and the one that it leaves.

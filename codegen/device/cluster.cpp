@@ -59,6 +59,14 @@ Value* store_remotely(Emitter& emitter, const ir::Call& call) {
       emitter.builder().CreateStore(emitter.to_stored(emitter.emit(call.args[1])), remote));
 }
 
+Value* load_remotely(Emitter& emitter, const ir::Call& call, ir::Type type) {
+  Value* remote = in_block(emitter, call.args[0], emitter.emit_int32(call.args[1]));
+  llvm::LoadInst* bits = emitter.builder().CreateAlignedLoad(emitter.stored_type(type), remote,
+                                                             llvm::Align(type.bytes()));
+  return emitter.from_stored(emitter.memory().accessing(address_operand(call.args[0]).view, bits),
+                             type);
+}
+
 // A cooperative launch comes with a counter, 4 bytes past the address in two special registers.
 // Each block adds to it so that the sum of one round is 2^31, and waits for the top bit to change.
 Value* meet_grid(Emitter& emitter) {
@@ -110,13 +118,14 @@ Value* shared_address(Emitter& emitter, const ir::Expr& address) {
                                           emitter.builder().getInt32Ty());
 }
 
-Value* emit_cluster(Emitter& emitter, const ir::Call& call) {
+Value* emit_cluster(Emitter& emitter, const ir::Call& call, ir::Type type) {
   switch (call.op) {
     case Op::ClusterArrive:
       return emitter.intrinsic("barrier.cluster.arrive");
     case Op::ClusterArriveRelaxed:
       return emitter.intrinsic("barrier.cluster.arrive.relaxed");
     case Op::ClusterSync:
+    case Op::SyncSplits:
       emitter.intrinsic("barrier.cluster.arrive");
       [[fallthrough]];
     case Op::ClusterWait:
@@ -131,6 +140,8 @@ Value* emit_cluster(Emitter& emitter, const ir::Call& call) {
       return load_for_pair(emitter, call);
     case Op::StoreRemote:
       return store_remotely(emitter, call);
+    case Op::LoadRemote:
+      return load_remotely(emitter, call, type);
     case Op::FenceCluster:
       return emitter.assembly("fence.acq_rel.cluster;", {}, {});
     case Op::SyncGrid:

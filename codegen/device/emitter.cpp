@@ -92,7 +92,7 @@ Value* Emitter::emit_operation(const ir::Expr& expr, const ir::Call& call) {
   if (Value* result = emit_synchronization(*this, call)) return result;
   if (Value* result = emit_async_copy(*this, call)) return result;
   if (Value* result = emit_matrix(*this, call, type)) return result;
-  if (Value* result = emit_cluster(*this, call)) return result;
+  if (Value* result = emit_cluster(*this, call, type)) return result;
   if (Value* result = emit_tensor_memory(*this, call, type)) return result;
   switch (call.op) {
     case Op::And:

@@ -93,7 +93,7 @@ llvm::Value* emit_atomic(Emitter& emitter, const ir::Call& call, ir::Type type, 
 llvm::Value* emit_synchronization(Emitter& emitter, const ir::Call& call);
 llvm::Value* emit_async_copy(Emitter& emitter, const ir::Call& call);
 llvm::Value* emit_matrix(Emitter& emitter, const ir::Call& call, ir::Type type);
-llvm::Value* emit_cluster(Emitter& emitter, const ir::Call& call);
+llvm::Value* emit_cluster(Emitter& emitter, const ir::Call& call, ir::Type type);
 llvm::Value* emit_tensor_memory(Emitter& emitter, const ir::Call& call, ir::Type type);
 llvm::Value* emit_print(Emitter& emitter, const std::string& format,
                         llvm::ArrayRef<ir::Expr> operands);

@@ -186,7 +186,8 @@ void describe(ThreadSet& node, auto& field) {
 
 void describe(KernelOptions& node, auto& field) {
   auto& [min_blocks_per_sm, persistent, raster_panel, cluster, dependent_launch, cooperative,
-         fixed_launch, paired_products, assumed_sms, resident_blocks] = node;
+         fixed_launch, paired_products, assumed_sms, resident_blocks, splits, predicted_ns, plan] =
+      node;
   field("min_blocks_per_sm", min_blocks_per_sm);
   field("persistent", persistent);
   field("raster_panel", raster_panel);
@@ -197,6 +198,9 @@ void describe(KernelOptions& node, auto& field) {
   field("paired_products", paired_products);
   field("assumed_sms", assumed_sms);
   field("resident_blocks", resident_blocks);
+  field("splits", splits);
+  field("predicted_ns", predicted_ns);
+  field("plan", plan);
 }
 
 // A field that is a Var defines an int32.

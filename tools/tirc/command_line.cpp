@@ -135,6 +135,9 @@ class Declarer {
          "Give TVMScript with no thread bindings a simple GPU schedule");
     flag("--early-launch-trigger", options_.early_launch_trigger,
          "Let the next launch start early; for streams of tirc's kernels alone");
+    flag("--keep-tiles", options_.keeps_tiles, "Leave the tile sizes as the source has them");
+    flag("--batch-invariant", options_.batch_invariant,
+         "Sum in an order that does not depend on the sizes");
     flag("-g", options_.line_info, "Keep source lines for profilers and sanitizers");
     if (command_.verb != Verb::Tune)
       value("--name", "SYMBOL", options_.name,
