@@ -29,6 +29,7 @@ if(problem)
 endif()
 find_package(fmt REQUIRED)
 include(cmake/Rooms.cmake)
+include(cmake/SelfContained.cmake)
 
 add_subdirectory(ir)
 add_subdirectory(frontend)

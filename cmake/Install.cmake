@@ -12,7 +12,9 @@ endforeach()
 write_basic_package_version_file(${staged}/tircConfigVersion.cmake COMPATIBILITY SameMajorVersion
                                  ARCH_INDEPENDENT)
 
-install(TARGETS tirc tirc-cuda-import tirc_runtime RUNTIME DESTINATION bin ARCHIVE DESTINATION lib)
+install(TARGETS tirc tirc-cuda-import tirc-link tirc_runtime tirc_library_start
+        RUNTIME DESTINATION bin ARCHIVE DESTINATION lib)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/tirc DESTINATION lib)
 install(FILES ${simulated_device} DESTINATION lib)
 install(DIRECTORY runtime/include/ DESTINATION include)
 install(FILES ${staged}/tircConfig.cmake ${staged}/tircConfigVersion.cmake
@@ -39,13 +41,13 @@ set(CPACK_PACKAGE_DESCRIPTION
 set(CPACK_PACKAGE_FILE_NAME tirc-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-# Not from dpkg-shlibdeps, which would require Clang of everyone; only CUDA source needs it.
 execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE glibc ERROR_QUIET)
-string(REGEX MATCH "[0-9.]+" glibc "${glibc}")
+if(TIRC_GLIBC)
+  file(GLOB glibc RELATIVE ${TIRC_GLIBC}/lib64 ${TIRC_GLIBC}/lib64/libc-*.so)
+endif()
+string(REGEX MATCH "[0-9]+\\.[0-9]+" glibc "${glibc}")
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${glibc})")
 if(-lfmt IN_LIST simulator_libraries)
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libfmt${fmt_VERSION_MAJOR}")
 endif()
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc | c-compiler")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS clang-22)
 include(CPack)

@@ -1,6 +1,9 @@
 #include "codegen/toolkit/binaries.h"
 
+#include <dlfcn.h>
 #include <elf.h>
+#include <gnu/lib-names.h>
+#include <link.h>
 
 #include <cstring>
 
@@ -55,10 +58,17 @@ std::string read_output(const TemporaryFolder& folder) {
   return bytes;
 }
 
-std::string find_c_compiler() {
-  for (const char* name : {"cc", "gcc", "clang", "clang-22"})
-    if (std::string path = find_program(name); !path.empty()) return path;
-  fail("linking a shared library needs a C compiler, and PATH has no cc, gcc or clang");
+// The parts of this machine's C library. Without a C compiler it has no libc.so to name them.
+std::vector<std::string> c_libraries() {
+  std::vector<std::string> paths;
+  for (const char* name : {LIBC_SO, LIBM_SO, LIBDL_SO, LIBRT_SO, LIBPTHREAD_SO, LD_SO}) {
+    void* library = dlopen(name, RTLD_LAZY);
+    const link_map* map = nullptr;
+    if (!library || dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0)
+      fail(fmt::format("cannot find {} to link with", name));
+    paths.emplace_back(map->l_name);
+  }
+  return paths;
 }
 
 }  // namespace
@@ -104,15 +114,16 @@ std::string make_fatbin(const Toolkit& toolkit, const std::vector<Image>& images
 
 std::string link_shared(const Toolkit& toolkit, const std::vector<std::string_view>& objects) {
   const TemporaryFolder folder;
-  std::vector<std::string> command = {find_c_compiler(), "-shared", "-fno-use-linker-plugin", "-o",
-                                      kOutputName};
+  std::vector<std::string> command = {own_file("bin/tirc-link"), "-shared", "-o", kOutputName};
   for (size_t index = 0; index < objects.size(); ++index)
     folder.write(command.emplace_back(fmt::format("kernel{}.o", index)), objects[index]);
   // The symbolic binding keeps calls inside the library when two define one name.
   command.insert(command.end(),
-                 {runtime_library(), toolkit.static_cudart(), "-lm", "-ldl", "-lrt", "-lpthread",
-                  "-Wl,--exclude-libs,ALL,-Bsymbolic,--as-needed,--strip-debug",
-                  "-Wl,-z,defs,-z,noexecstack"});
+                 {own_file("lib/libtirc_library_start.a"), own_file("lib/libtirc_runtime.a"),
+                  toolkit.static_cudart(), "--undefined=__dso_handle", "--exclude-libs=ALL",
+                  "-Bsymbolic", "--as-needed", "--strip-debug", "--eh-frame-hdr", "--threads=1",
+                  "--no-undefined", "-znoexecstack"});
+  for (std::string& library : c_libraries()) command.push_back(std::move(library));
   const Outcome outcome = run_program(command, folder);
   if (outcome.status != 0) fail("cannot link the shared library:\n" + outcome.output);
   return read_file(folder.path_of(kOutputName));

@@ -1,12 +1,12 @@
 #include "codegen/toolkit/process.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/personality.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 
@@ -32,42 +32,48 @@ std::vector<std::string> child_environment(const TemporaryFolder& folder) {
   return variables;
 }
 
+// Runs in the child of vfork, and returns only if it fails. posix_spawn can change the folder only
+// from glibc 2.29 on.
+void become(char* const* arguments, char* const* variables, const char* folder) {
+  sigset_t none;  // The child must not inherit the mask of its parent's lock.
+  sigemptyset(&none);
+  const auto redirect = [](int stream, const char* path, int flags) {
+    const int file = open(path, flags, 0600);
+    return file == stream || (file >= 0 && dup2(file, stream) >= 0 && close(file) == 0);
+  };
+  if (chdir(folder) == 0 && redirect(STDIN_FILENO, "/dev/null", O_RDONLY) &&
+      redirect(STDOUT_FILENO, kLogName, O_WRONLY | O_CREAT | O_TRUNC) &&
+      dup2(STDOUT_FILENO, STDERR_FILENO) >= 0 && sigprocmask(SIG_SETMASK, &none, nullptr) == 0)
+    execve(arguments[0], arguments, variables);
+}
+
 // Returns errno, or zero with the child registered in `trace`.
 int spawn(const std::vector<std::string>& command, const TemporaryFolder& folder, Trace& trace) {
   const std::vector<std::string> environment = child_environment(folder);
   const std::vector<char*> arguments = c_strings(command);
   const std::vector<char*> variables = c_strings(environment);
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, folder.path().c_str());
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, kLogName, O_WRONLY | O_CREAT | O_TRUNC,
-                                   0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-
-  // The child must not inherit the mask of the lock below.
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-
   // For some kernels ptxas's output depends on where its heap lies. The setting is this thread's
   // own, and a sandbox may refuse it.
   const int persona = personality(kQueryPersona);
   if (persona != -1) personality(persona | ADDR_NO_RANDOMIZE);
-  int error = 0;
+  volatile int error = 0;  // The child sets it.
   {
     const CleanupLock lock;
-    error = posix_spawn(&trace.child, arguments[0], &actions, &attributes, arguments.data(),
-                        variables.data());
+    const char* const path = folder.path().c_str();
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork,
+    // bugprone-unsafe-functions)
+    const pid_t child = vfork();
+    if (child == 0) become(arguments.data(), variables.data(), path);
+    if (child <= 0) error = errno;
+    if (child == 0) _exit(EXIT_FAILURE);
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork,
+    // bugprone-unsafe-functions)
+    trace.child = child;
     if (error == 0) remember(trace, lock);
+    if (error != 0 && child > 0) waitpid(child, nullptr, 0);
   }
   if (persona != -1) personality(persona);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
   return error;
 }
 

@@ -21,9 +21,7 @@ bool holds_toolkit(const std::string& folder) {
   return !folder.empty() && is_file(folder + "/bin/ptxas");
 }
 
-std::string own_library_folder() {
-  return folder_of(folder_of(real_path("/proc/self/exe"))) + "/lib";
-}
+std::string own_prefix() { return folder_of(folder_of(real_path("/proc/self/exe"))); }
 
 std::string toolkit_on_path() {
   const std::string ptxas = find_program("ptxas");
@@ -41,7 +39,7 @@ Toolkit Toolkit::find(const std::string& folder) {
   const char* variable = std::getenv("CUDA_HOME");
   const std::string home = variable ? variable : "";
   // The usual place would be a surprise to one who has named another.
-  for (const std::string& candidate : {home, own_library_folder() + "/cuda", toolkit_on_path(),
+  for (const std::string& candidate : {home, own_prefix() + "/lib/cuda", toolkit_on_path(),
                                        std::string(home.empty() ? "/usr/local/cuda" : "")})
     if (holds_toolkit(candidate)) return Toolkit(real_path(candidate));
   fail(fmt::format("cannot find the CUDA Toolkit's ptxas in {} or on PATH; {}",
@@ -83,8 +81,8 @@ void Toolkit::check_version() const {
                      major, minor, advice()));
 }
 
-std::string runtime_library() {
-  std::string path = own_library_folder() + "/libtirc_runtime.a";
+std::string own_file(std::string_view name) {
+  std::string path = fmt::format("{}/{}", own_prefix(), name);
   if (!is_file(path))
     fail(fmt::format("cannot find '{}'; keep tirc's lib folder beside its bin folder", path));
   return path;

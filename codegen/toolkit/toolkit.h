@@ -27,7 +27,7 @@ class Toolkit {
   std::string root_;
 };
 
-// libtirc_runtime.a, in the lib folder beside the folder of the running program.
-std::string runtime_library();
+// A file of tirc's own, such as "lib/libtirc_runtime.a", found from the running program.
+std::string own_file(std::string_view name);
 
 }  // namespace tirc::toolkit

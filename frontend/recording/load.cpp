@@ -75,6 +75,10 @@ std::string evaluate(const frontend::Request& request) {
     Diagnostics unheard;
     Replay replay(request, unheard);
     const Value value = replay.decoder.kernel();
+    if (const auto* kernel = value.as<trace::PrimFunc>())
+      for (const Diagnostic& message : kernel->messages.all())
+        if (message.severity == Severity::Error)
+          throw CompileError(message.location, message.message, message.notes);
     Json result = {{"type", value.as<eval::Opaque>() ? Json() : Json(value.type_name())}};
     if (Json encoded; encode(replay.session, value, encoded)) result["value"] = encoded;
     return result.dump() + "\n";

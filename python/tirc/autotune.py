@@ -151,22 +151,30 @@ def _crowned(kernel: Kernel, config: Any, latency: Any, reference: Any) -> Kerne
     return kernel
 
 
-def _tune(function: Jit, configs: Any, trial: Trial, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Kernel:
+def _candidate(function: Jit, config: dict[str, Any], arguments: tuple[Any, ...], keywords: Any) -> _Candidate:
+    """The configuration's values win over the caller's."""
+    settings = {name: value for name, value in config.items() if name != "pass_configs"}
+    names = list(function.signature.parameters)[: len(arguments)]
+    arguments = (*map(settings.pop, names, arguments), *arguments[len(names) :])
+    func = function.get_tir(*arguments, **keywords | settings)
+    options = dict(function.pass_configs or {}) | (config.get("pass_configs") or {})
+    build = functools.partial(function.make_kernel, func, pass_configs=options, is_noted=False)
+    return _Candidate(dict(config), func, build)
+
+
+def _tune(
+    function: Jit, configs: Any, trial: Trial, arguments: tuple[Any, ...], keywords: Any, ignored: Any = ()
+) -> Kernel:
     configs = list(configs(*arguments, **keywords) if callable(configs) else configs)
     given = dict(zip(function.signature.parameters, arguments, strict=False)) | keywords
-    if configs and given.keys() & configs[0].keys():
+    if configs and (given.keys() - set(ignored)) & configs[0].keys():
         return function.compile(*arguments, **keywords)  # The caller has chosen.
     candidates, failures = [], []
     for config in configs:
-        settings = {name: value for name, value in config.items() if name != "pass_configs"}
-        options = dict(function.pass_configs or {}) | (config.get("pass_configs") or {})
         try:
-            func = function.get_tir(*arguments, **keywords, **settings)
+            candidates.append(_candidate(function, config, arguments, keywords))
         except Exception as error:  # Factories reject configurations by asserting.
             failures.append(error)
-            continue
-        build = functools.partial(function.make_kernel, func, pass_configs=options, is_noted=False)
-        candidates.append(_Candidate(dict(config), func, build))
     operands = {name: given[name] for name in function.operands if name in given} if isinstance(function, Eager) else {}
     return _choose(candidates, trial, operands, failures)
 
@@ -175,7 +183,8 @@ class Tuned:
     def __init__(self, function: Jit, configs: Any, trial: Trial, ignored: Any) -> None:
         functools.update_wrapper(self, function.func)
         self.jit_impl, self.configs, self._trial, self._ignored = function, configs, trial, ignored or ()
-        self._winners: dict[object, Kernel] = {}
+        self._kernels: dict[object, Kernel] = {}
+        self._winners: dict[object, Kernel] = {}  # By the arguments that are not ignored.
         self._is_eager = isinstance(function, Eager)
         self.handle = torch_compile.register(self)
 
@@ -186,25 +195,17 @@ class Tuned:
         return getattr(vars(self).get("jit_impl"), name)
 
     def compile(self, *arguments: Any, **keywords: Any) -> Kernel:
-        function = self.jit_impl
-        given = dict(zip(function.signature.parameters, arguments, strict=False)) | keywords
-        given |= {"*": arguments[len(function.signature.parameters) - 1 :]} if self._is_variadic() else {}
-        tune = functools.partial(_tune, function, self.configs, self._trial, arguments, keywords)
-        if not self._ignored:
-            return memoized(self._winners, _signature(given), tune)  # type: ignore[no-any-return]
-        key = _signature({name: value for name, value in given.items() if name not in self._ignored})
-        config = memoized(self._winners, ("configuration", key), tune).config or {}
-        settings = {name: value for name, value in config.items() if name != "pass_configs"}
-        options = dict(function.pass_configs or {}) | (config.get("pass_configs") or {})
-
         def make() -> Kernel:
-            kernel = function.make_kernel(function.get_tir(*arguments, **keywords | settings), pass_configs=options)
-            return _crowned(kernel, config, None, None)
+            tune = functools.partial(_tune, self.jit_impl, self.configs, self._trial, arguments, keywords, self._ignored)
+            if not self._ignored:
+                return tune()
+            given = dict(zip(self.jit_impl.signature.parameters, arguments, strict=False)) | keywords
+            kept = {name: value for name, value in given.items() if name not in self._ignored}
+            winner = memoized(self._winners, _signature(kept), tune)
+            kernel = _candidate(self.jit_impl, winner.config or {}, arguments, keywords).compile()
+            return _crowned(kernel, winner.config, winner.latency, winner.ref_latency)
 
-        return memoized(self._winners, _signature(given), make)  # type: ignore[no-any-return]
-
-    def _is_variadic(self) -> bool:
-        return any(each.kind == each.VAR_POSITIONAL for each in self.jit_impl.signature.parameters.values())
+        return memoized(self._kernels, _signature((arguments, keywords)), make)  # type: ignore[no-any-return]
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         torch = sys.modules.get("torch")

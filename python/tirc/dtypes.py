@@ -14,6 +14,9 @@ _PATTERN = re.compile(
     r"(bool|handle|u?int(4|8|16|32|64)|bfloat16|tfloat32|float(16|32|64)"
     r"|float(4|6|8)_e\dm\d[a-z_]*?(b11fnuz)?)(x(?P<lanes>\d+))?"
 )
+NAMES = (
+    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float8_e4m3fn float8_e5m2 float16 bfloat16 float32 float64"
+).split()
 # What holds a type that frameworks lack, or know by another name.
 _STORAGE = {
     "float8_e4m3": "float8_e4m3fn", "tfloat32": "float32", "int4": "int8", "uint4": "uint8", "handle": "int64",

@@ -55,6 +55,10 @@ class PrimFunc:
     def params(self) -> list[Parameter]:
         return Kernel(self, is_noted=False).params
 
+    @property
+    def buffer_map(self) -> dict[Parameter, Parameter]:
+        return {each: each for each in self.params if each.kind == "tensor"}
+
 
 def prim_func(func: Any = None, **options: object) -> Any:
     if func is None:

@@ -16,7 +16,7 @@ _SIGNATURE = re.compile(rb'\{"format":"tirc-signature"[^\0]*')
 _SIGNATURE_VERSION = 1
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class Parameter:
     """An extent is an int, the name of a size, or a tree as in the launch manifest."""
 

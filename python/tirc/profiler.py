@@ -26,6 +26,12 @@ class TensorSupplyType(enum.Enum):
     Auto = 7
 
 
+def current_device() -> Any:
+    import torch
+
+    return torch.device("cuda", torch.cuda.current_device()) if compiler.gpus() else torch.device("cpu")
+
+
 def supply(kind: TensorSupplyType, parameter: Parameter, sizes: dict[str, int] | None = None) -> Any:
     """A tensor for a parameter, on the GPU if there is one."""
     import torch
@@ -35,7 +41,7 @@ def supply(kind: TensorSupplyType, parameter: Parameter, sizes: dict[str, int] |
         raise ValueError(f"'{parameter.name}' has no static shape, so pass the inputs, or the dynamic sizes")
     variables = {name: str(size) for name, size in (sizes or {}).items()}
     shape = eval(storage_shape([expression(each, variables) for each in parameter.shape], parameter))
-    dtype, device = parameter.torch_dtype(), "cuda" if compiler.gpus() else "cpu"
+    dtype, device = parameter.torch_dtype(), current_device()
     if parameter.dtype.bits < 8:
         return torch.randint(0, 256, shape, device=device, dtype=torch.uint8).view(dtype)
     if kind == TensorSupplyType.Auto:

@@ -4,6 +4,8 @@ A name is one of three things. What runs kernels is implemented here, in Python.
 neither has can be imported, so that a file's other kernels work, and is an error where it is used.
 """
 
+import contextlib
+import functools
 import importlib.abc
 import importlib.machinery
 import importlib.metadata
@@ -13,7 +15,7 @@ import types
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from . import autotune, cache, compiler, kernel, language, profiler, terms, testing
+from . import autotune, cache, compiler, dtypes, kernel, language, profiler, terms, testing
 from .dtypes import DType, is_dtype_name
 from .errors import CompileError
 from .jit import Jit, jit
@@ -21,7 +23,12 @@ from .library import Parameter
 
 VERSION = "0.1.16"  # Of the TileLang whose interface this is.
 
-_ALIASES = {"tilelang.tvm": "tvm", "tilelang.cuda.language": "tilelang.language", "tvm.testing": "tilelang.testing"}
+_ALIASES = {
+    "tilelang.tvm": "tvm",
+    "tvm.testing": "tilelang.testing",
+    "tilelang.cuda.language": "tilelang.language",
+    "tilelang.language.common": "tilelang.language",
+}
 # Their functions answer questions about the GPU or about numbers, so a factory needs the results at once.
 _EAGER = ("tilelang.carver.", "tilelang.contrib.", "tilelang.utils.", "tilelang.backend.", "tilelang.language.fp8.",
           "tilelang.cuda.target.", "tilelang.rocm.target.")  # fmt: skip
@@ -94,8 +101,13 @@ def _members() -> dict[str, dict[str, object]]:
     tuning |= {name: getattr(autotune, name) for name in ("set_autotune_inputs", "get_autotune_inputs")}
     timing = {"Profiler": profiler.Profiler, "do_bench": profiler.do_bench}
     errors = {"TVMError": CompileError, "InternalError": CompileError}
-    simplifying = {"simplify_prim_func": lambda func: func}
-    targets = {"determine_target": _determine_target}
+    simplifying = dict.fromkeys(("simplify_prim_func", "apply_simplify"), lambda func: func)
+    contexts = {"PassContext": lambda *arguments, **options: contextlib.nullcontext()}
+    targets: dict[str, object] = {"determine_target": _determine_target}
+    for kind in "cuda hip rocm cdna rdna gfx950 metal".split():
+        for name in f"target_is_{kind}", f"check_{kind}_availability":
+            targets[name] = functools.partial(lambda answer, *arguments: answer, kind == "cuda")
+    vars(jit).update(compiling)  # `tilelang.jit` is a module too.
     table: dict[str, Any] = {
         "tilelang": compiling | caching | arithmetic | {
             "__version__": VERSION, "autotune": autotune.autotune, "DataType": DType, "Profiler": profiler.Profiler,
@@ -103,7 +115,7 @@ def _members() -> dict[str, dict[str, object]]:
             "set_log_level": logging.getLogger("tirc").setLevel,
         },
         "tilelang.language": language.NAMES | {"prim_func": kernel.prim_func, "PrimFunc": kernel.PrimFunc},
-        "tilelang.language.dtypes": {"dtype": DType, "get_tvm_dtype": DType},
+        "tilelang.language.dtypes": {"dtype": DType, "get_tvm_dtype": DType, "_all_dtypes": dtypes.NAMES},
         "tilelang.dtypes": {"dtype": DType},
         "tilelang.jit": compiling, "tilelang.jit.kernel": compiling,
         "tilelang.math": arithmetic,
@@ -113,10 +125,13 @@ def _members() -> dict[str, dict[str, object]]:
         "tilelang.autotuner.param": tuning,
         "tilelang.profiler": timing | supplies, "tilelang.profiler.bench": timing,
         "tilelang.testing": {name: each for name, each in vars(testing).items() if name.startswith(_TESTING)},
-        "tilelang.transform": simplifying,
+        "tilelang.transform": simplifying | contexts, "tilelang.transform.simplify": simplifying,
+        "tvm.transform": contexts, "tvm.ir.transform": contexts,
+        "tilelang.rocm.target": targets, "tilelang.cuda.target": targets, "tilelang.metal.target": targets,
         "tilelang.engine": {"lower": _lower, "KernelParam": Parameter}, "tilelang.engine.lower": {"lower": _lower},
         "tilelang.engine.param": {"KernelParam": Parameter},
         "tilelang.utils": supplies, "tilelang.utils.tensor": supplies,
+        "tilelang.utils.device": {"get_current_device": profiler.current_device},
         "tilelang.utils.target": targets, "tilelang.backend": {}, "tilelang.backend.target": targets,
         "tvm": errors | {"DataType": DType},
         "tvm.error": errors,
@@ -130,6 +145,11 @@ def _members() -> dict[str, dict[str, object]]:
     return table
 
 
+def _kind_of(path: str) -> str | None:
+    """The type of the compiler's own value of that name."""
+    return compiler.evaluate(terms.Name(path, path.startswith(_EAGER)))["type"]  # type: ignore[no-any-return]
+
+
 class _Module(types.ModuleType):
     """Also stands for a class or a function that tirc lacks, since `from a import b` ends by importing `a.b`."""
 
@@ -141,12 +161,16 @@ class _Module(types.ModuleType):
             value: object = DType(name)
         elif path in _ALIASES or path in _finder.members:
             value = importlib.import_module(path)
-        elif (kind := compiler.evaluate(terms.Name(path, path.startswith(_EAGER)))["type"]) is None:
-            raise AttributeError(f"tirc has no {path}")
-        elif kind == "module" and not name[0].isupper():
+        elif (kind := _kind_of(path)) == "module" and not name[0].isupper():
+            value = importlib.import_module(path)
+        elif kind is not None:
+            value = terms.Name(path)
+        elif self.__name__.startswith("tilelang.language.") and hasattr(sys.modules["tilelang.language"], name):
+            value = getattr(sys.modules["tilelang.language"], name)  # TileLang defines it in some module below.
+        elif self.__name__ not in _finder.members and _kind_of(self.__name__) is None and name[0] != "_":
             value = importlib.import_module(path)
         else:
-            value = terms.Name(path)
+            raise AttributeError(f"tirc has no {path}")
         setattr(self, name, value)
         return value
 
@@ -157,6 +181,11 @@ class _Module(types.ModuleType):
 
     def __call__(self, *arguments: object, **keywords: object) -> Any:
         raise CompileError(f"tirc has no {self.__name__}")
+
+    __iter__ = __call__
+
+    def __mro_entries__(self, bases: object) -> tuple[type]:
+        return (type("Absent", (), {"__new__": self}),)
 
 
 class _Distribution(importlib.metadata.Distribution):

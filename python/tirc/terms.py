@@ -86,7 +86,7 @@ class Name(Term):
     def __new__(cls, path: str, is_eager: bool = False) -> "Name":
         if path not in cls._all:
             name = super().__new__(cls)
-            vars(name).update(_path=path, _is_eager=is_eager)
+            vars(name).update(_path=path, _is_eager=is_eager, __name__=path.rpartition(".")[2])
             cls._all.setdefault(path, name)
         return cls._all[path]
 

@@ -1,12 +1,24 @@
-find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
-find_path(TIRC_CLANG_INCLUDE_DIR clang/CodeGen/CodeGenAction.h HINTS ${LLVM_INCLUDE_DIRS} REQUIRED)
-find_library(TIRC_CLANG_LIBRARY NAMES clang-cpp libclang-cpp.so.22.1 HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
-
-# It links the shared libraries: the static ones would add 100 MB that most kernels never use.
+# A program of its own, since most kernels never need Clang and tirc would start more slowly with it.
 add_executable(tirc-cuda-import main.cpp)
-target_include_directories(tirc-cuda-import SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS}
-                                                           ${TIRC_CLANG_INCLUDE_DIR})
-target_compile_definitions(tirc-cuda-import PRIVATE TIRC_CLANG_PATH="${LLVM_TOOLS_BINARY_DIR}/clang")
-target_link_libraries(tirc-cuda-import PRIVATE ${TIRC_CLANG_LIBRARY} LLVM tirc_warnings)
-set_target_properties(tirc-cuda-import PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set(archives
+    CodeGen Frontend Driver Options Parse Sema Serialization APINotes Analysis AnalysisLifetimeSafety
+    ASTMatchers Edit AST Lex Basic Support)
+list(TRANSFORM archives PREPEND clang)
+tirc_link_llvm_statically(
+  tirc-cuda-import
+  ARCHIVES ${archives}
+  COMPONENTS NVPTXCodeGen NVPTXDesc NVPTXInfo Coverage FrontendDriver FrontendHLSL FrontendOpenMP LTO
+             Option Passes WindowsDriver)
+
+# The headers that Clang reads for CUDA source, so that tirc needs no C++ compiler's.
+set(headers ${PROJECT_BINARY_DIR}/lib/tirc)
+add_custom_command(
+  OUTPUT ${headers}/headers.txt
+  COMMAND ${CMAKE_COMMAND} -DCLANG=${LLVM_TOOLS_BINARY_DIR}/clang -DTO=${headers}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/CopyHeaders.cmake
+  DEPENDS CopyHeaders.cmake
+  COMMENT "Copying the headers for CUDA source"
+  VERBATIM)
+add_custom_target(tirc_cuda_headers DEPENDS ${headers}/headers.txt)
+add_dependencies(tirc-cuda-import tirc_cuda_headers)
 add_dependencies(tirc tirc-cuda-import)

@@ -9,6 +9,8 @@
 #include <clang/Frontend/CompilerInstance.h>
 #include <llvm-c/Target.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
 
 namespace {
 
@@ -42,8 +44,15 @@ int main(int argc, char** argv) {
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
 
-  // The driver never runs this program; it only looks for Clang's headers from there.
-  std::vector<const char*> arguments = {TIRC_CLANG_PATH, "--driver-mode=g++"};
+  // The machine need have no C++ headers: tirc brings its own (CopyHeaders.cmake).
+  const std::string program = llvm::sys::fs::getMainExecutable(argv[0], nullptr);
+  const std::string headers =
+      (llvm::sys::path::parent_path(llvm::sys::path::parent_path(program)) + "/lib/tirc/").str();
+  const std::string clang = headers + "clang", cpp = headers + "c++", c = headers + "libc";
+  std::vector<const char*> arguments = {
+      program.c_str(),      "--driver-mode=g++", "-nostdlibinc", "-resource-dir", clang.c_str(),
+      "-idirafter",         cpp.c_str(),         "-idirafter",   c.c_str(),       "-idirafter",
+      "/usr/local/include", "-idirafter",        "/usr/include"};
   arguments.insert(arguments.end(), argv + 1, argv + argc);
   RecordWriter writer;
   clang::DiagnosticOptions diagnostic_options;

@@ -12,14 +12,8 @@ target_link_libraries(tirc PRIVATE tirc_runner tirc_static_fmt CLI11::CLI11
                                    nlohmann_json::nlohmann_json tirc_warnings)
 
 # Every library that is loaded, and every address that is relocated, adds to the start-up time.
-target_link_options(tirc PRIVATE -static-libstdc++ -static-libgcc -no-pie)
-# LLVM asks for the shared forms of these; the archives, coming first, leave those unneeded.
-foreach(library z zstd)
-  find_library(TIRC_STATIC_${library} lib${library}.a)
-  if(TIRC_STATIC_${library})
-    target_link_options(tirc PRIVATE ${TIRC_STATIC_${library}})
-  endif()
-endforeach()
+target_link_libraries(tirc PRIVATE tirc_self_contained)
+target_link_options(tirc PRIVATE -no-pie)
 
 # tirc links `shared` libraries against lib/libtirc_runtime.a.
 add_dependencies(tirc tirc_runtime)
