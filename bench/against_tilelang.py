@@ -1,0 +1,284 @@
+"""Time each kernel that a Python program calls, under tirc and under TileLang. Needs a GPU and PyTorch.
+
+Usage: against_tilelang.py [--tilelang PYTHON] [--json FILE] [--tolerance X] -- (SCRIPT | -m MODULE) [ARGUMENT...]
+
+The program runs twice, unmodified. Under `python -m tirc`, the first call of each kernel on each set of shapes is
+timed, and its arguments and results are saved. Under TileLang, the same call is repeated on those saved arguments,
+timed, and its results compared. Calls are matched by where the program makes them.
+
+The program's child processes are followed too, so `-m pytest -n 16` compiles in parallel. Timings take turns, but
+other work on the GPU disturbs them: for figures to publish, run again without -n, from the caches.
+"""
+
+import argparse
+import collections
+import contextlib
+import fcntl
+import hashlib
+import importlib.util
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+FLUSHED_BYTES = 128 << 20  # More than the L2 cache.
+SAMPLES = 15
+HEAD_START_CYCLES = 500_000  # The GPU idles while the host queues a call, so that the host's time does not count.
+
+Call = Callable[..., Any]
+
+
+def is_tensor(value: object) -> bool:
+    return isinstance(value, sys.modules["torch"].Tensor)
+
+
+def as_list(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, (list, tuple)) else [] if result is None else [result]
+
+
+def describe(value: Any) -> str:
+    if is_tensor(value):
+        return f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}".replace(" ", "")
+    return type(value).__name__
+
+
+def holds_addresses(value: Any) -> bool:
+    """Those of one process mean nothing in another."""
+    if isinstance(value, int):
+        return 1 << 40 < value < 1 << 48
+    is_wide = is_tensor(value) and str(value.dtype) in ("torch.int64", "torch.uint64") and value.numel() > 0
+    return is_wide and holds_addresses(int(value.flatten()[0].item()))
+
+
+@contextlib.contextmanager
+def poisoned_outputs() -> Iterator[None]:
+    """What a kernel leaves unwritten is then the same under both compilers."""
+    torch = sys.modules["torch"]
+    before = torch.are_deterministic_algorithms_enabled(), torch.is_deterministic_algorithms_warn_only_enabled()
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(before[0], warn_only=before[1])
+
+
+def microseconds(call: Call, restore: Callable[[], None], is_on_gpu: bool) -> float:
+    """The median, from a cold L2 cache. In the simulator, that of one call by the clock."""
+    torch = sys.modules["torch"]
+    if not is_on_gpu:
+        start = time.perf_counter()
+        call()
+        return (time.perf_counter() - start) * 1e6
+    flushed = torch.zeros(FLUSHED_BYTES // 4, device="cuda")
+    events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(SAMPLES)]
+    for first, last in events:
+        restore()
+        flushed.sum()
+        torch.cuda._sleep(HEAD_START_CYCLES)
+        first.record()
+        call()
+        last.record()
+    torch.cuda.synchronize()
+    return float(statistics.median(first.elapsed_time(last) for first, last in events)) * 1e3
+
+
+def measure(run: Call, arguments: list[Any], written: list[int], folder: Path) -> tuple[list[Any], float]:
+    """What one call writes and returns, and its time. The arguments are left as they were."""
+    before = {index: arguments[index].untyped_storage().clone() for index in written}
+
+    def restore() -> None:
+        for index, storage in before.items():
+            arguments[index].untyped_storage().copy_(storage)
+
+    with open(folder / "turn", "w") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        with poisoned_outputs():
+            results = as_list(run(*arguments))
+        results += [arguments[index].detach().clone() for index in written]
+        restore()
+        is_on_gpu = any(is_tensor(each) and each.is_cuda for each in arguments + results)
+        taken = microseconds(lambda: run(*arguments), restore, is_on_gpu)
+        restore()
+    return results, taken
+
+
+def difference(ours: Any, theirs: Any) -> float:
+    """The largest, over the largest finite magnitude. It is infinite where only one has a NaN."""
+    torch = sys.modules["torch"]
+    if ours.dtype != theirs.dtype or "float4" in str(ours.dtype):
+        ours, theirs = (each.contiguous().view(torch.uint8).flatten() for each in (ours, theirs))
+    if ours.shape != theirs.shape:
+        return float("inf")
+    a, b = ours.double(), theirs.double()
+    apart = torch.where((a == b) | a.isnan() & b.isnan(), 0, (a - b).abs().nan_to_num(torch.inf, torch.inf))
+    if not apart.any():
+        return 0.0
+    return float(apart.max()) / max(float(b.nan_to_num(0, 0, 0).abs().max()), 1e-30)
+
+
+class Observer:
+    """Lives in each process of the program, and sees each call of a kernel."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._kernels: dict[str, list[object]] = collections.defaultdict(list)  # That each site has called.
+        self._timed: set[object] = set()
+
+    def first_call(self, kernel: object, arguments: tuple[Any, ...]) -> Path | None:
+        """Names the call as the other run will. None if this site has called the kernel before, or a tuner calls it."""
+        torch = sys.modules.get("torch")
+        if torch is None or torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+            return None
+        lines = []
+        for frame, line in traceback.walk_stack(None):
+            module = frame.f_globals.get("__name__", "")
+            if module.startswith(("tirc.autotune", "tilelang.autotuner")):
+                return None
+            is_launcher = frame.f_code.co_filename.endswith(("tirc/__main__.py", "runpy.py", "runpy>", __file__))
+            if not is_launcher and module.partition(".")[0] not in ("tirc", "tilelang"):
+                lines.append((os.path.basename(frame.f_code.co_filename), line))
+        site = repr([os.environ.get("PYTEST_CURRENT_TEST"), lines[:3], *map(describe, arguments)])
+        if kernel in self._kernels[site]:
+            return None
+        self._kernels[site].append(kernel)
+        return self.folder / hashlib.sha256(f"{site} {len(self._kernels[site])}".encode()).hexdigest()
+
+    def watch_tirc(self, module: Any) -> None:
+        create = module.Kernel.__init__
+
+        def create_watched(kernel: Any, *arguments: Any, **keywords: Any) -> None:
+            create(kernel, *arguments, **keywords)
+            run = kernel.run
+
+            def watched(*inputs: Any) -> Any:
+                key = kernel.request.key, *map(describe, inputs)
+                if (path := self.first_call(kernel.request.key, inputs)) and key not in self._timed:
+                    self._timed.add(key)
+                    self._save(path, kernel, run, list(inputs))
+                return run(*inputs)
+
+            kernel.run = watched
+
+        module.Kernel.__init__ = create_watched
+
+    def _save(self, path: Path, kernel: Any, run: Call, arguments: list[Any]) -> None:
+        written = [at for at, each in enumerate(kernel.inputs) if each.is_written and is_tensor(arguments[at])]
+        results, taken = measure(run, arguments, written, self.folder)
+        kept = [None if holds_addresses(each) else each.detach() if is_tensor(each) else each for each in arguments]
+        sys.modules["torch"].save((kept, written, results), path.with_suffix(".call"))
+        shapes = " ".join(describe(each) for each in arguments + results[: len(kernel.out_idx)] if is_tensor(each))
+        path.with_suffix(".tirc").write_text(json.dumps({"kernel": kernel.request.name, "tensors": shapes, "tirc": taken}))
+
+    def watch_tilelang(self, module: Any) -> None:
+        adopt = module.JITKernel._set_adapter
+
+        def adopt_watched(kernel: Any, adapter: Any) -> None:
+            run, identity = adapter.func, kernel.prim_func.script()
+
+            def watched(*inputs: Any, **keywords: Any) -> Any:
+                if (path := self.first_call(identity, inputs)) and path.with_suffix(".call").exists():
+                    self._compare(path, run, inputs)
+                return run(*inputs, **keywords)
+
+            adapter.func = watched
+            adopt(kernel, adapter)
+
+        module.JITKernel._set_adapter = adopt_watched
+
+    def _compare(self, path: Path, run: Call, own: tuple[Any, ...]) -> None:
+        saved, written, ours = sys.modules["torch"].load(path.with_suffix(".call"), weights_only=False)
+        path.with_suffix(".call").unlink()
+        arguments = [mine if each is None else each for each, mine in zip(saved, own, strict=True)]
+        theirs, taken = measure(run, arguments, written, self.folder)
+        apart = max(map(difference, ours, theirs), default=0.0) if len(ours) == len(theirs) else float("inf")
+        path.with_suffix(".tilelang").write_text(json.dumps({"tilelang": taken, "difference": apart}))
+
+
+class AfterImport:
+    """An import hook that passes one module, once it has run, to a function."""
+
+    def __init__(self, name: str, action: Callable[[Any], None]) -> None:
+        self._name, self._action = name, action
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
+        if name != self._name:
+            return None
+        sys.meta_path.remove(self)
+        spec: Any = importlib.util.find_spec(name)
+        execute = spec.loader.exec_module
+
+        def execute_and_act(module: Any) -> None:
+            execute(module)
+            self._action(module)
+
+        spec.loader.exec_module = execute_and_act
+        return spec
+
+
+def observe(compiler: str, folder: str) -> None:
+    observer = Observer(Path(folder))
+    hook = ("tirc.kernel", observer.watch_tirc) if compiler == "tirc" else ("tilelang.jit.kernel", observer.watch_tilelang)
+    sys.meta_path.insert(0, AfterImport(*hook))
+
+
+def run_observed(compiler: str, command: list[str], folder: Path) -> int:
+    """Python imports `sitecustomize` as it starts, in the program's children too."""
+    (site := folder / compiler).mkdir()
+    text = f"import runpy\nrunpy.run_path({os.path.abspath(__file__)!r})['observe']({compiler!r}, {str(folder)!r})\n"
+    (site / "sitecustomize.py").write_text(text)
+    path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
+    return subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, stdout=sys.stderr).returncode
+
+
+def report(rows: list[dict[str, Any]], tolerance: float) -> bool:
+    """Whether some kernel ran under both, and all that did agree."""
+    print(f"{'kernel':40} {'tirc us':>9} {'TileLang us':>11} {'speed':>6} {'difference':>10}  tensors")
+    for row in rows:
+        theirs = f"{'not called':>11} {'':17}"
+        if "tilelang" in row:
+            theirs = f"{row['tilelang']:11.1f} {row['tilelang'] / row['tirc']:6.2f} {row['difference']:10.1e}"
+        mark = "  DIFFERENT" if row.get("difference", 0) > tolerance else ""
+        print(f"{row['kernel'][:40]:40} {row['tirc']:9.1f} {theirs}  {row['tensors'][:80]}{mark}")
+    speeds = [row["tilelang"] / row["tirc"] for row in rows if "tilelang" in row]
+    different = sum(row.get("difference", 0) > tolerance for row in rows)
+    print(
+        f"{len(speeds)} of {len(rows)} ran under both: geometric mean {statistics.geometric_mean(speeds or [1]):.3f}, "
+        f"{sum(each < 0.9 for each in speeds)} below 0.9, {different} with different results"
+    )
+    return bool(speeds) and not different
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--tilelang", default=sys.executable, metavar="PYTHON", help="one that has TileLang (this one)")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows here")
+    parser.add_argument("--tolerance", type=float, default=0.02, metavar="X", help="over the largest value (0.02)")
+    parser.add_argument("program", nargs="+", help="what would follow `python`")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        statuses = [
+            run_observed("tirc", [sys.executable, "-m", "tirc", *options.program], folder),
+            run_observed("tilelang", [options.tilelang, *options.program], folder),
+        ]
+        rows = []
+        for ours in sorted(folder.glob("*.tirc"), key=os.path.getmtime):
+            theirs = ours.with_suffix(".tilelang")
+            rows.append(json.loads(ours.read_text()) | (json.loads(theirs.read_text()) if theirs.exists() else {}))
+    if options.json:
+        options.json.write_text(json.dumps(rows, indent=1) + "\n")
+    agree = report(rows, options.tolerance)
+    if any(statuses):
+        print("the program ended with status {} under tirc, and {} under TileLang".format(*statuses))
+    return 0 if agree and not any(statuses) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
