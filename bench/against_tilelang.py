@@ -174,7 +174,8 @@ class Observer:
         kept = [None if holds_addresses(each) else each.detach() if is_tensor(each) else each for each in arguments]
         sys.modules["torch"].save((kept, written, results), path.with_suffix(".call"))
         shapes = " ".join(describe(each) for each in arguments + results[: len(kernel.out_idx)] if is_tensor(each))
-        path.with_suffix(".tirc").write_text(json.dumps({"kernel": kernel.request.name, "tensors": shapes, "tirc": taken}))
+        row = {"kernel": kernel.request.name, "tensors": shapes, "tirc": taken}
+        path.with_suffix(".tirc").write_text(json.dumps(row))
 
     def watch_tilelang(self, module: Any) -> None:
         adopt = module.JITKernel._set_adapter
@@ -224,14 +225,17 @@ class AfterImport:
 
 def observe(compiler: str, folder: str) -> None:
     observer = Observer(Path(folder))
-    hook = ("tirc.kernel", observer.watch_tirc) if compiler == "tirc" else ("tilelang.jit.kernel", observer.watch_tilelang)
-    sys.meta_path.insert(0, AfterImport(*hook))
+    if compiler == "tirc":
+        sys.meta_path.insert(0, AfterImport("tirc.kernel", observer.watch_tirc))
+    else:
+        sys.meta_path.insert(0, AfterImport("tilelang.jit.kernel", observer.watch_tilelang))
 
 
 def run_observed(compiler: str, command: list[str], folder: Path) -> int:
     """Python imports `sitecustomize` as it starts, in the program's children too."""
     (site := folder / compiler).mkdir()
-    text = f"import runpy\nrunpy.run_path({os.path.abspath(__file__)!r})['observe']({compiler!r}, {str(folder)!r})\n"
+    (site / "kernel_observer.py").symlink_to(os.path.abspath(__file__))
+    text = f"import kernel_observer\nkernel_observer.observe({compiler!r}, {str(folder)!r})\n"
     (site / "sitecustomize.py").write_text(text)
     path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
     return subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, stdout=sys.stderr).returncode

@@ -3,7 +3,7 @@
 # With TIRC_GLIBC, that is an older C library than the machine's. Only linking is affected: the few
 # functions that the old one lacks are in tools/old_glibc.c.
 
-set(TIRC_GLIBC "" CACHE PATH "The root of an older glibc, which the programs then run on")
+set(TIRC_GLIBC "$ENV{TIRC_GLIBC}" CACHE PATH "The root of an older glibc, which the programs then run on")
 
 add_library(tirc_self_contained INTERFACE)
 target_link_options(tirc_self_contained INTERFACE -static-libstdc++ -static-libgcc LINKER:--as-needed)
@@ -21,6 +21,7 @@ if(TIRC_GLIBC)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name OUTPUT_VARIABLE libgcc)
   cmake_path(GET libgcc PARENT_PATH gcc)
   target_link_options(tirc_self_contained INTERFACE --sysroot=${TIRC_GLIBC} --gcc-install-dir=${gcc}
-                      -B${TIRC_GLIBC}/usr/lib64 -L${TIRC_GLIBC}/usr/lib64)
+                      -B${TIRC_GLIBC}/usr/lib64 -L${TIRC_GLIBC}/usr/lib64
+                      LINKER:--allow-shlib-undefined) # For the unneeded libraries above.
   target_link_libraries(tirc_self_contained INTERFACE dl m pthread rt)
 endif()

@@ -214,13 +214,13 @@ class Stages {
   // A call that Clang refuses may be dead, or be right once its operands are constants.
   void find_cuda_effects() {
     Diagnostics ignored;
-    imported_ = codegen::compile_cuda_source(module_, target_, *toolkit_, ignored);
+    imported_ = codegen::compile_cuda_source(module_, target_, *toolkit_, ignored, build_.inputs);
     if (!imported_.empty()) codegen::record_imported_effects(module_, imported_);
   }
 
   void import_cuda_source() {
     if (codegen::serves_every_call(imported_, module_)) return;
-    imported_ = codegen::compile_cuda_source(module_, target_, *toolkit_, build_.diagnostics);
+    imported_ = codegen::compile_cuda_source(module_, target_, *toolkit_, build_.diagnostics, build_.inputs);
   }
 
   codegen::DeviceOptions device() const {

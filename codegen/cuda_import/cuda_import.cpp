@@ -14,6 +14,7 @@ namespace {
 
 // The file that wrappers claim to stand in; the line is the number of the call.
 constexpr llvm::StringLiteral kCallsFile = "<calls>";
+constexpr const char* kHeaderList = "headers.txt";
 
 // What TileLang's generated code has in scope.
 constexpr std::string_view kCommonNames = R"(#include <math_constants.h>
@@ -135,6 +136,17 @@ std::vector<Diagnostic> read_errors(llvm::StringRef output, const Unit& unit) {
   return errors;
 }
 
+// Those of Clang's list, and those whose text the frontend has put in the source.
+void add_headers(llvm::StringRef list, llvm::StringRef source, std::vector<std::string>& files) {
+  const auto add = [&](const std::string& path) {
+    if (toolkit::is_file(path) && !llvm::is_contained(files, path)) files.push_back(path);
+  };
+  for (const llvm::StringRef line : llvm::split(list, '\n'))
+    if (line.starts_with("/")) add(line.str());
+  for (llvm::StringRef line : llvm::split(source, '\n'))
+    if (line.consume_front("#line 1 \"") && line.consume_back("\"")) add(line.str());
+}
+
 std::string find_importer(const Location& call) {
   std::string path = toolkit::folder_of(toolkit::real_path("/proc/self/exe")) + "/tirc-cuda-import";
   if (!toolkit::is_file(path))
@@ -151,7 +163,8 @@ bool calls_cuda_source(const ir::Module& module) {
 }
 
 std::string compile_cuda_source(const ir::Module& module, const Target& target,
-                                const toolkit::Toolkit& toolkit, Diagnostics& diagnostics) {
+                                const toolkit::Toolkit& toolkit, Diagnostics& diagnostics,
+                                std::vector<std::string>& files) {
   const Unit unit = write_unit(module);
   const toolkit::TemporaryFolder folder;
   folder.write("imported.cu", unit.text);
@@ -169,6 +182,10 @@ std::string compile_cuda_source(const ir::Module& module, const Target& target,
                                       "-Wno-c++11-narrowing",
                                       "-fno-strict-aliasing",
                                       "-I.",
+                                      "-Xclang",
+                                      "-header-include-file",
+                                      "-Xclang",
+                                      kHeaderList,
                                       "-isystem" + toolkit.root() + "/include/cccl",
                                       "imported.cu"};
   const ir::FunctionOptions& options = module.host.options;
@@ -177,7 +194,10 @@ std::string compile_cuda_source(const ir::Module& module, const Target& target,
     command.emplace_back("-fgpu-flush-denormals-to-zero");
   llvm::append_range(command, options.cuda_flags);
   const toolkit::Outcome outcome = toolkit::run_program(command, folder);
-  if (outcome.status == 0) return toolkit::read_file(folder.path_of("imported.bc"));
+  if (outcome.status == 0) {
+    add_headers(toolkit::read_file(folder.path_of(kHeaderList)), options.cuda_source, files);
+    return toolkit::read_file(folder.path_of("imported.bc"));
+  }
   const std::vector<Diagnostic> errors = read_errors(outcome.output, unit);
   if (errors.empty())
     throw CompileError(unit.calls.front(), "Clang cannot compile the CUDA source",

@@ -11,8 +11,10 @@ namespace tirc::codegen {
 
 bool calls_cuda_source(const ir::Module& module);
 
-// LLVM bitcode that defines the wrapper of each CallExtern. Clang's errors go to `diagnostics`.
+// LLVM bitcode that defines the wrapper of each CallExtern. Clang's errors go to `diagnostics`, and
+// the user's headers that were read are added to `files`.
 std::string compile_cuda_source(const ir::Module& module, const Target& target,
-                                const toolkit::Toolkit& toolkit, Diagnostics& diagnostics);
+                                const toolkit::Toolkit& toolkit, Diagnostics& diagnostics,
+                                std::vector<std::string>& files);
 
 }  // namespace tirc::codegen

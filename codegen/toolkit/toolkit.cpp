@@ -36,6 +36,10 @@ Toolkit Toolkit::find(const std::string& folder) {
       fail(fmt::format("'{}' is not a CUDA Toolkit: it has no bin/ptxas; {}", folder, advice()));
     return Toolkit(real_path(folder));
   }
+  // In a Python environment, NVIDIA's packages were installed for tirc.
+  if (const std::string packages = folder_of(own_prefix()) + "/nvidia/cu13";
+      is_file(own_prefix() + "/__init__.py") && holds_toolkit(packages))
+    return Toolkit(real_path(packages));
   const char* variable = std::getenv("CUDA_HOME");
   const std::string home = variable ? variable : "";
   // The usual place would be a surprise to one who has named another.

@@ -71,11 +71,20 @@ const Json& Recording::kernel(const std::string& name) const {
   refuse("{} has no `{}`; its entries are: {}", files_[0], name, trace::join(all));
 }
 
+std::string Recording::locate(const std::string& path) const {
+  if (path.starts_with('/')) return path;
+  // The writer followed links, so `..` must too.
+  std::error_code ignored;
+  const fs::path real = fs::canonical(files_[0], ignored);
+  const bool is_linked = !ignored && real != fs::absolute(files_[0], ignored).lexically_normal();
+  return ((is_linked ? real : fs::path(files_[0])).parent_path() / path).lexically_normal();
+}
+
 const Recording::Definition& Recording::load(const std::string& key) {
   if (const auto known = definitions_.find(key); known != definitions_.end()) return known->second;
   const Json& recorded = document_->at("definitions").at(key);
   const std::string file = recorded.at("file");
-  const std::string path = (fs::path(files_[0]).parent_path() / file).lexically_normal();
+  const std::string path = locate(file);
   Excerpt excerpt = recorded_excerpt(recorded);
   std::error_code ignored;
   const bool has_file = fs::is_regular_file(path, ignored);
@@ -100,6 +109,7 @@ void Recording::replace_definitions(Json& node) {
   if (!node.is_structured()) return;
   for (Json& child : node) replace_definitions(child);
   if (node.contains("def")) node["def"] = load(node["def"]).checksum;
+  if (node.contains(kOnDisk)) node.erase(kOnDisk);
 }
 
 std::string Recording::identity(const Json& kernel) {

@@ -13,6 +13,9 @@ namespace tirc::recording {
 
 using Json = nlohmann::ordered_json;
 
+// The member of a node that holds a path. Like "def" and "#", it cannot be a variable's name.
+inline constexpr char kOnDisk[] = "on disk";
+
 class Recording {
  public:
   // Throws CompileError unless the file is a recording of a version that this tirc reads.
@@ -23,11 +26,14 @@ class Recording {
   // The only kernel, if `name` is empty.
   const Json& kernel(const std::string& name) const;
 
+  // Paths in a recording start at its folder.
+  std::string locate(const std::string& path) const;
+
   // A `def`, or a statement that is only a lambda. Where its file is still there, this is the text
   // that the file has now.
   const ast::Stmt& definition(const std::string& key);
   // What tells `kernel` from any other, wherever its files lie: its JSON, with a checksum of each
-  // definition's text.
+  // definition's text and no paths.
   std::string identity(const Json& kernel);
 
   // The recording, and the sources that were read.

@@ -1,6 +1,7 @@
 #include "frontend/recording/values.h"
 
 #include <cmath>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "frontend/dialects/trace/dtype.h"
@@ -128,6 +129,9 @@ Value Decoder::create(const Json& node, const Numbered& graph) {
   if (node.contains("call"))
     return in_.call(part("call"), {decode_all(node.at("arguments"), graph),
                                    decode_named(node, "keywords", graph)});
+  if (node.contains(kOnDisk))
+    return std::filesystem::absolute(recording_.locate(node.at(kOnDisk))).string();
+  if (node.contains("join")) return in_.call_method(Value(""), "join", {{part("join")}});
   if (node.contains("list")) return Value::list({});
   if (node.contains("dict")) return make<eval::Dict>();
   if (node.contains("def")) return create_function(node, graph);

@@ -109,6 +109,7 @@ void Vocabulary::install(eval::Module& module) const {
     names.push_back(name);
   }
   for (const auto& entry : borrowed_) names.push_back(entry.first);
+  module.set("__all__", Value::tuple({names.begin(), names.end()}));
   module.fallback = [paths = borrowed_](Interpreter& in, const std::string& name) -> MaybeValue {
     if (!paths.contains(name)) return std::nullopt;
     return in.find_module(paths.at(name))->find(in, name);
