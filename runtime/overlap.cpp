@@ -76,6 +76,12 @@ class StrideSums {
   // Also true if the search grows too long, which takes strides that no slicing gives.
   bool may_include(int64_t sum) {
     merge_terms();
+    // The larger strides add only multiples of their divisor, so the smaller must make up the rest.
+    int64_t divisor = 0;
+    for (int i = count_ - 1; i > 0; --i) {
+      divisor = std::gcd(divisor, terms_[i].stride);
+      if (sum % divisor > terms_[i - 1].reach) return false;
+    }
     return search(count_, sum);
   }
 

@@ -53,7 +53,10 @@ def write(path: Path, content: bytes) -> None:
         with tempfile.NamedTemporaryFile(dir=path.parent, prefix=path.name + ".", delete=False) as file:
             file.write(content + _checksum(content))
         os.replace(file.name, path)
-    trim(int(float(os.environ.get("TIRC_CACHE_MB", _DEFAULT_MEGABYTES)) * 2**20))
+    most_bytes = int(float(os.environ.get("TIRC_CACHE_MB", _DEFAULT_MEGABYTES)) * 2**20)
+    # Listing a large cache takes longer than a compilation. Keys are random, so this comes once in a 64th of the bound.
+    if int(path.name[:8], 16) % (most_bytes // 64 + 1) <= len(content):
+        trim(most_bytes)
 
 
 def trim(most_bytes: int) -> None:

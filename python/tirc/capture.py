@@ -26,6 +26,7 @@ from . import terms
 from .definitions import Definition, annotation_scope, definition_of
 from .dtypes import DType
 from .errors import CompileError
+from .places import with_places
 
 Json = Any
 
@@ -186,7 +187,7 @@ class _Capture:
         if value is None or isinstance(value, bool):
             return value
         if isinstance(value, str):
-            return str.__str__(value)
+            return with_places(str.__str__(value))
         if isinstance(value, int):
             return int(value) if -(2**63) <= value < 2**64 else self._value(terms.apply("builtins.int", str(value)))
         if isinstance(value, float):

@@ -1,48 +1,27 @@
 """Runs the `tirc` program on a request, unless the cache has the result."""
 
 import functools
-import importlib.util
 import json
 import logging
 import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from . import _launcher, cache, recording
+from .definitions import Definition
 from .errors import CompileError
 from .library import Entry, entries_of
-from .request import Request, decode, definitions_in, identity
+from .program import PROGRAM, environment
+from .request import Request, decode, identity, leaves_in
 
-PREFIX = Path(__file__).parent
-_PROGRAM = PREFIX / "bin" / "tirc"
 _MOST_QUESTIONS = 1000
 
 log = logging.getLogger("tirc")
-
-
-@functools.cache
-def wheels_toolkit() -> Path | None:
-    """Where NVIDIA's wheels have put the parts of the CUDA Toolkit."""
-    package = importlib.util.find_spec("nvidia")
-    folders = [Path(each, "cu13") for each in (package and package.submodule_search_locations) or ()]
-    return next((each for each in folders if (each / "bin" / "ptxas").exists()), None)
-
-
-def _environment() -> dict[str, str]:
-    toolkit = wheels_toolkit()
-    return os.environ | ({"CUDA_HOME": str(toolkit)} if toolkit else {})
-
-
-def main() -> NoReturn:
-    """The `tirc` command."""
-    os.execve(_PROGRAM, ["tirc", *sys.argv[1:]], _environment())
-
-
 gpus = functools.cache(_launcher.gpus)
 
 
@@ -68,31 +47,30 @@ def _stamp(file: str | Path | None) -> object:
 @functools.cache
 def _tools() -> object:
     """Changes with any program that may have a part in a kernel."""
-    homes = [_environment().get("CUDA_HOME"), _PROGRAM.resolve().parents[1] / "lib/cuda", "/usr/local/cuda"]
-    files = [*sorted(_PROGRAM.parent.glob("tirc*")), _PROGRAM.resolve().parents[1] / "lib/libtirc_runtime.a"]
+    homes = [environment().get("CUDA_HOME"), PROGRAM.resolve().parents[1] / "lib/cuda", "/usr/local/cuda"]
+    files = [*sorted(PROGRAM.parent.glob("tirc*")), PROGRAM.resolve().parents[1] / "lib/libtirc_runtime.a"]
     return [_stamp(each) for each in (*files, shutil.which("ptxas"), *(f"{home}/bin/ptxas" for home in homes))]
 
 
-def _included_files(text: str, folder: str = "/") -> dict[str, bytes]:
-    """The user's headers that imported CUDA C names, and theirs in turn."""
-    found: dict[str, bytes] = {}
-    pending = [(text, folder)]
-    while pending:
-        text, folder = pending.pop()
-        for name in re.findall(r"""#\s*include\s*\\*["<]([^">\\]+)""", text):
-            path = os.path.normpath(os.path.join(folder, name))
-            if path not in found and os.path.isfile(path):
-                found[path] = Path(path).read_bytes()
-                pending.append((found[path].decode(errors="replace"), os.path.dirname(path)))
-    return found
-
-
-def cache_path(request: Request, purpose: str) -> Path:
+def cache_path(request: Request, purpose: str, headers: Iterable[str] = ()) -> Path:
     """Lines are part of the key, since a library's messages name them."""
     data = [request.value, request.answers]
-    sources = [(each.file, each.line, each.text) for each in definitions_in(data)]
-    headers = _included_files(identity(data) + "".join(text for _, _, text in sources))
-    return cache.path_of(purpose, request.name, identity(data), sources, headers, _target_flags(), _tools())
+    leaves = [(each.file, each.line, each.text) if isinstance(each, Definition) else each for each in leaves_in(data)]
+    # A relative path in a compile flag starts at the current folder.
+    included = [(each, os.getcwd(), _content(each)) for each in headers]
+    return cache.path_of(purpose, request.name, identity(data), leaves, included, _target_flags(), _tools())
+
+
+def _content(file: str) -> bytes | None:
+    try:
+        return Path(file).read_bytes()
+    except OSError:
+        return None
+
+
+def _prerequisites(rule: str) -> list[str]:
+    words = re.findall(r"(?:\\.|\S)+", rule.replace("\\\n", " "))
+    return [re.sub(r"\\([ \t#:*?[])|\$(\$)", r"\1\2", word) for word in words[1:]]
 
 
 def _run(request: Request, folder: str, *arguments: str) -> str:
@@ -100,8 +78,8 @@ def _run(request: Request, folder: str, *arguments: str) -> str:
     source = Path(folder, "request.json")
     while len(request.answers) < _MOST_QUESTIONS:
         source.write_text(recording.of_request(request))
-        command = [str(_PROGRAM), *arguments, str(source), "--color", "never"]
-        result = subprocess.run(command, env=_environment(), capture_output=True, encoding="utf-8", errors="replace")
+        command = [str(PROGRAM), *arguments, str(source), "--color", "never"]
+        result = subprocess.run(command, env=environment(), capture_output=True, encoding="utf-8", errors="replace")
         if result.returncode == 0:
             if result.stderr:
                 log.warning("%s", result.stderr.rstrip())
@@ -116,20 +94,28 @@ def _run(request: Request, folder: str, *arguments: str) -> str:
 
 
 def build(request: Request) -> Entry:
-    """Adds to the request the answers that the kernel needs."""
-    questions = cache_path(request, "answers")
-    request.replay(json.loads(cache.read(questions) or b"[]"))
-    if image := cache.read(path := cache_path(request, "library")):
+    """Adds to the request the answers that the kernel needs.
+
+    Only compiling shows what else it reads: those answers, and the headers of its CUDA C. So the cache has a list of
+    them for each request, and the library's key has their present values.
+    """
+    manifest = cache_path(request, "manifest")
+    answers, headers = json.loads(cache.read(manifest) or b"[[], []]")
+    request.replay(answers)
+    if image := cache.read(path := cache_path(request, "library", headers)):
         try:
             return entries_of(path, image)[0].open()
         except OSError:  # Another process has just evicted it.
             pass
     with tempfile.TemporaryDirectory(prefix="tirc-") as folder:
-        _run(request, folder, *_target_flags(), "-o", str(library := Path(folder, "kernel.so")))
+        library = Path(folder, "kernel.so")
+        _run(request, folder, *_target_flags(), "-MD", "-o", str(library))
+        headers = [each for each in _prerequisites(library.with_suffix(".d").read_text()) if folder not in each]
         image = library.read_bytes()
-        cache.write(cache_path(request, "library"), image)
-        if request.answers:
-            cache.write(questions, identity(request.answers).encode())
+        if request.answers or headers:
+            cache.write(manifest, identity([request.answers, headers]).encode())
+        if all(map(os.path.exists, headers)):  # A dependency file cannot spell every name.
+            cache.write(cache_path(request, "library", headers), image)
         return entries_of(library, image)[0].open()
 
 

@@ -73,8 +73,7 @@ def _compile_options(target: object = None, pass_configs: Any = None, compile_fl
     options = {
         "target": None if kind.startswith(("auto", "cu", "nv")) else kind,
         "pass_configs": dict(pass_configs or {}),
-        # An include folder is a path of this machine, and tirc reads none.
-        "compile_flags": [each for each in flags if not each.startswith(("-I", "/"))],
+        "compile_flags": [str(each) for each in flags],
     }
     return {name: value for name, value in options.items() if value}
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from .capture import Json, installed_root
 from .definitions import Definition
 from .errors import Error
+from .places import Place
 from .request import Request, definitions_in
 
 _HEAD = {"format": "tirc-recording", "version": 1}
@@ -47,7 +48,8 @@ def of_request(request: Request) -> str:
     """With the text that this process imported, whatever has become of the files since."""
     keys = {each: str(index) for index, each in enumerate(definitions_in(request.entry()))}
     definitions = {key: _describe(each, each.file, is_reread=False) for each, key in keys.items()}
-    return json.dumps(_HEAD | {"kernels": [request.entry()], "definitions": definitions}, default=keys.__getitem__)
+    document = _HEAD | {"kernels": [request.entry()], "definitions": definitions}
+    return json.dumps(document, default=lambda leaf: leaf.node() if isinstance(leaf, Place) else keys[leaf])
 
 
 def _recorded(definition: Definition, folder: Path) -> tuple[str, Json]:
@@ -94,7 +96,11 @@ def read(path: Path) -> Json:
 
 def _merge(document: Json, request: Request, folder: Path) -> None:
     records = {each: _recorded(each, folder) for each in definitions_in(request.entry())}
-    entry = json.loads(json.dumps(request.entry(), default=lambda each: records[each][0]))
+
+    def written(leaf: Definition | Place) -> Json:
+        return leaf.node(folder) if isinstance(leaf, Place) else records[leaf][0]
+
+    entry = json.loads(json.dumps(request.entry(), default=written))
     known = document["definitions"]
     edited = {key for key, record in records.values() if key in known and known[key]["text"] != record["text"]}
     for old in [each for each in document["kernels"] if edited and _keys_in(each) & edited]:

@@ -14,6 +14,7 @@ from . import terms
 from .capture import Json, LiveObjects, capture
 from .definitions import Definition
 from .dtypes import DType
+from .places import Place
 
 _BINARY = {
     "+": "add", "-": "sub", "*": "mul", "@": "matmul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow",
@@ -25,15 +26,24 @@ _UNARY = {"+": "pos", "-": "neg", "~": "invert", "index": "index"}
 
 def identity(node: Json) -> str:
     """The same wherever the sources lie. Recording::identity of the compiler gives the same data."""
-    return json.dumps(node, default=lambda definition: definition.checksum, separators=(",", ":"))
+
+    def portable(leaf: Definition | Place) -> Json:
+        return leaf.checksum if isinstance(leaf, Definition) else {"name": leaf.name}
+
+    return json.dumps(node, default=portable, separators=(",", ":"))
 
 
-def definitions_in(node: Json) -> Iterator[Definition]:
-    if isinstance(node, Definition):
+def leaves_in(node: Json) -> Iterator[Definition | Place]:
+    """What belongs to this machine, and so is left out of the identity."""
+    if isinstance(node, (Definition, Place)):
         yield node
     elif isinstance(node, (dict, list)):
         for child in node.values() if isinstance(node, dict) else node:
-            yield from definitions_in(child)
+            yield from leaves_in(child)
+
+
+def definitions_in(node: Json) -> Iterator[Definition]:
+    return (each for each in leaves_in(node) if isinstance(each, Definition))
 
 
 def decode(node: Json, live: LiveObjects) -> Any:

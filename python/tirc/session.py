@@ -9,7 +9,7 @@ from .capture import Json
 from .definitions import Definition
 from .errors import Error, MissingKernel
 from .library import Entry, entries_of
-from .request import Request, definitions_in, identity
+from .request import Request, definitions_in, identity, leaves_in
 
 _recording: Path | None = None
 _libraries: list[Path] = []
@@ -35,6 +35,10 @@ def load(path: str | os.PathLike[str]) -> None:
         raise Error(f"cannot load {path}: {error}") from None
     if not entries:
         raise Error(f"{path} was not compiled from a recording")
+    kernels: dict[str, str] = {}
+    for entry in entries:
+        if (first := kernels.setdefault(identity(entry.request), entry.name)) != entry.name:
+            raise Error(f"`{first}` and `{entry.name}` of {path} differ only in where a header lies; rename one of those")
     _libraries.append(library)
     os.environ["TIRC_LOAD"] = os.pathsep.join(map(str, _libraries))
 
@@ -70,7 +74,7 @@ def find(wanted: Request) -> tuple[Request, Entry]:
     """The kernel, and the request with the answers that it depends on."""
     if _libraries:
         return _find_loaded(wanted)
-    key = wanted.key, *definitions_in(wanted.value)
+    key = wanted.key, *leaves_in(wanted.value)
     if key in _built:
         return wanted, _built[key]
     entry = compiler.build(request := wanted.afresh())

@@ -20,6 +20,7 @@ from .dtypes import DType, is_dtype_name
 from .errors import CompileError
 from .jit import Jit, jit
 from .library import Parameter
+from .program import PREFIX
 
 VERSION = "0.1.16"  # Of the TileLang whose interface this is.
 
@@ -195,7 +196,7 @@ class _Distribution(importlib.metadata.Distribution):
         return f"Name: tilelang\nVersion: {VERSION}\n" if filename == "METADATA" else None
 
     def locate_file(self, path: Any) -> Any:
-        return compiler.PREFIX / path
+        return PREFIX / path
 
 
 class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):

@@ -1,4 +1,4 @@
-add_executable(runtime_test runtime_test.cpp overlap_test.cpp)
+add_executable(runtime_test runtime_test.cpp overlap_test.cpp small_tensor_maps_test.cpp)
 target_link_libraries(runtime_test PRIVATE tirc_runtime GTest::gtest_main tirc_warnings)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   # The archive has no sanitizer, so the test compiles the runtime again.

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 #include <set>
 
@@ -77,7 +78,8 @@ TEST(Overlap, IsExactForAnyStrides) {
   for (int pair = 0; pair < kPairs; ++pair) {
     const View a = any_view(), b = any_view();
     const std::set<int64_t> taken = bytes_of(a);
-    const bool meet = std::ranges::any_of(bytes_of(b), [&](int64_t x) { return taken.contains(x); });
+    const bool meet =
+        std::ranges::any_of(bytes_of(b), [&](int64_t x) { return taken.contains(x); });
     ASSERT_EQ(check(a, b), meet ? TIRC_ERROR_INVALID_ARGUMENT : TIRC_OK) << "pair " << pair;
     overlapping += meet;
   }
@@ -90,7 +92,8 @@ TEST(Overlap, SlicesOfALargeBufferAreApart) {
   // 32 heads of queries and 8 of keys, in rows of 48 heads.
   const View queries = {0, 2, {kRows, 32, 128}, {6144, 128, 1}};
   EXPECT_EQ(check(queries, {8192, 2, {kRows, 8, 128}, {6144, 128, 1}}), TIRC_OK);
-  EXPECT_EQ(check(queries, {8190, 2, {kRows, 8, 128}, {6144, 128, 1}}), TIRC_ERROR_INVALID_ARGUMENT);
+  EXPECT_EQ(check(queries, {8190, 2, {kRows, 8, 128}, {6144, 128, 1}}),
+            TIRC_ERROR_INVALID_ARGUMENT);
   // Every other row of the left half, and every third of the right.
   EXPECT_EQ(check({0, 4, {kRows, 64}, {256, 1}}, {256, 4, {kRows, 64}, {384, 1}}), TIRC_OK);
 }

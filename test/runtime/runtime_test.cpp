@@ -225,7 +225,7 @@ TEST_F(Runtime, ANewerObjectIsRefused) {
   EXPECT_EQ(call(), TIRC_ERROR_ABI_MISMATCH);
   EXPECT_EQ(tirc_preload(&entry), TIRC_ERROR_ABI_MISMATCH);
   EXPECT_EQ(tirc_invoke_tvm_ffi(&entry, nullptr, 0), -1);
-  EXPECT_NE(std::strstr(tirc_last_error(), "needs runtime ABI version 2"), nullptr);
+  EXPECT_NE(std::strstr(tirc_last_error(), "needs runtime ABI version 3"), nullptr);
   EXPECT_EQ(device.queries, 0);
 }
 

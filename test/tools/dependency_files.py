@@ -15,6 +15,15 @@ def clear(A: T.Tensor((WIDTH,), "int32")):
     with T.Kernel(1, threads=32):
         T.clear(A)
 """
+IMPORTING = """
+import tilelang.language as T
+
+@T.prim_func
+def count(A: T.Tensor((1,), "int32")):
+    T.annotate_compile_flags(["-Iheaders", "-include", "outer.h"])
+    with T.Kernel(1, threads=1):
+        A[0] = T.call_extern("int32", "next", A[0])
+"""
 
 
 def is_stale(target):
@@ -50,6 +59,15 @@ class DependencyFiles(unittest.TestCase):
                 self.follow(folder, folder / "k.tir", "-MP")
                 (folder / "sizes.py").unlink()
                 self.assertTrue(is_stale(folder / "k.tir"))
+
+    def test_headers_of_cuda_source(self):
+        Path("headers").mkdir()
+        Path("headers/inner.h").write_text("#define STEP 1\n")
+        Path("outer.h").write_text('#include "inner.h"\n__device__ int next(int x) { return x + STEP; }\n')
+        Path("k.py").write_text(IMPORTING)
+        subprocess.run(["tirc", "k.py", "-o", "k.ptx", "-MD"], check=True)
+        self.assertEqual(sorted(Path(each).name for each in Path("k.d").read_text().split()[1:] if each != "\\"),
+                         ["inner.h", "k.py", "outer.h"])
 
 
 unittest.main()

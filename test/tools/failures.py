@@ -39,7 +39,8 @@ class Failures(unittest.TestCase):
         self.fake("ptxas", script)
 
     def start(self, *extra, **settings):
-        command = [shutil.which("tirc"), KERNEL, "-DN=64", "-o", self.out / "k.o", *extra]
+        output = [] if "-o" in extra else ["-o", self.out / "k.o"]
+        command = [shutil.which("tirc"), KERNEL, "-DN=64", *output, *extra]
         environment = os.environ | {"TMPDIR": str(self.tmp), "CUDA_HOME": str(self.cuda)}
         return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, **settings)
 

@@ -91,6 +91,11 @@ class Calls:
         self.assertEqual(self.call("two_kernels", memory, memory[64:]), 0)
         self.assertEqual(memory[64:].tolist(), list(range(511, -1, -1)))
 
+    def test_tensors_that_are_declared_to_alias_are_kept_in_order(self):
+        source, both, _, result = self.arguments("declared_to_alias")
+        self.assertEqual(self.call("declared_to_alias", source, both, both, result), 0)
+        self.assertEqual(result.tolist(), source[::-1].tolist())
+
     def test_two_outputs_in_place_at_once(self):
         separate, (total, x, _, _) = self.arguments("residual"), self.arguments("residual")
         self.assertEqual(self.call("residual", *separate), 0)

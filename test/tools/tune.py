@@ -79,9 +79,11 @@ class Tune(unittest.TestCase):
             ("cannot vary `flaw` over <function", "--entry plain --try flaw=[lambda:0]", 1),
             ("also binds it", "--try width=1 -D width=2", 2),
             ("--tolerance takes a number", "--tolerance nan", 2),
-            ("give --device to the command that times", "-o a.candidates", 2),
+            ("-o is given twice, as 'best.json' and as 'a.candidates'", "-o a.candidates", 2),
         ]:
             self.assertIn(message, self.tune(words, status))
+        self.assertIn("give --device to the command that times",
+                      self.tirc("tune", KERNELS, "--device sim -o a.candidates", 2))
 
 
 unittest.main()

@@ -189,8 +189,11 @@ TEST_F(Scale, AWorkspaceReplacesThePool) {
   EXPECT_EQ(call_with(b, 514), TIRC_ERROR_INVALID_ARGUMENT);
   EXPECT_EQ(library.error(), "scale: 'workspace' must hold 515 bytes, but holds 514");
   EXPECT_EQ(call_with(nullptr, 515), TIRC_ERROR_INVALID_ARGUMENT);
-  ASSERT_EQ(call_with(b, 515), TIRC_OK);
-  EXPECT_EQ(device.launches.at(0).words[1], word(b));
+  EXPECT_EQ(call_with(b, 515), TIRC_ERROR_INVALID_ARGUMENT);
+  EXPECT_TRUE(library.error().starts_with("scale: 'workspace' must not overlap"));
+  alignas(16) static char workspace[515];
+  ASSERT_EQ(call_with(workspace, 515), TIRC_OK);
+  EXPECT_EQ(device.launches.at(0).words[1], word(workspace));
   EXPECT_TRUE(device.allocations.empty());
 }
 

@@ -202,6 +202,16 @@ def drain(A: Row, C: Row, B: Row):
 
 
 @T.prim_func
+def declared_to_alias(A: Row, Y: Row, Z: Row, B: Row):
+    with T.Kernel(1, threads=128):
+        T.annotate_restrict_buffers(Y, Z)
+        for i in T.Parallel(512):
+            Y[i] = A[i]
+        for i in T.Parallel(512):
+            B[i] = Z[511 - i]
+
+
+@T.prim_func
 def two_kernels(A: Row, B: Row):
     between = T.alloc_global((512,), "float32")
     with T.Kernel(4, threads=128) as block:
