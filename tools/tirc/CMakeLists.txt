@@ -13,7 +13,7 @@ target_link_libraries(tirc PRIVATE tirc_runner tirc_static_fmt CLI11::CLI11
 
 # Every library that is loaded, and every address that is relocated, adds to the start-up time.
 target_link_libraries(tirc PRIVATE tirc_self_contained)
-target_link_options(tirc PRIVATE -no-pie)
+target_link_options(tirc PRIVATE -no-pie LINKER:--gc-sections)
 
 # tirc links `shared` libraries against lib/libtirc_runtime.a.
 add_dependencies(tirc tirc_runtime)
