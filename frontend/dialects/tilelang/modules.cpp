@@ -54,7 +54,7 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
      "tvm_storage_sync tvm_warp_activemask tvm_warp_shuffle tvm_warp_shuffle_down "
      "tvm_warp_shuffle_up clamp_symmetric fadd2 fadd_f32x2 fma_f32x2 fmul2 fmul_f32x2"},
     {"_tilelang_tiles",
-     "all_of any_of c2d_im2col gemm_sp gemm_sp_v2 im2col tcgen05_sf_warp_transpose transpose"},
+     "all_of any_of c2d_im2col im2col tcgen05_sf_warp_transpose transpose"},
 };
 
 // TileLang has these and tirc does not, by what to write instead. docs/language.md lists them too.
@@ -70,7 +70,7 @@ constexpr std::pair<const char*, std::string_view> kUnsupported[] = {
      "ptx_mma_block_scale ptx_tcgen05_mma_blockscaled_ss ptx_tcgen05_mma_ss ptx_tcgen05_mma_ts"},
     {"use T.gemm_sp",
      "SparseTensorCoreIntrinEmitter WGSparseTensorCoreIntrinEmitter ptx_mma_sp ptx_wgmma_sp_rs "
-     "ptx_wgmma_sp_ss tcgen05_gemm_sp wgmma_gemm_sp"},
+     "ptx_wgmma_sp_ss tcgen05_gemm_sp"},
     {"use T.gemm, or T.ptx_mma and T.ptx_ldmatrix",
      "get_ldmatrix_offset mma_fill mma_store ptx_mma_sm70 tvm_bmma_sync tvm_fill_fragment "
      "tvm_load_matrix_sync tvm_mma_sync tvm_store_matrix_sync validate_gemm_ab_dtypes"},

@@ -109,7 +109,8 @@ Value barrier_argument(const Bound& args) {
   return args["mbar"].as<eval::Dict>() ? Value() : args["mbar"];
 }
 
-ir::Gemm to_gemm(Session& session, const Bound& args, Op form, bool is_paired, const Value& barrier) {
+// `depth_ratio` is how many rows of B each column of A stands for.
+ir::Gemm to_gemm(Session& session, const Bound& args, Op form, bool is_paired, const Value& barrier, int depth_ratio = 1) {
   tile_builder(session, "T.gemm");
   const bool is_in_tensor_memory =
       to_region(session, args["C"], "T.gemm's C").view.space() == ir::Space::Tensor;
@@ -120,11 +121,11 @@ ir::Gemm to_gemm(Session& session, const Bound& args, Op form, bool is_paired, c
     session.refuse("only a product into tensor memory takes `mbar=`");
   const bool transpose_a = session.truth(args["transpose_A"]);
   const bool transpose_b = session.truth(args["transpose_B"]);
-  const Matrix a = to_matrix(session, args["A"], "A", transpose_a, instruction);
+  const Matrix a = to_matrix(session, args[0], "A", transpose_a, instruction);
   const Matrix b = to_matrix(session, args["B"], "B", transpose_b, instruction);
   const Matrix c = to_matrix(session, args["C"], "C", false, instruction);
-  if (a.columns != b.rows || a.rows != c.rows || b.columns * (is_paired ? 2 : 1) != c.columns)
-    session.refuse("T.gemm cannot multiply {} x {} by {} x {}{} into {} x {}{}", a.rows, a.columns,
+  if (a.columns * depth_ratio != b.rows || a.rows != c.rows || b.columns * (is_paired ? 2 : 1) != c.columns)
+    session.refuse("T.gemm cannot multiply {} x {} by {} x {}{} into {} x {}{}", a.rows, a.columns * depth_ratio,
                    b.rows, b.columns, is_paired ? " in each of two blocks" : "", c.rows, c.columns,
                    transpose_a || transpose_b ? " (after transposing)" : "");
   const int64_t policy = session.to_int(args["policy"], "`policy`");
@@ -150,6 +151,27 @@ Value gemm(Session& session, const Bound& args, Op form) {
   const std::optional<int64_t> in_flight = annotations.get("wg_wait", args["wg_wait"]).as_int();
   if (form == Op::TileWgmma && in_flight >= 0)
     session.builder().perform(Op::WaitWgmma, {ir::int32(*in_flight)});
+  return {};
+}
+
+// It is complete at once, so a later wait for it finds nothing to do.
+Value sparse_gemm(Session& session, const Bound& args) {
+  const CallAnnotations annotations(session, args, "wg_wait");
+  ir::Gemm product = to_gemm(session, args, Op::TileGemm, false, {}, 2);
+  if (product.c.view.space() != ir::Space::Fragment)
+    session.refuse("T.gemm_sp accumulates in a fragment, and `{}` is not one", product.c.view.name());
+  product.transpose_metadata = session.truth(args["transpose_E"]);
+  const Matrix kept = to_matrix(session, args[0], "A", product.transpose_a, Op::TileGemm);
+  const Matrix places = to_matrix(session, args["E"], "E", product.transpose_metadata, Op::TileGemm);
+  const ir::Type type = places.region.view.type;
+  if (!type.is_integer() || type.is_emulated() || type.lanes > 1)
+    session.refuse("T.gemm_sp's E holds integers of 8 bits or more, not {}", type.name());
+  const int64_t bits = kept.columns * (kept.region.view.type.bits() == 32 ? 4 : 2);
+  if (places.rows != kept.rows || places.columns * type.bits() != bits)
+    session.refuse("T.gemm_sp's E needs {} rows of {} bits, but has {} of {}", kept.rows, bits,
+                   places.rows, places.columns * type.bits());
+  product.metadata = {places.region};
+  session.builder().emit(std::move(product));
   return {};
 }
 
@@ -289,6 +311,12 @@ void define_tile_operations(Vocabulary& words) {
   words.alias("tcgen05_mma_blockscaled", "tcgen05_gemm_blockscaled");
   words.alias("tcgen05_mma", "tcgen05_gemm");
   words.alias("wgmma_mma", "wgmma_gemm");
+  words.def(
+      "T.gemm_sp(A_sparse, E, B, C, transpose_A=False, transpose_E=False, transpose_B=False, "
+      "policy=0, clear_accum=False, k_pack=1, wg_wait=0, annotations=None)",
+      sparse_gemm);
+  words.alias("gemm_sp_v2", "gemm_sp");
+  words.alias("wgmma_gemm_sp", "gemm_sp");
   words.alias("gemm_v1", "gemm");
   words.alias("gemm_v2", "gemm");
 

@@ -73,35 +73,6 @@ def all_of(buffer):
     return _count_true(buffer) == elements
 
 
-def _at(region, transposed, row, column):
-    return read(region, column, row) if transposed else read(region, row, column)
-
-
-def _dense_element(kept, positions, transpose_A, transpose_E, row, column):
-    """Of 4 neighbouring elements 2 are kept, and 4 bits say which. A 32-bit element counts as two."""
-    width = 2 if kept.dtype.bits == 32 else 1
-    group, within = divmod(column * width, 4)
-    word, nibble = divmod(group, positions.dtype.bits // 4)
-    code = T.int32(_at(positions, transpose_E, row, word)) >> nibble * 4
-    value = T.cast(0, kept.dtype)
-    for slot in range(2 // width):
-        found = _at(kept, transpose_A, row, group * 2 // width + slot)
-        value = T.Select((code >> slot * 2 & 3) == within, found, value)
-    return value
-
-
-@T.macro
-def gemm_sp(A_sparse, E, B, C, transpose_A=False, transpose_E=False, transpose_B=False, *options, **named):
-    rows, columns = C.shape[-2], B.shape[-1 if transpose_B else -2]
-    dense = T.alloc_shared((rows, columns), A_sparse.dtype)
-    for i, k in T.Parallel(rows, columns):
-        dense[i, k] = _dense_element(A_sparse, E, transpose_A, transpose_E, i, k)
-    T.gemm(dense, B, C, False, transpose_B, *options, **named)
-
-
-gemm_sp_v2 = gemm_sp
-
-
 @T.macro
 def tcgen05_sf_warp_transpose(smem_src):
     """One warp turns each 4 x 32 words of scales into 32 x 4, which is how T.tcgen05_cp_warpx4 reads them."""
