@@ -5,6 +5,7 @@
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/journal.h"
 #include "frontend/eval/module.h"
+#include "frontend/eval/name_uses.h"
 #include "frontend/eval/objects.h"
 
 namespace tirc::eval {
@@ -51,6 +52,34 @@ MaybeValue call_class_hook(Interpreter& in, Class& type, std::string_view name, 
   if (!hook) return {};
   arguments.insert(arguments.begin(), type.self());
   return in.call(Value(*hook), {std::move(arguments)});
+}
+
+// The names such as `__x` that a class defines, or that its methods store to.
+Names private_names(Interpreter& in, const Class& type) {
+  Names names;
+  for (const auto& [name, member] : type.members.all()) {
+    names.insert(name);
+    const auto* method = member.as<Function>();
+    if (!method || !method->definition() || !method->module().is_users) continue;
+    for (const Change& change : in.name_uses(method->definition()->body).changes)
+      if (change.is_store && change.place->as<ast::Attribute>())
+        names.insert(change.place->as<ast::Attribute>()->name);
+  }
+  std::erase_if(
+      names, [](const std::string& name) { return !name.starts_with("__") || name.ends_with("__"); });
+  return names;
+}
+
+// Such a class would quietly mean something else than in CPython.
+void refuse_unsupported(Interpreter& in, const Class& type) {
+  if (type.members.find("__getattribute__"))
+    in.fail("`__getattribute__` is not supported; use `__getattr__` or a property");
+  Names seen;
+  for (const Class* each : type.lineage())
+    for (const std::string& name : private_names(in, *each))
+      if (!seen.insert(name).second)
+        in.fail(fmt::format("two classes of `{}` have the private name `{}`; rename one",
+                            type.name(), name));
 }
 
 }  // namespace
@@ -123,6 +152,7 @@ std::shared_ptr<Class> Class::create(Interpreter& in, std::string name, const Va
     if (!base.as<Class>()) in.wrong_type(base, "a base", "a class");
   type->linearize(in);
   type->members = std::move(members);
+  refuse_unsupported(in, *type);
   for (const auto& [member_name, member] : NamedValues(type->members.all()))
     if (auto* descriptor = member.as<Instance>())
       descriptor->call_special(in, "__set_name__", {type, member_name});

@@ -151,6 +151,8 @@ class Evaluator {
     const Value callee = value(node.callee);
     const auto* name = node.callee->as<ast::Name>();
     if (name && name->id == "super" && node.args.empty()) return implicit_super();
+    if (name && name->id == "vars" && node.args.empty() && callee.is(in_.builtin("vars")))
+      return *call_with_frame(frame_, *make<Opaque>("locals", in_.location()), {});
     const Arguments arguments = frame_.evaluate_arguments(node.args, node.keywords);
     if (callee.as<Opaque>())
       if (MaybeValue result = call_with_frame(frame_, *callee.as<Opaque>(), arguments))

@@ -1,5 +1,6 @@
 // Python's operations on any values: each asks the objects' hooks, or raises Python's error.
 #include "frontend/eval/class.h"
+#include "frontend/eval/function.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/journal.h"
 #include "frontend/eval/numbers.h"
@@ -63,6 +64,20 @@ Value compare_values(Interpreter& in, CompareOp op, const Value& left, const Val
                                     spelling(op), left.type_name(), right.type_name()));
 }
 
+// For a program that opens and closes a native context by hand.
+Value context_method(const Value& context, const std::string& name) {
+  if (name == "__exit__")
+    return native("__exit__(kind, exception, traceback)",
+                  [context](Interpreter& in, const Bound& args) -> Value {
+                    return context.object()->exit(in, args[1]);
+                  });
+  return native("__enter__()", [context](Interpreter& in, const Bound&) {
+    const MaybeValue entered = context.object()->enter(in);
+    if (!entered) in.wrong_type(context, "what is entered", "a context manager");
+    return *entered;
+  });
+}
+
 }  // namespace
 
 int64_t Interpreter::to_int(const Value& value, std::string_view what) {
@@ -122,6 +137,8 @@ Value Interpreter::attribute(const Value& object, const std::string& name) {
   if (const Class* type = object.as<Class>())
     raise("AttributeError",
           fmt::format("type object '{}' has no attribute '{}'", type->name(), name));
+  if (object.object() && !object.as<Instance>() && (name == "__enter__" || name == "__exit__"))
+    return context_method(object, name);
   if (object.object()) return object.object()->missing_attribute(*this, name);
   raise("AttributeError",
         fmt::format("'{}' object has no attribute '{}'", object.type_name(), name));

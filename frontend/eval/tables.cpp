@@ -11,6 +11,20 @@ namespace tirc::eval {
 using ast::BinaryOp;
 using ast::CompareOp;
 
+namespace {
+
+// A look-up finds the later of two run-time keys that turn out equal, but a count would see both.
+void require_distinct_keys(Interpreter& in, const Table& table) {
+  const auto entries = table.entries();
+  for (size_t later = 0; later < entries.size(); ++later)
+    for (size_t earlier = 0; earlier < later; ++earlier)
+      if (in.equals(entries[earlier].first, entries[later].first))
+        in.fail(fmt::format("the keys `{}` and `{}` may be equal at run time; use a list of pairs",
+                            in.repr(entries[earlier].first), in.repr(entries[later].first)));
+}
+
+}  // namespace
+
 // Comparing keys may run Python code that changes the table, so no iterator is held meanwhile.
 std::optional<size_t> Table::locate(Interpreter& in, const Value& key, size_t hash,
                                     bool is_for_storing) const {
@@ -80,7 +94,10 @@ std::vector<std::pair<Value, Value>> Table::entries() const {
   return result;
 }
 
-std::optional<int64_t> Table::length(Interpreter&) { return size(); }
+std::optional<int64_t> Table::length(Interpreter& in) {
+  if (has_runtime_keys_) require_distinct_keys(in, *this);
+  return size();
+}
 
 std::optional<bool> Table::contains(Interpreter& in, const Value& needle) {
   return find(in, needle).has_value();
@@ -90,7 +107,8 @@ size_t Table::hash(Interpreter& in) {
   in.raise("TypeError", fmt::format("unhashable type: '{}'", type_name()));
 }
 
-MaybeValue Table::iterate(Interpreter&) {
+MaybeValue Table::iterate(Interpreter& in) {
+  if (has_runtime_keys_) require_distinct_keys(in, *this);
   return make_iterator(
       [this, owner = self(), count = size(), i = size_t{0}](Interpreter& in) mutable -> MaybeValue {
         if (size() != count)

@@ -47,6 +47,23 @@ Diagnostic diagnostic_of(const std::exception_ptr& error) {
   }
 }
 
+// The names that a statement binds, other than modules, functions and classes.
+Names constants_of(const NameUses& uses) {
+  Names names = uses.definitions.empty() ? uses.bound : Names();
+  std::erase_if(names, [&](const std::string& name) { return uses.imported.contains(name); });
+  return names;
+}
+
+// Whether `error` is the statement's own `assert` or `if ...: raise`.
+bool is_failed_check(const ast::Stmt& statement, const std::exception_ptr& error) {
+  const auto* branch = statement.as<ast::If>();
+  const ast::Stmt& check = branch ? *branch->body.back() : statement;
+  if (!error || !(check.as<ast::Assert>() || check.as<ast::Raise>())) return false;
+  const Location at = diagnostic_of(error).location;
+  return at.file == check.location.file && at.line == check.location.line &&
+         at.column == check.location.column;
+}
+
 }  // namespace
 
 // Puts the module at the time of one of its statements.
@@ -137,6 +154,11 @@ void TopLevel::pass_over(size_t time) {
   // These reach any name, in a way that the syntax does not show.
   const bool binds_any_name =
       statement.uses.read.contains("globals") || statement.uses.read.contains("exec");
+  // Whoever reads a value that the check has rejected gets its error.
+  if (is_failed_check(*tree_.body[time], statement.error))
+    for (size_t earlier = 0; earlier < time; ++earlier)
+      for (const std::string& name : constants_of(statements_[earlier].uses))
+        if (statement.uses.read.contains(name)) add_binder(name, time);
   if (changes.empty() && !binds_any_name) {
     statement.is_postponed = !statement.error;
     if (statement.is_postponed && !statement.uses.bound.empty())
@@ -153,9 +175,7 @@ void TopLevel::pass_over(size_t time) {
   });
   if (!statement.error || !binds_any_name) return;
   for (size_t earlier = 0; earlier < time; ++earlier)
-    if (statements_[earlier].uses.definitions.empty())
-      for (const std::string& name : statements_[earlier].uses.bound)
-        if (!statements_[earlier].uses.imported.contains(name)) add_binder(name, time);
+    for (const std::string& name : constants_of(statements_[earlier].uses)) add_binder(name, time);
 }
 
 // A change cannot be undone, so this statement must finish, and earlier ones must run before it.

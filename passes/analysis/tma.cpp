@@ -109,7 +109,7 @@ std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_s
   if (!is_int(strides.back(), 1)) return problem("is not contiguous along its last dimension");
   // What the compiler cannot prove of a copy that the author asked for, the call checks.
   const auto holds = [&](const Expr& condition, const char* text) {
-    if (!checks || analyzer.can_prove(logical_not(condition))) return false;
+    if (!checks || is_int(condition, 0)) return false;
     checks->push_back({condition, problem(text) + ", which TMA needs"});
     return true;
   };

@@ -69,6 +69,26 @@ Stmt widen_operands(const Stmt& stmt) {
   return seq({seq(stmts), stmt.with(gemm)});
 }
 
+// A reduction or a scan works on copies in the working type.
+template <class Operation>
+Stmt through_working_type(const Stmt& stmt, bool reads_destination) {
+  Operation operation = *stmt.as<Operation>();
+  Stmts before, after;
+  for (Region* region : {&operation.source, &operation.destination}) {
+    const View& view = region->view;
+    if (!view.type.is_emulated()) continue;
+    const Storage wide = make_storage(view.name() + "_widened", Space::Fragment,
+                                      working_type(view.type), region->extents, stmt.location());
+    const Region copy = whole_region(whole(wide));
+    const bool is_result = region == &operation.destination;
+    before.push_back(stmt.with(Allocate{wide}));
+    if (!is_result || reads_destination) before.push_back(stmt.with(Copy{*region, copy}));
+    if (is_result) after.push_back(stmt.with(Copy{copy, *region}));
+    *region = copy;
+  }
+  return seq({seq(before), stmt.with(operation), seq(after)});
+}
+
 class Representer : public ScopedMutator {
  public:
   Stmt checks;  // For the host.
@@ -298,6 +318,9 @@ void represent_types(Module& module, const PassContext& /*context*/) {
   }
   if (!has_work(function)) return;
   function.body = rewrite(function.body, [](const Stmt& stmt) {
+    if (const auto* reduce = stmt.as<Reduce>())
+      return through_working_type<Reduce>(stmt, !reduce->clear);
+    if (stmt.as<Scan>()) return through_working_type<Scan>(stmt, false);
     return stmt.as<Gemm>() ? widen_operands(stmt) : stmt;
   });
   expand_copies(module, [](const Copy& copy, Site& site) {

@@ -238,9 +238,12 @@ void annotate_layout(Session& session, const ir::View& view, const Value& layout
     return;
   }
   if (!map.thread) require_distinct_places(session, map);
+  const bool is_movable = view.space() == ir::Space::Shared && ir::is_whole(view) &&
+                          ir::is_int(layout_fits(session, view, map), 1);
   replace_unless_observed(session, view,
                           digits ? kOnView : "these formulas have no mixed-radix form",
-                          !map.thread && keeps_pieces(session, map, view.type));
+                          !map.thread && keeps_pieces(session, map, view.type),
+                          is_movable ? declare_layout(session, view, map) : ir::Stmt());
 }
 
 std::optional<ir::Layout> to_loop_layout(Session& session, const Value& layout,

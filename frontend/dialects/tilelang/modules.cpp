@@ -146,6 +146,11 @@ void fill_primitives(Interpreter&, Module& module) {
   words.def("unknown(name)", [](Session& session, const Bound& args) -> Value {
     return eval::make<eval::Opaque>(session.to_str(args[0]), session.location());
   });
+  // A container of facts about the trace itself, which hold whichever way the kernel branches.
+  words.def("registry(container)", [](Session&, const Bound& args) {
+    args[0].object()->birth = eval::Object::kNeverWatched;
+    return args[0];
+  });
   words.def("is_in_parallel()", [](Session& session, const Bound&) -> Value {
     return session.builder().innermost(BlockKind::Parallel) != 0;
   });

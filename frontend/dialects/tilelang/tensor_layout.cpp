@@ -19,6 +19,21 @@ Expr product(const Exprs& extents) {
 
 }  // namespace
 
+Expr layout_fits(trace::Session& session, const View& buffer, const IndexMap& map) {
+  return le(product(mapped_shape(session, map)), product(buffer.shape));
+}
+
+Stmt declare_layout(trace::Session& session, const View& buffer, const IndexMap& map) {
+  const View physical{buffer.storage, buffer.type, mapped_shape(session, map)};
+  Stmt declaration = perform(
+      session.location(), Op::DeclareLayout,
+      {address(buffer, {map.vars.begin(), map.vars.end()}), address(physical, map.indices)});
+  for (size_t dim = map.vars.size(); dim-- > 0;)
+    declaration = declaration.with(
+        For{map.vars[dim], cast(map.vars[dim].type(), buffer.shape[dim]), declaration});
+  return declaration;
+}
+
 void lay_out_tensor(trace::Session& session, const View& tensor, const eval::Value& layout) {
   if (!is_whole(tensor) || !tensor.strides.empty())
     session.refuse("`{}` is a view or has strides, so it can have no layout", tensor.name());
@@ -34,24 +49,16 @@ void lay_out_tensor(trace::Session& session, const View& tensor, const eval::Val
     return;
   }
   const IndexMap& map = *layout.as<LayoutObject>();
-  const View physical{tensor.storage, tensor.type, mapped_shape(session, map)};
-  const Expr fits = le(product(physical.shape), product(tensor.shape));
+  const Expr fits = layout_fits(session, tensor, map);
   const std::string message =
       fmt::format("the layout spreads `{}` over {}, which is more than its {}", tensor.name(),
-                  trace::describe(physical.shape), trace::describe(tensor.shape));
+                  trace::describe(mapped_shape(session, map)), trace::describe(tensor.shape));
   if (is_int(fits, 0)) session.fail(message);
   const Stmt check =
       builder.can_prove(fits) ? Stmt() : Stmt(Assert{fits, message}, session.location());
   builder.finishers.emplace_back(
       [check](Function& function) { function.body = seq({check, function.body}); });
-
-  Stmt declaration = perform(
-      session.location(), Op::DeclareLayout,
-      {address(tensor, {map.vars.begin(), map.vars.end()}), address(physical, map.indices)});
-  for (size_t dim = map.vars.size(); dim-- > 0;)
-    declaration = declaration.with(
-        For{map.vars[dim], cast(map.vars[dim].type(), tensor.shape[dim]), declaration});
-  builder.add(declaration);
+  builder.add(declare_layout(session, tensor, map));
 }
 
 }  // namespace tirc::tilelang

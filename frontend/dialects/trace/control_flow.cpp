@@ -311,8 +311,14 @@ MaybeValue ControlFlow::logical(Frame&, ast::LogicalOp op, const Value& left, co
   const bool is_and = op == ast::LogicalOp::And;
   const Expr first = to_condition(session_, left);
   const Expr goes_on = is_and ? first : ir::logical_not(first);
-  const Arm second =
-      trace_arm(session_, goes_on, [&] { return wrap(session_, to_condition(session_, right())); });
+  // Of numbers, the result is one of the operands.
+  const Arm second = trace_arm(session_, goes_on, [&] {
+    const Value value = right();
+    return is_number(value) ? value : Value(session_.truth(value));
+  });
+  if (const Expr number = to_expr(session_, left);
+      !number.type().is_bool() || !second.value.type().is_bool())
+    return wrap(session_, choose(session_, goes_on, second, {ir::seq({}), number}));
   if (ir::is_empty(second.statements))
     return wrap(session_, ir::call(is_and ? ir::Op::And : ir::Op::Or, {first, second.value}));
   return wrap(session_, choose(session_, goes_on, second, {ir::seq({}), ir::boolean(!is_and)}));

@@ -43,6 +43,14 @@ bool is_written_negative(Builder& builder, const Expr& index) {
   }
 }
 
+// As `-i` and `-n - 1`, which have a minus sign of their own. `start - i` has none, even if `start`
+// is 0.
+bool starts_with_minus(const Expr& index) {
+  if (const ir::Call* difference = ir::as_call(index, Op::Sub))
+    return starts_with_minus(difference->args[0]) && ir::as_int(difference->args[1]) >= 0;
+  return ir::as_call(index, Op::Neg) != nullptr;
+}
+
 bool may_subtract(const Expr& index) {
   return ir::contains(index, [](const Expr& part) {
     return ir::as_int(part).value_or(0) < 0 || ir::as_call(part, Op::Sub) ||
@@ -105,6 +113,8 @@ Expr to_position(Session& session, const Value& index, const Expr& extent) {
   if (is_written_negative(builder, written) && builder.can_prove(ir::lt(position, 0))) {
     position = position + extent;
     if (builder.can_prove(ir::le(0, position))) return position;
+  } else if (starts_with_minus(written) && !builder.can_prove(ir::le(0, position))) {
+    return position + ir::cast(position.type(), ir::lt(position, 0)) * extent;
   }
   if (may_subtract(written)) builder.finish_once(refuse_accesses_before_start);
   return position;

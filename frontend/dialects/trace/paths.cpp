@@ -12,6 +12,7 @@ namespace {
 using ir::Expr;
 
 constexpr int kMostPaths = 1024;
+constexpr size_t kMostDecisions = 200;  // On one path. Each is checked against all before it.
 
 [[noreturn]] void refuse(const Location& location, const Expr& condition, std::string_view reason) {
   throw CompileError(location,
@@ -31,6 +32,13 @@ Expr select_number(const Expr& condition, const Expr& if_true, const Expr& if_fa
   const ir::Type type = promote(if_true.type(), if_false.type());
   if (!type.is_bool())
     return ir::if_then_else(condition, convert(type, if_true), convert(type, if_false));
+  // `a and b` and `a or b` give `a` itself on the path where it decides.
+  if (ir::equal(if_true, condition)) return select_number(condition, ir::boolean(true), if_false);
+  if (ir::equal(if_false, condition)) return select_number(condition, if_true, ir::boolean(false));
+  if (ir::is_int(if_true, 0) && ir::is_int(if_false, 0)) return if_true;
+  if (ir::is_int(if_true, 1) && ir::is_int(if_false, 1)) return if_true;
+  if (ir::is_int(if_true, 0))
+    return ir::logical_and(ir::logical_not(condition), convert(type, if_false));
   if (ir::is_int(if_true, 1)) return ir::call(ir::Op::Or, {condition, if_false});
   if (ir::is_int(if_false, 0)) return ir::call(ir::Op::And, {condition, if_true});
   return ir::if_then_else(condition, if_true, if_false);
@@ -74,7 +82,7 @@ bool Paths::decide(Session& session, const Expr& condition) {
   if (!paths) refuse(session.location(), condition, "");
   if (paths->asked_ == paths->decisions_.size())
     paths->decisions_.push_back({condition, true, session.location()});
-  if (paths->decisions_.size() > kMostPaths)
+  if (paths->decisions_.size() > kMostDecisions)
     refuse(session.location(), condition, ", and asks such things without end");
   return paths->decisions_[paths->asked_++].answer;
 }

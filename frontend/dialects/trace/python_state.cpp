@@ -116,6 +116,15 @@ Expr show_unrelated(Builder& builder, const ir::Stmts& body, const Expr& before,
   return ir::equal(builder.simplify(twice), builder.simplify(definition)) ? definition : Expr();
 }
 
+// `after` in terms of the loop's index and of what is older than `body`. Null if it reads memory.
+Expr integer_formula(const Builder& builder, const ir::Stmts& body, const Expr& after) {
+  Expr formula = builder.expand(after);
+  const bool needs_body = ir::contains(ir::seq(body), [&](const Stmt& stmt) {
+    return stmt.as<ir::Let>() && ir::uses(formula, stmt.as<ir::Let>()->var);
+  });
+  return after.type().is_integer() && ir::is_pure(formula) && !needs_body ? formula : Expr();
+}
+
 // TileLang starts each iteration from the outer value. A kernel that reads the new one in the same
 // iteration may count on that, unless it is a sum from zero.
 bool may_mean_outer_value(const Edit& edit, const Value& first) {
@@ -248,9 +257,11 @@ void TracedLoop::add_outcome(const Edit& edit, const Place& body_start) {
   Outcome outcome{edit, as_storable(session_, edit.after)};
   outcome.ended_inside = edit.after && !is_usable(builder_, *edit.after);
   const Expr before = as_storable(session_, edit.before);
-  if (before && outcome.number && edit.old_was_read && edit.new_was_read)
-    outcome.unrelated_if_live =
-        show_unrelated(builder_, builder_.statements_since(body_start), before, outcome.number);
+  if (before && outcome.number && edit.old_was_read && edit.new_was_read) {
+    const ir::Stmts body = builder_.statements_since(body_start);
+    outcome.unrelated_if_live = show_unrelated(builder_, body, before, outcome.number);
+    outcome.formula = integer_formula(builder_, body, outcome.number);
+  }
   // It may have had another value at a `break` or `continue`.
   const auto is_it = [&](const auto& each) { return each.edit.slot.is(edit.slot); };
   const auto earlier = std::ranges::find_if(outcomes_, is_it);
@@ -292,13 +303,14 @@ void TracedLoop::trace_body(FunctionRef<void()> body) {
   heads.undo();
 }
 
-// As in `row = row + i` in T.Parallel: the name stands for something else in the rest of the body.
+// As in `row = row + i`, where `i` is the loop's index: the name stands for something else in the rest of the body.
 bool TracedLoop::only_reuses_name(const Outcome& outcome) const {
   const Edit& edit = outcome.edit;
   if (!edit.slot.holder.as<eval::Scope>() || !edit.new_was_read || !edit.before || !edit.after)
     return false;
   if (is_number(*edit.before) && !as_run_time(*edit.before)) return false;
   if (traits_.is_parallel || outcome.ended_inside) return true;
+  if (outcome.formula && !builder_.is_live(outcome.formula)) return true;
   if (outcome.unrelated_if_live) return builder_.is_live(outcome.unrelated_if_live);
   return !is_number(*edit.after) && !is_usable(builder_, *edit.after);
 }

@@ -68,6 +68,7 @@ class TracedLoop {
     std::optional<ir::View> last;  // Holds the latest, of a place that is not carried.
     bool ended_inside = false;     // The new value ended with an inner block.
     ir::Expr unrelated_if_live;    // See show_unrelated.
+    ir::Expr formula;              // See integer_formula.
   };
 
   ir::View make_variable(const eval::Slot& slot, const Value& first, ir::Type type);

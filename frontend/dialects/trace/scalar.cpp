@@ -55,6 +55,19 @@ Expr adapted(const Expr& literal, ir::Type type) {
   return fits ? convert(type, literal) : literal;
 }
 
+// `a and b` of numbers is a choice between them, whose truth is a plain conjunction again.
+Expr truth_of(const Expr& number) {
+  if (const ir::Call* cast = ir::as_call(number, Op::Cast); cast && cast->args[0].type().is_bool())
+    return cast->args[0];
+  if (const ir::Call* choice = ir::as_call(number, Op::IfThenElse)) {
+    const Expr &goes_on = choice->args[0], first = truth_of(choice->args[2]);
+    if (ir::equal(goes_on, first)) return ir::call(Op::And, {first, truth_of(choice->args[1])});
+    if (ir::equal(goes_on, ir::logical_not(first)))
+      return ir::call(Op::Or, {first, truth_of(choice->args[1])});
+  }
+  return convert(ir::kBool, number);
+}
+
 MaybeValue call_on_constants(Interpreter& in, std::string_view name, Values arguments) {
   for (Value& argument : arguments) {
     if (as_run_time(argument)) return std::nullopt;
@@ -280,7 +293,7 @@ Expr to_int32(Session& session, const Value& value, std::string_view what) {
 
 Expr to_condition(Session& session, const Value& value) {
   const Scalar* scalar = as_run_time(value);
-  return scalar ? convert(session, ir::kBool, value, "a condition")
+  return scalar ? truth_of(as_working(to_expr(session, value, "a condition")))
                 : ir::boolean(session.truth(value));
 }
 

@@ -4,7 +4,7 @@ import tilelang.language as T
 
 
 @T.prim_func
-def main(A: T.Tensor((64,), T.int32), B: T.Tensor((5, 64), T.int32)):
+def main(A: T.Tensor((64,), T.int32), B: T.Tensor((7, 64), T.int32)):
     with T.Kernel(2, threads=32) as block:
         row = block * 32
         for k in T.serial(2):
@@ -22,8 +22,12 @@ def main(A: T.Tensor((64,), T.int32), B: T.Tensor((5, 64), T.int32)):
             index = t + k
             lane = lane % 32
             B[4, t] = index + lane
+        place = t + 5 * 64
+        for k in T.serial(2):
+            place = place + k * 64
+            B[place // 64, t] = k
 
 
 def expect(np, rng):
     a, t = rng.integers(0, 99, 64).astype(np.int32), np.arange(64)
-    return {"A": a}, {"B": np.stack([a, a + 1, t * 0 + 2, a, t + 1 + t % 32]).astype(np.int32)}
+    return {"A": a}, {"B": np.stack([a, a + 1, t * 0 + 2, a, t + 1 + t % 32, t * 0, t * 0 + 1]).astype(np.int32)}

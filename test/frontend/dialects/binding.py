@@ -111,14 +111,14 @@ def effects_happen_once(A: Ints):
 
 
 @T.prim_func
-def carried_device_value(A: Ints):
+def name_reused_for_an_index(A: Ints):
     with T.Kernel(1):
         offset = A[0]
         for i in range(4):
             offset = offset + i
             A[i] = offset
-    # CHECK-LABEL: == carried_device_value: accepted
-    # CHECK-NEXT: :[[#@LINE-3]]:13: warning: `offset` is read and then assigned in a device loop, but every iteration
+    # CHECK-LABEL: == name_reused_for_an_index: accepted
+    # CHECK-NOT:  warning
     # CHECK:      offset: int32 = A[0]
     # CHECK-NEXT: for i in range(4):
     # CHECK-NEXT:     offset_1: int32 = offset + i
@@ -134,10 +134,8 @@ def compared_by_plain_python(A: Ints):
     with T.Kernel(4) as b:
         A[0] = is_zero(b)
     # CHECK-LABEL: == compared_by_plain_python: accepted
-    # CHECK-NEXT: warning: `bx == 0` is known only at run time; plain Python takes it as False
-    # CHECK-NEXT: :[[#@LINE-3]]:16: note: in this call of 'is_zero'
     # CHECK:      with kernel(grid=[4], threads=[128], block_vars=[bx], thread_vars=[tx]):
-    # CHECK-NEXT: A[0] = 2
+    # CHECK-NEXT: A[0] = if_then_else(bx == 0, 1, 2)
 
 
 @T.prim_func
@@ -145,7 +143,7 @@ def compared_in_tuples(A: Ints):
     with T.Kernel(4, 4) as (x, y):
         A[0] = (x, y) == (0, 0)
     # CHECK-LABEL: == compared_in_tuples: accepted
-    # CHECK-NEXT: :[[#@LINE-2]]:16: warning: `bx == 0` is known only at run time; plain Python takes it as False
+    # CHECK: A[0] = cast(int32, bx == 0 and by == 0)
 
 
 @T.prim_func

@@ -1,5 +1,5 @@
 # Branches, loops and lazy operands.
-# RUN: %python %S/Inputs/each_function.py %s | FileCheck %s
+# RUN: %python %S/Inputs/each_function.py %s --through fuse-parallel-loops | FileCheck %s
 import tilelang.language as T
 
 Ints = T.Tensor((64,), T.int32)

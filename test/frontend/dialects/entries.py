@@ -103,12 +103,12 @@ def tuned(size, tile, threads=None, depth=1):
 # RUN: tirc-opt %s --entry picks_one | FileCheck %s --check-prefix=PICKED
 # PICKED: grid=[7]
 # RUN: not tirc-opt %s --entry picks_one -D fancy=True 2>&1 | FileCheck %s --check-prefix=FANCY
-# FANCY: error: T.tma_gather4 is not supported
+# FANCY: error: T.tma_load_2sm is not supported
 def picks_one(fancy=False):
     @T.prim_func
     def refused():
         with T.Kernel(1):
-            T.tma_gather4()
+            T.tma_load_2sm()
 
     @T.prim_func
     def plain():

@@ -1,5 +1,5 @@
 # What the TileLang dialect refuses, and where it points.
-# RUN: %python %S/Inputs/each_function.py %s | FileCheck %s
+# RUN: %python %S/Inputs/each_function.py %s --through split-at-barriers | FileCheck %s
 import numpy
 import tilelang
 import tilelang.language as T
@@ -7,8 +7,9 @@ import tilelang.language as T
 Ints = T.Tensor((64,), T.int32)
 
 
-def sign(value):
-    return 1 if value > 0 else -1
+def clear_if(buffer, value):
+    if value > 0:
+        buffer[0] = 0
 
 
 def clear_all(buffer):
@@ -34,23 +35,24 @@ def use_after_block(A: Ints, n: T.int32):
 @T.prim_func
 def python_value_under_if(A: Ints, n: T.int32):
     with T.Kernel(1):
-        x = 0
+        mode = "add"
         if n > 0:
-            x = 1
-        A[0] = x
+            mode = "max"
+        A[0] = len(mode)
     # CHECK-LABEL: == python_value_under_if: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:16: error: `x` was given a Python value under a device `if`, and has it whatever the
-    # CHECK-NEXT: :[[#@LINE-4]]:13: note: it is assigned here
+    # CHECK-NEXT: :[[#@LINE-2]]:20: error: `mode` is changed under a device `if`, so what it holds here is known only at
+    # CHECK-NEXT: :[[#@LINE-4]]:13: note: it is changed here
 
 
 @T.prim_func
-def python_sum_in_loop(A: Ints, n: T.int32):
+def carried_or_reused(A: Ints, n: T.int32):
     with T.Kernel(1):
-        total = 0
-        for i in range(4):
-            total += A[i]
-    # CHECK-LABEL: == python_sum_in_loop: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:13: error: `total` is read and then assigned in a device loop, but every iteration starts
+        peak = A[0]
+        for i in range(n):
+            peak = T.max(peak, A[i])
+            A[i] = peak
+    # CHECK-LABEL: == carried_or_reused: refused
+    # CHECK-NEXT: :[[#@LINE-3]]:13: error: `peak` is read and then assigned in a device loop, and the next iteration
 
 
 @T.prim_func
@@ -64,14 +66,14 @@ def buffer_after_block(A: Ints, n: T.int32):
 
 
 @T.prim_func
-def value_smuggled_out(A: Ints, n: T.int32):
+def list_grows_in_loop(A: Ints, n: T.int32):
     with T.Kernel(1):
         kept = []
-        for i in range(4):
+        for i in range(n):
             kept.append(A[i])
         A[0] = kept[0]
-    # CHECK-LABEL: == value_smuggled_out: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:9: error: `i` is used after the block that defines it has ended
+    # CHECK-LABEL: == list_grows_in_loop: refused
+    # CHECK-NEXT: :[[#@LINE-3]]:13: error: this list is changed in a device loop
 
 
 @T.prim_func
@@ -89,21 +91,22 @@ def captured_variable(A: Ints):
 
 
 @T.prim_func
-def loop_over_list(A: Ints, n: T.int32):
+def leaves_loop_over_list(A: Ints, n: T.int32):
     with T.Kernel(1):
         for i in [1, 2]:
-            A[i] = 0
-    # CHECK-LABEL: == loop_over_list: refused
-    # CHECK-NEXT: :[[#@LINE-3]]:9: error: {{.*}}what a kernel's `for` runs over must be range or a loop such as T.serial
+            if A[i] == 0:
+                break
+    # CHECK-LABEL: == leaves_loop_over_list: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:17: error: a loop over a Python value is unrolled, so a device `if` cannot leave it
 
 
 @T.prim_func
-def list_indexed_at_run_time(A: Ints, n: T.int32):
+def list_stored_to_at_run_time(A: Ints, n: T.int32):
     with T.Kernel(1):
-        for i in T.unroll(2):
-            A[i] = [5, 6][i]
-    # CHECK-LABEL: == list_indexed_at_run_time: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:20: error: `i` is known only at run time, but a Python integer is needed here
+        items = [5, 6]
+        items[n] = 0
+    # CHECK-LABEL: == list_stored_to_at_run_time: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: `n` is known only at run time, but a Python integer is needed here
 
 
 @T.prim_func
@@ -164,10 +167,10 @@ def local_in_parallel(A: Ints, n: T.int32):
 @T.prim_func
 def plain_python_branch(A: Ints, n: T.int32):
     with T.Kernel(1):
-        A[0] = sign(n)
+        clear_if(A, n)
     # CHECK-LABEL: == plain_python_branch: refused
     # CHECK-NEXT: error: `0 < n` is known only at run time, but plain Python needs its truth now
-    # CHECK-NEXT: :[[#@LINE-3]]:16: note: in this call of 'sign'
+    # CHECK-NEXT: :[[#@LINE-3]]:9: note: in this call of 'clear_if'
 
 
 @T.prim_func
@@ -368,9 +371,9 @@ def misspelt_argument(A: Ints, n: T.int32):
 @T.prim_func
 def unsupported_name(A: Ints, n: T.int32):
     with T.Kernel(1):
-        T.tma_gather4()
+        T.tma_load_2sm()
     # CHECK-LABEL: == unsupported_name: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.tma_gather4 is not supported
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.tma_load_2sm is not supported{{.*}}use T.tma_copy
 
 
 @T.prim_func
@@ -378,7 +381,7 @@ def unsupported_argument(A: Ints, n: T.int32):
     with T.Kernel(1):
         T.cast(n, T.float16, round="rs")
     # CHECK-LABEL: == unsupported_argument: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.cast rounds to nearest and saturates
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: ValueError: `round` is "rn", "rz", "rp" or "rm", or "rs" together with `rbits`
 
 
 @T.prim_func
@@ -499,48 +502,49 @@ def block_votes_on_a_float(A: Ints, n: T.int32):
 
 
 @T.prim_func
-def swap_under_if(A: Ints):
+def keys_may_be_equal(A: Ints, n: T.int32):
     with T.Kernel(1):
-        low, high = A[0], A[1]
-        if low > high:
-            low, high = high, low
-        A[2] = low
-    # CHECK-LABEL: == swap_under_if: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:16: error: `low` was given another value under a device `if`
+        A[0] = len({n: 1, A[1]: 2})
+    # CHECK-LABEL: == keys_may_be_equal: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: the keys `n` and `A[1]` may be equal at run time
+
+
+TILE = 48
+assert TILE % 32 == 0, "whole warps"
 
 
 @T.prim_func
-def python_value_in_else(A: Ints, n: T.int32):
+def reads_rejected_value(A: Ints):
     with T.Kernel(1):
-        if n > 0:
-            x = A[0]
-        else:
-            x = 0
-        A[1] = x
-    # CHECK-LABEL: == python_value_in_else: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:16: error: `x` was given a Python value under a device `if`
+        A[0] = TILE
+    # CHECK-LABEL: == reads_rejected_value: refused
+    # CHECK-NEXT: :[[#@LINE-8]]:1: error: AssertionError: whole warps
+
+
+class Outer:
+    __width = 1
+
+
+class Inner(Outer):
+    def __init__(self):
+        self.__width = 2
 
 
 @T.prim_func
-def assigned_in_two_branches(A: Ints, n: T.int32):
+def private_names_clash(A: Ints):
     with T.Kernel(1):
-        x = 0
-        if n > 0:
-            if n > 1:
-                x = 1
-            x = 2
-        A[0] = x
-    # CHECK-LABEL: == assigned_in_two_branches: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:16: error: `x` was given a Python value under a device `if`
+        Inner()
+    # CHECK-LABEL: == private_names_clash: refused
+    # CHECK-NEXT: :[[#@LINE-10]]:1: error: two classes of `Inner` have the private name `__width`; rename one
 
 
 @T.prim_func
-def member_of_a_set(A: Ints, n: T.int32):
+def sparse_metadata_too_short(A: Ints):
     with T.Kernel(1):
-        if n in {1, 2}:
-            A[0] = 1
-    # CHECK-LABEL: == member_of_a_set: refused
-    # CHECK-NEXT: :[[#@LINE-3]]:12: error: 'in' needs a value known at compile time
+        kept, b = T.alloc_shared((64, 32), T.float16), T.alloc_shared((64, 64), T.float16)
+        T.gemm_sp(kept, T.alloc_shared((64, 2), T.int16), b, T.alloc_fragment((64, 64), T.float32))
+    # CHECK-LABEL: == sparse_metadata_too_short: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: T.gemm_sp's E needs 64 rows of 64 bits, but has 64 of 32
 
 
 @T.prim_func

@@ -28,7 +28,7 @@ def copies(A: Batch, n: T.int32):
     # CHECK-NEXT: copy(A[0:+1, low:+32, 1:+1, 0:+64], tile)
     # CHECK-NEXT: copy(A[0:+1, 0:+1, 0:+32, 0:+64], tile)
     # CHECK-NEXT: copy(A[0:+1, low:+32, 1:+1, 0:+64], tile)
-    # CHECK-NEXT: copy(regs, A[1:+1, low:+32, 0:+1, 0:+64])
+    # CHECK-NEXT: copy(regs[0:+min(n - low, 32), 0:+64], A[1:+1, low:+min(n - low, 32), 0:+1, 0:+64])
     # CHECK-NEXT: copy(tile, regs)
     # CHECK-NEXT: regs[1, 1] = cast(float32, A[0, 0, 0, 0])
 

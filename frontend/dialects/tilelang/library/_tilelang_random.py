@@ -2,6 +2,7 @@
 
 import math
 
+import _tilelang_primitives as primitives
 import tilelang.language as T
 
 _MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
@@ -9,7 +10,7 @@ _KEY_STEPS = 0x9E3779B9, 0xBB67AE85
 _ROUNDS = 10
 _SEED, _SEQUENCE, _POSITION = range(3)
 
-_streams = []
+_streams = primitives.registry([])
 
 
 def _halves(value):

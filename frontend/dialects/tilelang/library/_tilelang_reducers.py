@@ -14,8 +14,8 @@ _COMBINERS = {
     "bitor": lambda a, b: a | b,
     "bitxor": lambda a, b: a ^ b,
 }
-_reducer_ops = {}
-_protocols = {}
+_reducer_ops = primitives.registry({})
+_protocols = primitives.registry({})
 _reduce_scopes = []
 
 

@@ -4,6 +4,7 @@ import contextlib
 import math
 import operator
 
+import _tilelang_primitives as primitives
 import tilelang.language as T
 
 Add, Sub, Mul = operator.add, operator.sub, operator.mul
@@ -42,7 +43,7 @@ def prefetch_l2(addr, eviction_policy=None):
 prefetch_l1 = prefetchu_l1 = prefetch_l2
 
 
-_numbered_barriers = []
+_numbered_barriers = primitives.registry([])
 
 
 def create_list_of_mbarrier(*counts):
