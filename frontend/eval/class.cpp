@@ -65,8 +65,9 @@ Names private_names(Interpreter& in, const Class& type) {
       if (change.is_store && change.place->as<ast::Attribute>())
         names.insert(change.place->as<ast::Attribute>()->name);
   }
-  std::erase_if(
-      names, [](const std::string& name) { return !name.starts_with("__") || name.ends_with("__"); });
+  std::erase_if(names, [](const std::string& name) {
+    return !name.starts_with("__") || name.ends_with("__");
+  });
   return names;
 }
 

@@ -18,7 +18,11 @@ constexpr int kPauseShift = 32;
 class Unknowable final : public Object {
  public:
   std::string type_name() const override { return "unknowable value"; }
+  // Native code reaches the items of a container without evaluating an expression.
   bool truth(Interpreter& in) override { in.refuse_doubted(*this); }
+  bool equals(Interpreter& in, const Value& /*other*/) override { in.refuse_doubted(*this); }
+  size_t hash(Interpreter& in) override { in.refuse_doubted(*this); }
+  std::string repr(Interpreter& in) override { in.refuse_doubted(*this); }
 };
 
 // Null for a Module.

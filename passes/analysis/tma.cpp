@@ -95,7 +95,7 @@ bool may_land_late(const Stmt& store, const Storage& tensor, const Site& site) {
 }
 
 std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_store, Site& site,
- std::vector<Assert>* checks) {
+                                std::vector<Assert>* checks) {
   Analyzer& analyzer = site.analyzer();
   const auto problem = [&](const char* text) { return fmt::format("'{}' {}", view.name(), text); };
   if (view.shape.empty() || view.shape.size() > kMostDims || view.type.lanes > 1)
@@ -129,8 +129,8 @@ std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_s
         (!checks && !is_coordinate(origin[dim], analyzer)))
       return problem("may be too large for 32-bit coordinates");
     if (!checks && !analyzer.can_prove(lt(0, extent))) return problem("may be empty");
-    if (is_store && (checks ? analyzer.can_prove(lt(origin[dim], 0))
-                            : !analyzer.can_prove(le(0, origin[dim]))))
+    if (is_store &&
+        (checks ? analyzer.can_prove(lt(origin[dim], 0)) : !analyzer.can_prove(le(0, origin[dim]))))
       return problem("may get a negative index");
   }
   return !is_store && parameter && parameter->safe_value ? problem("has a safe value") : "";
@@ -153,7 +153,8 @@ Exprs within_reach(const View& view, Exprs element, Analyzer& analyzer) {
   for (Expr& index : element)
     if (!is_coordinate(index, analyzer))
       index = maximum(minimum(cast(kInt64, index), kLargestCoordinate), -kLargestCoordinate - 1);
-  element[0] = select(is_empty_tensor(view, analyzer), int32(-kLongestBoxSide), cast(kInt32, element[0]));
+  element[0] =
+      select(is_empty_tensor(view, analyzer), int32(-kLongestBoxSide), cast(kInt32, element[0]));
   return element;
 }
 

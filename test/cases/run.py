@@ -151,7 +151,7 @@ def main() -> int:
 
     files = [file for path in options.paths for file in (sorted(path.rglob("*.py")) if path.is_dir() else [path])]
     passed = failed = 0
-    for file in (file for file in files if file.name != Path(__file__).name):
+    for file in (file for file in files if file.name != Path(__file__).name and not file.name.startswith("_")):
         try:
             with tempfile.TemporaryDirectory() as scratch:
                 if Case(file, options, Path(scratch)).check():

@@ -82,10 +82,11 @@ void define_annotations(Vocabulary& words) {
   });
   words.def("T.use_swizzle(panel_size, order='row', enable=True)", use_swizzle);
   words.def("T.func_attr(attrs)", set_function_attributes);
-  for (const char* hint : {"T.annotate_l2_hit_ratio(l2_hit_ratio_map)", "T.annotate_host_mapped_buffers(*buffers)",
-                           "T.annotate_producer_reg_dealloc(reg_count=24)",
-                           "T.annotate_consumer_reg_alloc(reg_count=240)", "T.no_set_max_nreg()",
-                           "T.disable_warp_group_reg_alloc()"})
+  for (const char* hint :
+       {"T.annotate_l2_hit_ratio(l2_hit_ratio_map)", "T.annotate_host_mapped_buffers(*buffers)",
+        "T.annotate_producer_reg_dealloc(reg_count=24)",
+        "T.annotate_consumer_reg_alloc(reg_count=240)", "T.no_set_max_nreg()",
+        "T.disable_warp_group_reg_alloc()"})
     words.def(hint, [](Session&, const Bound&) { return Value(); });
 }
 

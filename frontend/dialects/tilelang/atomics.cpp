@@ -65,7 +65,8 @@ bool is_place(const Value& value) {
   return element && !without_ones(element->view.shape).empty();
 }
 
-void update_region(Session& session, const Bound& args, Op op, const ir::Region& target, MemoryOrder order) {
+void update_region(Session& session, const Bound& args, Op op, const ir::Region& target,
+                   MemoryOrder order) {
   const std::string what = fmt::format("T.{} on a region", ir::info(op).name);
   Builder& builder = tile_builder(session, what);
   if (session.truth(args["return_prev"])) session.refuse("{} cannot return the old values", what);
@@ -91,9 +92,9 @@ Value update(Session& session, const Bound& args, Op op) {
     update_region(session, args, op, target, order);
     return {};
   }
-  const Expr call = ir::call(op, {ir::address(target.view, target.origin),
-                                  convert(target.view.type, to_expr(session, args["value"])),
-                                  operand(order)});
+  const Expr call =
+      ir::call(op, {ir::address(target.view, target.origin),
+                    convert(target.view.type, to_expr(session, args["value"])), operand(order)});
   if (session.truth(args["return_prev"])) return wrap(session, session.builder().let("old", call));
   session.builder().emit(ir::Evaluate{call});
   return {};

@@ -36,7 +36,8 @@ Expr bits_spanned(const ir::View& view) {
 bool is_row_major(Builder& builder, const ir::View& view) {
   const ir::Exprs dense = ir::strides_of({view.storage, view.type, view.shape}, ir::kInt64);
   for (size_t dim = 0; dim < view.strides.size(); ++dim)
-    if (!ir::is_int(view.shape[dim], 1) && !builder.can_prove(ir::eq(view.strides[dim], dense[dim])))
+    if (!ir::is_int(view.shape[dim], 1) &&
+        !builder.can_prove(ir::eq(view.strides[dim], dense[dim])))
       return false;
   return true;
 }
@@ -53,8 +54,7 @@ Value make_view(Session& session, const ir::View& source, ir::Exprs shape, ir::T
   if (view.strides.empty() && !is_row_major(builder, source))
     session.refuse("`{}` has strides, so a view of it needs `strides=`", source.name());
   if (view.strides.empty() &&
-      !builder.can_prove(
-          ir::eq(bit_count(view.shape, type), bit_count(source.shape, source.type))))
+      !builder.can_prove(ir::eq(bit_count(view.shape, type), bit_count(source.shape, source.type))))
     session.refuse("a view must have the size of its buffer, but {} of {} is not {} of {}",
                    describe(view.shape), type.name(), describe(source.shape), source.type.name());
   if (!view.strides.empty() && builder.can_prove(ir::lt(bits_spanned(source), bits_spanned(view))))
@@ -88,7 +88,8 @@ Value make_tensor_type(Session& session, const Bound& args) {
   if (session.truth(args["buffer_type"]) || session.truth(args["axis_separators"]))
     session.refuse("`buffer_type=` and `axis_separators=` are not supported");
   if (keyword("data").is_none()) return tensor;
-  return make_view(session, to_view(session, args["data"], "`data`"), tensor->shape, tensor->type, tensor->strides);
+  return make_view(session, to_view(session, args["data"], "`data`"), tensor->shape, tensor->type,
+                   tensor->strides);
 }
 
 // T.Tensor and its kin, which can be called or subscripted.
@@ -120,7 +121,8 @@ void define_tensor_type(Vocabulary& words, const std::string& name, std::string_
                         std::string_view scope) {
   const std::string signature = fmt::format(
       "T.{}({}, elem_offset=None, scope='{}', align=0, offset_factor=0, buffer_type='', "
-      "axis_separators=None)", name, leading, scope);
+      "axis_separators=None)",
+      name, leading, scope);
   const Value make = eval::native(signature, [](Interpreter& in, const Bound& args) {
     return make_tensor_type(Session::of(in), args);
   });
@@ -149,7 +151,8 @@ std::shared_ptr<Buffer> allocate(Session& session, Space space, ir::Type type, i
   return buffer;
 }
 
-std::shared_ptr<Buffer> with_dtype(Session& session, std::shared_ptr<Buffer> buffer, const Value& dtype) {
+std::shared_ptr<Buffer> with_dtype(Session& session, std::shared_ptr<Buffer> buffer,
+                                   const Value& dtype) {
   if (is_tfloat32(dtype)) session.builder().tfloat32_storages.insert(buffer->view.storage->id);
   return buffer;
 }
@@ -160,8 +163,9 @@ Value allocate_variable(Session& session, const Bound& args) {
   // The starting value and the scope may each come by position.
   Value init = args["init"], scope = args["scope"];
   for (const Value& argument : args.rest()) (argument.as_str() ? scope : init) = argument;
-  const auto buffer =
-      with_dtype(session, allocate(session, Space::Local, to_type(session, args["dtype"]), {ir::int32(1)}), args["dtype"]);
+  const auto buffer = with_dtype(
+      session, allocate(session, Space::Local, to_type(session, args["dtype"]), {ir::int32(1)}),
+      args["dtype"]);
   auto variable =
       eval::make<Scalar>(ir::load(buffer->view, {ir::int32(0)}, buffer->view.type.lanes));
   variable->is_reference = true;
@@ -220,10 +224,12 @@ Value make_output(Session& session, const Bound& args) {
   return with_dtype(session, buffer, dtype);
 }
 
-Value view_as(Session& session, const Value& buffer, const Value& shape, const Value& dtype, const Value& strides) {
+Value view_as(Session& session, const Value& buffer, const Value& shape, const Value& dtype,
+              const Value& strides) {
   const ir::View& source = to_view(session, buffer, "what is viewed");
   return make_view(session, source, shape.is_none() ? source.shape : to_shape(session, shape),
-                   dtype.is_none() ? source.type : to_type(session, dtype), strides.is_none() ? ir::Exprs() : to_shape(session, strides));
+                   dtype.is_none() ? source.type : to_type(session, dtype),
+                   strides.is_none() ? ir::Exprs() : to_shape(session, strides));
 }
 
 }  // namespace
@@ -248,8 +254,9 @@ void define_buffers(Session& session, Vocabulary& words) {
                                 "T.alloc_global(shape, dtype, scope='global')",
                                 "T.alloc_buffer(shape, dtype='float32', scope='global')"})
     words.def(signature, [](Session& session, const Bound& args) -> Value {
-      const auto buffer = allocate(session, to_space(session, args["scope"]), to_type(session, args["dtype"]),
-                      to_shape(session, args["shape"]));
+      const auto buffer =
+          allocate(session, to_space(session, args["scope"]), to_type(session, args["dtype"]),
+                   to_shape(session, args["shape"]));
       return with_dtype(session, buffer, args["dtype"]);
     });
   words.def("T.alloc_var(dtype, *args, init=None, scope='local.var')", allocate_variable);
@@ -262,9 +269,10 @@ void define_buffers(Session& session, Vocabulary& words) {
     return barriers;
   });
   words.def("T.empty(*extents, shape=None, dtype='float32')", make_output);
-  words.def("T.view(src, shape=None, dtype=None, strides=None)", [](Session& session, const Bound& args) {
-    return view_as(session, args[0], args[1], args[2], args[3]);
-  });
+  words.def("T.view(src, shape=None, dtype=None, strides=None)",
+            [](Session& session, const Bound& args) {
+              return view_as(session, args[0], args[1], args[2], args[3]);
+            });
   words.def("T.reshape(src, shape)", [](Session& session, const Bound& args) {
     return view_as(session, args[0], args[1], {}, {});
   });

@@ -44,7 +44,8 @@ class FlagReader {
 
  private:
   void read(const std::string& flag) {
-    const size_t start = std::min(flag.find_first_not_of('-'), flag.size()), equals = flag.find('=');
+    const size_t start = std::min(flag.find_first_not_of('-'), flag.size()),
+                 equals = flag.find('=');
     const std::string name = flag.substr(start, equals - start);
     const auto value = [&] {
       return equals == std::string::npos ? next_word(flag) : flag.substr(equals + 1);

@@ -71,8 +71,9 @@ ir::Stmt keep_launch_if_seen(const ir::Stmt& stmt, const std::string& source) {
                        "the CUDA source reads threadIdx or blockDim, so `threads` must be one "
                        "number; or pass T.get_thread_binding() as an argument");
   kernel.options.fixed_launch =
-      sees_threads || mentions(source + names, {"blockIdx", "gridDim", "ctaid", "syncthreads",
-                                                "bar.", "barrier", "cooperative_groups", ".cuh", "#include \""});
+      sees_threads ||
+      mentions(source + names, {"blockIdx", "gridDim", "ctaid", "syncthreads", "bar.", "barrier",
+                                "cooperative_groups", ".cuh", "#include \""});
   return stmt.with(kernel);
 }
 

@@ -42,14 +42,14 @@ struct Board {
 };
 
 constexpr Board kBoards[] = {
-    {75, 1024, 4, 16, 256, 1590, 5001},      // T4
-    {80, 2048, 40, 80, 5120, 1410, 1593},    // A100
-    {86, 1536, 6, 48, 384, 1800, 8001},      // RTX A6000
-    {87, 1536, 4, 64, 256, 1300, 3200},      // Jetson AGX Orin
-    {89, 1536, 72, 24, 384, 2520, 10501},    // RTX 4090
-    {90, 2048, 50, 80, 5120, 1980, 2619},    // H100
+    {75, 1024, 4, 16, 256, 1590, 5001},       // T4
+    {80, 2048, 40, 80, 5120, 1410, 1593},     // A100
+    {86, 1536, 6, 48, 384, 1800, 8001},       // RTX A6000
+    {87, 1536, 4, 64, 256, 1300, 3200},       // Jetson AGX Orin
+    {89, 1536, 72, 24, 384, 2520, 10501},     // RTX 4090
+    {90, 2048, 50, 80, 5120, 1980, 2619},     // H100
     {100, 2048, 126, 180, 7680, 1965, 3996},  // B200
-    {120, 1536, 96, 32, 512, 2407, 14001},   // RTX 5090
+    {120, 1536, 96, 32, 512, 2407, 14001},    // RTX 5090
 };
 
 const Board& board_of(const Target& target) {
@@ -163,7 +163,8 @@ void add_device_modules(Session& session) {
   session.add_native_module("torch.version",
                             [](Interpreter&, Module& version) { version.set("hip", {}); });
   session.add_native_module("tilelang.carver.arch.driver", fill_driver);
-  session.add_module_alias("tilelang.carver.arch.driver.cuda_driver", "tilelang.carver.arch.driver");
+  session.add_module_alias("tilelang.carver.arch.driver.cuda_driver",
+                           "tilelang.carver.arch.driver");
   session.add_native_module("tilelang.contrib.nvcc", fill_nvcc);
   session.add_native_module("tilelang.language.fp8", fill_fp8);
   session.add_native_module("tilelang.utils.target", [](Interpreter& in, Module& module) {

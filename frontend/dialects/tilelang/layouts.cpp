@@ -99,7 +99,8 @@ ir::Layout fit_swizzle(Session& session, const ir::View& view, const SharedLayou
 void replace_unless_observed(Session& session, const ir::View& view, std::string_view reason,
                              bool keeps_pieces, const ir::Stmt& declaration = {}) {
   const std::string message = fmt::format(
-      "the kernel can observe this layout of `{}`, but {}; use make_swizzled_layout, or formulas of "
+      "the kernel can observe this layout of `{}`, but {}; use make_swizzled_layout, or formulas "
+      "of "
       "`//` and `%` on the whole buffer",
       view.name(), reason);
   session.builder().finishers.emplace_back([=, at = session.location()](ir::Function& function) {
@@ -107,14 +108,16 @@ void replace_unless_observed(Session& session, const ir::View& view, std::string
     if (!declaration) throw CompileError(at, message);
     function.body = ir::rewrite(function.body, [&](const ir::Stmt& stmt) {
       const auto* allocation = stmt.as<ir::Allocate>();
-      return allocation && allocation->storage == view.storage ? ir::seq({stmt, declaration}) : stmt;
+      return allocation && allocation->storage == view.storage ? ir::seq({stmt, declaration})
+                                                               : stmt;
     });
   });
   session.report(Severity::Remark,
                  fmt::format("{}, so tirc chooses the layout unless it can be observed", reason));
 }
 
-Value make_shared_layout(Session& session, const Bound& args, int row_bytes, std::string_view name) {
+Value make_shared_layout(Session& session, const Bound& args, int row_bytes,
+                         std::string_view name) {
   // Up to 0.1.8 some took the rows, the columns and the bits of an element.
   const Values& given = args.arguments().positional;
   if (!given.empty() && is_number(given[0]) && !as_element(given[0]))
@@ -219,7 +222,8 @@ void annotate_layout(Session& session, const ir::View& view, const Value& layout
     const ir::Layout digits = fit_swizzle(session, view, *swizzle);
     if (!ir::is_whole(view)) return replace_unless_observed(session, view, kOnView, true);
     if (!swizzle->is_standard)
-      replace_unless_observed(session, view, "tirc has no such swizzle for this shape and type", true);
+      replace_unless_observed(session, view, "tirc has no such swizzle for this shape and type",
+                              true);
     session.builder().layouts[view.storage->id] = digits;
     return;
   }
@@ -276,7 +280,8 @@ void define_layouts(Vocabulary& words) {
         {"make_half_bank_swizzled_layout(buffer, *sizes)", 64},
         {"make_quarter_bank_swizzled_layout(buffer, *sizes)", 32},
         {"make_linear_layout(buffer_or_load_or_region, *sizes)", 0}})
-    words.def(signature, [bytes = row_bytes, text = std::string_view(signature)](Session& session, const Bound& args) {
+    words.def(signature, [bytes = row_bytes, text = std::string_view(signature)](
+                             Session& session, const Bound& args) {
       return make_shared_layout(session, args, bytes, text.substr(0, text.find('(')));
     });
   words.def("make_fully_replicated_layout_fragment(buffer, threads)", make_replicated);

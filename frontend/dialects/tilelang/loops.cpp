@@ -33,7 +33,8 @@ Value make_parallel(Session& session, const Bound& args) {
       CallAnnotations(session, args, "parallel_loop_layout").get("parallel_loop_layout");
   const Value layout = args["loop_layout"].is_none() ? annotated : args["loop_layout"];
   if (!layout.is_none())
-    loop.as<Loop>()->layout = to_loop_layout(session, layout, to_shape(session, Value::tuple(args.rest())));
+    loop.as<Loop>()->layout =
+        to_loop_layout(session, layout, to_shape(session, Value::tuple(args.rest())));
   return loop;
 }
 

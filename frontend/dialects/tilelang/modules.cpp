@@ -29,7 +29,8 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
      "TensorCoreIntrinEmitter TensorCoreIntrinEmitterWithLadderTransform get_mma_micro_size "
      "get_swizzle_layout mma_store_index_map"},
     {"tilelang.layout", "make_mma_swizzle_layout"},
-    {"_tilelang_indices", "align_up get_cluster_extent get_cluster_extents get_cluster_id get_cluster_ids "
+    {"_tilelang_indices",
+     "align_up get_cluster_extent get_cluster_extents get_cluster_id get_cluster_ids "
      "get_cluster_size index_to_coordinates"},
     {"_tilelang_dtypes",
      "get_tvm_dtype is_f8f6f4_family is_float4 is_float4_e2m1_unpacked is_float4_e2m1fn "
@@ -40,7 +41,8 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
      "alloc_reducer attr comm_reducer finalize_reducer reducer_init reducer_update syncthreads_and "
      "syncthreads_count syncthreads_or tvm_thread_allreduce"},
     {"_tilelang_roles",
-     "WSID WSInstr WSOpRef WSPipeline WSRole WSSchedule WSScope WSSync annotate_ws_pipeline_depth annotate_ws_schedule ws_op"},
+     "WSID WSInstr WSOpRef WSPipeline WSRole WSSchedule WSScope WSSync annotate_ws_pipeline_depth "
+     "annotate_ws_schedule ws_op"},
     {"_tilelang_schedulers", "BaseTileScheduler PersistentTileScheduler inline meta_class"},
     {"_tilelang_statements",
      "Add Assert Div EQ FloatImm GE GT IntImm KernelLaunchFrame LE LT Mod Mul NE Sub break_loop "
@@ -53,8 +55,7 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
      "lds64 lds128 max2 min2 mul2 stg32 stg64 stg128 stg256 sts32 sts64 sts128 sub2 "
      "tvm_storage_sync tvm_warp_activemask tvm_warp_shuffle tvm_warp_shuffle_down "
      "tvm_warp_shuffle_up clamp_symmetric fadd2 fadd_f32x2 fma_f32x2 fmul2 fmul_f32x2"},
-    {"_tilelang_tiles",
-     "all_of any_of c2d_im2col im2col tcgen05_sf_warp_transpose transpose"},
+    {"_tilelang_tiles", "all_of any_of c2d_im2col im2col tcgen05_sf_warp_transpose transpose"},
 };
 
 // TileLang has these and tirc does not, by what to write instead. docs/language.md lists them too.

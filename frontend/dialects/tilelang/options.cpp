@@ -24,7 +24,8 @@ class Key final : public TextLike {
 
 constexpr std::string_view kMeaningfulKeys =
     "tl.config_index_bitwidth tl.device_compile_flags tl.disable_fast_math "
-    "tl.disable_safe_memory_legalize tl.disable_thread_storage_sync tl.enable_fast_math tirx.add_lower_pass";
+    "tl.disable_safe_memory_legalize tl.disable_thread_storage_sync tl.enable_fast_math "
+    "tirx.add_lower_pass";
 
 // Of every release since 0.1.6. Each steers TileLang's own optimisations, checks or logs.
 constexpr std::string_view kHintKeys =
@@ -100,8 +101,9 @@ void CompileOptions::read_pass_configs(Session& session, const Value& configs) {
 }
 
 void CompileOptions::include(const CompileOptions& outer) {
-  for (const auto setting : {&CompileOptions::fast_math, &CompileOptions::guard_bounds,
-                             &CompileOptions::flush_denormals, &CompileOptions::fuse_multiply_add, &CompileOptions::block_wide_sync})
+  for (const auto setting :
+       {&CompileOptions::fast_math, &CompileOptions::guard_bounds, &CompileOptions::flush_denormals,
+        &CompileOptions::fuse_multiply_add, &CompileOptions::block_wide_sync})
     if (outer.*setting) this->*setting = outer.*setting;
   precise_division |= outer.precise_division;
   wide_indices |= outer.wide_indices;

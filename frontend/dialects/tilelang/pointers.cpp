@@ -111,7 +111,8 @@ Expr to_address_number(Session& session, const Value& value) {
 
 Value make_tensor(Session& session, const Bound& args) {
   session.builder("T.make_tensor");
-  if (to_space(session, args[args.given("storage_scope") ? "storage_scope" : "scope"]) != ir::Space::Global)
+  if (to_space(session, args[args.given("storage_scope") ? "storage_scope" : "scope"]) !=
+      ir::Space::Global)
     session.refuse("only a tensor in global memory can be made from an address");
   ir::View view{nullptr, to_type(session, args["dtype"]), to_shape(session, args["shape"])};
   if (!args["strides"].is_none()) view.strides = to_shape(session, args["strides"]);

@@ -142,9 +142,8 @@ void define_barriers(Vocabulary& words) {
   words.alias("ptx_arrive_barrier", "mbarrier_arrive");
   words.alias("ptx_arrive_barrier_expect_tx", "mbarrier_arrive_expect_tx");
   words.alias("barrier_wait", "mbarrier_wait_parity");
-  words.def("T.ptx_fence_barrier_init()", [](Session& session, const Bound&) {
-    return perform(session, Op::FenceMbarrierInit);
-  });
+  words.def("T.ptx_fence_barrier_init()",
+            [](Session& session, const Bound&) { return perform(session, Op::FenceMbarrierInit); });
   words.def("T.cp_async_barrier_noinc(barrier)", [](Session& session, const Bound& args) {
     return perform(session, Op::CpAsyncArrive, {to_barrier(session, args[0])});
   });
@@ -262,8 +261,9 @@ Value async_copy(Session& session, const Bound& args) {
   if (!goes(copy, Space::Global, Space::Shared))
     session.refuse("T.async_copy moves a tile from global to shared memory");
   copy.op = Op::TileAsyncCopy;
-  copy.layout = to_loop_layout(session, annotations.get("parallel_loop_layout", args["loop_layout"]),
-                               without_ones(copy.destination.extents));
+  copy.layout =
+      to_loop_layout(session, annotations.get("parallel_loop_layout", args["loop_layout"]),
+                     without_ones(copy.destination.extents));
   builder.emit(std::move(copy));
   return {};
 }

@@ -41,8 +41,8 @@ Expr make(Session& session, ir::MakeTensorMap map) {
   if (view.space() != ir::Space::Global || view.offset ||
       !std::ranges::all_of(view.shape, is_known) || !std::ranges::all_of(view.strides, is_known))
     session.refuse("TMA needs a tensor parameter, with extents and strides that the caller knows");
-  if (map.box.back() * view.type.bytes() % kPieceBytes != 0 ||
-      std::ranges::min(map.box) < 1 || std::ranges::max(map.box) > kLongestBoxSide)
+  if (map.box.back() * view.type.bytes() % kPieceBytes != 0 || std::ranges::min(map.box) < 1 ||
+      std::ranges::max(map.box) > kLongestBoxSide)
     session.refuse("a TMA box has sides of 1 to {} elements, and rows of whole {}-byte pieces",
                    kLongestBoxSide, kPieceBytes);
   map.var = ir::Var(view.name() + "_map", ir::kTensorMap);
@@ -73,7 +73,9 @@ Value create_descriptor(Session& session, const Bound& args) {
   ir::MakeTensorMap map{.view = {tensor.storage, to_type(session, kElementTypes[constant(0)])},
                         .swizzle_bytes = constant(swizzle) ? kPieceBytes << constant(swizzle) : 0};
   map.view.offset = tensor.offset;
-  const auto size = [&](size_t at) { return builder.expand(to_index(session, given[at], "a size")); };
+  const auto size = [&](size_t at) {
+    return builder.expand(to_index(session, given[at], "a size"));
+  };
   for (int64_t dim = rank; dim-- > 0;) {
     if (constant(steps + dim) != 1) session.refuse("a TMA descriptor's element strides must be 1");
     const Expr bytes = size(strides + dim);
@@ -114,7 +116,8 @@ Value load_box(Session& session, const Bound& args) {
 }
 
 // One box for each row, which every GPU with TMA can do. With a barrier it loads, else it stores.
-void move_rows(Session& session, const Bound& args, const char* tensor_name, const char* tile_name, const Expr& barrier) {
+void move_rows(Session& session, const Bound& args, const char* tensor_name, const char* tile_name,
+               const Expr& barrier) {
   require_hints(session, args);
   const ir::View &tensor = to_view(session, args[tensor_name], "the tensor"),
                  &tile = to_view(session, args[tile_name], "the tile");
@@ -123,12 +126,14 @@ void move_rows(Session& session, const Bound& args, const char* tensor_name, con
   if (!shape || shape->size() != 2 || shape->front() != kGatheredRows ||
       rows.size() != kGatheredRows || tensor.shape.size() != 2 || tensor.type != tile.type ||
       shape->back() * tile.type.bytes() % kBoxAlignment != 0)
-    session.refuse("this moves {} rows of a matrix, each a multiple of {} bytes, with no conversion",
-                   kGatheredRows, kBoxAlignment);
+    session.refuse(
+        "this moves {} rows of a matrix, each a multiple of {} bytes, with no conversion",
+        kGatheredRows, kBoxAlignment);
   const Expr map = make(session, {.view = tensor, .box = {1, shape->back()}});
   Builder& builder = session.builder();
   const ir::Layout plain = ir::row_major_layout(*shape);
-  if (!ir::is_whole(tile) || builder.layouts.try_emplace(tile.storage->id, plain).first->second != plain)
+  if (!ir::is_whole(tile) ||
+      builder.layouts.try_emplace(tile.storage->id, plain).first->second != plain)
     session.refuse("`{}` must be a whole tile with no layout", tile.name());
   for (int row = 0; row < kGatheredRows; ++row) {
     const Value first = wrap(session, ir::load(tile, {ir::int32(row), ir::int32(0)}));

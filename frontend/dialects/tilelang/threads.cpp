@@ -21,21 +21,22 @@ Expr shuffle(Session& session, Op op, const Expr& mask, const Expr& value, const
 }
 
 void define_shuffle(Vocabulary& words, std::string_view head, Op op) {
-  words.def(fmt::format("T.{}=None, width=32, mask={}, offset=None)", head, kWholeWarp), [op](Session& session,
-                                                                            const Bound& args) {
-    // Older versions put the mask first; to shuffle a constant would be idle.
-    const Values& given = args.arguments().positional;
-    const bool is_old = given.size() > 2 && given[0].is_int();
-    const Value old_width = given.size() > 3 ? given[3] : Value(kWarpSize);
-    const int64_t width = to_constant(session, is_old ? old_width : args["width"], "`width`");
-    if (width < 1 || kWarpSize % width != 0)
-      session.refuse("`width` must be a power of two up to 32, not {}", width);
-    const Value& lane = args.given("offset") ? args["offset"] : args[is_old + 1];
-    const Value& mask = is_old ? args[0] : args["mask"];
-    return wrap(session, shuffle(session, op, to_index(session, mask, "`mask`"),
-                                 to_expr(session, args[is_old]),
-                                 to_int32(session, lane, "the lane"), width));
-  });
+  words.def(fmt::format("T.{}=None, width=32, mask={}, offset=None)", head, kWholeWarp),
+            [op](Session& session, const Bound& args) {
+              // Older versions put the mask first; to shuffle a constant would be idle.
+              const Values& given = args.arguments().positional;
+              const bool is_old = given.size() > 2 && given[0].is_int();
+              const Value old_width = given.size() > 3 ? given[3] : Value(kWarpSize);
+              const int64_t width =
+                  to_constant(session, is_old ? old_width : args["width"], "`width`");
+              if (width < 1 || kWarpSize % width != 0)
+                session.refuse("`width` must be a power of two up to 32, not {}", width);
+              const Value& lane = args.given("offset") ? args["offset"] : args[is_old + 1];
+              const Value& mask = is_old ? args[0] : args["mask"];
+              return wrap(session, shuffle(session, op, to_index(session, mask, "`mask`"),
+                                           to_expr(session, args[is_old]),
+                                           to_int32(session, lane, "the lane"), width));
+            });
 }
 
 void define_warp_reduction(Vocabulary& words, std::string_view name, Op combine) {

@@ -25,15 +25,17 @@ constexpr const char* kPolicies[] = {"Square", "FullRow", "FullCol"};
 
 // The elements arrive as float32, and are rounded where they lie.
 void round_elements(Session& session, const Region& region) {
-  trace_elements(session, region, region.view.space() != ir::Space::Local, [&](const ir::Exprs& at) {
-    Expr inside = ir::boolean(true);
-    for (size_t dim = 0; dim < at.size(); ++dim)
-      inside = ir::logical_and(
-          inside, ir::logical_and(ir::le(0, at[dim]), ir::lt(at[dim], region.view.shape[dim])));
-    const Expr rounded = round_to_tfloat32(ir::load(region.view, at, region.view.type.lanes));
-    const ir::Stmt store(ir::Store{region.view, at, rounded}, session.location());
-    session.builder().add(session.builder().can_prove(inside) ? store : ir::when(inside, store));
-  });
+  trace_elements(
+      session, region, region.view.space() != ir::Space::Local, [&](const ir::Exprs& at) {
+        Expr inside = ir::boolean(true);
+        for (size_t dim = 0; dim < at.size(); ++dim)
+          inside = ir::logical_and(
+              inside, ir::logical_and(ir::le(0, at[dim]), ir::lt(at[dim], region.view.shape[dim])));
+        const Expr rounded = round_to_tfloat32(ir::load(region.view, at, region.view.type.lanes));
+        const ir::Stmt store(ir::Store{region.view, at, rounded}, session.location());
+        session.builder().add(session.builder().can_prove(inside) ? store
+                                                                  : ir::when(inside, store));
+      });
 }
 
 // Tile statements take effect in order, so nothing can see which thread moved an element, and the
@@ -60,8 +62,8 @@ Value fill(Session& session, const Value& buffer, const Value& value, std::strin
   const Region region = to_region(session, buffer, "what is filled");
   const bool is_tile = region.view.space() != ir::Space::Local;
   Builder& builder = is_tile ? tile_builder(session, what) : session.kernel_builder(what);
-  const Expr stored = 
-      builder.snapshot(rounded_for(session, region.view, convert(session, region.view.type, value)));
+  const Expr stored = builder.snapshot(
+      rounded_for(session, region.view, convert(session, region.view.type, value)));
   trace_elements(session, region, is_tile, [&](const ir::Exprs& indices) {
     builder.emit(ir::Store{region.view, indices, stored});
   });
@@ -110,7 +112,8 @@ Value barrier_argument(const Bound& args) {
 }
 
 // `depth_ratio` is how many rows of B each column of A stands for.
-ir::Gemm to_gemm(Session& session, const Bound& args, Op form, bool is_paired, const Value& barrier, int depth_ratio = 1) {
+ir::Gemm to_gemm(Session& session, const Bound& args, Op form, bool is_paired, const Value& barrier,
+                 int depth_ratio = 1) {
   tile_builder(session, "T.gemm");
   const bool is_in_tensor_memory =
       to_region(session, args["C"], "T.gemm's C").view.space() == ir::Space::Tensor;
@@ -124,9 +127,11 @@ ir::Gemm to_gemm(Session& session, const Bound& args, Op form, bool is_paired, c
   const Matrix a = to_matrix(session, args[0], "A", transpose_a, instruction);
   const Matrix b = to_matrix(session, args["B"], "B", transpose_b, instruction);
   const Matrix c = to_matrix(session, args["C"], "C", false, instruction);
-  if (a.columns * depth_ratio != b.rows || a.rows != c.rows || b.columns * (is_paired ? 2 : 1) != c.columns)
-    session.refuse("T.gemm cannot multiply {} x {} by {} x {}{} into {} x {}{}", a.rows, a.columns * depth_ratio,
-                   b.rows, b.columns, is_paired ? " in each of two blocks" : "", c.rows, c.columns,
+  if (a.columns * depth_ratio != b.rows || a.rows != c.rows ||
+      b.columns * (is_paired ? 2 : 1) != c.columns)
+    session.refuse("T.gemm cannot multiply {} x {} by {} x {}{} into {} x {}{}", a.rows,
+                   a.columns * depth_ratio, b.rows, b.columns,
+                   is_paired ? " in each of two blocks" : "", c.rows, c.columns,
                    transpose_a || transpose_b ? " (after transposing)" : "");
   const int64_t policy = session.to_int(args["policy"], "`policy`");
   if (policy < 0 || policy >= std::ssize(kPolicies))
@@ -145,7 +150,8 @@ ir::Gemm to_gemm(Session& session, const Bound& args, Op form, bool is_paired, c
 // T.gemm waits for its product, which is right whatever `wg_wait` allows.
 Value gemm(Session& session, const Bound& args, Op form) {
   const CallAnnotations annotations(session, args, "use_2cta wg_wait");
-  const bool is_paired = session.truth(args["use_2cta"]) || session.truth(annotations.get("use_2cta"));
+  const bool is_paired =
+      session.truth(args["use_2cta"]) || session.truth(annotations.get("use_2cta"));
   const ir::Gemm product = to_gemm(session, args, form, is_paired, barrier_argument(args));
   session.builder().emit(product);
   const std::optional<int64_t> in_flight = annotations.get("wg_wait", args["wg_wait"]).as_int();
@@ -159,10 +165,12 @@ Value sparse_gemm(Session& session, const Bound& args) {
   const CallAnnotations annotations(session, args, "wg_wait");
   ir::Gemm product = to_gemm(session, args, Op::TileGemm, false, {}, 2);
   if (product.c.view.space() != ir::Space::Fragment)
-    session.refuse("T.gemm_sp accumulates in a fragment, and `{}` is not one", product.c.view.name());
+    session.refuse("T.gemm_sp accumulates in a fragment, and `{}` is not one",
+                   product.c.view.name());
   product.transpose_metadata = session.truth(args["transpose_E"]);
   const Matrix kept = to_matrix(session, args[0], "A", product.transpose_a, Op::TileGemm);
-  const Matrix places = to_matrix(session, args["E"], "E", product.transpose_metadata, Op::TileGemm);
+  const Matrix places =
+      to_matrix(session, args["E"], "E", product.transpose_metadata, Op::TileGemm);
   const ir::Type type = places.region.view.type;
   if (!type.is_integer() || type.is_emulated() || type.lanes > 1)
     session.refuse("T.gemm_sp's E holds integers of 8 bits or more, not {}", type.name());

@@ -162,7 +162,8 @@ std::shared_ptr<Buffer> make_buffer(ir::StorageFields fields) {
 }
 
 Value element_dtype(Session& session, const ir::View& view) {
-  return holds_tfloat32(session, view) ? eval::make<DType>("t" + view.type.name()) : wrap(view.type);
+  return holds_tfloat32(session, view) ? eval::make<DType>("t" + view.type.name())
+                                       : wrap(view.type);
 }
 
 ir::Exprs to_shape(Session& session, const Value& value) {

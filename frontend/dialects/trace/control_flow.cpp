@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "frontend/dialects/trace/arithmetic.h"
-#include "frontend/dialects/trace/python_state.h"
 #include "frontend/dialects/trace/narrow_integers.h"
+#include "frontend/dialects/trace/python_state.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/eval/at_exit.h"
 #include "frontend/eval/objects.h"

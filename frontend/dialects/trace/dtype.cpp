@@ -89,14 +89,15 @@ MaybeValue DType::attribute(Interpreter& in, const std::string& name) {
   if (name == "is_floating_point") return element.find("float") != std::string::npos;
   if (name == "type_code") return type_code(element);
   if (name == "with_lanes")
-    return eval::native("with_lanes(lanes)", [element = element](Interpreter& in, const Bound& args) -> Value {
-      const int64_t count = in.to_int(args[0]);
-      return eval::make<DType>(count == 1 ? element : fmt::format("{}x{}", element, count));
-    });
+    return eval::native(
+        "with_lanes(lanes)", [element = element](Interpreter& in, const Bound& args) -> Value {
+          const int64_t count = in.to_int(args[0]);
+          return eval::make<DType>(count == 1 ? element : fmt::format("{}x{}", element, count));
+        });
   if (name == "is_float4" || name == "is_float4_e2m1fn" || name == "is_float4_e2m1_unpacked")
-    return eval::native(name + "()", [is_it = element.starts_with(name.substr(3))](Interpreter&, const Bound&) -> Value {
-      return is_it;
-    });
+    return eval::native(name + "()",
+                        [is_it = element.starts_with(name.substr(3))](
+                            Interpreter&, const Bound&) -> Value { return is_it; });
   if (name == "as_torch")
     return eval::native("as_torch()", [own = text()](Interpreter&, const Bound&) -> Value {
       return eval::make<DType>(own, "torch.");

@@ -72,10 +72,12 @@ void define(Vocabulary& words, const std::string& name, std::string_view paramet
 }
 
 void define_operation(Vocabulary& words, const std::string& name, Op op) {
-  define(words, name, ir::info(op).accepts_count(1) ? "x" : "a, b",
-         [=](Session& session, const Exprs& operands) {
-           return apply(session, op, operands, "T." + name);
-         }, op);
+  define(
+      words, name, ir::info(op).accepts_count(1) ? "x" : "a, b",
+      [=](Session& session, const Exprs& operands) {
+        return apply(session, op, operands, "T." + name);
+      },
+      op);
 }
 
 Value round_to_integer(Session& session, const Bound& args) {
@@ -216,8 +218,9 @@ Value reinterpret(Session& session, const Bound& args) {
 Value cast(Session& session, const Bound& args) {
   if (session.to_str(args["round"], "`round`").empty() && args["rbits"].is_none())
     return wrap(session, cast_to(session, args["dtype"], args["value"]));
-  return session.call_method(session.find_module("_tilelang_casts")->self(), "rounded_cast",
-                             {args["value"], args["dtype"], args["round"], args["sat"], args["rbits"]});
+  return session.call_method(
+      session.find_module("_tilelang_casts")->self(), "rounded_cast",
+      {args["value"], args["dtype"], args["round"], args["sat"], args["rbits"]});
 }
 
 void define_types(Session& session, Vocabulary& words) {

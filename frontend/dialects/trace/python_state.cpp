@@ -303,7 +303,8 @@ void TracedLoop::trace_body(FunctionRef<void()> body) {
   heads.undo();
 }
 
-// As in `row = row + i`, where `i` is the loop's index: the name stands for something else in the rest of the body.
+// As in `row = row + i`, where `i` is the loop's index: the name stands for something else in the
+// rest of the body.
 bool TracedLoop::only_reuses_name(const Outcome& outcome) const {
   const Edit& edit = outcome.edit;
   if (!edit.slot.holder.as<eval::Scope>() || !edit.new_was_read || !edit.before || !edit.after)

@@ -13,7 +13,8 @@ namespace {
 
 class Unsupported final : public eval::Object {
  public:
-  Unsupported(std::string what, std::string advice) : what_(std::move(what)), advice_(std::move(advice)) {}
+  Unsupported(std::string what, std::string advice)
+      : what_(std::move(what)), advice_(std::move(advice)) {}
 
   std::string type_name() const override { return what_ + ", which is not supported"; }
   bool is_callable() const override { return true; }
@@ -22,7 +23,9 @@ class Unsupported final : public eval::Object {
   Value missing_attribute(Interpreter& in, const std::string&) override { refuse(in); }
 
  private:
-  [[noreturn]] void refuse(Interpreter& in) const { in.fail(what_ + " is not supported" + (advice_.empty() ? "" : "; ") + advice_); }
+  [[noreturn]] void refuse(Interpreter& in) const {
+    in.fail(what_ + " is not supported" + (advice_.empty() ? "" : "; ") + advice_);
+  }
 
   std::string what_;
   std::string advice_;
@@ -128,7 +131,9 @@ Value decorator(Session& session, const Value& function,
   });
 }
 
-Value unsupported(std::string what, std::string advice) { return eval::make<Unsupported>(std::move(what), std::move(advice)); }
+Value unsupported(std::string what, std::string advice) {
+  return eval::make<Unsupported>(std::move(what), std::move(advice));
+}
 
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates) {
   size_t best = (name.size() + 1) / 3 + 1;

@@ -187,12 +187,13 @@ TEST(Interpreter, LimitsGiveLocatedErrors) {
   EXPECT_EQ(x_of(in, deep + "x = x == [x]"), "3:5: compile-time evaluation nests too deeply");
 }
 
-TEST(Interpreter, RecordsTheFilesThatItNeeded) {
+TEST(Interpreter, RecordsTheFilesThatItImported) {
   Interpreter in({.import_folders = {"eval/programs"}});
   EXPECT_EQ(x_of(in, "import arithmetic\nfrom package.settings import TILE as x"), "16");
   EXPECT_EQ(in.files_read(),
-            (std::vector<std::string>{"test.py", "eval/programs/package/__init__.py",
-                                      "eval/programs/package/settings.py"}));
+            (std::vector<std::string>{
+                "test.py", "eval/programs/arithmetic.py", "eval/programs/package/__init__.py",
+                "eval/programs/package/settings.py", "eval/programs/package/inner/leaf.py"}));
 }
 
 // Stands for a run-time value: it writes down what is done to it.
