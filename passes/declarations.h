@@ -44,6 +44,10 @@ PassFunction check_shared_memory;
 PassFunction auto_bind;
 // Puts barriers between loops over threads that hand one another the elements of a tensor.
 PassFunction order_thread_loops;
+// Refuses loops over blockIdx whose blocks would have to wait for each other.
+PassFunction check_block_loops;
+// Refuses a local that gathers over a loop over threads, and is then stored as the total.
+PassFunction check_thread_loops;
 // Turns each outermost bound loop into a Kernel, and the loops on one axis into one variable.
 PassFunction unify_thread_bindings;
 // Turns each Block that reduces over threads into a reduction in each thread and an AllReduce.
@@ -195,5 +199,7 @@ PassFunction find_overlap_rules;
 PassFunction check_in_place_order;
 // Moves each Kernel into a DeviceFunction and leaves a Launch.
 PassFunction split_host_device;
+// Lets ptxas use every register where shared memory already limits the resident blocks.
+PassFunction allow_registers;
 
 }  // namespace tirc::passes

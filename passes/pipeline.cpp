@@ -30,7 +30,9 @@ constexpr Pass kPipeline[] = {
     // Binding decides where device code starts, which the next pass must know.
     {"auto-bind", auto_bind, {Blocks}},
     {"capture-host-variables", capture_host_variables, {Blocks}},
-    // Unifying erases the borders between loops over threads.
+    // Unifying erases the borders between loops over blocks or threads.
+    {"check-block-loops", check_block_loops, {Blocks}},
+    {"check-thread-loops", check_thread_loops, {Blocks}},
     {"order-thread-loops", order_thread_loops, {Blocks}},
     {"unify-thread-bindings", unify_thread_bindings, {Blocks, Kernels}},
     // It takes a block's init as a whole, and adds buffers for the next pass to place.
@@ -152,8 +154,10 @@ constexpr Pass kPipeline[] = {
     {"cheapen-division", cheapen_division, {Flat}, kOptional},
     // It looks for a kernel's first and last global accesses, so none may be added after it.
     {"overlap-launches", overlap_launches, {Flat}, kOptional},
-    // Last, so that every pass could use the host's facts, and a kernel takes only what it uses.
+    // Late, so that every pass could use the host's facts, and a kernel takes only what it uses.
     {"split-host-device", split_host_device, {Flat, Split}},
+    // A launch says how much shared memory its blocks take.
+    {"allow-registers", allow_registers, {Split}, kOptional},
 };
 
 static_assert(std::ranges::adjacent_find(kPipeline,

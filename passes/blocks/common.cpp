@@ -14,6 +14,14 @@ bool binds_threads(const Stmt& stmt) {
   return contains(stmt, [](const Stmt& each) { return is_thread_loop(each); });
 }
 
+bool is_block_loop(const Stmt& stmt) {
+  return stmt.as<For>() && stmt.as<For>()->loop_kind >= ForKind::BlockX && !is_thread_loop(stmt);
+}
+
+unsigned axis_bit(const For& loop) {
+  return 1U << (static_cast<int>(loop.loop_kind) - static_cast<int>(ForKind::BlockX));
+}
+
 bool mentions(const Stmt& stmt, const Storage& storage) {
   const auto is_of_it = [&](const Region& window) { return window.view.storage == storage; };
   return touches(stmt, storage) || contains(stmt, [&](const Stmt& each) {

@@ -8,6 +8,10 @@ namespace tirc::passes {
 // A loop that is bound to an axis of threadIdx, and whether there is one in `stmt`.
 bool is_thread_loop(const Stmt& stmt);
 bool binds_threads(const Stmt& stmt);
+// The same for an axis of blockIdx.
+bool is_block_loop(const Stmt& stmt);
+// Of a loop over an axis of the launch: from bit 0 for blockIdx.x to bit 5 for threadIdx.z.
+unsigned axis_bit(const For& loop);
 
 // Also through a Block's window.
 bool mentions(const Stmt& stmt, const Storage& storage);

@@ -1,4 +1,13 @@
+// A block's buffer is declared with the shape of the whole computation. This shrinks it to the box
+// that is touched where it stands: by all threads for shared memory, by one for local.
+//
+//   for k in range(64):                          for k in range(64):
+//       S = allocate([1024], space="shared")  ->     S = allocate([16], space="shared")
+//       S[k * 16 + tx] = A[k * 16 + tx]              S[tx] = A[k * 16 + tx]
+//
+// Only then are strides and offsets known, so this also replaces each offset_of by its value.
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "passes/blocks/footprint.h"
@@ -90,6 +99,49 @@ class Rebaser : public Mutator {
   const std::map<uint64_t, Compacted>& compacted_;
 };
 
+// A local buffer is each thread's own, however large its shape. Looks, among the reads that every
+// thread makes, for one whose distance from what the thread writes grows with its number.
+void refuse_other_threads_elements(const Stmt& scope, const Storage& storage,
+                                   const std::vector<Span>& written, Site& site) {
+  const std::vector<Var>& threads = site.enclosing<Kernel>()->thread_vars;
+  const auto strays = [&](const Expr& index, const Span& own) {
+    const auto is_in = [&](const Expr& expr) {
+      return std::ranges::any_of(threads, [&](const Var& var) { return uses(expr, var); });
+    };
+    if (!own.base || !is_in(own.base) || !is_pure(index)) return false;
+    const Expr distance = site.analyzer().simplify(cast(kInt64, index) - own.base);
+    if (!is_in(distance)) return false;
+    // A witness: the first or the last thread, in the first iteration of every loop.
+    return std::ranges::any_of(std::array{false, true}, [&](bool last) {
+      Substitution at;
+      visit(scope, [&](const Stmt& stmt) {
+        if (const auto* loop = stmt.as<For>()) at[loop->var.id()] = constant(loop->var.type(), 0);
+      });
+      for (size_t axis = 0; axis < threads.size(); ++axis)
+        at[threads[axis].id()] = int32(last ? site.enclosing<Kernel>()->threads[axis] - 1 : 0);
+      const int64_t found =
+          as_int(site.analyzer().simplify(substitute(distance, at))).value_or(own.min);
+      return found < own.min || found > own.max;
+    });
+  };
+  const auto is_guard = [](const Expr& expr) { return as_call(expr, Op::IfThenElse) != nullptr; };
+  site.rewrite_inside(scope, [&](const Stmt& stmt, Site&) {
+    if (!touches(stmt, storage) || stmt.as<If>() || stmt.as<While>() ||
+        (stmt.as<For>() && !as_int(stmt.as<For>()->extent)))
+      return stmt;
+    for_each_own_access(stmt, [&](const Access& access) {
+      if (access.view.storage != storage || access.writes || access.view.offset) return;
+      for (size_t dim = 0; dim < written.size(); ++dim)
+        if (strays(access.indices[dim], written[dim]) && !contains_expr(stmt, is_guard))
+          throw CompileError(stmt.location(),
+                             fmt::format("this reads an element of '{}' that only another thread "
+                                         "writes; give it the scope \"shared\"",
+                                         storage->name));
+    });
+    return Stmt();
+  });
+}
+
 bool is_compactable(const Stmt& stmt) {
   return stmt.as<Allocate>() && stmt.as<Allocate>()->compactable;
 }
@@ -106,8 +158,13 @@ void compact_buffers(Module& module, const PassContext& /*context*/) {
     for (const Stmt& stmt : body.as<Seq>()->stmts) {
       if (!is_compactable(stmt)) continue;
       const Allocate& allocate = *stmt.as<Allocate>();
-      compacted[allocate.storage->id] =
-          compact(allocate, footprint(body, allocate.storage, site).all);
+      const auto [all, written] = footprint(body, allocate.storage, site);
+      const auto is_same = [](const Span& a, const Span& b) {
+        return a.base && a.min == b.min && a.max == b.max;
+      };
+      if (allocate.storage->space == Space::Local && !std::ranges::equal(all, written, is_same))
+        refuse_other_threads_elements(body, allocate.storage, written, site);
+      compacted[allocate.storage->id] = compact(allocate, all);
     }
     return Stmt();
   });

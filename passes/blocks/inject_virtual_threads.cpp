@@ -1,3 +1,11 @@
+// Has each real thread run all the iterations of a loop over virtual threads, interleaved
+// statement by statement. What is the same for all of them, such as a fetch into shared memory or a
+// barrier, is done once.
+//
+//   for v in range(2, kind="virtual_thread"):       C = allocate([1], versions=2)
+//       C = allocate([1], space="local")        ->  S[tx] = A[tx]
+//       S[tx] = A[tx]                               for v in range(2, kind="unrolled"):
+//       C[0] = S[v * 32 + tx]                           C[0] of version v = S[v * 32 + tx]
 #include <algorithm>
 
 #include "ir/printer.h"
@@ -61,11 +69,12 @@ class Injector {
     for_each_body(stmt, [&](const Stmt& body) { propagate(body, repeated); });
   }
 
-  // An outer local that each virtual thread writes at one place, and another statement then reads.
-  // They must take turns with it, so they cannot be interleaved.
+  // An outer local or a tensor that each virtual thread writes at one place, and another statement
+  // then reads. They must take turns with it, so they cannot be interleaved.
   bool is_scratch(const Access& write, const Stmt& stmt) const {
     const Storage& storage = write.view.storage;
-    return storage->space == Space::Local && !inner_.contains(storage->id) &&
+    return storage->space != Space::Shared && !write.traits.atomic &&
+           !inner_.contains(storage->id) &&
            std::ranges::none_of(write.indices,
                                 [&](const Expr& index) { return uses_any(index, varying_); }) &&
            count_accesses(loop_.body, storage) > count_accesses(stmt, storage);

@@ -1,3 +1,10 @@
+// Writes an all-reduce as shuffles within each warp, and shared memory between warps. For a sum of
+// `v` over 64 threads:
+//
+//   for bit in 1, 2, 4, 8, 16:  v += shuffle_xor(v, bit)
+//   if tx % 32 == 0:            exchange[tx // 32] = v
+//   v = exchange[tx % 2]        # insert-barriers puts a barrier before this
+//   v += shuffle_xor(v, 1)
 #include <algorithm>
 
 #include "passes/analysis/uniformity.h"

@@ -1,3 +1,9 @@
+// Joins the cp.async of single elements in a vectorized loop into ones of up to 16 bytes.
+//
+//   for v in range(8, kind="vectorized"):           ->   cp_async(S[tx * 8], A[tx * 8], 16)
+//       cp_async(S[tx * 8 + v], A[tx * 8 + v], 2)
+//
+// The instruction moves at least 4 bytes, so a narrower copy that remains becomes a store.
 #include <algorithm>
 
 #include "passes/analysis/accesses.h"

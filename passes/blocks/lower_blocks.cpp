@@ -1,3 +1,5 @@
+// The two steps that remove blocks: T.init becomes a test of the reduction axes, and later each
+// block becomes its body.
 #include "passes/analysis/accesses.h"
 #include "passes/passes.h"
 

@@ -1,3 +1,12 @@
+// Splits a block whose reduction axis is bound to threads into a reduction in each thread, an
+// all-reduce, and one store.
+//
+//   for k in range(4):                          partial[0] = 0
+//       with block(reduced=[k * 32 + tx]):      for k in range(4):
+//           if reduction_start():           ->      partial[0] += A[k * 32 + tx]
+//               B[0] = 5                        all_reduce(partial[0], threads=[tx])
+//           B[0] += A[k * 32 + tx]              if tx == 0:
+//                                                   B[0] = 5 + partial[0]
 #include <algorithm>
 #include <ranges>
 

@@ -1,3 +1,9 @@
+// Puts a warp's buffer in registers if each lane is proved to keep to its own elements:
+//
+//   W = allocate([256], space="warp")   ->   W = allocate([8], space="local")
+//   W[tx % 32 * 8 + i] = x                   W[i] = x
+//
+// Otherwise each warp gets a copy in shared memory.
 #include <algorithm>
 
 #include "passes/blocks/common.h"

@@ -8,7 +8,7 @@
 //       B[t] = T[63 - t]                       for t in range(64, kind="thread_x"):
 //                                                  B[t] = T[63 - t]
 //
-// Code inside a loop over threads is one thread's own, and its author orders it.
+// Code inside loops over all the axes of threads is one thread's own, and its author orders it.
 #include <algorithm>
 
 #include "passes/blocks/common.h"
@@ -72,8 +72,23 @@ bool iterations_conflict(const Stmt& loop, const Function& function) {
   return contains_a<Block>(loop) ? traffic.feeds(traffic) : traffic.conflicts(traffic);
 }
 
-// `body` is run by a whole block of threads.
-Stmt with_barriers(const Stmt& body, const Function& function) {
+// A bit for each axis of threads that a loop in `stmt` binds.
+unsigned axes_bound_in(const Stmt& stmt) {
+  unsigned axes = 0;
+  visit(stmt, [&](const Stmt& each) {
+    if (is_thread_loop(each)) axes |= axis_bit(*each.as<For>());
+  });
+  return axes;
+}
+
+// Whether all threads that enter `stmt` together go through its bodies together.
+bool keeps_threads_together(const Stmt& stmt) {
+  const auto* loop = stmt.as<For>();
+  return stmt.as<Block>() || (loop && as_int(loop->extent) && !can_leave(loop->body));
+}
+
+// `body` is run by a whole block of threads, inside loops over the axes in `bound`.
+Stmt with_barriers(const Stmt& body, unsigned bound, const Function& function) {
   Stmts stmts;
   Traffic pending;
   for (const Stmt& stmt : statements(body)) {
@@ -84,14 +99,15 @@ Stmt with_barriers(const Stmt& body, const Function& function) {
     if (!stmts.empty() && as_call(stmts.back(), Op::SyncThreads)) pending = {};
     if (as_call(stmt, Op::SyncThreads)) pending = {};
     pending.add(stmt, function);
-    if (is_thread_loop(stmt)) {
+    const unsigned inside = bound | (is_thread_loop(stmt) ? axis_bit(*stmt.as<For>()) : 0);
+    if (inside != 0 && ((axes_bound_in(stmt) & ~inside) == 0 || !keeps_threads_together(stmt))) {
       stmts.push_back(stmt);
       continue;
     }
     const bool repeats =
         is_sequential_loop(stmt) && !is_bound_loop(stmt) && iterations_conflict(stmt, function);
     stmts.push_back(map_bodies(stmt, [&](const Stmt& inner) {
-      return seq({repeats ? barrier : Stmt(), with_barriers(inner, function)});
+      return seq({repeats ? barrier : Stmt(), with_barriers(inner, inside, function)});
     }));
   }
   return seq(stmts);
@@ -103,7 +119,7 @@ void order_thread_loops(Module& module, const PassContext& /*context*/) {
   if (!binds_threads(module.host.body)) return;
   Site::rewrite(module, [](const Stmt& stmt, Site& site) {
     if (!is_device_code(stmt)) return Stmt();
-    return binds_threads(stmt) ? with_barriers(stmt, site.function()) : stmt;
+    return binds_threads(stmt) ? with_barriers(stmt, 0, site.function()) : stmt;
   });
 }
 

@@ -1,3 +1,11 @@
+// Prefetches in a loop that TVM annotated with stages, where threads fill shared memory element by
+// element. With two stages:
+//
+//   for k in range(n, stages=2):        cp_async(S[0][tx], A[0, tx])
+//       S[tx] = A[k, tx]            ->  for k in range(n):
+//       use(S)                              wait for fill k; barrier
+//                                           cp_async(S[(k + 1) % 2][tx], A[k + 1, tx]) if k + 1 < n
+//                                           use(S[k % 2])
 #include <algorithm>
 
 #include "ir/asynchronous.h"

@@ -1,3 +1,12 @@
+// Moves each allocation inwards, so that compact-buffers finds little touched where it stands.
+//
+//   S = allocate([1024], space="shared")       with kernel(...):
+//   with kernel(...):                      ->      for k in range(64):
+//       for k in range(64):                            S = allocate([1024], space="shared")
+//           ... fill S, then read it ...               ... fill S, then read it ...
+//
+// A buffer enters a loop only if no iteration can read what an earlier one left. So an accumulator
+// stops outside its reduction loop, and a sliding window outside the loop that slides it.
 #include <algorithm>
 
 #include "passes/blocks/footprint.h"

@@ -1,3 +1,13 @@
+// Makes each outermost bound loop a kernel, and all its loops over one axis one variable.
+//
+//   for b in range(4, kind="block_x"):            with kernel(grid=[4], threads=[32]):
+//       N[b] += 1                                     if tx == 0:
+//       for t in range(32, kind="thread_x"):  ->          N[bx] += 1
+//           S[t] = A[b, t]                            S[tx] = A[bx, tx]
+//       for u in range(32, kind="thread_x"):          B[bx, tx] = S[31 - tx]
+//           B[b, u] = S[31 - u]
+//
+// Every thread now reaches the statements that stood outside its loop, hence the guard.
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -76,8 +86,11 @@ Stmt in_some_threads(const Stmt& body, const Expr& runs, IdSet varying) {
 
 class Unifier {
  public:
-  Unifier(const Stmt& nest, Analyzer& analyzer, const PassContext& context)
-      : nest_(nest), analyzer_(analyzer), context_(context) {}
+  Unifier(const Stmt& nest, Site& site, const PassContext& context)
+      : nest_(nest),
+        analyzer_(site.analyzer()),
+        cuda_source_(site.function().options.cuda_source),
+        context_(context) {}
 
   Stmt run() {
     const IdSet inside = defined_vars(nest_);
@@ -98,8 +111,13 @@ class Unifier {
     }
     const Stmt check = limit_threads(kernel.threads);
     const Stmt nest = localize_temporaries(nest_, false);
-    const Stmt body = unbind(nest, 0);
-    kernel.body = accumulates_unbound_ ? unbind(nest, 0) : body;
+    kernel.body = unbind(nest, 0);
+    if (accumulates_unbound_) {
+      read_unbound_.clear();
+      kernel.body = unbind(nest, 0);
+    }
+    kernel.options.cooperative = calls(nest, Op::SyncGrid);
+    if (calls(nest, Op::CallExtern)) keep_launch_for_cuda_source(kernel);
     return seq({check, nest_.with(kernel)});
   }
 
@@ -128,6 +146,19 @@ class Unifier {
                "{} is bound with the extent {} here, and with {} earlier in the same kernel", name,
                to_string(extent), to_string(axis.extent)),
            {{axis.first_loop.location(), "it is first bound here"}}});
+  }
+
+  // The block is launched with one dimension, which imported CUDA C could notice.
+  void keep_launch_for_cuda_source(Kernel& kernel) const {
+    const auto names = [&](const char* word) {
+      return cuda_source_.find(word) != std::string::npos;
+    };
+    if (element_count(kernel.threads) != kernel.threads[0] &&
+        std::ranges::any_of(std::array{"threadIdx", "blockDim", "%tid", "%ntid"}, names))
+      throw CompileError(nest_.location(),
+                         "the CUDA source reads threadIdx or blockDim, so only threadIdx.x can be "
+                         "bound; or pass the thread's index as an argument");
+    kernel.options.fixed_launch = true;
   }
 
   // The x axes, and every axis up to the last that is bound.
@@ -204,6 +235,10 @@ class Unifier {
     if (stmt.as<If>() && contains(stmt.as<If>()->condition,
                                   [](const Expr& part) { return as_call(part, Op::LaneIndex); }))
       bound |= 1U << kAxes;
+    for_each_own_access(stmt, [&](const Access& access) {
+      if (!access.writes && !is_int(is_first(access.view.space(), bound), 1))
+        read_unbound_.insert(access.view.storage->id);
+    });
     if (stmt.as<Store>()) return once(stmt, bound);
     if (Stmt atomic = atomic_once(stmt, bound)) return atomic;
     return map_bodies(stmt, [&](const Stmt& body) { return unbind(body, bound); });
@@ -240,14 +275,25 @@ class Unifier {
     if (view.space() != Space::Global && view.space() != Space::Shared) return stmt;
     const Expr first = is_first(view.space(), bound);
     if (is_int(first, 1) || calls(stmt, Op::LaneIndex)) return stmt;
-    accumulates_unbound_ |= count_accesses(stmt, view.storage) > 1;
+    const bool accumulates = read_unbound_.contains(view.storage->id);
+    const bool spans_blocks = !equal(first, is_first(Space::Shared, bound));
+    if (accumulates && spans_blocks &&
+        count_accesses(nest_, view.storage) > count_accesses(stmt, view.storage))
+      throw CompileError(
+          stmt.location(),
+          fmt::format("this store stands outside a loop over blockIdx, and the other blocks "
+                      "cannot wait for it before they use '{}'; move it to a kernel of its own",
+                      view.name()));
+    accumulates_unbound_ |= accumulates;
     return accumulates_unbound_ ? when(first, stmt) : stmt;
   }
 
   const Stmt& nest_;
   Analyzer& analyzer_;
+  const std::string& cuda_source_;
   const PassContext& context_;
   std::array<Axis, size_t{2} * kAxes> axes_;
+  IdSet read_unbound_;  // The storages that a statement outside a bound loop has read so far.
   bool accumulates_unbound_ = false;
 };
 
@@ -257,7 +303,7 @@ void unify_thread_bindings(Module& module, const PassContext& context) {
   if (!contains(module.host.body, [](const Stmt& stmt) { return is_bound_loop(stmt); })) return;
   Site::rewrite(module, [&](const Stmt& stmt, Site& site) {
     if (stmt.as<Kernel>()) return stmt;
-    return is_bound_loop(stmt) ? Unifier(stmt, site.analyzer(), context).run() : Stmt();
+    return is_bound_loop(stmt) ? Unifier(stmt, site, context).run() : Stmt();
   });
 }
 

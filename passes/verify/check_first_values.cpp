@@ -64,6 +64,8 @@ class FirstValueCheck : public ScopedMutator {
     if (stmt.as<Seq>()) return ScopedMutator::mutate_stmt(stmt);
     location_ = stmt.location();
     if (const auto* allocate = stmt.as<Allocate>()) watch(allocate->storage);
+    if (const auto* all = stmt.as<AllReduce>())
+      for (const Expr& other : all->others) watched_.erase(other.as<Load>()->view.storage->id);
     if (const auto* let = stmt.as<Let>(); let && changes(let->value))
       changing_.insert(let->var.id());
     for_each_own_access(stmt, [&](const Access& access) {

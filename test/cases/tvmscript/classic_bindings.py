@@ -14,7 +14,7 @@ def main(A: T.Buffer[(32,), "int32"], B: T.Buffer((32, 6), "int32")):
         B[t, 0] = old
         s = t
         for i in range(4):
-            s = s + 1
+            s: T.int32 = s + 1
             B[t, 1] = s
         B[t, 2] = s
         narrow: T.int8 = T.Cast("int8", old * 64)

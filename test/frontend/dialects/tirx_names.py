@@ -1,5 +1,5 @@
 # Names that TVMScript's newer generation cannot change, or cannot bind.
-# RUN: tirc-opt %s --entry clamped 2>&1 | FileCheck %s
+# RUN: not tirc-opt %s --entry clamped 2>&1 | FileCheck %s
 # RUN: not tirc-opt %s --entry sized -D 'N=T.int32() * 2' 2>&1 | FileCheck %s --check-prefix=SIZED
 from tvm.script import tirx as T
 
@@ -9,10 +9,10 @@ def clamped(A: T.Buffer((64,), "int32"), n: T.int32):
     t = T.launch_thread("threadIdx.x", 64)
     for i in range(4):
         i = i * 2
-        # CHECK-NOT: warning
         if n > 5:
-            n = 5
-        # CHECK: :[[#@LINE-1]]:13: warning: this makes a new `n` and leaves the outer one as it was
+            n = n // 2
+            A[0] = n
+        # CHECK: :[[#@LINE+1]]:16: error: `n` is changed under a device `if`
         A[t] = n + i
 
 

@@ -6,13 +6,15 @@ Ints = T.Buffer((64,), "int32")
 
 
 @T.prim_func
-def not_carried(A: Ints):
+def carried_or_not(A: Ints):
     t = T.launch_thread("threadIdx.x", 64)
     s = A[t]
     for i in range(4):
         s = s + 1
-    # CHECK-LABEL: == not_carried: accepted
-    # CHECK-NEXT: [[@LINE-2]]:9: warning: this makes a new `s` and leaves the outer one as it was
+        A[t] = s
+    # CHECK-LABEL: == carried_or_not: refused
+    # CHECK-NEXT: [[@LINE-3]]:13: error: an inner scope assigns to `s`, which in TVMScript makes a new name
+    # CHECK-NEXT: [[@LINE-4]]:9: note: it is assigned here
 
 
 @T.prim_func
@@ -79,6 +81,48 @@ def reduced_over_blocks(A: Ints, B: Ints):
             B[0] = B[0] + A[k]
     # CHECK-LABEL: == reduced_over_blocks: refused
     # CHECK-NEXT: [[@LINE-4]]:14: error: {{.*}} a reduction axis cannot be bound to blockIdx
+
+
+@T.prim_func
+def summed_over_blocks(A: Ints, B: Ints):
+    for b in T.thread_binding(64, thread="blockIdx.x"):
+        B[0] = B[0] + A[b]
+    # CHECK-LABEL: == summed_over_blocks: refused
+    # CHECK-NEXT: [[@LINE-2]]:9: error: every block of threads updates this element of 'B'; use an atomic
+
+
+@T.prim_func
+def handed_between_blocks(A: Ints, B: Ints):
+    for t in T.thread_binding(1, thread="threadIdx.x"):
+        for b in T.thread_binding(64, thread="blockIdx.x"):
+            A[b] = b
+        for b in T.thread_binding(64, thread="blockIdx.x"):
+            B[b] = A[b]
+            B[b] += A[63 - b]
+    # CHECK-LABEL: == handed_between_blocks: refused
+    # CHECK-NEXT: [[@LINE-2]]:13: error: this reads an element of 'A' that another block of threads wrote
+
+
+@T.prim_func
+def counted_outside_blocks(A: Ints, B: Ints):
+    for x in T.thread_binding(2, thread="blockIdx.x"):
+        B[x] += 1
+        for y in T.thread_binding(32, thread="blockIdx.y"):
+            A[x * 32 + y] = B[x]
+    # CHECK-LABEL: == counted_outside_blocks: refused
+    # CHECK-NEXT: [[@LINE-4]]:9: error: this store stands outside a loop over blockIdx
+
+
+@T.prim_func
+def local_of_another_thread(A: Ints):
+    for b in T.thread_binding(1, thread="blockIdx.x"):
+        L = T.alloc_buffer((64,), "int32", scope="local")
+        for t in T.thread_binding(64, thread="threadIdx.x"):
+            L[t] = A[t]
+        for t in T.thread_binding(64, thread="threadIdx.x"):
+            A[t] = L[63 - t]
+    # CHECK-LABEL: == local_of_another_thread: refused
+    # CHECK-NEXT: [[@LINE-2]]:13: error: this reads an element of 'L' that only another thread writes
 
 
 @T.prim_func
