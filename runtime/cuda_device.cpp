@@ -248,15 +248,18 @@ class CudaDevice final : public Device {
   }
 
   Result encode_tensor_map(const tirc_tensor_map& map, void* encoded) override {
-    if (encoder_.load(std::memory_order_relaxed) == nullptr) {
-      if (const Result result = find_encoder(); result.status != TIRC_OK) return result;
+    std::atomic<void*>& encoder = map.pixels != 0 ? im2col_encoder_ : tiled_encoder_;
+    if (encoder.load(std::memory_order_relaxed) == nullptr) {
+      const char* name = map.pixels != 0 ? "cuTensorMapEncodeIm2col" : "cuTensorMapEncodeTiled";
+      if (const Result result = find_encoder(name, encoder); result.status != TIRC_OK)
+        return result;
     }
-    CUresult error = encode(map, encoded);
+    CUresult error = encode(encoder.load(std::memory_order_relaxed), map, encoded);
     // This thread has not used the GPU before, or not since it was reset.
     if (error == CUDA_ERROR_INVALID_CONTEXT || error == CUDA_ERROR_CONTEXT_IS_DESTROYED) {
       const OutsideCapture outside_capture;
       consume(cudaSetDevice(current_gpu()));
-      error = encode(map, encoded);
+      error = encode(encoder.load(std::memory_order_relaxed), map, encoded);
     }
     if (error != CUDA_SUCCESS) {
       return failure(TIRC_ERROR_DEVICE, "the driver refused the tensor map of '%s' (CUresult %d)",
@@ -307,19 +310,18 @@ class CudaDevice final : public Device {
   uint32_t multiprocessors() override { return attribute(cudaDevAttrMultiProcessorCount); }
 
  private:
-  Result find_encoder() {
+  static Result find_encoder(const char* name, std::atomic<void*>& encoder) {
     void* function = nullptr;
     const Result result =
-        check(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000,
-                                               cudaEnableDefault, nullptr),
+        check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, nullptr),
               "find the driver's tensor maps");
     if (result.status != TIRC_OK) return result;
     if (function == nullptr) return {TIRC_ERROR_NO_DEVICE, "the driver has no tensor maps"};
-    encoder_.store(reinterpret_cast<PFN_cuTensorMapEncodeTiled_v12000>(function));
+    encoder.store(function);
     return {};
   }
 
-  CUresult encode(const tirc_tensor_map& map, void* encoded) const {
+  static CUresult encode(void* encoder, const tirc_tensor_map& map, void* encoded) {
     cuuint64_t extents[TIRC_MAX_TENSOR_MAP_RANK] = {};
     cuuint64_t strides[TIRC_MAX_TENSOR_MAP_RANK] = {};
     cuuint32_t box[TIRC_MAX_TENSOR_MAP_RANK] = {};
@@ -330,16 +332,26 @@ class CudaDevice final : public Device {
       box[axis] = map.box[axis];
       element_strides[axis] = map.element_strides[axis];
     }
-    return encoder_.load(std::memory_order_relaxed)(
-        static_cast<CUtensorMap*>(encoded), static_cast<CUtensorMapDataType>(map.data_type),
-        map.rank, map.address, extents, strides + 1, box, element_strides,
-        static_cast<CUtensorMapInterleave>(map.interleave),
-        static_cast<CUtensorMapSwizzle>(map.swizzle),
-        static_cast<CUtensorMapL2promotion>(map.l2_promotion),
-        static_cast<CUtensorMapFloatOOBfill>(map.oob_fill));
+    const auto with_box = [&](auto function, auto... box_arguments) {
+      return function(static_cast<CUtensorMap*>(encoded),
+                      static_cast<CUtensorMapDataType>(map.data_type), map.rank, map.address,
+                      extents, strides + 1, box_arguments..., element_strides,
+                      static_cast<CUtensorMapInterleave>(map.interleave),
+                      static_cast<CUtensorMapSwizzle>(map.swizzle),
+                      static_cast<CUtensorMapL2promotion>(map.l2_promotion),
+                      static_cast<CUtensorMapFloatOOBfill>(map.oob_fill));
+    };
+    if (map.pixels == 0) {
+      return with_box(reinterpret_cast<PFN_cuTensorMapEncodeTiled_v12000>(encoder), box);
+    }
+    const int low = static_cast<int>(map.lower_corner), high = static_cast<int>(map.upper_corner);
+    const int lower[] = {low, low, low}, upper[] = {high, high, high};
+    return with_box(reinterpret_cast<PFN_cuTensorMapEncodeIm2col_v12000>(encoder), lower, upper,
+                    box[0], static_cast<cuuint32_t>(map.pixels));
   }
 
-  std::atomic<PFN_cuTensorMapEncodeTiled_v12000> encoder_ = nullptr;
+  std::atomic<void*> tiled_encoder_ = nullptr;
+  std::atomic<void*> im2col_encoder_ = nullptr;
   std::atomic<int> gpu_count_ = 0;
 };
 

@@ -1,5 +1,7 @@
 // Tensor maps: the driver's constraints, in words that name the tensor.
 #include <cinttypes>
+#include <cstddef>
+#include <cstring>
 
 #include "runtime/call.h"
 #include "runtime/error.h"
@@ -59,7 +61,10 @@ tirc_status check(const tirc_entry& entry, const tirc_tensor_map& map) {
 
 int tirc_call_encode(tirc_call* call, const tirc_tensor_map* map, void* encoded) {
   using namespace tirc::runtime;
-  const tirc_tensor_map described = is_empty(*map) ? stand_in(*map) : *map;
+  tirc_tensor_map described = {};
+  std::memcpy(&described, map,
+              call->entry.abi_version < 2 ? offsetof(tirc_tensor_map, pixels) : sizeof described);
+  if (is_empty(described)) described = stand_in(described);
   if (call->loaded != nullptr) {
     return report(call->entry, call->loaded->device->encode_tensor_map(described, encoded));
   }

@@ -63,6 +63,17 @@ const char* broken_rule(const tirc_tensor_map& map) {
       return "each element stride must be 1 to 8";
     }
   }
+  if (map.pixels != 0) {
+    if (map.rank != 4) return "the simulator takes im2col maps of rank 4";
+    if (map.pixels < 0 || map.pixels > 1024) return "an im2col box must have 1 to 1024 pixels";
+    if (std::min(map.lower_corner, map.upper_corner) < -128 ||
+        std::max(map.lower_corner, map.upper_corner) > 127) {
+      return "the corners must be -128 to 127";
+    }
+    if (std::min(map.extents[1], map.extents[2]) + map.upper_corner <= map.lower_corner) {
+      return "the corners must enclose a pixel";
+    }
+  }
   const int64_t row_bytes = map.box[0] * map.strides[0];
   if (row_bytes % 16 != 0) return "a row of the box must be a multiple of 16 bytes";
   if (map.swizzle != 0 && row_bytes > 16 << map.swizzle) {
@@ -154,7 +165,10 @@ class SimulatedDevice final : public Simulator {
                      .rank = static_cast<uint8_t>(map.rank),
                      .swizzle_bytes = static_cast<uint8_t>(16 << map.swizzle),
                      .fills_with_nan = map.oob_fill != 0,
-                     .address = reinterpret_cast<uint64_t>(map.address)};
+                     .address = reinterpret_cast<uint64_t>(map.address),
+                     .pixels = static_cast<uint16_t>(map.pixels),
+                     .lower_corner = static_cast<int8_t>(map.lower_corner),
+                     .upper_corner = static_cast<int8_t>(map.upper_corner)};
     std::copy_n(map.extents, map.rank, result.extents);
     std::copy_n(map.strides, map.rank, result.strides);
     std::copy_n(map.box, map.rank, result.box);

@@ -65,6 +65,20 @@ Value* prefetch_box(Emitter& emitter, const ir::Call& call) {
       {}, operands);
 }
 
+bool is_im2col(const ir::Call& call) { return call.args.back().type() == ir::kUInt16; }
+
+Value* load_windows(Emitter& emitter, const ir::Call& call) {
+  Memory& memory = emitter.memory();
+  const ir::Address& shared = address_operand(call.args[0]);
+  Values operands = {memory.pointer(shared), memory.pointer(address_operand(call.args[2])),
+                     emitter.emit(call.args[1])};
+  for (const ir::Expr& each : llvm::ArrayRef(call.args).drop_front(operands.size()))
+    operands.push_back(emitter.emit(each));
+  operands.append({emitter.builder().getInt64(0), emitter.builder().getFalse()});
+  return memory.accessing(shared.view,
+                          emitter.intrinsic("cp.async.bulk.tensor.g2s.cta.im2col.4d", operands));
+}
+
 }  // namespace
 
 Value* emit_async_copy(Emitter& emitter, const ir::Call& call) {
@@ -79,6 +93,7 @@ Value* emit_async_copy(Emitter& emitter, const ir::Call& call) {
     case Op::CpAsyncWait:
       return emitter.intrinsic("cp.async.wait.group", {emitter.emit_int32(call.args[0])});
     case Op::TmaLoad:
+      return is_im2col(call) ? load_windows(emitter, call) : tma(emitter, call);
     case Op::TmaStore:
     case Op::TmaReduceAdd:
     case Op::TmaReduceMin:

@@ -25,12 +25,16 @@ Value* arrive_remotely(Emitter& emitter, const ir::Call& call) {
 Value* load_box(Emitter& emitter, const ir::Call& call, Values operands, const char* form,
                 const char* tail) {
   const size_t first = operands.size();
-  const auto coordinates = llvm::ArrayRef(call.args).drop_front(first);
-  for (const ir::Expr& coordinate : coordinates) operands.push_back(emitter.emit_int32(coordinate));
+  const size_t offsets = call.args.back().type() == ir::kUInt16 ? 2 : 0;  // Of im2col.
+  const size_t rank = call.args.size() - first - offsets;
+  for (size_t index = first; index < call.args.size(); ++index)
+    operands.push_back(index < first + rank ? emitter.emit_int32(call.args[index])
+                                            : emitter.emit(call.args[index]));
   const std::string text = fmt::format(
-      "cp.async.bulk.tensor.{}d.shared::cluster.global.tile.mbarrier::complete_tx::bytes{} "
-      "[$0], [$1, {{{}}}], [$2]{};",
-      coordinates.size(), form, operand_list(first, coordinates.size()), tail);
+      "cp.async.bulk.tensor.{}d.shared::cluster.global.{}.mbarrier::complete_tx::bytes{} "
+      "[$0], [$1, {{{}}}], [$2]{}{};",
+      rank, offsets ? "im2col" : "tile", form, operand_list(first, rank),
+      offsets ? fmt::format(", {{{}}}", operand_list(first + rank, offsets)) : "", tail);
   return emitter.memory().accessing(address_operand(call.args[0]).view,
                                     emitter.assembly(text, {}, operands));
 }

@@ -131,8 +131,11 @@ class RunBuilder : FunctionBuilder {
       set(TIRC_WORD(tirc_tensor_map, extents) + axis, emit(map.extents[axis]));
       set(TIRC_WORD(tirc_tensor_map, strides) + axis, emit(map.strides[axis]));
       set(TIRC_WORD(tirc_tensor_map, box) + axis, getInt64(map.box[axis]));
-      set(TIRC_WORD(tirc_tensor_map, element_strides) + axis, getInt64(1));
+      set(TIRC_WORD(tirc_tensor_map, element_strides) + axis, getInt64(map.element_strides[axis]));
     }
+    set(TIRC_WORD(tirc_tensor_map, pixels), getInt64(map.pixels));
+    set(TIRC_WORD(tirc_tensor_map, lower_corner), getInt64(map.lower_corner));
+    set(TIRC_WORD(tirc_tensor_map, upper_corner), getInt64(map.upper_corner));
     // The GPU needs less, but CUDA 13 declares a CUtensorMap aligned to its size.
     Value* encoded = allocate_words(TIRC_TENSOR_MAP_BYTES / 8, TIRC_TENSOR_MAP_BYTES);
     request("tirc_call_encode", {tensor_map_, encoded});

@@ -270,14 +270,21 @@ class ManifestWriter {
   }
 
   void write_fields(const TensorMap& map) {
-    field("step", "tensor_map");
+    field("step", map.pixels ? "im2col_map" : "tensor_map");
     field("name", define(map.var.id(), map.var.name()));
     field("data_type", map.data_type);
     field("address", map.address);
     field("extents", map.extents);
     field("byte_strides", ir::Exprs(map.strides.begin() + 1, map.strides.end()));
-    field("box", map.box);
-    field("element_strides", std::vector<int>(map.box.size(), 1));
+    if (map.pixels) {
+      field("lower_corner", std::vector<int64_t>(2, map.lower_corner));
+      field("upper_corner", std::vector<int64_t>(2, map.upper_corner));
+      field("channels", map.box[0]);
+      field("pixels", map.pixels);
+    } else {
+      field("box", map.box);
+    }
+    field("element_strides", map.element_strides);
     field("interleave", 0);
     field("swizzle", map.swizzle);
     field("l2_promotion", map.l2_promotion);

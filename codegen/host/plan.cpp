@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "codegen/host/host_scalar.h"
 #include "ir/arith/analyzer.h"
@@ -201,6 +202,13 @@ class Planner {
                      .data_type = tensor_map_data_type(view.type),
                      .swizzle = tensor_map_swizzle(map.swizzle_bytes),
                      .l2_promotion = kPromoteTo128Bytes};
+    result.element_strides.assign(rank, 1);
+    if (!map.windows.empty()) {
+      result.pixels = std::exchange(result.box.back(), 1);
+      result.lower_corner = map.windows[0];
+      result.upper_corner = map.windows[1];
+      result.element_strides[1] = result.element_strides[2] = map.windows[2];
+    }
     const Exprs strides = strides_of(view, kInt64);
     for (size_t axis = rank; axis-- > 0;)
       result.strides.push_back(strides[axis] * view.type.bytes());

@@ -64,6 +64,10 @@ struct TensorMap {
   int data_type = 0;
   int swizzle = 0;
   int l2_promotion = 0;
+  std::vector<int64_t> element_strides;
+  int64_t pixels = 0;  // If not 0 it is an im2col map; see tirc_tensor_map.
+  int64_t lower_corner = 0;
+  int64_t upper_corner = 0;
 };
 
 // A scalar, the variable of a TensorMap, or a pointer.

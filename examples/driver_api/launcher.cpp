@@ -76,7 +76,7 @@ class Call {
       while (evaluate(step["condition"]) != 0) perform_all(step["steps"]);
     } else if (kind == "temporary") {
       values_[step["name"]] = workspace_ + evaluate(step["offset"]);
-    } else if (kind == "tensor_map") {
+    } else if (kind == "tensor_map" || kind == "im2col_map") {
       encode(step, maps_[step["name"]]);
     } else if (kind == "launch") {
       launch(step);
@@ -109,12 +109,21 @@ class Call {
     if (std::count(extents.begin(), extents.end(), 0) > 0) return;
     auto strides = evaluate_all<cuuint64_t>(step["byte_strides"]);
     strides.push_back(0);  // The driver wants an array even for one dimension.
-    check(cuTensorMapEncodeTiled(
-        &map, step["data_type"], extents.size(),
-        reinterpret_cast<void*>(address(step["address"])),  // NOLINT(performance-no-int-to-ptr)
-        extents.data(), strides.data(), evaluate_all<cuuint32_t>(step["box"]).data(),
-        evaluate_all<cuuint32_t>(step["element_strides"]).data(), step["interleave"],
-        step["swizzle"], step["l2_promotion"], step["oob_fill"]));
+    auto* start = reinterpret_cast<void*>(address(step["address"]));  // NOLINT(*-no-int-to-ptr)
+    const auto steps = evaluate_all<cuuint32_t>(step["element_strides"]);
+    if (step["step"] == "im2col_map") {
+      check(cuTensorMapEncodeIm2col(&map, step["data_type"], extents.size(), start, extents.data(),
+                                    strides.data(), evaluate_all<int>(step["lower_corner"]).data(),
+                                    evaluate_all<int>(step["upper_corner"]).data(),
+                                    step["channels"], step["pixels"], steps.data(),
+                                    step["interleave"], step["swizzle"], step["l2_promotion"],
+                                    step["oob_fill"]));
+      return;
+    }
+    check(cuTensorMapEncodeTiled(&map, step["data_type"], extents.size(), start, extents.data(),
+                                 strides.data(), evaluate_all<cuuint32_t>(step["box"]).data(),
+                                 steps.data(), step["interleave"], step["swizzle"],
+                                 step["l2_promotion"], step["oob_fill"]));
   }
 
   void launch(const Json& step) {

@@ -258,6 +258,8 @@ class TensorAccesses::Collector {
   // The last operands of a TMA operation are the box's coordinates, innermost first.
   void add_box(const Call& called, const Expr& operand) {
     const MakeTensorMap& map = maps_.at(Var(operand).id());
+    if (!map.windows.empty())
+      return add(map.view, whole_region(map.view).origin, false, map.view.shape);
     const Exprs origin(called.args.rbegin(), called.args.rbegin() + std::ssize(map.box));
     add(map.view, origin, info(called.op).operand(0) == 'r', index_constants(map.box));
   }

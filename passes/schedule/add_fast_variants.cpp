@@ -11,7 +11,7 @@ namespace {
 // What wide accesses and tensor maps would like to know of the kernel's global views.
 Exprs wishes(const Stmt& kernel, Analyzer& analyzer, const Target& target) {
   const IdSet device_vars = defined_vars(kernel);
-  const bool may_use_tma = target.has(Feature::Wgmma) && calls(kernel, Op::TileGemm);
+  const bool may_use_tma = target.has(Feature::Hopper) && calls(kernel, Op::TileGemm);
   Exprs found;
   const auto wish = [&](const Expr& condition) {
     const Expr simple = analyzer.simplify(condition);

@@ -283,7 +283,10 @@ Stmt Channels::issue_by_tma(const Channel& channel) const {
   int64_t bytes = 0;
   for (const Fetch* fetch : channel.fetches) {
     if (delivery(*fetch).by_threads) continue;
+    const std::optional<Im2colPlan>& windows = delivery(*fetch).windows;
     copies.push_back(rewrite(fetch->fill, [&](const Stmt& each) {
+      if (windows && each.as<Parallel>())
+        return windows->issue(Op::TmaLoad, channel.ring.full_barrier(), channel.ring.stage());
       if (!each.as<Copy>()) return each;
       Copy copy = delivery(*fetch).half.value_or(*each.as<Copy>());
       copy.op = Op::TileTmaCopy;

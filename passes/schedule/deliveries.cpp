@@ -66,6 +66,7 @@ std::optional<Copy> multicast_part(const Copy& copy, int blocks, Site& site) {
 
 // Empty if TMA can do every piece.
 std::string tma_obstacle(const Stmt& fill, Site& site) {
+  if (gathers_windows(fill)) return plan_im2col(fill, site).obstacle;
   if (fill.as<Parallel>()) return "it gathers elements";
   if (const auto* copy = fill.as<Copy>()) return plan_tma(*copy, site).obstacle;
   std::string obstacle;
@@ -107,11 +108,13 @@ std::vector<Delivery> choose_deliveries(Fetches& fetches, const Stmt& kernel, Si
     if (!fetch) return {};
     Delivery delivery;
     if (const std::string obstacle = tma_obstacle(stmt, site); !obstacle.empty()) {
-      if (!stmt.as<Parallel>())
+      if (!stmt.as<Parallel>() || gathers_windows(stmt))
         diagnostics.remark(stmt.location(), "the copy does not use TMA: " + obstacle);
       if (fetch->stages() > 0 && !getenv("TIRC_NO_GATHER"))
         delivery.by_threads = for_warpgroup(*fetch, site);
       if (!delivery.by_threads) return stmt;
+    } else if (gathers_windows(stmt)) {
+      delivery.windows = plan_im2col(stmt, site);
     } else if (cluster > 1 && stmt.as<Copy>() && is_common(*fetch, kernel)) {
       delivery.half = multicast_part(*stmt.as<Copy>(), cluster, site);
     }

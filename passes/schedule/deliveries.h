@@ -2,6 +2,7 @@
 #pragma once
 
 #include "passes/analysis/fetches.h"
+#include "passes/analysis/im2col.h"
 
 namespace tirc::passes {
 
@@ -9,6 +10,7 @@ struct Delivery {
   int depth = 1;
   // Where both blocks of a cluster want the same tile: this block's half, which it sends to both.
   std::optional<Copy> half;
+  std::optional<Im2colPlan> windows;  // Of a gather that TMA can do.
   // Where TMA cannot do it: the fill, laid out for a warpgroup, by cp.async where that can.
   Stmt by_threads;
 };

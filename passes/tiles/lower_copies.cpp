@@ -4,6 +4,7 @@
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/async_copy.h"
+#include "passes/analysis/im2col.h"
 #include "passes/analysis/thread_layouts.h"
 #include "passes/analysis/tma.h"
 #include "passes/passes.h"
@@ -111,7 +112,7 @@ void lower_copies(Module& module, const PassContext& context) {
       if (sent.contains(allocate.storage->id))
         allocate.alignment = std::max(allocate.alignment, kTmaAlignment);
     });
-    return seq({seq(checks), aligned});
+    return seq({seq(checks), without_window_marks(aligned)});
   });
 }
 

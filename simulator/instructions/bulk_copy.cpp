@@ -29,6 +29,7 @@ struct BulkCopy {
   Address near;              // In shared memory.
   Address far;               // The other end, or the tensor map.
   std::vector<Operand> coordinates;
+  std::vector<Operand> tap;  // Of an im2col load: the offsets within each window.
   Operand bytes;
   Address mbarrier;
   std::optional<Operand> multicast;
@@ -83,6 +84,9 @@ class Transfer {
     if (map_.rank != copy_.coordinates.size()) {
       fail_invalid(warp_, lane_, fmt::format("has the wrong rank for a map of rank {}", map_.rank));
     }
+    if ((map_.pixels != 0) == copy_.tap.empty()) {
+      fail_invalid(warp_, lane_, "and its tensor map disagree on whether the mode is im2col");
+    }
     far_space_ = Space::Global;
     type_ = type_named(kElementTypes[map_.data_type]);
   }
@@ -118,28 +122,59 @@ class Transfer {
   void split_box() {
     resolve(warp_, lane_, {Space::Shared, near_, 1, kBoxAlignment, false});
     const std::vector<int64_t> corner = read_corner();
-    const uint64_t row_bytes = map_.box[0] * map_.strides[0];
-    const uint64_t pitch = std::max<uint64_t>(row_bytes, map_.swizzle_bytes);
+    if (map_.pixels != 0) return split_windows(corner);
     const auto steps = [&](int axis) {
       return round_up(map_.box[axis], map_.element_strides[axis]) / map_.element_strides[axis];
     };
     uint64_t rows = 1;
     for (int axis = 1; axis < map_.rank; ++axis) rows *= steps(axis);
+    std::vector<int64_t> first = corner;
     for (uint64_t row = 0; row < rows; ++row) {
-      uint64_t start = map_.address;
-      bool is_inside = true;
       uint64_t rest = row;
       for (int axis = 1; axis < map_.rank; rest /= steps(axis++)) {
-        const int64_t index = corner[axis] + rest % steps(axis) * map_.element_strides[axis];
-        is_inside &= index >= 0 && index < map_.extents[axis];
-        start += index * map_.strides[axis];
+        first[axis] = corner[axis] + rest % steps(axis) * map_.element_strides[axis];
       }
-      const int64_t end = is_inside ? map_.extents[0] * map_.strides[0] : 0;
-      for (uint64_t at = 0; at < row_bytes; at += kPieceBytes) {
-        const int64_t offset = corner[0] * map_.strides[0] + at;
-        const uint64_t count = offset < 0 ? 0 : std::clamp<int64_t>(end - offset, 0, kPieceBytes);
-        pieces_.push_back({row * pitch + at, start + offset, count});
+      split_row(row, first);
+    }
+  }
+
+  // The window moves along a row of the image, then down, and then on to the next image.
+  void split_windows(std::vector<int64_t> window) {
+    const int images = map_.rank - 1;
+    const auto end = [&](int axis) { return map_.extents[axis] + map_.upper_corner; };
+    for (int axis = 1; axis < images; ++axis) {
+      if (window[axis] < map_.lower_corner || window[axis] >= end(axis)) {
+        fail_invalid(warp_, lane_, "starts an im2col load outside the corners of its map");
       }
+    }
+    for (uint64_t row = 0; row < map_.pixels; ++row) {
+      std::vector<int64_t> first = window;
+      for (int axis = 1; axis < images; ++axis) {
+        first[axis] += warp_.defined(copy_.tap[axis - 1], lane_, "an address") & low_mask(16);
+      }
+      split_row(row, first);
+      int axis = 1;
+      while (axis < images && (window[axis] += map_.element_strides[axis]) >= end(axis)) {
+        window[axis++] = map_.lower_corner;
+      }
+      if (axis == images) ++window[images];
+    }
+  }
+
+  void split_row(uint64_t row, const std::vector<int64_t>& first) {
+    const uint64_t row_bytes = map_.box[0] * map_.strides[0];
+    const uint64_t pitch = std::max<uint64_t>(row_bytes, map_.swizzle_bytes);
+    uint64_t start = map_.address;
+    bool is_inside = true;
+    for (int axis = 1; axis < map_.rank; ++axis) {
+      is_inside &= first[axis] >= 0 && first[axis] < map_.extents[axis];
+      start += first[axis] * map_.strides[axis];
+    }
+    const int64_t end = is_inside ? map_.extents[0] * map_.strides[0] : 0;
+    for (uint64_t at = 0; at < row_bytes; at += kPieceBytes) {
+      const int64_t offset = first[0] * map_.strides[0] + at;
+      const uint64_t count = offset < 0 ? 0 : std::clamp<int64_t>(end - offset, 0, kPieceBytes);
+      pieces_.push_back({row * pitch + at, start + offset, count});
     }
   }
 
@@ -217,7 +252,7 @@ Action decode_bulk_copy(Decoder& decoder) {
                 .is_tensor = decoder.take("tensor"),
                 .is_for_pair = decoder.take_any({"cta_group::1", "cta_group::2"}) == 1};
   decoder.ignore_cache_hints();
-  decoder.take("tile");
+  const bool is_im2col = decoder.take_any({"tile", "im2col"}) == 1;
   decoder.take("noftz");
   decoder.take_any({"1d", "2d", "3d", "4d", "5d"});
   const bool is_global = decoder.take("global");
@@ -241,6 +276,11 @@ Action decode_bulk_copy(Decoder& decoder) {
     copy.bytes = decoder.source(next++);
   }
   if (copy.is_load) copy.mbarrier = decoder.address(next++, Space::Shared);
+  if (is_im2col) {
+    decoder.require(copy.is_load, "it knows im2col only for loads");
+    for (const Term& item : decoder.term(next++).items) copy.tap.push_back(decoder.source(item));
+    decoder.require(copy.tap.size() + 2 == copy.coordinates.size(), "it has the wrong offsets");
+  }
   if (decoder.take("multicast::cluster")) copy.multicast = decoder.source(next);
   decoder.require(!(copy.multicast && copy.is_for_pair), "it knows no multicast for pairs");
   if (copy.is_for_pair) decoder.instruction.stays_in_block = false;

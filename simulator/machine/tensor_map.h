@@ -21,6 +21,9 @@ struct TensorMap {
   int64_t strides[kMaxRank] = {};  // In bytes; the first is the size of an element.
   uint16_t box[kMaxRank] = {};
   uint8_t element_strides[kMaxRank] = {};
+  uint16_t pixels = 0;  // Not 0 in an im2col map.
+  int8_t lower_corner = 0;
+  int8_t upper_corner = 0;
 };
 
 static_assert(sizeof(TensorMap) <= TIRC_TENSOR_MAP_BYTES);

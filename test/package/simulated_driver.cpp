@@ -39,6 +39,18 @@ CUresult answer(T* result, T value) {
   return CUDA_SUCCESS;
 }
 
+CUresult encode(tirc_tensor_map map, const cuuint64_t* extents, const cuuint64_t* strides,
+                const cuuint32_t* box, const cuuint32_t* element_strides, CUtensorMap* encoded) {
+  constexpr int64_t kElementBytes[] = {1, 2, 4, 4, 8, 8, 2, 4, 8, 2};
+  for (int64_t axis = 0; axis < map.rank; ++axis) {
+    map.extents[axis] = extents[axis];
+    map.strides[axis] = axis == 0 ? kElementBytes[map.data_type] : strides[axis - 1];
+    map.box[axis] = box[axis];
+    map.element_strides[axis] = element_strides[axis];
+  }
+  return result_of(simulator().encode_tensor_map(map, encoded));
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): the driver's names.
@@ -105,15 +117,23 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* encoded, CUtensorMapDataType type, 
                                 const cuuint32_t* box, const cuuint32_t* element_strides,
                                 CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
-  constexpr int64_t kElementBytes[] = {1, 2, 4, 4, 8, 8, 2, 4, 8, 2};
+  return encode({"map", address, type, interleave, swizzle, promotion, fill, rank}, extents,
+                strides, box, element_strides, encoded);
+}
+
+CUresult cuTensorMapEncodeIm2col(CUtensorMap* encoded, CUtensorMapDataType type, cuuint32_t rank,
+                                 void* address, const cuuint64_t* extents,
+                                 const cuuint64_t* strides, const int* lower, const int* upper,
+                                 cuuint32_t channels, cuuint32_t pixels,
+                                 const cuuint32_t* element_strides,
+                                 CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
   tirc_tensor_map map = {"map", address, type, interleave, swizzle, promotion, fill, rank};
-  for (cuuint32_t axis = 0; axis < rank; ++axis) {
-    map.extents[axis] = extents[axis];
-    map.strides[axis] = axis == 0 ? kElementBytes[type] : strides[axis - 1];
-    map.box[axis] = box[axis];
-    map.element_strides[axis] = element_strides[axis];
-  }
-  return result_of(simulator().encode_tensor_map(map, encoded));
+  map.pixels = pixels;
+  map.lower_corner = lower[0];
+  map.upper_corner = upper[0];
+  const cuuint32_t box[TIRC_MAX_TENSOR_MAP_RANK] = {channels, 1, 1, 1, 1};
+  return encode(map, extents, strides, box, element_strides, encoded);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments,

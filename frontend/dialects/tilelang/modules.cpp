@@ -132,6 +132,14 @@ void fill_primitives(Interpreter&, Module& module) {
                                                  convert(session, ir::kInt32, args[1]),
                                                  convert(session, ir::kInt32, args[2])}));
   });
+  words.def("in_window(inside, pixel, tap, side, stride, dilation, pad)",
+            [](Session& session, const Bound& args) {
+              ir::Exprs operands = {convert(session, ir::kBool, args[0])};
+              for (int index = 1; index < 7; ++index)
+                operands.push_back(convert(session, ir::kInt32, args[index]));
+              const bool is_fixed = ir::as_ints({operands.begin() + 3, operands.end()}).has_value();
+              return wrap(session, is_fixed ? ir::call(ir::Op::InWindow, operands) : operands[0]);
+            });
   words.def("stores_to_element(value)", [](Session&, const Bound& args) -> Value {
     const auto* function = args[0].as<eval::Function>();
     return function && function->definition() && stores_to_element(*function->definition());

@@ -152,7 +152,7 @@ int tirc_invoke_tvm_ffi(const tirc_entry* entry, const void* arguments, int32_t 
 
 /* ---- What a plan calls ---- */
 
-/* A tiled tensor map, innermost dimension first. The enumerations are those of the CUDA driver. */
+/* A tensor map, innermost dimension first. The enumerations are those of the CUDA driver. */
 typedef struct tirc_tensor_map {
   const char* name; /* Of the tensor. */
   void* address;
@@ -166,6 +166,11 @@ typedef struct tirc_tensor_map {
   int64_t strides[TIRC_MAX_TENSOR_MAP_RANK]; /* In bytes; the first is the size of an element. */
   int64_t box[TIRC_MAX_TENSOR_MAP_RANK];
   int64_t element_strides[TIRC_MAX_TENSOR_MAP_RANK];
+  /* From version 2. If not 0 this is an im2col map, whose box has so many pixels of box[0]
+     channels. The corners hold for each dimension between the first and the last. */
+  int64_t pixels;
+  int64_t lower_corner;
+  int64_t upper_corner;
 } tirc_tensor_map;
 
 typedef struct tirc_launch {

@@ -29,14 +29,19 @@ def im2col(img, col, nhw_step, c_step, kernel, stride, dilation, pad, eviction_p
         past = T.if_then_else(tap // channels < kernel * kernel, 0, images)
         return pixel // (out_height * out_width) + past, y, x, tap % channels
 
+    def guard(i, j):
+        image, y, x, _ = source(i, j)
+        inside = image < images and 0 <= y < height and 0 <= x < width
+        pixel, tap = nhw_step * rows + i, (c_step * columns + j) // channels
+        return primitives.in_window(inside, pixel, tap, kernel, stride, dilation, pad)
+
     if _is_one_box(stride, out_width, rows, channels, columns):
         image, y, x, channel = source(0, 0)
         T.copy(img[image, y, x : x + rows, channel : channel + columns], col)
     else:
         for i, j in T.Parallel(rows, columns):
             image, y, x, channel = source(i, j)
-            inside = image < images and 0 <= y < height and 0 <= x < width
-            col[i, j] = T.if_then_else(inside, img[image, y, x, channel], T.cast(0, img.dtype))
+            col[i, j] = T.if_then_else(guard(i, j), img[image, y, x, channel], T.cast(0, img.dtype))
 
 
 c2d_im2col = im2col
