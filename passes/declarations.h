@@ -93,6 +93,8 @@ PassFunction assign_fragments;
 // Leaves Reduce on whole fragments, Gemm in a form that tensor cores have, Copy between global and
 // shared memory, and Parallel loops for everything else.
 PassFunction expand_tile_operations;
+// Swaps or transposes the operands of each Gemm that wgmma cannot do as it stands.
+PassFunction orient_gemms;
 // Gives the operands of each Gemm the layouts that its instruction needs, and chooses wgmma.
 PassFunction choose_gemm_instructions;
 // Gives every fragment and Parallel loop a layout, converting through shared memory where two

@@ -95,6 +95,8 @@ constexpr Pass kPipeline[] = {
 
     // Again, for the fragments that expansion added.
     {"check-placement", check_placement, {Expanded}},
+    // It adds fragments and loops, whose layouts the next two passes keep.
+    {"orient-gemms", orient_gemms, {Expanded}, kOptional},
     // Tensor cores dictate their layouts, and inference spreads those.
     {"choose-gemm-instructions", choose_gemm_instructions, {Expanded}},
     {"infer-layouts", infer_layouts, {Expanded, LaidOut}},

@@ -65,7 +65,9 @@ Value* prefetch_box(Emitter& emitter, const ir::Call& call) {
       {}, operands);
 }
 
-bool is_im2col(const ir::Call& call) { return call.args.back().type() == ir::kUInt16; }
+bool is_im2col(const ir::Call& call) {
+  return call.args.back().type().scalar == ir::Scalar::UInt16;
+}
 
 Value* load_windows(Emitter& emitter, const ir::Call& call) {
   Memory& memory = emitter.memory();

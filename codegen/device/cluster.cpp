@@ -25,7 +25,8 @@ Value* arrive_remotely(Emitter& emitter, const ir::Call& call) {
 Value* load_box(Emitter& emitter, const ir::Call& call, Values operands, const char* form,
                 const char* tail) {
   const size_t first = operands.size();
-  const size_t offsets = call.args.back().type() == ir::kUInt16 ? 2 : 0;  // Of im2col.
+  const size_t offsets =
+      call.args.back().type().scalar == ir::Scalar::UInt16 ? 2 : 0;  // Of im2col.
   const size_t rank = call.args.size() - first - offsets;
   for (size_t index = first; index < call.args.size(); ++index)
     operands.push_back(index < first + rank ? emitter.emit_int32(call.args[index])

@@ -90,7 +90,7 @@ class Im2colPlanner {
                                            pixel % windows(2) * step_ + first_, channel});
     Im2colPlan::Box box = {address(store_.view, {int32(0), int32(column)}), tma_coordinates(start)};
     for (const Expr& along : {tap % side_, tap / side_ % side_})
-      box.coordinates.push_back(cast(kUInt16, analyzer.simplify(along * dilation_)));
+      box.coordinates.push_back(cast(Type{Scalar::UInt16}, analyzer.simplify(along * dilation_)));
     plan.boxes.push_back(box);
     return tensor_map_obstacle(source_.view, start, false, site_);
   }

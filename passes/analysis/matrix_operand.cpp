@@ -1,5 +1,6 @@
 #include "passes/analysis/matrix_operand.h"
 
+#include "passes/analysis/accesses.h"
 #include "passes/analysis/tma.h"
 
 namespace tirc::passes {
@@ -38,8 +39,9 @@ bool suits_wgmma(const Gemm& gemm, WarpGrid grid, const Site& site, const Target
     return operand.view().space() == Space::Shared && is_whole(operand.view()) &&
            (operand.k_major || operand.type().bits() == 16);
   };
-  return target.has(Feature::Wgmma) && !getenv("TIRC_NO_WGMMA") && gemm.metadata.empty() && grid.rows % 4 == 0 &&
-         site.first_thread() % kWarpgroupSize == 0 && allowed(operand_b(gemm)) &&
+  return target.has(Feature::Wgmma) && !getenv("TIRC_NO_WGMMA") && gemm.metadata.empty() &&
+         grid.rows % 4 == 0 && site.first_thread() % kWarpgroupSize == 0 &&
+         allowed(operand_b(gemm)) &&
          (gemm.a.view.space() == Space::Fragment || allowed(operand_a(gemm)));
 }
 
@@ -61,6 +63,13 @@ Expr matrix_descriptor(Op op, const MatrixOperand& operand, const Exprs& element
   return call(kUInt64, op,
               {address(operand.view(), element), int32(operand.k_major ? 16 : next_column),
                int32(8 * swizzle), int32(swizzle)});
+}
+
+bool is_addressed(const Storage& tile, const Stmt& kernel) {
+  return any_access(kernel, [&](const Access& access) {
+    return access.view.storage == tile && access.form == Access::Form::Address &&
+           !access.traits.atomic && (!access.traits.asynchronous || access.traits.async_proxy);
+  });
 }
 
 }  // namespace tirc::passes

@@ -36,4 +36,7 @@ bool suits_descriptor(const MatrixOperand& operand, int64_t extent, int swizzle,
 // Calls `op`, one of the two kinds of descriptor, for a swizzled operand from `element` on.
 Expr matrix_descriptor(Op op, const MatrixOperand& operand, const Exprs& element, const Site& site);
 
+// Whether code holds an address in the tile and expects rows there, so that it cannot be swizzled.
+bool is_addressed(const Storage& tile, const Stmt& kernel);
+
 }  // namespace tirc::passes

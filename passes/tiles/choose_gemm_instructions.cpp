@@ -104,12 +104,7 @@ class InstructionChooser {
 
   int possible_swizzle(const Storage& storage) const {
     const std::optional<Shape> shape = as_ints(storage->shape);
-    // Code that holds an address expects rows, unless it stays within one swizzled piece.
-    const bool addressed = any_access(kernel_, [&](const Access& access) {
-      return access.view.storage == storage && access.form == Access::Form::Address &&
-             !access.traits.atomic && (!access.traits.asynchronous || access.traits.async_proxy);
-    });
-    return shape && !addressed ? widest_swizzle(*shape, storage->type) : 0;
+    return shape && !is_addressed(storage, kernel_) ? widest_swizzle(*shape, storage->type) : 0;
   }
 
   Stmt choose_wgmma(const Stmt& stmt, Site& site) const {

@@ -1,0 +1,301 @@
+// Turns GEMMs that wgmma cannot do as they stand into ones that it can.
+//
+// wgmma reads 8- and 32-bit operands from shared memory only along K, and works on 64 rows. Its A
+// may come from registers, though, which threads fill in any order. So where B is in the way, or
+// there are few rows, the operands change places, since (A B)^T = B^T A^T:
+//
+//   for k in range(n):                turned[j, i] = sums[i, j]          # No element moves.
+//       gemm(a, b, sums)       ->     for k in range(n):
+//                                         held[j, l] = b[l, j]
+//                                         gemm(held, a^T, turned)
+//                                     sums[i, j] = turned[j, i]
+//
+// Where that cannot be done, B is transposed in shared memory.
+#include <algorithm>
+
+#include "passes/analysis/accesses.h"
+#include "passes/analysis/accumulations.h"
+#include "passes/analysis/addressing.h"
+#include "passes/analysis/allocations.h"
+#include "passes/analysis/matrix_operand.h"
+#include "passes/analysis/shared_plan.h"
+#include "passes/passes.h"
+#include "passes/tiles/tile_loops.h"
+
+namespace tirc::passes {
+namespace {
+
+constexpr int kWarpsInGroup = kWarpgroupSize / kWarpSize;
+
+bool is_in_the_way(const MatrixOperand& operand) {
+  return operand.view().space() == Space::Shared && !operand.k_major && operand.type().bits() != 16;
+}
+
+// The division of an accumulator with the most warpgroups along its rows, if all have work.
+std::optional<WarpGrid> warpgroup_grid(const Shape& shape, int threads) {
+  std::optional<WarpGrid> best;
+  for (const WarpGrid grid : warp_grids(shape, threads))
+    if (grid.rows % kWarpsInGroup == 0 && grid.rows * grid.columns * kWarpSize == threads)
+      best = grid;
+  return best;
+}
+
+// Which column of B each row of the turned product stands for. Any order will do, so it is the one
+// in which a thread's rows are neighbours in B, and a warp's loads miss each other's banks.
+class RowOrder {
+ public:
+  RowOrder(int64_t rows, WarpGrid grid, Type type, bool is_in_registers) {
+    const int64_t band = 16 * grid.rows, bands = rows / band, pair = bands % 2 == 0 ? 2 : 1;
+    if (!is_in_registers)
+      places_ = {{8, 0, 1}, {2, 0, 8}, {grid.rows, 0, 16}, {bands, 0, band}};
+    else if (type.bits() == 32 && pair == 1)
+      places_ = {{2, 0, 8},       {2, 0, 1}, {2, 0, 4},
+                 {2, 0, 16},      {2, 0, 2}, {grid.rows / 2, 0, 32},
+                 {bands, 0, band}};
+    else
+      places_ = {{2, 0, 8}, {pair, 0, band},    {4, 0, 2},
+                 {2, 0, 1}, {grid.rows, 0, 16}, {bands / pair, 0, band * pair}};
+  }
+
+  Expr row_of(const Expr& column) const {
+    Expr row = int32(0);
+    int64_t below = 1;
+    for (const Digit& place : places_) {
+      row = row + column / below % place.extent * place.stride;
+      below *= place.extent;
+    }
+    return row;
+  }
+
+  // The layout of the transposed tile, with each element in the thread that `turned` gives it.
+  Layout transposed(const Layout& turned) const {
+    Digits thread;
+    for (const Digit& digit : turned.thread) {
+      if (digit.dim != 0) {
+        thread.push_back(digit.dim == 1 ? Digit{digit.extent, 0, digit.stride} : digit);
+        continue;
+      }
+      for (int64_t stride = digit.stride; stride < digit.stride * digit.extent;) {
+        thread.push_back(along_columns(stride));
+        stride *= thread.back().extent;
+      }
+    }
+    return *complete_layout({turned.shape[1], turned.shape[0]}, thread);
+  }
+
+ private:
+  Digit along_columns(int64_t row_stride) const {
+    int64_t below = 1;
+    auto place = places_.begin();
+    for (; place->stride != row_stride || place->extent == 1; ++place) below *= place->extent;
+    return {place->extent, 1, below};
+  }
+
+  Digits places_;  // The digits of a column, least significant first, and their steps in the row.
+};
+
+Stmt laid_out_loop(const Layout& layout, const Location& location,
+                   FunctionRef<Store(const Expr&, const Expr&)> body) {
+  Parallel loop = *parallel_loop(index_constants(layout.shape), location, [&](const Exprs& at) {
+                     return Stmt(body(at[0], at[1]), location);
+                   }).as<Parallel>();
+  loop.layout = layout;
+  return {loop, location};
+}
+
+View allocate_fragment(Stmts& stmts, const std::string& name, Type type, const Layout& layout,
+                       const Location& location) {
+  const Storage storage =
+      make_storage(name, Space::Fragment, type, index_constants(layout.shape), location);
+  stmts.emplace_back(Allocate{storage, layout}, location);
+  return whole(storage);
+}
+
+// How one accumulator is turned.
+struct Turn {
+  Storage sums;
+  Layout layout;  // Of the turned sums.
+  WarpGrid grid;
+  RowOrder order;
+  Type type;
+  bool through_registers;
+
+  Stmt swap_operands(const Stmt& stmt, const View& turned) const {
+    const Gemm& old = *stmt.as<Gemm>();
+    Gemm gemm = {.a = old.b,
+                 .b = old.a,
+                 .c = whole_region(turned),
+                 .transpose_a = !old.transpose_b,
+                 .transpose_b = !old.transpose_a,
+                 .clear = old.clear};
+    if (!through_registers) return stmt.with(gemm);
+    Stmts stmts;
+    const MatrixOperand b = operand_b(old);
+    const Layout in_registers =
+        operand_layout({layout.shape[0], b.depth()}, type, 1, true, grid, layout.threads());
+    const View held =
+        allocate_fragment(stmts, b.view().name() + "_held", type, in_registers, stmt.location());
+    stmts.push_back(laid_out_loop(
+        order.transposed(in_registers), stmt.location(), [&](const Expr& k, const Expr& column) {
+          return Store{held, {order.row_of(column), k}, load(b.view(), b.element(column, k))};
+        }));
+    gemm.a = whole_region(held);
+    gemm.transpose_a = false;
+    return seq({seq(stmts), stmt.with(gemm)});
+  }
+
+  Stmt apply(const Stmt& accumulation) const {
+    const Location& at = accumulation.location();
+    Stmts stmts;
+    const View turned = allocate_fragment(stmts, sums->name + "_turned", sums->type, layout, at);
+    const Layout own = order.transposed(layout);
+    stmts.push_back(laid_out_loop(own, at, [&](const Expr& i, const Expr& j) {
+      return Store{turned, {order.row_of(j), i}, load(whole(sums), {i, j})};
+    }));
+    stmts.push_back(rewrite(accumulation, [&](const Stmt& each) {
+      const auto* gemm = each.as<Gemm>();
+      return gemm && gemm->c.view.storage == sums ? swap_operands(each, turned) : each;
+    }));
+    stmts.push_back(laid_out_loop(own, at, [&](const Expr& i, const Expr& j) {
+      return Store{whole(sums), {i, j}, load(turned, {order.row_of(j), i})};
+    }));
+    return seq(stmts);
+  }
+};
+
+bool may_orient(const Gemm& gemm, const Site& site) {
+  return gemm.op == Op::TileGemm && gemm.metadata.empty() &&
+         site.first_thread() % kWarpgroupSize == 0 && gemm.b.view.space() == Space::Shared;
+}
+
+std::optional<Turn> choose_turn(const Gemm& gemm, const Site& site) {
+  const MatrixOperand a = operand_a(gemm), b = operand_b(gemm);
+  const Shape shape = matrix_shape(gemm.c), turned = {shape[1], shape[0]};
+  const int threads = site.thread_count();
+  const std::optional<WarpGrid> grid = warpgroup_grid(turned, threads);
+  const bool gains = is_in_the_way(b) || shape[0] % 64 != 0;
+  if (!gains || !grid || !may_orient(gemm, site) || site.layout(gemm.c.view.storage) ||
+      a.view().space() != Space::Shared || !is_whole(a.view()) || is_in_the_way(a))
+    return std::nullopt;
+  return Turn{gemm.c.view.storage,
+              accumulator_layout(turned, *grid, threads),
+              *grid,
+              RowOrder(turned[0], *grid, b.type(), is_in_the_way(b)),
+              b.type(),
+              is_in_the_way(b)};
+}
+
+Stmt turn_accumulators(const Stmt& kernel, Site& site) {
+  // A result that feeds another product, or is reduced, is wanted with whole rows in a warp.
+  if (contains(kernel, [](const Stmt& stmt) {
+        return stmt.as<Reduce>() ||
+               (stmt.as<Gemm>() && stmt.as<Gemm>()->a.view.space() == Space::Fragment);
+      }))
+    return kernel;
+  std::map<uint64_t, std::optional<Turn>> turns;
+  site.visit_inside(kernel, [&](const Stmt& stmt) {
+    if (!stmt.as<Gemm>()) return;
+    const std::optional<Turn> turn = choose_turn(*stmt.as<Gemm>(), site);
+    std::optional<Turn>& agreed =
+        turns.try_emplace(stmt.as<Gemm>()->c.view.storage->id, turn).first->second;
+    if (agreed && (!turn || turn->layout != agreed->layout || turn->type != agreed->type ||
+                   turn->through_registers != agreed->through_registers))
+      agreed.reset();
+  });
+  // Sums that meet in an epilogue must lie in the same threads.
+  if (turns.empty() || !std::ranges::all_of(turns, [](const auto& each) { return !!each.second; }))
+    return kernel;
+  Stmt result = kernel;
+  for (const auto& entry : turns) {
+    const Turn& turn = *entry.second;
+    result = rewrite_accumulations(result, turn.sums,
+                                   [&](const Stmt& each) { return turn.apply(each); });
+    result = with_layouts(result, {{turn.sums->id, turn.order.transposed(turn.layout)}});
+  }
+  return result;
+}
+
+// Each thread reads words of neighbouring rows of B, and writes 16 bytes of each of their columns.
+Region transpose_b(const MatrixOperand& b, int threads, Stmts& stmts, const Location& at) {
+  const Shape shape = matrix_shape(b.region);
+  const int64_t deep = kWidestAccessBytes / b.type().bytes();
+  int64_t wide = 4 / b.type().bytes();
+  while (wide > 1 && element_count(shape) < threads * deep * wide) wide /= 2;
+  Digits thread = coalesced_layout({shape[0] / deep, shape[1]}, threads, 1, wide).thread;
+  for (Digit& digit : thread) digit.stride *= digit.dim == 0 ? deep : 1;
+  const Layout reading = *complete_layout(shape, thread);
+  for (Digit& digit : thread) digit.dim = digit.dim == Digit::kReplica ? digit.dim : 1 - digit.dim;
+  const Layout writing = *complete_layout({shape[1], shape[0]}, thread);
+
+  const View held = allocate_fragment(stmts, b.view().name() + "_held", b.type(), reading, at);
+  const View turned = allocate_temporary(stmts, b.view().name() + "_turned", Space::Shared,
+                                         b.type(), writing.shape, at);
+  stmts.push_back(laid_out_loop(reading, at, [&](const Expr& k, const Expr& j) {
+    return Store{held, {k, j}, load(b.view(), b.element(j, k))};
+  }));
+  stmts.push_back(laid_out_loop(writing, at, [&](const Expr& j, const Expr& k) {
+    return Store{turned, {j, k}, load(held, {k, j})};
+  }));
+  return whole_region(turned);
+}
+
+// Null if nothing is gained.
+Stmt stage_operands(const Stmt& stmt, bool has_room, Site& site) {
+  const Gemm& old = *stmt.as<Gemm>();
+  const MatrixOperand a = operand_a(old), b = operand_b(old);
+  if (!may_orient(old, site) || (!is_in_the_way(a) && !is_in_the_way(b))) return {};
+  const Layout* given = site.layout(old.c.view.storage);
+  const std::optional<WarpGrid> grid =
+      given ? find_warp_grid(*given) : warpgroup_grid(matrix_shape(old.c), site.thread_count());
+  if (!grid || grid->rows % kWarpsInGroup != 0 || (is_in_the_way(b) && !has_room)) return {};
+  Gemm gemm = old;
+  Stmts stmts;
+  if (is_in_the_way(b)) {
+    gemm.b = transpose_b(b, site.thread_count(), stmts, stmt.location());
+    gemm.transpose_b = true;
+  }
+  if (is_in_the_way(a)) {
+    gemm.a = whole_region(allocate_temporary(stmts, a.view().name() + "_held", Space::Fragment,
+                                             a.type(), matrix_shape(a.region), stmt.location()));
+    stmts.push_back(copy_as_loop({old.a, gemm.a}, stmt.location(), site));
+  }
+  return seq({seq(stmts), stmt.with(gemm)});
+}
+
+// The tiles that threads now read keep the swizzle that TMA can write.
+Stmt with_swizzled_operands(const Stmt& oriented, const Stmt& kernel, Site& site) {
+  LayoutMap layouts;
+  site.visit_inside(kernel, [&](const Stmt& stmt) {
+    if (!stmt.as<Gemm>()) return;
+    for (const MatrixOperand& operand :
+         {operand_a(*stmt.as<Gemm>()), operand_b(*stmt.as<Gemm>())}) {
+      const Storage& tile = operand.view().storage;
+      const std::optional<Shape> shape = as_ints(tile->shape);
+      if (!is_in_the_way(operand) || !shape || site.layout(tile) || is_addressed(tile, kernel))
+        continue;
+      if (const int bytes = widest_swizzle(*shape, tile->type))
+        layouts[tile->id] = swizzled_layout(*shape, tile->type, bytes);
+    }
+  });
+  return with_layouts(oriented, layouts);
+}
+
+}  // namespace
+
+void orient_gemms(Module& module, const PassContext& context) {
+  if (!context.target.has(Feature::Wgmma)) return;
+  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
+    const Stmt turned = turn_accumulators(kernel, site);
+    const auto staged = [&](bool has_room) {
+      return site.rewrite_inside(turned, [&](const Stmt& stmt, Site&) {
+        return stmt.as<Gemm>() ? stage_operands(stmt, has_room, site) : Stmt();
+      });
+    };
+    Stmt oriented = staged(true);
+    if (!oriented.same_as(turned) && !fits_shared_memory(oriented, context))
+      oriented = staged(false);
+    return oriented.same_as(kernel) ? kernel : with_swizzled_operands(oriented, kernel, site);
+  });
+}
+
+}  // namespace tirc::passes
