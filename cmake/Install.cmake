@@ -24,8 +24,8 @@ install(FILES ${staged}/tirc.mk DESTINATION share/tirc)
 install(DIRECTORY runtime DESTINATION share/tirc
         FILES_MATCHING PATTERN *.h PATTERN *.cpp PATTERN include EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/tirc)
-install(DIRECTORY examples/cmake examples/make examples/driver_api examples/decoder
-        DESTINATION share/doc/tirc/examples PATTERN build EXCLUDE)
+install(DIRECTORY examples/cmake examples/make examples/driver_api examples/decoder examples/python
+        DESTINATION share/doc/tirc/examples PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
 # These two are built only as part of tirc, and gemm.py is a link.
 install(DIRECTORY examples/gemm examples/fusion DESTINATION share/doc/tirc/examples
         PATTERN CMakeLists.txt EXCLUDE PATTERN gemm.py EXCLUDE)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by tools/quickstart, tools/test and tools/lint. Each step does only what is missing.
+# Sourced by tools/quickstart, tools/test, tools/wheel and tools/lint. Each step does only what is missing.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -88,15 +88,36 @@ choose_toolkit() {
   ln -sf libcudart.so.13 "$CUDA_HOME/lib/libcudart.so"
 }
 
+# Sets TIRC_GLIBC to the root of glibc 2.28, which the programs then run on, if that can be had.
+choose_glibc() {
+  local conda root=$deps/glibc/$HOSTTYPE-conda-linux-gnu/sysroot
+  [[ ! -v TIRC_GLIBC ]] || return 0
+  TIRC_GLIBC=
+  # The headers of 2.38 rename functions, such as strtol, to ones that the old library lacks.
+  printf '%s\nglibc 2.37\n' "$(getconf GNU_LIBC_VERSION)" | sort --check=quiet --version-sort || return 0
+  if [[ ! -d $root ]] && conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    say "Installing glibc 2.28 into .deps/"
+    "$conda" create --quiet --yes --prefix "$deps/glibc" --override-channels --channel conda-forge \
+      "sysroot_linux-${HOSTTYPE#x86_}=2.28" || rm -rf "$deps/glibc"
+  fi
+  if [[ -d $root ]]; then
+    TIRC_GLIBC=$root
+  else
+    say "No glibc 2.28, which takes conda or micromamba; the programs will need this machine's C library"
+  fi
+}
+
 # Installs what a build needs, and configures build/.
 set_up() {
   install_packages "${build_packages[@]}"
   pip_install test
   choose_toolkit
+  choose_glibc
   say "Configuring, with the CUDA Toolkit in $CUDA_HOME"
   # CMake would keep what it found in another toolkit.
   local fresh=()
   grep -qsxF "CUDAToolkit_ROOT:PATH=$CUDA_HOME" build/CMakeCache.txt || fresh=(--fresh)
   cmake --preset "${TIRC_PRESET:-release}" "${fresh[@]}" --log-level=WARNING \
-    -DCUDAToolkit_ROOT:PATH="$CUDA_HOME" -DPython3_EXECUTABLE="$venv/bin/python"
+    -DCUDAToolkit_ROOT:PATH="$CUDA_HOME" -DPython3_EXECUTABLE="$venv/bin/python" \
+    -DTIRC_GLIBC="$TIRC_GLIBC"
 }

@@ -196,7 +196,9 @@ class Tuned:
 
     def compile(self, *arguments: Any, **keywords: Any) -> Kernel:
         def make() -> Kernel:
-            tune = functools.partial(_tune, self.jit_impl, self.configs, self._trial, arguments, keywords, self._ignored)
+            def tune() -> Kernel:
+                return _tune(self.jit_impl, self.configs, self._trial, arguments, keywords, self._ignored)
+
             if not self._ignored:
                 return tune()
             given = dict(zip(self.jit_impl.signature.parameters, arguments, strict=False)) | keywords

@@ -32,8 +32,8 @@ Json = Any
 
 # The compiler has these itself, and its own versions take a kernel's run-time values.
 _COMPILERS_MODULES = frozenset(
-    "abc builtins collections collections.abc contextlib copy dataclasses enum functools itertools math numbers "
-    "operator types typing".split()
+    "abc builtins collections collections.abc contextlib copy dataclasses enum functools inspect itertools math "
+    "numbers operator types typing".split()
 )
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
 # The special methods that a kernel uses by syntax, without naming them.

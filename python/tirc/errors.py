@@ -30,6 +30,10 @@ def _also(name: str) -> type[CompileError]:
     return type("CompileError", (CompileError, raised), {"__module__": __name__, "__str__": Error.__str__})
 
 
+class MissingName(CompileError, ImportError):
+    """The program used a part of TileLang that tirc lacks. Importing it was allowed, for the file's other kernels."""
+
+
 class MissingKernel(Error):
     """The program asked for a kernel that no loaded library holds."""
 

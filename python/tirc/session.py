@@ -38,7 +38,7 @@ def load(path: str | os.PathLike[str]) -> None:
     kernels: dict[str, str] = {}
     for entry in entries:
         if (first := kernels.setdefault(identity(entry.request), entry.name)) != entry.name:
-            raise Error(f"`{first}` and `{entry.name}` of {path} differ only in where a header lies; rename one of those")
+            raise Error(f"`{first}` and `{entry.name}` of {path} differ only in the place of a file; rename that")
     _libraries.append(library)
     os.environ["TIRC_LOAD"] = os.pathsep.join(map(str, _libraries))
 

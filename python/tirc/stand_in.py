@@ -17,7 +17,7 @@ from typing import Any
 
 from . import autotune, cache, compiler, dtypes, kernel, language, profiler, terms, testing
 from .dtypes import DType, is_dtype_name
-from .errors import CompileError
+from .errors import CompileError, MissingName
 from .jit import Jit, jit
 from .library import Parameter
 from .program import PREFIX
@@ -181,7 +181,7 @@ class _Module(types.ModuleType):
             super().__setattr__(name, value)
 
     def __call__(self, *arguments: object, **keywords: object) -> Any:
-        raise CompileError(f"tirc has no {self.__name__}")
+        raise MissingName(f"tirc has no {self.__name__}")
 
     __iter__ = __call__
 

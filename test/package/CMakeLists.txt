@@ -10,7 +10,12 @@ get_property(cuda_root GLOBAL PROPERTY TIRC_CUDA_ROOT)
 set(environment
     "TIRC_TEST_BUILD=${PROJECT_BINARY_DIR}" "TIRC_TEST_DRIVER=$<TARGET_FILE:simulated_driver>"
     "CUDA_HOME=${cuda_root}" "CC=${CMAKE_C_COMPILER}" "CXX=${CMAKE_CXX_COMPILER}")
-foreach(name cmake make examples packages docs)
+set(names cmake make examples packages docs)
+if(TIRC_PYTHON)
+  list(APPEND names wheel)
+  list(APPEND environment "TIRC_TEST_GLIBC=${TIRC_GLIBC}")
+endif()
+foreach(name ${names})
   add_test(NAME package.${name} COMMAND Python3::Interpreter -B ${name}_test.py
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(package.${name} PROPERTIES ENVIRONMENT "${environment}" RESOURCE_LOCK install)

@@ -76,7 +76,7 @@ class Calls:
             with self.subTest(name):
                 arguments, _ = self.in_place(name)
                 self.assertEqual(self.call(name, *arguments), INVALID_ARGUMENT)
-                self.assertRegex(self.text(f"k_{name}_last_error"), "'[BD]' is written, so it must not overlap 'A', but")
+                self.assertRegex(self.text(f"k_{name}_last_error"), "'[BD]' is written, so it must not overlap 'A',")
 
     def test_in_place_means_element_on_element(self):
         memory, weights = aligned(np.ones(1024, np.float32)), aligned(np.ones(128, np.float32))

@@ -1,0 +1,182 @@
+"""The stand-in for TileLang, on NumPy arrays in the simulator."""
+
+import dataclasses
+import enum
+import os
+import tempfile
+import unittest
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import tirc
+from kernels import T, add, make_scale, reversed_bits, scale, scale_into, tilelang, tuned_scale
+from tirc import cache, compiler, session
+
+X = np.arange(50, dtype=np.float32)
+OFFSET = 1
+
+
+class Sign(enum.Enum):
+    PLUS = 1
+    MINUS = -1
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    size: int
+    sign: Sign
+
+    def apply(self, value):
+        return value * self.sign.value + OFFSET
+
+
+def transform(settings, finish=lambda value: value):
+    @T.prim_func
+    def main(A: T.Tensor((settings.size,), "float32"), B: T.Tensor((settings.size,), "float32")):
+        with T.Kernel(1, threads=32):
+            for i in T.Parallel(settings.size):
+                B[i] = finish(settings.apply(A[i]))
+
+    return tilelang.compile(main, out_idx=1)
+
+
+class Calls(unittest.TestCase):
+    def test_a_factory_returns_its_outputs_and_is_called_once(self):
+        self.assertEqual(scale(50)(X).tolist(), (2 * X).tolist())
+        self.assertIs(scale(50), scale(50))
+
+    def test_arguments_by_keyword(self):
+        result = np.zeros_like(X)
+        scale_into(n=50)(B=result, A=X)
+        self.assertEqual(result.tolist(), (2 * X).tolist())
+
+    def test_an_outputs_shape_follows_a_dynamic_size(self):
+        kernel = scale(T.dynamic("n") * 2)
+        for size in 2, 50:
+            self.assertEqual(kernel(X[:size]).tolist(), (2 * X[:size]).tolist())
+
+    def test_an_eager_function_takes_its_constants_from_the_tensors(self):
+        for shape in (5, 10), (2, 25):
+            x = X.reshape(shape)
+            self.assertEqual(add(x, x, alpha=0.5).tolist(), (1.5 * x).tolist())
+
+    def test_dataclasses_enums_methods_and_lambdas(self):
+        shift = 10
+        kernel = transform(Settings(50, Sign.MINUS), lambda value: value + shift)
+        self.assertEqual(kernel(X).tolist(), (11 - X).tolist())
+
+    def test_an_object_of_another_package_is_asked(self):
+        table = np.array([3, 7])
+
+        def make():
+            @T.prim_func
+            def main(B: T.Tensor((1,), "int32")):
+                with T.Kernel(1, threads=1):
+                    B[0] = int(table.sum())
+
+            return tilelang.compile(main, out_idx=0)
+
+        self.assertEqual(make()().tolist(), [10])
+        table[0] = 4
+        self.assertEqual(make()().tolist(), [11])
+
+    def test_tuning_without_a_gpu_takes_the_first_configuration_that_compiles(self):
+        with mock.patch.object(compiler, "gpus", tuple):
+            kernel = tuned_scale(50)
+        self.assertEqual((kernel.config, kernel(X).tolist()), ({"block": 32}, (3 * X).tolist()))
+
+    def test_cuda_source_with_standard_headers(self):
+        self.assertEqual(reversed_bits(3)(np.int32([1, 2, 3])).tolist(), [128, 64, 192])
+
+    def test_the_source_is_ptx(self):
+        self.assertIn(".entry", scale(50).get_kernel_source())
+
+
+class Errors(unittest.TestCase):
+    def test_a_refusal_has_the_line_and_its_caret(self):
+        with self.assertRaisesRegex(tirc.CompileError, r"kernels\.py:\d+:\d+: error: .*\n.*T\.Kernel.*\n +\^"):
+            scale(50, block=4096)
+
+    def test_a_wrong_tensor_is_named(self):
+        with self.assertRaisesRegex(ValueError, r"'A' must have shape \(50\), but has \(49\)"):
+            scale(50)(X[:49])
+        with self.assertRaisesRegex(tirc.ArgumentError, "'A' must have type float32"):
+            scale(50)(X.astype(np.float64))
+
+    def test_the_simulator_reports_a_race(self):
+        @T.prim_func
+        def main(B: T.Tensor((1,), "int32")):
+            with T.Kernel(2, threads=32) as block:
+                B[0] = block * 32 + T.get_thread_binding()
+
+        with self.assertRaisesRegex(tirc.LaunchError, "race"):
+            tilelang.compile(main)(np.zeros(1, np.int32))
+
+    def test_what_tirc_lacks_fails_where_it_is_used(self):
+        from tilelang.carver.template import MatmulTemplate
+
+        with self.assertRaisesRegex(ImportError, "tirc has no tilelang.carver.template.MatmulTemplate"):
+            MatmulTemplate()
+
+
+class Cache(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.enterContext(mock.patch.dict(os.environ, TIRC_CACHE_DIR=str(self.folder / "cache")))
+        self.runs = self.enterContext(mock.patch.object(compiler, "_run", wraps=compiler._run))
+
+    def is_compiled(self, make, expected):
+        """In what stands for a new process."""
+        session._built.clear()
+        self.runs.reset_mock()
+        self.assertEqual(make()(X).tolist(), expected.tolist())
+        return any("-o" in each.args for each in self.runs.call_args_list)
+
+    def test_a_global_that_a_method_reads_is_in_the_key(self):
+        def make():
+            return transform(Settings(50, Sign.PLUS))
+
+        self.assertTrue(self.is_compiled(make, X + 1))
+        self.assertFalse(self.is_compiled(make, X + 1))
+        with mock.patch.dict(globals(), OFFSET=5):
+            self.assertTrue(self.is_compiled(make, X + 5))
+
+    def test_a_header_that_a_header_includes_is_in_the_key(self):
+        (headers := self.folder / "my#headers").mkdir()
+        (self.folder / "outer.h").write_text('#include "inner.h"\n__device__ float f(float x) { return x + STEP; }\n')
+
+        def make():
+            @T.prim_func
+            def main(A: T.Tensor((50,), "float32"), B: T.Tensor((50,), "float32")):
+                with T.Kernel(1, threads=32):
+                    for i in T.Parallel(50):
+                        B[i] = T.call_extern("float32", "f", A[i])
+
+            return tilelang.compile(main, 1, compile_flags=[f"-I{headers}", "-include", self.folder / "outer.h"])
+
+        for step in 1, 2:
+            (headers / "inner.h").write_text(f"#define STEP {step}\n")
+            self.assertTrue(self.is_compiled(make, X + step))
+        self.assertFalse(self.is_compiled(make, X + 2))
+
+    def test_a_damaged_file_is_a_miss(self):
+        def make():
+            return tilelang.compile(make_scale(50, 4.0), 1)
+
+        self.assertTrue(self.is_compiled(make, 4 * X))
+        for file in cache.folder().iterdir():
+            file.write_bytes(file.read_bytes()[:100])
+        self.assertTrue(self.is_compiled(make, 4 * X))
+
+    def test_the_least_lately_used_go_first(self):
+        paths = [cache.path_of(index) for index in range(4)]
+        with mock.patch.dict(os.environ, TIRC_CACHE_MB="1"):
+            for age, path in enumerate(paths):
+                cache.write(path, bytes(300_000))
+                os.utime(path, (age, age))
+                cache.read(paths[0])
+        self.assertEqual([each.exists() for each in paths], [True, False, True, True])
+
+
+unittest.main()
