@@ -345,7 +345,8 @@ class Verifier {
               "metadata is one matrix of integers, of a plain gemm");
     }
     const Expr depth = node.metadata.empty() ? a_k : a_k * 2;
-    const bool holds_half = node.op == Op::TileTcgen05 && may_be_equal(b_n * 2, c_n);
+    const bool holds_half =
+        info(node.op).feature == Feature::TensorMemory && may_be_equal(b_n * 2, c_n);
     require(may_be_equal(a_m, c_m) && (may_be_equal(b_n, c_n) || holds_half) &&
                 may_be_equal(depth, b_k),
             "the operands of gemm differ in shape");

@@ -140,6 +140,15 @@ PassFunction tie_accumulators;
 // Turns each product into tensor memory into tcgen05.mma, and drops the storages there.
 PassFunction lower_tcgen05_gemms;
 
+// tensor/
+// Gives a kernel's GEMMs to tcgen05, with the layouts that it needs, where it can do them all.
+PassFunction choose_tensor_gemms;
+// Moves loops that only fetch tiles and multiply them to one warp for the loads, and one for
+// tcgen05.
+PassFunction assign_tensor_roles;
+// Takes the sums of the other tcgen05 GEMMs to tensor memory and back, and waits for each GEMM.
+PassFunction move_sums;
+
 // schedule/
 
 // Says how many blocks must still fit on a multiprocessor once the kernel is scheduled.

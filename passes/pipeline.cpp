@@ -98,6 +98,7 @@ constexpr Pass kPipeline[] = {
     // It adds fragments and loops, whose layouts the next two passes keep.
     {"orient-gemms", orient_gemms, {Expanded}, kOptional},
     // Tensor cores dictate their layouts, and inference spreads those.
+    {"choose-tensor-gemms", choose_tensor_gemms, {Expanded}, kOptional},
     {"choose-gemm-instructions", choose_gemm_instructions, {Expanded}},
     {"infer-layouts", infer_layouts, {Expanded, LaidOut}},
     // Bank conflicts follow from which thread touches what.
@@ -116,11 +117,16 @@ constexpr Pass kPipeline[] = {
     {"skip-masks", skip_masks, {LaidOut}, kOptional},
     // The producer must see the persistent loop and the cluster, to run ahead and to multicast.
     {"order-blocks", order_blocks, {LaidOut}, kOptional},
+    // It takes whole loops, and leaves their kernels nothing for the next two to do.
+    {"assign-tensor-roles", assign_tensor_roles, {LaidOut}, kOptional},
     // TMA has the first choice of fetches, and cp.async takes the rest.
     {"specialize-warps", specialize_warps, {LaidOut}, kOptional},
     {"pipeline-loops", pipeline_loops, {LaidOut}, kOptional},
     // A wait moves among the statements in their final order.
     {"delay-waits", delay_waits, {LaidOut}, kOptional},
+
+    // Until now a GEMM by way of tensor memory was complete where it stood.
+    {"move-sums", move_sums, {LaidOut}},
 
     // These add the last shared temporaries, so they precede the plan.
     {"lower-copies", lower_copies, {LaidOut}},

@@ -46,7 +46,8 @@ bool can_specialize(const Stmt& kernel, const Target& target) {
   const bool feeds_mma = target.has(Feature::Hopper) &&
                          (!target.has(Feature::Wgmma) || getenv("TIRC_MMA")) &&
                          calls(kernel, Op::TileGemm);
-  return !is_scheduled_by_hand(kernel) && (calls(kernel, Op::TileWgmma) || feeds_mma) &&
+  return !is_scheduled_by_hand(kernel) &&
+         (calls(kernel, Op::TileWgmma) || calls(kernel, Op::TileTensorGemm) || feeds_mma) &&
          threads <= kMostConsumers && threads % kWarpgroupSize == 0;
 }
 

@@ -1,6 +1,7 @@
 #include "passes/analysis/tensor_memory.h"
 
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/matrix_operand.h"
 
 namespace tirc::passes {
 
@@ -38,6 +39,21 @@ Expr tensor_address(const View& view, const Exprs& element, const Site& site) {
   const Expr in_lane = logical_offset(view, row, kInt32) / kTensorLanes + element.back();
   return site.allocation(view.storage).byte_offset +
          cast(kInt32, in_lane / (kTensorColumnBytes / view.type.bytes()));
+}
+
+int64_t tcgen05_columns(const Gemm& gemm) {
+  constexpr int kColumnStep = 16;
+  int64_t columns = 256;
+  while (matrix_shape(gemm.c)[1] % columns != 0) columns -= kColumnStep;
+  return columns;
+}
+
+bool has_tcgen05_instruction(Type a, Type b, Type c, const Target& target) {
+  if (a.bits() != b.bits() || a.is_float() != b.is_float()) return false;
+  // Later targets dropped the integer form.
+  if (a.is_integer())
+    return a.bits() == 8 && b.is_integer() && c == kInt32 && target.capability == 100;
+  return a.is_float() && c == kFloat32 && (a.bits() == 8 || (a == b && a.bits() <= 32));
 }
 
 }  // namespace tirc::passes

@@ -18,4 +18,8 @@ void check_tensor_region(const Region& region, const Location& location, Analyze
 // Of an element in lane 0, once the storage has been placed.
 Expr tensor_address(const View& view, const Exprs& element, const Site& site);
 
+// The columns that one tcgen05 instruction covers. N is a multiple of 16.
+int64_t tcgen05_columns(const Gemm& gemm);
+bool has_tcgen05_instruction(Type a, Type b, Type c, const Target& target);
+
 }  // namespace tirc::passes

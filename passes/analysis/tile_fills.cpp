@@ -128,4 +128,13 @@ Storage loaded_shared_tile(const Stmt& stmt) {
   return loads ? tile : nullptr;
 }
 
+Storage cleared_fragment(const Stmt& stmt) {
+  const auto* loop = stmt.as<Parallel>();
+  const auto* store = loop ? loop->body.as<Store>() : nullptr;
+  const bool clears = store && store->view.space() == Space::Fragment && is_whole(store->view) &&
+                      has_zero_bits(store->value) && equal(loop->extents, store->view.shape) &&
+                      equal(store->indices, Exprs(loop->vars.begin(), loop->vars.end()));
+  return clears ? store->view.storage : nullptr;
+}
+
 }  // namespace tirc::passes

@@ -22,4 +22,7 @@ Storage overwritten_tile(const Parallel& loop);
 // elements.
 Storage loaded_shared_tile(const Stmt& stmt);
 
+// The fragment that a loop sets to zero throughout; else null.
+Storage cleared_fragment(const Stmt& stmt);
+
 }  // namespace tirc::passes

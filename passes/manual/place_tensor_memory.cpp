@@ -1,3 +1,5 @@
+#include "passes/manual/place_tensor_memory.h"
+
 #include <algorithm>
 #include <bit>
 
@@ -17,27 +19,6 @@ constexpr int64_t kColumnAlignment = 16;
 Stmt fenced_barrier(const Location& at, const Stmt& meet_pair) {
   return seq({perform(at, Op::Tcgen05FenceBefore), perform(at, Op::SyncThreads), meet_pair,
               perform(at, Op::Tcgen05FenceAfter)});
-}
-
-// The first warp takes one allocation for the whole kernel, and gives it back at the end. A pair
-// of blocks does both together.
-Stmt with_allocation(const Stmt& stmt, const Var& base, int64_t columns, const Location& at) {
-  Kernel kernel = *stmt.as<Kernel>();
-  if (kernel.threads[0] % kWarpSize != 0 || can_leave(kernel.body))
-    throw CompileError(at,
-                       "a kernel that uses tensor memory needs whole warps, which run to its end");
-  const Expr size = int32(std::bit_ceil<uint64_t>(std::max(columns, kFewestColumns)));
-  const Expr in_first_warp = lt(kernel.thread_vars[0], kWarpSize);
-  const Stmt meet_pair = kernel.options.paired_products ? perform(at, Op::ClusterSync) : Stmt();
-  Stmts stmts;
-  const View slot = allocate_temporary(stmts, "tensor_memory", Space::Shared, kInt32, {1}, at);
-  kernel.body =
-      seq({seq(stmts), meet_pair,
-           when(in_first_warp, perform(at, Op::TmemAllocate, {address(slot, {int32(0)}), size})),
-           fenced_barrier(at, meet_pair), Stmt(Let{base, load(slot, {int32(0)})}, at), kernel.body,
-           fenced_barrier(at, meet_pair),
-           when(in_first_warp, perform(at, Op::TmemFree, {base, size}))});
-  return stmt.with(kernel);
 }
 
 void refuse_other_accesses(const Stmt& stmt) {
@@ -74,10 +55,29 @@ Stmt place(const Stmt& kernel) {
   });
   if (columns == 0) return kernel;
   visit(kernel, [](const Stmt& stmt) { refuse_other_accesses(stmt); });
-  return with_allocation(placed, base, columns, location);
+  return with_tensor_memory(placed, base, columns, location);
 }
 
 }  // namespace
+
+Stmt with_tensor_memory(const Stmt& stmt, const Var& base, int64_t columns, const Location& at) {
+  Kernel kernel = *stmt.as<Kernel>();
+  if (kernel.threads[0] % kWarpSize != 0 || can_leave(kernel.body))
+    throw CompileError(at,
+                       "a kernel that uses tensor memory needs whole warps, which run to its end");
+  const Expr size = int32(std::bit_ceil<uint64_t>(std::max(columns, kFewestColumns)));
+  const Expr in_first_warp = lt(kernel.thread_vars[0], kWarpSize);
+  const Stmt meet_pair = kernel.options.paired_products ? perform(at, Op::ClusterSync) : Stmt();
+  Stmts stmts;
+  const View slot = allocate_temporary(stmts, "tensor_memory", Space::Shared, kInt32, {1}, at);
+  kernel.body =
+      seq({seq(stmts), meet_pair,
+           when(in_first_warp, perform(at, Op::TmemAllocate, {address(slot, {int32(0)}), size})),
+           fenced_barrier(at, meet_pair), Stmt(Let{base, load(slot, {int32(0)})}, at), kernel.body,
+           fenced_barrier(at, meet_pair),
+           when(in_first_warp, perform(at, Op::TmemFree, {base, size}))});
+  return stmt.with(kernel);
+}
 
 void place_tensor_memory(Module& module, const PassContext& /*context*/) {
   Site::rewrite_kernels(module, [](const Stmt& kernel, Site&) { return place(kernel); });

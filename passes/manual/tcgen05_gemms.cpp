@@ -16,22 +16,7 @@ constexpr int kScaleGroupBytes = 128;  // Eight rows of 16 bytes.
 
 const Gemm* as_tcgen05(const Stmt& stmt) {
   const auto* gemm = stmt.as<Gemm>();
-  return gemm && gemm->op == Op::TileTcgen05 ? gemm : nullptr;
-}
-
-// Of one instruction.
-int64_t instruction_columns(const Gemm& gemm) {
-  int64_t columns = kMostColumns;
-  while (matrix_shape(gemm.c)[1] % columns != 0) columns -= kColumnStep;
-  return columns;
-}
-
-bool has_instruction(Type a, Type b, Type c, const Target& target) {
-  if (a.bits() != b.bits() || a.is_float() != b.is_float()) return false;
-  // Later targets dropped the integer form.
-  if (a.is_integer())
-    return a.bits() == 8 && b.is_integer() && c == kInt32 && target.capability == 100;
-  return a.is_float() && c == kFloat32 && (a.bits() == 8 || (a == b && a.bits() <= 32));
+  return gemm && (gemm->op == Op::TileTcgen05 || gemm->op == Op::TileTensorGemm) ? gemm : nullptr;
 }
 
 // 2 if each block of a pair holds half of B, else 1.
@@ -56,7 +41,7 @@ std::string special_obstacle(const Gemm& gemm, const KernelOptions& options) {
 
 std::string obstacle(const Gemm& gemm, const KernelOptions& options, const Target& target) {
   const MatrixOperand a = operand_a(gemm), b = operand_b(gemm);
-  if (!has_instruction(a.type(), b.type(), gemm.c.view.type, target))
+  if (!has_tcgen05_instruction(a.type(), b.type(), gemm.c.view.type, target))
     return fmt::format("it has no instruction for {} times {} into {} on {}", a.type().name(),
                        b.type().name(), gemm.c.view.type.name(), target.name);
   const int step = kStepBytes / a.type().bytes();
@@ -128,7 +113,7 @@ Stmt issue(const Stmt& stmt, const Site& site) {
                : matrix_descriptor(Op::Tcgen05Descriptor, operand, element, site);
   };
   const Shape shape = matrix_shape(gemm.c);
-  const int64_t columns = instruction_columns(gemm);
+  const int64_t columns = tcgen05_columns(gemm);
   const Var accumulate("accumulate", kBool);
   Stmts stmts = {perform(at, Op::Tcgen05FenceAfter)};
   for (int64_t k = 0; k < a.depth(); k += kStepBytes / a.type().bytes())
@@ -171,7 +156,7 @@ void lay_out_tcgen05_operands(Module& module, const PassContext& context) {
         check_tensor_region(gemm->a, at, site.analyzer());
       else
         choose_swizzle(operand_a(*gemm), kTensorLanes, at, site, layouts);
-      choose_swizzle(operand_b(*gemm), instruction_columns(*gemm) / blocks_sharing(*gemm), at, site,
+      choose_swizzle(operand_b(*gemm), tcgen05_columns(*gemm) / blocks_sharing(*gemm), at, site,
                      layouts);
     });
     return layouts.empty() ? kernel : with_layouts(kernel, layouts);

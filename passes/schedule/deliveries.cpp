@@ -15,7 +15,52 @@ namespace {
 // A plain load holds a register and stalls its thread, so the producer takes only a few.
 constexpr int64_t kMostPlainLoads = 4 * kWarpgroupSize;
 
-// Whether both blocks of a cluster fetch the same tile, as often and in the same order.
+// Of the ways to cut a copy between the blocks of a cluster, the one with the fewest boxes.
+std::optional<Copy> multicast_part(const Copy& copy, int blocks, Site& site) {
+  const std::vector<int> from = spanned_dims(copy.source), to = spanned_dims(copy.destination);
+  std::optional<Copy> best;
+  size_t fewest = 0;
+  for (size_t i = 0; i < to.size(); ++i) {
+    const int64_t extent = *as_int(copy.destination.extents[to[i]]);
+    if (extent % blocks != 0 || extent == blocks) continue;
+    Copy part = copy;
+    part.multicast = int32((1 << blocks) - 1);
+    for (const auto& [region, dim] :
+         {std::pair(&part.source, from[i]), std::pair(&part.destination, to[i])}) {
+      region->origin[dim] =
+          region->origin[dim] + call(Op::ClusterRank) % blocks * (extent / blocks);
+      region->extents[dim] = int32(extent / blocks);
+    }
+    const TmaPlan plan = plan_tma(part, site);
+    if (plan.obstacle.empty() && (!best || plan.offsets.size() < fewest))
+      best = part, fewest = plan.offsets.size();
+  }
+  return best;
+}
+
+// Null if it would take too many plain loads.
+Stmt for_warpgroup(const Fetch& fetch, Site& site) {
+  bool is_plain = false;
+  // A layout counts from the first thread of its set, so any warpgroup stands for the producer's.
+  const Stmt set = site.rewrite_inside(
+      fetch.fill.with(ThreadSet{0, kWarpgroupSize, fetch.fill}),
+      [&](const Stmt& each, Site&) -> Stmt {
+        if (!each.as<Copy>() && !each.as<Parallel>()) return {};
+        const Stmt plain =
+            each.as<Copy>() ? copy_as_loop(*each.as<Copy>(), each.location(), site) : each;
+        if (Stmt asynchronous = as_async_copy(plain, site)) return asynchronous;
+        is_plain = true;
+        Parallel loop = *plain.as<Parallel>();
+        loop.layout = free_layout(loop, true, site);
+        return plain.with(loop);
+      });
+  return is_plain && element_count(*as_ints(fetch.storage->shape)) > kMostPlainLoads
+             ? Stmt()
+             : set.as<ThreadSet>()->body;
+}
+
+}  // namespace
+
 bool is_common(const Fetch& fetch, const Stmt& kernel) {
   const Kernel& fields = *kernel.as<Kernel>();
   IdSet differing = {fields.block_vars[0].id()};
@@ -41,30 +86,6 @@ bool is_common(const Fetch& fetch, const Stmt& kernel) {
   });
 }
 
-// Of the ways to cut a copy between the blocks of a cluster, the one with the fewest boxes.
-std::optional<Copy> multicast_part(const Copy& copy, int blocks, Site& site) {
-  const std::vector<int> from = spanned_dims(copy.source), to = spanned_dims(copy.destination);
-  std::optional<Copy> best;
-  size_t fewest = 0;
-  for (size_t i = 0; i < to.size(); ++i) {
-    const int64_t extent = *as_int(copy.destination.extents[to[i]]);
-    if (extent % blocks != 0 || extent == blocks) continue;
-    Copy part = copy;
-    part.multicast = int32((1 << blocks) - 1);
-    for (const auto& [region, dim] :
-         {std::pair(&part.source, from[i]), std::pair(&part.destination, to[i])}) {
-      region->origin[dim] =
-          region->origin[dim] + call(Op::ClusterRank) % blocks * (extent / blocks);
-      region->extents[dim] = int32(extent / blocks);
-    }
-    const TmaPlan plan = plan_tma(part, site);
-    if (plan.obstacle.empty() && (!best || plan.offsets.size() < fewest))
-      best = part, fewest = plan.offsets.size();
-  }
-  return best;
-}
-
-// Empty if TMA can do every piece.
 std::string tma_obstacle(const Stmt& fill, Site& site) {
   if (gathers_windows(fill)) return plan_im2col(fill, site).obstacle;
   if (fill.as<Parallel>()) return "it gathers elements";
@@ -75,29 +96,6 @@ std::string tma_obstacle(const Stmt& fill, Site& site) {
   });
   return obstacle;
 }
-
-// Null if it would take too many plain loads.
-Stmt for_warpgroup(const Fetch& fetch, Site& site) {
-  bool is_plain = false;
-  // A layout counts from the first thread of its set, so any warpgroup stands for the producer's.
-  const Stmt set = site.rewrite_inside(
-      fetch.fill.with(ThreadSet{0, kWarpgroupSize, fetch.fill}),
-      [&](const Stmt& each, Site&) -> Stmt {
-        if (!each.as<Copy>() && !each.as<Parallel>()) return {};
-        const Stmt plain =
-            each.as<Copy>() ? copy_as_loop(*each.as<Copy>(), each.location(), site) : each;
-        if (Stmt asynchronous = as_async_copy(plain, site)) return asynchronous;
-        is_plain = true;
-        Parallel loop = *plain.as<Parallel>();
-        loop.layout = free_layout(loop, true, site);
-        return plain.with(loop);
-      });
-  return is_plain && element_count(*as_ints(fetch.storage->shape)) > kMostPlainLoads
-             ? Stmt()
-             : set.as<ThreadSet>()->body;
-}
-
-}  // namespace
 
 std::vector<Delivery> choose_deliveries(Fetches& fetches, const Stmt& kernel, Site& site,
                                         Diagnostics& diagnostics) {

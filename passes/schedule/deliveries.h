@@ -19,4 +19,9 @@ struct Delivery {
 std::vector<Delivery> choose_deliveries(Fetches& fetches, const Stmt& kernel, Site& site,
                                         Diagnostics& diagnostics);
 
+// Whether both blocks of a cluster fetch the same tile, as often and in the same order.
+bool is_common(const Fetch& fetch, const Stmt& kernel);
+// Empty if TMA can do every piece of a fill.
+std::string tma_obstacle(const Stmt& fill, Site& site);
+
 }  // namespace tirc::passes

@@ -1,20 +1,11 @@
 #include <algorithm>
 
 #include "passes/analysis/accesses.h"
+#include "passes/analysis/tile_fills.h"
 #include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {
-
-// The fragment that a loop sets to zero throughout; else null.
-Storage cleared_fragment(const Stmt& stmt) {
-  const auto* loop = stmt.as<Parallel>();
-  const auto* store = loop ? loop->body.as<Store>() : nullptr;
-  const bool clears = store && store->view.space() == Space::Fragment && is_whole(store->view) &&
-                      has_zero_bits(store->value) && equal(loop->extents, store->view.shape) &&
-                      equal(store->indices, Exprs(loop->vars.begin(), loop->vars.end()));
-  return clears ? store->view.storage : nullptr;
-}
 
 Stmt fold(const Stmt& body) {
   Stmts stmts = statements(body);
@@ -25,8 +16,8 @@ Stmt fold(const Stmt& body) {
       return touches(later, sums) || can_leave(later);
     });
     const Gemm* gemm = next == stmts.end() ? nullptr : next->as<Gemm>();
-    if (!gemm || gemm->op != Op::TileWgmma || gemm->c.view.storage != sums ||
-        gemm->a.view.storage == sums || !is_pure(gemm->clear) ||
+    if (!gemm || (gemm->op != Op::TileWgmma && gemm->op != Op::TileTensorGemm) ||
+        gemm->c.view.storage != sums || gemm->a.view.storage == sums || !is_pure(gemm->clear) ||
         !equal(gemm->c.extents, sums->shape))
       continue;
     Gemm clearing = *gemm;

@@ -9,6 +9,7 @@
 #include "passes/analysis/tma.h"
 #include "passes/passes.h"
 #include "passes/schedule/tile_order.h"
+#include "passes/tensor/block_pairs.h"
 
 namespace tirc::passes {
 namespace {
@@ -156,6 +157,9 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
   if (streams && several_waves && uneven.empty() && streams_by_tma(stmt, fetches, site) &&
       calls(stmt, Op::TileWgmma) && target.limits.max_blocks_per_cluster >= kPairedBlocks)
     order.paired_axis = choose_paired_axis(kernel, sharing, site.analyzer());
+  if (streams && uneven.empty() && target.has(Feature::TensorMemory) &&
+      target.limits.max_blocks_per_cluster >= kPairedBlocks)
+    order.paired_axis = choose_pairing_axis(stmt, site);
   // A persistent block fetches its next tile during the epilogue of this one.
   order.persistent = streams && !calls(stmt, Op::GridDependencyLaunch) && several_waves &&
                      (uneven.empty() || order.growing_axis >= 0) &&

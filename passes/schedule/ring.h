@@ -31,6 +31,7 @@ class Ring {
   Expr full_barrier() const;
 
   Stmt wait_until_full() const;
+  Expr empty_barrier() const { return address(empty_, {stage()}); }
   // By each consuming warp.
   Stmt release(const Expr& stage, const Expr& lane) const;
   Expr previous_stage() const;

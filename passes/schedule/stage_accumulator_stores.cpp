@@ -9,6 +9,7 @@
 #include "passes/analysis/tma.h"
 #include "passes/analysis/uniformity.h"
 #include "passes/passes.h"
+#include "passes/tensor/tensor_tiles.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
@@ -25,10 +26,12 @@ struct AccumulatorStore {
   View view;
   Exprs origin;
   bool adds = false;
+  bool has_whole_rows = false;  // In each thread, as they come from tensor memory.
   int row_dim = -1;
 
   int64_t width() const { return layout.shape[1] / grid.columns; }
-  int64_t band() const { return kTile * grid.rows; }
+  int64_t height() const { return has_whole_rows ? kWarpSize : kTile; }  // Of a warp's part.
+  int64_t band() const { return height() * grid.rows; }
 
   Exprs element(const Expr& row, const Expr& column) const {
     Exprs indices = origin;
@@ -53,15 +56,28 @@ std::optional<AccumulatorStore> match_store(const Stmt& stmt, Site& site) {
   const auto* loop = stmt.as<Parallel>();
   if (!loop || !loop->layout || loop->layout->is_replicated() || is_empty(loop->body))
     return std::nullopt;
-  const std::optional<WarpGrid> grid = find_warp_grid(*loop->layout);
+  const Shape& shape = loop->layout->shape;
+  std::optional<WarpGrid> grid = find_warp_grid(*loop->layout);
+  const std::optional<Layout> rows = lane_layout(shape, site.thread_count());
+  const bool has_whole_rows =
+      rows && rows->thread == loop->layout->thread && calls(site.kernel(), Op::TileTensorGemm);
+  if (has_whole_rows) {
+    const int across = shape[1] / rows->contiguous_run(1);
+    grid = {site.thread_count() / kWarpSize / across, across};
+  }
   const Stmt last = statements(loop->body).back();
   const std::optional<Store> store = written_value(last);
   if (!grid || !store || store->value.type().lanes > 1 ||
       (store->view.type.bytes() != 2 && store->view.type.bytes() != 4) ||
       store->indices.size() < 2 || count_accesses(stmt, store->view.storage) != 1)
     return std::nullopt;
-  AccumulatorStore found{accumulator_layout(loop->layout->shape, *grid, site.thread_count()), *grid,
-                         store->view, store->indices, !last.as<Store>()};
+  AccumulatorStore found{
+      has_whole_rows ? *rows : accumulator_layout(shape, *grid, site.thread_count()),
+      *grid,
+      store->view,
+      store->indices,
+      !last.as<Store>(),
+      has_whole_rows};
   for (int dim = 0; dim + 1 < found.origin.size(); ++dim)
     if (uses(found.origin[dim], loop->vars[0])) found.row_dim = dim;
   if (found.row_dim < 0 || found.width() % kTile != 0) return std::nullopt;
@@ -141,9 +157,25 @@ class StoreStager {
     return seq(stores);
   }
 
+  // The same for 16 columns of each lane's own row.
+  Stmt store_rows(const View& values, const Expr& row, const Expr& column, const View& staging,
+                  FunctionRef<Exprs(const Expr&, const Expr&)> place,
+                  const Location& location) const {
+    const int run = kWidestAccessBytes / values.type.bytes();
+    Stmts stores;
+    for (int first = 0; first < kTile; first += run) {
+      Exprs lanes;
+      for (int each = 0; each < run; ++each)
+        lanes.push_back(load(values, {row, column + (first + each)}));
+      stores.emplace_back(Store{staging, place(lane(), int32(first)), make_vector(lanes)},
+                          location);
+    }
+    return seq(stores);
+  }
+
   Stmt to_shared(const Stmt& stmt, const AccumulatorStore& store) {
     const Exprs any_row = store.element(Var("row", kInt32), int32(0));
-    if (store.adds || store.view.type.bytes() != 2 ||
+    if (store.adds || store.has_whole_rows || store.view.type.bytes() != 2 ||
         !is_int(strides_of(store.view, kInt32).back(), 1) ||
         access_width(store.view, any_row, 8, site_) != 8)
       return {};
@@ -173,7 +205,8 @@ class StoreStager {
   bool can_send(const Stmt& stmt, const AccumulatorStore& store) const {
     // Pairs of 32-bit values fill whole sectors as they are, so only a GEMM's result gains.
     return store.view.space() == Space::Global &&
-           (store.view.type.bytes() == 2 || calls(kernel_, Op::TileWgmma)) &&
+           (store.view.type.bytes() == 2 || store.has_whole_rows ||
+            calls(kernel_, Op::TileWgmma)) &&
            !site_.enclosing<ThreadSet>() && may_land_late(stmt, store.view.storage, site_) &&
            tensor_map_obstacle(store.view, store.origin, true, site_).empty();
   }
@@ -210,15 +243,16 @@ class StoreStager {
     const int row_bytes = widest_swizzle({kTile, store.width()}, store.view.type);
     const int64_t columns = row_bytes / store.view.type.bytes(), across = store.width() / columns;
     const int64_t boxes = across * store.layout.shape[0] / store.band();
-    const int64_t buffers = boxes % kBuffersPerWarp == 0 ? kBuffersPerWarp : 1;
+    const int64_t buffers =
+        boxes % kBuffersPerWarp == 0 && !store.has_whole_rows ? kBuffersPerWarp : 1;
     const View staging = allocate_staging(
-        store, {site_.thread_count() / kWarpSize, buffers, kTile, columns}, row_bytes, at);
+        store, {site_.thread_count() / kWarpSize, buffers, store.height(), columns}, row_bytes, at);
 
     Stmts stmts;
     const View values = keep_in_registers(stmt, store, stmts);
     const Var map(store.view.name() + "_map", kTensorMap);
     Shape box_shape(store.origin.size(), 1);
-    box_shape[store.row_dim] = kTile, box_shape.back() = columns;
+    box_shape[store.row_dim] = store.height(), box_shape.back() = columns;
     stmts.push_back(stmt.with(MakeTensorMap{map, store.view, box_shape, row_bytes}));
     // A store that runs again may hit the same elements, so the earlier one must have landed.
     if (site_.in_device_loop() && !store.adds) {
@@ -237,7 +271,9 @@ class StoreStager {
         const auto place = [&](const Expr& i, const Expr& j) {
           return Exprs{warp, buffer, i, tile + j};
         };
-        stmts.push_back(store.view.type.bytes() == 2
+        stmts.push_back(store.has_whole_rows
+                            ? store_rows(values, row, column + tile, staging, place, at)
+                        : store.view.type.bytes() == 2
                             ? store_tile(values, row, column + tile,
                                          address(staging, place(lane() % 16, lane() / 16 * 8)), at)
                             : store_pairs(values, row, column + tile, staging, place, at));

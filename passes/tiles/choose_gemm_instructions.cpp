@@ -11,7 +11,7 @@ namespace tirc::passes {
 namespace {
 
 bool sums_in_registers(const Stmt& stmt) {
-  return stmt.as<Gemm>() && stmt.as<Gemm>()->op != Op::TileTcgen05;
+  return stmt.as<Gemm>() && info(stmt.as<Gemm>()->op).feature != Feature::TensorMemory;
 }
 
 class InstructionChooser {

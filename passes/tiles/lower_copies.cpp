@@ -80,8 +80,8 @@ Stmt copy_by_threads(const Stmt& stmt, Site& site, const PassContext& context) {
 
 void lower_copies(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
-    const bool hopper =
-        context.optimize && context.target.has(Feature::Hopper) && calls(kernel, Op::TileWgmma);
+    const bool hopper = context.optimize && context.target.has(Feature::Hopper) &&
+                        (calls(kernel, Op::TileWgmma) || calls(kernel, Op::TileTensorGemm));
     IdSet sent;
     Stmts checks;
     Exprs checked;

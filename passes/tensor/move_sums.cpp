@@ -1,0 +1,145 @@
+// For the tcgen05 GEMMs that no warp of their own issues: moves each fragment of sums to tensor
+// memory for its GEMMs, and back for the statements that touch it, as seldom as it can.
+//
+//   for k in range(n):                 store(out)
+//       gemm(q, keys, scores)          for k in range(n):
+//       ...                                gemm(q, keys, scores'); wait; load(scores)
+//       out[i, j] *= scale[i]    ->        ...
+//       gemm(weights, v, out)              load(out); out[i, j] *= scale[i]; store(out)
+//                                          store(weights); gemm(weights', v, out'); wait
+//                                      load(out)
+#include <algorithm>
+
+#include "passes/analysis/accumulations.h"
+#include "passes/analysis/effects.h"
+#include "passes/passes.h"
+#include "passes/tensor/tensor_tiles.h"
+
+namespace tirc::passes {
+namespace {
+
+const Gemm* sums_in_fragment(const Stmt& stmt) {
+  const Gemm* gemm = as_tensor_gemm(stmt);
+  return gemm && gemm->c.view.space() == Space::Fragment ? gemm : nullptr;
+}
+
+enum class Place { Registers, TensorMemory };
+
+// Follows one fragment through the kernel.
+class SumMover {
+ public:
+  SumMover(TensorTile tile, Var thread)
+      : tile_(std::move(tile)), sums_(tile_.fragment.storage), thread_(std::move(thread)) {}
+
+  // The sums are at `home` when the body starts, and when it ends.
+  Stmt move_in(const Stmt& body, Place home) const {
+    Stmts result;
+    Place place = home;
+    bool outlives_body = true;
+    const auto bring_to = [&](Place wanted, const Location& at) {
+      if (std::exchange(place, wanted) == wanted) return;
+      result.push_back(perform(at, Op::Tcgen05FenceAfter));
+      result.push_back(wanted == Place::Registers ? tile_.load(int32(0), thread_, at)
+                                                  : tile_.store(thread_, at));
+    };
+    for (Stmt stmt : statements(body)) {
+      const Location at = stmt.location();
+      if (stmt.as<Allocate>() && stmt.as<Allocate>()->storage == sums_) {
+        outlives_body = false;
+        place = Place::Registers;
+      } else if (only_accumulates(stmt, sums_)) {
+        if (stmt.as<Gemm>() && is_int(stmt.as<Gemm>()->clear, 1)) place = Place::TensorMemory;
+        bring_to(Place::TensorMemory, at);
+      } else if (contains(stmt, [&](const Stmt& each) { return is_own_gemm(each); })) {
+        const Place inner = ends_with_gemm(stmt) ? Place::TensorMemory : Place::Registers;
+        bring_to(inner, at);
+        stmt = map_bodies(stmt, [&](const Stmt& each) { return move_in(each, inner); });
+      } else if (touches(stmt, sums_) || can_leave(stmt)) {
+        bring_to(Place::Registers, at);
+      }
+      result.push_back(stmt);
+    }
+    if (outlives_body) bring_to(home, sums_->location);
+    return seq(result);
+  }
+
+ private:
+  bool is_own_gemm(const Stmt& stmt) const {
+    return stmt.as<Gemm>() && stmt.as<Gemm>()->c.view.storage == sums_;
+  }
+
+  // Whether each iteration of a loop leaves the sums in tensor memory for the next.
+  bool ends_with_gemm(const Stmt& stmt) const {
+    const auto* loop = stmt.as<For>();
+    if (!loop || can_leave(loop->body) || !is_pure(loop->extent)) return false;
+    const Stmts stmts = statements(loop->body);
+    const auto last = std::find_if(stmts.rbegin(), stmts.rend(),
+                                   [&](const Stmt& each) { return touches(each, sums_); });
+    return only_accumulates(*last, sums_) && !contains(stmt, [&](const Stmt& each) {
+             return each.as<Allocate>() && each.as<Allocate>()->storage == sums_;
+           });
+  }
+
+  const TensorTile tile_;
+  const Storage sums_;
+  const Var thread_;
+};
+
+Stmt move_sums_of(const Stmt& stmt) {
+  Kernel kernel = *stmt.as<Kernel>();
+  const Location& start = stmt.location();
+  const Var thread = kernel.thread_vars[0];
+  TensorSpace space(stmt);
+  std::map<uint64_t, TensorTile> tiles;
+  visit(stmt, [&](const Stmt& each) {
+    const Gemm* gemm = sums_in_fragment(each);
+    if (!gemm) return;
+    for (const Storage& storage : {gemm->c.view.storage, gemm->a.view.storage}) {
+      if (storage->space != Space::Fragment || tiles.contains(storage->id)) continue;
+      const TensorTile& tile = tiles[storage->id] = space.add(storage, 1);
+      if (storage == gemm->c.view.storage)
+        kernel.body = SumMover(tile, thread).move_in(kernel.body, Place::Registers);
+    }
+  });
+  if (tiles.empty()) return stmt;
+
+  const View done = whole(make_storage("gemm_done", Space::Shared, kUInt64, {int32(1)}, start)),
+             phase = whole(make_storage("gemm_phase", Space::Local, kInt32, {int32(1)}, start));
+  const Expr barrier = address(done, {int32(0)}), parity = load(phase, {int32(0)});
+  kernel.body = rewrite(kernel.body, [&](const Stmt& each) {
+    if (!sums_in_fragment(each)) return each;
+    const Location& at = each.location();
+    Gemm gemm = *each.as<Gemm>();
+    Stmt stage_a;
+    if (gemm.a.view.space() == Space::Fragment) {
+      const TensorTile& a = tiles.at(gemm.a.view.storage->id);
+      stage_a = a.store(thread, at);
+      gemm.a = a.region(int32(0));
+    }
+    gemm.c = tiles.at(gemm.c.view.storage->id).region(int32(0));
+    gemm.barrier = barrier;
+    // The barrier also keeps a slow thread from missing a whole phase.
+    return seq({stage_a, perform(at, Op::Tcgen05FenceBefore), perform(at, Op::SyncThreads),
+                each.with(gemm), perform(at, Op::MbarrierWait, {barrier, parity}),
+                each.with(Store{phase, {int32(0)}, parity ^ 1}), perform(at, Op::SyncWarp),
+                perform(at, Op::Tcgen05FenceAfter)});
+  });
+  kernel.options.plan.push_back(fmt::format(
+      "the first thread issues each GEMM to tcgen05, which sums in {} columns of tensor memory",
+      space.columns()));
+  return space.allocate_in(
+      stmt.with(kernel),
+      seq({stmt.with(Allocate{.storage = done.storage, .self_ordered = true, .alignment = 8}),
+           stmt.with(Allocate{phase.storage}), stmt.with(Store{phase, {int32(0)}, int32(0)}),
+           when(eq(thread, 0), seq({perform(start, Op::MbarrierInit, {barrier, int32(1)}),
+                                    perform(start, Op::FenceMbarrierInit)}))}));
+}
+
+}  // namespace
+
+void move_sums(Module& module, const PassContext& context) {
+  if (!context.target.has(Feature::TensorMemory)) return;
+  Site::rewrite_kernels(module, [](const Stmt& kernel, Site&) { return move_sums_of(kernel); });
+}
+
+}  // namespace tirc::passes
