@@ -155,14 +155,14 @@ PassFunction move_sums;
 PassFunction reserve_resident_blocks;
 // Makes one statement of the pieces that fill a tile in a pipelined loop.
 PassFunction group_fills;
+// Gives a second warpgroup to a kernel whose accumulators are too large for one.
+PassFunction add_warpgroups;
 // Marks for pipelining each loop that only fetches tiles and multiplies them.
 PassFunction request_stages;
 // Reads a small table that only steers fetches from its source, so that they can run ahead.
 PassFunction forward_tables;
 // Adds an accumulator to a tensor directly, where the author staged it in shared memory first.
 PassFunction forward_staged_atomics;
-// Moves a GEMM that only accumulates after one whose result the loop goes on to use.
-PassFunction sink_gemms;
 // Lets a wgmma product overwrite its accumulator where that was cleared just before.
 PassFunction fold_clears;
 // Gives a copy in a pipelined loop a shared tile of its own, where others only reuse the name.
@@ -179,8 +179,8 @@ PassFunction order_blocks;
 PassFunction specialize_warps;
 // Runs the remaining fetches of each pipelined loop ahead, by cp.async.
 PassFunction pipeline_loops;
-// Leaves each wgmma product in flight until a statement needs it.
-PassFunction delay_waits;
+// Plans the order of the statements around wgmma GEMMs, and where each is awaited.
+PassFunction overlap_gemms;
 // Lets a kernel start, up to its first global access, while the one before it is finishing.
 PassFunction overlap_launches;
 

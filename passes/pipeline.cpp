@@ -83,6 +83,8 @@ constexpr Pass kPipeline[] = {
     {"place-tensor-memory", place_tensor_memory, {Tiles}},
     {"expand-tensor-copies", expand_tensor_copies, {Tiles}},
     {"lay-out-tcgen05-operands", lay_out_tcgen05_operands, {Tiles}},
+    // Before anything is laid out for the number of threads.
+    {"add-warpgroups", add_warpgroups, {Tiles}, kOptional},
     // Every thread set is now there, and a fragment can still become any other kind of storage.
     {"assign-fragments", assign_fragments, {Tiles}},
     // These look for copies that expansion would turn into loops, and add tiles that need layouts.
@@ -109,10 +111,9 @@ constexpr Pass kPipeline[] = {
 
     // Once the tiles that the kernel needs are known, and before any that it merely wants.
     {"reserve-resident-blocks", reserve_resident_blocks, {LaidOut}, kOptional},
-    // Scheduling, while copies and GEMMs are still single statements. These four change what a
+    // Scheduling, while copies and GEMMs are still single statements. These three change what a
     // loop holds, so they precede the passes that divide it into stages.
     {"fold-clears", fold_clears, {LaidOut}, kOptional},
-    {"sink-gemms", sink_gemms, {LaidOut}, kOptional},
     {"stage-accumulator-stores", stage_accumulator_stores, {LaidOut}, kOptional},
     {"skip-masks", skip_masks, {LaidOut}, kOptional},
     // The producer must see the persistent loop and the cluster, to run ahead and to multicast.
@@ -122,8 +123,8 @@ constexpr Pass kPipeline[] = {
     // TMA has the first choice of fetches, and cp.async takes the rest.
     {"specialize-warps", specialize_warps, {LaidOut}, kOptional},
     {"pipeline-loops", pipeline_loops, {LaidOut}, kOptional},
-    // A wait moves among the statements in their final order.
-    {"delay-waits", delay_waits, {LaidOut}, kOptional},
+    // It must see the barriers and copies that pipelining adds.
+    {"overlap-gemms", overlap_gemms, {LaidOut}, kOptional},
 
     // Until now a GEMM by way of tensor memory was complete where it stood.
     {"move-sums", move_sums, {LaidOut}},

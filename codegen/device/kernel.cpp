@@ -84,6 +84,21 @@ void bind_parameters(Emitter& emitter, llvm::Function& function) {
   }
 }
 
+// ptxas knows that the result of a shuffle from one lane is the same in the whole warp. What
+// depends only on the warp, such as the descriptors of wgmma, then stays out of the threads'
+// registers.
+Value* with_uniform_warp(Emitter& emitter, Value* thread) {
+  constexpr int kLaneBits = 5;
+  llvm::IRBuilder<>& builder = emitter.builder();
+  llvm::CallInst* warp = emitter.intrinsic(
+      "shfl.sync.idx.i32", {builder.getInt32(~0U), builder.CreateLShr(thread, kLaneBits),
+                            builder.getInt32(0), builder.getInt32(kWarpSize - 1)});
+  warp->addRangeRetAttr(
+      {llvm::APInt(32, 0), llvm::APInt(32, emitter.kernel().threads / kWarpSize)});
+  return builder.CreateOr(builder.CreateShl(warp, kLaneBits),
+                          builder.CreateAnd(thread, kWarpSize - 1));
+}
+
 void bind_indices(Emitter& emitter) {
   const ir::DeviceFunction& kernel = emitter.kernel();
   for (size_t axis = 0; axis < kernel.block_vars.size(); ++axis) {
@@ -92,7 +107,11 @@ void bind_indices(Emitter& emitter) {
   }
   llvm::CallInst* thread = emitter.intrinsic("read.ptx.sreg.tid.x");
   thread->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, kernel.threads)});
-  emitter.bind(kernel.thread_var, thread);
+  const bool has_wgmma = ir::calls(kernel.body, Op::Wgmma) && !getenv("TIRC_NO_UNIFORM");
+  emitter.bind(kernel.thread_var,
+               has_wgmma && kernel.threads > kWarpgroupSize && kernel.threads % kWarpSize == 0
+                   ? with_uniform_warp(emitter, thread)
+                   : thread);
 }
 
 class StatementEmitter {

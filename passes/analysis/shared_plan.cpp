@@ -12,6 +12,9 @@ namespace {
 
 constexpr int kForever = std::numeric_limits<int>::max();
 
+// For small temporaries in the loops of a kernel with wgmma.
+constexpr int64_t kSpareBytes = 1024;
+
 struct Lifetime {
   Allocate allocate;
   size_t depth = 0;  // Of loops around the allocation.
@@ -57,7 +60,9 @@ class LifetimeFinder {
   explicit LifetimeFinder(const Stmt& kernel) : kernel_(kernel), uniformity_(kernel) {}
 
   std::map<uint64_t, Lifetime> find() {
-    waits_by_hand_ = waits_by_hand(kernel_);
+    waits_by_hand_ = calls(kernel_, [](const OpInfo& row) {
+      return row.traits.by_hand && row.op != Op::CpAsyncArrive;
+    });
     for (const Stmt& stmt : statements(kernel_.as<Kernel>()->body)) {
       walk(stmt, false);
       if (may_wait(stmt)) settled_ = clock_;
@@ -92,6 +97,7 @@ class LifetimeFinder {
       record_own_moment(stmt, access);
     });
     land_transfers(stmt);
+    follow_gemms(stmt);
     if (stmt.as<ThreadSet>()) sets_.push_back(stmt.identity());
     for_each_body(stmt, [&](const Stmt& body) {
       if (!stmt.as<Seq>()) bodies_.push_back(body.identity());
@@ -120,6 +126,18 @@ class LifetimeFinder {
       transfers_.push_back({id, completion_barrier(stmt), bodies_});
   }
 
+  // A wgmma reads its operands until a wait leaves none in flight.
+  void follow_gemms(const Stmt& stmt) {
+    for (const uint64_t id : operands_in_flight_) lifetimes_[id].cover(clock_, clock_);
+    const Call* wait = as_call(stmt, Op::WgmmaWait);
+    if (wait && is_int(wait->args[0], 0)) operands_in_flight_.clear();
+    const auto* gemm = stmt.as<Gemm>();
+    if (!gemm || gemm->op != Op::TileWgmma || waits_by_hand_) return;
+    for (const Region* operand : {&gemm->a, &gemm->b})
+      if (operand->view.space() == Space::Shared)
+        operands_in_flight_.insert(operand->view.storage->id);
+  }
+
   // Any wait may be the one for a transfer. It surely is if no way leads past it.
   void land_transfers(const Stmt& stmt) {
     const Call *copies = as_call(stmt, Op::CpAsyncWait), *phase = as_call(stmt, Op::MbarrierWait);
@@ -146,18 +164,31 @@ class LifetimeFinder {
     Lifetime& lifetime = lifetimes_[id];
     const bool by_tma = access.traits.async_proxy && !by_product && lifetime.allocate.self_ordered;
     // A producer fills its ring from the start, and only with what the consumers will wait for.
-    if (by_tma && access.writes) return lifetime.cover(0, 0);
+    const bool by_producer = lifetime.allocate.self_ordered && !access.traits.mbarrier &&
+                             !sets_.empty() && reusing_set_ && sets_[0] != reusing_set_;
+    if ((by_tma || by_producer) && access.writes) return lifetime.cover(0, 0);
     // Only the author knows which of their waits ends an asynchronous read that they started.
     const bool by_hand = access.traits.async_proxy && !access.writes &&
                          (by_product ? waits_by_hand_ : !sets_.empty());
     lifetime.cover(clock_, by_tma || (by_hand && !by_product) ? kForever : clock_);
     if (by_hand) unsettled_.insert(id);
+    // Sharing its bytes within the loop would cost each iteration a barrier, in which the tensor
+    // cores stand idle.
+    if (!repeated_.empty() && is_worth_own_bytes(lifetime.allocate)) repeated_.back().insert(id);
     // A value may be carried round any loop that the allocation stands outside of.
     if (lifetime.depth < repeated_.size()) repeated_[lifetime.depth].insert(id);
     if (access.traits.mbarrier) return lifetime.cover(0, kForever);
     if (!in_other_set()) return;
     lifetime.cover(0, 0);
     unsettled_.insert(id);
+  }
+
+  bool is_worth_own_bytes(const Allocate& allocate) {
+    const int64_t bytes = as_int(allocated_bytes(allocate)).value_or(kSpareBytes + 1);
+    if (!allocate.self_ordered && spent_bytes_ + bytes <= kSpareBytes && has_wgmma_ &&
+        with_own_bytes_.insert(allocate.storage->id).second)
+      spent_bytes_ += bytes;
+    return with_own_bytes_.contains(allocate.storage->id);
   }
 
   // Barriers order the reuse of bytes only within one thread set: the first that uses shared
@@ -175,6 +206,10 @@ class LifetimeFinder {
   std::vector<const void*> sets_;
   std::vector<const void*> bodies_;
   std::vector<Transfer> transfers_;
+  IdSet operands_in_flight_;
+  const bool has_wgmma_ = calls(kernel_, Op::TileWgmma);
+  IdSet with_own_bytes_;
+  int64_t spent_bytes_ = 0;
   const void* reusing_set_ = nullptr;
   bool waits_by_hand_ = false;
   IdSet

@@ -26,6 +26,7 @@ class FenceInserter {
         block_threads_(kernel.as<Kernel>()->threads[0]),
         // Copies that arrive by themselves leave their thread no moment to fence them.
         fences_after_waits_(calls(kernel, Op::CpAsyncArrive) &&
+                            hazards_.has_authors_async_copies() &&
                             !hazards_.proxy_hazards(hazards_.all_accesses(kernel)).empty()) {}
 
   Stmt fence(const Stmt& stmt, Unfenced& unfenced) {

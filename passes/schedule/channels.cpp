@@ -3,32 +3,38 @@
 #include <algorithm>
 
 #include "passes/analysis/tma.h"
-#include "passes/schedule/delay_waits.h"
 
 namespace tirc::passes {
-namespace {
 
-// With a stage held back for the product in flight, fewer would leave nothing to fetch into.
-constexpr int kShallowestDeferringRing = 3;
-
-}  // namespace
-
-Channels::Channels(const Stmt& kernel, const Fetches& fetches, std::span<const Delivery> deliveries,
-                   const Function& function)
+Channels::Channels(const Stmt& kernel, const Fetches& fetches, std::span<const Delivery> deliveries)
     : kernel_(*kernel.as<Kernel>()),
       fetches_(fetches),
       deliveries_(deliveries),
-      function_(function),
       producer_threads_(
           std::ranges::any_of(deliveries, [](const Delivery& each) { return !!each.by_threads; })
               ? kWarpgroupSize
-              : 1),
-      overlapper_(function, kernel_.thread_vars[0], kernel_.threads[0]) {
+              : 1) {
   if (fetches.has_gates())
     gate_.emplace("gate", 1, kernel.location()).expect_arrivals(producer_threads_);
-  Stmt unused;
-  const Stmt body = consume_body(kernel_.body, nullptr, unused);
-  consumer_ = seq({overlapper_.prologue(kernel.location()), with_delayed_waits(body, function)});
+  consumer_ = consume_body(kernel_.body);
+}
+
+std::vector<Feed> Channels::feeds() const {
+  std::vector<Feed> feeds;
+  for (const Channel& channel : channels_) {
+    Feed feed{.ring = channel.ring,
+              .rank = static_cast<int>(channel.fetches.back() - fetches_.all().data())};
+    for (const Fetch* fetch : channel.fetches) {
+      feed.tiles.push_back(fetch->storage);
+      feed.bytes += fetch->bytes();
+      if (delivery(*fetch).by_threads)
+        feed.fences_after_wait |= is_read(*fetch, true);
+      else
+        feed.fences_before_release |= is_read(*fetch, false);
+    }
+    feeds.push_back(std::move(feed));
+  }
+  return feeds;
 }
 
 Stmt Channels::allocate() const {
@@ -51,21 +57,43 @@ Stmt Channels::producer() const {
   const Stmt stop = gate_ ? seq({perform(at, Op::MbarrierArrive, {gate_->full_barrier()}),
                                  gate_->advance(), gate_->wait_until_empty()})
                           : Stmt();
-  const Stmt slice =
-      fetches_.slice(kernel_.body, [&](const Fetch& fetch) { return issue(fetch); }, stop);
+  Stmts last_waits;
+  for (const Channel& channel : channels_) last_waits.push_back(channel.ring.wait_for_partner());
+  const Stmt slice = seq({fetches_.slice(
+                              kernel_.body, [&](const Fetch& fetch) { return issue(fetch); }, stop),
+                          in_first_thread(seq(last_waits))});
   if (!calls(slice, Op::CpAsync)) return slice;
   // A thread must outlast its copies.
   return seq({slice, perform(at, Op::CpAsyncCommit), perform(at, Op::CpAsyncWait, {int32(0)})});
 }
 
-std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts, bool as_one) {
+// Whether GEMMs follow the fetches with nothing between. They can then stay in flight into the next
+// iteration, and their tiles are released together.
+bool Channels::only_multiplies(const Stmts& stmts) const {
+  const auto is_fetch = [&](const Stmt& stmt) { return fetches_.find(stmt) != nullptr; };
+  const auto first = std::ranges::find_if(stmts, is_fetch);
+  if (first == stmts.end() || delivery(*fetches_.find(*first)).depth < kShallowestCarryingRing)
+    return false;
+  const auto end = std::find_if_not(first, stmts.end(), [&](const Stmt& stmt) {
+    return is_fetch(stmt) || stmt.as<Allocate>() || stmt.as<Let>() ||
+           as_call(stmt, Op::WgmmaWait) ||
+           (stmt.as<Gemm>() && stmt.as<Gemm>()->op == Op::TileWgmma);
+  });
+  const Stmt rest = seq(Stmts(end, stmts.end()));
+  return !holds_fetch(rest) && !holds_gate(seq(stmts)) &&
+         std::none_of(first, end, [&](const Stmt& stmt) {
+           return is_fetch(stmt) && touches(rest, fetches_.find(stmt)->storage);
+         });
+}
+
+std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts) {
+  const bool as_one = only_multiplies(stmts);
   std::vector<Channel> opened;
   // A small tile is not worth a ring of its own, with its cursor, waits and arrivals.
   constexpr int kSmallerBy = 8;
-  const bool may_join =
-      !getenv("TIRC_NO_JOIN") && std::ranges::none_of(stmts, [&](const Stmt& stmt) {
-        return can_leave(stmt) || holds_gate(stmt) || (!fetches_.find(stmt) && holds_fetch(stmt));
-      });
+  const bool may_join = std::ranges::none_of(stmts, [&](const Stmt& stmt) {
+    return can_leave(stmt) || holds_gate(stmt) || (!fetches_.find(stmt) && holds_fetch(stmt));
+  });
   for (size_t position = 0; position < stmts.size(); ++position) {
     const Fetch* fetch = fetches_.find(stmts[position]);
     if (!fetch) continue;
@@ -74,8 +102,6 @@ std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts, bool 
       if (later < first && fetches_.must_land_before(*fetch, stmts[later])) first = later;
       if (touches(stmts[later], fetch->storage)) last = later;
     }
-    // A wgmma reads its operands until its wait.
-    if (last + 1 < stmts.size() && as_call(stmts[last + 1], Op::WgmmaWait)) ++last;
     auto same = std::find_if(opened.begin(), opened.end(), [&](const Channel& each) {
       const bool rides_along = may_join && each.first_use <= first && fetch->stages() > 0 &&
                                last <= each.last_use &&
@@ -102,39 +128,6 @@ std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts, bool 
   return opened;
 }
 
-// Whether a loop's products can stay in flight while the next iteration starts: nothing else in
-// it may touch their accumulators or change their operands.
-bool Channels::can_defer_waits(const Stmts& stmts) const {
-  Stmts products, others;
-  int depth = 0;
-  for (const Stmt& stmt : stmts) {
-    if (const Fetch* fetch = fetches_.find(stmt))
-      depth = delivery(*fetch).depth;
-    else if (stmt.as<Gemm>() && stmt.as<Gemm>()->op == Op::TileWgmma)
-      products.push_back(stmt);
-    else if (!as_call(stmt, Op::WgmmaWait))
-      others.push_back(stmt);
-  }
-  if (depth < kShallowestDeferringRing) return false;
-  const Stmt rest = seq(others);
-  // The one ring would fill only after inner rings, which the consumers may not have reached.
-  if (holds_fetch(rest)) return false;
-  const IdSet written = written_storages(rest, function_);
-  return !products.empty() && !calls(rest, Op::TileWgmma) &&
-         std::all_of(products.begin(), products.end(), [&](const Stmt& stmt) {
-           const Gemm& gemm = *stmt.as<Gemm>();
-           const bool allocated_here = contains(rest, [&](const Stmt& each) {
-             return each.as<Allocate>() && each.as<Allocate>()->storage == gemm.c.view.storage;
-           });
-           // ptxas uses the registers that a product is sure to clear, though the last one writes
-           // them.
-           return !is_int(gemm.clear, 1) && gemm.a.view.space() == Space::Shared &&
-                  !touches(rest, gemm.c.view.storage) && !allocated_here &&
-                  !written.contains(gemm.a.view.storage->id) &&
-                  !written.contains(gemm.b.view.storage->id);
-         });
-}
-
 bool Channels::is_read(const Fetch& fetch, bool by_async_proxy) const {
   return any_access(kernel_.body, [&](const Access& access) {
     return access.view.storage == fetch.storage && access.reads &&
@@ -142,22 +135,11 @@ bool Channels::is_read(const Fetch& fetch, bool by_async_proxy) const {
   });
 }
 
-// cp.async arrives by itself, which leaves its thread no moment to fence the tile for wgmma.
-Stmt Channels::acquire(const Channel& channel, const Location& location) const {
-  const bool crosses_proxies = std::ranges::any_of(channel.fetches, [&](const Fetch* fetch) {
-    return delivery(*fetch).by_threads && is_read(*fetch, true);
-  });
-  return seq({channel.ring.wait_until_full(),
-              crosses_proxies ? perform(location, Op::FenceProxyAsync) : Stmt()});
-}
-
-// It first ends every GEMM in flight, so that no release is held back behind one. The
-// fence lets TMA see what the statement wrote or acquired.
+// The fence lets TMA see what the statement wrote or acquired.
 Stmt Channels::behind_gate(const Stmt& stmt) const {
   const Location& at = stmt.location();
   return seq(
-      {calls(kernel_.body, Op::TileWgmma) ? perform(at, Op::WgmmaWait, {int32(0)}) : Stmt(),
-       gate_->wait_until_full(), stmt, perform(at, Op::FenceProxyAsync), perform(at, Op::SyncWarp),
+      {gate_->wait_until_full(), stmt, perform(at, Op::FenceProxyAsync), perform(at, Op::SyncWarp),
        gate_->release(gate_->stage(), kernel_.thread_vars[0] % kWarpSize), gate_->advance()});
 }
 
@@ -167,17 +149,6 @@ bool Channels::holds_fetch(const Stmt& stmt) const {
 
 bool Channels::holds_gate(const Stmt& stmt) const {
   return contains(stmt, [&](const Stmt& each) { return fetches_.is_gated(each); });
-}
-
-// TMA writes through another proxy than ld.shared and ldmatrix read, and an arrival alone does not
-// keep it from overtaking such a read.
-Stmt Channels::release(const Channel& channel, const Expr& stage, const Location& location) const {
-  const bool read_by_threads = std::ranges::any_of(channel.fetches, [&](const Fetch* fetch) {
-    return !delivery(*fetch).by_threads && is_read(*fetch, false);
-  });
-  return seq({read_by_threads ? perform(location, Op::FenceProxyAsync) : Stmt(),
-              perform(location, Op::SyncWarp),
-              channel.ring.release(stage, kernel_.thread_vars[0] % kWarpSize)});
 }
 
 Stmt Channels::consume_statement(const Stmt& stmt) {
@@ -198,64 +169,26 @@ Stmt Channels::consume_statement(const Stmt& stmt) {
     return seq({});
   }
   if (stmt.as<Parallel>()) return stmt;
-  Stmt after_loop;
-  const size_t outer_channels = channels_.size();
-  const Stmt result = map_bodies(
-      stmt, [&](const Stmt& body) { return consume_body(body, stmt.as<For>(), after_loop); });
-  const bool overlaps = result.as<For>() && !after_loop && !holds_gate(stmt) &&
-                        can_run_ahead(std::span(channels_).subspan(outer_channels));
-  return overlaps ? overlapper_.overlap(result) : seq({result, after_loop});
+  return map_bodies(stmt, [&](const Stmt& body) { return consume_body(body); });
 }
 
-// Whether the consumers may start an iteration before they end the one before. The producer must
-// not be stuck, short of what they then need, at a ring whose only stage they still hold.
-bool Channels::can_run_ahead(std::span<const Channel> channels) {
-  return std::none_of(channels.begin(), channels.end(), [&](const Channel& held) {
-    return held.ring.depth() == 1 &&
-           std::any_of(channels.begin(), channels.end(), [&](const Channel& needed) {
-             const Fetch *first = held.fetches.back(), *second = needed.fetches.back();
-             return first < second && (needed.first_use < held.last_use ||
-                                       first->owners.size() != second->owners.size());
-           });
-  });
-}
-
-Stmt Channels::consume_body(const Stmt& body, const For* loop, Stmt& after_loop) {
+Stmt Channels::consume_body(const Stmt& body) {
   const Stmts stmts = statements(body);
-  const bool defers = loop && !can_leave(body) && !holds_gate(body) && can_defer_waits(stmts);
-  // Tiles that are released together need only one ring.
-  const std::vector<Channel> channels = open_channels(stmts, defers);
-  std::map<uint64_t, Expr> versions;
-  for (const Channel& channel : channels)
-    for (const Fetch* fetch : channel.fetches) versions[fetch->storage->id] = channel.ring.stage();
-
+  const std::vector<Channel> channels = open_channels(stmts);
   Stmts result;
-  Exprs drain = {int32(0)};
   for (size_t position = 0; position < stmts.size(); ++position) {
-    const Stmt& stmt = stmts[position];
     for (const Channel& channel : channels)
-      if (channel.first_use == position) result.push_back(acquire(channel, stmt.location()));
-    if (const Call* wait = defers ? as_call(stmt, Op::WgmmaWait) : nullptr)
-      drain.push_back(wait->args[1]);
-    else
-      result.push_back(with_versions(consume_statement(stmt), versions));
-    for (const Channel& channel : channels)
-      if (channel.last_use == position && !defers)
-        result.push_back(
-            seq({release(channel, channel.ring.stage(), stmt.location()), channel.ring.advance()}));
+      if (channel.first_use == position) result.push_back(channel.ring.wait_until_full());
+    result.push_back(consume_statement(stmts[position]));
   }
-  if (!defers) return seq(result);
-
-  // Once only this iteration's products are in flight, the stage before is free.
-  const Location& at = body.location();
-  result.push_back(perform(at, Op::WgmmaWait, {int32(drain.size() - 1)}));
-  const Ring& ring = channels[0].ring;
-  const Stmt release_previous = release(channels[0], ring.previous_stage(), at);
-  result.push_back(when(lt(0, loop->var), release_previous));
-  result.push_back(ring.advance());
-  after_loop =
-      seq({perform(at, Op::WgmmaWait, drain), when(lt(0, loop->extent), release_previous)});
   return seq(result);
+}
+
+Stmt Channels::in_first_thread(const Stmt& body) const {
+  return producer_threads_ == 1 || is_empty(body)
+             ? body
+             : Stmt(ThreadSet{static_cast<int>(kernel_.threads[0]), 1, body},
+                    statements(body)[0].location());
 }
 
 // A channel's copies are all issued where its last one stood.
@@ -266,11 +199,6 @@ Stmt Channels::issue(const Fetch& fetch) const {
   if (channel == channels_.end()) return seq({});
   const Ring& ring = channel->ring;
   const Stmt by_tma = issue_by_tma(*channel), by_threads = issue_by_threads(*channel);
-  const auto in_first_thread = [&](const Stmt& body) {
-    return producer_threads_ == 1 || is_empty(body)
-               ? body
-               : fetch.fill.with(ThreadSet{static_cast<int>(kernel_.threads[0]), 1, body});
-  };
   // A thread that the ring does not wait for could miss a phase, so it may not wait either.
   return seq({is_empty(by_threads)
                   ? in_first_thread(seq({ring.wait_until_empty(), by_tma}))

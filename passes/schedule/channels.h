@@ -3,21 +3,21 @@
 #pragma once
 
 #include "passes/schedule/deliveries.h"
-#include "passes/schedule/overlap_products.h"
-#include "passes/schedule/ring.h"
+#include "passes/schedule/feed.h"
 
 namespace tirc::passes {
 
 class Channels {
  public:
   // There is one delivery for each of `fetches`, in order.
-  Channels(const Stmt& kernel, const Fetches& fetches, std::span<const Delivery> deliveries,
-           const Function& function);
+  Channels(const Stmt& kernel, const Fetches& fetches, std::span<const Delivery> deliveries);
 
   // Run by all threads, and then by one.
   Stmt allocate() const;
   Stmt initialize() const;
+  // For schedule_gemms to complete.
   const Stmt& consumer() const { return consumer_; }
+  std::vector<Feed> feeds() const;
   Stmt producer() const;
   // One thread, unless it loads tiles itself.
   int producer_threads() const { return producer_threads_; }
@@ -33,18 +33,15 @@ class Channels {
   const Delivery& delivery(const Fetch& fetch) const {
     return deliveries_[&fetch - fetches_.all().data()];
   }
-  std::vector<Channel> open_channels(const Stmts& stmts, bool as_one);
+  bool only_multiplies(const Stmts& stmts) const;
+  std::vector<Channel> open_channels(const Stmts& stmts);
   bool is_read(const Fetch& fetch, bool by_async_proxy) const;
-  Stmt acquire(const Channel& channel, const Location& location) const;
   Stmt behind_gate(const Stmt& stmt) const;
   bool holds_fetch(const Stmt& stmt) const;
   bool holds_gate(const Stmt& stmt) const;
-  bool can_defer_waits(const Stmts& stmts) const;
-  static bool can_run_ahead(std::span<const Channel> channels);
-  Stmt release(const Channel& channel, const Expr& stage, const Location& location) const;
   Stmt consume_statement(const Stmt& stmt);
-  // What must follow `loop`, if there is one, goes to `after_loop`.
-  Stmt consume_body(const Stmt& body, const For* loop, Stmt& after_loop);
+  Stmt consume_body(const Stmt& body);
+  Stmt in_first_thread(const Stmt& body) const;
   Stmt issue(const Fetch& fetch) const;
   Stmt issue_by_tma(const Channel& channel) const;
   Stmt issue_by_threads(const Channel& channel) const;
@@ -52,11 +49,9 @@ class Channels {
   const Kernel& kernel_;
   const Fetches& fetches_;
   std::span<const Delivery> deliveries_;
-  const Function& function_;
   const int producer_threads_;
   // Full once the producer has stopped at a gate, and empty once the consumers are through.
   std::optional<Ring> gate_;
-  ProductOverlapper overlapper_;
   std::vector<Channel> channels_;
   Stmts tiles_;  // The allocations that both sides must see.
   Stmt consumer_;

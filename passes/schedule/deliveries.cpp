@@ -5,6 +5,7 @@
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/async_copy.h"
 #include "passes/analysis/scheduling.h"
+#include "passes/analysis/thread_layouts.h"
 #include "passes/analysis/tma.h"
 #include "passes/tiles/free_layout.h"
 #include "passes/tiles/tile_loops.h"
@@ -14,6 +15,7 @@ namespace {
 
 // A plain load holds a register and stalls its thread, so the producer takes only a few.
 constexpr int64_t kMostPlainLoads = 4 * kWarpgroupSize;
+constexpr int kLanesPerLine = 8;  // Of the cache, with 16 bytes each.
 
 // Of the ways to cut a copy between the blocks of a cluster, the one with the fewest boxes.
 std::optional<Copy> multicast_part(const Copy& copy, int blocks, Site& site) {
@@ -48,7 +50,13 @@ Stmt for_warpgroup(const Fetch& fetch, Site& site) {
         if (!each.as<Copy>() && !each.as<Parallel>()) return {};
         const Stmt plain =
             each.as<Copy>() ? copy_as_loop(*each.as<Copy>(), each.location(), site) : each;
-        if (Stmt asynchronous = as_async_copy(plain, site)) return asynchronous;
+        if (const Stmt asynchronous = as_async_copy(plain, site)) {
+          // With few threads along a row, each finds the row's address once for many copies.
+          Parallel runs = *asynchronous.as<Parallel>();
+          runs.layout = coalesced_layout(*as_ints(runs.extents), kWarpgroupSize,
+                                         static_cast<int>(runs.vars.size()) - 1, 1, kLanesPerLine);
+          return plain.with(runs);
+        }
         is_plain = true;
         Parallel loop = *plain.as<Parallel>();
         loop.layout = free_layout(loop, true, site);

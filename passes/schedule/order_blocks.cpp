@@ -108,6 +108,33 @@ int find_growing_axis(const Kernel& kernel, const Expr& trips) {
   return found;
 }
 
+// Whether blocks differ only in that whole layers of the grid, along its slowest axis, skip their
+// work. Consecutive tiles then go together, and dealing them out in turn stays even.
+bool skips_only_layers(const Stmt& stmt, const Exprs& uneven) {
+  const Kernel& kernel = *stmt.as<Kernel>();
+  IdSet vars, storages;  // That may differ within a layer.
+  for (size_t axis = 0; axis + 1 < kernel.block_vars.size(); ++axis)
+    vars.insert(kernel.block_vars[axis].id());
+  const auto spread = [&](const auto& self, const Stmt& each, bool differs) -> void {
+    for_each_expr(each,
+                  [&](const Expr& expr) { differs |= !is_independent(expr, vars, storages); });
+    if (differs) {
+      for (const Var& var : bound_vars(each)) vars.insert(var.id());
+      for_each_own_access(each, [&](const Access& access) {
+        if (access.writes) storages.insert(access.view.storage->id);
+      });
+    }
+    for_each_body(each, [&](const Stmt& body) { self(self, body, differs); });
+  };
+  for (size_t known = 0; known != vars.size() + storages.size();) {
+    known = vars.size() + storages.size();
+    spread(spread, kernel.body, false);
+  }
+  return !vars.empty() && std::ranges::all_of(uneven, [&](const Expr& control) {
+    return control.type() == kBool && !as_int(control) && is_independent(control, vars, storages);
+  });
+}
+
 // Whether a producer will run ahead.
 bool will_stream(const Stmt& kernel, const Fetches& fetches, const Target& target) {
   return can_specialize(kernel, target) &&
@@ -162,7 +189,8 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
     order.paired_axis = choose_pairing_axis(stmt, site);
   // A persistent block fetches its next tile during the epilogue of this one.
   order.persistent = streams && !calls(stmt, Op::GridDependencyLaunch) && several_waves &&
-                     (uneven.empty() || order.growing_axis >= 0) &&
+                     (uneven.empty() || order.growing_axis >= 0 ||
+                      (skips_only_layers(stmt, uneven) && !getenv("TIRC_NO_LAYERS"))) &&
                      has_room_to_persist(stmt, fetches, target);
   return order;
 }

@@ -48,6 +48,12 @@ Stmt Ring::wait_until_empty() const {
   return perform(location_, Op::MbarrierWait, {address(empty_, {stage()}), phase() ^ 1});
 }
 
+Stmt Ring::wait_for_partner() const {
+  if (blocks_ == 1) return {};
+  return {For{Var("stage", kInt32), int32(depth_), seq({wait_until_empty(), advance()})},
+          location_};
+}
+
 Stmt Ring::expect_bytes(int64_t bytes) const {
   return perform(location_, Op::MbarrierArriveExpect, {full_barrier(), int32(bytes)});
 }

@@ -26,6 +26,8 @@ class Ring {
   // Each fill of a stage ends with this many more arrivals of the producer's threads.
   void expect_arrivals(int count) { arrivals_ += count; }
   Stmt wait_until_empty() const;
+  // By the producer, at its end. A block must outlast the arrivals that its partner sends it.
+  Stmt wait_for_partner() const;
   // An arrival that announces the bytes that TMA will bring.
   Stmt expect_bytes(int64_t bytes) const;
   Expr full_barrier() const;

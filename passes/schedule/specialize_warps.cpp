@@ -1,104 +1,28 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
-#include "ir/occupancy.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/passes.h"
 #include "passes/schedule/channels.h"
+#include "passes/schedule/overlap_gemms.h"
+#include "passes/schedule/register_split.h"
 
 namespace tirc::passes {
 namespace {
 
-constexpr int kRegistersPerSm = 64 * 1024;
-// Beyond the products' fragments, for addresses and temporaries.
-constexpr int kWorkingRegisters = 56;
 // Enough to cover the latency of memory at the rate that tensor cores consume it.
 constexpr int64_t kBytesInFlightPerSm = 160 * 1024;
 constexpr int kDeepestRing = 8;
 
-int product_registers(const Stmt& kernel) {
-  IdSet operands;
-  visit(kernel, [&](const Stmt& stmt) {
-    if (const auto* gemm = stmt.as<Gemm>())
-      operands.insert({gemm->c.view.storage->id, gemm->a.view.storage->id});
-  });
-  int64_t bytes = 0;
-  visit(kernel, [&](const Stmt& stmt) {
-    const auto* allocate = stmt.as<Allocate>();
-    if (allocate && allocate->storage->space == Space::Fragment &&
-        operands.contains(allocate->storage->id))
-      bytes += allocate->layout->slots() * allocate->storage->type.bytes();
-  });
-  return bytes / 4;
-}
-
-int producer_size(bool gathers) { return gathers ? kWarpgroupSize : kWarpSize; }
-
-// Registers are dealt out by the warpgroup, so a whole one is added only to give its share away.
-struct RegisterSplit {
-  int producer = 0;  // 0 if nothing is given away.
-  int consumer = 0;
-  int blocks_per_sm = 1;
-};
-
-// `gathers` says whether the producer is a warpgroup that loads tiles itself.
-RegisterSplit split_registers(const Stmt& kernel, bool gathers) {
-  const int groups = kernel.as<Kernel>()->threads[0] / kWarpgroupSize;
-  const int needed = product_registers(kernel) + kWorkingRegisters;
-  const int even_share = kRegistersPerSm / kWarpgroupSize / (groups + 1) / 8 * 8;
-  if (groups == 1 || needed <= even_share) return {};
-  const auto keeping = [&](int kept) {
-    return RegisterSplit{kept, (even_share * (groups + 1) - kept) / groups / 8 * 8};
-  };
-  if (gathers) {
-    RegisterSplit split;
-    for (int kept = 88; kept >= (groups == 2 ? 40 : 32) && split.consumer < needed; kept -= 8)
-      if (kept < even_share && keeping(kept).consumer > split.consumer) split = keeping(kept);
-    return split;
-  }
-  constexpr int kFewestRegisters = 24;
-  const RegisterSplit roomy = keeping(56 - 8 * groups), tight = keeping(kFewestRegisters);
-  return needed > roomy.consumer && tight.consumer > roomy.consumer ? tight : roomy;
-}
-
-// The split that lets two blocks be resident, if there is one.
-std::optional<RegisterSplit> split_for_two_blocks(const Stmt& kernel, bool gathers) {
-  const int threads = kernel.as<Kernel>()->threads[0], products = product_registers(kernel);
-  // The estimate is generous, since not all fragments are live at once.
-  constexpr int kSlack = 16;
-  // Each quarter of a multiprocessor has its own registers, and whole warps.
-  const int warps_per_quarter = (2 * (threads + producer_size(gathers)) / kWarpSize + 3) / 4;
-  if (products + kWorkingRegisters - kSlack <= kRegistersPerSm / kWarpgroupSize / warps_per_quarter)
-    return RegisterSplit{.blocks_per_sm = 2};
-  // One instruction must fit the 128 registers that a thread then starts with.
-  constexpr int kWidestProduct = 192;
-  const RegisterSplit halves = gathers ? RegisterSplit{56, 200, 2} : RegisterSplit{40, 216, 2};
-  const bool wide = contains(kernel, [](const Stmt& stmt) {
-    return stmt.as<Gemm>() && *as_int(stmt.as<Gemm>()->c.extents.back()) > kWidestProduct;
-  });
-  if (threads > kWarpgroupSize || wide || products + kSlack > halves.consumer) return std::nullopt;
-  return halves;
-}
-
-// Null if a producer would cost one of the blocks that must be resident.
-std::optional<RegisterSplit> split_for_resident_blocks(const Stmt& kernel, bool gathers,
-                                                       const Target& target) {
-  const int blocks = kernel.as<Kernel>()->options.resident_blocks;
-  if (blocks <= 2)
-    return blocks == 1 ? split_registers(kernel, gathers) : split_for_two_blocks(kernel, gathers);
-  const Occupancy occupancy =
-      find_occupancy(target, kernel.as<Kernel>()->threads[0] + producer_size(gathers),
-                     product_registers(kernel) + kWorkingRegisters, 0);
-  if (occupancy.blocks < blocks) return std::nullopt;
-  return RegisterSplit{.blocks_per_sm = blocks};
-}
-
-Stmt specialize(const Stmt& stmt, const Channels& channels, RegisterSplit registers) {
+Stmt specialize(const Stmt& stmt, const Channels& channels, Stmt consume, RegisterSplit registers,
+                int blocks) {
   const Location& at = stmt.location();
   Kernel kernel = *stmt.as<Kernel>();
   const int consumers = kernel.threads[0],
-            producers = producer_size(registers.producer || channels.producer_threads() > 1);
-  Stmt consume = channels.consumer(), produce = channels.producer();
+            producers = producer_size(channels.producer_threads() > 1, registers);
+  Stmt produce = channels.producer();
   if (channels.producer_threads() == 1) produce = stmt.with(ThreadSet{consumers, 1, produce});
   if (registers.producer) {
     produce = seq({perform(at, Op::LowerRegisters, {int32(registers.producer)}), produce});
@@ -106,8 +30,8 @@ Stmt specialize(const Stmt& stmt, const Channels& channels, RegisterSplit regist
   }
   // The author's request was for a smaller block.
   if (registers.producer || kernel.options.min_blocks_per_sm > 0 || producers > kWarpSize)
-    kernel.options.min_blocks_per_sm = registers.blocks_per_sm;
-  // A block's barriers must exist for as long as its partner may signal them.
+    kernel.options.min_blocks_per_sm = blocks;
+  // A block's barriers must be set up before its partner signals them.
   const Stmt meet = kernel.options.cluster > 1
                         ? seq({perform(at, Op::ClusterArriveRelaxed), perform(at, Op::ClusterWait)})
                         : Stmt();
@@ -117,7 +41,7 @@ Stmt specialize(const Stmt& stmt, const Channels& channels, RegisterSplit regist
            when(eq(kernel.thread_vars[0], 0),
                 seq({channels.initialize(), perform(at, Op::FenceMbarrierInit)})),
            perform(at, Op::SyncThreads), meet, stmt.with(ThreadSet{0, consumers, consume}),
-           stmt.with(ThreadSet{consumers, producers, produce}), meet});
+           stmt.with(ThreadSet{consumers, producers, produce})});
   return stmt.with(kernel);
 }
 
@@ -131,74 +55,151 @@ int64_t pipelined_bytes(const Fetches& fetches) {
   return bytes;
 }
 
+// How much of a multiprocessor a kernel takes.
+struct Residency {
+  int stages = 1;        // Of the rings of pipelined loops.
+  int outer_stages = 1;  // Of the others.
+  int blocks = 1;        // That are resident.
+};
+
 // Chooses the rings' depths: the author's or as near as fits, and then more where that costs no
-// block.
-class DepthSearch {
+// block. The consumers are scheduled for the registers that this leaves them.
+class Specializer {
  public:
-  DepthSearch(const Stmt& kernel, const Fetches& fetches, std::vector<Delivery> deliveries,
-              RegisterSplit registers, Site& site, const PassContext& context)
+  Specializer(const Stmt& kernel, const Fetches& fetches, std::vector<Delivery> deliveries,
+              Site& site, const PassContext& context)
       : kernel_(kernel),
+        fields_(*kernel.as<Kernel>()),
         fetches_(fetches),
         deliveries_(std::move(deliveries)),
         function_(site.function()),
-        registers_(registers),
-        several_waves_(
-            !site.analyzer().can_prove(is_one_wave(*kernel.as<Kernel>(), context.target))),
-        can_move_registers_(context.target.has(Feature::RegisterResizing)),
-        capacity_(shared_memory_budget(kernel, context.target)) {}
+        context_(context),
+        several_waves_(!site.analyzer().can_prove(is_one_wave(fields_, context.target))),
+        least_registers_(
+            schedule_gemms(fields_.body, kernel, {}, std::nullopt, function_).registers) {}
 
   Stmt run() {
-    int stages = 0;
-    for (const Fetch& fetch : fetches_.all()) stages = std::max(stages, fetch.stages());
-    while (stages > 0 && !attempt(stages, 1)) --stages;
-    if (stages == 0) return kernel_;
+    Residency residency{.stages = 0, .blocks = fields_.options.resident_blocks};
+    if (!split(residency.blocks, least_registers_))
+      return give_up("its registers would cost a block that must be resident");
+    for (const Fetch& fetch : fetches_.all())
+      residency.stages = std::max(residency.stages, fetch.stages());
+    if (residency.stages == 0) return kernel_;
+    while (residency.stages > 0 && !fits(residency)) --residency.stages;
+    if (residency.stages > 0) residency = grow(residency);
+    // A GEMM in flight keeps its operands' bytes for longer, which only the schedule shows.
+    for (; residency.stages > 0; --residency.stages)
+      if (Stmt scheduled = schedule(residency)) return scheduled;
+    return give_up("its barriers do not fit in shared memory");
+  }
 
-    // Each resident block also takes 1 KB for the system.
-    constexpr int64_t kReservedBytes = 1024;
-    const int resident = kernel_.as<Kernel>()->options.resident_blocks;
-    if (resident == 1 && several_waves_ && 2 * used_ + kReservedBytes <= capacity_) {
-      const std::optional<RegisterSplit> halves =
-          split_for_two_blocks(kernel_, gathers(deliveries_));
-      if (halves && (!halves->producer || can_move_registers_)) registers_ = *halves;
-      if (registers_.blocks_per_sm > 1) attempt(stages, 1);
-    }
-    const int blocks = registers_.blocks_per_sm;
-    if (resident == 1) capacity_ = (capacity_ + kReservedBytes) / blocks - kReservedBytes;
+ private:
+  Stmt give_up(std::string_view reason) const {
+    context_.diagnostics.remark(kernel_.location(),
+                                fmt::format("the kernel has no producer warp: {}", reason));
+    return kernel_;
+  }
+
+  Residency grow(Residency residency) {
+    const auto adopt = [&](const Residency& larger) {
+      const bool does_fit = fits(larger);
+      if (does_fit) residency = larger;
+      return does_fit;
+    };
+    if (residency.blocks == 1 && several_waves_ && split(2, least_registers_) &&
+        !adopt({residency.stages, 1, 2}) && getenv("TIRC_TWO"))
+      for (int fewer = residency.stages - 1; fewer >= 2 && !adopt({fewer, 1, 2});) --fewer;
     // What a persistent block fetches once for each tile can then arrive during the tile before.
     const bool repeats = std::ranges::any_of(fetches_.all(), [](const Fetch& fetch) {
       return fetch.stages() == 0 && std::ranges::any_of(fetch.owners, is_sequential_loop);
     });
-    const int outer = repeats && attempt(stages, 2) ? 2 : 1;
+    if (repeats) adopt({residency.stages, 2, residency.blocks});
     const int64_t stage_bytes = pipelined_bytes(fetches_);
     const int64_t wanted = std::min<int64_t>(
-        kDeepestRing, (kBytesInFlightPerSm / blocks + stage_bytes - 1) / stage_bytes);
-    for (int deeper = wanted; deeper > stages && !attempt(deeper, outer);) --deeper;
-    return best_;
+        kDeepestRing, (kBytesInFlightPerSm / residency.blocks + stage_bytes - 1) / stage_bytes);
+    for (int deeper = wanted; deeper > residency.stages; --deeper)
+      adopt({deeper, residency.outer_stages, residency.blocks});
+    return residency;
   }
 
- private:
-  bool attempt(int stages, int outer_stages) {
+  std::optional<RegisterSplit> split(int blocks, int registers) const {
+    return split_registers(kernel_, gathers(deliveries_), blocks, registers, context_.target);
+  }
+
+  Channels open_channels(const Residency& residency) {
     for (size_t i = 0; i < deliveries_.size(); ++i)
-      deliveries_[i].depth = fetches_.all()[i].stages() > 0 ? stages : outer_stages;
-    Stmt specialized =
-        specialize(kernel_, Channels(kernel_, fetches_, deliveries_, function_), registers_);
-    const int64_t bytes = plan_shared(specialized, true).static_bytes;
-    if (bytes > capacity_) return false;
-    best_ = std::move(specialized);
-    used_ = bytes;
-    return true;
+      deliveries_[i].depth =
+          fetches_.all()[i].stages() > 0 ? residency.stages : residency.outer_stages;
+    return {kernel_, fetches_, deliveries_};
+  }
+
+  bool fits(const Stmt& specialized, int blocks) const {
+    // Each resident block also takes 1 KB for the system.
+    constexpr int64_t kReservedBytes = 1024;
+    int64_t capacity = shared_memory_budget(kernel_, context_.target);
+    if (fields_.options.resident_blocks == 1)
+      capacity = (capacity + kReservedBytes) / blocks - kReservedBytes;
+    return plan_shared(specialized, true).static_bytes <= capacity;
+  }
+
+  bool fits(const Residency& residency) {
+    const Channels channels = open_channels(residency);
+    return fits(specialize(kernel_, channels, channels.consumer(), {}, residency.blocks),
+                residency.blocks);
+  }
+
+  // Null if it does not fit.
+  Stmt schedule(const Residency& residency) {
+    const Channels channels = open_channels(residency);
+    const std::vector<Feed> feeds = channels.feeds();
+    const int blocks = residency.blocks;
+    const RegisterSplit least = *split(blocks, least_registers_);
+    Resources resources{
+        static_cast<int>(fields_.threads[0] / kWarpgroupSize), blocks,
+        most_registers(kernel_, gathers(deliveries_), blocks, least, context_.target)};
+    if (getenv("TIRC_REGS")) resources.registers = atoi(getenv("TIRC_REGS"));
+    const Schedule schedule =
+        schedule_gemms(channels.consumer(), kernel_, feeds, resources, function_);
+    const RegisterSplit registers = blocks == 1 ? *split(1, schedule.registers) : least;
+    Kernel kernel = *specialize(kernel_, channels, schedule.body, registers, blocks).as<Kernel>();
+    // ptxas must not take more registers than the blocks leave it.
+    if (blocks > 1) kernel.options.min_blocks_per_sm = blocks;
+    std::vector<std::string>& plan = kernel.options.plan;
+    plan.push_back(describe_roles(channels, registers, blocks));
+    plan.push_back(describe_rings(feeds));
+    plan.insert(plan.end(), schedule.lines.begin(), schedule.lines.end());
+    Stmt specialized = kernel_.with(kernel);
+    if (!fits(specialized, blocks)) return {};
+    for (const Diagnostic& remark : schedule.remarks) context_.diagnostics.report(remark);
+    return specialized;
+  }
+
+  std::string describe_roles(const Channels& channels, RegisterSplit registers, int blocks) const {
+    return fmt::format("roles: {} consumer threads with up to {} registers, and a producer {}{}",
+                       fields_.threads[0], registers.consumer,
+                       channels.producer_threads() > 1 ? "warpgroup" : "thread",
+                       blocks > 1 ? fmt::format("; {} blocks on a multiprocessor", blocks) : "");
+  }
+
+  static std::string describe_rings(std::vector<Feed> feeds) {
+    std::ranges::sort(feeds, {}, &Feed::rank);
+    std::vector<std::string> rings;
+    for (const Feed& feed : feeds) {
+      std::vector<std::string> names;
+      for (const Storage& tile : feed.tiles) names.push_back(tile->name);
+      rings.push_back(fmt::format("{} of {}", feed.ring.depth(), fmt::join(names, " + ")));
+    }
+    return fmt::format("stages: {}", fmt::join(rings, ", "));
   }
 
   const Stmt& kernel_;
+  const Kernel& fields_;
   const Fetches& fetches_;
   std::vector<Delivery> deliveries_;
   const Function& function_;
-  RegisterSplit registers_;
+  const PassContext& context_;
   const bool several_waves_;
-  const bool can_move_registers_;
-  int64_t capacity_;
-  Stmt best_;
-  int64_t used_ = 0;
+  const int least_registers_;  // With the statements in the source's order.
 };
 
 }  // namespace
@@ -214,11 +215,8 @@ void specialize_warps(Module& module, const PassContext& context) {
     Fetches& fetches = pipelined_bytes(gated) > pipelined_bytes(ungated) ? gated : ungated;
     const std::vector<Delivery> deliveries =
         choose_deliveries(fetches, kernel, site, context.diagnostics);
-    const std::optional<RegisterSplit> registers =
-        split_for_resident_blocks(kernel, gathers(deliveries), context.target);
-    if (!registers || (registers->producer && !context.target.has(Feature::RegisterResizing)))
-      return kernel;
-    return DepthSearch(kernel, fetches, deliveries, *registers, site, context).run();
+    if (deliveries.empty()) return kernel;
+    return Specializer(kernel, fetches, deliveries, site, context).run();
   });
 }
 

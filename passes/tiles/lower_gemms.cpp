@@ -220,8 +220,14 @@ class GemmLowerer {
     const std::optional<int64_t> distance = as_int(
         site_.analyzer().simplify(layout.slot_of(operand.element(corner + at.outer, int32(at.k))) -
                                   layout.slot_of(operand.element(corner, int32(0)))));
-    return distance ? start + constant(kUInt64, *distance * operand.type().bytes() / 16)
-                    : descriptor(operand, corner, at);
+    if (!distance) return descriptor(operand, corner, at);
+    if (getenv("TIRC_WIDE"))
+      return start + constant(kUInt64, *distance * operand.type().bytes() / 16);
+    // It never carries into the upper half, which is constant.
+    const Expr low =
+        cast(kUInt32, start) + constant(kUInt32, *distance * operand.type().bytes() / 16);
+    const Expr upper_half = constant(kUInt64, -(int64_t{1} << 32));
+    return call(Op::BitOr, {call(Op::BitAnd, {start, upper_half}), cast(kUInt64, low)});
   }
 
   const Gemm& gemm_;

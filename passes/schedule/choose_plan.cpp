@@ -1,0 +1,175 @@
+// The search starts from the source's order and has one move. It delays a step, with all that
+// depend on it, until just after a GEMM or to the end of the body. In a loop that GEMM may belong
+// to the next iteration, which makes the steps late. The move that gains most is made, for as long
+// as one gains more than the prediction's noise.
+#include "passes/schedule/choose_plan.h"
+
+#include <algorithm>
+
+namespace tirc::passes {
+namespace {
+
+using enum Step::Kind;
+
+// Two warpgroups fall into step with each other unaided.
+constexpr int kFewestForPingPong = 3;
+constexpr double kLeastGain = 1.015;
+// Keeps the search within milliseconds, however long the body is.
+constexpr int64_t kMostPredictedSteps = 200'000;
+
+// Whether nothing in a trip has to wait for a GEMM of the trip before.
+bool can_carry_gemms(const StepGraph& graph) {
+  for (int gemm = 0; gemm < graph.size(); ++gemm) {
+    const Step& step = graph.steps[gemm];
+    if (step.kind != Wgmma) continue;
+    // A register operand is packed into temporaries, which the next trip would overwrite.
+    if (step.stmt.as<Gemm>()->a.view.space() != Space::Shared ||
+        is_int(step.stmt.as<Gemm>()->clear, 1))
+      return false;
+    for (int other = 0; other < graph.size(); ++other) {
+      const auto* allocate = graph.steps[other].stmt.as<Allocate>();
+      if (graph.awaits(other, gemm) ||
+          (allocate && step.effects.reads.contains(allocate->storage->id)))
+        return false;
+    }
+  }
+  return !graph.rings.empty() && std::ranges::all_of(graph.rings, [](const RingUse& ring) {
+    return ring.feed->ring.depth() >= kShallowestCarryingRing;
+  });
+}
+
+class PlanSearch {
+ public:
+  PlanSearch(const StepGraph& graph, const Freedom& freedom, const Resources& resources)
+      : graph_(graph),
+        freedom_(freedom),
+        resources_(resources),
+        best_(keep_source_order(graph, freedom.is_loop, resources)) {
+    for (int gemm = 0; gemm < graph.size(); ++gemm)
+      for (int step = 0; step < gemm; ++step) has_refills_ |= graph.refills(step, gemm);
+    if (getenv("TIRC_NO_DOUBLE")) has_refills_ = false;
+  }
+
+  Choice run() {
+    while (true) {
+      const Choice start = best_;
+      best_.wanted_registers = 0;
+      best_.prediction.cycles /= getenv("TIRC_GAIN") ? atof(getenv("TIRC_GAIN")) : kLeastGain;
+      for (int position = 0; position < graph_.size(); ++position) delay(start.plan, position);
+      if (getenv("TIRC_STEPS")) {
+        fmt::print(stderr, "{:.0f} r{}:", start.prediction.cycles, start.prediction.registers);
+        for (int s : start.plan.order)
+          if (graph_.steps[s].kind != Definition)
+            fmt::print(stderr, " {}{}{}", graph_.steps[s].kind == Wgmma ? "G" : "", s,
+                       start.plan.late[s] ? "'" : "");
+        fmt::print(stderr, "\n");
+      }
+      if (getenv("TIRC_MOVES") && moves_++ >= atoi(getenv("TIRC_MOVES"))) return start;
+      if (best_.plan.order == start.plan.order && best_.plan.late == start.plan.late)
+        return {start.plan, start.prediction, best_.wanted_registers};
+    }
+  }
+
+ private:
+  // Tries every move of the step at `position`.
+  void delay(const Plan& plan, int position) {
+    const int size = graph_.size(), first = plan.order[position];
+    if (graph_.steps[first].kind != Wgmma && graph_.steps[first].kind != Work) return;
+    if (getenv("TIRC_ONLY_GEMM") && graph_.steps[first].kind != Wgmma) return;
+    std::vector<int> moved = {first};
+    std::vector<bool> late = plan.late;
+    for (int target = position + 1; target < position + size; ++target) {
+      if (target == size) {
+        if (freedom_.may_be_late.empty()) return;
+        for (const int step : moved) {
+          if (late[step] || !freedom_.may_be_late[step]) return;
+          late[step] = true;
+        }
+      }
+      const int step = plan.order[target % size];
+      const Step::Kind kind = graph_.steps[step].kind;
+      if (kind == Fixed) return;
+      const bool depends =
+          std::ranges::any_of(moved, [&](int each) { return graph_.conflict(each, step); });
+      if (depends)
+        moved.push_back(step);
+      else if (kind == Wgmma || (kind == Work && is_last_work(plan, target % size)))
+        consider_both({with_moved(plan.order, moved, step), late});
+    }
+  }
+
+  bool is_last_work(const Plan& plan, int position) const {
+    return position + 1 == graph_.size() || graph_.steps[plan.order[position + 1]].kind == Fixed;
+  }
+
+  static std::vector<int> with_moved(const std::vector<int>& order, const std::vector<int>& moved,
+                                     int after) {
+    std::vector<int> result;
+    result.reserve(order.size());
+    for (const int step : order) {
+      if (std::ranges::find(moved, step) == moved.end()) result.push_back(step);
+      if (step == after) result.insert(result.end(), moved.begin(), moved.end());
+    }
+    return result;
+  }
+
+  void consider_both(Plan plan) {
+    consider(plan);
+    plan.doubles_operands = true;
+    if (plan.is_skewed() && has_refills_) consider(plan);
+  }
+
+  void consider(const Plan& plan) {
+    const bool splits_binding = std::ranges::any_of(graph_.bindings, [&](const auto& binding) {
+      return plan.late[binding.first] != plan.late[binding.second];
+    });
+    if (splits_binding || (work_ += graph_.size()) > kMostPredictedSteps) return;
+    const std::vector<Action> actions = actions_of(graph_, plan);
+    if (starves(graph_, plan, actions)) return;
+    Resources enough = resources_;
+    const Prediction prediction = predict(graph_, plan, actions, freedom_.is_loop, resources_);
+    // A spill may make ptxas serialise every GEMM, so no gain is worth one more.
+    if (prediction.registers <= std::max(resources_.registers, best_.prediction.registers)) {
+      if (prediction.cycles < best_.prediction.cycles) best_ = {plan, prediction};
+      return;
+    }
+    enough.registers = prediction.registers;
+    if ((best_.wanted_registers == 0 || prediction.registers < best_.wanted_registers) &&
+        predict(graph_, plan, actions, freedom_.is_loop, enough).cycles * kLeastGain <
+            best_.prediction.cycles)
+      best_.wanted_registers = prediction.registers;
+  }
+
+  const StepGraph& graph_;
+  const Freedom& freedom_;
+  const Resources& resources_;
+  Choice best_;
+  bool has_refills_ = false;
+  int64_t work_ = 0;
+  int moves_ = 0;
+};
+
+}  // namespace
+
+Choice keep_source_order(const StepGraph& graph, bool is_loop, const Resources& resources) {
+  const Plan plan = Plan::in_source_order(graph);
+  return {plan, predict(graph, plan, actions_of(graph, plan), is_loop, resources)};
+}
+
+Choice choose_plan(const StepGraph& graph, const Freedom& freedom, const Resources& resources) {
+  if (freedom.may_carry_gemms && can_carry_gemms(graph)) {
+    Plan plan = Plan::in_source_order(graph);
+    plan.carries_gemms = true;
+    return {plan, predict(graph, plan, actions_of(graph, plan), true, resources)};
+  }
+  Choice choice = PlanSearch(graph, freedom, resources).run();
+  // A barrier during a turn would wait for the warpgroups that are waiting for theirs.
+  choice.plan.ping_pong =
+      freedom.may_ping_pong &&
+      ((choice.plan.is_skewed() && resources.warpgroups >= kFewestForPingPong) ||
+       (getenv("TIRC_PING") && resources.warpgroups > 1)) &&
+      std::ranges::none_of(graph.steps, &Step::synchronizes);
+  return choice;
+}
+
+}  // namespace tirc::passes

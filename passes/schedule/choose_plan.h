@@ -1,0 +1,26 @@
+// Searches for the plan with the least predicted time.
+#pragma once
+
+#include "passes/schedule/predict_plan.h"
+
+namespace tirc::passes {
+
+// How far the iterations of a loop may overlap.
+struct Freedom {
+  bool is_loop = false;
+  bool may_carry_gemms = false;
+  bool may_ping_pong = false;
+  std::vector<bool> may_be_late;  // For each step; empty if none may.
+};
+
+struct Choice {
+  Plan plan;
+  Prediction prediction;
+  // What a clearly faster plan would have needed, if too few registers ruled it out; else 0.
+  int wanted_registers = 0;
+};
+
+Choice keep_source_order(const StepGraph& graph, bool is_loop, const Resources& resources);
+Choice choose_plan(const StepGraph& graph, const Freedom& freedom, const Resources& resources);
+
+}  // namespace tirc::passes

@@ -1,0 +1,26 @@
+// The time and the registers that a plan is expected to take.
+#pragma once
+
+#include "passes/schedule/step_plan.h"
+
+namespace tirc::passes {
+
+// What the threads that run a body have to themselves, and share.
+struct Resources {
+  int warpgroups = 1;
+  int blocks_per_sm = 1;
+  int registers = 255;  // Of each thread.
+};
+
+struct Prediction {
+  double cycles = 0;  // For every warpgroup of a multiprocessor to make one trip.
+  int registers = 0;
+  Unit busiest = kTensorCores;
+  double busy_cycles = 0;  // Of that unit.
+};
+
+// `actions` are those of a steady trip.
+Prediction predict(const StepGraph& graph, const Plan& plan, std::span<const Action> actions,
+                   bool is_loop, const Resources& resources);
+
+}  // namespace tirc::passes

@@ -1,0 +1,25 @@
+// How a multiprocessor's registers are divided among blocks, and between their two roles.
+#pragma once
+
+#include "passes/analysis/site.h"
+
+namespace tirc::passes {
+
+struct RegisterSplit {
+  int producer = 0;  // 0 if the producer gives nothing away.
+  int consumer = 0;  // The most that a consumer may use.
+};
+
+// Registers are dealt out by the warpgroup, so a whole one is added only to give its share away, or
+// because it loads tiles itself, which `gathers` says.
+int producer_size(bool gathers, const RegisterSplit& split);
+
+// For consumers that need `registers`, in each of `blocks` resident blocks. One block is always
+// given what there is; several are refused if that is too little.
+std::optional<RegisterSplit> split_registers(const Stmt& kernel, bool gathers, int blocks,
+                                             int registers, const Target& target);
+// The most that any split for these blocks gives a consumer, beginning with `least`.
+int most_registers(const Stmt& kernel, bool gathers, int blocks, const RegisterSplit& least,
+                   const Target& target);
+
+}  // namespace tirc::passes
