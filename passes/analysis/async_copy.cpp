@@ -1,5 +1,6 @@
 #include "passes/analysis/async_copy.h"
 
+#include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/thread_layouts.h"
 
@@ -90,8 +91,10 @@ Stmt with_width(const Stmt& stmt, const Stmts& lets, const Move& move, int width
 
 }  // namespace
 
-Stmt as_async_copy(const Stmt& stmt, Site& site) {
-  const Parallel& loop = *stmt.as<Parallel>();
+Stmt as_async_copy(const Stmt& given, Site& site, bool keeps_layout) {
+  Parallel loop = *given.as<Parallel>();
+  if (!keeps_layout && !touches(given, Space::Fragment)) loop.layout.reset();
+  const Stmt stmt = given.with(loop);
   Stmts lets = statements(loop.body);
   if (lets.empty() || !as_ints(loop.extents)) return {};
   const std::optional<Move> move = match_move(lets.back());

@@ -6,7 +6,7 @@ namespace tirc::passes {
 
 // A Parallel loop that only moves global elements, or zeros, to shared memory, as one of cp.async
 // instructions; null unless its last variable walks aligned runs of 4 bytes or more under one
-// condition.
-Stmt as_async_copy(const Stmt& loop, Site& site);
+// condition. The result is laid out for the current thread set, unless the loop's layout is kept.
+Stmt as_async_copy(const Stmt& loop, Site& site, bool keeps_layout = false);
 
 }  // namespace tirc::passes

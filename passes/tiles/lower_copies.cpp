@@ -66,7 +66,7 @@ Stmt copy_by_threads(const Stmt& stmt, Site& site, const PassContext& context) {
   Parallel loop = *copy_as_loop(copy, stmt.location(), site).as<Parallel>();
   if (copy.layout && copy.layout->threads() == site.thread_count()) loop.layout = copy.layout;
   if (copy.op == Op::TileAsyncCopy) {
-    if (Stmt asynchronous = as_async_copy(stmt.with(loop), site)) return asynchronous;
+    if (Stmt asynchronous = as_async_copy(stmt.with(loop), site, true)) return asynchronous;
     context.diagnostics.remark(stmt.location(),
                                "the copy is not asynchronous: cp.async needs aligned runs "
                                "of 4 bytes or more, no conversion and no safe value");

@@ -35,6 +35,7 @@ Stmt guard_replicas(const Stmt& body, const Expr& is_first) {
 
 Stmt lower_static_loop(const Stmt& stmt, const Site& site) {
   const Parallel& loop = *stmt.as<Parallel>();
+  TIRC_CHECK(loop.layout->threads() <= site.thread_count(), "a loop's layout has too many threads");
   const Layout& layout = *loop.layout;
   int run = 1;
   if (!layout.slot.empty() && layout.slot[0].stride == 1)
