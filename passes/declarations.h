@@ -157,6 +157,8 @@ PassFunction reserve_resident_blocks;
 PassFunction group_fills;
 // Gives a second warpgroup to a kernel whose accumulators are too large for one.
 PassFunction add_warpgroups;
+// Loads the factors for the rows of a GEMM's result while the GEMM still runs.
+PassFunction load_factors_early;
 // Marks for pipelining each loop that only fetches tiles and multiplies them.
 PassFunction request_stages;
 // Reads a small table that only steers fetches from its source, so that they can run ahead.

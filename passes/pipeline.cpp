@@ -111,9 +111,10 @@ constexpr Pass kPipeline[] = {
 
     // Once the tiles that the kernel needs are known, and before any that it merely wants.
     {"reserve-resident-blocks", reserve_resident_blocks, {LaidOut}, kOptional},
-    // Scheduling, while copies and GEMMs are still single statements. These three change what a
+    // Scheduling, while copies and GEMMs are still single statements. These change what a
     // loop holds, so they precede the passes that divide it into stages.
     {"fold-clears", fold_clears, {LaidOut}, kOptional},
+    {"load-factors-early", load_factors_early, {LaidOut}, kOptional},
     {"stage-accumulator-stores", stage_accumulator_stores, {LaidOut}, kOptional},
     {"skip-masks", skip_masks, {LaidOut}, kOptional},
     // The producer must see the persistent loop and the cluster, to run ahead and to multicast.

@@ -1,10 +1,49 @@
 #include "passes/schedule/channels.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "passes/analysis/tma.h"
 
 namespace tirc::passes {
+namespace {
+
+// Writes out the pieces of a fill, and moves the loads that say where they come from to `lookups`.
+// The producer can then make them all at once, and while it waits for a free stage.
+Stmt without_lookups(const Stmt& fill, Stmts& lookups) {
+  constexpr size_t kMostLookups = 8;  // A producer has few registers.
+  if (!contains_expr(fill, [](const Expr& each) { return each.as<Load>() != nullptr; }) ||
+      fill.as<Parallel>())
+    return fill;
+  if (const auto* loop = fill.as<For>()) {
+    if (lookups.size() + *as_int(loop->extent) > kMostLookups) return fill;
+    Stmts pieces;
+    for (int64_t trip = 0; trip < *as_int(loop->extent); ++trip)
+      pieces.push_back(refresh_definitions(
+          substitute(loop->body, {{loop->var.id(), constant(loop->var.type(), trip)}})));
+    return without_lookups(seq(pieces), lookups);
+  }
+  if (!fill.as<Copy>()) {
+    Stmts pieces = statements(fill);
+    for (Stmt& piece : pieces) {
+      if (piece.as<Let>())
+        lookups.push_back(std::exchange(piece, seq({})));
+      else if (fill.as<Seq>())
+        piece = without_lookups(piece, lookups);
+    }
+    return seq(pieces);
+  }
+  // TMA must be able to prove the last coordinate aligned.
+  Copy copy = *fill.as<Copy>();
+  for (Expr& start : std::span(copy.source.origin).first(copy.source.origin.size() - 1)) {
+    if (is_pure(start)) continue;
+    const Var looked_up("start", start.type());
+    lookups.push_back(fill.with(Let{looked_up, std::exchange(start, looked_up)}));
+  }
+  return fill.with(copy);
+}
+
+}  // namespace
 
 Channels::Channels(const Stmt& kernel, const Fetches& fetches, std::span<const Delivery> deliveries)
     : kernel_(*kernel.as<Kernel>()),
@@ -120,7 +159,8 @@ std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts) {
   }
   for (Channel& channel : opened) {
     const Stmt by_threads = issue_by_threads(channel);
-    channel.ring.expect_arrivals(!is_empty(issue_by_tma(channel)));
+    channel.ring.expect_arrivals(std::ranges::any_of(
+        channel.fetches, [&](const Fetch* fetch) { return !delivery(*fetch).by_threads; }));
     for (const Op arrival : {Op::CpAsyncArrive, Op::MbarrierArrive})
       if (calls(by_threads, arrival)) channel.ring.expect_arrivals(producer_threads_);
   }
@@ -198,21 +238,23 @@ Stmt Channels::issue(const Fetch& fetch) const {
   });
   if (channel == channels_.end()) return seq({});
   const Ring& ring = channel->ring;
-  const Stmt by_tma = issue_by_tma(*channel), by_threads = issue_by_threads(*channel);
+  Stmts lookups;
+  const Stmt by_tma = issue_by_tma(*channel, lookups), by_threads = issue_by_threads(*channel);
   // A thread that the ring does not wait for could miss a phase, so it may not wait either.
   return seq({is_empty(by_threads)
-                  ? in_first_thread(seq({ring.wait_until_empty(), by_tma}))
-                  : seq({ring.wait_until_empty(), in_first_thread(by_tma), by_threads}),
+                  ? in_first_thread(seq({seq(lookups), ring.wait_until_empty(), by_tma}))
+                  : seq({ring.wait_until_empty(), in_first_thread(seq({seq(lookups), by_tma})),
+                         by_threads}),
               ring.advance()});
 }
 
-Stmt Channels::issue_by_tma(const Channel& channel) const {
+Stmt Channels::issue_by_tma(const Channel& channel, Stmts& lookups) const {
   Stmts copies;
   int64_t bytes = 0;
   for (const Fetch* fetch : channel.fetches) {
     if (delivery(*fetch).by_threads) continue;
     const std::optional<Im2colPlan>& windows = delivery(*fetch).windows;
-    copies.push_back(rewrite(fetch->fill, [&](const Stmt& each) {
+    const Stmt fill = rewrite(fetch->fill, [&](const Stmt& each) {
       if (windows && each.as<Parallel>())
         return windows->issue(Op::TmaLoad, channel.ring.full_barrier(), channel.ring.stage());
       if (!each.as<Copy>()) return each;
@@ -221,7 +263,8 @@ Stmt Channels::issue_by_tma(const Channel& channel) const {
       copy.barrier = channel.ring.full_barrier();
       copy.destination.view.version = channel.ring.stage();
       return each.with(copy);
-    }));
+    });
+    copies.push_back(without_lookups(fill, lookups));
     bytes += fetch->bytes();
   }
   return seq({bytes > 0 ? channel.ring.expect_bytes(bytes) : Stmt(), seq(copies)});

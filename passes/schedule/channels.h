@@ -43,7 +43,7 @@ class Channels {
   Stmt consume_body(const Stmt& body);
   Stmt in_first_thread(const Stmt& body) const;
   Stmt issue(const Fetch& fetch) const;
-  Stmt issue_by_tma(const Channel& channel) const;
+  Stmt issue_by_tma(const Channel& channel, Stmts& lookups) const;
   Stmt issue_by_threads(const Channel& channel) const;
 
   const Kernel& kernel_;

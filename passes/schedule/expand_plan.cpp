@@ -78,6 +78,10 @@ class TripWriter {
       } else if (action->kind == Release) {
         result.push_back(release(graph_.rings[index]));
       } else if (action + 1 == actions.end() || action[1].kind != Finish) {
+        if (getenv("TIRC_BOUNDARY") && plan_.is_skewed() && in_flight.back() == index &&
+            action + 1 != actions.end() && action[1].kind == Release &&
+            !timing_of(graph_.rings[action[1].index], plan_).spans_trips())
+          result.push_back(graph_.rings[action[1].index].feed->ring.wait_until_full());
         result.push_back(wait_through(index, in_flight));
       }
     }

@@ -7,6 +7,25 @@
 namespace tirc::passes {
 namespace {
 
+// A loop that is entered with `sums` cleared, and clears it again after its last use, might as well
+// clear it first:
+//
+//   clear(part)                           for k in range(n):
+//   for k in range(n):                        clear(part)
+//       gemm(a, b, part)           ->         gemm(a, b, part)
+//       total += part                         total += part
+//       clear(part)                       clear(part)
+Stmt clear_first(const Stmt& stmt, const Storage& sums) {
+  const auto* loop = stmt.as<For>();
+  if (!loop || can_leave(loop->body) || touches(stmt.with(Evaluate{loop->extent}), sums)) return {};
+  Stmts stmts = statements(loop->body);
+  const auto last = std::find_if(stmts.rbegin(), stmts.rend(),
+                                 [&](const Stmt& each) { return touches(each, sums); });
+  if (cleared_fragment(*last) != sums) return {};
+  std::rotate(stmts.begin(), last.base() - 1, last.base());
+  return map_bodies(stmt, [&](const Stmt&) { return seq(stmts); });
+}
+
 Stmt fold(const Stmt& body) {
   Stmts stmts = statements(body);
   for (auto stmt = stmts.begin(); stmt != stmts.end(); ++stmt) {
@@ -15,6 +34,14 @@ Stmt fold(const Stmt& body) {
     const auto next = std::find_if(stmt + 1, stmts.end(), [&](const Stmt& later) {
       return touches(later, sums) || can_leave(later);
     });
+    if (const Stmt loop = next == stmts.end() ? Stmt() : clear_first(*next, sums)) {
+      const Stmt folded = map_bodies(loop, [](const Stmt& inner) { return fold(inner); });
+      if (count_accesses(folded, sums) < count_accesses(loop, sums)) {
+        *next = seq({folded, *stmt});
+        *stmt = seq({});
+      }
+      continue;
+    }
     const Gemm* gemm = next == stmts.end() ? nullptr : next->as<Gemm>();
     if (!gemm || (gemm->op != Op::TileWgmma && gemm->op != Op::TileTensorGemm) ||
         gemm->c.view.storage != sums || gemm->a.view.storage == sums || !is_pure(gemm->clear) ||
