@@ -55,6 +55,11 @@ class Case:
     def words(self, key: str) -> list[str]:
         return shlex.split(" ".join(self.header.get(key, [])))
 
+    def execute(self, command: list[str], timeout: float) -> tuple[int, str]:
+        """The exit status and stderr."""
+        done = subprocess.run(command, cwd=FOLDER, capture_output=True, text=True, errors="replace", timeout=timeout)
+        return done.returncode, done.stderr
+
     def tirc(self, verb: list[str], arch: str, extra: list[str], status: int) -> str:
         """Run tirc, insist on an exit status, and return stderr with the case's path spelled FILE."""
         program = Path(shutil.which(self.options.tirc) or self.options.tirc).absolute()
@@ -62,17 +67,16 @@ class Case:
         command += shlex.split(self.options.options)
         left = max(0.0, self.deadline - time.monotonic())
         try:
-            done = subprocess.run(command, cwd=FOLDER, capture_output=True, text=True, errors="replace", timeout=left)
+            code, stderr = self.execute(command, left)
         except subprocess.TimeoutExpired:
             raise Failure(f"timed out after {self.options.timeout:g} s") from None
         except OSError as error:
             raise Failure(f"cannot run {self.options.tirc}: {error.strerror}") from None
-        code = done.returncode
         if code != status:
             outcome = f"killed by signal {-code}" if code < 0 else f"exit {code}, want {status}"
-            raise Failure(f"{outcome}\n{done.stderr[-2000:]}")
+            raise Failure(f"{outcome}\n{stderr[-2000:]}")
         # Otherwise a word in the file's name could stand in for a word of the message.
-        return done.stderr.replace(str(self.path), "FILE").replace(self.path.name, "FILE")
+        return stderr.replace(str(self.path), "FILE").replace(self.path.name, "FILE")
 
     def compile(self, arch: str, status: int) -> str:
         cubin = self.scratch / f"{arch}.cubin"

@@ -17,6 +17,7 @@ from pathlib import Path
 import arithmetic_programs
 import tilelang_programs
 import tvmscript_programs
+from batch import batch_of
 from program import Program, Values
 from shrink import shrink
 
@@ -29,8 +30,9 @@ KINDS: dict[str, Callable[[int, random.Random], Program]] = {
     "tvmscript": tvmscript_programs.draw,
     "arithmetic": arithmetic_programs.draw,
 }
-SETTINGS = [(arch, level) for level in ("-O3", "-O0") for arch in ("sm_90a", "sm_80")]
-ROTATION = SETTINGS + SETTINGS[:2] + SETTINGS[:1] * 3  # Most passes run at -O3 alone, and some on sm_90a alone.
+# With their weights under --once. Most passes run at -O3 alone, and the most on sm_90a.
+ARCHITECTURES = {"sm_90a": 4, "sm_80": 2, "sm_100a": 2, "sm_120a": 1}
+LEVELS = {"-O3": 5, "-O0": 1}
 TOO_LARGE = re.compile(r"bytes of shared memory|note: '.*' takes \d+ bytes")
 
 
@@ -48,7 +50,12 @@ class Sample:
             def expect(self) -> tuple[Values, Values]:
                 return expected
 
-        skips_ptxas = options.device == "sim" and self.program.seed % options.ptxas_every
+            def execute(self, command: list[str], timeout: float) -> tuple[int, str]:
+                if command[0].endswith("tirc-batch"):
+                    return batch_of(command[0]).run(command[1:], timeout)
+                return super().execute(command, timeout)
+
+        skips_ptxas = options.device == "sim" and random.Random(self.program.seed).randrange(options.ptxas_every)
         flags = f"{level} --skip-ptxas" if skips_ptxas else level
         settings = argparse.Namespace(**{**vars(options), "arch": arch, "options": flags})
         with tempfile.TemporaryDirectory() as scratch:
@@ -76,15 +83,12 @@ def symptom(message: str) -> str:
 
 
 def settings_for(seed: int, options: argparse.Namespace) -> list[tuple[str, str]]:
-    arch, level = ROTATION[seed % len(ROTATION)]
-    if options.arch:
-        return [(options.arch, "-O3")]
-    if options.once:
-        return [(arch, level)]
-    return [each for each in SETTINGS if each[1] == level or not options.one_level]
+    settings = [(arch, level) for level in options.level or LEVELS for arch in options.arch or ARCHITECTURES]
+    weights = [ARCHITECTURES.get(arch, 1) * LEVELS[level] for arch, level in settings]
+    return random.Random(f"setting {seed}").choices(settings, weights) if options.once else settings
 
 
-def check(sample: Sample, options: argparse.Namespace) -> str:
+def check(kind: str, sample: Sample, options: argparse.Namespace) -> str:
     """The outcome. Shrinks the sample's program if that is wanted."""
     seed = sample.program.seed
     for arch, level in settings_for(seed, options):
@@ -95,7 +99,7 @@ def check(sample: Sample, options: argparse.Namespace) -> str:
     # No optimisation may make a program too large, but the generator does not know what fits.
     if TOO_LARGE.search(message) and TOO_LARGE.search(sample.failure(arch, "-O0", options)):
         return "too large"
-    print(f"FAIL seed {seed} {level} " + message.rstrip().replace("\n", "\n    "), flush=True)
+    print(f"FAIL {kind} {seed} {level} " + message.rstrip().replace("\n", "\n    "), flush=True)
     if options.shrink:
         sample.program = shrink(
             sample.program,
@@ -108,11 +112,12 @@ def try_seed(seed: int, options: argparse.Namespace) -> str:
     """The outcome; empty if time is up."""
     if time.monotonic() > options.deadline:
         return ""
-    sample = generate(options.kind, seed)
-    outcome = check(sample, options) if options.tirc else "written"
+    kind = options.kind[seed % len(options.kind)]
+    sample = generate(kind, seed)
+    outcome = check(kind, sample, options) if options.tirc else "written"
     if options.out and outcome in ("failed", "written"):
         options.out.mkdir(parents=True, exist_ok=True)
-        (options.out / f"{options.kind}_{seed}.py").write_text(sample.program.case())
+        (options.out / f"{kind}_{seed}.py").write_text(sample.program.case())
     return outcome
 
 
@@ -124,12 +129,12 @@ def seed_range(text: str) -> range:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seeds", nargs="+", type=seed_range, metavar="SEED[:END]")
-    parser.add_argument("--kind", choices=KINDS, default="tilelang")
+    parser.add_argument("--kind", nargs="+", choices=KINDS, default=["tilelang"], help="seeds take these in turn")
     parser.add_argument("--out", type=Path, metavar="DIR", help="write the cases here; with --tirc, those that fail")
-    parser.add_argument("--tirc", metavar="PATH", help="run each on sm_80 and sm_90a, at -O3 and -O0")
+    parser.add_argument("--tirc", metavar="PATH", help="run each with this tirc or, sooner, tirc-batch")
+    parser.add_argument("--arch", nargs="+", help=f"on each of these (default {' '.join(ARCHITECTURES)})")
+    parser.add_argument("-O", dest="level", action="append", type="-O{}".format, choices=LEVELS, help="(default both)")
     parser.add_argument("--once", action="store_true", help="run each in just one of those ways, chosen by its seed")
-    parser.add_argument("--one-level", action="store_true", help="run each on both, at a level chosen by its seed")
-    parser.add_argument("--arch", help="run each just once, at -O3 on this architecture")
     parser.add_argument("--device", choices=["sim", "gpu"], default="sim")
     parser.add_argument("--ptxas-every", type=int, default=1, metavar="N", help="in the simulator, assemble one in N")
     parser.add_argument("--shrink", action="store_true", help="make each failing program smaller")
@@ -139,6 +144,8 @@ def main() -> int:
     options = parser.parse_args()
     if not options.out and not options.tirc:
         parser.error("give --out, --tirc or both")
+    if options.device == "gpu" and not options.arch:
+        parser.error("--device gpu needs --arch, with the architectures that the GPU runs")
 
     options.deadline = time.monotonic() + 60 * options.minutes
     seeds = [seed for each in options.seeds for seed in each]
