@@ -81,7 +81,7 @@ class Hazards::Recorder {
     if (effect && access.traits.atomic && access.reads && equal(effect->args[0], described.element))
       described.combination = effect->op;
     if (!site_.enclosing<Parallel>()) {
-      described.footprint = Footprint::of(access, thread_, site_.analyzer());
+      described.footprint = ThreadFootprint::of(access, thread_, site_.analyzer());
       described.is_common_store = described.is_global() && stmt.as<Store>() && access.writes &&
                                   is_read(access.view.storage) &&
                                   uniformity_.is_uniform(described.element);

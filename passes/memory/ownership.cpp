@@ -54,13 +54,13 @@ std::optional<OwnerRule> owner_rule(const Access& access, const Var& thread, Sit
   return std::nullopt;
 }
 
-std::optional<Footprint> Footprint::of(const Access& access, const Var& thread,
-                                       Analyzer& analyzer) {
+std::optional<ThreadFootprint> ThreadFootprint::of(const Access& access, const Var& thread,
+                                                   Analyzer& analyzer) {
   if (!is_plain_element(access)) return std::nullopt;
   const Expr offset = logical_offset(access.view, access.indices, kInt64);
   std::vector<Var> vars = with_variables_of(offset, {thread});
   std::erase_if(vars, [](const Var& var) { return !var.type().is_integer(); });
-  Footprint footprint;
+  ThreadFootprint footprint;
   int64_t points = 1;
   for (const Var& var : vars) {
     const Interval range = footprint.ranges_.emplace_back(analyzer.bounds(var));
@@ -76,16 +76,16 @@ std::optional<Footprint> Footprint::of(const Access& access, const Var& thread,
   return footprint;
 }
 
-bool Footprint::meets(const Footprint& other) const {
+bool ThreadFootprint::meets(const ThreadFootprint& other) const {
   return any_common(other, [](int a, int b) { return a != b || a == kSeveralThreads; });
 }
 
-bool Footprint::exchanges_with(const Footprint& other) const {
+bool ThreadFootprint::exchanges_with(const ThreadFootprint& other) const {
   return any_common(
       other, [](int a, int b) { return a != b && a != kSeveralThreads && b != kSeveralThreads; });
 }
 
-const Footprint::Owners& Footprint::owners() const {
+const ThreadFootprint::Owners& ThreadFootprint::owners() const {
   if (!owners_.empty()) return owners_;
   std::map<int64_t, int> found;
   Shape values;
@@ -101,7 +101,8 @@ const Footprint::Owners& Footprint::owners() const {
   return owners_;
 }
 
-bool Footprint::any_common(const Footprint& other, FunctionRef<bool(int, int)> test) const {
+bool ThreadFootprint::any_common(const ThreadFootprint& other,
+                                 FunctionRef<bool(int, int)> test) const {
   const Owners &ours = owners(), &theirs = other.owners();
   if (ours.back().first < theirs.front().first || theirs.back().first < ours.front().first)
     return false;

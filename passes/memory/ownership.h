@@ -21,21 +21,22 @@ struct OwnerRule {
 std::optional<OwnerRule> owner_rule(const Access& access, const Var& thread, Site& site);
 
 // The elements that an access may touch, found by trying every value of its variables.
-class Footprint {
+class ThreadFootprint {
  public:
   // Null where there are too many values, or the index is loaded.
-  static std::optional<Footprint> of(const Access& access, const Var& thread, Analyzer& analyzer);
+  static std::optional<ThreadFootprint> of(const Access& access, const Var& thread,
+                                           Analyzer& analyzer);
 
   // Whether some element of both is touched by two threads.
-  bool meets(const Footprint& other) const;
+  bool meets(const ThreadFootprint& other) const;
   // Whether some element has one thread in each, and they differ.
-  bool exchanges_with(const Footprint& other) const;
+  bool exchanges_with(const ThreadFootprint& other) const;
 
  private:
   using Owners = std::vector<std::pair<int64_t, int>>;  // By element.
 
   const Owners& owners() const;
-  bool any_common(const Footprint& other, FunctionRef<bool(int, int)> test) const;
+  bool any_common(const ThreadFootprint& other, FunctionRef<bool(int, int)> test) const;
 
   Evaluator element_;
   std::vector<Interval> ranges_;  // The thread's comes first.

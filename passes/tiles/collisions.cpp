@@ -37,7 +37,8 @@ class Trial {
     }
   }
 
-  void run(const LoopAccess& write, const LoopAccess& read, bool written_first, Collision& found) {
+  void run(const LoopAccess& write, const LoopAccess& read, bool written_first,
+           IterationCollision& found) {
     if (!is_possible_) return;
     const bool same = equal(write.view, read.view) && equal(write.indices, read.indices);
     const bool by_dimension = equal(write.view, read.view);
@@ -161,9 +162,9 @@ class Trial {
 
 }  // namespace
 
-Collision find_collision(const Stmt& loop, const LoopAccess& write, const LoopAccess& read,
-                         bool written_first, Site& site) {
-  Collision found;
+IterationCollision find_collision(const Stmt& loop, const LoopAccess& write, const LoopAccess& read,
+                                  bool written_first, Site& site) {
+  IterationCollision found;
   if (write.view.type != read.view.type) return found;
   const bool has_counters = std::ranges::any_of(
       site.device_owners(), [](const Stmt& owner) { return owner.as<For>() != nullptr; });

@@ -5,7 +5,7 @@
 
 namespace tirc::passes {
 
-struct Collision {
+struct IterationCollision {
   std::set<size_t> axes;   // Along which two such iterations differ; none if none were found.
   bool is_certain = true;  // Otherwise data decides whether both accesses happen.
   // Whether a reader comes after its writer, when the iterations are taken in order.
@@ -14,7 +14,7 @@ struct Collision {
 
 // By trying the iterations, for a few values of what the loop at `site` takes from outside.
 // `written_first` leaves out a reader that has itself just written the element.
-Collision find_collision(const Stmt& loop, const LoopAccess& write, const LoopAccess& read,
-                         bool written_first, Site& site);
+IterationCollision find_collision(const Stmt& loop, const LoopAccess& write, const LoopAccess& read,
+                                  bool written_first, Site& site);
 
 }  // namespace tirc::passes

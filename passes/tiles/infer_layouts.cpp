@@ -34,6 +34,15 @@ const Parallel* as_static_loop(const Stmt& stmt) {
   return loop && as_ints(loop->extents) ? loop : nullptr;
 }
 
+// They are those that nothing gave a layout.
+Stmt without_unused_fragments(const Stmt& kernel) {
+  return rewrite(kernel, [](const Stmt& stmt) {
+    const auto* allocate = stmt.as<Allocate>();
+    return allocate && allocate->storage->space == Space::Fragment && !allocate->layout ? seq({})
+                                                                                        : stmt;
+  });
+}
+
 // Makes the loads in a statement's own expressions read another storage.
 class LoadRedirector : public Mutator {
  public:
@@ -67,7 +76,7 @@ class LayoutInference {
         problem_.fragments[id] = coalesced_layout(*as_ints(owner.storage->shape), owner.count,
                                                   owner.storage->shape.size() - 1, 1);
     for (const FragmentUser& user : problem_.users) users_[user.stmt.identity()] = &user;
-    return with_layouts(apply(kernel_), problem_.fragments);
+    return without_unused_fragments(with_layouts(apply(kernel_), problem_.fragments));
   }
 
  private:

@@ -33,7 +33,8 @@ class IterationOrder {
           if (read.writes || read.view.storage != write.view.storage ||
               keep_to_one_iteration(write, read) || is_update(write, read) != updates)
             continue;
-          const Collision collision = find_collision(stmt_, write, read, &write < &read, site_);
+          const IterationCollision collision =
+              find_collision(stmt_, write, read, &write < &read, site_);
           if (collision.axes.empty()) continue;
           if (updates) return serialize(write, collision.axes);
           if (collision.is_certain) return read_first(write, read, collision);
@@ -112,7 +113,8 @@ class IterationOrder {
            is_ready(read.element) && std::ranges::all_of(read.conditions, is_ready);
   }
 
-  Stmt read_first(const LoopAccess& write, const LoopAccess& read, const Collision& found) const {
+  Stmt read_first(const LoopAccess& write, const LoopAccess& read,
+                  const IterationCollision& found) const {
     // Nobody expects an element that a whole row reads to change along that row.
     bool is_broadcast = false;
     for (size_t axis = 0; axis < loop_.vars.size(); ++axis)

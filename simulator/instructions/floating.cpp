@@ -79,6 +79,14 @@ uint64_t apply_to_plain_f32(const Scalar& s, const Inputs& in) {
   return encode_float(s.real_function(s, input(0), input(1), input(2)), s.type);
 }
 
+// As in add.f32.f16, whose last operand and result are float32 and whose others are narrower.
+uint64_t apply_to_mixed_types(const Scalar& s, const Inputs& in) {
+  const auto input = [&](int i) {
+    return read_real(s, in[i], i == s.mode ? s.type : s.source_type);
+  };
+  return write_real(s, s.real_function(s, input(0), input(1), input(2)));
+}
+
 }  // namespace
 
 Action decode_float_arithmetic(Decoder& decoder) {
@@ -98,6 +106,15 @@ Action decode_float_arithmetic(Decoder& decoder) {
                           !scalar.saturate && !scalar.relu;
     scalar.function = is_plain ? apply_to_plain_f32 : apply_to_elements;
     read_operands(decoder, scalar, row.arity, scalar.type);
+    const bool may_mix = scalar.type.is_f32() && scalar.type.count == 1 &&
+                         (row.name == "add" || row.name == "sub" || row.name == "fma");
+    if (const int narrow = may_mix ? decoder.take_any({"f16", "bf16"}) : -1; narrow >= 0) {
+      scalar.source_type = *find_type(narrow == 0 ? "f16" : "bf16");
+      scalar.function = apply_to_mixed_types;
+      scalar.mode = row.arity - 1;
+      for (int i = 0; i < scalar.mode; ++i)
+        scalar.inputs.at(i) = decoder.source(i + 1, scalar.source_type);
+    }
     return make_action(scalar);
   }
   return nullptr;

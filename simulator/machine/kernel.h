@@ -62,6 +62,13 @@ using Action = std::function<void(Warp&, Lanes)>;
 
 enum class Flow : uint8_t { Next, Branch, Exit };
 
+// Bytes that an instruction passes from one register to another without looking at them.
+struct ByteMove {
+  uint32_t from, to;
+  int first_from, first_to;
+  int count;
+};
+
 struct Instruction {
   Flow flow = Flow::Next;
   bool is_unsupported = false;  // A warp that reaches it fails.
@@ -80,6 +87,7 @@ struct Instruction {
   std::vector<uint32_t> targets;
   std::vector<uint32_t> reads;
   std::vector<uint32_t> writes;
+  std::vector<ByteMove> byte_moves;  // All that it does, if there are any.
   std::string opcode;
   Location location;
   const SharedBuffer* buffer = nullptr;      // The one that it means to access, if known.

@@ -161,7 +161,9 @@ FAULTS = [
         with_tensor_memory(COLUMN_LOAD + LOAD_WAIT + BEFORE + SYNC + "?" + TCGEN05_MMA),
         AFTER,
     ),
-    Fault("no tcgen05.fence::after_thread_sync", with_tensor_memory(TCGEN05_MMA + "?" + COLUMN_LOAD + LOAD_WAIT), AFTER),
+    Fault(
+        "no tcgen05.fence::after_thread_sync", with_tensor_memory(TCGEN05_MMA + "?" + COLUMN_LOAD + LOAD_WAIT), AFTER
+    ),
     Fault("after a wait for the TMA read", READY + TMA_STORE + "?" + SYNC + "st.shared.b32 [r1], 0;", STORE_WAIT),
     Fault("exits before the wait", READY + TMA_STORE + "?", STORE_WAIT),
     Fault("no proxy fence", WRITE + "?" + SYNC + TMA_STORE + STORE_WAIT, FENCE),
@@ -257,6 +259,10 @@ FAULTS = [
         "mov.b32 r4, 0;",
     ),
     Fault("uninitialized register", "mov.b32 r5, r4; st.global.b32 [d0], ?;", "tid", "r5"),
+    Fault(
+        "uninitialized register", "mov.b64 d1, {r4, tid}; mov.b64 ?, d1; st.global.b32 [d0], r5;", "{_, r5}", "{r5, _}"
+    ),
+    Fault("uninitialized register", "prmt.b32 r5, tid, r4, ?; st.global.b32 [d0], r5;", "0x3310", "0x3410"),
     Fault("uninitialized mbarrier", wait_for("r9 + ?", 1), "0", "8"),
     Fault("mbarrier.inval ended it", "@first st.shared.b64 [r9 + ?], 0;" + SYNC + wait_for("r9", 1), "8", "0"),
     Fault("mbarrier.inval ended it", "?" + SYNC + wait_for("r9", 1), "", "@first mbarrier.inval.shared.b64 [r9];"),
@@ -343,6 +349,13 @@ class ChecksTest(unittest.TestCase):
         ):
             with self.assertRaisesRegex(SimulatorError, words):
                 run(lowered, raised)
+
+    def test_blackwell_adds_narrow_floats_to_float32(self) -> None:
+        body = """.reg .b16 half, brain; mov.b16 half, 0x4200; mov.b16 brain, 0x4040; mov.b32 r1, 0f45800000;
+        add.rn.f32.f16 r2, half, r1; st.global.b32 [out], r2; sub.rn.f32.bf16 r2, brain, r1; st.global.b32 [out + 4], r2;
+        fma.rn.f32.f16 r2, half, half, r1; st.global.b32 [out + 8], r2;"""
+        results = Simulator().run(kernel(body, {"out": np.zeros(3, np.float32)}, threads=1, target="sm_100a"))
+        self.assertEqual(results["out"].tolist(), [3 + 4096, 3 - 4096, 3 * 3 + 4096])
 
     def test_an_access_is_held_to_its_own_tensor(self) -> None:
         # The distance from `in` to `out` passes through memory, so only `in` is a pointer here.

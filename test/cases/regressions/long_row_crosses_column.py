@@ -1,5 +1,4 @@
-# what: a copy from a row to a column that is too long for registers traps where they cross
-# fault: trap
+# what: a copy from a row to a column that is too long for registers reads the element where they cross first
 import tilelang.language as T
 
 
@@ -10,4 +9,7 @@ def turn(A: T.Tensor((200, 200), T.int32), length: T.int32):
 
 
 def expect(np, rng):
-    return {"A": np.zeros((200, 200), np.int32), "length": 150}, {"A": None}
+    before = np.arange(200 * 200, dtype=np.int32).reshape(200, 200)
+    after = before.copy()
+    after[:150, 5] = before[1, :150]
+    return {"A": before, "length": 150}, {"A": after}
