@@ -1,3 +1,9 @@
+// Some statements look synchronous, yet the hardware reports their end only through an mbarrier: a
+// T.gemm into tensor memory, and a multicast copy that names no barrier. Each gets its own.
+//
+//   gemm(a, b, c)      ->      sync_threads()
+//                              tcgen05_gemm(a, b, c); tcgen05_mma_arrive(done)
+//                              mbarrier_wait_parity(done, parity); parity ^= 1
 #include "passes/analysis/accesses.h"
 #include "passes/passes.h"
 #include "passes/tiles/tile_loops.h"

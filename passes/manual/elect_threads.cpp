@@ -1,3 +1,6 @@
+// Makes an election a plain test of the thread's number, which find-thread-sets can read.
+//
+//   if shuffle_elect(128):      ->      if thread % 128 == 0:
 #include "passes/analysis/site.h"
 #include "passes/passes.h"
 

@@ -1,3 +1,8 @@
+// Only tcgen05.ld and tcgen05.st reach tensor memory, and they take registers. So a copy becomes
+// those, and a parallel loop between the registers and the other side.
+//
+//   copy(c, C)      ->      held[0:32] = tmem_load(this thread's row of c); held[32:64] = ...
+//                           for i, j in parallel: C[i, j] = held[j]      # thread i has row i
 #include <algorithm>
 #include <bit>
 

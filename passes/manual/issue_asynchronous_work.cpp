@@ -1,3 +1,9 @@
+// The author writes an asynchronous operation as the whole thread set's. This says which thread
+// issues it, and adds the bookkeeping that the instruction leaves to software.
+//
+//   tma_copy(A[k], tile, barrier=full)      ->      with thread_set(first, 1):
+//                                                       mbarrier_expect_tx(full, bytes of tile)
+//                                                       tma_copy(A[k], tile, barrier=full)
 #include <algorithm>
 #include <bit>
 

@@ -1,3 +1,10 @@
+// Gives each buffer in tensor memory its columns, within one allocation that lasts the whole
+// kernel.
+//
+//   c = allocate([128, 64], "tensor")      ->      first warp: allocate 128 columns at `base`
+//   d = allocate([128, 32], "tensor")              c at base; d at base + 64
+//                                                  ...
+//                                                  first warp: free them
 #include "passes/manual/place_tensor_memory.h"
 
 #include <algorithm>

@@ -1,3 +1,8 @@
+// LLVM believes that a wgmma's results are ready at once, and could move their uses above the
+// author's wait. So each wait names the accumulators that may be in flight there.
+//
+//   wgmma_gemm(a, b, c)                wgmma_gemm(a, b, c)
+//   wait_wgmma(0)            ->        wgmma_wait(0, address(c))
 #include <map>
 
 #include "passes/analysis/accesses.h"

@@ -1,3 +1,8 @@
+// Floor division of signed values needs a correction after the hardware's, which rounds towards
+// zero. Where neither operand can be negative the two agree, and unsigned division is cheaper
+// still.
+//
+//   thread // 3      ->      int32(uint32(thread) // 3)
 #include <bit>
 
 #include "passes/analysis/site.h"

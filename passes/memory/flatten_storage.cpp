@@ -1,3 +1,8 @@
+// Turns each access into one offset in a one-dimensional storage. This is where views, strides,
+// layouts and the versions of a ring end.
+//
+//   tile = allocate([8, 64], versions=2)             tile = allocate([1024])
+//   view(tile, version=s)[i, j] = A[i, j]     ->     tile[s * 512 + i * 64 + j] = A[i * 64 + j]
 #include "passes/analysis/fragment_access.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/passes.h"

@@ -1,3 +1,4 @@
+// Writes each shared buffer's place, from passes/analysis/shared_plan.h, into its allocation.
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/passes.h"

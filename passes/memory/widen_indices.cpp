@@ -1,3 +1,7 @@
+// Authors index in int32 whatever a tensor's size. Where an extent may pass 2^31, its indices are
+// computed in int64 from their leaves on, before they can wrap.
+//
+//   A[block * 1024 + i]      ->      A[int64(block) * 1024 + int64(i)]
 #include <algorithm>
 #include <limits>
 

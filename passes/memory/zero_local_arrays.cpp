@@ -2,10 +2,9 @@
 // that is never read costs nothing. An array in the stack frame needs stores, so it gets them only
 // if it may be read before it is written:
 //
-//   counts = allocate(int32, [64], space="local")      counts = allocate(int32, [64],
-//   space="local") counts[n] += 1                                     counts[0] = 0 ... counts[63]
-//   = 0
-//                                                      counts[n] += 1
+//   counts = allocate(int32, [64])            counts = allocate(int32, [64])
+//   counts[n] += 1                    ->      counts[0] = 0; ...; counts[63] = 0
+//                                             counts[n] += 1
 #include "ir/local_arrays.h"
 #include "passes/analysis/first_values.h"
 #include "passes/passes.h"

@@ -1,3 +1,4 @@
+// Refuses each operation whose row in ir/ops.def names a feature that the target lacks.
 #include "passes/analysis/site.h"
 #include "passes/passes.h"
 

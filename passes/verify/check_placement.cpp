@@ -1,3 +1,5 @@
+// Refuses a statement that stands where it cannot run: an access to GPU memory on the host, a tile
+// statement inside a parallel loop, or an allocation that its memory cannot hold.
 #include "ir/printer.h"
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/host_variables.h"

@@ -1,3 +1,4 @@
+// Holds a kernel to the target's limits: its launch before lowering, and its memory once planned.
 #include <algorithm>
 
 #include "ir/arith/evaluator.h"
