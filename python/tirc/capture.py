@@ -131,9 +131,9 @@ def _compilers_name(value: object) -> str | None:
     if value is Ellipsis or value is NotImplemented:
         return f"builtins.{value}"
     if isinstance(value, (type, *_FUNCTION_TYPES)):
-        module = (value.__module__ or "").lstrip("_")
-        if module in _COMPILERS_MODULES and getattr(sys.modules.get(module), value.__name__, None) is value:
-            return f"{module}.{value.__name__}"
+        module, name = (value.__module__ or "").lstrip("_"), getattr(value, "__name__", "")
+        if module in _COMPILERS_MODULES and getattr(sys.modules.get(module), name, None) is value:
+            return f"{module}.{name}"
     return None
 
 

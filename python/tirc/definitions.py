@@ -102,7 +102,7 @@ def _first_line(node: Node) -> int:
 @functools.lru_cache(maxsize=256)
 def _functions_in(source: str) -> dict[int, list[tuple[str, Node]]]:
     """By first line, each with its dotted name."""
-    found = collections.defaultdict(list)
+    found: dict[int, list[tuple[str, Node]]] = collections.defaultdict(list)
     counts: collections.Counter[str] = collections.Counter()
 
     def visit(node: ast.AST, prefix: str) -> None:

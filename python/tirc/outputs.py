@@ -60,7 +60,7 @@ def _find_sizes(inputs: dict[str, Parameter], variables: dict[str, str], wanted:
     for variable, parameter in inputs.items():
         equations += [(variable, each, f"strides_of({variable})[{i}]") for i, each in enumerate(parameter.strides)]
     equations.sort(key=lambda equation: not isinstance(equation[1], str))
-    lines = []
+    lines: list[str] = []
     while wanted - variables.keys():
         open_names = [(names_in(each[1]) - variables.keys(), each) for each in equations]
         solvable = [(min(names), each) for names, each in open_names if len(names) == 1]
@@ -93,4 +93,4 @@ def write_caller(parameters: list[Parameter], outputs: list[int], launch: Callab
     lines.append("return " + (f"[{', '.join(made)}]" if len(made) > 1 else "".join(made)))
     scope = vars(tensors) | {"launch": launch}
     exec(f"def run({', '.join(inputs)}):" + "".join("\n " + line for line in lines), scope)
-    return scope["run"]  # type: ignore[no-any-return]
+    return scope["run"]

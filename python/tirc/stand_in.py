@@ -93,10 +93,10 @@ def _members() -> dict[str, dict[str, object]]:
     caching = {name: getattr(environment, name) for name in ("enable_cache", "disable_cache", "is_cache_enabled")}
     caching["clear_cache"] = lambda: cache.trim(0)
     arithmetic = {"cdiv": language.cdiv, "next_power_of_2": language.next_power_of_2}
-    compiling = {"jit": jit, "lazy_jit": jit, "compile": kernel.compile, "par_compile": kernel.par_compile}
-    compiling |= {"JITKernel": kernel.Kernel, "JITImpl": Jit}
-    supplies = {"TensorSupplyType": profiler.TensorSupplyType, "get_tensor_supply": profiler.get_tensor_supply}
-    supplies |= {"torch_assert_close": testing.torch_assert_close}
+    compiling: dict[str, object] = {"jit": jit, "lazy_jit": jit, "JITKernel": kernel.Kernel, "JITImpl": Jit}
+    compiling |= {"compile": kernel.compile, "par_compile": kernel.par_compile}
+    supplies: dict[str, object] = {"torch_assert_close": testing.torch_assert_close}
+    supplies |= {"TensorSupplyType": profiler.TensorSupplyType, "get_tensor_supply": profiler.get_tensor_supply}
     supplies |= {"map_torch_type": lambda name: DType(name).as_torch()}
     tuning = {name: getattr(autotune, name) for name in ("autotune", "AutoTuner", "AutotuneResult")}
     tuning |= {name: getattr(autotune, name) for name in ("set_autotune_inputs", "get_autotune_inputs")}
