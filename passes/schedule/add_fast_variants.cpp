@@ -3,6 +3,7 @@
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/variants.h"
 #include "passes/passes.h"
 
 namespace tirc::passes {
@@ -56,9 +57,7 @@ void add_fast_variants(Module& module, const PassContext& context) {
                               : lucky;
       conjunction = logical_and(conjunction, condition);
     }
-    return when(needed, is_int(lucky, 1)
-                            ? kernel
-                            : kernel.with(If{lucky, kernel, kernel.with(*kernel.as<Kernel>())}));
+    return when(needed, is_int(lucky, 1) ? kernel : with_fallback(kernel, lucky));
   });
 }
 

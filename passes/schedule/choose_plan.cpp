@@ -1,7 +1,7 @@
 // The search starts from the source's order and has one move. It delays a step, with all that
-// depend on it, until just after a GEMM or to the end of the body. In a loop that GEMM may belong
-// to the next iteration, which makes the steps late. The move that gains most is made, for as long
-// as one gains more than the prediction's noise.
+// depend on it, until just after a GEMM or to the end of the body. In a loop it may go on into the
+// next trip, which makes the steps late. The move that gains most is made, for as long as one gains
+// more than the prediction's noise.
 #include "passes/schedule/choose_plan.h"
 
 #include <algorithm>
@@ -71,6 +71,8 @@ class PlanSearch {
   }
 
  private:
+  static constexpr int kStart = -1;  // Stands for the step before a trip's first.
+
   // Tries every move of the step at `position`.
   void delay(const Plan& plan, int position) {
     const int size = graph_.size(), first = plan.order[position];
@@ -85,6 +87,7 @@ class PlanSearch {
           if (late[step] || !freedom_.may_be_late[step]) return;
           late[step] = true;
         }
+        consider_both({with_moved(plan.order, moved, kStart), late});
       }
       const int step = plan.order[target % size];
       const Step::Kind kind = graph_.steps[step].kind;
@@ -106,6 +109,7 @@ class PlanSearch {
                                      int after) {
     std::vector<int> result;
     result.reserve(order.size());
+    if (after == kStart) result = moved;
     for (const int step : order) {
       if (std::ranges::find(moved, step) == moved.end()) result.push_back(step);
       if (step == after) result.insert(result.end(), moved.begin(), moved.end());

@@ -7,6 +7,7 @@
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/thread_layouts.h"
 #include "passes/analysis/tma.h"
+#include "passes/analysis/variants.h"
 #include "passes/tiles/free_layout.h"
 #include "passes/tiles/tile_loops.h"
 
@@ -115,7 +116,7 @@ std::vector<Delivery> choose_deliveries(Fetches& fetches, const Stmt& kernel, Si
     Delivery delivery;
     if (const std::string obstacle = tma_obstacle(stmt, site); !obstacle.empty()) {
       if (!stmt.as<Parallel>() || gathers_windows(stmt))
-        diagnostics.remark(stmt.location(), "the copy does not use TMA: " + obstacle);
+        remark_on(kernel, stmt.location(), "the copy does not use TMA: " + obstacle, diagnostics);
       if (fetch->stages() > 0 && !getenv("TIRC_NO_GATHER"))
         delivery.by_threads = for_warpgroup(*fetch, site);
       if (!delivery.by_threads) return stmt;

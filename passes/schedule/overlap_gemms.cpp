@@ -8,6 +8,7 @@
 #include "passes/analysis/liveness.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_plan.h"
+#include "passes/analysis/variants.h"
 #include "passes/passes.h"
 #include "passes/schedule/expand_plan.h"
 
@@ -183,7 +184,8 @@ void overlap_gemms(Module& module, const PassContext& context) {
     // A GEMM in flight keeps its operands' bytes for longer.
     const Stmt scheduled = stmt.with(kernel);
     if (!fits_shared_memory(scheduled, context)) return stmt;
-    for (const Diagnostic& remark : schedule.remarks) context.diagnostics.report(remark);
+    for (const Diagnostic& remark : schedule.remarks)
+      remark_on(stmt, remark.location, remark.message, context.diagnostics);
     return scheduled;
   });
 }

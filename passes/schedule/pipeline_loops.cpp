@@ -5,6 +5,7 @@
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/analysis/tile_fills.h"
+#include "passes/analysis/variants.h"
 #include "passes/passes.h"
 #include "passes/schedule/staged_loop.h"
 
@@ -119,7 +120,7 @@ void explain(const Stmt& kernel, const Function& function, Diagnostics& diagnost
       else if (requested_stages(each) == 0)
         for_each_body(each, [&](const Stmt& inner) { self(self, inner); });
       if (!reason.empty())
-        diagnostics.remark(each.location(), "the load is not prefetched: " + reason);
+        remark_on(kernel, each.location(), "the load is not prefetched: " + reason, diagnostics);
     };
     walk(walk, loop->body);
   });
@@ -142,8 +143,8 @@ void pipeline_loops(Module& module, const PassContext& context) {
       Stmt pipelined =
           KernelPipeliner(kernel, site.function(), async_loops, stages, context.target).run();
       if (fits_shared_memory(pipelined, context)) return pipelined;
-      context.diagnostics.remark(kernel.location(),
-                                 fmt::format("{} stages do not fit in shared memory", stages));
+      remark_on(kernel, kernel.location(),
+                fmt::format("{} stages do not fit in shared memory", stages), context.diagnostics);
     }
     return kernel;
   });

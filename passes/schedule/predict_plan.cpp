@@ -91,18 +91,27 @@ Timeline run_alone(const StepGraph& graph, std::span<const Action> actions, int 
   Timeline timeline{.held = std::vector<double>(graph.rings.size())};
   double &now = timeline.length, tensor_cores_free = 0;
   std::vector<double> ends(graph.size());
+  std::vector<int> loads;
   for (const auto [kind, index] : actions) {
     if (kind == Acquire) timeline.held[index] -= now;
     if (kind == Release) timeline.held[index] += now;
     if (kind == Finish) now = std::max(now, ends[index] + kFinishCycles);
     if (kind != Run) continue;
+    for (const int load : loads)
+      if (graph.conflict(load, index)) now = std::max(now, ends[load]);
     const StepCost& cost = graph.steps[index].cost;
     if (graph.steps[index].kind == Step::Kind::Wgmma) {
       now += kIssueCycles;
       ends[index] = tensor_cores_free =
           std::max(now, tensor_cores_free) + crowd * cost.busy[kTensorCores];
+      continue;
+    }
+    now += crowd * std::ranges::max(cost.busy);
+    if (graph.steps[index].is_load) {
+      ends[index] = now + cost.latency;
+      loads.push_back(index);
     } else {
-      now += crowd * std::ranges::max(cost.busy) + cost.latency;
+      now += cost.latency;
     }
   }
   return timeline;

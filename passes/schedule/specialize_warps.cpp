@@ -4,6 +4,7 @@
 
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_plan.h"
+#include "passes/analysis/variants.h"
 #include "passes/passes.h"
 #include "passes/schedule/channels.h"
 #include "passes/schedule/overlap_gemms.h"
@@ -85,8 +86,15 @@ class Specializer {
     for (const Fetch& fetch : fetches_.all())
       residency.stages = std::max(residency.stages, fetch.stages());
     if (residency.stages == 0) return kernel_;
+    const int requested = residency.stages;
     while (residency.stages > 0 && !fits(residency)) --residency.stages;
     if (residency.stages > 0) residency = grow(residency);
+    if (residency.stages > 0 && residency.stages < requested)
+      remark_on(kernel_, kernel_.location(),
+                fmt::format("the loop has {} of the {} stages that it asks for: more do not fit in "
+                            "shared memory",
+                            residency.stages, requested),
+                context_.diagnostics);
     // A GEMM in flight keeps its operands' bytes for longer, which only the schedule shows.
     for (; residency.stages > 0; --residency.stages)
       if (Stmt scheduled = schedule(residency)) return scheduled;
@@ -95,8 +103,8 @@ class Specializer {
 
  private:
   Stmt give_up(std::string_view reason) const {
-    context_.diagnostics.remark(kernel_.location(),
-                                fmt::format("the kernel has no producer warp: {}", reason));
+    remark_on(kernel_, kernel_.location(),
+              fmt::format("the kernel has no producer warp: {}", reason), context_.diagnostics);
     return kernel_;
   }
 
@@ -170,7 +178,8 @@ class Specializer {
     plan.insert(plan.end(), schedule.lines.begin(), schedule.lines.end());
     Stmt specialized = kernel_.with(kernel);
     if (!fits(specialized, blocks)) return {};
-    for (const Diagnostic& remark : schedule.remarks) context_.diagnostics.report(remark);
+    for (const Diagnostic& remark : schedule.remarks)
+      remark_on(kernel_, remark.location, remark.message, context_.diagnostics);
     return specialized;
   }
 

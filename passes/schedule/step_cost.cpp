@@ -12,7 +12,7 @@ namespace {
 
 constexpr double kSpecialFunctionCycles = 8;  // Four lanes in a cycle.
 constexpr double kSharedBytesPerCycle = 128;
-constexpr double kSharedLatency = 30, kShuffleLatency = 30, kGlobalLatency = 400;
+constexpr double kSharedLatency = 30, kShuffleLatency = 30, kGlobalLatency = 260;
 constexpr double kBarrierLatency = 40;
 constexpr int64_t kTypicalTrips = 8;
 

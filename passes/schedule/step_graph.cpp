@@ -20,11 +20,11 @@ bool continues(const Gemm& earlier, const Gemm& later) {
          earlier.a.view.type == later.a.view.type;
 }
 
-// `to[i, j] = from[i, j]`, which costs nothing once registers are allocated.
-bool is_move(const Stmt& stmt) {
+// The load that a statement only puts in a register, or null.
+const Load* plain_load(const Stmt& stmt) {
+  if (const auto* let = stmt.as<Let>()) return let->value.as<Load>();
   const auto* store = stmt.as<Parallel>() ? stmt.as<Parallel>()->body.as<Store>() : nullptr;
-  return store && store->view.space() == Space::Fragment && store->value.as<Load>() &&
-         store->value.as<Load>()->view.space() == Space::Fragment;
+  return store && store->view.space() == Space::Fragment ? store->value.as<Load>() : nullptr;
 }
 
 // Fences, and the waits and commits of copies, name no memory but serve the accesses around them.
@@ -112,11 +112,14 @@ void StepGraph::add_steps(const Stmts& stmts, const KernelFacts& facts) {
     if (is_scalar && extends_run)
       steps.back().stmt = seq({steps.back().stmt, stmt});
     else
-      steps.push_back({.stmt = stmt, .kind = kind, .is_move = is_move(stmt)});
+      steps.push_back({.stmt = stmt, .kind = kind});
     extends_run = is_scalar;
   }
   for (Step& step : steps) {
     step.effects = effects_of(step.stmt, facts.function);
+    const Load* loaded = plain_load(step.stmt);
+    step.is_move = loaded && loaded->view.space() == Space::Fragment;
+    step.is_load = loaded && !step.is_move;
     if (step.kind != Fixed) step.cost = cost_of(step.stmt, facts.allocations);
   }
   for (size_t index = 0; index < rings.size(); ++index) {

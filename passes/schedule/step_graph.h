@@ -36,6 +36,7 @@ struct Step {
   // It will need a barrier, which keeps the warpgroups in step.
   bool synchronizes = false;
   Values reads = 0, writes = 0;
+  bool is_load = false;  // It only loads, so just those that use its values wait for it.
   bool is_move = false;  // It only gives a fragment another name.
 };
 

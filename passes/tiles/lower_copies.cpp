@@ -7,6 +7,7 @@
 #include "passes/analysis/im2col.h"
 #include "passes/analysis/thread_layouts.h"
 #include "passes/analysis/tma.h"
+#include "passes/analysis/variants.h"
 #include "passes/passes.h"
 #include "passes/tiles/free_layout.h"
 #include "passes/tiles/tile_loops.h"
@@ -67,9 +68,10 @@ Stmt copy_by_threads(const Stmt& stmt, Site& site, const PassContext& context) {
   if (copy.layout && copy.layout->threads() == site.thread_count()) loop.layout = copy.layout;
   if (copy.op == Op::TileAsyncCopy) {
     if (Stmt asynchronous = as_async_copy(stmt.with(loop), site, true)) return asynchronous;
-    context.diagnostics.remark(stmt.location(),
-                               "the copy is not asynchronous: cp.async needs aligned runs "
-                               "of 4 bytes or more, no conversion and no safe value");
+    remark_on(site.kernel(), stmt.location(),
+              "the copy is not asynchronous: cp.async needs aligned runs "
+              "of 4 bytes or more, no conversion and no safe value",
+              context.diagnostics);
   }
   if (as_ints(loop.extents) && !loop.layout)
     loop.layout = free_layout(loop, context.optimize, site);
