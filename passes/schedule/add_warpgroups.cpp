@@ -17,6 +17,7 @@ namespace {
 
 // Of fragments. With more, two blocks of one warpgroup and their producers cannot be resident.
 constexpr int64_t kMostRegisters = 192;
+constexpr int64_t kSpillingRegisters = 240;
 constexpr int64_t kRowsPerWarpgroup = 64;
 
 // Whether a thread could learn which elements are its own, or act once for itself.
@@ -44,10 +45,10 @@ bool depends_on_threads(const Stmt& stmt, bool in_parallel, const Function& func
   return depends;
 }
 
-// Whether two warpgroups can each take whole wgmma tiles. Those of a GEMM whose operand comes from
-// registers must be whole rows.
-bool can_divide_gemms(const Stmt& kernel) {
-  const bool is_chained = contains(kernel, [](const Stmt& stmt) {
+// Whether two warpgroups can each take whole wgmma tiles. Unless those are whole rows, an operand in
+// registers must pass through shared memory, which only a spill is worse than.
+bool can_divide_gemms(const Stmt& kernel, bool would_spill) {
+  const bool is_chained = !would_spill && contains(kernel, [](const Stmt& stmt) {
     return stmt.as<Gemm>() && stmt.as<Gemm>()->a.view.space() == Space::Fragment;
   });
   return !contains(kernel, [&](const Stmt& stmt) {
@@ -68,10 +69,11 @@ void add_warpgroups(Module& module, const PassContext& context) {
     return;
   Site::rewrite_kernels(module, [&](const Stmt& stmt, Site& site) {
     Kernel kernel = *stmt.as<Kernel>();
-    if (kernel.threads[0] != kWarpgroupSize || !contains_a<Gemm>(stmt) ||
-        peak_fragment_bytes(stmt) <= kMostRegisters * 4 * kWarpgroupSize ||
+    if (kernel.threads[0] != kWarpgroupSize || !contains_a<Gemm>(stmt)) return stmt;
+    const int64_t registers = peak_fragment_bytes(stmt) / 4 / kWarpgroupSize;
+    if (registers <= kMostRegisters ||
         kernel.options.min_blocks_per_sm > 1 || is_scheduled_by_hand(stmt) ||
-        may_wait_for_blocks(stmt, site.function()) || !can_divide_gemms(stmt))
+        may_wait_for_blocks(stmt, site.function()) || !can_divide_gemms(stmt, registers > kSpillingRegisters))
       return stmt;
     const auto names_thread = [&](const Expr& expr) {
       const auto* called = expr.as<Call>();

@@ -22,6 +22,12 @@ bool only_fetches_and_multiplies(const For& loop) {
 
 Stmt with_stages(const Stmt& stmt) {
   const auto* loop = stmt.as<For>();
+  if (loop && loop->stages == 0 && getenv("TIRC_ALL_STAGES") && loop->loop_kind == ForKind::Serial &&
+      as_int(loop->extent).value_or(2) > 1 && contains_a<Gemm>(stmt)) {
+    For staged = *loop;
+    staged.stages = 2;
+    return stmt.with(staged);
+  }
   if (!loop || loop->stages > 0 || loop->loop_kind != ForKind::Serial ||
       as_int(loop->extent).value_or(kStages + 1) <= kStages || !only_fetches_and_multiplies(*loop))
     return stmt;
