@@ -143,8 +143,7 @@ PassFunction lower_tcgen05_gemms;
 // tensor/
 // Gives a kernel's GEMMs to tcgen05, with the layouts that it needs, where it can do them all.
 PassFunction choose_tensor_gemms;
-// Moves loops that only fetch tiles and multiply them to one warp for the loads, and one for
-// tcgen05.
+// Adds a warp that fetches by TMA, and one that issues the tcgen05 GEMMs of fetched tiles.
 PassFunction assign_tensor_roles;
 // Takes the sums of the other tcgen05 GEMMs to tensor memory and back, and waits for each GEMM.
 PassFunction move_sums;

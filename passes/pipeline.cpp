@@ -119,7 +119,7 @@ constexpr Pass kPipeline[] = {
     {"skip-masks", skip_masks, {LaidOut}, kOptional},
     // The producer must see the persistent loop and the cluster, to run ahead and to multicast.
     {"order-blocks", order_blocks, {LaidOut}, kOptional},
-    // It takes whole loops, and leaves their kernels nothing for the next two to do.
+    // A kernel that gets its roles here needs no other producer.
     {"assign-tensor-roles", assign_tensor_roles, {LaidOut}, kOptional},
     // TMA has the first choice of fetches, and cp.async takes the rest.
     {"specialize-warps", specialize_warps, {LaidOut}, kOptional},

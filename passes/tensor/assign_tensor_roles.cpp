@@ -1,4 +1,4 @@
-// Divides a kernel whose tcgen05 GEMMs all stand in main loops among three roles.
+// Divides a kernel with tcgen05 GEMMs among three roles.
 //
 //   loads (one thread)        GEMMs (one thread)            the author's threads
 //   for tile:                 for tile:                     for tile:
@@ -8,376 +8,393 @@
 //           tma(a, b -> full)         gemm(a, b, sums')
 //                                     commit(empty)
 //                                 commit(sums_full)             wait(sums_full)
-//                                                               load(sums); arrive(sums_empty)
+//                                                               sums += sums'; arrive(sums_empty)
 //                                                               epilogue
 //
-// With two versions of the sums, a tile's GEMMs run during the epilogue of the one before. In a
-// pair, both blocks' loads complete on the first block's barrier, that block issues the GEMMs and
-// hears from both epilogues, and each commit goes to both.
+// The sums are handed over where the author's threads next touch them. Above, that is after the
+// loop, and with two versions a tile's GEMMs run during the epilogue of the one before. In
+// attention it is in each step, and the next scores are made during the softmax. The author's
+// threads still issue each GEMM that needs their results.
+//
+// Every role waits only for what comes earlier in the source, so they cannot deadlock. In a pair,
+// both blocks' loads complete on the first block's barrier, that block issues the GEMMs and hears
+// from both epilogues, and each commit goes to both.
 #include <algorithm>
 
-#include "passes/analysis/im2col.h"
+#include "passes/analysis/accumulations.h"
 #include "passes/analysis/shared_plan.h"
-#include "passes/analysis/tile_fills.h"
 #include "passes/analysis/tma.h"
 #include "passes/passes.h"
-#include "passes/schedule/deliveries.h"
 #include "passes/schedule/ring.h"
 #include "passes/tensor/block_pairs.h"
-#include "passes/tensor/main_loops.h"
-#include "passes/tensor/tensor_tiles.h"
+#include "passes/tensor/feeds.h"
+#include "passes/tensor/move_sums.h"
 
 namespace tirc::passes {
 namespace {
 
 constexpr int kDeepestRing = 8;
 constexpr int kBothBlocks = 0b11;
+constexpr int kRegistersOfOthers = 40;
 
-// The fetches of one body, and the GEMMs that read them.
-struct Step {
-  const MainLoop* loop;
-  std::vector<const Fetch*> fetches;
-  Stmts gemms;
+enum class Role { Gemms, Threads };
+
+struct Depths {
+  int pipelined = 1;  // Of the tiles of a pipelined loop.
+  int other = 1;      // Of the other tiles that are fetched repeatedly.
+  int sums = 1;
 };
 
-// What the roles will do, or why there can be none.
-class Work {
- public:
-  Work(const MainLoops& main, const Stmt& kernel, Site& site)
-      : main(main), kernel(kernel), fetches(kernel.as<Kernel>()->body, kernel, site.function()) {
-    fetches.keep_if([&](const Fetch& fetch) { return loop_of(fetch) != nullptr; });
-    if (fetches.has_gates()) refuse(kernel, "the loads must wait for the kernel's other threads");
-    site.visit_inside(kernel, [&](const Stmt& stmt) {
-      if (main.find(stmt)) check_fills(stmt);
-      if (!fetches.find(stmt)) return;
-      if (const std::string reason = tma_obstacle(stmt, site); !reason.empty())
-        refuse(stmt, "TMA cannot do this load: " + reason);
-      else if (gathers_windows(stmt))
-        windows[stmt.identity()] = plan_im2col(stmt, site);
-    });
-    unknown_ = defined_vars(kernel.as<Kernel>()->body);
-    unknown_.insert(kernel.as<Kernel>()->thread_vars[0].id());
-    for (const uint64_t id : defined_vars(fetches.slice(
-             kernel.as<Kernel>()->body, [](const Fetch& fetch) { return fetch.fill; })))
-      unknown_.erase(id);
-    visit(kernel, [&](const Stmt& stmt) {
-      if (!stmt.as<Seq>()) for_each_body(stmt, [&](const Stmt& body) { add_step(body); });
-    });
+// How one accumulator is handed over. Both sides keep the flags.
+struct Handover {
+  Ring ring;
+  TensorTile tile;
+  View flags;
+
+  enum Flag { Started, Cleared };
+  Expr has(Flag flag) const { return ne(load(flags, {int32(flag)}), 0); }
+  Stmt set(Flag flag, int value, const Location& at) const {
+    return {Store{flags, {int32(flag)}, int32(value)}, at};
   }
-
-  const MainLoops& main;
-  const Stmt kernel;
-  Fetches fetches;
-  std::vector<Step> steps;
-  std::map<const void*, Im2colPlan> windows;  // By fill.
-  std::string obstacle;
-  Location location;
-
- private:
-  const MainLoop* loop_of(const Fetch& fetch) const {
-    for (const Stmt& owner : fetch.owners)
-      if (const MainLoop* loop = main.find(owner)) return loop;
-    return nullptr;
-  }
-
-  // All that a body does is done where its last fetch stands.
-  void add_step(const Stmt& body) {
-    Step step = {};
-    bool has_let = false, has_other = false;  // Since the last fetch.
-    for (const Stmt& stmt : statements(body)) {
-      const Fetch* fetch = fetches.find(stmt);
-      if (!fetch && !stmt.as<Gemm>()) {
-        if (!step.fetches.empty() && !stmt.as<Allocate>())
-          (stmt.as<Let>() ? has_let : has_other) = true;
-        continue;
-      }
-      if (has_other || (has_let && !fetch))
-        refuse(stmt, "other statements stand between the loads and their GEMMs");
-      if (fetch) {
-        step.loop = loop_of(*fetch);
-        step.fetches.push_back(fetch);
-        has_let = false;
-      } else {
-        check_gemm(stmt, step);
-        step.gemms.push_back(stmt);
-      }
-    }
-    if (!step.fetches.empty()) steps.push_back(step);
-  }
-
-  void check_fills(const Stmt& stmt) {
-    if (!loaded_shared_tile(stmt))
-      for_each_body(stmt, [&](const Stmt& body) { check_fills(body); });
-    else if (!fetches.find(stmt))
-      refuse(stmt, "this load cannot run ahead: " + fetches.obstacle(stmt));
-  }
-
-  void check_gemm(const Stmt& stmt, const Step& step) {
-    const Gemm& gemm = *stmt.as<Gemm>();
-    for (const Storage& tile : {gemm.a.view.storage, gemm.b.view.storage})
-      if (std::ranges::find(step.fetches, tile, &Fetch::storage) == step.fetches.end())
-        refuse(stmt, fmt::format("'{}' is not loaded ahead, in the GEMM's own block", tile->name));
-    for_each_expr(stmt, [&](const Expr& expr) {
-      if (!is_pure(expr) || uses_any(expr, unknown_))
-        refuse(stmt, "its indices depend on what the kernel computes");
-    });
-  }
-
-  void refuse(const Stmt& stmt, const std::string& reason) {
-    if (!obstacle.empty()) return;
-    obstacle = reason;
-    location = stmt.location();
-  }
-
-  IdSet unknown_;  // The variables that only the author's threads have.
 };
+
+// Whether the sums are handed over in a loop.
+bool hands_over_repeatedly(const Stmt& stmt, const Storage& sums) {
+  return contains(stmt, [&](const Stmt& loop) {
+    return is_sequential_loop(loop) && !only_accumulates(loop, sums) &&
+           contains(loop, [&](const Stmt& each) {
+             return each.as<Gemm>() && each.as<Gemm>()->c.view.storage == sums;
+           });
+  });
+}
 
 class Roles {
  public:
-  Roles(const Work& work, int depth, int versions)
-      : work_(work),
-        kernel_(*work.kernel.as<Kernel>()),
-        at_(work.kernel.location()),
+  Roles(const Feeds& feeds, Depths depths)
+      : feeds_(feeds),
+        kernel_(*feeds.kernel().as<Kernel>()),
+        at_(feeds.kernel().location()),
+        thread_(kernel_.thread_vars[0]),
+        threads_(kernel_.threads[0]),
         blocks_(kernel_.options.paired_products ? 2 : 1),
-        depth_(depth),
-        space_(work.kernel) {
-    for (const Step& step : work.steps)
-      stages_.emplace_back(step.fetches[0]->storage->name, depth, at_).expect_arrivals(1);
-    for (const MainLoop& loop : work.main.loops) {
-      const std::string& name = loop.sums.begin()->second->name;
-      Results& results =
-          results_.emplace_back(Results{Ring(name, loop.repeats ? versions : 1, at_)});
-      results.ring.expect_arrivals(1);
-      for (const auto& [id, sums] : loop.sums) {
-        results.tiles[id] = space_.add(sums, results.ring.depth());
-        results.started[id] =
-            whole(make_storage(sums->name + "_started", Space::Local, kInt32, {int32(1)}, at_));
+        space_(feeds.kernel()) {
+    for (const Feed& feed : feeds.all()) {
+      const Fetch& first = *feed.fetches[0];
+      const int depth = first.stages() > 0                                      ? depths.pipelined
+                        : std::ranges::any_of(first.owners, is_sequential_loop) ? depths.other
+                                                                                : 1;
+      Ring& ring = rings_.emplace_back(first.storage->name, depth, first.fill.location());
+      ring.expect_arrivals(1);
+      for (const Fetch* fetch : feed.fetches) {
+        versions_[fetch->storage->id] = ring.stage();
+        depths_[fetch->storage->id] = depth;
       }
+    }
+    for (const auto& [id, sums] : feeds.sums()) {
+      Ring ring(sums->name, hands_over_repeatedly(feeds.kernel(), sums) ? depths.sums : 1, at_);
+      ring.expect_arrivals(1);
+      const Storage flags =
+          make_storage(sums->name + "_flags", Space::Local, kInt32, {int32(2)}, at_);
+      handovers_.emplace(id, Handover{ring, space_.add(sums, ring.depth()), whole(flags)});
     }
   }
 
-  int64_t columns() const { return space_.columns(); }
-
+  // Null if tensor memory is too small.
   Stmt build() {
-    const int threads = kernel_.threads[0];
+    const MovedSums moved = move_sums_in(walk(kernel_.body, Role::Threads, {}), thread_, space_);
+    if (space_.columns() > kTensorColumns) return {};
+    Stmt own = with_versions(moved.body, versions_);
+    const Stmt gemms = with_versions(walk(kernel_.body, Role::Gemms, {}), versions_);
+    Stmt others = seq({{ThreadSet{threads_, 1, load_all()}, at_},
+                       {ThreadSet{threads_ + kWarpSize, 1, in_first_block(gemms)}, at_}});
     Kernel kernel = kernel_;
-    kernel.threads = {threads + 2 * kWarpSize};
-    if (kernel.options.min_blocks_per_sm > 0) kernel.options.min_blocks_per_sm = 1;
-    kernel.body = seq({{ThreadSet{0, threads, finish(kernel_.body)}, at_},
-                       {ThreadSet{threads, 1, load_all()}, at_},
-                       {ThreadSet{threads + kWarpSize, 1, in_first_block(multiply_all())}, at_}});
-    kernel.options.plan.push_back(fmt::format(
-        "one warp loads {} stages by TMA, one issues tcgen05{}, and {} threads finish the sums "
-        "from {} columns of tensor memory",
-        depth_, blocks_ == 2 ? " for a pair of blocks" : "", threads, columns()));
-    Stmts initialize;
-    for (const Ring& ring : stages_) {
-      allocations_.push_back(ring.allocate());
-      initialize.push_back(ring.initialize(1));
+    kernel.threads = {threads_ + 2 * kWarpSize};
+    // Registers are dealt out by the warpgroup, so a whole one is added to give its share away.
+    const int groups = threads_ / kWarpgroupSize, share = 512 / (groups + 1) / 8 * 8;
+    if (groups > 1 || kernel.options.min_blocks_per_sm > 0) kernel.options.min_blocks_per_sm = 1;
+    if (groups > 1) {
+      const int raised = (share * (groups + 1) - kRegistersOfOthers) / groups / 8 * 8;
+      kernel.threads = {threads_ + kWarpgroupSize};
+      own = seq({perform(at_, Op::RaiseRegisters, {int32(raised)}), own});
+      others = {
+          ThreadSet{threads_, kWarpgroupSize,
+                    seq({perform(at_, Op::LowerRegisters, {int32(kRegistersOfOthers)}), others})},
+          at_};
     }
-    for (const Results& results : results_) {
-      allocations_.push_back(results.ring.allocate());
-      initialize.push_back(results.ring.initialize(blocks_ * threads / kWarpSize));
-    }
-    initialize.push_back(perform(at_, Op::FenceMbarrierInit));
-    return space_.allocate_in(
-        work_.kernel.with(kernel),
-        seq({seq(allocations_), when(eq(kernel.thread_vars[0], 0), seq(initialize))}));
+    kernel.body = seq({{ThreadSet{0, threads_, own}, at_}, others});
+    kernel.options.plan.push_back(describe());
+    return space_.allocate_in(feeds_.kernel().with(kernel), seq({set_up(), moved.prologue}));
   }
 
  private:
-  // How a main loop hands over its sums. Each map is by storage.
-  struct Results {
-    Ring ring;
-    std::map<uint64_t, TensorTile> tiles;
-    std::map<uint64_t, View> started;  // Whether a GEMM has run; until then the tile holds nothing.
-
-    Stmt allocate_flags(const Location& at) const {
-      Stmts stmts;
-      for (const auto& [id, flag] : started)
-        stmts.push_back(
-            seq({{Allocate{flag.storage}, at}, {Store{flag, {int32(0)}, int32(0)}, at}}));
-      return seq(stmts);
-    }
-    Expr has_started(uint64_t id) const { return ne(load(started.at(id), {int32(0)}), 0); }
-    Stmt start(const Stmt& gemm) const {
-      return gemm.with(
-          Store{started.at(gemm.as<Gemm>()->c.view.storage->id), {int32(0)}, int32(1)});
-    }
-  };
-
-  const Results& results_of(const MainLoop* loop) const {
-    return results_[loop - work_.main.loops.data()];
+  std::string describe() const {
+    std::string names;
+    for (const auto& [id, handover] : handovers_)
+      names += fmt::format("{}'{}'{}", names.empty() ? "" : ", ", handover.tile.fragment.name(),
+                           handover.ring.depth() > 1 ? " (two versions)" : "");
+    return fmt::format(
+        "one warp loads {} stages by TMA, and one issues tcgen05{} into {}; {} columns of tensor "
+        "memory",
+        std::ranges::max(rings_, {}, &Ring::depth).depth(),
+        blocks_ == 2 ? " for a pair of blocks" : "", names, space_.columns());
   }
+
+  Stmt set_up() const {
+    const int warps = threads_ / kWarpSize;
+    Stmts stmts = tiles_, initialize;
+    for (const Feed& feed : feeds_.all()) {
+      const int releases_by_threads = feed.feeds_one_gemm ? 1 : warps;
+      stmts.push_back(ring_of(feed).allocate());
+      initialize.push_back(ring_of(feed).initialize((feed.by_gemms ? 1 : 0) +
+                                                    (feed.by_threads ? releases_by_threads : 0)));
+    }
+    for (const auto& [id, handover] : handovers_) {
+      stmts.push_back(seq({handover.ring.allocate(), {Allocate{handover.flags.storage}, at_}}));
+      initialize.push_back(handover.ring.initialize(blocks_ * warps));
+    }
+    initialize.push_back(perform(at_, Op::FenceMbarrierInit));
+    return seq({seq(stmts), when(eq(thread_, 0), seq(initialize))});
+  }
+
+  const Ring& ring_of(const Feed& feed) const { return rings_[&feed - feeds_.all().data()]; }
 
   Stmt in_first_block(const Stmt& stmt) const {
     return blocks_ == 1 ? stmt : when(eq(call(Op::ClusterRank), 0), stmt);
   }
 
-  Stmt commit(const Expr& barrier) const {
-    return perform(at_, Op::Tcgen05Commit,
+  Stmt commit(const Expr& barrier, const Location& at) const {
+    return perform(at, Op::Tcgen05Commit,
                    blocks_ == 1 ? Exprs{barrier} : Exprs{barrier, int32(kBothBlocks)});
   }
 
-  // The control flow of `stmt`, with `action` for each step.
-  Stmt slice(const Stmt& stmt, FunctionRef<Stmt(const Step&, const Ring&)> action) const {
-    return work_.fetches.slice(stmt, [&](const Fetch& fetch) {
-      for (size_t index = 0; index < stages_.size(); ++index)
-        if (work_.steps[index].fetches.back() == &fetch)
-          return action(work_.steps[index], stages_[index]);
-      return seq({});
-    });
-  }
-
-  Stmt issue(const Stmt& fill, const Ring& ring) const {
-    if (const auto found = work_.windows.find(fill.identity()); found != work_.windows.end())
-      return found->second.issue(blocks_ == 1 ? Op::TmaLoad : Op::TmaLoadPaired,
-                                 ring.full_barrier(), ring.stage());
-    return rewrite(fill, [&](const Stmt& each) {
+  Stmt issue(const Fetch& fetch, const Ring& ring, bool is_paired) const {
+    if (const Im2colPlan* windows = feeds_.windows(fetch))
+      return windows->issue(is_paired ? Op::TmaLoadPaired : Op::TmaLoad, ring.full_barrier(),
+                            ring.stage());
+    return rewrite(fetch.fill, [&](const Stmt& each) {
       if (!each.as<Copy>()) return each;
       Copy copy = *each.as<Copy>();
       copy.op = Op::TileTmaCopy;
       copy.barrier = ring.full_barrier();
-      copy.paired = blocks_ == 2;
+      copy.paired = is_paired;
       copy.destination.view.version = ring.stage();
       return each.with(copy);
     });
   }
 
+  Stmt issue(const Feed& feed) const {
+    const Ring& ring = ring_of(feed);
+    const bool is_paired = blocks_ == 2 && feed.by_gemms;
+    Stmts loads;
+    int64_t bytes = 0;
+    for (const Fetch* fetch : feed.fetches) {
+      loads.push_back(issue(*fetch, ring, is_paired));
+      bytes += fetch->bytes();
+    }
+    return seq({ring.wait_until_empty(),
+                is_paired ? in_first_block(ring.expect_bytes(2 * bytes)) : ring.expect_bytes(bytes),
+                seq(loads), ring.advance()});
+  }
+
   Stmt load_all() const {
-    Stmts stmts = {slice(kernel_.body, [&](const Step& step, const Ring& ring) {
-      Stmts loads;
-      int64_t bytes = 0;
-      for (const Fetch* fetch : step.fetches) {
-        loads.push_back(issue(fetch->fill, ring));
-        bytes += fetch->bytes();
-      }
-      return seq({ring.wait_until_empty(), in_first_block(ring.expect_bytes(bytes * blocks_)),
-                  seq(loads), ring.advance()});
+    Stmts stmts = {feeds_.fetches().slice(kernel_.body, [&](const Fetch& fetch) {
+      const auto feed = std::ranges::find_if(
+          feeds_.all(), [&](const Feed& each) { return each.fetches.back() == &fetch; });
+      return feed == feeds_.all().end() ? seq({}) : issue(*feed);
     })};
     // The block must outlast the commits that are on their way to its barriers.
-    for (const Ring& ring : stages_)
+    for (const Ring& ring : rings_)
       stmts.emplace_back(For{Var("stage", kInt32), int32(ring.depth()),
                              seq({ring.wait_until_empty(), ring.advance()})},
                          at_);
     return seq(stmts);
   }
 
-  Stmt multiply(const Step& step, const Ring& ring) const {
-    const Results& results = results_of(step.loop);
-    Stmts stmts = {ring.wait_until_full()};
-    for (const Stmt& stmt : step.gemms) {
-      Gemm gemm = *stmt.as<Gemm>();
-      const uint64_t id = gemm.c.view.storage->id;
-      gemm.a.view.version = gemm.b.view.version = ring.stage();
-      gemm.c = results.tiles.at(id).region(results.ring.stage());
-      gemm.clear = logical_or(gemm.clear, logical_not(results.has_started(id)));
-      stmts.push_back(seq({stmt.with(gemm), results.start(stmt)}));
-    }
-    return seq({seq(stmts), commit(ring.empty_barrier()), ring.advance()});
+  Stmt release(const Feed& feed, Role role, const Location& at) const {
+    const Ring& ring = ring_of(feed);
+    if (role == Role::Gemms) return seq({commit(ring.empty_barrier(), at), ring.advance()});
+    if (feed.feeds_one_gemm) return ring.advance();
+    // An arrival alone does not keep TMA from overtaking a thread's read.
+    return seq({feed.is_loaded_by_threads ? perform(at, Op::FenceProxyAsync) : Stmt(),
+                perform(at, Op::SyncWarp), ring.release(ring.stage(), thread_ % kWarpSize),
+                ring.advance()});
   }
 
-  Stmt multiply_all() const {
-    const Stmt sliced = slice(
-        kernel_.body, [&](const Step& step, const Ring& ring) { return multiply(step, ring); });
-    return rewrite(sliced, [&](const Stmt& stmt) {
-      const MainLoop* loop = work_.main.find(stmt);
-      if (!loop) return stmt;
-      const Results& results = results_of(loop);
-      return refresh_definitions(
-          seq({results.allocate_flags(at_), results.ring.wait_until_empty(), stmt.as<For>()->body,
-               commit(results.ring.full_barrier()), results.ring.advance()}));
-    });
+  static Stmt begin_sums(const Handover& sums, Role role, const Location& at) {
+    return seq({sums.set(Handover::Started, 0, at), sums.set(Handover::Cleared, 0, at),
+                role == Role::Gemms ? sums.ring.wait_until_empty() : Stmt()});
   }
 
-  Stmt receive(const Stmt& stmt, const MainLoop& loop) const {
-    const Location& at = stmt.location();
-    const Results& results = results_of(&loop);
-    const Ring& ring = results.ring;
-    const Expr thread = kernel_.thread_vars[0];
-    const Stmt count = slice(stmt.as<For>()->body, [&](const Step& step, const Ring&) {
-      Stmts stmts;
-      for (const Stmt& gemm : step.gemms) stmts.push_back(results.start(gemm));
-      return seq(stmts);
-    });
-    Stmts stmts = {results.allocate_flags(at), count, ring.wait_until_full(),
-                   perform(at, Op::SyncWarp), perform(at, Op::Tcgen05FenceAfter)};
-    for (const auto& [id, tile] : results.tiles)
-      stmts.push_back(when(results.has_started(id), tile.load(ring.stage(), thread, at)));
-    if (!loop.repeats) return seq(stmts);
+  Stmt end_sums(const Handover& sums, Role role, const Location& at) const {
+    const Ring& ring = sums.ring;
+    if (role == Role::Gemms) return seq({commit(ring.full_barrier(), at), ring.advance()});
     const Stmt arrive =
         blocks_ == 1 ? perform(at, Op::MbarrierArrive, {ring.empty_barrier()})
                      : perform(at, Op::MbarrierArriveRemote, {ring.empty_barrier(), int32(0)});
-    return seq({seq(stmts), perform(at, Op::Tcgen05FenceBefore), perform(at, Op::SyncWarp),
-                when(eq(thread % kWarpSize, 0), arrive), ring.advance()});
+    return seq({ring.wait_until_full(), perform(at, Op::SyncWarp),
+                perform(at, Op::Tcgen05FenceAfter),
+                when(sums.has(Handover::Started),
+                     sums.tile.load(ring.stage(), sums.has(Handover::Cleared), thread_, at)),
+                perform(at, Op::Tcgen05FenceBefore), perform(at, Op::SyncWarp),
+                when(eq(thread_ % kWarpSize, 0), arrive), ring.advance()});
   }
 
-  // What is left for the author's threads. The tiles move out to where all roles see them.
-  Stmt finish(const Stmt& stmt) {
-    if (const MainLoop* loop = work_.main.find(stmt)) {
-      visit(stmt, [&](const Stmt& each) { take_tile(each); });
-      return receive(stmt, *loop);
+  Stmt multiply(const Stmt& stmt, Role role) const {
+    const Location& at = stmt.location();
+    Gemm gemm = *stmt.as<Gemm>();
+    const Handover& sums = handovers_.at(gemm.c.view.storage->id);
+    const Stmt start = sums.set(Handover::Started, 1, at);
+    if (role == Role::Threads)
+      return seq({when(gemm.clear, sums.set(Handover::Cleared, 1, at)), start});
+    gemm.c = sums.tile.region(sums.ring.stage());
+    gemm.clear = logical_or(gemm.clear, logical_not(sums.has(Handover::Started)));
+    return seq({stmt.with(gemm), start});
+  }
+
+  // The last statement of the run, from `first` on, that only accumulates into `sums`.
+  size_t end_of_accumulation(const Stmts& stmts, size_t first, const Storage& sums) const {
+    size_t last = first;
+    for (size_t next = first + 1; next < stmts.size(); ++next) {
+      if (can_leave(stmts[next]) || feeds_.needs_loads_done(stmts[next])) break;
+      if (only_accumulates(stmts[next], sums))
+        last = next;
+      else if (touches(stmts[next], sums))
+        break;
     }
-    return take_tile(stmt) ? seq({})
-                           : map_bodies(stmt, [&](const Stmt& body) { return finish(body); });
+    return last;
   }
 
-  bool take_tile(const Stmt& stmt) {
-    const std::vector<Fetch>& fetches = work_.fetches.all();
-    if (!stmt.as<Allocate>() ||
-        std::ranges::find(fetches, stmt.as<Allocate>()->storage, &Fetch::storage) == fetches.end())
-      return false;
-    Allocate staged = *stmt.as<Allocate>();
-    staged.versions = depth_;
-    staged.self_ordered = true;
-    staged.alignment = std::max(staged.alignment, kTmaAlignment);
-    allocations_.push_back(stmt.with(staged));
-    return true;
+  // A role's part of a body. The sums in `open` are being accumulated around it.
+  Stmt walk(const Stmt& body, Role role, IdSet open) {
+    const Stmts stmts = statements(body);
+    std::vector<const Feed*> feeds;
+    for (const Feed& feed : feeds_.all())
+      if (std::ranges::any_of(
+              stmts, [&](const Stmt& each) { return each.same_as(feed.fetches[0]->fill); }))
+        feeds.push_back(&feed);
+    const auto use_of = [&](const Feed* feed) {
+      return role == Role::Gemms ? feed->by_gemms : feed->by_threads;
+    };
+    std::multimap<size_t, uint64_t> ends;
+    Stmts result;
+    for (size_t position = 0; position < stmts.size(); ++position) {
+      Stmt stmt = stmts[position];
+      const Location at = stmt.location();
+      for (const auto& [id, sums] : feeds_.sums()) {
+        if (!only_accumulates(stmt, sums) || !open.insert(id).second) continue;
+        ends.emplace(end_of_accumulation(stmts, position, sums), id);
+        result.push_back(begin_sums(handovers_.at(id), role, at));
+      }
+      for (const Feed* feed : feeds) {
+        if (use_of(feed).first != position) continue;
+        result.push_back(ring_of(*feed).wait_until_full());
+        if (role == Role::Gemms || !feed->feeds_one_gemm) continue;
+        Gemm releasing = *stmt.as<Gemm>();
+        releasing.barrier = ring_of(*feed).empty_barrier();
+        stmt = stmt.with(releasing);
+      }
+      result.push_back(take_part(stmt, role, open));
+      for (const Feed* feed : feeds)
+        if (use_of(feed) && use_of(feed).last == position)
+          result.push_back(release(*feed, role, at));
+      for (auto [end, past] = ends.equal_range(position); end != past; ++end) {
+        result.push_back(end_sums(handovers_.at(end->second), role, at));
+        open.erase(end->second);
+      }
+    }
+    return seq(result);
   }
 
-  const Work& work_;
+  Stmt take_part(const Stmt& stmt, Role role, const IdSet& open) {
+    if (feeds_.fetches().find(stmt)) return seq({});
+    if (feeds_.runs_ahead(stmt)) return multiply(stmt, role);
+    if (role == Role::Gemms &&
+        !contains(stmt, [&](const Stmt& each) { return feeds_.runs_ahead(each); }))
+      return feeds_.fetches().slice(stmt, [](const Fetch&) { return seq({}); });
+    if (stmt.as<Allocate>() && depths_.contains(stmt.as<Allocate>()->storage->id)) {
+      Allocate staged = *stmt.as<Allocate>();
+      staged.versions = depths_.at(staged.storage->id);
+      staged.self_ordered = true;
+      staged.alignment = std::max(staged.alignment, kTmaAlignment);
+      tiles_.push_back(stmt.with(staged));
+      return seq({});
+    }
+    if (stmt.as<Parallel>()) return stmt;
+    return map_bodies(stmt, [&](const Stmt& body) { return walk(body, role, open); });
+  }
+
+  const Feeds& feeds_;
   const Kernel& kernel_;
   const Location& at_;
+  const Var thread_;
+  const int threads_;  // The author's.
   const int blocks_;
-  const int depth_;
   TensorSpace space_;
-  std::vector<Ring> stages_;      // One for each step.
-  std::vector<Results> results_;  // One for each main loop.
-  Stmts allocations_;
+  std::vector<Ring> rings_;  // One for each feed.
+  // These three are by storage.
+  std::map<uint64_t, Expr> versions_;
+  std::map<uint64_t, int> depths_;
+  std::map<uint64_t, Handover> handovers_;
+  Stmts tiles_;  // The allocations that all roles must see.
 };
 
 // With the deepest rings that fit; null if none do.
-Stmt build_roles(const Work& work, const PassContext& context) {
-  const int versions = Roles(work, 1, 2).columns() <= kTensorColumns ? 2 : 1;
-  if (Roles(work, 1, versions).columns() > kTensorColumns) return {};
-  int64_t stage_bytes = 0;
-  for (const Fetch& fetch : work.fetches.all()) stage_bytes += fetch.bytes();
-  const int64_t most = shared_memory_budget(work.kernel, context.target) / stage_bytes;
-  for (int depth = std::min<int64_t>(most, kDeepestRing); depth > 1; --depth)
-    if (Stmt built = Roles(work, depth, versions).build(); fits_shared_memory(built, context))
+Stmt build_roles(const Feeds& feeds, const PassContext& context) {
+  int64_t room = shared_memory_budget(feeds.kernel(), context.target), stage_bytes = 0;
+  for (const Fetch& fetch : feeds.fetches().all()) {
+    if (fetch.stages() > 0)
+      stage_bytes += fetch.bytes();
+    else
+      room -= fetch.bytes();
+  }
+  Depths depths = {static_cast<int>(std::min<int64_t>(room / stage_bytes, kDeepestRing)), 1, 2};
+  while (depths.pipelined > 1 && depths.sums > 0) {
+    Stmt built = Roles(feeds, depths).build();
+    if (!built || !fits_shared_memory(built, context)) {
+      --(built ? depths.pipelined : depths.sums);
+      continue;
+    }
+    if (std::ranges::all_of(feeds.fetches().all(),
+                            [](const Fetch& each) { return each.stages() > 0; }))
       return built;
+    depths.other = 2;
+    const Stmt deeper = Roles(feeds, depths).build();
+    return fits_shared_memory(deeper, context) ? deeper : built;
+  }
   return {};
 }
 
+// Only the first block of a pair hears that the operands have landed, and a kernel's GEMMs are all
+// for pairs, or none.
+bool suits_pairs(const Feeds& feeds) {
+  return feeds.obstacles().empty() && std::ranges::none_of(feeds.all(), [](const Feed& feed) {
+           return feed.by_gemms && feed.by_threads;
+         });
+}
+
 Stmt assign_roles(const Stmt& kernel, Site& site, const PassContext& context) {
-  const auto decline = [&](const Location& location, const std::string& reason) {
-    context.diagnostics.remark(location, "the GEMMs get no warp of their own: " + reason);
+  const auto decline = [&](const char* reason) {
+    context.diagnostics.remark(kernel.location(),
+                               fmt::format("the GEMMs get no warp of their own: {}", reason));
     return kernel;
   };
   const Kernel& fields = *kernel.as<Kernel>();
-  if (fields.threads[0] + 2 * kWarpSize > context.target.limits.max_threads_per_block)
-    return decline(kernel.location(), "the block has no room for more threads");
+  if (fields.threads[0] + kWarpgroupSize > context.target.limits.max_threads_per_block)
+    return decline("the block has no room for more threads");
   if (fields.options.splits > 1 || fields.options.resident_blocks > 1)
-    return decline(kernel.location(), "its blocks must run side by side");
-  const MainLoops main = find_main_loops(kernel, site.function());
-  if (!main.obstacle.empty()) return decline(main.location, main.obstacle);
-  const Work alone(main, main.kernel, site);
-  if (!alone.obstacle.empty()) return decline(alone.location, alone.obstacle);
-  if (const Stmt halved = with_halves_of_b(main.kernel, alone.fetches))
-    if (const Work paired(main, halved, site); paired.obstacle.empty())
+    return decline("its blocks must run side by side");
+  const Feeds alone(kernel, site);
+  for (const auto& [location, reason] : alone.obstacles())
+    context.diagnostics.remark(location, "this GEMM does not run ahead of the threads: " + reason);
+  if (alone.sums().empty() || std::ranges::none_of(alone.fetches().all(), [](const Fetch& fetch) {
+        return fetch.stages() > 0;
+      }))
+    return kernel;
+  if (const Stmt halved = suits_pairs(alone) ? with_halves_of_b(kernel, alone.fetches()) : Stmt())
+    if (const Feeds paired(halved, site); suits_pairs(paired))
       if (Stmt built = build_roles(paired, context)) return built;
   const Stmt built = build_roles(alone, context);
-  return built ? built : decline(kernel.location(), "two stages do not fit");
+  return built ? built : decline("two stages do not fit");
 }
 
 }  // namespace

@@ -6,8 +6,6 @@
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/matrix_operand.h"
 #include "passes/schedule/deliveries.h"
-#include "passes/tensor/main_loops.h"
-#include "passes/tensor/tensor_tiles.h"
 
 namespace tirc::passes {
 namespace {
@@ -20,21 +18,29 @@ const Fetch* divisible_fetch(const Gemm& gemm, const Stmt& kernel, const Fetches
   const Storage& tile = gemm.b.view.storage;
   const int64_t columns = matrix_shape(gemm.c)[1];
   const auto fetch = std::ranges::find(fetches.all(), tile, &Fetch::storage);
-  if (fetch == fetches.all().end() || !fetch->fill.as<Copy>() || tile->shape.size() != 2 ||
-      !equal(gemm.b.extents, tile->shape) || count_accesses(kernel, tile) != 2 ||
-      columns % kColumnStep != 0 || columns > kMostColumns ||
+  const bool has_a =
+      std::ranges::find(fetches.all(), gemm.a.view.storage, &Fetch::storage) != fetches.all().end();
+  if (!has_a || fetch == fetches.all().end() || !fetch->fill.as<Copy>() ||
+      tile->shape.size() != 2 || !equal(gemm.b.extents, tile->shape) ||
+      count_accesses(kernel, tile) != 2 || columns % kColumnStep != 0 || columns > kMostColumns ||
       (!gemm.transpose_b && columns / kPair * tile->type.bytes() % kStepBytes != 0))
     return nullptr;
   return &*fetch;
 }
 
-// The first block's thread issues the GEMM for both, so they must agree on its operands.
-bool is_same_in_all_blocks(const Stmt& gemm, const Stmt& kernel) {
+// The first block's thread issues the GEMM for both, so they must agree on its operands, and run it
+// whenever they fetch its B.
+bool is_same_in_all_blocks(const Stmt& gemm, const Fetch& fetch, const Stmt& kernel) {
+  const bool stands_with_fetch = contains(kernel, [&](const Stmt& body) {
+    return body.as<Seq>() && std::ranges::count_if(body.as<Seq>()->stmts, [&](const Stmt& each) {
+                               return each.same_as(gemm) || each.same_as(fetch.fill);
+                             }) == 2;
+  });
   IdSet differing = {kernel.as<Kernel>()->block_vars[0].id()};
   visit(kernel, [&](const Stmt& stmt) {
     if (stmt.as<Let>()) differing.insert(stmt.as<Let>()->var.id());
   });
-  bool same = true;
+  bool same = stands_with_fetch;
   for_each_expr(gemm, [&](const Expr& expr) {
     same = same && !uses_any(expr, differing) &&
            !contains(expr, [](const Expr& each) { return as_call(each, Op::ClusterRank); });
@@ -71,9 +77,7 @@ Stmt halve(const Stmt& kernel, const Gemm& gemm) {
 }  // namespace
 
 int choose_pairing_axis(const Stmt& kernel, Site& site) {
-  if (!calls(kernel, Op::TileTensorGemm) ||
-      !find_main_loops(kernel, site.function()).obstacle.empty())
-    return -1;
+  if (!calls(kernel, Op::TileTensorGemm)) return -1;
   const Kernel& fields = *kernel.as<Kernel>();
   const Fetches fetches(fields.body, kernel, site.function());
   for (int axis = 0; axis < std::min<int>(fields.grid.size(), 2); ++axis) {
@@ -99,7 +103,8 @@ Stmt with_halves_of_b(const Stmt& kernel, const Fetches& fetches) {
   const bool fails = contains(kernel, [&](const Stmt& stmt) {
     if (!stmt.as<Gemm>()) return false;
     const Fetch* fetch = divisible_fetch(*stmt.as<Gemm>(), kernel, fetches);
-    if (!fetch || !is_common(*fetch, kernel) || !is_same_in_all_blocks(stmt, kernel)) return true;
+    if (!fetch || !is_common(*fetch, kernel) || !is_same_in_all_blocks(stmt, *fetch, kernel))
+      return true;
     result = halve(result, *stmt.as<Gemm>());
     return false;
   });

@@ -8,12 +8,14 @@
 //       gemm(weights, v, out)              load(out); out[i, j] *= scale[i]; store(out)
 //                                          store(weights); gemm(weights', v, out'); wait
 //                                      load(out)
+#include "passes/tensor/move_sums.h"
+
 #include <algorithm>
+#include <utility>
 
 #include "passes/analysis/accumulations.h"
 #include "passes/analysis/effects.h"
 #include "passes/passes.h"
-#include "passes/tensor/tensor_tiles.h"
 
 namespace tirc::passes {
 namespace {
@@ -28,8 +30,12 @@ enum class Place { Registers, TensorMemory };
 // Follows one fragment through the kernel.
 class SumMover {
  public:
-  SumMover(TensorTile tile, Var thread)
-      : tile_(std::move(tile)), sums_(tile_.fragment.storage), thread_(std::move(thread)) {}
+  // `wait` ends any GEMM that may still be in flight.
+  SumMover(TensorTile tile, Var thread, Stmt wait)
+      : tile_(std::move(tile)),
+        sums_(tile_.fragment.storage),
+        thread_(std::move(thread)),
+        wait_(std::move(wait)) {}
 
   // The sums are at `home` when the body starts, and when it ends.
   Stmt move_in(const Stmt& body, Place home) const {
@@ -38,8 +44,8 @@ class SumMover {
     bool outlives_body = true;
     const auto bring_to = [&](Place wanted, const Location& at) {
       if (std::exchange(place, wanted) == wanted) return;
-      result.push_back(perform(at, Op::Tcgen05FenceAfter));
-      result.push_back(wanted == Place::Registers ? tile_.load(int32(0), thread_, at)
+      result.push_back(wait_ ? wait_ : perform(at, Op::Tcgen05FenceAfter));
+      result.push_back(wanted == Place::Registers ? tile_.load(int32(0), boolean(true), thread_, at)
                                                   : tile_.store(thread_, at));
     };
     for (Stmt stmt : statements(body)) {
@@ -83,30 +89,40 @@ class SumMover {
   const TensorTile tile_;
   const Storage sums_;
   const Var thread_;
+  const Stmt wait_;
 };
 
-Stmt move_sums_of(const Stmt& stmt) {
-  Kernel kernel = *stmt.as<Kernel>();
-  const Location& start = stmt.location();
-  const Var thread = kernel.thread_vars[0];
-  TensorSpace space(stmt);
-  std::map<uint64_t, TensorTile> tiles;
-  visit(stmt, [&](const Stmt& each) {
-    const Gemm* gemm = sums_in_fragment(each);
-    if (!gemm) return;
-    for (const Storage& storage : {gemm->c.view.storage, gemm->a.view.storage}) {
-      if (storage->space != Space::Fragment || tiles.contains(storage->id)) continue;
-      const TensorTile& tile = tiles[storage->id] = space.add(storage, 1);
-      if (storage == gemm->c.view.storage)
-        kernel.body = SumMover(tile, thread).move_in(kernel.body, Place::Registers);
-    }
-  });
-  if (tiles.empty()) return stmt;
+}  // namespace
 
+MovedSums move_sums_in(const Stmt& body, const Var& thread, TensorSpace& space) {
+  Stmts gemms;
+  visit(body, [&](const Stmt& each) {
+    if (sums_in_fragment(each)) gemms.push_back(each);
+  });
+  if (gemms.empty()) return {{}, body};
+  const Location& start = gemms[0].location();
   const View done = whole(make_storage("gemm_done", Space::Shared, kUInt64, {int32(1)}, start)),
              phase = whole(make_storage("gemm_phase", Space::Local, kInt32, {int32(1)}, start));
   const Expr barrier = address(done, {int32(0)}), parity = load(phase, {int32(0)});
-  kernel.body = rewrite(kernel.body, [&](const Stmt& each) {
+  // For the last GEMM so far. A new barrier counts as having completed phase 1.
+  const Stmt wait = seq({perform(start, Op::MbarrierWait, {barrier, parity}),
+                         perform(start, Op::SyncWarp), perform(start, Op::Tcgen05FenceAfter)});
+  const bool waits_late =
+      std::ranges::any_of(gemms, [](const Stmt& each) { return !!each.as<Gemm>()->barrier; });
+  const Stmt late_wait = waits_late ? wait : Stmt();
+
+  Stmt moved = body;
+  std::map<uint64_t, TensorTile> tiles;
+  for (const Stmt& each : gemms) {
+    const Gemm& gemm = *each.as<Gemm>();
+    for (const Storage& storage : {gemm.c.view.storage, gemm.a.view.storage}) {
+      if (storage->space != Space::Fragment || tiles.contains(storage->id)) continue;
+      const TensorTile& tile = tiles[storage->id] = space.add(storage, 1);
+      if (storage == gemm.c.view.storage)
+        moved = SumMover(tile, thread, late_wait).move_in(moved, Place::Registers);
+    }
+  }
+  moved = rewrite(moved, [&](const Stmt& each) {
     if (!sums_in_fragment(each)) return each;
     const Location& at = each.location();
     Gemm gemm = *each.as<Gemm>();
@@ -117,29 +133,34 @@ Stmt move_sums_of(const Stmt& stmt) {
       gemm.a = a.region(int32(0));
     }
     gemm.c = tiles.at(gemm.c.view.storage->id).region(int32(0));
-    gemm.barrier = barrier;
+    if (gemm.barrier) gemm.op = Op::TileTcgen05;
     // The barrier also keeps a slow thread from missing a whole phase.
-    return seq({stage_a, perform(at, Op::Tcgen05FenceBefore), perform(at, Op::SyncThreads),
-                each.with(gemm), perform(at, Op::MbarrierWait, {barrier, parity}),
-                each.with(Store{phase, {int32(0)}, parity ^ 1}), perform(at, Op::SyncWarp),
-                perform(at, Op::Tcgen05FenceAfter)});
+    return seq({late_wait, stage_a, perform(at, Op::Tcgen05FenceBefore),
+                perform(at, Op::SyncThreads), each.with(gemm),
+                when(eq(thread, 0), perform(at, Op::Tcgen05Commit, {barrier})),
+                each.with(Store{phase, {int32(0)}, parity ^ 1}), gemm.barrier ? Stmt() : wait});
   });
-  kernel.options.plan.push_back(fmt::format(
-      "the first thread issues each GEMM to tcgen05, which sums in {} columns of tensor memory",
-      space.columns()));
-  return space.allocate_in(
-      stmt.with(kernel),
-      seq({stmt.with(Allocate{.storage = done.storage, .self_ordered = true, .alignment = 8}),
-           stmt.with(Allocate{phase.storage}), stmt.with(Store{phase, {int32(0)}, int32(0)}),
-           when(eq(thread, 0), seq({perform(start, Op::MbarrierInit, {barrier, int32(1)}),
-                                    perform(start, Op::FenceMbarrierInit)}))}));
+  return {seq({{Allocate{.storage = done.storage, .self_ordered = true, .alignment = 8}, start},
+               {Allocate{phase.storage}, start},
+               {Store{phase, {int32(0)}, int32(1)}, start},
+               when(eq(thread, 0), seq({perform(start, Op::MbarrierInit, {barrier, int32(1)}),
+                                        perform(start, Op::FenceMbarrierInit)}))}),
+          seq({moved, late_wait})};
 }
-
-}  // namespace
 
 void move_sums(Module& module, const PassContext& context) {
   if (!context.target.has(Feature::TensorMemory)) return;
-  Site::rewrite_kernels(module, [](const Stmt& kernel, Site&) { return move_sums_of(kernel); });
+  Site::rewrite_kernels(module, [](const Stmt& stmt, Site&) {
+    Kernel kernel = *stmt.as<Kernel>();
+    TensorSpace space(stmt);
+    const MovedSums moved = move_sums_in(kernel.body, kernel.thread_vars[0], space);
+    if (!moved.prologue) return stmt;
+    kernel.body = moved.body;
+    kernel.options.plan.push_back(
+        fmt::format("the first thread issues each GEMM to tcgen05; {} columns of tensor memory",
+                    space.columns()));
+    return space.allocate_in(stmt.with(kernel), moved.prologue);
+  });
 }
 
 }  // namespace tirc::passes

@@ -65,15 +65,18 @@ Region TensorTile::region(const Expr& version) const {
   return one;
 }
 
-Stmt TensorTile::load(const Expr& version, const Expr& thread, const Location& at) const {
+Stmt TensorTile::load(const Expr& version, const Expr& replaces, const Expr& thread,
+                      const Location& at) const {
   return for_each_run(
       *this, version, thread, [&](const Expr& where, const Shape& first, int count) {
         const Var registers("columns", kUInt32.with_lanes(count));
         Stmts stmts = {{Let{registers, call(registers.type(), Op::TmemLoad, {where})}, at}};
-        for (int index = 0; index < count; ++index)
-          stmts.emplace_back(Store{fragment, index_constants({first[0], first[1] + index}),
-                                   reinterpret(fragment.type, extract_lane(registers, index))},
-                             at);
+        for (int index = 0; index < count; ++index) {
+          const Exprs element = index_constants({first[0], first[1] + index});
+          const Expr value = reinterpret(fragment.type, extract_lane(registers, index));
+          const Expr sum = call(Op::Add, {ir::load(fragment, element), value});
+          stmts.emplace_back(Store{fragment, element, select(replaces, value, sum)}, at);
+        }
         return seq(stmts);
       });
 }

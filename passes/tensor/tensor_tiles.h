@@ -24,8 +24,10 @@ struct TensorTile {
   Expr start;  // Its address.
 
   Region region(const Expr& version) const;
-  // By the threads that hold the fragment, which are the first of the block.
-  Stmt load(const Expr& version, const Expr& thread, const Location& at) const;
+  // By the threads that hold the fragment, which are the first of the block. Unless a load
+  // `replaces` the fragment's values, it adds to them.
+  Stmt load(const Expr& version, const Expr& replaces, const Expr& thread,
+            const Location& at) const;
   Stmt store(const Expr& thread, const Location& at) const;
 };
 
