@@ -1,3 +1,8 @@
+add_executable(tirc-batch batch.cpp "$<FILTER:$<TARGET_OBJECTS:tirc>,EXCLUDE,/main\\.cpp>")
+target_link_libraries(tirc-batch PRIVATE tirc_runner tirc_static_fmt tirc_warnings)
+target_link_options(tirc-batch PRIVATE $<TARGET_PROPERTY:tirc,LINK_OPTIONS>)
+add_dependencies(tirc-batch tirc)
+
 foreach(folder tile hard faults regressions core manual tvmscript threads schedule meaning real)
   foreach(level O3 O0)
     add_test(NAME cases.${folder}.${level}

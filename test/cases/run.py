@@ -10,10 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from batch import batch_of
 
 KEYS = {"what", "args", "arch", "rejects", "tolerance", "error", "fault", "compiles"}
 FOLDER = Path(__file__).resolve().parent  # tirc runs here, so that a header's paths do not depend on the caller's.
@@ -57,6 +61,8 @@ class Case:
 
     def execute(self, command: list[str], timeout: float) -> tuple[int, str]:
         """The exit status and stderr."""
+        if self.options.batch and command[1] == "run":
+            return batch_of(f"{command[0]}-batch", FOLDER).run(command[1:], timeout)
         done = subprocess.run(command, cwd=FOLDER, capture_output=True, text=True, errors="replace", timeout=timeout)
         return done.returncode, done.stderr
 
@@ -143,6 +149,20 @@ class Case:
         return bool(archs)
 
 
+def try_case(file: Path, options: argparse.Namespace) -> str:
+    """The outcome."""
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            if Case(file, options, Path(scratch)).check():
+                return "passed"
+    except Exception as error:  # A broken case or output file fails that case, not the whole run.
+        reason = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
+        print(f"FAIL {file}: " + reason.rstrip().replace("\n", "\n    "), flush=True)
+        return "failed"
+    print(f"SKIP {file}: not for {options.arch}", flush=True)
+    return "skipped"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tirc", default="build/bin/tirc", metavar="PATH")
@@ -150,24 +170,17 @@ def main() -> int:
     parser.add_argument("--arch", help="try only this architecture; skip cases that list only others")
     parser.add_argument("--options", default="", help="more options for tirc, as in --options=-O0")
     parser.add_argument("--timeout", type=float, default=60, help="seconds for each case (default 60)")
+    parser.add_argument("--batch", action="store_true", help="run kernels by the tirc-batch that is beside tirc")
+    parser.add_argument("--jobs", type=int, default=1, help="cases to try at once (default 1)")
     parser.add_argument("paths", nargs="+", type=Path, metavar="DIR_OR_FILE")
     options = parser.parse_args()
 
     files = [file for path in options.paths for file in (sorted(path.rglob("*.py")) if path.is_dir() else [path])]
-    passed = failed = 0
-    for file in (file for file in files if file.name != Path(__file__).name and not file.name.startswith("_")):
-        try:
-            with tempfile.TemporaryDirectory() as scratch:
-                if Case(file, options, Path(scratch)).check():
-                    passed += 1
-                else:
-                    print(f"SKIP {file}: not for {options.arch}")
-        except Exception as error:  # A broken case or output file fails that case, not the whole run.
-            reason = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
-            print(f"FAIL {file}: " + reason.rstrip().replace("\n", "\n    "), flush=True)
-            failed += 1
-    print(f"{passed} passed, {failed} failed")
-    return 0 if passed and not failed else 1
+    cases = [file for file in files if file.resolve().parent != FOLDER and not file.name.startswith("_")]
+    with ProcessPoolExecutor(options.jobs) as workers:
+        outcomes = Counter(workers.map(partial(try_case, options=options), cases))
+    print(f"{outcomes['passed']} passed, {outcomes['failed']} failed")
+    return 0 if outcomes["passed"] and not outcomes["failed"] else 1
 
 
 if __name__ == "__main__":

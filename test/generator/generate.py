@@ -17,7 +17,6 @@ from pathlib import Path
 import arithmetic_programs
 import tilelang_programs
 import tvmscript_programs
-from batch import batch_of
 from program import Program, Values
 from shrink import shrink
 
@@ -49,11 +48,6 @@ class Sample:
         class KnownCase(Case):
             def expect(self) -> tuple[Values, Values]:
                 return expected
-
-            def execute(self, command: list[str], timeout: float) -> tuple[int, str]:
-                if command[0].endswith("tirc-batch"):
-                    return batch_of(command[0]).run(command[1:], timeout)
-                return super().execute(command, timeout)
 
         skips_ptxas = options.device == "sim" and random.Random(self.program.seed).randrange(options.ptxas_every)
         flags = f"{level} --skip-ptxas" if skips_ptxas else level
@@ -131,7 +125,10 @@ def main() -> int:
     parser.add_argument("seeds", nargs="+", type=seed_range, metavar="SEED[:END]")
     parser.add_argument("--kind", nargs="+", choices=KINDS, default=["tilelang"], help="seeds take these in turn")
     parser.add_argument("--out", type=Path, metavar="DIR", help="write the cases here; with --tirc, those that fail")
-    parser.add_argument("--tirc", metavar="PATH", help="run each with this tirc or, sooner, tirc-batch")
+    parser.add_argument("--tirc", metavar="PATH", help="run each with this tirc")
+    parser.add_argument(
+        "--batch", action="store_true", help="or with the tirc-batch that is beside it, which is faster"
+    )
     parser.add_argument("--arch", nargs="+", help=f"on each of these (default {' '.join(ARCHITECTURES)})")
     parser.add_argument("-O", dest="level", action="append", type="-O{}".format, choices=LEVELS, help="(default both)")
     parser.add_argument("--once", action="store_true", help="run each in just one of those ways, chosen by its seed")

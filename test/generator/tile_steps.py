@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from builder import COMMON_TYPES, TYPES, Bounds, Builder, Impossible, Region, Tile, whole
 from expressions import condition, element, index, value
-from program import INDENT, Shape
+from program import INDENT, Shape, render
 
 UFUNCS = {"add": "np.add", "sum": "np.add", "max": "np.maximum", "min": "np.minimum"}
 BITWISE = ["and", "or", "xor"]
@@ -310,6 +310,11 @@ def parallel(b: Builder) -> None:
         if b.chance(0.4):  # Of the threads that repeat an iteration, only one may count it.
             total = b.tensor((1,), "int32", written=True)
             b.emit(f"T.atomic_add({total.name}[0], 1)", f"{total.name}.atomic(np.add, 0, 1)")
+    # The model finds races only in what it runs, but tirc refuses one that other inputs would reach.
+    text = render(b.body[-1:], "source")
+    may_skip = b.depth > 0 or not extents[0].isdigit() or "if" in text
+    if may_skip and any(text.count(target.partition("[")[0] + "[") > text.count(target) for target in targets):
+        raise Impossible
 
 
 def reduce(b: Builder, source: Region | None = None) -> None:

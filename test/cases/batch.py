@@ -3,21 +3,22 @@
 import re
 import subprocess
 from functools import cache
+from pathlib import Path
 from threading import Timer
 
 MOST_COMMANDS = 200  # The process never unloads a kernel.
 
 
 class Batch:
-    def __init__(self, program: str) -> None:
-        self.program = program
+    def __init__(self, program: str, folder: Path) -> None:
+        self.program, self.folder = program, folder
         self.process: subprocess.Popen[str] | None = None
         self.commands = 0
 
     def run(self, arguments: list[str], timeout: float) -> tuple[int, str]:
         """The command's exit status, or minus the signal that ended it, and its messages."""
         process = self.process = self.process or subprocess.Popen(
-            [self.program], stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True, errors="replace"
+            [self.program], cwd=self.folder, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True, errors="replace"
         )
         assert process.stdin and process.stderr
         print(*arguments, sep="\t", file=process.stdin, flush=True)
@@ -40,6 +41,6 @@ class Batch:
 
 
 @cache
-def batch_of(program: str) -> Batch:
+def batch_of(program: str, folder: Path) -> Batch:
     """Each worker has its own."""
-    return Batch(program)
+    return Batch(program, folder)
