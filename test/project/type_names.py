@@ -1,4 +1,4 @@
-"""No two headers define a class of one name in one namespace. The linker would mix up their members, and say nothing."""
+"""No two headers define one class name in one namespace. The linker would silently mix up their members."""
 
 import re
 import sys

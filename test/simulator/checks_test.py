@@ -352,7 +352,8 @@ class ChecksTest(unittest.TestCase):
 
     def test_blackwell_adds_narrow_floats_to_float32(self) -> None:
         body = """.reg .b16 half, brain; mov.b16 half, 0x4200; mov.b16 brain, 0x4040; mov.b32 r1, 0f45800000;
-        add.rn.f32.f16 r2, half, r1; st.global.b32 [out], r2; sub.rn.f32.bf16 r2, brain, r1; st.global.b32 [out + 4], r2;
+        add.rn.f32.f16 r2, half, r1; st.global.b32 [out], r2;
+        sub.rn.f32.bf16 r2, brain, r1; st.global.b32 [out + 4], r2;
         fma.rn.f32.f16 r2, half, half, r1; st.global.b32 [out + 8], r2;"""
         results = Simulator().run(kernel(body, {"out": np.zeros(3, np.float32)}, threads=1, target="sm_100a"))
         self.assertEqual(results["out"].tolist(), [3 + 4096, 3 - 4096, 3 * 3 + 4096])
