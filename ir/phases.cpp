@@ -68,7 +68,7 @@ void offer_stmt(const Stmt& stmt, Offer offer) {
   if (stmt.as<Kernel>()) offer_kernel(stmt, offer);
   offer(stmt.as<Block>(), Phase::Loops, "a block");
   offer(stmt.as<AllReduce>(), Phase::Tiles, "an all-reduce");
-  offer(stmt.as<Scan>(), Phase::Expanded, "a scan");
+  offer(stmt.as<Scan>(), Phase::Gemms, "a scan");
   offer(stmt.as<Reduce>(), Phase::Gemms, "a reduction");
   offer(stmt.as<Gemm>(), Phase::Threads, "a gemm");
   offer(stmt.as<ThreadSet>(), Phase::Threads, "a thread set");

@@ -90,8 +90,8 @@ PassFunction defer_returns;
 PassFunction update_once;
 // Finds a home for each fragment that both a thread set and its subsets use.
 PassFunction assign_fragments;
-// Leaves Reduce on whole fragments, Gemm in a form that tensor cores have, Copy between global and
-// shared memory, and Parallel loops for everything else.
+// Leaves Reduce and Scan on whole fragments, Gemm in a form that tensor cores have, Copy between
+// global and shared memory, and Parallel loops for everything else.
 PassFunction expand_tile_operations;
 // Swaps or transposes the operands of each Gemm that wgmma cannot do as it stands.
 PassFunction orient_gemms;
@@ -104,6 +104,8 @@ PassFunction infer_layouts;
 PassFunction swizzle_shared_tiles;
 // Turns each Copy into TMA instructions, or a Parallel loop of cp.async or plain accesses.
 PassFunction lower_copies;
+// Turns each Scan into register arithmetic, shuffles and an exchange through shared memory.
+PassFunction lower_scans;
 // Turns each Reduce into register arithmetic, shuffles and an exchange through shared memory.
 PassFunction lower_reductions;
 // Turns each Gemm into ldmatrix and mma.sync, or wgmma.
@@ -118,6 +120,22 @@ PassFunction vectorize;
 PassFunction unroll;
 // Chooses among a small array's registers, where one run-time index would send it to memory.
 PassFunction select_registers;
+// Writes into each index what is known of the alignment of the locals that it reads.
+PassFunction align_locals;
+// Gives a kernel of small tiles fewer threads, so that each has a wide access to make.
+PassFunction narrow_blocks;
+// Takes out of each loop a branch that all its iterations take alike.
+PassFunction unswitch_loops;
+// Joins the neighbouring accesses of straight-line code into wide ones.
+PassFunction merge_accesses;
+// Issues the loads of straight-line code in batches, ahead of the stores between them.
+PassFunction hoist_loads;
+// Moves shared tiles into the loops that carry nothing in them, where the kernel would not fit.
+PassFunction sink_shared_tiles;
+// Turns short branches that load into predicated accesses and selects.
+PassFunction predicate_loads;
+// Launches several of a kernel's tiny blocks as one.
+PassFunction merge_blocks;
 
 // manual/
 

@@ -75,7 +75,12 @@ constexpr Pass kPipeline[] = {
     {"add-fast-variants", add_fast_variants, {Tiles}, kOptional},
     // Before simplifying, which may regroup an int32 index that is about to wrap.
     {"widen-indices", widen_indices, {Tiles}},
+    // Before any pass asks how wide an access may be.
+    {"align-locals", align_locals, {Tiles}, kOptional},
     {"simplify", simplify_module, {Tiles}},
+    // Again, for the bindings that have become small.
+    {"inline-indices", inline_indices, {Tiles}, kOptional},
+    {"simplify", simplify_module, {Tiles}, kOptional},
     // The author's own scheduling is spelled out first, so that the compiler's works around it.
     {"await-own-barriers", await_own_barriers, {Tiles}},
     {"issue-asynchronous-work", issue_asynchronous_work, {Tiles}},
@@ -97,6 +102,8 @@ constexpr Pass kPipeline[] = {
 
     // Again, for the fragments that expansion added.
     {"check-placement", check_placement, {Expanded}},
+    // Every tile is now a loop, and nothing has been dealt out to threads yet.
+    {"narrow-blocks", narrow_blocks, {Expanded}, kOptional},
     // It adds fragments and loops, whose layouts the next two passes keep.
     {"orient-gemms", orient_gemms, {Expanded}, kOptional},
     // Tensor cores dictate their layouts, and inference spreads those.
@@ -105,6 +112,9 @@ constexpr Pass kPipeline[] = {
     {"infer-layouts", infer_layouts, {Expanded, LaidOut}},
     // Bank conflicts follow from which thread touches what.
     {"swizzle-shared-tiles", swizzle_shared_tiles, {LaidOut}, kOptional},
+
+    // The tiles that convert between layouts are the last large ones that a kernel needs.
+    {"sink-shared-tiles", sink_shared_tiles, {LaidOut}},
 
     // While accesses are in the source's order, and blocks and loops are the author's.
     {"find-overlap-rules", find_overlap_rules, {LaidOut}},
@@ -132,6 +142,7 @@ constexpr Pass kPipeline[] = {
 
     // These add the last shared temporaries, so they precede the plan.
     {"lower-copies", lower_copies, {LaidOut}},
+    {"lower-scans", lower_scans, {LaidOut}},
     {"lower-reductions", lower_reductions, {LaidOut, Gemms}},
     {"plan-shared-memory", plan_shared_memory, {Gemms}},
     {"check-shared-memory", check_shared_memory, {Gemms}},
@@ -146,6 +157,8 @@ constexpr Pass kPipeline[] = {
     {"lower-gemms", lower_gemms, {Gemms}},
     {"lower-to-threads", lower_to_threads, {Gemms, Threads}},
 
+    // While a branch of the author's is not yet mixed up with guards.
+    {"unswitch-loops", unswitch_loops, {Threads}, kOptional},
     // Guards and vectors both reason dimension by dimension, so they precede flattening. A guard
     // decides how wide an access may be, and only a simplified one shows that.
     {"guard-bounds", guard_bounds, {Threads}},
@@ -158,16 +171,24 @@ constexpr Pass kPipeline[] = {
     {"simplify", simplify_module, {Flat}},
     // Only now is it known which indices are constant.
     {"select-registers", select_registers, {Flat}, kOptional},
+    // It decides how far the next pass, and hoist-loads, may move a load.
+    {"allow-registers", allow_registers, {Flat}, kOptional},
+    // It compares simplified indices.
+    {"merge-accesses", merge_accesses, {Flat}, kOptional},
     // It is now settled which locals are registers, and need no stores to start at zero.
     {"zero-local-arrays", zero_local_arrays, {Flat}},
     // The simplifier knows floor division, and not what this leaves.
     {"cheapen-division", cheapen_division, {Flat}, kOptional},
+    // It takes statements out from under the conditions that the passes before it learn from.
+    {"predicate-loads", predicate_loads, {Flat}, kOptional},
+    // A load is counted against the registers once it is wide, and moves once it has no branch.
+    {"hoist-loads", hoist_loads, {Flat}, kOptional},
+    // Every pass before it may take a block for what the author launched.
+    {"merge-blocks", merge_blocks, {Flat}, kOptional},
     // It looks for a kernel's first and last global accesses, so none may be added after it.
     {"overlap-launches", overlap_launches, {Flat}, kOptional},
     // Late, so that every pass could use the host's facts, and a kernel takes only what it uses.
     {"split-host-device", split_host_device, {Flat, Split}},
-    // A launch says how much shared memory its blocks take.
-    {"allow-registers", allow_registers, {Split}, kOptional},
 };
 
 static_assert(std::ranges::adjacent_find(kPipeline,

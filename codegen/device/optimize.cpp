@@ -1,25 +1,22 @@
 #include "codegen/device/optimize.h"
 
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/KnownBits.h>
 #include <llvm/Support/MemoryBuffer.h>
-#include <llvm/Transforms/InstCombine/InstCombine.h>
-#include <llvm/Transforms/Scalar.h>
-#include <llvm/Transforms/Utils.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include <algorithm>
+
 #include "codegen/device/imported.h"
 #include "codegen/device/packing.h"
+#include "codegen/device/pipeline.h"
 
 namespace tirc::codegen::device {
 namespace {
@@ -27,15 +24,6 @@ namespace {
 // Any other function is inlined.
 bool is_emitted(const llvm::Function& function) {
   return function.getCallingConv() == llvm::CallingConv::PTX_Kernel || stays_a_function(function);
-}
-
-void run(llvm::Module& module, llvm::TargetMachine& machine,
-         std::initializer_list<llvm::Pass*> passes) {
-  llvm::legacy::PassManager manager;
-  manager.add(new llvm::TargetLibraryInfoWrapperPass(machine.getTargetTriple()));
-  manager.add(llvm::createTargetTransformInfoWrapperPass(machine.getTargetIRAnalysis()));
-  for (llvm::Pass* pass : passes) manager.add(pass);
-  manager.run(module);
 }
 
 // Reads only the functions that the module calls.
@@ -117,13 +105,13 @@ void inline_libraries(llvm::Module& module, llvm::TargetMachine& machine, const 
   link_libdevice(module, options.libdevice_path);
   answer_reflection(module, target, fast_math);
   // Settles those answers once, not in every copy.
-  run(module, machine, {llvm::createEarlyCSEPass(), llvm::createCFGSimplificationPass()});
+  run(Pipeline::Settle, module, machine);
   for (llvm::Function& function : module) {
     if (is_emitted(function)) inline_calls(function);
   }
   remove_library(module);
   // The arrays that foreign code pointed into can now go back to registers.
-  if (has_imports) run(module, machine, {llvm::createSROAPass()});
+  if (has_imports) run(Pipeline::Scalarize, module, machine);
 }
 
 // LLVM forgets the location of an access that it hoists, which would leave the access under the
@@ -210,6 +198,11 @@ void add_disjoint_bits(llvm::Function& function) {
 // where that path's value is never used. So no operand stays undefined, whoever made it so.
 void define_operands(llvm::Function& function) {
   for (llvm::Instruction& each : llvm::instructions(function)) {
+    if (auto* shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(&each)) {
+      llvm::SmallVector<int> mask(shuffle->getShuffleMask());
+      std::ranges::replace(mask, llvm::PoisonMaskElem, 0);
+      shuffle->setShuffleMask(mask);
+    }
     for (llvm::Use& operand : each.operands()) {
       auto* constant = llvm::dyn_cast<llvm::Constant>(operand);
       if (!constant) continue;
@@ -228,20 +221,14 @@ void define_operands(llvm::Function& function) {
 
 void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& target,
               const DeviceOptions& options, bool fast_math) {
-  run(module, machine,
-      {llvm::createPromoteMemoryToRegisterPass(), llvm::createEarlyCSEPass(),
-       llvm::createDeadCodeEliminationPass()});
+  run(Pipeline::Promote, module, machine);
   for (llvm::Function& function : module)
     if (function.getSubprogram()) pair_lanes(function, target);
   const AccessLocations locations(module);
   inline_libraries(module, machine, target, options, fast_math);
   if (options.optimize) {
     fence_conversions(module);
-    // Nothing here duplicates code: the passes have already decided what is unrolled or split.
-    run(module, machine,
-        {llvm::createCFGSimplificationPass(), llvm::createInstructionCombiningPass(),
-         llvm::createEarlyCSEPass(/*UseMemorySSA=*/true), llvm::createLICMPass(),
-         llvm::createCFGSimplificationPass()});
+    run(Pipeline::Optimize, module, machine);
     for (llvm::Function& function : module) remove_fences(function);
   }
   for (llvm::Function& function : module) {

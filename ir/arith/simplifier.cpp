@@ -1,5 +1,7 @@
 #include "ir/arith/simplifier.h"
 
+#include <algorithm>
+
 #include "ir/arith/algebra.h"
 #include "ir/arith/prover.h"
 #include "ir/builder.h"
@@ -68,6 +70,16 @@ bool same_items(const Exprs& a, const Exprs& b) {
 Expr with_args(const Expr& expr, Exprs args) {
   const Call& old = *expr.as<Call>();
   return same_items(args, old.args) ? expr : call(expr.type(), old.op, std::move(args));
+}
+
+// The terms that both sums have, of variables that `condition` says nothing about.
+Form common_variables(const Form& a, const Form& b, const Expr& condition) {
+  Form common;
+  for (const Term& term : a.terms)
+    if (term.atom->expr.as<Variable>() && !uses(condition, Var(term.atom->expr)) &&
+        std::ranges::count(b.terms, term) > 0)
+      common.add(term.atom, term.factor);
+  return common;
 }
 
 }  // namespace
@@ -168,6 +180,11 @@ Expr Simplifier::rewrite_connective(const Expr& expr, bool pure) {
 Expr Simplifier::rewrite_condition(const Expr& expr) {
   if (const Call* negation = as_call(expr, Op::Not))
     return negate(rewrite(negation->args[0], true));
+  // Only the logical forms let one part learn from another.
+  if ((as_call(expr, Op::BitAnd) || as_call(expr, Op::BitOr)) && is_pure(expr)) {
+    const Call& bits = *expr.as<Call>();
+    return rewrite(call(bits.op == Op::BitAnd ? Op::And : Op::Or, bits.args), true);
+  }
   const std::optional<Comparison> comparison = as_comparison(expr);
   const Expr result =
       comparison ? arith::simplify(context_, *comparison) : rewrite_children(expr, true);
@@ -314,8 +331,15 @@ Form Simplifier::choice_form(const Expr& expr) {
     args.push_back(to_expr(arms.back(), expr.type()));
   }
   if (arms[0] == arms[1] && is_harmless(args[1])) return form_of(args[1]);
-  return context_.make(Op::Select, expr.type(), std::move(arms),
-                       {expr.type(), Call{old.op, std::move(args)}});
+  // In `c ? x + 64 + lane : x - 64 + lane`, the lane stands outside, where a stride can be seen.
+  const Form common = common_variables(arms[0], arms[1], condition);
+  for (size_t arm = 0; arm < arms.size() && !common.is(0); ++arm) {
+    const Form rest = arms[arm] - common;
+    args[arm + 1] = to_expr(rest, expr.type());
+    arms[arm] = exact(context_, rest, expr.type());
+  }
+  return common + context_.make(Op::Select, expr.type(), std::move(arms),
+                                {expr.type(), Call{old.op, std::move(args)}});
 }
 
 Form Simplifier::opaque_form(const Expr& simplified) {

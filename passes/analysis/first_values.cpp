@@ -95,7 +95,7 @@ class Search {
     if (const auto* loop = stmt.as<For>())
       return walk_loop({loop->var}, {loop->extent}, loop->body, written);
     // A thread's own array sees only that thread's share of a parallel loop.
-    if (const auto* loop = stmt.as<Parallel>(); loop && storage_->space == Space::Fragment)
+    if (const auto* loop = stmt.as<Parallel>(); loop && storage_->space != Space::Local)
       return walk_loop(loop->vars, loop->extents, loop->body, written);
     bool safe = true;
     for_each_body(stmt, [&](const Stmt& body) {

@@ -5,7 +5,7 @@
 
 namespace tirc::passes {
 
-// Whether `body` provably writes each element of a local or a fragment before it reads it.
+// Whether `body` provably writes each element of a storage before it reads it.
 bool is_written_first(const Stmt& body, const Storage& storage);
 
 }  // namespace tirc::passes

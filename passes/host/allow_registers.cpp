@@ -3,37 +3,39 @@
 // All shared memory is dynamic, so ptxas takes a kernel to have none, and saves registers to fit
 // many blocks on an SM. With 48 KB for 64 threads only four blocks fit, whatever their registers.
 // Yet ptxas held such a kernel to 48 registers, and waited for each load in turn; told that one
-// block is enough, it takes 255 and issues 64 loads at once.
+// block is enough, it takes 255 and issues 64 loads at once. Nor does ptxas know when the grid is
+// too small to fill an SM.
 #include <algorithm>
 
 #include "ir/occupancy.h"
-#include "ir/visitor.h"
-#include "passes/passes.h"
+#include "passes/analysis/shared_plan.h"
 
 namespace tirc::passes {
-namespace {
-
-using namespace ir;
-
-bool registers_are_free(const Target& target, int threads, int64_t shared_bytes) {
-  const auto blocks = [&](int registers) {
-    return find_occupancy(target, threads, registers, shared_bytes).blocks;
-  };
-  // One block always fits, since ptxas knows its size.
-  return blocks(1) <= std::max<int64_t>(blocks(target.limits.max_registers_per_thread), 1);
-}
-
-}  // namespace
 
 void allow_registers(Module& module, const PassContext& context) {
-  visit(module.host.body, [&](const Stmt& stmt) {
-    const auto* launch = stmt.as<Launch>();
-    const int64_t bytes = launch ? as_int(launch->shared_bytes).value_or(0) : 0;
-    if (bytes == 0) return;
-    for (DeviceFunction& kernel : module.kernels)
-      if (kernel.name == launch->kernel && kernel.options.min_blocks_per_sm == 0 &&
-          registers_are_free(context.target, kernel.threads, bytes))
-        kernel.options.min_blocks_per_sm = 1;
+  const Target& target = context.target;
+  Site::rewrite_kernels(module, [&](const Stmt& stmt, Site&) {
+    Kernel kernel = *stmt.as<Kernel>();
+    if (kernel.options.min_blocks_per_sm > 0 || kernel.options.cooperative) return stmt;
+    int64_t bytes = 0;
+    visit(stmt, [&](const Stmt& each) {
+      const auto* allocate = each.as<Allocate>();
+      if (allocate && allocate->byte_offset)
+        bytes =
+            std::max(bytes, as_int(allocate->byte_offset + allocated_bytes(*allocate)).value_or(0));
+    });
+    const auto blocks_with = [&](int registers) {
+      return find_occupancy(target, static_cast<int>(kernel.threads[0]), registers, bytes).blocks;
+    };
+    int64_t blocks = blocks_with(1);
+    if (const std::optional<Shape> grid = as_ints(kernel.grid))
+      blocks = std::min(blocks, (element_count(*grid) - 1) / target.limits.num_sms + 1);
+    // A block that is alone has all that there are, however few that is for each thread.
+    if (blocks > 1 &&
+        blocks_with(static_cast<int>(target.limits.max_registers_per_thread)) < blocks)
+      return stmt;
+    kernel.options.min_blocks_per_sm = 1;
+    return stmt.with(kernel);
   });
 }
 

@@ -10,6 +10,8 @@
 namespace tirc::passes {
 namespace {
 
+constexpr int64_t kLargestScannedShare = 64;  // Elements, for each thread.
+
 // The region's extents that are not 1, and that of `dim` in any case, after a leading 1.
 struct Lines {
   Shape shape = {1};
@@ -95,6 +97,17 @@ Stmt reduce_in_each_thread(Reduce reduce, const Location& location, Site& site) 
       }));
 }
 
+Stmt scan_in_fragment(const Stmt& stmt, const Lines& lines, Site& site) {
+  const Scan& scan = *stmt.as<Scan>();
+  const View& result = scan.destination.view;
+  Stmts stmts;
+  const Region work = whole_region(allocate_temporary(
+      stmts, result.name() + "_scan", Space::Fragment, result.type, lines.shape, stmt.location()));
+  return seq({seq(stmts), copy_as_loop({scan.source, work}, stmt.location(), site),
+              stmt.with(Scan{work, work, lines.dim, scan.combine, scan.reverse}),
+              copy_as_loop({work, scan.destination}, stmt.location(), site)});
+}
+
 }  // namespace
 
 Stmt expand_reduce(const Stmt& stmt, Site& site) {
@@ -120,13 +133,16 @@ Stmt expand_reduce(const Stmt& stmt, Site& site) {
   return seq(stmts);
 }
 
-// Scans each line in shared memory. A long line is cut into chunks, so that more threads take part:
-// each chunk is scanned, then the chunks' ends, and then each chunk gets the end before it.
+// A tile too large for registers is scanned in shared memory. A long line is cut into chunks, so
+// that more threads take part: each chunk is scanned, then the chunks' ends, and then each chunk
+// gets the end before it.
 Stmt expand_scan(const Stmt& stmt, Site& site) {
   refuse_local_operands(stmt);
   const Scan& scan = *stmt.as<Scan>();
   const Location& location = stmt.location();
   const Lines lines(scan.source, scan.dim, location);
+  if (element_count(lines.shape) <= kLargestScannedShare * site.thread_count())
+    return scan_in_fragment(stmt, lines, site);
   const int64_t length = lines.shape[lines.dim];
   const int64_t most_chunks =
       std::min<int64_t>(site.thread_count() / element_count(lines.others()), std::sqrt(length));

@@ -1,9 +1,11 @@
 #include "passes/tiles/free_layout.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/injectivity.h"
 #include "passes/analysis/thread_layouts.h"
 
 namespace tirc::passes {
@@ -20,30 +22,87 @@ struct Direction {
 
 Direction weigh(const Parallel& loop, int dim, Site& site) {
   const Var& var = loop.vars[dim];
+  const int64_t extent = *as_int(loop.extents[dim]);
   Direction direction;
   for_each_access(loop.body, [&](const Access& access) {
     const Space space = access.view.space();
     if (space != Space::Global && space != Space::Shared) return;
-    if (!has_unit_stride(access.view, access.indices, var, site.analyzer())) return;
+    const int stride = short_stride(access, var, site.analyzer());
+    if (stride == 0) return;
     direction.weight += (space == Space::Global ? 16 : 1) * (access.writes ? 2 : 1);
-    const Exprs start = substitute(access.indices, {{var.id(), int32(0)}});
     // Only global atomics have vector forms.
-    if (access.traits.atomic && space == Space::Shared) return;
-    direction.run =
-        std::max(direction.run, access_width(access.view, start, *as_int(loop.extents[dim]), site));
-    direction.widest_element = std::max(direction.widest_element, access.view.type.bytes());
+    if (access.traits.atomic && (space == Space::Shared || stride > 1)) return;
+    Exprs start = substitute(access.indices, {{var.id(), int32(0)}});
+    // Of interleaved accesses, such as X[2 * j] and X[2 * j + 1], the first decides.
+    if (stride > 1) start.back() = start.back() / stride * stride;
+    const int width = access_width(access.view, start, extent * stride, site);
+    direction.run = std::max(direction.run, width / stride);
+    direction.widest_element =
+        std::max(direction.widest_element, access.view.type.bytes() * stride);
   });
   direction.run = std::max(1, std::min(direction.run, kLongestRunBytes / direction.widest_element));
   return direction;
 }
 
-// Whether the kernel reduces a tile of this shape along `dim`, extents of 1 aside.
+// What an access costs for each element, in turns of the L1 cache, where each thread takes `run`
+// neighbouring iterations. `is_narrow` is set if they lie close together but cannot share a load.
+double cost_of_runs(const Access& access, const Var& var, int64_t extent, int run, Site& site,
+                    bool& is_narrow) {
+  constexpr double kIssue = 0.5, kBytesPerTurn = 4;  // 128 for a warp.
+  Analyzer& analyzer = site.analyzer();
+  const Analyzer::Scope scope(analyzer);
+  const Var group("group", kInt32), lane("lane", kInt32);
+  analyzer.bind_range(group, int32((extent + run - 1) / run));
+  analyzer.bind_range(lane, int32(run));
+  const Exprs indices =
+      analyzer.simplify(substitute(access.indices, {{var.id(), group * run + lane}}));
+  if (run > 1 && !any_uses(indices, lane)) return (kIssue + 1) / run;
+  int width = 1;
+  if (has_unit_stride(access.view, indices, lane, analyzer))
+    width = access_width(access.view, substitute(indices, {{lane.id(), int32(0)}}), run, site);
+  is_narrow |= width == 1 && access.view.space() == Space::Global;
+  return (kIssue + std::max(1.0, run * access.view.type.bytes() / kBytesPerTurn)) / width;
+}
+
+// A long run suits the wide accesses of a loop. Its narrow ones, as of a row that starts unaligned
+// or of a convolution's window, then reach many lines of the cache with each instruction.
+int cheapest_run(const Parallel& loop, int dim, int longest, Site& site) {
+  const Var& var = loop.vars[dim];
+  const IdSet inner = defined_vars(loop.body);
+  bool is_narrow = false;
+  const auto cost_with = [&](int run) {
+    double cost = 0;
+    for_each_access(loop.body, [&](const Access& access) {
+      const Space space = access.view.space();
+      if ((space != Space::Global && space != Space::Shared) || !any_uses(access.indices, var))
+        return;
+      // The others lie far apart whatever the run, or are joined later.
+      const int stride = short_stride(access, var, site.analyzer());
+      const Expr& last = access.indices.back();
+      const bool is_window = stride == 0 && uses(last, var) && is_pure(last) &&
+                             !uses_any(last, inner) && !slope(last, var, site.analyzer());
+      if (stride == 1 || is_window)
+        cost += cost_of_runs(access, var, *as_int(loop.extents[dim]), run, site, is_narrow);
+    });
+    return cost;
+  };
+  int best = longest;
+  double least = longest > 2 ? cost_with(longest) : 0;
+  if (!is_narrow) return longest;
+  for (int run = longest / 2; run > 1; run /= 2)
+    if (const double cost = cost_with(run); cost < least) best = run, least = cost;
+  return best;
+}
+
+// Whether the kernel reduces or scans a tile of this shape along `dim`, extents of 1 aside.
 bool is_reduced(const Shape& shape, int dim, const Stmt& kernel) {
   const auto outline = [](const Shape& extents, int along) {
     return Shape{element_count(Shape(extents.begin(), extents.begin() + along)), extents[along],
                  element_count(extents)};
   };
   return contains(kernel, [&](const Stmt& stmt) {
+    if (const auto* scan = stmt.as<Scan>())
+      return outline(*as_ints(scan->source.extents), scan->dim) == outline(shape, dim);
     const auto* reduce = stmt.as<Reduce>();
     return reduce && outline(*as_ints(reduce->source.extents), reduce->dim) == outline(shape, dim);
   });
@@ -59,6 +118,18 @@ int lanes_for_line(int64_t length, int run_bytes) {
 
 }  // namespace
 
+int short_stride(const Access& access, const Var& var, Analyzer& analyzer) {
+  if (has_unit_stride(access.view, access.indices, var, analyzer)) return 1;
+  if (access.indices.empty() || !access.view.strides.empty() ||
+      any_uses(Exprs(access.indices.begin(), access.indices.end() - 1), var))
+    return 0;
+  const int64_t step = slope(access.indices.back(), var, analyzer).value_or(0);
+  return step > 1 && step * access.view.type.bytes() <= kWidestAccessBytes &&
+                 std::has_single_bit<uint64_t>(step)
+             ? static_cast<int>(step)
+             : 0;
+}
+
 Layout free_layout(const Parallel& loop, bool vectorize, Site& site) {
   const Shape shape = *as_ints(loop.extents);
   const Analyzer::Scope scope(site.analyzer());
@@ -71,8 +142,9 @@ Layout free_layout(const Parallel& loop, bool vectorize, Site& site) {
     const Direction direction = weigh(loop, dim, site);
     if (direction.weight > best.weight) best = direction, best_dim = dim;
   }
-  int run = vectorize ? best.run : 1;
-  while (run > 1 && element_count(shape) < int64_t{run} * site.thread_count()) run /= 2;
+  int run = vectorize && best.run > 1 ? cheapest_run(loop, best_dim, best.run, site) : 1;
+  // Shorter runs are worth it only while each thread still has just one.
+  while (run > 1 && element_count(shape) <= int64_t{run / 2} * site.thread_count()) run /= 2;
   const bool reduced = vectorize && !shape.empty() && touches(loop.body, Space::Fragment) &&
                        is_reduced(shape, best_dim, site.kernel());
   return coalesced_layout(shape, site.thread_count(), best_dim, run,

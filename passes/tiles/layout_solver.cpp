@@ -14,6 +14,7 @@ int64_t size_of(const Storage& storage) { return element_count(*as_ints(storage-
 struct Cost {
   int64_t converted = 0;           // Elements.
   int64_t slots = 0;               // Of all fragments, in each thread.
+  int64_t longest = 0;             // Of one fragment.
   std::vector<size_t> converting;  // Loops, by their number among the users.
 };
 
@@ -25,8 +26,19 @@ Cost cost_of(const LayoutProblem& problem) {
     for (const Storage& storage : misfits) cost.converted += size_of(storage);
     if (!misfits.empty() && !user.free.shape.empty()) cost.converting.push_back(index);
   }
-  for (const auto& [id, layout] : problem.fragments) cost.slots += layout.slots();
+  for (const auto& [id, layout] : problem.fragments) {
+    cost.slots += layout.slots();
+    cost.longest = std::max(cost.longest, layout.slots());
+  }
   return cost;
+}
+
+// Where the fragments were small, a thread may take a whole line of two of them, as a serial walk
+// wants. It reads one as it writes the other, so they are not both live.
+bool fits_registers(const Cost& cost, const Cost& before) {
+  if (cost.slots <= std::max(before.slots, kLargestReplicated)) return true;
+  return cost.converted == 0 && before.slots <= kLargestReplicated / 2 &&
+         cost.longest <= kLargestReplicated && cost.slots <= before.slots + 2 * kLargestReplicated;
 }
 
 class Solver {
@@ -142,7 +154,7 @@ void LayoutProblem::solve() {
     LayoutProblem retried = open;
     Solver(retried).run(leaders);
     const Cost cost = cost_of(retried);
-    if (cost.converted < best.converted && cost.slots <= std::max(best.slots, kLargestReplicated)) {
+    if (cost.converted < best.converted && fits_registers(cost, best)) {
       *this = std::move(retried);
       best = cost;
     } else {

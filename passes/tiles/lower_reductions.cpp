@@ -1,38 +1,21 @@
-#include <bit>
-#include <limits>
+// A reduction combines first in each thread's registers, then by shuffles, then through shared
+// memory. Where a loop only adds each result to a total, the threads keep their own sums until it
+// ends, and the loop has no shuffle or barrier:
+//
+//   for k in range(n):                          for k in range(n):
+//       T.copy(X[k * 128, 0], x)        ->          own += this thread's part of x
+//       T.reduce_sum(x, total, clear=False)     total += own, combined across the threads
+#include <algorithm>
+#include <utility>
 
+#include "passes/analysis/accesses.h"
 #include "passes/analysis/thread_layouts.h"
 #include "passes/passes.h"
+#include "passes/tiles/combining.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
 namespace {
-
-// What stands in for padding: it changes no result.
-Expr identity_of(Op combine, Type type) {
-  const double infinity = std::numeric_limits<double>::infinity();
-  if (type.is_float()) {
-    if (combine == Op::Min || combine == Op::Max)
-      return float_constant(type, std::numeric_limits<double>::quiet_NaN());
-    if (combine == Op::MinNan || combine == Op::MaxNan)
-      return float_constant(type, combine == Op::MinNan ? infinity : -infinity);
-    return float_constant(type, combine == Op::Mul ? 1.0 : -0.0);
-  }
-  const uint64_t lowest = type.is_signed() ? uint64_t{1} << (type.bits() - 1) : 0;
-  switch (combine) {
-    case Op::Max:
-      return constant(type, lowest);
-    case Op::Min:
-      return constant(type, lowest - 1);
-    case Op::Mul:
-    case Op::And:
-      return constant(type, 1);
-    case Op::BitAnd:
-      return constant(type, -1);
-    default:
-      return constant(type, 0);
-  }
-}
 
 class ReductionLowerer {
  public:
@@ -43,14 +26,35 @@ class ReductionLowerer {
         terms_(*site.layout(reduce_.source.view.storage)),
         totals_(*site.layout(reduce_.destination.view.storage)) {}
 
-  Stmt run() {
-    combine_registers();
+  Stmt start_totals() {
+    for (int64_t slot = 0; slot < totals_.slots(); ++slot)
+      set_total(slot, identity_of(reduce_.combine, result().type));
+    return seq(std::exchange(stmts_, {}));
+  }
+
+  // With `accumulates`, into what the totals hold.
+  Stmt combine_registers(bool accumulates) {
+    std::vector<Exprs> lines(totals_.slots());
+    for (int64_t slot = 0; slot < terms_.slots(); ++slot) {
+      Shape line = terms_.coordinates(0, slot);
+      line.erase(line.begin() + reduce_.dim);
+      lines[totals_.slot_of(line)].push_back(
+          term_in_slot(reduce_.source.view, slot, reduce_.dim, reduce_.combine, site_));
+    }
+    for (int64_t slot = 0; slot < totals_.slots(); ++slot) {
+      const Expr own = combined(lines[slot]);
+      set_total(slot, accumulates ? call(reduce_.combine, {total(slot), own}) : own);
+    }
+    return seq(std::exchange(stmts_, {}));
+  }
+
+  Stmt combine_threads() {
     // The number of this thread's part of a line, among those that shuffles could not reach.
     Expr part = int32(0), sends = boolean(true);
     int64_t parts = 1, place = 1;
     for (const Digit& digit : terms_.thread) {
       int64_t extent = digit.extent;
-      for (; digit.dim == reduce_.dim && extent % 2 == 0 && within_warp(place);
+      for (; digit.dim == reduce_.dim && extent % 2 == 0 && within_warp(place, site_);
            extent /= 2, place *= 2) {
         combine_lanes(place);
         sends = logical_and(sends, eq(site_.thread_index() / place % 2, 0));
@@ -63,16 +67,12 @@ class ReductionLowerer {
     }
     if (parts > 1)
       combine_parts(part, parts, logical_and(sends, terms_.is_first_replica(site_.thread_index())));
-    return seq(stmts_);
+    return seq(std::exchange(stmts_, {}));
   }
 
  private:
   const View& result() const { return reduce_.destination.view; }
-
-  bool within_warp(int64_t place) const {
-    return site_.thread_count() % kWarpSize == 0 && place < kWarpSize &&
-           std::has_single_bit<uint64_t>(place);
-  }
+  Expr total(int64_t slot) const { return load(result(), slot_indices(totals_, slot)); }
 
   // As a balanced tree, which is both shorter and more accurate than a chain.
   Expr combined(std::span<const Expr> values) const {
@@ -85,29 +85,9 @@ class ReductionLowerer {
     stmts_.emplace_back(Store{result(), slot_indices(totals_, slot), value}, location_);
   }
 
-  void combine_registers() {
-    const int dim = reduce_.dim;
-    const bool padded = terms_.padded_extent(dim) != terms_.shape[dim];
-    std::vector<Exprs> lines(totals_.slots());
-    for (int64_t slot = 0; slot < terms_.slots(); ++slot) {
-      Expr term = load(reduce_.source.view, slot_indices(terms_, slot));
-      if (padded)
-        term = select(
-            lt(terms_.coordinates(site_.thread_index(), int32(slot))[dim], terms_.shape[dim]), term,
-            identity_of(reduce_.combine, term.type()));
-      Shape line = terms_.coordinates(0, slot);
-      line.erase(line.begin() + dim);
-      lines[totals_.slot_of(line)].push_back(term);
-    }
-    for (int64_t slot = 0; slot < totals_.slots(); ++slot) set_total(slot, combined(lines[slot]));
-  }
-
   void combine_lanes(int64_t distance) {
-    for (int64_t slot = 0; slot < totals_.slots(); ++slot) {
-      const Expr own = load(result(), slot_indices(totals_, slot));
-      const Expr other = call(Op::ShuffleXor, {int32(-1), own, int32(distance), int32(kWarpSize)});
-      set_total(slot, call(reduce_.combine, {own, other}));
-    }
+    for (int64_t slot = 0; slot < totals_.slots(); ++slot)
+      set_total(slot, call(reduce_.combine, {total(slot), from_partner(total(slot), distance)}));
   }
 
   void combine_parts(const Expr& part, int64_t parts, const Expr& sends) {
@@ -120,16 +100,16 @@ class ReductionLowerer {
     const auto line = [&](const Expr& slot) {
       return lines.slot_of(totals_.coordinates(site_.thread_index(), slot));
     };
-    const auto total = [&](const Expr& slot) { return totals_.coordinates(int32(0), slot); };
+    const auto element = [&](const Expr& slot) { return totals_.coordinates(int32(0), slot); };
     stmts_.push_back(for_each_piece(site_, totals_.slots(), location_, [&](const Expr& slot) {
       return when(sends,
-                  {Store{exchange, {part, line(slot)}, load(result(), total(slot))}, location_});
+                  {Store{exchange, {part, line(slot)}, load(result(), element(slot))}, location_});
     }));
     stmts_.push_back(for_each_piece(site_, totals_.slots(), location_, [&](const Expr& slot) {
       Exprs values;
       for (int64_t each = 0; each < parts; ++each)
         values.push_back(load(exchange, {int32(each), line(slot)}));
-      return Stmt(Store{result(), total(slot), combined(values)}, location_);
+      return Stmt(Store{result(), element(slot), combined(values)}, location_);
     }));
   }
 
@@ -141,11 +121,87 @@ class ReductionLowerer {
   Stmts stmts_;
 };
 
+// The store of a Parallel loop that does nothing else, into a fragment; or null.
+const Store* only_store(const Stmt& stmt) {
+  const Store* store = stmt.as<Parallel>() ? stmt.as<Parallel>()->body.as<Store>() : nullptr;
+  return store && store->view.space() == Space::Fragment ? store : nullptr;
+}
+
+// How many statements after the reduction at `at` do no more than combine its result into a
+// fragment that the rest of the loop leaves alone, perhaps by way of a copy. 0 if that is not so.
+size_t accumulating_statements(const Stmt& loop, const Stmts& body, size_t at, const Site& site) {
+  const Reduce& reduce = *body[at].as<Reduce>();
+  Storage result = reduce.destination.view.storage;
+  for (size_t next = at + 1; next < body.size() && only_store(body[next]); ++next) {
+    const Store& store = *only_store(body[next]);
+    const std::vector<Var>& vars = body[next].as<Parallel>()->vars;
+    const auto is_fixed = [&](const Expr& index) {
+      return is_pure(index) && with_variables_of(index, vars).size() == vars.size();
+    };
+    const auto is_result = [&](const Expr& value) {
+      const auto* loaded = value.as<Load>();
+      return loaded && loaded->view.storage == result && is_whole(loaded->view) &&
+             std::ranges::all_of(loaded->indices, is_fixed);
+    };
+    const auto allocates_target = [&](const Stmt& each) {
+      return each.as<Allocate>() && each.as<Allocate>()->storage == store.view.storage;
+    };
+    if (count_accesses(site.kernel(), result) != 2 || !is_whole(store.view) ||
+        !std::ranges::all_of(store.indices, is_fixed) || contains(loop, allocates_target))
+      return 0;
+    if (const Call* update = as_call(store.value, reduce.combine)) {
+      const Expr old = load(store.view, store.indices);
+      const bool accumulates = (equal(update->args[0], old) && is_result(update->args[1])) ||
+                               (equal(update->args[1], old) && is_result(update->args[0]));
+      return accumulates && count_accesses(loop, store.view.storage) == 2 ? next - at : 0;
+    }
+    if (!is_result(store.value)) return 0;
+    result = store.view.storage;
+  }
+  return 0;
+}
+
+Stmt lower(const Stmt& stmt, Site& site) {
+  if (!stmt.as<Reduce>()) return {};
+  ReductionLowerer lowerer(stmt, site);
+  return seq({lowerer.combine_registers(false), lowerer.combine_threads()});
+}
+
+// Null if the loop has no such reduction.
+Stmt defer_reductions(const Stmt& stmt, Site& site) {
+  For loop = *stmt.as<For>();
+  if (!contains_a<Reduce>(stmt) || can_leave(loop.body) || !is_pure(loop.extent)) return {};
+  // The lowerer needs the layouts of the fragments that the loop allocates.
+  site.visit_inside(stmt, [](const Stmt&) {});
+  Stmts body = statements(loop.body), before, after;
+  for (size_t at = 0; at < body.size(); ++at) {
+    const size_t count = body[at].as<Reduce>() ? accumulating_statements(stmt, body, at, site) : 0;
+    if (count == 0) continue;
+    const Stmt reduce = body[at];
+    const auto allocation = std::ranges::find_if(body, [&](const Stmt& each) {
+      return each.as<Allocate>() &&
+             each.as<Allocate>()->storage == reduce.as<Reduce>()->destination.view.storage;
+    });
+    if (allocation == body.end()) continue;
+    ReductionLowerer lowerer(reduce, site);
+    before.insert(before.end(), {std::exchange(*allocation, {}), lowerer.start_totals()});
+    body[at] = lowerer.combine_registers(true);
+    after.push_back(lowerer.combine_threads());
+    for (size_t moved = 0; moved < count; ++moved) after.push_back(std::exchange(body[++at], {}));
+  }
+  if (after.empty()) return {};
+  loop.body = seq(body);
+  return seq({seq(before),
+              site.rewrite_inside(stmt.with(loop),
+                                  [](const Stmt& each, Site& at) { return lower(each, at); }),
+              when(site.analyzer().simplify(lt(0, loop.extent)), seq(after))});
+}
+
 }  // namespace
 
-void lower_reductions(Module& module, const PassContext& /*context*/) {
-  Site::rewrite_device_code(module, [](const Stmt& stmt, Site& site) {
-    return stmt.as<Reduce>() ? ReductionLowerer(stmt, site).run() : Stmt();
+void lower_reductions(Module& module, const PassContext& context) {
+  Site::rewrite_device_code(module, [&](const Stmt& stmt, Site& site) {
+    return context.optimize && stmt.as<For>() ? defer_reductions(stmt, site) : lower(stmt, site);
   });
 }
 

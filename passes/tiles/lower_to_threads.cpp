@@ -3,13 +3,15 @@
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/fragment_access.h"
 #include "passes/passes.h"
+#include "passes/tiles/straight_line.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
 namespace {
 
-// A loop that needs no constant register indices is unrolled only up to this many runs.
-constexpr int64_t kMostUnrolledRuns = 16;
+// A loop that needs no constant register indices is unrolled only up to this many runs, or this
+// many instructions.
+constexpr int64_t kMostUnrolledRuns = 16, kLongestUnrolled = 2048;
 constexpr int kLongestRun = 16;
 
 bool is_memory_effect(const Stmt& stmt) {
@@ -55,7 +57,9 @@ Stmt lower_static_loop(const Stmt& stmt, const Site& site) {
                                           layout.is_first_replica(site.thread_index())));
   if (run > 1) body = stmt.with(For{inner, int32(run), body, ForKind::Vectorized});
   const int64_t runs = layout.slots() / run;
-  const bool unrolled = runs <= kMostUnrolledRuns || touches(stmt, Space::Fragment);
+  const bool unrolled = runs <= kMostUnrolledRuns || touches(stmt, Space::Fragment) ||
+                        (!has_sequential_loop(stmt) && touches(stmt, Space::Global) &&
+                         layout.slots() * instruction_count(loop.body) <= kLongestUnrolled);
   return stmt.with(For{outer, int32(runs), body, unrolled ? ForKind::Unrolled : ForKind::Serial});
 }
 

@@ -63,6 +63,10 @@ bool has_ordered_effect(const Stmt& stmt) {
   });
 }
 
+bool has_sequential_loop(const Stmt& stmt) {
+  return contains(stmt, [](const Stmt& each) { return is_sequential_loop(each); });
+}
+
 bool is_private_atomic(const Expr& expr) {
   const auto* called = expr.as<Call>();
   const auto* target =

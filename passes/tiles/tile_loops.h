@@ -21,6 +21,7 @@ View allocate_temporary(Stmts& stmts, const std::string& name, Space space, Type
 Storage snapshot(Stmts& stmts, const Storage& storage, const Location& location, Site& site);
 // Whether the statement has an effect that no access to memory may be moved across.
 bool has_ordered_effect(const Stmt& stmt);
+bool has_sequential_loop(const Stmt& stmt);
 // Whether this is an atomic on a local array, which no other thread can see.
 bool is_private_atomic(const Expr& expr);
 

@@ -1,7 +1,16 @@
+// Unrolls a loop fully where it asks for that, indexes registers, or is short. Of the innermost
+// loops that are left, those that load run several iterations at a time, so that merge-accesses and
+// hoist-loads can work across them:
+//
+//   for k in range(n):                for turn in range(n // 4):
+//       total += X[k]         ->          total += X[turn * 4]; ...; total += X[turn * 4 + 3]
+//                                     for k in range(n % 4): total += X[n // 4 * 4 + k]
 #include <algorithm>
 
 #include "passes/analysis/accesses.h"
 #include "passes/passes.h"
+#include "passes/tiles/straight_line.h"
+#include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
 namespace {
@@ -15,6 +24,10 @@ constexpr int64_t kLargestVoluntary = 1 << 15;
 constexpr int64_t kMostOptionalGrowth = 1 << 19;
 // No larger array could stay in registers.
 constexpr int64_t kLargestRegisterArray = 1 << 14;
+
+// In instructions, as `instruction_count` guesses them: a short loop, one turn of a longer one, and
+// what both may add to a function.
+constexpr int64_t kLongestShortLoop = 512, kLongestTurn = 384, kMostGrowthForSpeed = 8192;
 
 // Each round settles the extents of one more level of a nest such as a butterfly.
 constexpr int kMostRounds = 4;
@@ -36,6 +49,57 @@ bool indexes_registers(const For& loop) {
   });
 }
 
+// The scheduler has shaped the loops of asynchronous work and of tensor cores already.
+bool is_plain_innermost(const For& loop) {
+  return !can_leave(loop.body) && !has_sequential_loop(loop.body) &&
+         !calls(loop.body, [](const OpInfo& row) {
+           const OpTraits& traits = row.traits;
+           return traits.asynchronous || traits.mbarrier || traits.observable ||
+                  row.op == Op::Mma || row.op == Op::SparseMma;
+         });
+}
+
+Stmt copies_of(const For& loop, const Expr& first, int64_t count) {
+  Stmts copies;
+  for (int64_t index = 0; index < count; ++index)
+    copies.push_back(refresh_definitions(substitute(loop.body, {{loop.var.id(), first + index}})));
+  return seq(copies);
+}
+
+Stmt unroll_in_turns(const Stmt& stmt, int64_t factor) {
+  const For& loop = *stmt.as<For>();
+  const Type type = loop.var.type();
+  const Var named("extent", type), turn("turn", type), rest("rest", type);
+  const bool is_named = !as_int(loop.extent);
+  const Expr count = is_named ? named : loop.extent, turns = count / factor;
+  return seq({is_named ? stmt.with(Let{named, maximum(loop.extent, 0)}) : Stmt(),
+              stmt.with(For{turn, turns, copies_of(loop, turn * factor, factor)}),
+              is_named
+                  ? stmt.with(For{rest, count % factor, copies_of(loop, turns * factor + rest, 1)})
+                  : copies_of(loop, turns * factor, *as_int(count) % factor)});
+}
+
+Stmt unroll_for_speed(const Stmt& stmt, int64_t& budget) {
+  const auto* loop = stmt.as<For>();
+  if (!loop || !is_plain_innermost(*loop) ||
+      (loop->var.type() != kInt32 && loop->var.type() != kInt64))
+    return stmt;
+  const int64_t cost = instruction_count(loop->body);
+  const std::optional<int64_t> count = as_int(loop->extent);
+  if (count && *count <= std::min(kLongestShortLoop, budget) / cost) {
+    budget -= std::max<int64_t>(*count, 0) * cost;
+    return copies_of(*loop, constant(loop->var.type(), 0), *count);
+  }
+  const bool loads = any_access(loop->body, [](const Access& access) {
+    return access.reads && access.view.space() != Space::Local;
+  });
+  int64_t factor = count ? 8 : 4;
+  while (factor * cost > std::min(kLongestTurn, budget) && factor > 1) factor /= 2;
+  if (!loads || factor == 1 || has_ordered_effect(loop->body)) return stmt;
+  budget -= factor * cost;
+  return unroll_in_turns(stmt, factor);
+}
+
 bool has_open_extent(const Stmt& stmt) { return stmt.as<For>() && !as_int(stmt.as<For>()->extent); }
 
 // Sets `again` where the copies hold loops whose extents may now be constants.
@@ -53,12 +117,8 @@ Stmt unroll_loop(const Stmt& stmt, int64_t& budget, bool& again) {
         std::min(requested ? kLargestRequested : kLargestVoluntary, budget + size);
     if (*count <= (needed ? kLargestNeeded : wanted) / size) {
       if (!needed) budget -= std::max<int64_t>(*count - 1, 0) * size;
-      Stmts copies;
-      for (int64_t index = 0; index < *count; ++index)
-        copies.push_back(refresh_definitions(
-            substitute(loop.body, {{loop.var.id(), constant(loop.var.type(), index)}})));
       again = again || contains(loop.body, [](const Stmt& each) { return has_open_extent(each); });
-      return seq(copies);
+      return copies_of(loop, constant(loop.var.type(), 0), *count);
     }
   }
   return stmt;
@@ -74,7 +134,7 @@ Stmt as_serial(const Stmt& stmt) {
 
 }  // namespace
 
-void unroll(Module& module, const PassContext& /*context*/) {
+void unroll(Module& module, const PassContext& context) {
   int64_t budget = kMostOptionalGrowth;
   Stmt& body = module.host.body;
   bool again = true;
@@ -84,6 +144,11 @@ void unroll(Module& module, const PassContext& /*context*/) {
     body = rewrite(body, [&](const Stmt& stmt) { return unroll_loop(stmt, budget, again); });
   }
   body = rewrite(body, [](const Stmt& stmt) { return as_serial(stmt); });
+  if (!context.optimize) return;
+  budget = kMostGrowthForSpeed;
+  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site&) {
+    return rewrite(kernel, [&](const Stmt& stmt) { return unroll_for_speed(stmt, budget); });
+  });
 }
 
 }  // namespace tirc::passes

@@ -3,6 +3,7 @@
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
 #include "passes/passes.h"
+#include "passes/tiles/free_layout.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
@@ -272,7 +273,13 @@ Stmt vectorize_loop(const Stmt& stmt, Site& site) {
       });
   LoopVectorizer interior(stmt, site);
   const Stmt fast = interior.run(unguarded);
-  return interior.widened() > plain.widened() ? stmt.with(If{all_pass, fast, result}) : result;
+  // merge-accesses joins interleaved accesses, if they are under one guard.
+  const bool gains =
+      interior.widened() > plain.widened() || any_access(loop.body, [&](const Access& access) {
+        return access.view.space() == Space::Global &&
+               short_stride(access, loop.var, site.analyzer()) > 1;
+      });
+  return gains ? stmt.with(If{all_pass, fast, result}) : result;
 }
 
 }  // namespace

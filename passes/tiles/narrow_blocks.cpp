@@ -1,0 +1,147 @@
+// A kernel that is written in tiles alone gives the same results with any number of threads. Where
+// its tiles are too small to give each thread a wide access, or a reduction needs barriers that one
+// warp would not, it gets fewer:
+//
+//   with T.Kernel(262144, threads=256):         a row of 200 float16: one element for each thread,
+//       T.copy(X[row, 0], x)                    and two barriers for each reduction. With 32
+//       threads T.reduce_max(x, peak)                   it is one load of 16 bytes, and five
+//       shuffles.
+//
+// merge-blocks later puts several such blocks into each one that is launched.
+#include <algorithm>
+#include <bit>
+
+#include "passes/analysis/addressing.h"
+#include "passes/tiles/free_layout.h"
+#include "passes/tiles/tile_loops.h"
+
+namespace tirc::passes {
+namespace {
+
+// Of one tile, for each thread.
+constexpr int64_t kLongestRun = 8, kLongestReducedShare = 32;
+// No fewer warps may fit on a multiprocessor for lack of shared memory.
+constexpr int64_t kSharedBytesPerWarp = 4096;
+constexpr int64_t kResidentThreads = 1024;
+
+// What the kernel's tiles are like, and whether anything in it can tell how many threads it has.
+class Survey {
+ public:
+  bool is_free = true;
+  bool reduces = false;
+  int64_t largest = 0;  // In elements.
+  int narrowest = 4;    // In bytes, among the tensors that are walked along their rows.
+  int64_t shared_bytes = 0;
+
+  Survey(const Stmt& kernel, Site& site)
+      : thread_(kernel.as<Kernel>()->thread_vars[0]), site_(site) {
+    site.visit_inside(kernel, [&](const Stmt& stmt) {
+      if (is_free) note(stmt);
+    });
+  }
+
+ private:
+  void note(const Stmt& stmt) {
+    const auto* branch = stmt.as<If>();
+    const auto* set = stmt.as<ThreadSet>();
+    const bool picks_first_thread =
+        branch ? !branch->else_body && equal(branch->condition, eq(thread_, 0))
+               : set && set->first == 0 && set->count == 1;
+    if (picks_first_thread) return;
+    // Every thread makes a call that stands outside a parallel loop.
+    const bool is_harmless = as_call(stmt, Op::SyncThreads) || as_call(stmt, Op::Assume) ||
+                             (as_call(stmt, Op::AtomicAdd) && site_.enclosing<Parallel>());
+    for_each_expr(stmt, [&](const Expr& expr) {
+      is_free &= !uses(expr, thread_) && (is_harmless || !has_effect(expr));
+    });
+    is_free &= !set && !stmt.as<Gemm>() && !stmt.as<While>();
+    reduces |= stmt.as<Reduce>() || stmt.as<Scan>();
+    if (const auto* allocate = stmt.as<Allocate>()) note_storage(*allocate);
+    if (const auto* copy = stmt.as<Copy>()) {
+      is_free &= copy->op == Op::TileCopy && !copy->layout;
+      if (is_free) note_loop(*copy_as_loop(*copy, stmt.location(), site_).as<Parallel>());
+    }
+    if (const auto* loop = stmt.as<Parallel>()) note_loop(*loop);
+  }
+
+  void note_storage(const Allocate& allocate) {
+    const StorageFields& storage = *allocate.storage;
+    const std::optional<Shape> shape = as_ints(storage.shape);
+    is_free &= shape && !(allocate.layout && storage.space == Space::Fragment);
+    if (!shape) return;
+    if (storage.space == Space::Shared)
+      shared_bytes += element_count(*shape) * storage.type.bytes();
+    if (storage.space == Space::Fragment) largest = std::max(largest, element_count(*shape));
+    if (storage.space == Space::Local && !site_.enclosing<Parallel>()) outer_.insert(storage.id);
+  }
+
+  void note_loop(const Parallel& loop) {
+    const std::optional<Shape> shape = as_ints(loop.extents);
+    is_free &= shape && !loop.layout && !has_sequential_loop(loop.body);
+    if (!is_free) return;
+    largest = std::max(largest, element_count(*shape));
+    Analyzer& analyzer = site_.analyzer();
+    const Analyzer::Scope scope(analyzer);
+    for (size_t dim = 0; dim < shape->size(); ++dim)
+      analyzer.bind_range(loop.vars[dim], loop.extents[dim]);
+    for_each_access(loop.body, [&](const Access& access) {
+      // Such a local carries values between the iterations that one thread runs.
+      is_free &= !access.writes || !outer_.contains(access.view.storage->id);
+      if (access.view.space() != Space::Global) return;
+      // Longer runs would scatter a gather's accesses further still.
+      if (short_stride(access, loop.vars.back(), analyzer) > 0)
+        narrowest = std::min(narrowest, access.view.type.bytes());
+      else
+        is_free &=
+            !any_uses(access.indices, loop.vars.back()) || element_count(*shape) <= kWarpSize;
+    });
+  }
+
+  const Var& thread_;
+  Site& site_;
+  IdSet outer_;
+};
+
+int64_t threads_for(const Survey& survey) {
+  const bool by_one_warp = survey.reduces && survey.largest <= kLongestReducedShare * kWarpSize;
+  const int64_t run = std::min<int64_t>(kWidestAccessBytes / survey.narrowest, kLongestRun);
+  const int64_t warps =
+      std::max({int64_t{1}, by_one_warp ? 1 : (survey.largest - 1) / (run * kWarpSize) + 1,
+                (survey.shared_bytes - 1) / kSharedBytesPerWarp + 1});
+  return static_cast<int64_t>(std::bit_ceil<uint64_t>(warps)) * kWarpSize;
+}
+
+// A block without loops ends about as soon with fewer threads, so there a grid that turns out small
+// loses little.
+bool still_fills(const Kernel& kernel, int64_t threads, const Target& target) {
+  const std::optional<Shape> grid = as_ints(kernel.grid);
+  return grid ? element_count(*grid) >= kResidentThreads * target.limits.num_sms / threads
+              : !has_sequential_loop(kernel.body);
+}
+
+}  // namespace
+
+void narrow_blocks(Module& module, const PassContext& context) {
+  Site::rewrite_kernels(module, [&](const Stmt& stmt, Site& site) {
+    Kernel kernel = *stmt.as<Kernel>();
+    const KernelOptions& options = kernel.options;
+    if (kernel.threads[0] <= kWarpSize || options.fixed_launch || options.cooperative ||
+        options.cluster > 1 || options.min_blocks_per_sm > 1 ||
+        !still_fills(kernel, kernel.threads[0], context.target))
+      return stmt;
+    const Survey survey(stmt, site);
+    if (!survey.is_free || survey.largest == 0) return stmt;
+    int64_t threads = threads_for(survey);
+    while (threads < kernel.threads[0] && !still_fills(kernel, threads, context.target))
+      threads *= 2;
+    if (threads >= kernel.threads[0]) return stmt;
+    context.diagnostics.remark(
+        stmt.location(),
+        fmt::format("each block runs with {} threads, not {}, since no tile has over {} elements",
+                    threads, kernel.threads[0], survey.largest));
+    kernel.threads[0] = threads;
+    return stmt.with(kernel);
+  });
+}
+
+}  // namespace tirc::passes
