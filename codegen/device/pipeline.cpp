@@ -15,14 +15,14 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Transforms/InstCombine/InstCombine.h>
-#include <llvm/Transforms/Scalar/ADCE.h>
 #include <llvm/Transforms/Scalar/DCE.h>
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
-#include <llvm/Transforms/Scalar/LICM.h>
 #include <llvm/Transforms/Scalar/LoopPassManager.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 #include <llvm/Transforms/Utils/Mem2Reg.h>
+
+#include "codegen/device/hoisting.h"
 
 namespace tirc::codegen::device {
 namespace {
@@ -53,7 +53,7 @@ llvm::FunctionPassManager passes_of(Pipeline pipeline) {
       passes.addPass(llvm::SimplifyCFGPass());
       passes.addPass(llvm::InstCombinePass());
       passes.addPass(llvm::EarlyCSEPass(/*UseMemorySSA=*/true));
-      passes.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::LICMPass(llvm::LICMOptions()),
+      passes.addPass(llvm::createFunctionToLoopPassAdaptor(BoundedLICM(),
                                                            /*UseMemorySSA=*/true));
       passes.addPass(llvm::SimplifyCFGPass());
       break;

@@ -176,6 +176,24 @@ bool join_quotient_with_number(Context& context, Form& form, const Term term) {
   return true;
 }
 
+// x // a - x // (a * c) * c is x // a % c.
+bool join_quotients(Context& context, Form& form, const Term high) {
+  const Wide divisor = high.atom->divisor(Op::FloorDiv);
+  for (const Term low : form.terms) {
+    const Wide inner = low.atom->divisor(Op::FloorDiv);
+    if (inner == 0 || inner >= divisor || !divides(inner, divisor) ||
+        magnitude(low.factor) > power_of_two(40) ||
+        high.factor != -low.factor * (divisor / inner) ||
+        low.atom->operands[0] != high.atom->operands[0])
+      continue;
+    const Form remainder = floor_mod(context, Form(low.atom), divisor / inner, low.atom->type);
+    if (remainder.terms.size() > 1) continue;
+    form.add(remainder - Form(low.atom) + Form(high.atom) * (divisor / inner), low.factor);
+    return true;
+  }
+  return false;
+}
+
 // x // n * n + x % n is x.
 bool join_symbolic(Context& context, Form& form, const Term term) {
   const Atom& atom = *term.atom;
@@ -246,7 +264,9 @@ bool join_digits(Context& context, Form& form) {
         !atom.operands[0].is_small())
       continue;
     if (atom.op == Op::FloorDiv) {
-      if (divisor != 0 && join_quotient_with_number(context, form, term)) return true;
+      if (divisor != 0 &&
+          (join_quotient_with_number(context, form, term) || join_quotients(context, form, term)))
+        return true;
     } else if (form.terms.size() > 1) {
       if (divisor == 0 ? join_symbolic(context, form, term)
                        : join_with_higher(context, form, term) ||
