@@ -2,6 +2,7 @@
 #include "passes/passes.h"
 #include "passes/tiles/free_layout.h"
 #include "passes/tiles/layout_solver.h"
+#include "passes/tiles/order_iterations.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
@@ -68,7 +69,8 @@ class LayoutInference {
   LayoutInference(const Stmt& kernel, Site& site, const PassContext& context)
       : kernel_(kernel), uniformity_(kernel), site_(site), context_(context) {}
 
-  Stmt run() {
+  // Gives the kernel itself, or one with fewer parallel axes for which inference must start anew.
+  Stmt solve() {
     site_.visit_inside(kernel_, [&](const Stmt& stmt) { collect(stmt); });
     problem_.solve();
     for (const auto& [id, owner] : owners_)
@@ -76,14 +78,33 @@ class LayoutInference {
         problem_.fragments[id] = coalesced_layout(*as_ints(owner.storage->shape), owner.count,
                                                   owner.storage->shape.size() - 1, 1);
     for (const FragmentUser& user : problem_.users) users_[user.stmt.identity()] = &user;
-    return without_unused_fragments(with_layouts(apply(kernel_), problem_.fragments));
+    return site_.rewrite_inside(kernel_, [&](const Stmt& stmt, Site&) -> Stmt {
+      if (!stmt.as<Parallel>()) return {};
+      return may_race(stmt) ? serialize_updates(stmt, site_, context_.diagnostics) : stmt;
+    });
   }
+
+  Stmt run() { return without_unused_fragments(with_layouts(apply(kernel_), problem_.fragments)); }
 
  private:
   struct Owner {
     Storage storage;
     int first, count;
   };
+
+  // Whether the loop may be an update that order-iterations left, and is not in registers.
+  bool may_race(const Stmt& loop) const {
+    const auto found = users_.find(loop.identity());
+    return any_access(loop, [&](const Access& access) {
+      const Storage& storage = access.view.storage;
+      if (!access.writes || storage->space == Space::Local || storage->space == Space::Global ||
+          count_accesses(loop, storage) < 2)
+        return false;
+      return storage->space == Space::Shared || found == users_.end() ||
+             std::ranges::count(problem_.misfits(*found->second, *found->second->layout), storage) >
+                 0;
+    });
+  }
 
   // Fragment accesses are gathered to the nearest statement that the whole thread set reaches,
   // since a conversion can stand only there.
@@ -252,7 +273,12 @@ class LayoutInference {
 
 void infer_layouts(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
-    return LayoutInference(kernel, site, context).run();
+    for (Stmt current = kernel;;) {
+      LayoutInference inference(current, site, context);
+      Stmt ordered = inference.solve();
+      if (ordered.same_as(current)) return inference.run();
+      current = std::move(ordered);
+    }
   });
 }
 

@@ -9,9 +9,8 @@
 namespace tirc::passes {
 namespace {
 
-// A loop that needs no constant register indices is unrolled only up to this many runs, or this
-// many instructions.
-constexpr int64_t kMostUnrolledRuns = 16, kLongestUnrolled = 2048;
+// A loop that needs no constant register indices is unrolled only up to this many runs.
+constexpr int64_t kMostUnrolledRuns = 16;
 constexpr int kLongestRun = 16;
 
 bool is_memory_effect(const Stmt& stmt) {
@@ -33,6 +32,18 @@ Stmt guard_replicas(const Stmt& body, const Expr& is_first) {
   if (!writes_fragment) return when(is_first, body);
   return rewrite(
       body, [&](const Stmt& stmt) { return is_memory_effect(stmt) ? when(is_first, stmt) : stmt; });
+}
+
+// Its runs may be short and many, and their loads should still be in flight together.
+bool is_short_gather(const Stmt& stmt) {
+  constexpr int64_t kMostElements = 128, kMostInstructions = 2048;
+  const Parallel& loop = *stmt.as<Parallel>();
+  const int64_t elements = loop.layout->slots();
+  return elements <= kMostElements && !has_sequential_loop(stmt) &&
+         elements * instruction_count(loop.body) <= kMostInstructions &&
+         any_access(stmt, [](const Access& access) {
+           return access.reads && access.view.space() == Space::Global;
+         });
 }
 
 Stmt lower_static_loop(const Stmt& stmt, const Site& site) {
@@ -57,9 +68,8 @@ Stmt lower_static_loop(const Stmt& stmt, const Site& site) {
                                           layout.is_first_replica(site.thread_index())));
   if (run > 1) body = stmt.with(For{inner, int32(run), body, ForKind::Vectorized});
   const int64_t runs = layout.slots() / run;
-  const bool unrolled = runs <= kMostUnrolledRuns || touches(stmt, Space::Fragment) ||
-                        (!has_sequential_loop(stmt) && touches(stmt, Space::Global) &&
-                         layout.slots() * instruction_count(loop.body) <= kLongestUnrolled);
+  const bool unrolled =
+      runs <= kMostUnrolledRuns || touches(stmt, Space::Fragment) || is_short_gather(stmt);
   return stmt.with(For{outer, int32(runs), body, unrolled ? ForKind::Unrolled : ForKind::Serial});
 }
 

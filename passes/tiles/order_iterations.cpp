@@ -7,6 +7,12 @@
 //      for i, j in parallel: x[i, j] /= x[i, 0]    for i, j in parallel: old[i, j] = x[i, 0]
 //                                                  for i, j in parallel: x[i, j] /= old[i, j]
 // 3. In `x[i + 1] = x[i]`, the old value and the new are both plausible, so it is an error.
+//
+// An author who knows an accumulator's layout may sum it into `part[f(i, j)]`, with an `f` that
+// tells the thread. Each thread then runs the updates of its own elements in turn, and rule 1 is
+// not needed. infer-layouts sees whether that is so, and else applies the rule.
+#include "passes/tiles/order_iterations.h"
+
 #include <algorithm>
 
 #include "passes/analysis/injectivity.h"
@@ -18,8 +24,9 @@ namespace {
 
 class IterationOrder {
  public:
-  IterationOrder(const Stmt& stmt, Site& site, Diagnostics& diagnostics)
-      : stmt_(stmt),
+  IterationOrder(const Stmt& stmt, Site& site, Diagnostics& diagnostics, bool knows_layouts = false)
+      : knows_layouts_(knows_layouts),
+        stmt_(stmt),
         loop_(*stmt.as<Parallel>()),
         accesses_(loop_accesses(loop_.body)),
         site_(site),
@@ -27,6 +34,7 @@ class IterationOrder {
 
   Stmt run() const {
     for (const bool updates : {true, false}) {
+      if (updates ? !knows_layouts_ && may_follow_threads() : knows_layouts_) continue;
       for (const LoopAccess& write : accesses_) {
         if (!write.writes || write.view.space() == Space::Local) continue;
         for (const LoopAccess& read : accesses_) {
@@ -46,7 +54,19 @@ class IterationOrder {
 
  private:
   Stmt again(const Parallel& loop) const {
-    return IterationOrder(stmt_.with(loop), site_, diagnostics_).run();
+    return IterationOrder(stmt_.with(loop), site_, diagnostics_, knows_layouts_).run();
+  }
+
+  // Whether all that the loop does is to sum one fragment into another, at a computed index.
+  bool may_follow_threads() const {
+    const auto* store = loop_.body.as<Store>();
+    const Call* sum = store ? as_call(store->value, Op::Add) : nullptr;
+    const auto is_computed = [](const Expr& index) { return index.as<Call>() && is_pure(index); };
+    return sum && store->view.space() == Space::Fragment && as_ints(loop_.extents) &&
+           std::ranges::any_of(store->indices, is_computed) &&
+           equal(sum->args[0], load(store->view, store->indices)) &&
+           count_accesses(stmt_, store->view.storage) == 2 &&
+           touches(stmt_.with(Evaluate{sum->args[1]}), Space::Fragment);
   }
 
   // The common case needs no search: both name each variable in the same place.
@@ -143,6 +163,7 @@ class IterationOrder {
         {stmt_.with(Allocate{old.storage}), refresh_definitions(stmt_.with(first)), again(second)});
   }
 
+  const bool knows_layouts_;
   const Stmt stmt_;
   const Parallel& loop_;
   const std::vector<LoopAccess> accesses_;
@@ -151,6 +172,10 @@ class IterationOrder {
 };
 
 }  // namespace
+
+Stmt serialize_updates(const Stmt& loop, Site& site, Diagnostics& diagnostics) {
+  return IterationOrder(loop, site, diagnostics, true).run();
+}
 
 void order_iterations(Module& module, const PassContext& context) {
   Site::rewrite_device_code(module, [&](const Stmt& stmt, Site& site) {

@@ -179,6 +179,7 @@ int64_t instruction_count(const Stmt& body) {
 
 int lookahead_bytes(const Stmt& stmt) {
   constexpr int64_t kFewest = 8, kMost = 128, kForAddresses = 48, kRegisterFile = 65536;
+  constexpr int64_t kMostRegisters = 255;
   // With more than this, a kernel that could have many blocks resident would lose some.
   constexpr int64_t kModest = 80;
   // Smaller arrays are the temporaries of one run.

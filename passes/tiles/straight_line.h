@@ -58,7 +58,6 @@ bool loads_from_memory(const Expr& value);
 // A guess, for one of several copies of `body`, which share most of their integer arithmetic.
 int64_t instruction_count(const Stmt& body);
 
-inline constexpr int64_t kMostRegisters = 255;  // Of one thread.
 // How many bytes a thread may hold in registers ahead of their use.
 int lookahead_bytes(const Stmt& stmt);
 
