@@ -251,6 +251,8 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& 
     fence_conversions(module);
     run(Pipeline::Optimize, module, machine);
     for (llvm::Function& function : module) remove_fences(function);
+    // The back end would do so too, but after the undefined values that it leaves are made zero.
+    run(Pipeline::Scalarize, module, machine);
   }
   for (llvm::Function& function : module) {
     add_disjoint_bits(function);
