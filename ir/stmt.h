@@ -262,6 +262,10 @@ struct KernelOptions {
   int resident_blocks = 1;
   // This many blocks, which form a cluster, share the iterations of each tile's main loop.
   int splits = 1;
+  // If `plans_pairs`, neighbours along this axis share their fetches; -1 for none. Its extent is
+  // even.
+  bool plans_pairs = false;
+  int paired_axis = -1;
   int predicted_ns = 0;           // By the cost model, at typical sizes; 0 if it has no opinion.
   std::vector<std::string> plan;  // What the scheduler chose, a line each, for --report.
 };

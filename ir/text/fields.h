@@ -186,8 +186,8 @@ void describe(ThreadSet& node, auto& field) {
 
 void describe(KernelOptions& node, auto& field) {
   auto& [min_blocks_per_sm, persistent, raster_panel, cluster, dependent_launch, cooperative,
-         fixed_launch, paired_products, assumed_sms, resident_blocks, splits, predicted_ns, plan] =
-      node;
+         fixed_launch, paired_products, assumed_sms, resident_blocks, splits, plans_pairs,
+         paired_axis, predicted_ns, plan] = node;
   field("min_blocks_per_sm", min_blocks_per_sm);
   field("persistent", persistent);
   field("raster_panel", raster_panel);
@@ -199,6 +199,8 @@ void describe(KernelOptions& node, auto& field) {
   field("assumed_sms", assumed_sms);
   field("resident_blocks", resident_blocks);
   field("splits", splits);
+  field("plans_pairs", plans_pairs);
+  field("paired_axis", paired_axis);
   field("predicted_ns", predicted_ns);
   field("plan", plan);
 }
