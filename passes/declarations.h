@@ -174,6 +174,12 @@ PassFunction reserve_resident_blocks;
 PassFunction group_fills;
 // Gives a second warpgroup to a kernel whose accumulators are too large for one.
 PassFunction add_warpgroups;
+// Drops the author's barriers from loops of wgmma, where inserted ones give the same order.
+PassFunction drop_loop_barriers;
+// Has each thread compute the factors of its own rows, in place of a shared tile of them.
+PassFunction forward_row_factors;
+// Unrolls a loop once, so that one GEMM can run while the result of the other is used.
+PassFunction double_accumulators;
 // Loads the factors for the rows of a GEMM's result while the GEMM still runs.
 PassFunction load_factors_early;
 // Marks for pipelining each loop that only fetches tiles and multiplies them.

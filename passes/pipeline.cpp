@@ -124,6 +124,9 @@ constexpr Pass kPipeline[] = {
     // Scheduling, while copies and GEMMs are still single statements. These change what a
     // loop holds, so they precede the passes that divide it into stages.
     {"fold-clears", fold_clears, {LaidOut}, kOptional},
+    {"drop-loop-barriers", drop_loop_barriers, {LaidOut}, kOptional},
+    {"forward-row-factors", forward_row_factors, {LaidOut}, kOptional},
+    {"double-accumulators", double_accumulators, {LaidOut}, kOptional},
     {"load-factors-early", load_factors_early, {LaidOut}, kOptional},
     {"stage-accumulator-stores", stage_accumulator_stores, {LaidOut}, kOptional},
     {"skip-masks", skip_masks, {LaidOut}, kOptional},

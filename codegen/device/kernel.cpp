@@ -107,7 +107,7 @@ void bind_indices(Emitter& emitter) {
   }
   llvm::CallInst* thread = emitter.intrinsic("read.ptx.sreg.tid.x");
   thread->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, kernel.threads)});
-  const bool has_wgmma = ir::calls(kernel.body, Op::Wgmma) && !getenv("TIRC_NO_UNIFORM");
+  const bool has_wgmma = ir::calls(kernel.body, Op::Wgmma);
   emitter.bind(kernel.thread_var,
                has_wgmma && kernel.threads > kWarpgroupSize && kernel.threads % kWarpSize == 0
                    ? with_uniform_warp(emitter, thread)

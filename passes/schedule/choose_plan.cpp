@@ -13,7 +13,8 @@ using enum Step::Kind;
 
 // Two warpgroups fall into step with each other unaided.
 constexpr int kFewestForPingPong = 3;
-constexpr double kLeastGain = 1.015;
+// ptxas moves arithmetic about in its own way, so a gain from moving that is less certain.
+constexpr double kLeastGain = 1.015, kLeastGainFromWork = 1.04;
 // Keeps the search within milliseconds, however long the body is.
 constexpr int64_t kMostPredictedSteps = 200'000;
 
@@ -38,6 +39,21 @@ bool can_carry_gemms(const StepGraph& graph) {
   });
 }
 
+// Arithmetic between two GEMMs would end one warpgroup's turn with the tensor cores idle.
+bool issues_gemms_together(const StepGraph& graph, const Plan& plan) {
+  int runs = 0;
+  bool is_issuing = false;
+  for (const auto [kind, index] : actions_of(graph, plan)) {
+    if (kind == Action::Kind::Acquire ||
+        (kind == Action::Kind::Run && graph.steps[index].kind == Definition))
+      continue;
+    const bool issues = kind == Action::Kind::Run && graph.steps[index].kind == Wgmma;
+    runs += issues && !is_issuing;
+    is_issuing = issues;
+  }
+  return runs == 1;
+}
+
 class PlanSearch {
  public:
   PlanSearch(const StepGraph& graph, const Freedom& freedom, const Resources& resources)
@@ -51,33 +67,38 @@ class PlanSearch {
   }
 
   Choice run() {
-    while (true) {
-      const Choice start = best_;
-      best_.wanted_registers = 0;
-      best_.prediction.cycles /= getenv("TIRC_GAIN") ? atof(getenv("TIRC_GAIN")) : kLeastGain;
-      for (int position = 0; position < graph_.size(); ++position) delay(start.plan, position);
-      if (getenv("TIRC_STEPS")) {
-        fmt::print(stderr, "{:.0f} r{}:", start.prediction.cycles, start.prediction.registers);
-        for (int s : start.plan.order)
-          if (graph_.steps[s].kind != Definition)
-            fmt::print(stderr, " {}{}{}", graph_.steps[s].kind == Wgmma ? "G" : "", s,
-                       start.plan.late[s] ? "'" : "");
-        fmt::print(stderr, "\n");
-      }
-      if (getenv("TIRC_MOVES") && moves_++ >= atoi(getenv("TIRC_MOVES"))) return start;
-      if (best_.plan.order == start.plan.order && best_.plan.late == start.plan.late)
-        return {start.plan, start.prediction, best_.wanted_registers};
+    while (improve(Wgmma, kLeastGain) ||
+           improve(Work, getenv("TIRC_GAIN") ? atof(getenv("TIRC_GAIN")) : kLeastGainFromWork)) {
     }
+    return best_;
   }
 
  private:
   static constexpr int kStart = -1;  // Stands for the step before a trip's first.
 
+  // Makes the best move of a step of this kind, if that gains enough.
+  bool improve(Step::Kind kind, double least_gain) {
+    const Choice start = best_;
+    if (getenv("TIRC_STEPS") && kind == Wgmma) {
+      fmt::print(stderr, "{:.0f} r{}:", start.prediction.cycles, start.prediction.registers);
+      for (int s : start.plan.order)
+        if (graph_.steps[s].kind != Definition)
+          fmt::print(stderr, " {}{}{}", graph_.steps[s].kind == Wgmma ? "G" : "", s,
+                     start.plan.late[s] ? "'" : "");
+      fmt::print(stderr, "\n");
+    }
+    if (getenv("TIRC_MOVES") && moves_ >= atoi(getenv("TIRC_MOVES"))) return false;
+    const double bar = best_.prediction.cycles /= least_gain;
+    for (int position = 0; position < graph_.size(); ++position)
+      if (graph_.steps[start.plan.order[position]].kind == kind) delay(start.plan, position);
+    if (best_.prediction.cycles < bar) return ++moves_;
+    best_.prediction = start.prediction;
+    return false;
+  }
+
   // Tries every move of the step at `position`.
   void delay(const Plan& plan, int position) {
     const int size = graph_.size(), first = plan.order[position];
-    if (graph_.steps[first].kind != Wgmma && graph_.steps[first].kind != Work) return;
-    if (getenv("TIRC_ONLY_GEMM") && graph_.steps[first].kind != Wgmma) return;
     std::vector<int> moved = {first};
     std::vector<bool> late = plan.late;
     for (int target = position + 1; target < position + size; ++target) {
@@ -139,7 +160,7 @@ class PlanSearch {
     }
     enough.registers = prediction.registers;
     if ((best_.wanted_registers == 0 || prediction.registers < best_.wanted_registers) &&
-        predict(graph_, plan, actions, freedom_.is_loop, enough).cycles * kLeastGain <
+        predict(graph_, plan, actions, freedom_.is_loop, enough).cycles * kLeastGainFromWork <
             best_.prediction.cycles)
       best_.wanted_registers = prediction.registers;
   }
@@ -168,11 +189,11 @@ Choice choose_plan(const StepGraph& graph, const Freedom& freedom, const Resourc
   }
   Choice choice = PlanSearch(graph, freedom, resources).run();
   // A barrier during a turn would wait for the warpgroups that are waiting for theirs.
-  choice.plan.ping_pong =
-      freedom.may_ping_pong &&
-      ((choice.plan.is_skewed() && resources.warpgroups >= kFewestForPingPong) ||
-       (getenv("TIRC_PING") && resources.warpgroups > 1)) &&
-      std::ranges::none_of(graph.steps, &Step::synchronizes);
+  choice.plan.ping_pong = freedom.may_ping_pong &&
+                          ((choice.plan.is_skewed() && resources.warpgroups >= kFewestForPingPong &&
+                            issues_gemms_together(graph, choice.plan)) ||
+                           (getenv("TIRC_PING") && resources.warpgroups > 1)) &&
+                          std::ranges::none_of(graph.steps, &Step::synchronizes);
   return choice;
 }
 

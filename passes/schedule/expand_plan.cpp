@@ -57,7 +57,7 @@ class TripWriter {
       const bool issues = action->kind == Run && graph_.steps[index].kind == Step::Kind::Wgmma;
       const bool keeps_turn =
           action->kind == Acquire ||
-          (getenv("TIRC_LONG_TURN") && has_turn && action->kind == Finish) ||
+
           (action->kind == Run && graph_.steps[index].kind == Step::Kind::Definition);
       if (plan_.ping_pong && trip == Trip::Steady && issues != has_turn && !keeps_turn) {
         const Expr warpgroup = consumers_.thread / kWarpgroupSize;
@@ -78,10 +78,6 @@ class TripWriter {
       } else if (action->kind == Release) {
         result.push_back(release(graph_.rings[index]));
       } else if (action + 1 == actions.end() || action[1].kind != Finish) {
-        if (getenv("TIRC_BOUNDARY") && plan_.is_skewed() && in_flight.back() == index &&
-            action + 1 != actions.end() && action[1].kind == Release &&
-            !timing_of(graph_.rings[action[1].index], plan_).spans_trips())
-          result.push_back(graph_.rings[action[1].index].feed->ring.wait_until_full());
         result.push_back(wait_through(index, in_flight));
       }
     }

@@ -176,8 +176,9 @@ void overlap_gemms(Module& module, const PassContext& context) {
                        static_cast<int>(find_occupancy(context.target, threads, least,
                                                        plan_shared(stmt, true).static_bytes)
                                             .blocks)});
+    // Nothing tells ptxas of those blocks, and it takes all the registers that it can use.
     const Resources resources{std::max(threads / kWarpgroupSize, 1), blocks,
-                              register_limit(threads, blocks, context.target)};
+                              blocks > 1 ? least : register_limit(threads, 1, context.target)};
     const Schedule schedule = schedule_gemms(kernel.body, stmt, {}, resources, site.function());
     kernel.body = schedule.body;
     std::ranges::copy(schedule.lines, std::back_inserter(kernel.options.plan));

@@ -19,7 +19,10 @@ using enum Action::Kind;
 constexpr int kWorkingRegisters = 24;
 constexpr double kCyclesPerSpilledRegister = 12;
 // Beyond a GEMM's time on the tensor cores: to issue it, and for its wait to see it end.
-constexpr double kIssueCycles = 20, kFinishCycles = 60;
+constexpr double kIssueCycles = 20, kFinishCycles = 100;
+constexpr double kBarrierCycles = 30;  // To pass an mbarrier that is ready, or to arrive at one.
+// One warp alone cannot issue in every cycle.
+constexpr double kCyclesPerInstruction = 2;
 // From the release of a stage until TMA has filled it again from L2.
 constexpr double kFetchLatency = 700, kFetchedBytesPerCycle = 64;
 
@@ -95,6 +98,7 @@ Timeline run_alone(const StepGraph& graph, std::span<const Action> actions, int 
   for (const auto [kind, index] : actions) {
     if (kind == Acquire) timeline.held[index] -= now;
     if (kind == Release) timeline.held[index] += now;
+    if (kind == Acquire || kind == Release) now += kBarrierCycles;
     if (kind == Finish) now = std::max(now, ends[index] + kFinishCycles);
     if (kind != Run) continue;
     for (const int load : loads)
@@ -104,9 +108,11 @@ Timeline run_alone(const StepGraph& graph, std::span<const Action> actions, int 
       now += kIssueCycles;
       ends[index] = tensor_cores_free =
           std::max(now, tensor_cores_free) + crowd * cost.busy[kTensorCores];
+      if (!getenv("TIRC_NO_QUEUE")) now = std::max(now, tensor_cores_free - crowd * cost.queued);
       continue;
     }
-    now += crowd * std::ranges::max(cost.busy);
+    now += std::max(crowd * std::ranges::max(cost.busy),
+                    kCyclesPerInstruction * cost.busy[kArithmetic]);
     if (graph.steps[index].is_load) {
       ends[index] = now + cost.latency;
       loads.push_back(index);

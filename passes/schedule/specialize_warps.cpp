@@ -114,8 +114,9 @@ class Specializer {
       if (does_fit) residency = larger;
       return does_fit;
     };
+    // A lone warpgroup gains more from a second block than from deep rings.
     if (residency.blocks == 1 && several_waves_ && split(2, least_registers_) &&
-        !adopt({residency.stages, 1, 2}) && getenv("TIRC_TWO"))
+        !adopt({residency.stages, 1, 2}) && fields_.threads[0] == kWarpgroupSize)
       for (int fewer = residency.stages - 1; fewer >= 2 && !adopt({fewer, 1, 2});) --fewer;
     // What a persistent block fetches once for each tile can then arrive during the tile before.
     const bool repeats = std::ranges::any_of(fetches_.all(), [](const Fetch& fetch) {

@@ -142,17 +142,26 @@ class StoreStager {
     return perform(location, Op::StoreMatrix, {lane_row, make_vector(registers), int32(0)});
   }
 
-  // The same for 32-bit values, which have no stmatrix: each lane stores its own four pairs.
-  Stmt store_pairs(const View& values, const Expr& row, const Expr& column, const View& staging,
-                   FunctionRef<Exprs(const Expr&, const Expr&)> place,
+  // The same for `columns` of 32-bit values, which have no stmatrix: each lane stores its own
+  // pairs. The swizzle puts the pairs of two neighbouring rows in the same banks, so where a box is
+  // wide enough, the lanes of odd rows start with its other half.
+  Stmt store_pairs(const View& values, const Expr& row, const Expr& column, int64_t columns,
+                   const View& staging, FunctionRef<Exprs(const Expr&, const Expr&)> place,
                    const Location& location) const {
+    const int64_t half = columns > kTile && !getenv("TIRC_CONFLICT") ? kTile : 0;
+    const Expr is_odd = half ? eq(lane() / 4 % 2, 1) : boolean(false);
     Stmts stores;
-    for (int quarter = 0; quarter < 4; ++quarter) {
-      const int down = quarter % 2 * 8, right = quarter / 2 * 8;
-      const Expr i = row + down, j = column + right;
-      stores.emplace_back(Store{staging, place(lane() / 4 + down, lane() % 4 * 2 + right),
-                                make_vector({load(values, {i, j}), load(values, {i, j + 1})})},
-                          location);
+    for (int64_t right = 0; right < columns; right += 8) {
+      for (const int down : {0, 8}) {
+        const auto value = [&](int next) {
+          return select(is_odd, load(values, {row + down, column + ((right ^ half) + next)}),
+                        load(values, {row + down, column + (right + next)}));
+        };
+        const Expr start = (lane() / 4 % 2 * half + right) % columns;
+        stores.emplace_back(Store{staging, place(lane() / 4 + down, start + lane() % 4 * 2),
+                                  make_vector({value(0), value(1)})},
+                            location);
+      }
     }
     return seq(stores);
   }
@@ -262,31 +271,38 @@ class StoreStager {
 
     const Exprs corner = warp_corner(store);
     const Expr warp = site_.thread_index() / kWarpSize;
+    // A fence takes hundreds of cycles, so boxes that all have a buffer share one.
+    const int64_t batch = boxes == buffers && !getenv("TIRC_NO_BATCH") ? boxes : 1;
+    Stmts sends;
     for (int64_t box = 0; box < boxes; ++box) {
       const Expr row = int32(box / across * store.band()), column = int32(box % across * columns),
                  buffer = int32(box % buffers);
-      stmts.push_back(perform(at, Op::TmaStoreWaitRead, {int32(buffers - 1)}));
-      stmts.push_back(perform(at, Op::SyncWarp));
-      for (int64_t tile = 0; tile < columns; tile += kTile) {
+      if (box % batch == 0) {
+        stmts.push_back(perform(at, Op::TmaStoreWaitRead, {int32(buffers - batch)}));
+        stmts.push_back(perform(at, Op::SyncWarp));
+      }
+      const bool by_pairs = !store.has_whole_rows && store.view.type.bytes() == 4;
+      for (int64_t tile = 0; tile < columns; tile += by_pairs ? columns : kTile) {
         const auto place = [&](const Expr& i, const Expr& j) {
           return Exprs{warp, buffer, i, tile + j};
         };
-        stmts.push_back(store.has_whole_rows
+        stmts.push_back(by_pairs ? store_pairs(values, row, column, columns, staging, place, at)
+                        : store.has_whole_rows
                             ? store_rows(values, row, column + tile, staging, place, at)
-                        : store.view.type.bytes() == 2
-                            ? store_tile(values, row, column + tile,
-                                         address(staging, place(lane() % 16, lane() / 16 * 8)), at)
-                            : store_pairs(values, row, column + tile, staging, place, at));
+                            : store_tile(values, row, column + tile,
+                                         address(staging, place(lane() % 16, lane() / 16 * 8)),
+                                         at));
       }
-      stmts.push_back(perform(at, Op::FenceProxyAsync));
-      stmts.push_back(perform(at, Op::SyncWarp));
       Exprs args = {address(staging, {warp, buffer, int32(0), int32(0)}), map};
       for (const Expr& coordinate :
            tma_coordinates(store.element(corner[0] + row, corner[1] + column)))
         args.push_back(coordinate);
-      stmts.push_back(
-          when(eq(lane(), 0), seq({perform(at, store.adds ? Op::TmaReduceAdd : Op::TmaStore, args),
-                                   perform(at, Op::TmaStoreCommit)})));
+      sends.push_back(perform(at, store.adds ? Op::TmaReduceAdd : Op::TmaStore, args));
+      if ((box + 1) % batch != 0) continue;
+      stmts.push_back(perform(at, Op::FenceProxyAsync));
+      stmts.push_back(perform(at, Op::SyncWarp));
+      stmts.push_back(when(eq(lane(), 0), seq({seq(sends), perform(at, Op::TmaStoreCommit)})));
+      sends.clear();
     }
     return seq(stmts);
   }

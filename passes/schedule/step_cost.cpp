@@ -14,6 +14,8 @@ constexpr double kSpecialFunctionCycles = 8;  // Four lanes in a cycle.
 constexpr double kSharedBytesPerCycle = 128;
 constexpr double kSharedLatency = 30, kShuffleLatency = 30, kGlobalLatency = 260;
 constexpr double kBarrierLatency = 40;
+// A warp stalls at a wgmma while this many of its own are waiting, as the profiler's samples show.
+constexpr double kQueuedInstructions = 4;
 constexpr int64_t kTypicalTrips = 8;
 
 const Layout& layout_of(const Region& region, const Allocations& allocations) {
@@ -22,16 +24,17 @@ const Layout& layout_of(const Region& region, const Allocations& allocations) {
 
 // An instruction of 64 rows takes a cycle for every two columns, unless its operands take longer to
 // come from shared memory.
-double wgmma_cycles(const Gemm& gemm, const Allocations& allocations) {
+StepCost wgmma_cost(const Gemm& gemm, const Allocations& allocations) {
   const Layout& accumulator = layout_of(gemm.c, allocations);
   const WarpGrid grid = *find_warp_grid(accumulator);
   const int64_t columns = wgmma_columns(gemm, grid);
   const int64_t instructions = accumulator.slots() * 2 / columns * operand_a(gemm).depth() *
                                gemm.a.view.type.bytes() / kStepBytes;
   const int64_t shared_rows = columns + (gemm.a.view.space() == Space::Shared ? 64 : 0);
-  return static_cast<double>(instructions) *
-         std::max(static_cast<double>(columns) / 2,
-                  static_cast<double>(shared_rows * kStepBytes) / kSharedBytesPerCycle);
+  const double each =
+      std::max(static_cast<double>(columns) / 2,
+               static_cast<double>(shared_rows * kStepBytes) / kSharedBytesPerCycle);
+  return {.busy = {static_cast<double>(instructions) * each}, .queued = kQueuedInstructions * each};
 }
 
 class CostCounter {
@@ -41,8 +44,6 @@ class CostCounter {
   StepCost cost;
 
   void add(const Stmt& stmt, double times) {
-    if (const auto* gemm = stmt.as<Gemm>(); gemm && gemm->op == Op::TileWgmma)
-      cost.busy[kTensorCores] += times * wgmma_cycles(*gemm, allocations_);
     if (const auto* reduce = stmt.as<Reduce>()) return add_reduce(*reduce, times);
     if (const auto* copy = stmt.as<Copy>()) {
       const int64_t elements = element_count(as_ints(copy->source.extents).value_or(Shape()));
@@ -120,6 +121,7 @@ class CostCounter {
 }  // namespace
 
 StepCost cost_of(const Stmt& stmt, const Allocations& allocations) {
+  if (const auto* gemm = stmt.as<Gemm>()) return wgmma_cost(*gemm, allocations);
   CostCounter counter(allocations);
   counter.add(stmt, 1);
   return counter.cost;

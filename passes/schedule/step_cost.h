@@ -16,6 +16,7 @@ enum Unit { kTensorCores, kArithmetic, kSpecialFunctions, kLoadStore, kUnits };
 struct StepCost {
   std::array<double, kUnits> busy = {};
   double latency = 0;  // For which its warps stand still, and others may use the units.
+  double queued = 0;   // Of a GEMM: the part that is still to run once its warps can go on.
 };
 
 StepCost cost_of(const Stmt& stmt, const Allocations& allocations);

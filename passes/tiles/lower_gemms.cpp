@@ -221,9 +221,7 @@ class GemmLowerer {
         site_.analyzer().simplify(layout.slot_of(operand.element(corner + at.outer, int32(at.k))) -
                                   layout.slot_of(operand.element(corner, int32(0)))));
     if (!distance) return descriptor(operand, corner, at);
-    if (getenv("TIRC_WIDE"))
-      return start + constant(kUInt64, *distance * operand.type().bytes() / 16);
-    // It never carries into the upper half, which is constant.
+    // Nothing carries into the upper half. Left constant, that needs no register.
     const Expr low =
         cast(kUInt32, start) + constant(kUInt32, *distance * operand.type().bytes() / 16);
     const Expr upper_half = constant(kUInt64, -(int64_t{1} << 32));

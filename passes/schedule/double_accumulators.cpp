@@ -1,0 +1,96 @@
+// Where each iteration uses the result of its one GEMM, the next GEMM cannot start until it has
+// done so. With the loop unrolled once, each half has its own accumulator and tiles, and the
+// planner can run one half's GEMM beside the other's arithmetic:
+//
+//   for k in range(32):                      for k in range(16):
+//       part = gemm(a[k], b[k])      ->          other = gemm(a[2 * k], b[2 * k])
+//       total += part * scale[k]                 total += other * scale[2 * k]
+//                                                part = gemm(a[2 * k + 1], b[2 * k + 1])
+//                                                total += part * scale[2 * k + 1]
+#include <algorithm>
+
+#include "passes/analysis/liveness.h"
+#include "passes/analysis/scheduling.h"
+#include "passes/analysis/shared_plan.h"
+#include "passes/analysis/tile_fills.h"
+#include "passes/passes.h"
+
+namespace tirc::passes {
+namespace {
+
+// One warpgroup overlaps with a second block instead, and three or more leave no registers.
+constexpr int kThreads = 2 * kWarpgroupSize;
+constexpr int64_t kMostFragmentRegisters = 200;
+
+// The accumulator and the tiles, each of which the body overwrites before it reads it. None if the
+// loop is of another kind.
+std::vector<Storage> find_doubled(const For& loop) {
+  const Stmts stmts = statements(loop.body);
+  std::vector<Storage> doubled;
+  int gemms = 0;
+  for (auto stmt = stmts.begin(); stmt != stmts.end(); ++stmt) {
+    Storage storage = loaded_shared_tile(*stmt);
+    if (contains_a<Gemm>(*stmt)) {
+      const auto* gemm = stmt->as<Gemm>();
+      if (!gemm || gemm->op != Op::TileWgmma || !is_int(gemm->clear, 1) || ++gemms > 1) return {};
+      storage = gemm->c.view.storage;
+    }
+    if (!storage) continue;
+    if (touches(seq(Stmts(stmts.begin(), stmt)), storage)) return {};
+    doubled.push_back(storage);
+  }
+  return gemms == 1 && doubled.size() > 1 ? doubled : std::vector<Storage>();
+}
+
+Stmt unroll_once(const Stmt& stmt, const Stmt& kernel, Site& site, const Target& target) {
+  const auto* loop = stmt.as<For>();
+  if (!loop || loop->stages == 0 || loop->loop_kind != ForKind::Serial || can_leave(loop->body) ||
+      as_int(loop->extent).value_or(4) < 4 || !site.analyzer().is_multiple(loop->extent, 2))
+    return {};
+  const std::vector<Storage> doubled = find_doubled(*loop);
+  if (doubled.empty()) return {};
+  std::map<uint64_t, Allocate> allocations;
+  visit(kernel, [&](const Stmt& each) {
+    if (const auto* allocate = each.as<Allocate>()) allocations[allocate->storage->id] = *allocate;
+  });
+  int64_t registers = peak_fragment_bytes(kernel) / 4 / kThreads;
+  int64_t bytes = plan_shared(kernel, false).static_bytes;
+  Stmts copies;
+  Stmt first = loop->body;
+  for (const Storage& storage : doubled) {
+    Allocate copy = allocations.at(storage->id);
+    registers += registers_of(copy);
+    // Each half needs two stages.
+    if (storage->space == Space::Shared) bytes += 3 * *as_int(allocated_bytes(copy));
+    copy.storage = make_storage(storage->name + "_even", storage->space, storage->type,
+                                storage->shape, storage->location);
+    first = replace_storage(first, storage, copy.storage);
+    first = rewrite(first, [&](const Stmt& each) {
+      return each.as<Allocate>() && each.as<Allocate>()->storage == storage ? seq({}) : each;
+    });
+    copies.push_back(stmt.with(copy));
+  }
+  if (registers > kMostFragmentRegisters || bytes > shared_memory_budget(kernel, target)) return {};
+  const Var pair(loop->var.name(), loop->var.type());
+  const Stmt body = seq({refresh_definitions(substitute(first, {{loop->var.id(), pair * 2}})),
+                         substitute(loop->body, {{loop->var.id(), pair * 2 + 1}})});
+  return seq({seq(copies), stmt.with(For{pair, loop->extent / 2, body, ForKind::Serial,
+                                         std::max((loop->stages + 1) / 2, 2)})});
+}
+
+}  // namespace
+
+void double_accumulators(Module& module, const PassContext& context) {
+  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
+    const Kernel& fields = *kernel.as<Kernel>();
+    if (fields.threads[0] != kThreads || fields.options.resident_blocks > 1 ||
+        !calls(kernel, Op::TileWgmma) || !can_specialize(kernel, context.target) ||
+        getenv("TIRC_NO_TWICE"))
+      return kernel;
+    return site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) {
+      return site.enclosing<ThreadSet>() ? stmt : unroll_once(stmt, kernel, site, context.target);
+    });
+  });
+}
+
+}  // namespace tirc::passes
