@@ -99,13 +99,15 @@ class Builder:
         self.most_slots = 128  # A tile's elements for each thread. The time to compile grows with it.
         self.multiplies = False  # Whether tensor cores take its sides.
         self.plain = False  # Makes each unlikely choice less likely still, as in the kernels that people write.
+        self.textbook = False  # Rules those choices out, and has blocks tile their results by rows and columns.
 
     @property
     def in_thread_set(self) -> bool:
         return len(self.running) < self.threads
 
     def chance(self, probability: float) -> bool:
-        return self.rng.random() < (probability / 4 if self.plain and probability <= 0.3 else probability)
+        scale = 1 if probability > 0.3 else 0 if self.textbook else 0.25 if self.plain else 1
+        return self.rng.random() < probability * scale
 
     def oddly(self, probability: float) -> bool:
         return self.chance(probability * self.oddness)
@@ -260,8 +262,8 @@ class Builder:
     def output(self, shape: Shape, dtype: str) -> Region:
         """This block's part of a new tensor."""
         origin, extents = ["0"] * len(shape), list(shape)
-        if len(shape) == 2 and self.program.grid[2] == 1 and self.chance(0.4):
-            for dim, name in enumerate(self.rng.sample(["bx", "by"], 2)):
+        if len(shape) == 2 and self.program.grid[2] == 1 and (self.textbook or self.chance(0.4)):
+            for dim, name in enumerate(["by", "bx"] if self.textbook else self.rng.sample(["bx", "by"], 2)):
                 origin[dim], extents[dim] = f"{name} * {shape[dim]}", self.uniform[name] * shape[dim]
         elif self.chance(0.3):
             origin, extents = ["block", *origin], [self.blocks, *extents]

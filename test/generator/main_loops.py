@@ -25,7 +25,7 @@ class MainLoop:
         self.sums = "int32" if self.dtype.endswith("int8") else "float32"
         self.m, self.k, self.n = b.sides
         self.k = max(self.k, 32) if "8" in self.dtype else self.k
-        self.is_long = b.blocks <= 2 and b.rng.random() < 0.12  # Worth splitting among blocks.
+        self.is_long = b.blocks <= 2 and b.rng.random() < (0.4 if b.textbook else 0.1)  # Worth splitting among blocks.
         self.trips = b.rng.choice([16, 17, 24, 32, 41, 64] if self.is_long else [1, 2, 3, 3, 4, 4, 5, 7])
         self.rows = b.rng.choice([1, 2, 7, 8, 16]) if b.rng.random() < 0.15 else 0  # Of A and C, if they have few.
         self.policy = b.rng.choice(["FullRow", "FullRow", *POLICIES])
@@ -34,8 +34,11 @@ class MainLoop:
         self.fetches: list[Action] = []
         self.steps: list[Action] = []
 
+    def strays(self, probability: float) -> bool:
+        return not self.b.textbook and self.b.rng.random() < probability
+
     def fetch(self, action: Action) -> None:
-        (self.steps if self.b.rng.random() < 0.25 else self.fetches).append(action)
+        (self.steps if self.strays(0.25) else self.fetches).append(action)
 
     def operand(self, shape: Shape, side: str) -> Operand:
         """One that an earlier product takes too, one that is loaded before the loop, or a new stream."""
@@ -44,14 +47,16 @@ class MainLoop:
             return self.operands[shape]
         flipped = b.chance(0.2 if side == "A" else 0.5)
         stored = shape[::-1] if flipped else shape
-        if b.rng.random() < (0.25 if side == "A" else 0.05):
+        if self.strays(0.25 if side == "A" else 0.05):
             tile = b.loaded(stored, self.dtype, "fragment" if side == "A" and b.chance(0.5) else "shared")
         else:
             tile = b.allocate(stored, self.dtype, "shared")
             rows = self.rows * (side == "A")
-            axis = "" if rows else b.rng.choice(["by" if side == "A" else "bx"] * 4 + ["block", ""])
+            axis = "" if rows else b.rng.choice(["block", ""]) if self.strays(0.3) else "by" if side == "A" else "bx"
             stream = Stream(tile, self.turn, self.trips, int((side == "A") != flipped), axis, rows)
-            self.fetch(partial(by_one_copy if self.is_long and b.chance(0.7) else b.rng.choice(FILLS), b, stream))
+            self.fetch(
+                partial(b.rng.choice(FILLS) if self.strays(0.2 if self.is_long else 0.5) else by_one_copy, b, stream)
+            )
             if b.chance(0.3):
                 self.steps.append(partial(change_in_place, b, tile))
         self.operands[shape] = Operand(whole(tile), flipped)
@@ -164,11 +169,11 @@ class MainLoop:
             f"T.min({b.rng.choice(['bx', 'by'])} * 2 + 1, {trips})",
         ]
         varying += [b.looked_up("block", b.blocks, trips + 1)] * 2
-        end = b.rng.choice([str(trips)] * (12 if self.is_long else 4) + varying)
+        end = b.rng.choice(varying) if self.strays(0.5) else str(trips)
         end = b.count_tiles(turn, trips, self.k) if b.rng.random() < 0.15 else end
         first = b.looked_up("block", b.blocks, min(trips, 3)) if b.chance(0.3) else "0"
         model = f"for {turn} in range({first}, {end}):"
-        if b.rng.random() < 0.1:
+        if self.strays(0.12):
             b.emit(f'{(counter := b.name("x"))} = T.alloc_var("int32", init={first})', "pass")
             return f"while {counter} < {end}:\n{INDENT}{turn} = {counter}\n{INDENT}{counter} += 1", model
         bounds = end if first == "0" else f"{first}, {end}"
@@ -202,9 +207,9 @@ class MainLoop:
         b = self.b
         self.add_products()
         actions = b.rng.sample(self.fetches, len(self.fetches)) + self.steps
-        for _ in range(b.rng.choice([0, 0, 0, 0, 1, 1, 2])):
+        for _ in range(self.strays(0.4) + self.strays(0.15)):
             actions.insert(b.rng.choice([0, len(actions), b.rng.randint(0, len(actions))]), self.interruption)
-        guarded = b.rng.choice([0, 0, len(self.fetches), len(actions) - 1]) if b.rng.random() < 0.18 else None
+        guarded = b.rng.choice([0, 0, len(self.fetches), len(actions) - 1]) if self.strays(0.2) else None
         with b.inside(*self.head(), {self.turn: self.trips}), ExitStack() as conditions:
             for position, action in enumerate(actions):
                 if position == guarded:
@@ -224,7 +229,7 @@ def main_loop(b: Builder) -> None:
     if b.chance(0.3):
         count_by_some_threads(b)
     tile, count, tiles = b.name("k"), b.rng.randint(2, 3), list(b.tiles)
-    around = b.rng.choice(["", "", "", "", "", "", "if", "for"])
+    around = b.rng.choice(["if", "for"]) if b.rng.random() < 0.25 and not b.textbook else ""
     head = f"if {b.looked_up('block', b.blocks, 4)} > 0:" if around == "if" else f"for {tile} in range({count}):"
     with b.inside(head, bounds={tile: count} if around == "for" else None) if around else nullcontext():
         MainLoop(b).emit()

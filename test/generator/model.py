@@ -159,6 +159,13 @@ class Model:
         exact(np.abs(a) @ np.abs(b), "float32")
         return a @ b
 
+    def windows(self, images: Any, origin: Any, extents: Any, side: int, stride: int, dilation: int, pad: int) -> Any:
+        """Part of the matrix that has a row for each of a convolution's windows."""
+        padded, reach = np.pad(images, [(0, 0), (pad, pad), (pad, pad), (0, 0)]), dilation * (side - 1) + 1
+        views = np.lib.stride_tricks.sliding_window_view(padded, (reach, reach), (1, 2))
+        taps = np.moveaxis(views[:, ::stride, ::stride, :, ::dilation, ::dilation], 3, 5)
+        return self.read(self.buffer(taps.reshape(-1, taps[0, 0, 0].size), "int32", True), origin, extents)
+
     # These let an expression be spelled as in the kernel.
     max, min, if_then_else = staticmethod(np.maximum), staticmethod(np.minimum), staticmethod(np.where)
     And, Or = staticmethod(np.logical_and), staticmethod(np.logical_or)

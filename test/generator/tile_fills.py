@@ -34,7 +34,7 @@ def window(b: Builder, stream: Stream) -> Region:
     if stream.axis:
         origin[across] = f"{stream.axis} * {tile.shape[across]}"
         extents[across] *= b.uniform[stream.axis]
-    if b.chance(0.3):  # The rows' pitch may be no multiple of 16 bytes.
+    if b.rng.random() < 0.12:  # The rows' pitch may be no multiple of 16 bytes.
         extents[b.rng.randrange(2)] -= b.rng.choice([1, 2, 4, 8])
     extents[across] = stream.short_side or extents[across]
     tensor = b.walked_tensor([max(extent, 1) for extent in extents], origin, tile.dtype, written=False)
@@ -91,6 +91,29 @@ def by_gather(b: Builder, stream: Stream) -> None:
         b.emit(f"{stream.tile.name}[{i}, {j}] = {element}")
 
 
+def by_im2col(b: Builder, stream: Stream) -> None:
+    """A convolution's windows. Pixels and taps past the last give zeros."""
+    tile, (rows, columns) = stream.tile, stream.tile.shape
+    if stream.along == 0:
+        by_one_copy(b, stream)
+        return
+    shape = (
+        b.rng.randint(1, 3),
+        b.rng.randint(5, 9),
+        b.rng.choice([5, 8, 11]),
+        b.rng.choice([columns, columns, 16, 24]),
+    )
+    images = b.tensor(shape, tile.dtype, written=False, values=stream.values)
+    b.program.tensors[-1].dynamic = (b.chance(0.4), False, False, False)
+    window = ", ".join(str(b.rng.choice(each)) for each in ([1, 2, 3, 3], [1, 1, 2], [1, 1, 2], [0, 1]))
+    axis = stream.axis or "0"
+    place = f"({axis} * {rows}, {stream.turn} * {columns}), {tile.shape}"
+    b.emit(
+        f"T.im2col({images.name}, {tile.name}, {axis}, {stream.turn}, {window})",
+        f"{tile.name}.data[:] = T.windows({images.name}.data, {place}, {window})",
+    )
+
+
 def by_loop(b: Builder, stream: Stream) -> None:
     source, names = window(b, stream), list(variables := b.variables(stream.tile.shape))
     with b.parallel(variables):
@@ -125,4 +148,5 @@ def scales(b: Builder, length: int, turn: str, trips: int) -> Tile:
     return tile
 
 
-FILLS: list[Callable[[Builder, Stream], None]] = [by_one_copy] * 10 + [by_pieces, by_pages, by_gather] * 2 + [by_loop]
+FILLS: list[Callable[[Builder, Stream], None]] = [by_im2col, by_loop]
+FILLS += [by_pieces, by_pages, by_gather] * 2

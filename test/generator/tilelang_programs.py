@@ -88,12 +88,18 @@ def start_with_main_loop(program: Program, rng: random.Random) -> Builder:
     program.threads = (threads,)
     program.grid = rng.choice([(1, 1, 1), (1, 1, 1), (2, 1, 1), (1, 2, 1), (3, 1, 1), (2, 2, 1), (1, 2, 2)])
     program.options = rng.choice(["", "", "--limit num_sms=1", "--limit num_sms=2"])
-    rows = rng.choice([threads // 2] * 7 + [16, 64, 128])
+    rows, textbook = rng.choice([threads // 2] * 6 + [16, 64, 128, 128, 128]), rng.random() < 0.3
+    if textbook:
+        program.grid = rng.choice([(1, 1, 1), (2, 1, 1), (1, 2, 1), (2, 2, 1), (1, 4, 1), (3, 2, 1)])
+        program.options = rng.choice(["", "--limit num_sms=2"])
     b = start(program, rng, [rows, rng.choice([16, 32, 32, 64]), rng.choice([16, 16, 32, 32, 64])], oddness=0)
     if rng.random() < 0.06:
         b.sides[2] = rng.choice([96, 128, 128, 256])
     b.plain = b.multiplies = True
+    b.textbook = textbook
     any(b.attempt(main_loop) for _ in range(3))
+    if textbook:
+        return b
     if rng.random() < 0.1:
         b.attempt(main_loop)
     grow(b, rng.random() < 0.1)
