@@ -12,6 +12,7 @@
 //
 // Where that cannot be done, B is transposed in shared memory.
 #include <algorithm>
+#include <utility>
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/accumulations.h"
@@ -40,8 +41,9 @@ std::optional<WarpGrid> warpgroup_grid(const Shape& shape, int threads) {
   return best;
 }
 
-// Which column of B each row of the turned product stands for. Any order will do, so it is the one
-// in which a thread's rows are neighbours in B, and a warp's loads miss each other's banks.
+// Which column of the held tile each row of the turned product stands for. Any order will do, so it
+// is the one in which a thread's rows are neighbours there, and a warp's loads miss each other's
+// banks.
 class RowOrder {
  public:
   RowOrder(int64_t rows, WarpGrid grid, Type type, bool is_in_registers) {
@@ -111,6 +113,13 @@ View allocate_fragment(Stmts& stmts, const std::string& name, Type type, const L
   return whole(storage);
 }
 
+// The same threads, for the transposed tile.
+Layout flipped(const Layout& layout) {
+  Digits thread = layout.thread;
+  for (Digit& digit : thread) digit.dim = digit.dim == Digit::kReplica ? digit.dim : 1 - digit.dim;
+  return *complete_layout({layout.shape[1], layout.shape[0]}, thread);
+}
+
 // How one accumulator is turned.
 struct Turn {
   Storage sums;
@@ -118,26 +127,36 @@ struct Turn {
   WarpGrid grid;
   RowOrder order;
   Type type;
+  bool swaps;  // Otherwise only the rows change places.
   bool through_registers;
 
-  Stmt swap_operands(const Stmt& stmt, const View& turned) const {
-    const Gemm& old = *stmt.as<Gemm>();
-    Gemm gemm = {.a = old.b,
-                 .b = old.a,
-                 .c = whole_region(turned),
-                 .transpose_a = !old.transpose_b,
-                 .transpose_b = !old.transpose_a,
-                 .clear = old.clear};
+  bool agrees_with(const Turn& other) const {
+    return layout == other.layout && type == other.type && swaps == other.swaps &&
+           through_registers == other.through_registers;
+  }
+
+  // That of the author's sums.
+  Layout own_layout() const {
+    return swaps ? order.transposed(layout) : flipped(order.transposed(layout));
+  }
+
+  Stmt turn_gemm(const Stmt& stmt, const View& turned) const {
+    Gemm gemm = *stmt.as<Gemm>();
+    gemm.c = whole_region(turned);
+    if (swaps) {
+      std::swap(gemm.a, gemm.b);
+      gemm.transpose_a = !std::exchange(gemm.transpose_b, !gemm.transpose_a);
+    }
     if (!through_registers) return stmt.with(gemm);
     Stmts stmts;
-    const MatrixOperand b = operand_b(old);
+    const MatrixOperand a = operand_a(gemm);
     const Layout in_registers =
-        operand_layout({layout.shape[0], b.depth()}, type, 1, true, grid, layout.threads());
+        operand_layout({layout.shape[0], a.depth()}, type, 1, true, grid, layout.threads());
     const View held =
-        allocate_fragment(stmts, b.view().name() + "_held", type, in_registers, stmt.location());
+        allocate_fragment(stmts, a.view().name() + "_held", type, in_registers, stmt.location());
     stmts.push_back(laid_out_loop(
         order.transposed(in_registers), stmt.location(), [&](const Expr& k, const Expr& column) {
-          return Store{held, {order.row_of(column), k}, load(b.view(), b.element(column, k))};
+          return Store{held, {order.row_of(column), k}, load(a.view(), a.element(column, k))};
         }));
     gemm.a = whole_region(held);
     gemm.transpose_a = false;
@@ -148,16 +167,18 @@ struct Turn {
     const Location& at = accumulation.location();
     Stmts stmts;
     const View turned = allocate_fragment(stmts, sums->name + "_turned", sums->type, layout, at);
-    const Layout own = order.transposed(layout);
-    stmts.push_back(laid_out_loop(own, at, [&](const Expr& i, const Expr& j) {
-      return Store{turned, {order.row_of(j), i}, load(whole(sums), {i, j})};
+    const auto place = [&](const Expr& i, const Expr& j) {
+      return swaps ? Exprs{order.row_of(j), i} : Exprs{order.row_of(i), j};
+    };
+    stmts.push_back(laid_out_loop(own_layout(), at, [&](const Expr& i, const Expr& j) {
+      return Store{turned, place(i, j), load(whole(sums), {i, j})};
     }));
     stmts.push_back(rewrite(accumulation, [&](const Stmt& each) {
       const auto* gemm = each.as<Gemm>();
-      return gemm && gemm->c.view.storage == sums ? swap_operands(each, turned) : each;
+      return gemm && gemm->c.view.storage == sums ? turn_gemm(each, turned) : each;
     }));
-    stmts.push_back(laid_out_loop(own, at, [&](const Expr& i, const Expr& j) {
-      return Store{whole(sums), {i, j}, load(turned, {order.row_of(j), i})};
+    stmts.push_back(laid_out_loop(own_layout(), at, [&](const Expr& i, const Expr& j) {
+      return Store{whole(sums), {i, j}, load(turned, place(i, j))};
     }));
     return seq(stmts);
   }
@@ -170,19 +191,24 @@ bool may_orient(const Gemm& gemm, const Site& site) {
 
 std::optional<Turn> choose_turn(const Gemm& gemm, const Site& site) {
   const MatrixOperand a = operand_a(gemm), b = operand_b(gemm);
-  const Shape shape = matrix_shape(gemm.c), turned = {shape[1], shape[0]};
+  Shape shape = matrix_shape(gemm.c);
+  const bool swaps = !is_in_the_way(a);
+  // An A of words is read well enough as it lies, and its sums then keep their fast stores.
+  const bool gains = swaps ? is_in_the_way(b) || shape[0] % 64 != 0 : a.type().bits() == 8;
+  if (swaps) std::swap(shape[0], shape[1]);
   const int threads = site.thread_count();
-  const std::optional<WarpGrid> grid = warpgroup_grid(turned, threads);
-  const bool gains = is_in_the_way(b) || shape[0] % 64 != 0;
+  const std::optional<WarpGrid> grid = warpgroup_grid(shape, threads);
   if (!gains || !grid || !may_orient(gemm, site) || site.layout(gemm.c.view.storage) ||
-      a.view().space() != Space::Shared || !is_whole(a.view()) || is_in_the_way(a))
+      a.view().space() != Space::Shared || !is_whole(a.view()))
     return std::nullopt;
+  const bool through_registers = is_in_the_way(a) || is_in_the_way(b);
   return Turn{gemm.c.view.storage,
-              accumulator_layout(turned, *grid, threads),
+              accumulator_layout(shape, *grid, threads),
               *grid,
-              RowOrder(turned[0], *grid, b.type(), is_in_the_way(b)),
+              RowOrder(shape[0], *grid, b.type(), through_registers),
               b.type(),
-              is_in_the_way(b)};
+              swaps,
+              through_registers};
 }
 
 Stmt turn_accumulators(const Stmt& kernel, Site& site) {
@@ -198,9 +224,7 @@ Stmt turn_accumulators(const Stmt& kernel, Site& site) {
     const std::optional<Turn> turn = choose_turn(*stmt.as<Gemm>(), site);
     std::optional<Turn>& agreed =
         turns.try_emplace(stmt.as<Gemm>()->c.view.storage->id, turn).first->second;
-    if (agreed && (!turn || turn->layout != agreed->layout || turn->type != agreed->type ||
-                   turn->through_registers != agreed->through_registers))
-      agreed.reset();
+    if (agreed && (!turn || !turn->agrees_with(*agreed))) agreed.reset();
   });
   // Sums that meet in an epilogue must lie in the same threads.
   if (turns.empty() || !std::ranges::all_of(turns, [](const auto& each) { return !!each.second; }))
@@ -210,7 +234,7 @@ Stmt turn_accumulators(const Stmt& kernel, Site& site) {
     const Turn& turn = *entry.second;
     result = rewrite_accumulations(result, turn.sums,
                                    [&](const Stmt& each) { return turn.apply(each); });
-    result = with_layouts(result, {{turn.sums->id, turn.order.transposed(turn.layout)}});
+    result = with_layouts(result, {{turn.sums->id, turn.own_layout()}});
   }
   return result;
 }
@@ -224,8 +248,7 @@ Region transpose_b(const MatrixOperand& b, int threads, Stmts& stmts, const Loca
   Digits thread = coalesced_layout({shape[0] / deep, shape[1]}, threads, 1, wide).thread;
   for (Digit& digit : thread) digit.stride *= digit.dim == 0 ? deep : 1;
   const Layout reading = *complete_layout(shape, thread);
-  for (Digit& digit : thread) digit.dim = digit.dim == Digit::kReplica ? digit.dim : 1 - digit.dim;
-  const Layout writing = *complete_layout({shape[1], shape[0]}, thread);
+  const Layout writing = flipped(reading);
 
   const View held = allocate_fragment(stmts, b.view().name() + "_held", b.type(), reading, at);
   const View turned = allocate_temporary(stmts, b.view().name() + "_turned", Space::Shared,
