@@ -165,6 +165,8 @@ PassFunction choose_tensor_gemms;
 PassFunction assign_tensor_roles;
 // Takes the sums of the other tcgen05 GEMMs to tensor memory and back, and waits for each GEMM.
 PassFunction move_sums;
+// Has elect.sync pick the one thread of each role that issues TMA or tcgen05.
+PassFunction elect_issuers;
 
 // schedule/
 

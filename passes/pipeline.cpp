@@ -155,6 +155,8 @@ constexpr Pass kPipeline[] = {
     {"insert-barriers", insert_barriers, {Gemms}},
     // It needs the barriers, and the layouts that say which thread makes each access.
     {"check-in-place-order", check_in_place_order, {Gemms}},
+    // Every pass that asks which thread does what has run.
+    {"elect-issuers", elect_issuers, {Gemms}, kOptional},
     // These address registers through the fragments' layouts, which lower-to-threads drops.
     {"lower-tcgen05-gemms", lower_tcgen05_gemms, {Gemms}},
     {"lower-gemms", lower_gemms, {Gemms}},

@@ -1,4 +1,6 @@
 // Products into tensor memory: their operands' layouts, and later their instructions.
+#include <algorithm>
+
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/matrix_operand.h"
 #include "passes/analysis/tensor_memory.h"
@@ -135,8 +137,14 @@ Stmt issue(const Stmt& stmt, const Site& site) {
     stmts.push_back(perform(
         at, Op::Tcgen05Commit,
         blocks_sharing(gemm) == 2 ? Exprs{gemm.barrier, int32(kBothBlocks)} : Exprs{gemm.barrier}));
+  const bool is_elected = std::ranges::any_of(site.device_owners(), [](const Stmt& owner) {
+    return owner.as<If>() && is_empty(owner.as<If>()->else_body) &&
+           as_call(owner.as<If>()->condition, Op::ElectOne);
+  });
   return seq({stmt.with(Let{accumulate, logical_not(gemm.clear)}),
-              when(eq(site.thread_index(), 0), seq(stmts))});
+              when(is_elected && site.thread_count() == kWarpSize ? boolean(true)
+                                                                  : eq(site.thread_index(), 0),
+                   seq(stmts))});
 }
 
 }  // namespace
