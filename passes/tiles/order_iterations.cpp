@@ -3,6 +3,9 @@
 //
 // 1. An axis along which one element is updated becomes serial.
 //      for i, j in parallel: s[i] += a[i, j]       for i in parallel: for j: s[i] += a[i, j]
+//    Of an axis that picks the element by some of its digits, only the others do.
+//      for i in parallel(64): s[i % 8] += a[i]     for l in parallel(8): for h: s[l] += a[8 * h +
+//      l]
 // 2. An old value that another iteration overwrites is read first, in a loop of its own.
 //      for i, j in parallel: x[i, j] /= x[i, 0]    for i, j in parallel: old[i, j] = x[i, 0]
 //                                                  for i, j in parallel: x[i, j] /= old[i, j]
@@ -15,12 +18,44 @@
 
 #include <algorithm>
 
+#include "ir/arith/evaluator.h"
 #include "passes/analysis/injectivity.h"
 #include "passes/passes.h"
 #include "passes/tiles/collisions.h"
 
 namespace tirc::passes {
 namespace {
+
+constexpr int64_t kLongestSplitAxis = 4096;
+
+// Neighbouring digits of a loop's variable that all move an index, or that all leave it.
+struct DigitRun {
+  int64_t extent;
+  bool moves_index;
+};
+
+// From the lowest. It is a guess, made with the other variables at zero.
+std::vector<DigitRun> digit_runs(const std::vector<Evaluator>& indices, const Shape& shape,
+                                 size_t axis) {
+  const auto element = [&](int64_t value) {
+    Shape point(shape.size()), result;
+    point[axis] = value;
+    for (const Evaluator& index : indices) result.push_back(index(point));
+    return result;
+  };
+  std::vector<DigitRun> runs;
+  for (int64_t stride = 1; stride < shape[axis];) {
+    int64_t radix = 2;
+    while (shape[axis] / stride % radix != 0) ++radix;
+    bool moves = false;
+    for (int64_t value = 0; value < shape[axis] && !moves; ++value)
+      moves = element(value) != element(value - value / stride % radix * stride);
+    if (runs.empty() || runs.back().moves_index != moves) runs.push_back({1, moves});
+    runs.back().extent *= radix;
+    stride *= radix;
+  }
+  return runs;
+}
 
 class IterationOrder {
  public:
@@ -108,6 +143,7 @@ class IterationOrder {
           return row.traits.varying && !row.traits.atomic && !row.traits.opaque;
         }))
       throw CompileError(write.stmt.location(), problem + "; use a reduction or an atomic");
+    if (const std::optional<Parallel> loop = with_idle_digits_serial(write)) return again(*loop);
     diagnostics_.warning(write.stmt.location(),
                          problem + ", so they run one by one; a reduction or an atomic is faster");
     Parallel loop{.body = loop_.body};
@@ -122,6 +158,47 @@ class IterationOrder {
     }
     if (loop.vars.empty()) loop.vars = {Var("once", kInt32)}, loop.extents = {int32(1)};
     return again(loop);
+  }
+
+  // Null unless that splits an axis. The result is checked anew.
+  std::optional<Parallel> with_idle_digits_serial(const LoopAccess& write) const {
+    const std::optional<Shape> shape = as_ints(loop_.extents);
+    if (!shape || std::ranges::max(*shape) > kLongestSplitAxis) return std::nullopt;
+    std::vector<Evaluator> indices;
+    for (const Expr& index : write.indices) {
+      if (!std::ranges::any_of(loop_.vars, [&](const Var& var) { return uses(index, var); }))
+        continue;
+      std::optional<Evaluator> evaluator = Evaluator::prepare(index, loop_.vars);
+      if (!evaluator) return std::nullopt;
+      indices.push_back(std::move(*evaluator));
+    }
+    Parallel loop;
+    std::vector<std::pair<Var, Expr>> serial;
+    Substitution values;
+    bool splits = false;
+    for (size_t axis = 0; axis < shape->size(); ++axis) {
+      const Var& var = loop_.vars[axis];
+      const std::vector<DigitRun> runs = digit_runs(indices, *shape, axis);
+      splits |= runs.size() > 1;
+      Expr value = constant(var.type(), 0);
+      for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+        const Var digit(var.name(), var.type());
+        const Expr extent = constant(var.type(), run->extent);
+        value = value * extent + digit;
+        if (run->moves_index) {
+          loop.vars.push_back(digit);
+          loop.extents.push_back(extent);
+        } else {
+          serial.emplace_back(digit, extent);
+        }
+      }
+      values[var.id()] = value;
+    }
+    if (!splits) return std::nullopt;
+    loop.body = substitute(loop_.body, values);
+    for (auto each = serial.rbegin(); each != serial.rend(); ++each)
+      loop.body = stmt_.with(For{each->first, each->second, loop.body});
+    return loop;
   }
 
   bool can_read_first(const LoopAccess& read) const {

@@ -56,14 +56,26 @@ Exprs last_element(const Region& region) {
   return last;
 }
 
+IdSet initialized_by(const Stmt& body) {
+  IdSet storages;
+  visit(body, [&](const Stmt& stmt) {
+    for_each_own_access(stmt, [&](const Access& access) {
+      if (initializes(stmt, access)) storages.insert(access.view.storage->id);
+    });
+  });
+  return storages;
+}
+
 class FirstValueCheck : public ScopedMutator {
  public:
-  explicit FirstValueCheck(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
+  FirstValueCheck(const Stmt& body, Diagnostics& diagnostics)
+      : diagnostics_(diagnostics), ever_initialized_(initialized_by(body)) {}
 
   Stmt mutate_stmt(const Stmt& stmt) override {
     if (stmt.as<Seq>()) return ScopedMutator::mutate_stmt(stmt);
     location_ = stmt.location();
     if (const auto* allocate = stmt.as<Allocate>()) watch(allocate->storage);
+    note_wait(stmt);
     if (const auto* all = stmt.as<AllReduce>())
       for (const Expr& other : all->others) watched_.erase(other.as<Load>()->view.storage->id);
     if (const auto* let = stmt.as<Let>(); let && changes(let->value))
@@ -123,6 +135,16 @@ class FirstValueCheck : public ScopedMutator {
   void watch(const Storage& storage) {
     if (storage->space != Space::Global && storage->space != Space::Shared)
       watched_[storage->id] = {scopes_.size()};
+    if (storage->space == Space::Tensor) in_tensor_memory_.insert(storage->id);
+  }
+
+  // The threads that it waits for may have written tensor memory, further down in the text.
+  void note_wait(const Stmt& stmt) {
+    const bool in_branch = std::ranges::any_of(scopes_, &Scope::is_conditional);
+    if (as_call(stmt, Op::MbarrierWait) || as_call(stmt, Op::NamedBarrier) ||
+        (in_branch && as_call(stmt, Op::SyncThreads)))
+      for (const uint64_t id : in_tensor_memory_)
+        if (ever_initialized_.contains(id)) watched_.erase(id);
   }
 
   // From one iteration of a sequential loop to another.
@@ -147,11 +169,7 @@ class FirstValueCheck : public ScopedMutator {
       count_over(counted->var, counted->extent);
       changing_.insert(counted->var.id());
     }
-    visit(body, [&](const Stmt& stmt) {
-      for_each_own_access(stmt, [&](const Access& access) {
-        if (initializes(stmt, access)) scope.initialized.insert(access.view.storage->id);
-      });
-    });
+    scope.initialized = initialized_by(body);
     return scope;
   }
 
@@ -231,6 +249,8 @@ class FirstValueCheck : public ScopedMutator {
   }
 
   Diagnostics& diagnostics_;
+  const IdSet ever_initialized_;
+  IdSet in_tensor_memory_;
   Location location_;
   std::vector<Scope> scopes_;
   std::map<uint64_t, Watched> watched_;  // By the storage's id, until it is reported.
@@ -241,7 +261,7 @@ class FirstValueCheck : public ScopedMutator {
 }  // namespace
 
 void check_first_values(Module& module, const PassContext& context) {
-  FirstValueCheck(context.diagnostics).run(module.host);
+  FirstValueCheck(module.host.body, context.diagnostics).run(module.host);
 }
 
 }  // namespace tirc::passes
