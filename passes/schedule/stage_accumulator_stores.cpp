@@ -119,11 +119,16 @@ class StoreStager {
   // Makes the loop store to a new fragment instead.
   static View keep_in_registers(const Stmt& stmt, const AccumulatorStore& store, Stmts& stmts) {
     Parallel loop = *stmt.as<Parallel>();
-    const Storage values = make_storage(store.view.name() + "_values", Space::Fragment,
-                                        store.view.type, loop.extents, stmt.location());
     Stmts body = statements(loop.body);
-    body.back() = body.back().with(
-        Store{whole(values), {loop.vars[0], loop.vars[1]}, written_value(body.back())->value});
+    Expr value = written_value(body.back())->value;
+    // Three warpgroups have no registers to spare for a second copy, so they narrow tile by tile.
+    if (const Call* narrowing = as_call(value, Op::Cast);
+        narrowing && value.type().bytes() == 2 && narrowing->args[0].type() == kFloat32 &&
+        !store.has_whole_rows && store.layout.threads() > 2 * kWarpgroupSize)
+      value = Expr(narrowing->args[0]);
+    const Storage values = make_storage(store.view.name() + "_values", Space::Fragment,
+                                        value.type(), loop.extents, stmt.location());
+    body.back() = body.back().with(Store{whole(values), {loop.vars[0], loop.vars[1]}, value});
     loop.body = seq(body);
     stmts = {stmt.with(Allocate{values, store.layout}), stmt.with(loop)};
     return whole(values);
@@ -133,11 +138,13 @@ class StoreStager {
   // row.
   static Stmt store_tile(const View& values, const Expr& row, const Expr& column,
                          const Expr& lane_row, const Location& location) {
+    const Type type = lane_row.as<Address>()->view.type;
     Exprs registers;
     for (int quarter = 0; quarter < 4; ++quarter) {
       const Expr i = row + quarter % 2 * 8, j = column + quarter / 2 * 8;
-      registers.push_back(
-          reinterpret(kUInt32, make_vector({load(values, {i, j}), load(values, {i, j + 1})})));
+      registers.push_back(reinterpret(
+          kUInt32,
+          make_vector({cast(type, load(values, {i, j})), cast(type, load(values, {i, j + 1}))})));
     }
     return perform(location, Op::StoreMatrix, {lane_row, make_vector(registers), int32(0)});
   }
