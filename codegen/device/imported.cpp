@@ -6,6 +6,7 @@
 #include <llvm/Linker/Linker.h>
 
 #include "codegen/cuda_import/wrapper.h"
+#include "codegen/cuda_import/written_inputs.h"
 
 namespace tirc::codegen::device {
 namespace {
@@ -51,6 +52,7 @@ void link_imported(llvm::Module& module, const std::string& bitcode, const Locat
   if (!imported) TIRC_BUG("unreadable bitcode: {}", llvm::toString(imported.takeError()));
   (*imported)->setTargetTriple(module.getTargetTriple());
   (*imported)->setDataLayout(module.getDataLayout());
+  copy_written_inputs(**imported);
   for (llvm::Function& function : **imported) {
     function.removeFnAttr("target-cpu");
     function.removeFnAttr("target-features");
