@@ -265,8 +265,7 @@ class CudaDevice final : public Device {
       return failure(TIRC_ERROR_DEVICE, "the driver refused the tensor map of '%s' (CUresult %d)",
                      map.name, error);
     }
-    mend_small_tensor_map(map, encoded,
-                          [] { return attribute(cudaDevAttrComputeCapabilityMajor); });
+    mend_small_tensor_map(map, encoded, [&] { return major_capability(); });
     return {};
   }
 
@@ -310,6 +309,15 @@ class CudaDevice final : public Device {
   uint32_t multiprocessors() override { return attribute(cudaDevAttrMultiProcessorCount); }
 
  private:
+  // With one GPU there is no need to ask for every map.
+  int major_capability() {
+    int major = only_major_capability_.load(std::memory_order_relaxed);
+    if (major != 0) return major;
+    major = attribute(cudaDevAttrComputeCapabilityMajor);
+    if (gpu_count_.load(std::memory_order_relaxed) == 1) only_major_capability_.store(major);
+    return major;
+  }
+
   static Result find_encoder(const char* name, std::atomic<void*>& encoder) {
     void* function = nullptr;
     const Result result =
@@ -353,6 +361,7 @@ class CudaDevice final : public Device {
   std::atomic<void*> tiled_encoder_ = nullptr;
   std::atomic<void*> im2col_encoder_ = nullptr;
   std::atomic<int> gpu_count_ = 0;
+  std::atomic<int> only_major_capability_ = 0;
 };
 
 constinit CudaDevice gpu;

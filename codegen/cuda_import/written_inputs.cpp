@@ -1,7 +1,8 @@
 // Authors get scratch registers for their assembly by passing variables that they never set:
 //
 //   unsigned t, u;
-//   asm("shl.b32 %2, %1, 1; shr.b32 %3, %1, 3; or.b32 %0, %2, %3;" : "=r"(y) : "r"(x), "r"(t), "r"(u));
+//   asm("shl.b32 %2, %1, 1; shr.b32 %3, %1, 3; or.b32 %0, %2, %3;" : "=r"(y) : "r"(x), "r"(t),
+//   "r"(u));
 //
 // nvcc gives each its own register. LLVM takes inputs as read-only, so it gives equal or undefined
 // ones a single register, and goes on using the value afterwards. A copy prevents both, and ptxas

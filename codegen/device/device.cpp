@@ -1,6 +1,7 @@
 #include "codegen/device/device.h"
 
 #include <llvm-c/Target.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/InstIterator.h>
@@ -57,6 +58,24 @@ void report_errors(const llvm::DiagnosticInfo* diagnostic, void*) {
   TIRC_BUG("LLVM failed: {}", message);
 }
 
+// Where float32 flushes subnormals, LLVM makes float16 do so too, which nvcc does not. Those of
+// float16 start at 6e-5, so ordinary sums would lose their terms.
+std::string keeping_half_subnormals(llvm::StringRef ptx) {
+  constexpr llvm::StringLiteral kFlush = ".ftz";
+  std::string kept;
+  bool is_authors = false;
+  for (const llvm::StringRef line : llvm::split(ptx, '\n')) {
+    if (line.ends_with(" inline asm")) is_authors = line.contains("begin");
+    const auto [before, after] = line.split(kFlush);
+    const llvm::StringRef types = after.take_until(llvm::isSpace);
+    const bool is_half = types.ends_with(".f16") || types.ends_with(".f16x2");
+    kept += is_half && !is_authors && !before.contains("cvt") ? (before + after).str() : line.str();
+    kept += '\n';
+  }
+  kept.pop_back();
+  return kept;
+}
+
 // The kernels of one architecture, as optimised LLVM IR.
 class DeviceModule {
  public:
@@ -98,7 +117,7 @@ class DeviceModule {
                  "LLVM cannot write PTX");
       passes.run(module_);
     }
-    return annotations_.apply(text.str());
+    return annotations_.apply(keeping_half_subnormals(text.str()));
   }
 
  private:
