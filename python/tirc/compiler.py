@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from . import _launcher, cache, recording
+from . import cache, recording, tensors
 from .definitions import Definition
 from .errors import CompileError
 from .library import Entry, entries_of
@@ -22,7 +22,7 @@ from .request import Request, decode, identity, leaves_in
 _MOST_QUESTIONS = 1000
 
 log = logging.getLogger("tirc")
-gpus = functools.cache(_launcher.gpus)
+gpus = tensors.gpus
 
 
 def architectures() -> list[str]:

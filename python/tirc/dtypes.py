@@ -31,13 +31,15 @@ def is_dtype_name(name: str) -> bool:
 class DType(str):
     """`T.float16` and the rest. It is made from its name, a Python type, or a dtype of PyTorch or NumPy."""
 
-    __slots__ = ()
+    spelling: str  # As a plain string.
 
     def __new__(cls, value: object) -> "DType":
         name = value.__name__ if isinstance(value, type) else str(value).removeprefix("torch.")
         if not is_dtype_name(name):
             raise TypeError(f"{value!r} is not a dtype")
-        return super().__new__(cls, _ALIASES.get(name, name))
+        dtype = super().__new__(cls, _ALIASES.get(name, name))
+        dtype.spelling = str(dtype)
+        return dtype
 
     def __call__(self, *arguments: object, **keywords: object) -> Any:
         return Call(self, arguments, keywords)

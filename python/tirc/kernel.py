@@ -1,6 +1,7 @@
 """`T.prim_func`, and the kernel that `tilelang.compile` makes of one."""
 
 import concurrent.futures
+import copy
 import functools
 import os
 import re
@@ -14,7 +15,7 @@ from . import compiler, session, terms, torch_compile
 from .capture import LiveObjects, Traced, capture
 from .errors import ArgumentError, CompileError
 from .library import Parameter
-from .outputs import write_caller
+from .outputs import unsolvable_sizes, write_caller
 from .profiler import Profiler, TensorSupplyType
 from .recording import c_name
 from .request import Request, definitions_in
@@ -35,12 +36,13 @@ class PrimFunc:
     def __init__(self, name: str, value: object, function: types.FunctionType) -> None:
         self.request, self.orig_func = Request.of(name, value), function
         self.attrs: dict[str, object] = {"global_symbol": function.__name__}
+        self.is_simplified = False  # TileLang's simplifier drops the tensors that a kernel does not use.
 
     def with_attr(self, key: str, value: object) -> "PrimFunc":
         if key not in ("global_symbol", "tir.noalias", "tirx.noalias"):
             raise CompileError(f"tirc takes no attribute {key!r} from outside a kernel")
-        other = object.__new__(PrimFunc)
-        vars(other).update(vars(self), attrs=self.attrs | {key: value})
+        other = copy.copy(self)
+        other.attrs = self.attrs | {key: value}
         return other
 
     def script(self, *arguments: object, **keywords: object) -> str:
@@ -64,6 +66,16 @@ def prim_func(func: Any = None, **options: object) -> Any:
     if func is None:
         return prim_func
     return PrimFunc(kernel_name(func), terms.apply("tilelang.language.prim_func", Traced(func)), func)
+
+
+def apply_simplify(func: PrimFunc, inline_let: bool = False) -> PrimFunc:
+    simplified = copy.copy(func)
+    simplified.is_simplified = True
+    return simplified
+
+
+def simplify_prim_func(factory: Callable[..., PrimFunc]) -> Callable[..., PrimFunc]:
+    return functools.wraps(factory)(lambda *arguments, **keywords: apply_simplify(factory(*arguments, **keywords)))
 
 
 def _compile_options(target: object = None, pass_configs: Any = None, compile_flags: Any = None, **_: object) -> Any:
@@ -93,12 +105,15 @@ class Kernel:
             value["keywords"] = {key: capture(each, LiveObjects()) for key, each in keywords.items()}
         self.prim_func = func
         self.request, self._entry = session.find(Request(name or func.request.name, value, func.request.live))
-        self.params = [each for each in self._entry.parameters if not each.is_inferred]
-        self.out_idx = self._outputs([out_idx] if isinstance(out_idx, int) else list(out_idx or ()))
-        self.inputs = [each for index, each in enumerate(self.params) if index not in self.out_idx]
         everything = self._entry.parameters
-        self._positions = [everything.index(self.params[index]) for index in self.out_idx]
-        self.run = self.caller(self._entry.bind(self._positions, compiler.architectures()[0]))
+        self.params = [each for each in everything if each.kind != "size" and (each.is_used or not func.is_simplified)]
+        self.out_idx = self._outputs([out_idx] if isinstance(out_idx, int) else list(out_idx or ()))
+        self._results = [self.params[index] for index in self.out_idx]
+        self.inputs = [each for each in self.params if each not in self._results]
+        sizes = unsolvable_sizes(everything, self.inputs)
+        self.params += sizes
+        self.inputs += sizes
+        self.run = self.caller(self._entry.bind(self._results, compiler.architectures()[0]))
         self.latency = self.ref_latency = self.config = None  # Of an autotuned kernel.
         self.handle = torch_compile.register(self)
         if is_noted:
@@ -108,7 +123,7 @@ class Kernel:
         returned = [index for index, each in enumerate(self.params) if each.is_returned]
         if returned and chosen:
             raise ValueError("out_idx cannot be given to a kernel that returns tensors from T.empty")
-        count = sum(each.kind != "size" for each in self.params)
+        count = len(self.params)
         for index in chosen:
             if not -count <= index < count or self.params[index % count].kind != "tensor":
                 raise ValueError(f"out_idx has {index}, which is not the position of one of the kernel's tensors")
@@ -116,7 +131,7 @@ class Kernel:
 
     def caller(self, launch: Callable[..., None]) -> Callable[..., Any]:
         try:
-            return write_caller(self._entry.parameters, self._positions, launch)
+            return write_caller(self._entry.parameters, self.inputs, self._results, launch)
         except ArgumentError as error:  # A program may want only the source of such a kernel.
             return functools.partial(_raise, error)
 

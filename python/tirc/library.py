@@ -28,6 +28,7 @@ class Parameter:
     is_written: bool = False
     is_returned: bool = False
     is_inferred: bool = False
+    is_used: bool = True
 
     @staticmethod
     def of(record: dict[str, Any]) -> "Parameter":
@@ -41,10 +42,23 @@ class Parameter:
             record.get("written", is_address),
             record.get("returned", False),
             record.get("inferred", False),
+            record.get("used", True),
         )
 
     def is_scalar(self) -> bool:
         return self.kind in ("scalar", "size")
+
+    def is_unsigned(self) -> bool:
+        return self.dtype.startswith("uint")
+
+    def is_boolean(self) -> bool:
+        return self.dtype == "bool"
+
+    def is_float8(self) -> bool:
+        return self.dtype.startswith("float8")
+
+    def is_float4(self) -> bool:
+        return self.dtype.is_float4()
 
     def torch_dtype(self) -> Any:
         return self.dtype.as_torch()
@@ -78,19 +92,19 @@ class Entry:
             _opened[self._path] = library
         return self
 
-    def bind(self, outputs: list[int], architecture: str) -> Callable[..., None]:
+    def bind(self, outputs: list[Parameter], architecture: str) -> Callable[..., None]:
         """The function takes every parameter that is not inferred. `outputs` hold nothing before a call."""
 
-        def kind(index: int, parameter: Parameter) -> str:
+        def kind(parameter: Parameter) -> str:
             if not parameter.is_scalar():
-                return "o" if index in outputs else "t"
+                return "o" if parameter in outputs else "t"
             return "-" if parameter.is_inferred else "r" if "float" in parameter.dtype else "i"
 
         library = _opened[self.open()._path]
         functions = [library[self.name + ending] for ending in ("_dl_packed", "_set_device", "_last_error")]
         record = _Entry(
             *(ctypes.cast(each, ctypes.c_void_p) for each in functions),
-            "".join(kind(*each) for each in enumerate(self.parameters)).encode(),
+            "".join(map(kind, self.parameters)).encode(),
             architecture.encode(),
             tensors.describe,
             LaunchError,

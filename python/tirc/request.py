@@ -46,6 +46,10 @@ def definitions_in(node: Json) -> Iterator[Definition]:
     return (each for each in leaves_in(node) if isinstance(each, Definition))
 
 
+def places_in(node: Json) -> Iterator[Place]:
+    return (each for each in leaves_in(node) if isinstance(each, Place))
+
+
 def decode(node: Json, live: LiveObjects) -> Any:
     """Of the plain data that the compiler writes."""
     match node:

@@ -32,7 +32,7 @@ _ALIASES = {
 }
 # Their functions answer questions about the GPU or about numbers, so a factory needs the results at once.
 _EAGER = ("tilelang.carver.", "tilelang.contrib.", "tilelang.utils.", "tilelang.backend.", "tilelang.language.fp8.",
-          "tilelang.cuda.target.", "tilelang.rocm.target.")  # fmt: skip
+          "tilelang.cuda.target.", "tilelang.rocm.target.", "tilelang.cuda.intrinsics.sparse_layout.")  # fmt: skip
 _TESTING = ("requires_", "main", "set_random_seed", "torch_", "without_", "process_", "regression", "default_")
 
 
@@ -83,6 +83,11 @@ class _Environment:
         _switch_cache(False)
 
 
+class _DTypeNames(dict[object, str]):
+    def __missing__(self, dtype: object) -> str:
+        return DType(dtype).spelling
+
+
 def _determine_target(target: Any = "auto", return_object: bool = False) -> _Target:
     return _Target(target)
 
@@ -102,7 +107,7 @@ def _members() -> dict[str, dict[str, object]]:
     tuning |= {name: getattr(autotune, name) for name in ("set_autotune_inputs", "get_autotune_inputs")}
     timing = {"Profiler": profiler.Profiler, "do_bench": profiler.do_bench}
     errors = {"TVMError": CompileError, "InternalError": CompileError}
-    simplifying = dict.fromkeys(("simplify_prim_func", "apply_simplify"), lambda func: func)
+    simplifying = {"simplify_prim_func": kernel.simplify_prim_func, "apply_simplify": kernel.apply_simplify}
     contexts = {"PassContext": lambda *arguments, **options: contextlib.nullcontext()}
     targets: dict[str, object] = {"determine_target": _determine_target}
     for kind in "cuda hip rocm cdna rdna gfx950 metal".split():
@@ -116,7 +121,9 @@ def _members() -> dict[str, dict[str, object]]:
             "set_log_level": logging.getLogger("tirc").setLevel,
         },
         "tilelang.language": language.NAMES | {"prim_func": kernel.prim_func, "PrimFunc": kernel.PrimFunc},
-        "tilelang.language.dtypes": {"dtype": DType, "get_tvm_dtype": DType, "_all_dtypes": dtypes.NAMES},
+        "tilelang.language.dtypes": {
+            "dtype": DType, "get_tvm_dtype": DType, "_all_dtypes": dtypes.NAMES, "_TORCH_DTYPE_TO_STR": _DTypeNames(),
+        },
         "tilelang.dtypes": {"dtype": DType},
         "tilelang.jit": compiling, "tilelang.jit.kernel": compiling,
         "tilelang.math": arithmetic,
@@ -226,6 +233,8 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
                 return
         members = self.members.get(name, {})
         vars(module).update(members, __all__=[each for each in members if each[0] != "_"])
+        if name == "tilelang":  # Programs print where it is, and look for its headers beside it.
+            module.__file__ = __file__
         _kept.append(module)
         terms.compilers_names[id(module)] = name
 

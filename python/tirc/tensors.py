@@ -1,6 +1,7 @@
 """Tensors of any framework: how the launcher sees one, and how an output is made beside it."""
 
 import ctypes
+import functools
 import importlib
 import importlib.util
 import sys
@@ -11,8 +12,11 @@ from .dtypes import DType
 
 _CPU, _CUDA = 1, 2
 _LEGACY_STREAM = 1
+_OPAQUE_HANDLE = 3
 # DLDataTypeCode, of the types that NumPy has only through ml_dtypes, and will not export.
 _CODES = {"bfloat16": 4, "float8_e4m3fn": 10, "float8_e5m2": 12, "float8_e8m0fnu": 14}
+
+gpus = functools.cache(_launcher.gpus)
 
 
 class _Tensor(ctypes.Structure):
@@ -46,9 +50,9 @@ def is_tensor(value: object) -> bool:
 def describe(value: Any) -> tuple[int, int | None, object]:
     """The address of a DLTensor; its framework's stream, or None if that is unknown; and what owns the DLTensor."""
     if isinstance(value, (int, ctypes.c_void_p)):  # For a `T.ptr`.
-        torch = sys.modules.get("torch") if _launcher.gpus() else None
-        device = _CUDA if _launcher.gpus() else _CPU, torch.cuda.current_device() if torch else 0
-        bare = _Tensor(value, *device)
+        torch = sys.modules.get("torch") if gpus() else None
+        device = _CUDA if gpus() else _CPU, torch.cuda.current_device() if torch else 0
+        bare = _Tensor(value, *device, code=_OPAQUE_HANDLE, bits=64, lanes=1)
         return ctypes.addressof(bare), torch.cuda.current_stream().cuda_stream if torch else None, bare
     if not is_tensor(value):
         raise TypeError(f"the kernel takes a tensor, not {type(value).__name__}")
@@ -97,9 +101,9 @@ def empty(shape: tuple[int, ...], storage: str, like: Any) -> Any:
         dtype = _torch_types.get(storage) or _torch_types.setdefault(storage, getattr(torch, storage))
         return torch.empty(shape, dtype=dtype, device=like.device)
     package = _package_of(like)
-    if not package and (torch or _launcher.gpus() and importlib.util.find_spec("torch")):
+    if not package and (torch or gpus() and importlib.util.find_spec("torch")):
         torch = importlib.import_module("torch")
-        return torch.empty(shape, dtype=getattr(torch, storage), device="cuda" if _launcher.gpus() else "cpu")
+        return torch.empty(shape, dtype=getattr(torch, storage), device="cuda" if gpus() else "cpu")
     if package == "cupy":
         with like.device:
             return sys.modules["cupy"].empty(shape, storage)

@@ -11,9 +11,12 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from .request import identity
+from .dtypes import DType
+from .request import identity, places_in
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_DTYPE = "tirc.DType "
 
 _objects: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
 _numbers = itertools.count()
@@ -35,9 +38,23 @@ def _specialized(value: Any) -> Any:
     """A size that Dynamo would keep symbolic is a constant of the kernel."""
     if isinstance(value, (tuple, list)) and not hasattr(value, "_fields"):
         return (list if isinstance(value, list) else tuple)([_specialized(each) for each in value])
+    if isinstance(value, DType):  # To older releases of Dynamo it is no constant.
+        return _DTYPE + value.spelling
     if isinstance(value, bool) or not isinstance(value, (int, float)):
         return value
     return sys.modules["torch"].fx.experimental.symbolic_shapes.guard_scalar(value)
+
+
+def _restored(value: Any) -> Any:
+    if type(value) in (tuple, list):
+        return type(value)(map(_restored, value))
+    return DType(value.removeprefix(_DTYPE)) if isinstance(value, str) and value.startswith(_DTYPE) else value
+
+
+def _split(names: str, values: tuple[Any, ...]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Into arguments by position and by keyword."""
+    values, count = _restored(values), len(values) - len(names.split())
+    return values[:count], dict(zip(names.split(), values[count:], strict=True))
 
 
 @_constant
@@ -46,7 +63,8 @@ def _operator_name(handle: str) -> str:
     import torch
 
     kernel = _objects[handle]
-    name = "k" + hashlib.sha256(identity([kernel.request.entry(), kernel.out_idx]).encode()).hexdigest()[:16]
+    key = identity([kernel.request.entry(), kernel.out_idx, len(kernel.inputs)]), *places_in(kernel.request.value)
+    name = "k" + hashlib.sha256(repr(key).encode()).hexdigest()[:16]
     if name not in _operators:
         parameters = []
         for index, each in enumerate(kernel.inputs):
@@ -94,8 +112,8 @@ _kept: list[object] = []  # Kernels that only a graph refers to.
 
 @_constant
 def _factorys_kernel(handle: str, names: str, *values: Any) -> str:
-    count = len(values) - len(names.split())
-    _kept.append(_objects[handle](*values[:count], **dict(zip(names.split(), values[count:], strict=True))))
+    arguments, keywords = _split(names, values)
+    _kept.append(_objects[handle](*arguments, **keywords))
     return _kept[-1].handle  # type: ignore[attr-defined,no-any-return]
 
 
@@ -106,10 +124,9 @@ def call_factory(handle: str, arguments: tuple[Any, ...], keywords: dict[str, An
 
 @_constant
 def _variant(handle: str, present: tuple[bool, ...], names: str, *values: Any) -> str:
-    function = _objects[handle]
-    count = len(values) - len(names.split())
+    settings, constants = _split(names, values)
     operands = tuple(True if each else None for each in present)
-    _kept.append(function.variant(values[:count], operands, dict(zip(names.split(), values[count:], strict=True))))
+    _kept.append(_objects[handle].variant(settings, operands, constants))
     return register(_kept[-1])
 
 
@@ -142,8 +159,8 @@ def call_eager(handle: str, settings: tuple[Any, ...], operands: tuple[Any, ...]
 @_constant
 def _tuned_kernel(handle: str, names: str, *values: Any) -> str:
     """Dynamo passes the real tensors of the traced call."""
-    tuned, count = _objects[handle], len(values) - len(names.split())
-    kernel = tuned.compile(*values[:count], **dict(zip(names.split(), values[count:], strict=True)))
+    tuned, (arguments, keywords) = _objects[handle], _split(names, values)
+    kernel = tuned.compile(*arguments, **keywords)
     _kept.append(kernel)
     return " ".join(map(str, [kernel.handle, *tuned.jit_impl.positions(kernel)]))
 

@@ -61,6 +61,40 @@ class Calls(unittest.TestCase):
             x = X.reshape(shape)
             self.assertEqual(add(x, x, alpha=0.5).tolist(), (1.5 * x).tolist())
 
+    def test_the_sizes_of_a_packed_tensor_count_elements(self):
+        n, stride = T.dynamic("n, stride")
+
+        @T.prim_func
+        def main(A: T.StridedTensor((2, n), (stride, 1), "int4"), B: T.Tensor((2,), "int32")):
+            with T.Kernel(1, threads=1):
+                B[0], B[1] = n, A[1, 1]
+
+        packed = np.uint8([[0, 0, 0], [0x50, 0, 0]])[:, :2]
+        self.assertEqual(tilelang.compile(main, 1)(packed).tolist(), [4, 5])
+
+    def test_a_pointer_takes_a_tensor_or_an_address(self):
+        @T.prim_func
+        def main(address: T.ptr, B: T.Tensor((50,), "float32")):
+            A = T.make_tensor(address, (50,), "float32")
+            with T.Kernel(1, threads=32):
+                T.copy(A, B)
+
+        for given in X, X.ctypes.data:
+            tilelang.compile(main)(given, result := np.zeros_like(X))
+            self.assertEqual(result.tolist(), X.tolist())
+
+    def test_the_simplifier_drops_a_tensor_that_is_not_used(self):
+        @tilelang.transform.simplify_prim_func
+        def make():
+            @T.prim_func
+            def main(A: T.Tensor((50,), "float32"), Bias: T.Tensor((1,), "float32"), B: T.Tensor((50,), "float32")):
+                with T.Kernel(1, threads=32):
+                    T.copy(A, B)
+
+            return main
+
+        self.assertEqual(tilelang.compile(make(), 1)(X).tolist(), X.tolist())
+
     def test_dataclasses_enums_methods_and_lambdas(self):
         shift = 10
         kernel = transform(Settings(50, Sign.MINUS), lambda value: value + shift)

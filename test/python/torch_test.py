@@ -94,6 +94,9 @@ class Compiled(unittest.TestCase):
     def test_a_factory_called_inside(self):
         self.check(lambda x: scale(x.shape[0], dtype=x.dtype)(x) + 1, lambda x: 2 * x + 1, [40], [50])
 
+    def test_a_dtype_of_the_language_as_an_argument(self):
+        self.check(lambda x: scale(40, dtype=T.float16)(x.half()).float(), lambda x: 2 * x, [40])
+
     def test_an_eager_function(self):
         self.check(lambda x: add(x, x.abs(), alpha=2.0), lambda x: x + 2 * x.abs(), [3, 44], [2, 44])
 
