@@ -168,6 +168,13 @@ PassFunction move_sums;
 // Has elect.sync pick the one thread of each role that issues TMA or tcgen05.
 PassFunction elect_issuers;
 
+// grid/
+
+// Chooses the tile sizes, and how many blocks share a main loop, that the cost model finds fastest.
+PassFunction plan_grid;
+// Shares each main loop among the blocks that plan-grid asked for.
+PassFunction split_reductions;
+
 // schedule/
 
 // Says how many blocks must still fit on a multiprocessor once the kernel is scheduled.
@@ -188,8 +195,9 @@ PassFunction load_factors_early;
 PassFunction request_stages;
 // Reads a small table that only steers fetches from its source, so that they can run ahead.
 PassFunction forward_tables;
-// Adds an accumulator to a tensor directly, where the author staged it in shared memory first.
-PassFunction forward_staged_atomics;
+// Stores or adds an accumulator to a tensor directly, where the author staged it in shared memory
+// first.
+PassFunction forward_staged_stores;
 // Lets a wgmma product overwrite its accumulator where that was cleared just before.
 PassFunction fold_clears;
 // Gives a copy in a pipelined loop a shared tile of its own, where others only reuse the name.

@@ -73,6 +73,10 @@ constexpr Pass kPipeline[] = {
     {"update-once", update_once, {Tiles}},
     // A variant's assumptions must be there before anything is simplified or decided by them.
     {"add-fast-variants", add_fast_variants, {Tiles}, kOptional},
+    // It frees shared memory, which the plan may give to larger tiles.
+    {"forward-staged-stores", forward_staged_stores, {Tiles}, kOptional},
+    // While the blocks' variables are still there where the grid is one block long.
+    {"plan-grid", plan_grid, {Tiles}, kOptional},
     // Before simplifying, which may regroup an int32 index that is about to wrap.
     {"widen-indices", widen_indices, {Tiles}},
     // Before any pass asks how wide an access may be.
@@ -96,7 +100,6 @@ constexpr Pass kPipeline[] = {
     {"group-fills", group_fills, {Tiles}, kOptional},
     {"request-stages", request_stages, {Tiles}, kOptional},
     {"forward-tables", forward_tables, {Tiles}, kOptional},
-    {"forward-staged-atomics", forward_staged_atomics, {Tiles}, kOptional},
     {"separate-reused-tiles", separate_reused_tiles, {Tiles}, kOptional},
     {"expand-tile-operations", expand_tile_operations, {Tiles, Expanded}},
 
@@ -130,6 +133,8 @@ constexpr Pass kPipeline[] = {
     {"load-factors-early", load_factors_early, {LaidOut}, kOptional},
     {"stage-accumulator-stores", stage_accumulator_stores, {LaidOut}, kOptional},
     {"skip-masks", skip_masks, {LaidOut}, kOptional},
+    // It needs the accumulators' layouts, and to see whether the epilogue's warps work alone.
+    {"split-reductions", split_reductions, {LaidOut}, kOptional},
     // The producer must see the persistent loop and the cluster, to run ahead and to multicast.
     {"order-blocks", order_blocks, {LaidOut}, kOptional},
     // A kernel that gets its roles here needs no other producer.

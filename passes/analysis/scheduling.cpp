@@ -43,9 +43,8 @@ Expr is_one_wave(const Kernel& kernel, const Target& target) {
 bool can_specialize(const Stmt& kernel, const Target& target) {
   constexpr int kMostConsumers = 4 * kWarpgroupSize;
   const int threads = kernel.as<Kernel>()->threads[0];
-  const bool feeds_mma = target.has(Feature::Hopper) &&
-                         (!target.has(Feature::Wgmma) || getenv("TIRC_MMA")) &&
-                         calls(kernel, Op::TileGemm);
+  const bool feeds_mma = target.has(Feature::Hopper) && calls(kernel, Op::TileGemm) &&
+                         (!target.has(Feature::Wgmma) || !contains_a<Reduce>(kernel));
   return !is_scheduled_by_hand(kernel) &&
          (calls(kernel, Op::TileWgmma) || calls(kernel, Op::TileTensorGemm) || feeds_mma) &&
          threads <= kMostConsumers && threads % kWarpgroupSize == 0;

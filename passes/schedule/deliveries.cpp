@@ -108,7 +108,9 @@ std::string tma_obstacle(const Stmt& fill, Site& site) {
 
 std::vector<Delivery> choose_deliveries(Fetches& fetches, const Stmt& kernel, Site& site,
                                         Diagnostics& diagnostics) {
-  const int cluster = kernel.as<Kernel>()->options.cluster;
+  // Blocks that split a loop fetch different tiles.
+  const KernelOptions& options = kernel.as<Kernel>()->options;
+  const int cluster = options.cluster / options.splits;
   std::map<const void*, Delivery> chosen;
   site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
     const Fetch* fetch = fetches.find(stmt);

@@ -187,6 +187,10 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
   if (streams && uneven.empty() && target.has(Feature::TensorMemory) &&
       target.limits.max_blocks_per_cluster >= kPairedBlocks)
     order.paired_axis = choose_pairing_axis(stmt, site);
+  if (kernel.options.plans_pairs)
+    order.paired_axis = streams && uneven.empty() && streams_by_tma(stmt, fetches, site)
+                            ? kernel.options.paired_axis
+                            : -1;
   // A persistent block fetches its next tile during the epilogue of this one.
   order.persistent = streams && !calls(stmt, Op::GridDependencyLaunch) && several_waves &&
                      (uneven.empty() || order.growing_axis >= 0 ||
@@ -211,7 +215,7 @@ void order_blocks(Module& module, const PassContext& context) {
     const Stmt ordered = apply_order(kernel, order);
     // Where the size decides, a grid of one wave does without its clusters.
     const Expr small = site.analyzer().simplify(is_one_wave(*kernel.as<Kernel>(), context.target));
-    return order.paired_axis < 0 || as_int(small)
+    return order.paired_axis < 0 || options.plans_pairs || as_int(small)
                ? ordered
                : kernel.with(If{small, refresh_definitions(kernel), ordered});
   });

@@ -33,7 +33,7 @@ Stmt specialize(const Stmt& stmt, const Channels& channels, Stmt consume, Regist
   if (registers.producer || kernel.options.min_blocks_per_sm > 0 || producers > kWarpSize)
     kernel.options.min_blocks_per_sm = blocks;
   // A block's barriers must be set up before its partner signals them.
-  const Stmt meet = kernel.options.cluster > 1
+  const Stmt meet = kernel.options.cluster > kernel.options.splits
                         ? seq({perform(at, Op::ClusterArriveRelaxed), perform(at, Op::ClusterWait)})
                         : Stmt();
   kernel.threads = {consumers + producers};

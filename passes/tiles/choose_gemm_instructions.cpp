@@ -129,7 +129,8 @@ class InstructionChooser {
     if (gemm.op == Op::TileWgmma)
       throw CompileError(stmt.location(),
                          fmt::format("wgmma_gemm cannot do this product: {}", needs));
-    if (context_.target.has(Feature::Wgmma))
+    // Few rows are as fast by mma.sync, since the tensor cores wait for memory.
+    if (context_.target.has(Feature::Wgmma) && matrix_shape(gemm.c)[0] >= 64)
       context_.diagnostics.remark(stmt.location(),
                                   fmt::format("the product uses mma.sync: {}", needs));
     return stmt;

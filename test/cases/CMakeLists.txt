@@ -3,7 +3,7 @@ target_link_libraries(tirc-batch PRIVATE tirc_runner tirc_static_fmt tirc_warnin
 target_link_options(tirc-batch PRIVATE $<TARGET_PROPERTY:tirc,LINK_OPTIONS>)
 add_dependencies(tirc-batch tirc)
 
-foreach(folder tile hard faults regressions core manual tvmscript threads schedule meaning real)
+foreach(folder tile hard faults regressions core manual tvmscript threads schedule grid meaning real)
   foreach(level O3 O0)
     add_test(NAME cases.${folder}.${level}
              COMMAND Python3::Interpreter run.py --tirc $<TARGET_FILE:tirc> --options=-${level}

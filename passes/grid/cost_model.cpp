@@ -1,0 +1,177 @@
+#include "passes/grid/cost_model.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tirc::passes {
+namespace {
+
+// In nanoseconds, fitted as the rates of machine.cpp are.
+constexpr double kLaunch = 1600;
+constexpr double kClusterExchange = 2400;
+constexpr double kShortestPipelinedStep = 100;
+constexpr double kMemoryLatency = 900;
+
+// In sixteenths, how much of the smaller of two overlapped times shows.
+constexpr int kUnitOverlap = 4;
+constexpr int kShallowOverlap = 9;  // With room for only two stages.
+constexpr int kDramOverlap = 7;
+// One in this many of the multiprocessors that a last wave leaves idle speeds up the others, which
+// have more of L2 and of the power budget.
+constexpr int kIdleRelief = 4;
+
+constexpr int kMostRowsByMma = 32;
+// A pair pays for its cluster where a few blocks each stream the same large tensor from DRAM.
+constexpr int kMostPairedTiles = 6;
+constexpr int64_t kLargeTensorBytes = 16'000'000;
+
+// Keeps the products below from overflowing. No tiling gains on another at such counts.
+constexpr int64_t kLargestCount = 1 << 18;
+constexpr int64_t kNever = int64_t{1} << 62;
+
+Expr picoseconds(double ns) { return constant(kInt64, std::llround(ns * 1000)); }
+
+Expr bounded(const Expr& count) { return minimum(maximum(cast(kInt64, count), 0), kLargestCount); }
+
+Expr overlapped(const Expr& a, const Expr& b, int overlap) {
+  return maximum(a, b) + minimum(a, b) / 16 * overlap;
+}
+
+}  // namespace
+
+CostModel::CostModel(const Kernel& kernel, const Expr& trips, const GemmAxes& axes,
+                     const Workload& work, const Target& target)
+    : kernel_(kernel),
+      trips_(trips),
+      axes_(axes),
+      work_(work),
+      target_(target),
+      machine_(machine_of(target)) {}
+
+double CostModel::compute_ns(const Tiling& tiling) const {
+  const auto rows = static_cast<double>(tiling.sizes[0]),
+             columns = static_cast<double>(tiling.sizes[1]);
+  const bool is_by_warpgroup = machine_.tensor_rate > machine_.mma_rate &&
+                               tiling.sizes[0] % 64 == 0 && tiling.threads % kWarpgroupSize == 0;
+  // A small tile does too little with each operand that it reads from shared memory.
+  const double rate =
+      is_by_warpgroup ? machine_.tensor_rate * std::min(1.0, 2 * columns / (34 + columns))
+                      : machine_.mma_rate * std::min(1.0, rows * columns / (rows + columns) / 40);
+  const double ns = work_.multiply_adds.at(tiling.sizes) / rate +
+                    work_.operations.at(tiling.sizes) / machine_.alu_rate;
+  // Not all fragments are live at once, but past this many registers some are likely to spill.
+  const double registers = work_.register_bytes.at(tiling.sizes) / 4 / tiling.threads;
+  const double most = std::min(255.0, 62000.0 / tiling.threads) * 0.9;
+  return registers > most ? 2 * ns * registers / most : ns;
+}
+
+double CostModel::fetch_ns(const Tiling& tiling) const {
+  // Each block of a pair fetches half of what does not vary along their axis.
+  const double common = tiling.paired < 0 ? 0 : common_bytes(tiling);
+  return (work_.fetched_bytes.at(tiling.sizes) - common / 2) / machine_.fetch_rate;
+}
+
+double CostModel::common_bytes(const Tiling& tiling) const {
+  TileSizes sizes = tiling.sizes;
+  sizes[tiling.paired] = 0;
+  return work_.fetched_bytes.at(sizes);
+}
+
+// TMA makes the zeros outside a tensor more slowly than it fetches. A tile that can step back into
+// its tensor has none, unless it is the only one.
+Expr CostModel::step_time(const Tiling& tiling) const {
+  Expr fetch = picoseconds(fetch_ns(tiling));
+  for (size_t index = 0; index < 2 && machine_.fill_rate > 0; ++index) {
+    const TileAxis& axis = index == 0 ? axes_.rows : axes_.columns;
+    if (!axis.length) continue;
+    const int64_t size = tiling.sizes[index];
+    TileSizes longer = tiling.sizes;
+    ++longer[index];
+    const double line = work_.fetched_bytes.at(longer) - work_.fetched_bytes.at(tiling.sizes);
+    const Expr length = cast(kInt64, axis.length);
+    const Expr outside = axis.may_step_back ? maximum(size - length, 0) : (0 - length) % size;
+    fetch =
+        fetch + outside * picoseconds(line * (1 / machine_.fill_rate - 1 / machine_.fetch_rate));
+  }
+  const double room = static_cast<double>(target_.limits.max_shared_memory_per_block) -
+                      work_.shared_bytes.at(tiling.sizes);
+  const bool is_shallow = room < 3 * work_.stage_bytes.at(tiling.sizes);
+  return overlapped(picoseconds(compute_ns(tiling)), fetch,
+                    is_shallow ? kShallowOverlap : kUnitOverlap);
+}
+
+Exprs CostModel::grid(const Tiling& tiling) const {
+  Exprs extents = kernel_.grid;
+  for (const size_t index : resizing_order(axes_)) {
+    const TileAxis& axis = index == 0 ? axes_.rows : axes_.columns;
+    if (!axis.counter) continue;
+    const size_t dim = std::ranges::find(kernel_.block_vars, axis.counter.id(), &Var::id) -
+                       kernel_.block_vars.begin();
+    Expr& extent = dim < kernel_.grid.size() ? extents[dim] : extents.emplace_back(int32(1));
+    extent = axis.count_with(tiling.sizes[index], extent);
+  }
+  return extents;
+}
+
+Expr CostModel::time(const Tiling& tiling) const {
+  const Limits& limits = target_.limits;
+  const std::array most = {limits.max_grid_x / tiling.splits, limits.max_grid_y, limits.max_grid_z};
+  const Exprs extents = grid(tiling);
+  Expr blocks = constant(kInt64, tiling.splits), fits = boolean(true);
+  for (size_t dim = 0; dim < extents.size(); ++dim) {
+    blocks = bounded(blocks * cast(kInt64, extents[dim]));
+    if (tiling.splits > 1 || dim >= kernel_.grid.size() || !equal(extents[dim], kernel_.grid[dim]))
+      fits = logical_and(fits, le(extents[dim], most[dim]));
+  }
+  const Expr trips = axes_.depth.counter ? axes_.depth.count_with(tiling.sizes[2], trips_) : trips_;
+  const Expr steps = ceildiv(bounded(trips), tiling.splits);
+
+  double finish = work_.stored_bytes.at(tiling.sizes) / machine_.store_rate / tiling.splits +
+                  work_.epilogue_operations.at(tiling.sizes) / machine_.alu_rate;
+  if (tiling.splits > 1)
+    finish += kClusterExchange + work_.partial_bytes.at(tiling.sizes) / machine_.partial_rate *
+                                     (tiling.splits - 1) / tiling.splits;
+  Expr block_time = steps * step_time(tiling) + picoseconds(finish);
+  // Boxes of less than a cache line, and a warpgroup with no other to fill its gaps.
+  if (tiling.sizes[1] % 64 != 0) block_time = block_time + block_time / 40;
+  if (tiling.sizes[0] == 64) block_time = block_time + block_time / 12;
+
+  const int64_t sms = machine_.sms_for_clusters_of(tiling.splits);
+  const Expr waves = ceildiv(blocks, sms);
+  // mma.sync was measured to gain only where most of a warpgroup's rows would be idle.
+  if (tiling.sizes[0] < std::min<int64_t>(axes_.rows.size, 64) &&
+      machine_.tensor_rate > machine_.mma_rate)
+    fits = logical_and(fits,
+                       axes_.rows.length ? le(axes_.rows.length, kMostRowsByMma) : boolean(false));
+  if (tiling.paired >= 0) {
+    const TileAxis& axis = tiling.paired == 0 ? axes_.rows : axes_.columns;
+    const Expr tiles = cast(kInt64, axis.count_with(tiling.sizes[tiling.paired], axis.count));
+    const Expr streamed = blocks * steps * std::llround(common_bytes(tiling));
+    for (const Expr& condition : {eq(tiles % 2, 0), le(tiles, kMostPairedTiles), le(blocks, sms),
+                                  le(tiles * kLargeTensorBytes, streamed)})
+      fits = logical_and(fits, condition);
+  }
+  const Expr busy = block_time / sms * (waves * sms - (waves * sms - blocks) / kIdleRelief);
+  // Without a pipeline, only other resident blocks hide a load's latency.
+  constexpr int kResidentThreads = 1024;
+  const Expr waiting = work_.is_pipelined
+                           ? waves * steps * picoseconds(kShortestPipelinedStep)
+                           : ceildiv(waves, std::max(kResidentThreads / tiling.threads, 1)) *
+                                 steps * picoseconds(kMemoryLatency);
+  // A block that picks its data, as an expert's weights, may touch little of a large tensor.
+  const Expr bytes = minimum(work_.tensor_bytes,
+                             blocks * (steps * std::llround(work_.fetched_bytes.at(tiling.sizes)) +
+                                       std::llround(work_.stored_bytes.at(tiling.sizes))));
+  const Expr dram = bytes / std::llround(machine_.dram_rate) * 1000;
+  return select(fits, picoseconds(kLaunch) + overlapped(maximum(busy, waiting), dram, kDramOverlap),
+                constant(kInt64, kNever));
+}
+
+std::string_view CostModel::bottleneck(const Tiling& tiling) const {
+  if (fetch_ns(tiling) > compute_ns(tiling))
+    return work_.is_pipelined ? "fetches" : "the latency of loads";
+  const double arithmetic = work_.operations.at(tiling.sizes) / machine_.alu_rate;
+  return 2 * arithmetic > compute_ns(tiling) ? "arithmetic" : "tensor cores";
+}
+
+}  // namespace tirc::passes

@@ -1,0 +1,36 @@
+#include "passes/grid/machine.h"
+
+#include <algorithm>
+
+namespace tirc::passes {
+namespace {
+
+// A cluster lies within one GPC, and an H100's have 10 to 18 multiprocessors. These are the answers
+// of cudaOccupancyMaxActiveClusters on one; they differ a little from card to card.
+constexpr std::array kClusterReach = {132, 132, 117, 120, 110, 102, 105, 112};
+
+// The H100's rates are fitted to the times that bench/tilings.py takes. The others are the data
+// sheets' of the A100, B200 and RTX 4090, with the H100's ratio of fitted rate to data sheet.
+constexpr Machine kHopper = {0, 4350, 2500, 150, 120, 50, 31, 14, 3060, kClusterReach};
+constexpr Machine kAmpere = {0, 1550, 1550, 60, 45, 0, 16, 0, 1850, kClusterReach};
+constexpr Machine kBlackwell = {0, 8700, 2500, 150, 140, 50, 45, 14, 7300, kClusterReach};
+constexpr Machine kConsumer = {0, 750, 750, 190, 45, 0, 10, 14, 920, kClusterReach};
+
+}  // namespace
+
+int64_t Machine::sms_for_clusters_of(int blocks) const {
+  return std::max<int64_t>(sms * cluster_reach[blocks - 1] / cluster_reach[0] / blocks, 1) * blocks;
+}
+
+Machine machine_of(const Target& target) {
+  Machine machine = target.capability == 80        ? kAmpere
+                    : target.capability == 90      ? kHopper
+                    : target.capability / 10 == 10 ? kBlackwell
+                                                   : kConsumer;
+  machine.sms = target.limits.num_sms;
+  if (!target.has(Feature::Wgmma) && !target.has(Feature::TensorMemory))
+    machine.tensor_rate = machine.mma_rate;
+  return machine;
+}
+
+}  // namespace tirc::passes

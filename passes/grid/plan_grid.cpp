@@ -1,0 +1,199 @@
+// Gives each kernel the tiles and the split of its main loop that the cost model finds fastest.
+//
+// An author picks one tile for all shapes. With 128 x 256, a product of 256 x 4096 has 32 blocks
+// for 132 multiprocessors, and one of 3072 x 3072 has a third wave that is nearly empty. Where the
+// program cannot tell (tile_axes.h), the first becomes 128 blocks of 128 x 64, and the second two
+// full waves of 192 x 192. Where even small tiles are too few, blocks share a tile's loop.
+//
+// With dynamic sizes a few tilings are built, and the host runs the one predicted for its sizes:
+//
+//   time_0 = ...; time_1 = ...          expressions of the sizes
+//   if time_1 < time_0: kernel with tiling 1
+//   else:               kernel as written
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "passes/analysis/allocations.h"
+#include "passes/analysis/matrix_operand.h"
+#include "passes/grid/resize_tiles.h"
+#include "passes/grid/tilings.h"
+#include "passes/grid/winners.h"
+
+namespace tirc::passes {
+namespace {
+
+// The model is too coarse to overrule an author for less.
+constexpr int kMarginDivisor = 32;
+constexpr int64_t kMarginPicoseconds = 400'000;
+
+// The loop's last GEMM, whose accumulator has the axes that matter.
+const Gemm* last_gemm(const Stmt& loop) {
+  const Gemm* found = nullptr;
+  visit(loop, [&](const Stmt& stmt) {
+    if (stmt.as<Gemm>()) found = stmt.as<Gemm>();
+  });
+  return found;
+}
+
+// The kernel cannot see them, and they fit only the author's sizes.
+Stmt without_layouts(const Stmt& kernel) {
+  return rewrite(edit_allocations(kernel, [](Allocate& allocate) { allocate.layout.reset(); }),
+                 [](const Stmt& stmt) {
+                   const auto cleared = [&](auto node) {
+                     node.layout.reset();
+                     return stmt.with(node);
+                   };
+                   return stmt.as<Parallel>() ? cleared(*stmt.as<Parallel>())
+                          : stmt.as<Copy>()   ? cleared(*stmt.as<Copy>())
+                                              : stmt;
+                 });
+}
+
+class GridPlanner {
+ public:
+  GridPlanner(const Stmt& kernel, const MainLoop& main, Site& site, const PassContext& context)
+      : stmt_(kernel), kernel_(*kernel.as<Kernel>()), main_(main), site_(site), context_(context) {}
+
+  Stmt run() {
+    const Gemm* gemm = last_gemm(main_.loop);
+    if (gemm) axes_ = find_gemm_axes(stmt_, main_.loop, *gemm, site_);
+    const TilingRules rules = find_rules(gemm);
+    if (!rules.may_resize || !context_.target.has(Feature::Hopper))
+      axes_.rows.may_step_back = axes_.columns.may_step_back = false;
+    const Workload work = measure_workload(stmt_, main_, axes_, site_, context_.target);
+    given_ = {{axes_.rows.size, axes_.columns.size, axes_.depth.size},
+              static_cast<int>(kernel_.threads[0])};
+    const std::vector<Tiling> tilings = list_tilings(given_, axes_, work, rules, context_.target);
+    const CostModel model(kernel_, trips(), axes_, work, context_.target);
+    Exprs times;
+    for (const Tiling& tiling : tilings) times.push_back(model.time(tiling));
+    times[0] = times[0] - times[0] / kMarginDivisor - kMarginPicoseconds;
+    const std::vector<Winner> winners = choose_winners(times);
+    if (winners.empty()) return stmt_;
+    explain(gemm);
+
+    Stmts lets;
+    Stmt choice;
+    Expr best_so_far;
+    for (const Winner& winner : winners) {
+      const Tiling& tiling = tilings[winner.index];
+      std::vector<std::string> plan = {describe(tiling, gemm),
+                                       fmt::format("bound by {}", model.bottleneck(tiling))};
+      if (winners.size() > 1)
+        plan.push_back("runs where it is predicted fastest" +
+                       (winner.sizes.empty() ? "" : ", as at " + winner.sizes));
+      const Stmt kernel =
+          with_tiling(tiling, winner.typical_time, plan, winners.size() > 1 && winner.index > 0);
+      if (winners.size() == 1) return kernel;
+      const Var time("time", kInt64), best("best", kInt64);
+      lets.push_back(stmt_.with(Let{time, times[winner.index]}));
+      choice = choice ? stmt_.with(If{lt(time, best_so_far), kernel, choice}) : kernel;
+      lets.push_back(stmt_.with(Let{best, best_so_far ? minimum(best_so_far, time) : Expr(time)}));
+      best_so_far = best;
+    }
+    return seq({seq(lets), choice});
+  }
+
+ private:
+  bool is_known_to_host(const Expr& expr) const {
+    return is_pure(expr) && !uses_any(expr, defined_vars(stmt_));
+  }
+
+  // Of the block in the middle of the grid. Where loaded data decide, the rest of the model still
+  // holds, so long as the loop is not split.
+  Expr trips() const {
+    constexpr int kTypicalTrips = 32;
+    Substitution middle;
+    for (size_t dim = 0; dim < kernel_.grid.size(); ++dim)
+      middle[kernel_.block_vars[dim].id()] = cast(kInt32, (kernel_.grid[dim] - 1) / 2);
+    const Expr extent = substitute(main_.loop.as<For>()->extent, middle);
+    return is_known_to_host(extent) ? extent : int32(kTypicalTrips);
+  }
+
+  TilingRules find_rules(const Gemm* gemm) const {
+    // A loop that carries more than sums, such as attention's, is beyond the model.
+    const bool is_modelled = !main_.accumulators.empty() && main_.carries_only_accumulators;
+    const bool sums_by_layout = context_.batch_invariant && contains_a<Reduce>(stmt_);
+    return {
+        gemm && gemm->metadata.empty() && is_modelled && !context_.keeps_tiles && !sums_by_layout,
+        main_.split_obstacle.empty() && is_known_to_host(main_.loop.as<For>()->extent) &&
+            !context_.batch_invariant,
+        context_.batch_invariant};
+  }
+
+  // Only a kernel that leaves the GPU partly idle has lost anything.
+  void explain(const Gemm* gemm) const {
+    const std::optional<Shape> grid = as_ints(kernel_.grid);
+    if (!gemm || !grid || 2 * element_count(*grid) > context_.target.limits.num_sms) return;
+    for (const std::string& obstacle : axes_.obstacles)
+      context_.diagnostics.remark(stmt_.location(), obstacle);
+    if (!main_.split_obstacle.empty())
+      context_.diagnostics.remark(main_.loop.location(),
+                                  "blocks do not share this loop: " + main_.split_obstacle);
+  }
+
+  std::string describe(const Tiling& tiling, const Gemm* gemm) const {
+    std::string text =
+        gemm ? fmt::format("tiles of {}", fmt::join(tiling.sizes, " x ")) : "tiles as written";
+    if (tiling.sizes != given_.sizes)
+      text += fmt::format(" for the source's {}", fmt::join(given_.sizes, " x "));
+    if (tiling.paired >= 0) text += ", in pairs that share their fetches";
+    if (tiling.splits > 1) text += fmt::format(", each loop split among {} blocks", tiling.splits);
+    return text;
+  }
+
+  Stmt with_tiling(const Tiling& tiling, int64_t picoseconds, std::vector<std::string> plan,
+                   bool is_variant = false) const {
+    const bool changes = tiling.sizes != given_.sizes || tiling.threads != given_.threads;
+    Stmt result = changes ? without_layouts(stmt_) : stmt_;
+    for (const size_t index : resizing_order(axes_))
+      result = resize_tiles(result, index == 0 ? axes_.rows : axes_.columns, tiling.sizes[index]);
+    result = resize_tiles(result, axes_.depth, tiling.sizes[2]);
+    Kernel kernel = *result.as<Kernel>();
+    kernel.threads = {tiling.threads};
+    if (changes) kernel.options.min_blocks_per_sm = 0;
+    kernel.options.splits = tiling.splits;
+    // Pairs would double a variant, since order-blocks keeps a kernel without them for one wave.
+    kernel.options.plans_pairs =
+        tiling.paired >= 0 || (is_variant && context_.target.has(Feature::Wgmma));
+    if (tiling.paired >= 0) {
+      const Var& counter = (tiling.paired == 0 ? axes_.rows : axes_.columns).counter;
+      kernel.options.paired_axis = static_cast<int>(
+          std::ranges::find(kernel.block_vars, counter.id(), &Var::id) - kernel.block_vars.begin());
+    }
+    kernel.options.predicted_ns =
+        static_cast<int>(std::clamp<int64_t>(picoseconds / 1000, 1, INT32_MAX));
+    kernel.options.plan = std::move(plan);
+    return refresh_definitions(result.with(kernel));
+  }
+
+  const Stmt& stmt_;
+  const Kernel& kernel_;
+  const MainLoop& main_;
+  Site& site_;
+  const PassContext& context_;
+  GemmAxes axes_;
+  Tiling given_;
+};
+
+}  // namespace
+
+void plan_grid(Module& module, const PassContext& context) {
+  std::set<const void*> bodies;
+  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
+    // A fallback for odd sizes shares its fast variant's body, and is not worth more code.
+    if (!bodies.insert(kernel.as<Kernel>()->body.identity()).second) return kernel;
+    const std::optional<MainLoop> main = find_main_loop(kernel, site.function());
+    if (!main || !main->loop.as<For>()) return kernel;
+    if (const std::string obstacle = regrouping_obstacle(kernel, site.function());
+        !obstacle.empty()) {
+      if (contains_a<Gemm>(kernel) && main->carries_only_accumulators)
+        context.diagnostics.remark(kernel.location(), "the grid stays as written: " + obstacle);
+      return kernel;
+    }
+    return GridPlanner(kernel, *main, site, context).run();
+  });
+}
+
+}  // namespace tirc::passes

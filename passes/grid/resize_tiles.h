@@ -1,0 +1,16 @@
+// Rewrites a kernel for another size along one of its axes; see tile_axes.h.
+#pragma once
+
+#include "passes/grid/tile_axes.h"
+
+namespace tirc::passes {
+
+// `stmt` with tiles of `size`. Wherever a position on the axis is more than an index into a tile,
+// `shift` is added to it, and `counter` replaces the counter. Storages keep their ids.
+Stmt with_tile_size(const Stmt& stmt, const TileAxis& axis, int64_t size, const Expr& shift,
+                    const Expr& counter);
+
+// A kernel that does the same with tiles of `size`, which the axis must allow.
+Stmt resize_tiles(const Stmt& kernel, const TileAxis& axis, int64_t size);
+
+}  // namespace tirc::passes
