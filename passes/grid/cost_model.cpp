@@ -52,7 +52,8 @@ double CostModel::compute_ns(const Tiling& tiling) const {
   const auto rows = static_cast<double>(tiling.sizes[0]),
              columns = static_cast<double>(tiling.sizes[1]);
   const bool is_by_warpgroup = machine_.tensor_rate > machine_.mma_rate &&
-                               tiling.sizes[0] % 64 == 0 && tiling.threads % kWarpgroupSize == 0;
+                               tiling.sizes[0] % machine_.tensor_rows == 0 &&
+                               tiling.threads % kWarpgroupSize == 0;
   // A small tile does too little with each operand that it reads from shared memory.
   const double rate =
       is_by_warpgroup ? machine_.tensor_rate * std::min(1.0, 2 * columns / (34 + columns))
@@ -139,7 +140,7 @@ Expr CostModel::time(const Tiling& tiling) const {
   const int64_t sms = machine_.sms_for_clusters_of(tiling.splits);
   const Expr waves = ceildiv(blocks, sms);
   // mma.sync was measured to gain only where most of a warpgroup's rows would be idle.
-  if (tiling.sizes[0] < std::min<int64_t>(axes_.rows.size, 64) &&
+  if (tiling.sizes[0] < std::min(axes_.rows.size, machine_.tensor_rows) &&
       machine_.tensor_rate > machine_.mma_rate)
     fits = logical_and(fits,
                        axes_.rows.length ? le(axes_.rows.length, kMostRowsByMma) : boolean(false));

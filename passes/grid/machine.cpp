@@ -28,6 +28,7 @@ Machine machine_of(const Target& target) {
                     : target.capability / 10 == 10 ? kBlackwell
                                                    : kConsumer;
   machine.sms = target.limits.num_sms;
+  if (target.has(Feature::TensorMemory)) machine.tensor_rows = 128;
   if (!target.has(Feature::Wgmma) && !target.has(Feature::TensorMemory))
     machine.tensor_rate = machine.mma_rate;
   return machine;

@@ -21,6 +21,8 @@ struct Machine {
   // In 132ths, the multiprocessors that clusters of one to eight blocks can fill.
   std::array<int, 8> cluster_reach;
 
+  int64_t tensor_rows = 64;  // That the best instruction takes.
+
   int64_t sms_for_clusters_of(int blocks) const;
 };
 
