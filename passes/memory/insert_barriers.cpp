@@ -57,7 +57,9 @@ class BarrierInserter {
       const Stmt& stmt = stmts[index];
       if (index >= group_end && stmt.as<ThreadSet>() && synchronizes_by_hand(stmt)) {
         AccessSet group;
-        for (group_end = index; group_end < stmts.size() && can_run_beside(stmts[group_end]);)
+        for (group_end = index;
+             group_end < stmts.size() &&
+             (can_run_beside(stmts[group_end]) || is_bystander(stmts, group_end, group));)
           group.merge(hazards_.all_accesses(stmts[group_end++]));
         result.push_back(barrier_before(group, stmt.location(), pending));
       }
@@ -79,6 +81,16 @@ class BarrierInserter {
     if (stmt.as<ThreadSet>()) return synchronizes_by_hand(stmt);
     const bool is_plain = stmt.as<Let>() || stmt.as<Allocate>() || stmt.as<Store>();
     return is_plain && hazards_.all_accesses(stmt).empty();
+  }
+
+  // A set with no barriers of its own, which needs none against its neighbours either.
+  bool is_bystander(const Stmts& stmts, size_t index, const AccessSet& earlier) const {
+    if (!stmts[index].as<ThreadSet>()) return false;
+    const AccessSet own = hazards_.all_accesses(stmts[index]);
+    AccessSet later;
+    while (++index < stmts.size() && (stmts[index].as<ThreadSet>() || can_run_beside(stmts[index])))
+      later.merge(hazards_.all_accesses(stmts[index]));
+    return !hazards_.conflict(earlier, own) && !hazards_.conflict(own, later);
   }
 
   Stmt barrier_before(const AccessSet& accesses, const Location& location, Pending& pending) const {

@@ -367,12 +367,13 @@ bool is_barrier_of(const Stmt& stmt, int threads) {
 }
 
 bool synchronizes_by_hand(const Stmt& stmt) {
-  return calls(stmt, [](const OpInfo& row) {
-    const OpTraits& traits = row.traits;
-    return row.op != Op::NamedBarrierAny &&
-           (traits.mbarrier || traits.acquires == SyncScope::Block ||
-            traits.releases == SyncScope::Block);
-  });
+  const auto arrives = [](const Stmt& each) { return each.as<Gemm>() && each.as<Gemm>()->barrier; };
+  return contains(stmt, arrives) || calls(stmt, [](const OpInfo& row) {
+           const OpTraits& traits = row.traits;
+           return row.op != Op::NamedBarrierAny &&
+                  (traits.mbarrier || traits.acquires == SyncScope::Block ||
+                   traits.releases == SyncScope::Block);
+         });
 }
 
 // The barriers in two arms may stand for each other, and a thread that leaves an iteration early
