@@ -114,6 +114,8 @@ class LifetimeFinder {
   void record_own_moment(const Stmt& stmt, const Access& access) {
     const uint64_t id = access.view.storage->id;
     Lifetime& lifetime = lifetimes_[id];
+    // Other blocks make the same read of this block's copy, at a time of their own.
+    if (access.traits.remote && !access.writes) lifetime.cover(clock_, kForever);
     if (lifetime.allocate.self_ordered || access.traits.mbarrier) return;
     // Foreign code may start work that only a later call of it ends, and may reach other blocks.
     if (access.traits.opaque) unsettled_.insert(id);

@@ -8,7 +8,8 @@ namespace {
 
 // In nanoseconds, fitted as the rates of machine.cpp are.
 constexpr double kLaunch = 1600;
-constexpr double kClusterExchange = 2400;
+constexpr double kClusterExchange = 1300;
+constexpr double kEachSplit = 450;
 constexpr double kShortestPipelinedStep = 100;
 constexpr double kMemoryLatency = 900;
 
@@ -130,8 +131,9 @@ Expr CostModel::time(const Tiling& tiling) const {
   double finish = work_.stored_bytes.at(tiling.sizes) / machine_.store_rate / tiling.splits +
                   work_.epilogue_operations.at(tiling.sizes) / machine_.alu_rate;
   if (tiling.splits > 1)
-    finish += kClusterExchange + work_.partial_bytes.at(tiling.sizes) / machine_.partial_rate *
-                                     (tiling.splits - 1) / tiling.splits;
+    finish += kClusterExchange + kEachSplit * tiling.splits +
+              work_.partial_bytes.at(tiling.sizes) / machine_.partial_rate * (tiling.splits - 1) /
+                  tiling.splits;
   Expr block_time = steps * step_time(tiling) + picoseconds(finish);
   // Boxes of less than a cache line, and a warpgroup with no other to fill its gaps.
   if (tiling.sizes[1] % 64 != 0) block_time = block_time + block_time / 40;

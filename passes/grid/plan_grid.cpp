@@ -68,7 +68,8 @@ class GridPlanner {
     const CostModel model(kernel_, trips(), axes_, work, context_.target);
     Exprs times;
     for (const Tiling& tiling : tilings) times.push_back(model.time(tiling));
-    times[0] = times[0] - times[0] / kMarginDivisor - kMarginPicoseconds;
+    if (as_int(times[0]) || !work.is_plain_gemm)
+      times[0] = times[0] - times[0] / kMarginDivisor - kMarginPicoseconds;
     const std::vector<Winner> winners = choose_winners(times);
     if (winners.empty()) return stmt_;
     explain(gemm);

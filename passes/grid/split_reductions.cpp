@@ -5,9 +5,10 @@
 //   epilogue(total)           ->          gemm(a, b, total)
 //                                     if not finishes: partial[thread] = total
 //                                     sync_splits()
-//                                     if finishes: total += the other blocks' partial[thread]
-//                                     sync_splits()
-//                                     if finishes: epilogue(total)
+//                                     if finishes:
+//                                         total += the other blocks' partial[thread]
+//                                         epilogue(total)
+//                                     sync_splits()        # `partial` must outlast its readers
 //
 // A thread holds the same elements in every block, so it needs only its own counterparts' values,
 // and adds them in a fixed order. Where warps need nothing of each other in the epilogue, each
@@ -63,10 +64,9 @@ class Splitter {
         has_independent_warps() ? eq(thread_ / kWarpSize % splits_, rank_) : eq(rank_, 0);
     const Stmt buffers = make_packets();
     const Stmt sync = perform(at_, Op::SyncSplits);
-    const Stmt split =
-        seq({before, when(ne(rank_, 0), clear_sums()), share_of_loop(), buffers,
-             perform(at_, Op::SyncThreads), when(logical_not(finishes), send()), sync,
-             when(finishes, receive()), sync, when(finishes, seq(main_.epilogue))});
+    const Stmt split = seq({before, when(ne(rank_, 0), clear_sums()), share_of_loop(), buffers,
+                            perform(at_, Op::SyncThreads), when(logical_not(finishes), send()),
+                            sync, when(finishes, seq({receive(), seq(main_.epilogue)})), sync});
 
     Kernel kernel = kernel_;
     const Var block("block", kInt32);

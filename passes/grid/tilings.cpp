@@ -8,6 +8,7 @@ namespace {
 constexpr int64_t kWarpgroupRows = 64;
 constexpr int64_t kSwizzleBytes = 128;
 constexpr int kMostSplits = 8;
+constexpr double kEpilogueBytes = 34 * 1024;  // That its stores are staged in.
 
 // Each warpgroup takes 64 rows, or 128 of a tile of 256.
 int threads_for(int64_t rows) {
@@ -91,7 +92,6 @@ class TilingList {
   bool fits(const Tiling& tiling) const {
     // What a thread of one, two or three warpgroups can give to fragments, beside a producer.
     constexpr std::array kRegisters = {128, 176, 96};
-    constexpr double kEpilogueBytes = 34 * 1024;
     const size_t groups = std::clamp(tiling.threads / kWarpgroupSize, 1, 3);
     const auto room = static_cast<double>(target_.limits.max_shared_memory_per_block);
     return tiling.threads + kWarpgroupSize <= target_.limits.max_threads_per_block &&
@@ -107,7 +107,8 @@ class TilingList {
           target_.limits.max_blocks_per_cluster > 1 &&
           (paired == 0 ? axes_.rows : axes_.columns).is_free)
         tilings_.push_back({tiling.sizes, tiling.threads, 1, paired});
-    const double bytes = work_.partial_bytes.at(tiling.sizes) + work_.shared_bytes.at(tiling.sizes);
+    const double bytes =
+        kEpilogueBytes + work_.partial_bytes.at(tiling.sizes) + work_.shared_bytes.at(tiling.sizes);
     if (!rules_.may_split ||
         bytes >= static_cast<double>(target_.limits.max_shared_memory_per_block) ||
         (tiling.threads > 2 * kWarpgroupSize && registers(tiling) > 80))

@@ -12,9 +12,9 @@
 namespace tirc::passes {
 namespace {
 
-constexpr size_t kMostWinners = 10;
+constexpr size_t kMostWinners = 12;
 // The least share of the time that one more kernel must save, in the mean over the sizes.
-constexpr double kWorthwhileGain = 0.006;
+constexpr double kWorthwhileGain = 0.003;
 
 // One size takes each of these values. Several take them in random combinations.
 std::vector<Shape> sample_sizes(size_t count) {
