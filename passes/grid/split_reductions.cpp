@@ -179,10 +179,11 @@ class Splitter {
             at_);
       }
     }
-    const bool unrolls = std::ssize(packets_) < kMostLoadsInFlight;
-    return {
-        For{step, int32(splits_ - 1), seq(stmts), unrolls ? ForKind::Unrolled : ForKind::Serial},
-        at_};
+    if (std::ssize(packets_) * (splits_ - 1) <= kMostLoadsInFlight)
+      return {For{step, int32(splits_ - 1), seq(stmts), ForKind::Unrolled}, at_};
+    // Out of a loop, LLVM sinks each sum to its use, and all that was loaded waits in registers. It
+    // cannot unroll this one, not knowing that the grid has at least `splits_` blocks.
+    return {For{step, minimum(call(Op::GridSize), splits_) - 1, seq(stmts)}, at_};
   }
 
   const Stmt& stmt_;
