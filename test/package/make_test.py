@@ -30,7 +30,7 @@ class Make(Installed):
         self.assertEqual(compilations(), 2)
         self.assertEqual(compilations(), 0)
         self.edit("sizes.py", "64", "96")
-        self.assertEqual(compilations(), 1)  # The other uses nothing of the module.
+        self.assertEqual(compilations(), 2)  # A module runs when it is imported, whatever is used of it.
         self.assertIn("float32[96]", (self.folder / "small.h").read_text())
         (self.folder / "large.h").unlink()
         self.assertEqual(compilations(), 0)  # Its rule is silent.
