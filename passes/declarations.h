@@ -181,8 +181,8 @@ PassFunction split_reductions;
 PassFunction reserve_resident_blocks;
 // Makes one statement of the pieces that fill a tile in a pipelined loop.
 PassFunction group_fills;
-// Gives a second warpgroup to a kernel whose accumulators are too large for one.
-PassFunction add_warpgroups;
+// Where fragments are too large, adds a warpgroup, or keeps a GEMM's operand in shared memory.
+PassFunction fit_registers;
 // Drops the author's barriers from loops of wgmma, where inserted ones give the same order.
 PassFunction drop_loop_barriers;
 // Has each thread compute the factors of its own rows, in place of a shared tile of them.

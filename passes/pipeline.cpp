@@ -93,7 +93,7 @@ constexpr Pass kPipeline[] = {
     {"expand-tensor-copies", expand_tensor_copies, {Tiles}},
     {"lay-out-tcgen05-operands", lay_out_tcgen05_operands, {Tiles}},
     // Before anything is laid out for the number of threads.
-    {"add-warpgroups", add_warpgroups, {Tiles}, kOptional},
+    {"fit-registers", fit_registers, {Tiles}, kOptional},
     // Every thread set is now there, and a fragment can still become any other kind of storage.
     {"assign-fragments", assign_fragments, {Tiles}},
     // These look for copies that expansion would turn into loops, and add tiles that need layouts.

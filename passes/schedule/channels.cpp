@@ -133,6 +133,10 @@ std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts) {
   const bool may_join = std::ranges::none_of(stmts, [&](const Stmt& stmt) {
     return can_leave(stmt) || holds_gate(stmt) || (!fetches_.find(stmt) && holds_fetch(stmt));
   });
+  // Nor may it make the larger tile arrive before, or be held during, another GEMM.
+  const auto has_gemm = [&](size_t from, size_t to) {
+    return from < to && std::any_of(&stmts[from], &stmts[to - 1] + 1, contains_a<Gemm>);
+  };
   for (size_t position = 0; position < stmts.size(); ++position) {
     const Fetch* fetch = fetches_.find(stmts[position]);
     if (!fetch) continue;
@@ -142,8 +146,9 @@ std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts) {
       if (touches(stmts[later], fetch->storage)) last = later;
     }
     auto same = std::find_if(opened.begin(), opened.end(), [&](const Channel& each) {
-      const bool rides_along = may_join && each.first_use <= first && fetch->stages() > 0 &&
-                               last <= each.last_use &&
+      const bool rides_along = may_join && fetch->stages() > 0 &&
+                               !has_gemm(first, each.first_use) &&
+                               !has_gemm(each.last_use + 1, last + 1) &&
                                fetch->bytes() * kSmallerBy <= each.fetches[0]->bytes();
       return as_one || rides_along || (each.first_use == first && each.last_use == last);
     });
@@ -155,6 +160,7 @@ std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts) {
                  last});
     same->fetches.push_back(fetch);
     same->first_use = std::min(same->first_use, first);
+    same->last_use = std::max(same->last_use, last);
     if (delivery(*fetch).half) same->ring.share_with(kernel_.options.cluster);
   }
   for (Channel& channel : opened) {

@@ -60,11 +60,7 @@ class PlanSearch {
       : graph_(graph),
         freedom_(freedom),
         resources_(resources),
-        best_(keep_source_order(graph, freedom.is_loop, resources)) {
-    for (int gemm = 0; gemm < graph.size(); ++gemm)
-      for (int step = 0; step < gemm; ++step) has_refills_ |= graph.refills(step, gemm);
-    if (getenv("TIRC_NO_DOUBLE")) has_refills_ = false;
-  }
+        best_(keep_source_order(graph, freedom.is_loop, resources)) {}
 
   Choice run() {
     while (improve(Wgmma, kLeastGain) ||
@@ -103,12 +99,14 @@ class PlanSearch {
     std::vector<bool> late = plan.late;
     for (int target = position + 1; target < position + size; ++target) {
       if (target == size) {
-        if (freedom_.may_be_late.empty()) return;
+        if (freedom_.may_be_late.empty() ||
+            (graph_.steps[first].kind == Work && !freedom_.may_make_work_late))
+          return;
         for (const int step : moved) {
           if (late[step] || !freedom_.may_be_late[step]) return;
           late[step] = true;
         }
-        consider_both({with_moved(plan.order, moved, kStart), late});
+        consider({with_moved(plan.order, moved, kStart), late});
       }
       const int step = plan.order[target % size];
       const Step::Kind kind = graph_.steps[step].kind;
@@ -118,7 +116,7 @@ class PlanSearch {
       if (depends)
         moved.push_back(step);
       else if (kind == Wgmma || (kind == Work && is_last_work(plan, target % size)))
-        consider_both({with_moved(plan.order, moved, step), late});
+        consider({with_moved(plan.order, moved, step), late});
     }
   }
 
@@ -136,12 +134,6 @@ class PlanSearch {
       if (step == after) result.insert(result.end(), moved.begin(), moved.end());
     }
     return result;
-  }
-
-  void consider_both(Plan plan) {
-    consider(plan);
-    plan.doubles_operands = true;
-    if (plan.is_skewed() && has_refills_) consider(plan);
   }
 
   void consider(const Plan& plan) {
@@ -169,7 +161,6 @@ class PlanSearch {
   const Freedom& freedom_;
   const Resources& resources_;
   Choice best_;
-  bool has_refills_ = false;
   int64_t work_ = 0;
   int moves_ = 0;
 };

@@ -10,7 +10,8 @@ struct Freedom {
   bool is_loop = false;
   bool may_carry_gemms = false;
   bool may_ping_pong = false;
-  std::vector<bool> may_be_late;  // For each step; empty if none may.
+  bool may_make_work_late = false;  // For its own sake, and not only behind a late GEMM.
+  std::vector<bool> may_be_late;    // For each step; empty if none may.
 };
 
 struct Choice {

@@ -91,6 +91,8 @@ Freedom LoopFrame::freedom(const StepGraph& graph, const Function& function) con
   IdSet transient = defined_names(head);
   if (loop.as<For>() && !is_counted()) transient.insert(loop.as<For>()->var.id());
   Freedom freedom{.is_loop = true, .may_carry_gemms = is_plain};
+  // Behind the branch on the first trip, ptxas loses track of which accumulators are in flight.
+  freedom.may_make_work_late = is_counted();
   const Stmt body = seq(core);
   for (const Step& step : graph.steps) {
     const bool is_bound = uses_names(step.stmt, transient);

@@ -38,6 +38,27 @@ std::string describe_trip(const StepGraph& graph, const Plan& plan) {
   return fmt::format("{}{}", fmt::join(words, ", "), plan.ping_pong ? "; ping-pong" : "");
 }
 
+// A short loop of GEMMs, such as one over pieces of their depth, becomes steps of the body around
+// it.
+Stmt unroll_short_loops(const Stmt& body) {
+  constexpr int64_t kMostTrips = 8;
+  const auto only_multiplies = [](const Stmt& stmt) {
+    return stmt.as<Gemm>() || stmt.as<Let>() || as_call(stmt, Op::WgmmaWait);
+  };
+  return rewrite(body, [&](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    const int64_t trips = loop ? as_int(loop->extent).value_or(0) : 0;
+    if (trips < 1 || trips > kMostTrips || !calls(stmt, Op::TileWgmma) ||
+        !std::ranges::all_of(statements(loop->body), only_multiplies))
+      return stmt;
+    Stmts unrolled;
+    for (int64_t trip = 0; trip < trips; ++trip)
+      unrolled.push_back(refresh_definitions(
+          substitute(loop->body, {{loop->var.id(), constant(loop->var.type(), trip)}})));
+    return seq(unrolled);
+  });
+}
+
 class Scheduler {
  public:
   Scheduler(const Stmt& kernel, std::span<const Feed> feeds,
@@ -53,7 +74,7 @@ class Scheduler {
   }
 
   Schedule run(const Stmt& body, const Location& location) {
-    const Stmt scheduled = schedule_body(body, {}, false);
+    const Stmt scheduled = schedule_body(unroll_short_loops(body), {}, false);
     result_.body = seq({ping_pongs_ ? consumers_.start_ping_pong(location) : Stmt(), scheduled});
     return std::move(result_);
   }

@@ -42,24 +42,24 @@ std::optional<RegisterSplit> split_registers(const Stmt& kernel, bool gathers, i
   const int consumers = static_cast<int>(kernel.as<Kernel>()->threads[0]);
   if (blocks == 1) return split_one_block(consumers, gathers, registers, target);
   const RegisterSplit even = even_split(consumers, gathers, blocks, target);
-  if (registers + kMargin <= even.consumer) return even;
+  if (registers + kComfort <= even.consumer) return even;
   // One instruction must fit the 128 registers that a thread then starts with.
   constexpr int kWidestGemm = 192;
   const bool is_wide = contains(kernel, [](const Stmt& stmt) {
     return stmt.as<Gemm>() && *as_int(stmt.as<Gemm>()->c.extents.back()) > kWidestGemm;
   });
   const RegisterSplit halves = gathers ? RegisterSplit{56, 200} : RegisterSplit{40, 216};
-  if (blocks > 2 || consumers > kWarpgroupSize || is_wide || registers > halves.consumer ||
-      !target.has(Feature::RegisterResizing))
-    return std::nullopt;
-  return halves;
+  const bool may_halve = blocks == 2 && consumers == kWarpgroupSize && !is_wide &&
+                         target.has(Feature::RegisterResizing);
+  const RegisterSplit split = may_halve ? halves : even;
+  return registers + kMargin <= split.consumer ? std::optional(split) : std::nullopt;
 }
 
-int most_registers(const Stmt& kernel, bool gathers, int blocks, const RegisterSplit& least,
-                   const Target& target) {
-  if (blocks > 1) return least.producer ? least.consumer : least.consumer - kMargin;
-  const int all = static_cast<int>(target.limits.max_registers_per_thread);
-  return split_registers(kernel, gathers, 1, all, target)->consumer;
+int most_registers(const Stmt& kernel, bool gathers, int blocks, const Target& target) {
+  int registers = static_cast<int>(target.limits.max_registers_per_thread);
+  if (blocks == 1) return split_registers(kernel, gathers, 1, registers, target)->consumer;
+  while (registers > 0 && !split_registers(kernel, gathers, blocks, registers, target)) --registers;
+  return registers;
 }
 
 }  // namespace tirc::passes

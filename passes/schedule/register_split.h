@@ -18,8 +18,7 @@ int producer_size(bool gathers, const RegisterSplit& split);
 // given what there is; several are refused if that is too little.
 std::optional<RegisterSplit> split_registers(const Stmt& kernel, bool gathers, int blocks,
                                              int registers, const Target& target);
-// The most that any split for these blocks gives a consumer, beginning with `least`.
-int most_registers(const Stmt& kernel, bool gathers, int blocks, const RegisterSplit& least,
-                   const Target& target);
+// The most that consumers may need for some split to serve them.
+int most_registers(const Stmt& kernel, bool gathers, int blocks, const Target& target);
 
 }  // namespace tirc::passes

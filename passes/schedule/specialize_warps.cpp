@@ -162,14 +162,13 @@ class Specializer {
     const Channels channels = open_channels(residency);
     const std::vector<Feed> feeds = channels.feeds();
     const int blocks = residency.blocks;
-    const RegisterSplit least = *split(blocks, least_registers_);
-    Resources resources{
+    const Resources resources{
         static_cast<int>(fields_.threads[0] / kWarpgroupSize), blocks,
-        most_registers(kernel_, gathers(deliveries_), blocks, least, context_.target)};
-    if (getenv("TIRC_REGS")) resources.registers = atoi(getenv("TIRC_REGS"));
+        most_registers(kernel_, gathers(deliveries_), blocks, context_.target)};
     const Schedule schedule =
         schedule_gemms(channels.consumer(), kernel_, feeds, resources, function_);
-    const RegisterSplit registers = blocks == 1 ? *split(1, schedule.registers) : least;
+    const RegisterSplit registers =
+        *split(blocks, std::min(schedule.registers, resources.registers));
     Kernel kernel = *specialize(kernel_, channels, schedule.body, registers, blocks).as<Kernel>();
     // ptxas must not take more registers than the blocks leave it.
     if (blocks > 1) kernel.options.min_blocks_per_sm = blocks;

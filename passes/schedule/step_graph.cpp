@@ -27,6 +27,16 @@ const Load* plain_load(const Stmt& stmt) {
   return store && store->view.space() == Space::Fragment ? store->value.as<Load>() : nullptr;
 }
 
+bool moves_registers(const Stmt& stmt) {
+  return contains(stmt, [](const Stmt& each) {
+    Expr value = each.as<Store>() ? each.as<Store>()->value : Expr();
+    while (as_call(value, Op::Reinterpret)) value = value.as<Call>()->args[0];
+    const auto* loaded = value.as<Load>();
+    return loaded &&
+           (loaded->view.space() == Space::Fragment || loaded->view.space() == Space::Local);
+  });
+}
+
 // Fences, and the waits and commits of copies, name no memory but serve the accesses around them.
 bool acts(const Stmt& stmt) {
   return calls(stmt, [](const OpInfo& row) {
@@ -77,7 +87,11 @@ StepGraph::StepGraph(const Stmts& stmts, const IdSet& live_after, const KernelFa
   add_steps(stmts, facts);
   relate(facts);
   find_values(live_after, facts);
-  find_refills();
+  for (int step = 0; step < size(); ++step) {
+    if (steps[step].kind != Wgmma) continue;
+    follow_result(step);
+    find_refills(step);
+  }
 }
 
 bool StepGraph::has(Step::Kind kind) const {
@@ -189,15 +203,28 @@ void StepGraph::relate(const KernelFacts& facts) {
   }
 }
 
-void StepGraph::find_refills() {
-  for (int gemm = 0; gemm < size(); ++gemm) {
-    if (steps[gemm].kind != Wgmma) continue;
-    Values names = steps[gemm].reads & ~steps[gemm].writes;
-    for (int step = gemm; step-- > 0 && names;) {
-      if (!(steps[step].writes & names) || steps[step].kind != Work) continue;
-      if (!conflict(gemm, step)) relations_[gemm * size() + step] = Relation::Refills;
-      if (steps[step].is_move) names |= steps[step].reads;
-    }
+void StepGraph::find_refills(int gemm) {
+  Values names = steps[gemm].reads & ~steps[gemm].writes;
+  for (int step = gemm; step-- > 0 && names;) {
+    if (!(steps[step].writes & names) || steps[step].kind != Work) continue;
+    if (!conflict(gemm, step)) relations_[gemm * size() + step] = Relation::Refills;
+    if (moves_registers(steps[step].stmt)) names |= steps[step].reads;
+  }
+}
+
+// To ptxas, a copy of a GEMM's result is still the accumulator, which may not be read once the next
+// iteration's GEMM is in flight.
+void StepGraph::follow_result(int gemm) {
+  Values names = steps[gemm].writes;
+  for (int step = gemm + 1; step < size() && names; ++step) {
+    if (steps[step].kind != Work) continue;
+    const bool reads = steps[step].reads & names;
+    if (reads)
+      relations_[gemm * size() + step] = relations_[step * size() + gemm] = Relation::Awaits;
+    if (reads && moves_registers(steps[step].stmt))
+      names |= steps[step].writes;
+    else
+      names &= ~steps[step].writes;
   }
 }
 

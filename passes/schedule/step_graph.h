@@ -54,14 +54,10 @@ class StepGraph {
 
   int size() const { return static_cast<int>(steps.size()); }
   bool conflict(int a, int b) const { return relations_[a * size() + b] >= Relation::Follows; }
-  // Whether `step` may start only once the GEMM has ended.
+  // Whether `step` may start only once the GEMM, if that is in flight, has ended.
   bool awaits(int step, int gemm) const {
-    return relations_[gemm * size() + step] == Relation::Awaits;
-  }
-  // Whether `step` computes the GEMM's next operand, which can go straight into the operand's
-  // registers only once the GEMM has ended.
-  bool refills(int step, int gemm) const {
-    return relations_[gemm * size() + step] == Relation::Refills;
+    const Relation relation = relations_[gemm * size() + step];
+    return relation == Relation::Awaits || relation == Relation::Refills;
   }
   bool has(Step::Kind kind) const;
 
@@ -75,11 +71,19 @@ class StepGraph {
   Values live_at_end = 0;
 
  private:
-  enum class Relation : uint8_t { None, Refills, Follows, Awaits };
+  enum class Relation : uint8_t {
+    None,
+    // The step computes what a move hands to the GEMM as its next operand. ptxas gives the two one
+    // set of registers, and serialises every GEMM if they are written in flight.
+    Refills,
+    Follows,  // It only keeps its order.
+    Awaits,
+  };
 
   void add_steps(const Stmts& stmts, const KernelFacts& facts);
   void relate(const KernelFacts& facts);
-  void find_refills();
+  void find_refills(int gemm);
+  void follow_result(int gemm);
   void find_values(const IdSet& live_after, const KernelFacts& facts);
 
   std::vector<Relation> relations_;

@@ -73,10 +73,7 @@ std::vector<Action> actions_of(const StepGraph& graph, const Plan& plan, Trip tr
     if (trip == (plan.late[step] ? Trip::First : Trip::Last)) continue;
     const bool is_fixed = graph.steps[step].kind == Step::Kind::Fixed;
     size_t needed = issued.size();
-    const auto is_needed = [&](int gemm) {
-      return graph.awaits(step, gemm) || (!plan.doubles_operands && graph.refills(step, gemm));
-    };
-    while (needed > finished && !is_needed(issued[needed - 1])) --needed;
+    while (needed > finished && !graph.awaits(step, issued[needed - 1])) --needed;
     if (is_fixed) finish_up_to(needed);
     for (int ring = 0; ring < std::ssize(rings); ++ring) {
       if (rings[ring].is_acquired || plan.late[step] != rings[ring].timing.acquired_late ||

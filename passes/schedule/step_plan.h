@@ -21,8 +21,6 @@ struct Plan {
   std::vector<bool> late;
   // The GEMMs only accumulate, and are awaited only once those of the next trip are issued.
   bool carries_gemms = false;
-  // A GEMM's next register operand is computed beside the one in use, and then copied.
-  bool doubles_operands = false;
   // The warpgroups take turns at issuing, so that one multiplies while the others compute.
   bool ping_pong = false;
 
