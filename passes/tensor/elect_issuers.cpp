@@ -4,6 +4,8 @@
 //   with thread_set(288, 1):      ->      with thread_set(288, 32):
 //       for k in ...: gemm(...)               if elect_one():
 //                                                 for k in ...: gemm(...)
+#include <algorithm>
+
 #include "passes/analysis/accesses.h"
 #include "passes/passes.h"
 
@@ -38,14 +40,22 @@ Stmt elect(const Stmt& stmt, const Var& thread, int end) {
 }  // namespace
 
 void elect_issuers(Module& module, const PassContext& context) {
-  if (!context.target.has(Feature::TensorMemory)) return;
+  if (!context.target.has(Feature::Hopper)) return;
   Site::rewrite_kernels(module, [](const Stmt& stmt, Site&) {
     const Kernel& kernel = *stmt.as<Kernel>();
-    // An author's role may carry a thread's locals in or out.
-    if (!calls(stmt, Op::TileTensorGemm)) return stmt;
-    return map_bodies(stmt, [&](const Stmt& body) {
-      return elect(body, kernel.thread_vars[0], static_cast<int>(kernel.threads[0]));
+    // An author's role may carry a thread's locals in or out. The compiler's producer comes last.
+    const bool is_all_ours = calls(stmt, Op::TileTensorGemm);
+    const bool has_rings = std::ranges::any_of(statements(kernel.body), [&](const Stmt& each) {
+      const auto* allocate = each.as<Allocate>();
+      return allocate && allocate->self_ordered && any_access(stmt, [&](const Access& access) {
+               return access.traits.mbarrier && access.view.storage == allocate->storage;
+             });
     });
+    if (!is_all_ours && (!has_rings || getenv("TIRC_NO_ELECT"))) return stmt;
+    Stmts stmts = statements(kernel.body);
+    for (Stmt& each : std::span(stmts).last(is_all_ours ? stmts.size() : 1))
+      each = elect(each, kernel.thread_vars[0], static_cast<int>(kernel.threads[0]));
+    return map_bodies(stmt, [&](const Stmt&) { return seq(stmts); });
   });
 }
 
