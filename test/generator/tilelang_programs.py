@@ -91,7 +91,8 @@ def start_with_main_loop(program: Program, rng: random.Random) -> Builder:
     rows, textbook = rng.choice([threads // 2] * 6 + [16, 64, 128, 128, 128]), rng.random() < 0.3
     if textbook:
         program.grid = rng.choice([(1, 1, 1), (2, 1, 1), (1, 2, 1), (2, 2, 1), (1, 4, 1), (3, 2, 1)])
-        program.options = rng.choice(["", "--limit num_sms=2"])
+        program.options = rng.choice(["", "", "--limit num_sms=2", "--limit num_sms=8"])
+    program.options += rng.choice(["", " --keep-tiles"])
     b = start(program, rng, [rows, rng.choice([16, 32, 32, 64]), rng.choice([16, 16, 32, 32, 64])], oddness=0)
     if rng.random() < 0.06:
         b.sides[2] = rng.choice([96, 128, 128, 256])

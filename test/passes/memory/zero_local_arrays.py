@@ -1,5 +1,5 @@
 # Only an array in the stack frame that may be read before it is written gets stores of zero.
-# RUN: tirc %s --arch sm_80 --emit tir -o - 2>/dev/null | FileCheck %s
+# RUN: tirc-opt %s --arch sm_80 --through zero-local-arrays 2>/dev/null | FileCheck %s
 import tilelang.language as T
 
 
