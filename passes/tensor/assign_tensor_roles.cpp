@@ -35,7 +35,6 @@ namespace {
 
 constexpr int kDeepestRing = 8;
 constexpr int kBothBlocks = 0b11;
-constexpr int kRegistersOfOthers = 40;
 
 enum class Role { Gemms, Threads };
 
@@ -109,17 +108,16 @@ class Roles {
                        {ThreadSet{threads_ + kWarpSize, 1, in_first_block(gemms)}, at_}});
     Kernel kernel = kernel_;
     kernel.threads = {threads_ + 2 * kWarpSize};
+    if (threads_ > kWarpgroupSize || kernel.options.min_blocks_per_sm > 0)
+      kernel.options.min_blocks_per_sm = 1;
     // Registers are dealt out by the warpgroup, so a whole one is added to give its share away.
-    const int groups = threads_ / kWarpgroupSize, share = 512 / (groups + 1) / 8 * 8;
-    if (groups > 1 || kernel.options.min_blocks_per_sm > 0) kernel.options.min_blocks_per_sm = 1;
-    if (groups > 1) {
-      const int raised = (share * (groups + 1) - kRegistersOfOthers) / groups / 8 * 8;
+    if (threads_ > kWarpgroupSize) {
+      const auto [raised, kept] = split_registers();
       kernel.threads = {threads_ + kWarpgroupSize};
       own = seq({perform(at_, Op::RaiseRegisters, {int32(raised)}), own});
-      others = {
-          ThreadSet{threads_, kWarpgroupSize,
-                    seq({perform(at_, Op::LowerRegisters, {int32(kRegistersOfOthers)}), others})},
-          at_};
+      others = {ThreadSet{threads_, kWarpgroupSize,
+                          seq({perform(at_, Op::LowerRegisters, {int32(kept)}), others})},
+                at_};
     }
     kernel.body = seq({{ThreadSet{0, threads_, own}, at_}, others});
     kernel.options.plan.push_back(describe());
@@ -127,6 +125,19 @@ class Roles {
   }
 
  private:
+  // For each of the author's threads, and for each of the others, who get what those can spare.
+  std::pair<int, int> split_registers() const {
+    constexpr int kPerLane = 512, kWorking = 56, kMostKept = 88, kFewestKept = 40;
+    const int groups = threads_ / kWarpgroupSize, share = kPerLane / (groups + 1) / 8 * 8;
+    int64_t columns = space_.columns();
+    for (const auto& [id, sums] : handovers_)
+      columns -= (sums.ring.depth() - 1) * columns_of(sums.tile.fragment.storage);
+    const auto raised = [&](int kept) { return (share * (groups + 1) - kept) / groups / 8 * 8; };
+    int kept = std::min(kMostKept, share);
+    while (kept > kFewestKept && raised(kept) < columns / groups + kWorking) kept -= 8;
+    return {raised(kept), kept};
+  }
+
   std::string describe() const {
     std::string names;
     for (const auto& [id, handover] : handovers_)
