@@ -96,6 +96,27 @@ TEST_F(Runtime, AnObjectOfTheFirstVersionEndsBeforeTheOverlapRules) {
   EXPECT_EQ(call(), TIRC_OK);
 }
 
+TEST_F(Runtime, AMapOfTheFirstVersionEndsBeforeItsWindows) {
+  const auto encode = [](tirc_call* call, const tirc_value* arguments) {
+    const tirc_tensor_map map = {.name = "A",
+                                 .address = arguments[0].pointer,
+                                 .rank = 1,
+                                 .extents = {4},
+                                 .strides = {4},
+                                 .box = {4},
+                                 .pixels = 64};
+    alignas(TIRC_TENSOR_MAP_ALIGNMENT) char encoded[TIRC_TENSOR_MAP_BYTES];
+    return tirc_call_encode(call, &map, encoded);
+  };
+  const tirc_plan plan{"sm_90a", "", &symbols[1], 1, 1, encode, workspace};
+  plans[0] = plans[1] = &plan;
+  ASSERT_EQ(call(), TIRC_OK);
+  EXPECT_EQ(device.maps.back().pixels, 64);
+  entry.abi_version = 1;
+  ASSERT_EQ(call(), TIRC_OK);
+  EXPECT_EQ(device.maps.back().pixels, 0);
+}
+
 TEST_F(Runtime, TheWorkspaceOverlapsNoTensor) {
   temporary_bytes = 16;
   const tirc_value arguments[] = {{.pointer = data}, {.integer = 4}};
