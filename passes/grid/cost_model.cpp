@@ -138,6 +138,9 @@ Expr CostModel::time(const Tiling& tiling) const {
   // Boxes of less than a cache line, and a warpgroup with no other to fill its gaps.
   if (tiling.sizes[1] % 64 != 0) block_time = block_time + block_time / 40;
   if (tiling.sizes[0] == 64) block_time = block_time + block_time / 12;
+  // Three warpgroups need two instructions for the widest tile, and so read their rows twice.
+  if (tiling.threads > 2 * kWarpgroupSize && tiling.sizes[1] > 192)
+    block_time = block_time + block_time / 20;
 
   const int64_t sms = machine_.sms_for_clusters_of(tiling.splits);
   const Expr waves = ceildiv(blocks, sms);

@@ -26,7 +26,8 @@ class TilingList {
         work_(work),
         rules_(rules),
         target_(target),
-        takes_any_size_(work.is_plain_gemm && target.has(Feature::Wgmma)) {}
+        takes_any_size_(work.is_plain_gemm &&
+                        (target.has(Feature::Wgmma) || target.has(Feature::TensorMemory))) {}
 
   std::vector<Tiling> list() {
     add_with_clusters(given_);
@@ -55,7 +56,7 @@ class TilingList {
     for (int64_t size = smallest; size <= 256; size += 16) {
       const bool is_power = (size & (size - 1)) == 0;
       const bool suits = !takes_any_size_ ? is_power && size < axis.size
-                         : work_.turns_operand
+                         : work_.turns_operand || target_.has(Feature::TensorMemory)
                              ? is_power
                              : index == 1 || is_power || size % kWarpgroupRows == 0;
       // Narrower boxes fetch parts of cache lines.
@@ -91,11 +92,14 @@ class TilingList {
 
   bool fits(const Tiling& tiling) const {
     // What a thread of one, two or three warpgroups can give to fragments, beside a producer.
-    constexpr std::array kRegisters = {128, 176, 96};
+    // Three have room for their largest tile only if they store it as it is.
+    const bool only_stores = work_.epilogue_operations.at(tiling.sizes) <=
+                             static_cast<double>(tiling.sizes[0] * tiling.sizes[1]);
+    const std::array most = {128, 176, only_stores ? 128 : 96};
     const size_t groups = std::clamp(tiling.threads / kWarpgroupSize, 1, 3);
     const auto room = static_cast<double>(target_.limits.max_shared_memory_per_block);
     return tiling.threads + kWarpgroupSize <= target_.limits.max_threads_per_block &&
-           (registers(tiling) <= kRegisters[groups - 1] ||
+           (registers(tiling) <= most[groups - 1] ||
             (tiling.threads <= given_.threads && registers(tiling) <= registers(given_))) &&
            shared_bytes(tiling) <= std::max(shared_bytes(given_), room - kEpilogueBytes);
   }
@@ -103,7 +107,7 @@ class TilingList {
   void add_with_clusters(Tiling tiling) {
     tilings_.push_back(tiling);
     for (const int paired : {0, 1})
-      if (takes_any_size_ && tiling.sizes[0] >= kWarpgroupRows &&
+      if (takes_any_size_ && target_.has(Feature::Wgmma) && tiling.sizes[0] >= kWarpgroupRows &&
           target_.limits.max_blocks_per_cluster > 1 &&
           (paired == 0 ? axes_.rows : axes_.columns).is_free)
         tilings_.push_back({tiling.sizes, tiling.threads, 1, paired});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/analysis/effects.h"
+#include "passes/analysis/im2col.h"
 #include "passes/analysis/matrix_operand.h"
 #include "passes/analysis/tile_fills.h"
 #include "passes/analysis/tma.h"
@@ -123,6 +124,8 @@ bool is_plain_gemm(const Stmt& kernel, const MainLoop& main, Site& site) {
     if (copy && copy->destination.view.space() == Space::Shared)
       is_plain = is_plain && copy->source.view.space() == Space::Global &&
                  tensor_map_obstacle(copy->source.view, copy->source.origin, false, site).empty();
+    if (gathers_windows(stmt) && loaded_shared_tile(stmt))
+      is_plain = is_plain && plan_im2col(stmt, site).obstacle.empty();
     if (const auto* gemm = stmt.as<Gemm>()) {
       ++gemms;
       for (const MatrixOperand& operand : {operand_a(*gemm), operand_b(*gemm)})
@@ -132,8 +135,8 @@ bool is_plain_gemm(const Stmt& kernel, const MainLoop& main, Site& site) {
   });
   return is_plain && gemms > 0 && main.loop.as<For>() &&
          std::ranges::all_of(statements(main.loop.as<For>()->body), [](const Stmt& stmt) {
-           return (stmt.as<Copy>() && loaded_shared_tile(stmt)) || stmt.as<Gemm>() ||
-                  stmt.as<Let>();
+           return ((stmt.as<Copy>() || gathers_windows(stmt)) && loaded_shared_tile(stmt)) ||
+                  stmt.as<Gemm>() || stmt.as<Let>();
          });
 }
 

@@ -77,12 +77,20 @@ Stmt with_tensor_memory(const Stmt& stmt, const Var& base, int64_t columns, cons
   const Stmt meet_pair = kernel.options.paired_products ? perform(at, Op::ClusterSync) : Stmt();
   Stmts stmts;
   const View slot = allocate_temporary(stmts, "tensor_memory", Space::Shared, kInt32, {1}, at);
+  Stmts body = statements(kernel.body);
+  const Stmt end = seq({fenced_barrier(at, meet_pair),
+                        when(in_first_warp, perform(at, Op::TmemFree, {base, size}))});
+  // Blocks that split a loop meet without their other roles, which must have left by then.
+  const auto first_role = std::ranges::find_if(
+      body, [&](const Stmt& each) { return each.as<ThreadSet>() && calls(each, Op::SyncSplits); });
+  if (first_role == body.end())
+    body.push_back(end);
+  else
+    *first_role = map_bodies(*first_role, [&](const Stmt& own) { return seq({own, end}); });
   kernel.body =
       seq({seq(stmts), meet_pair,
            when(in_first_warp, perform(at, Op::TmemAllocate, {address(slot, {int32(0)}), size})),
-           fenced_barrier(at, meet_pair), Stmt(Let{base, load(slot, {int32(0)})}, at), kernel.body,
-           fenced_barrier(at, meet_pair),
-           when(in_first_warp, perform(at, Op::TmemFree, {base, size}))});
+           fenced_barrier(at, meet_pair), Stmt(Let{base, load(slot, {int32(0)})}, at), seq(body)});
   return stmt.with(kernel);
 }
 

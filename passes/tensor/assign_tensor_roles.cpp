@@ -103,9 +103,8 @@ class Roles {
     const MovedSums moved = move_sums_in(walk(kernel_.body, Role::Threads, {}), thread_, space_);
     if (space_.columns() > kTensorColumns) return {};
     Stmt own = with_versions(moved.body, versions_);
-    const Stmt gemms = with_versions(walk(kernel_.body, Role::Gemms, {}), versions_);
     Stmt others = seq({{ThreadSet{threads_, 1, load_all()}, at_},
-                       {ThreadSet{threads_ + kWarpSize, 1, in_first_block(gemms)}, at_}});
+                       {ThreadSet{threads_ + kWarpSize, 1, multiply_all()}, at_}});
     Kernel kernel = kernel_;
     kernel.threads = {threads_ + 2 * kWarpSize};
     if (threads_ > kWarpgroupSize || kernel.options.min_blocks_per_sm > 0)
@@ -213,12 +212,21 @@ class Roles {
           feeds_.all(), [&](const Feed& each) { return each.fetches.back() == &fetch; });
       return feed == feeds_.all().end() ? seq({}) : issue(*feed);
     })};
-    // The block must outlast the commits that are on their way to its barriers.
-    for (const Ring& ring : rings_)
-      stmts.emplace_back(For{Var("stage", kInt32), int32(ring.depth()),
-                             seq({ring.wait_until_empty(), ring.advance()})},
-                         at_);
+    for (const Ring& ring : rings_) stmts.push_back(drain(ring));
     return seq(stmts);
+  }
+
+  Stmt multiply_all() {
+    Stmts stmts = {with_versions(walk(kernel_.body, Role::Gemms, {}), versions_)};
+    for (const auto& [id, sums] : handovers_) stmts.push_back(drain(sums.ring));
+    return in_first_block(seq(stmts));
+  }
+
+  // A role must outlast the commits and arrivals that are on their way to the block's barriers.
+  Stmt drain(const Ring& ring) const {
+    return {For{Var("stage", kInt32), int32(ring.depth()),
+                seq({ring.wait_until_empty(), ring.advance()})},
+            at_};
   }
 
   Stmt release(const Feed& feed, Role role, const Location& at) const {
@@ -392,8 +400,7 @@ Stmt assign_roles(const Stmt& kernel, Site& site, const PassContext& context) {
   const Kernel& fields = *kernel.as<Kernel>();
   if (fields.threads[0] + kWarpgroupSize > context.target.limits.max_threads_per_block)
     return decline("the block has no room for more threads");
-  if (fields.options.splits > 1 || fields.options.resident_blocks > 1)
-    return decline("its blocks must run side by side");
+  if (fields.options.resident_blocks > 1) return decline("its blocks must run side by side");
   const Feeds alone(kernel, site);
   for (const auto& [location, reason] : alone.obstacles())
     context.diagnostics.remark(location, "this GEMM does not run ahead of the threads: " + reason);

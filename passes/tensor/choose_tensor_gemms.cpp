@@ -81,7 +81,8 @@ class TensorChooser {
       return "M must be a multiple of 128, and whole warpgroups must divide the tile";
     if (layouts_.emplace(fragment->id, *layout).second) columns_ += columns_of(fragment);
     // The blocks of two clusters could each take the memory that the other's partner waits for.
-    const int most = fields_.options.cluster > 1 ? kTensorColumns / 2 : kTensorColumns;
+    const int most = fields_.options.cluster > 1 || fields_.options.splits > 1 ? kTensorColumns / 2
+                                                                               : kTensorColumns;
     return columns_ > most ? fmt::format("they need more than {} columns of tensor memory", most)
                            : "";
   }

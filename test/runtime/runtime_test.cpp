@@ -106,7 +106,8 @@ TEST_F(Runtime, AMapOfTheFirstVersionEndsBeforeItsWindows) {
                                  .box = {4},
                                  .pixels = 64};
     alignas(TIRC_TENSOR_MAP_ALIGNMENT) char encoded[TIRC_TENSOR_MAP_BYTES];
-    return tirc_call_encode(call, &map, encoded);
+    const int status = tirc_call_encode(call, &map, encoded);
+    return status != TIRC_OK ? status : tirc_call_launch(call, &request);
   };
   const tirc_plan plan{"sm_90a", "", &symbols[1], 1, 1, encode, workspace};
   plans[0] = plans[1] = &plan;

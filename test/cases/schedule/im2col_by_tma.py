@@ -1,5 +1,6 @@
 # what: TMA walks strided, dilated windows across rows and images, two taps to a tile, and gives zeros past the last tap
 # arch: sm_90a sm_100a sm_120a
+# args: --keep-tiles
 import tilelang.language as T
 
 images = T.dynamic("images")

@@ -1,5 +1,6 @@
 # what: 8- and 32-bit operands in each orientation, and few rows, reach wgmma and keep their places in the result
 # arch: sm_90a
+# args: --keep-tiles
 import tilelang.language as T
 
 K = 192

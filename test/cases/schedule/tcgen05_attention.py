@@ -1,6 +1,6 @@
 # what: causal attention keeps its output in tensor memory between steps, and feeds the weights from there
 # arch: sm_100a
-# args: --limit num_sms=2
+# args: --keep-tiles --limit num_sms=2
 # tolerance: 2e-3
 import tilelang.language as T
 

@@ -1,5 +1,6 @@
 # what: operands along K and across it, of each width and swizzle, get the descriptors that tcgen05 expects
 # arch: sm_100a sm_103a
+# args: --keep-tiles
 import tilelang.language as T
 
 

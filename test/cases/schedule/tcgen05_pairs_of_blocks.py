@@ -1,6 +1,6 @@
 # what: pairs of persistent blocks share B, over ragged edges, and finish one tile's sums while the next are made
 # arch: sm_100a sm_103a
-# args: --limit num_sms=2
+# args: --keep-tiles --limit num_sms=2
 import tilelang.language as T
 
 M, N, K = 500, 312, 88

@@ -1,5 +1,6 @@
 # what: a pair of blocks fetches windows together, while each takes its own scales and adds up each step's GEMM itself
 # arch: sm_100a
+# args: --keep-tiles
 import tilelang.language as T
 
 

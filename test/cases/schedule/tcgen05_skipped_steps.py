@@ -1,5 +1,6 @@
 # what: two accumulators in a loop that skips steps by a mask; a tile with no step at all keeps its zeros
 # arch: sm_100a
+# args: --keep-tiles
 import tilelang.language as T
 
 

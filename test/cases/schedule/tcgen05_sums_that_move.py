@@ -1,5 +1,6 @@
 # what: sums that start from a tensor, meet a computed operand, and are read under a condition or left by a break
 # arch: sm_100a
+# args: --keep-tiles
 import tilelang.language as T
 
 
