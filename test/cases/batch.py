@@ -18,7 +18,13 @@ class Batch:
     def run(self, arguments: list[str], timeout: float) -> tuple[int, str]:
         """The command's exit status, or minus the signal that ended it, and its messages."""
         process = self.process = self.process or subprocess.Popen(
-            [self.program], cwd=self.folder, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True, errors="replace"
+            [self.program],
+            cwd=self.folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
         )
         assert process.stdin and process.stderr
         print(*arguments, sep="\t", file=process.stdin, flush=True)
