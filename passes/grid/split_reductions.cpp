@@ -161,9 +161,18 @@ class Splitter {
   }
 
   Stmt receive() const {
+    const size_t batches = (packets_.size() + kMostLoadsInFlight - 1) / kMostLoadsInFlight;
+    Stmts stmts;
+    for (size_t batch = 0; batch < batches; ++batch)
+      stmts.push_back(receive({packets_.begin() + packets_.size() * batch / batches,
+                               packets_.begin() + packets_.size() * (batch + 1) / batches}));
+    return seq(stmts);
+  }
+
+  Stmt receive(std::span<const Packet> batch) const {
     const Var step("step", kInt32);
     Stmts stmts;
-    for (const Packet& packet : packets_) {
+    for (const Packet& packet : batch) {
       const View total = whole(packet.accumulator->storage);
       const int lanes = static_cast<int>(packet.elements.size());
       const Var values("values", total.type.with_lanes(lanes));
