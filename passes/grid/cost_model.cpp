@@ -22,6 +22,7 @@ constexpr int kDramOverlap = 7;
 constexpr int kIdleRelief = 4;
 
 constexpr int kMostRowsByMma = 32;
+constexpr int kSmallTile = 128 * 128;
 // A pair pays for its cluster where a few blocks each stream the same large tensor from DRAM.
 constexpr int kMostPairedTiles = 6;
 constexpr int64_t kLargeTensorBytes = 16'000'000;
@@ -149,6 +150,11 @@ Expr CostModel::time(const Tiling& tiling) const {
       machine_.tensor_rate > machine_.mma_rate)
     fits = logical_and(fits,
                        axes_.rows.length ? le(axes_.rows.length, kMostRowsByMma) : boolean(false));
+  if (tiling.is_one_wave) fits = logical_and(fits, le(blocks, sms));
+  // Small blocks of a grid that may be large are built to share a multiprocessor, and then do.
+  const bool may_crowd = !tiling.is_one_wave && !as_int(blocks) && work_.is_plain_gemm &&
+                         tiling.sizes[0] * tiling.sizes[1] <= kSmallTile;
+  if (may_crowd) block_time = select(le(blocks, sms), block_time + block_time / 4, block_time);
   if (tiling.paired >= 0) {
     const TileAxis& axis = tiling.paired == 0 ? axes_.rows : axes_.columns;
     const Expr tiles = cast(kInt64, axis.count_with(tiling.sizes[tiling.paired], axis.count));
@@ -158,6 +164,10 @@ Expr CostModel::time(const Tiling& tiling) const {
       fits = logical_and(fits, condition);
   }
   const Expr busy = block_time / sms * (waves * sms - (waves * sms - blocks) / kIdleRelief);
+  // Neighbours that fetch the same lines share the request to L2, which split blocks never do.
+  const Expr from_l2 =
+      blocks * steps *
+      picoseconds(tiling.splits > 1 ? work_.fetched_bytes.at(tiling.sizes) / machine_.l2_rate : 0);
   // Without a pipeline, only other resident blocks hide a load's latency.
   constexpr int kResidentThreads = 1024;
   const Expr waiting = work_.is_pipelined
@@ -169,7 +179,9 @@ Expr CostModel::time(const Tiling& tiling) const {
                              blocks * (steps * std::llround(work_.fetched_bytes.at(tiling.sizes)) +
                                        std::llround(work_.stored_bytes.at(tiling.sizes))));
   const Expr dram = bytes / std::llround(machine_.dram_rate) * 1000;
-  return select(fits, picoseconds(kLaunch) + overlapped(maximum(busy, waiting), dram, kDramOverlap),
+  return select(fits,
+                picoseconds(kLaunch) +
+                    overlapped(maximum(maximum(busy, waiting), from_l2), dram, kDramOverlap),
                 constant(kInt64, kNever));
 }
 

@@ -20,6 +20,7 @@ struct Tiling {
   int threads = 0;
   int splits = 1;   // Blocks that share a tile's main loop.
   int paired = -1;  // Neighbours along the rows (0) or the columns (1) share their fetches.
+  bool is_one_wave = false;  // It runs only where each block has a multiprocessor to itself.
 
   bool operator==(const Tiling&) const = default;
 };

@@ -11,10 +11,10 @@ constexpr std::array kClusterReach = {132, 132, 117, 120, 110, 102, 105, 112};
 
 // The H100's rates are fitted to the times that bench/tilings.py takes. The others are the data
 // sheets' of the A100, B200 and RTX 4090, with the H100's ratio of fitted rate to data sheet.
-constexpr Machine kHopper = {0, 4350, 2500, 150, 120, 50, 31, 14, 3060, kClusterReach};
-constexpr Machine kAmpere = {0, 1550, 1550, 60, 45, 0, 16, 0, 1850, kClusterReach};
-constexpr Machine kBlackwell = {0, 8700, 2500, 150, 140, 50, 45, 14, 7300, kClusterReach};
-constexpr Machine kConsumer = {0, 750, 750, 190, 45, 0, 10, 14, 920, kClusterReach};
+constexpr Machine kHopper = {0, 4350, 2500, 150, 120, 50, 31, 14, 7800, 3060, kClusterReach};
+constexpr Machine kAmpere = {0, 1550, 1550, 60, 45, 0, 16, 0, 4000, 1850, kClusterReach};
+constexpr Machine kBlackwell = {0, 8700, 2500, 150, 140, 50, 45, 14, 12000, 7300, kClusterReach};
+constexpr Machine kConsumer = {0, 750, 750, 190, 45, 0, 10, 14, 4000, 920, kClusterReach};
 
 }  // namespace
 

@@ -17,6 +17,7 @@ struct Machine {
   double fill_rate;     // Bytes of zeros, where a TMA box lies outside its tensor; 0 without TMA.
   double store_rate;    // Bytes of a finished tile.
   double partial_rate;  // Bytes of partial results from another block of the cluster.
+  double l2_rate;       // Bytes that no other multiprocessor asks for, for the whole GPU.
   double dram_rate;     // Bytes, for the whole GPU.
   // In 132ths, the multiprocessors that clusters of one to eight blocks can fill.
   std::array<int, 8> cluster_reach;

@@ -16,6 +16,7 @@
 
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/matrix_operand.h"
+#include "passes/analysis/scheduling.h"
 #include "passes/grid/resize_tiles.h"
 #include "passes/grid/tilings.h"
 #include "passes/grid/winners.h"
@@ -89,7 +90,11 @@ class GridPlanner {
       if (winners.size() == 1) return kernel;
       const Var time("time", kInt64), best("best", kInt64);
       lets.push_back(stmt_.with(Let{time, times[winner.index]}));
-      choice = choice ? stmt_.with(If{lt(time, best_so_far), kernel, choice}) : kernel;
+      // The prediction implies one wave, but later passes can learn it only from a condition.
+      const Expr is_small =
+          tiling.is_one_wave ? is_one_wave(*kernel.as<Kernel>(), context_.target) : boolean(true);
+      choice = choice ? stmt_.with(If{logical_and(lt(time, best_so_far), is_small), kernel, choice})
+                      : kernel;
       lets.push_back(stmt_.with(Let{best, best_so_far ? minimum(best_so_far, time) : Expr(time)}));
       best_so_far = best;
     }
@@ -120,7 +125,7 @@ class GridPlanner {
         gemm && gemm->metadata.empty() && is_modelled && !context_.keeps_tiles && !sums_by_layout,
         main_.split_obstacle.empty() && is_known_to_host(main_.loop.as<For>()->extent) &&
             !context_.batch_invariant,
-        context_.batch_invariant};
+        context_.batch_invariant, !as_ints(kernel_.grid)};
   }
 
   // Only a kernel that leaves the GPU partly idle has lost anything.

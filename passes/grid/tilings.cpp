@@ -106,11 +106,13 @@ class TilingList {
 
   void add_with_clusters(Tiling tiling) {
     tilings_.push_back(tiling);
+    if (rules_.has_dynamic_grid && takes_any_size_)
+      tilings_.push_back({tiling.sizes, tiling.threads, 1, -1, true});
     for (const int paired : {0, 1})
       if (takes_any_size_ && target_.has(Feature::Wgmma) && tiling.sizes[0] >= kWarpgroupRows &&
           target_.limits.max_blocks_per_cluster > 1 &&
           (paired == 0 ? axes_.rows : axes_.columns).is_free)
-        tilings_.push_back({tiling.sizes, tiling.threads, 1, paired});
+        tilings_.push_back({tiling.sizes, tiling.threads, 1, paired, true});
     const double bytes =
         kEpilogueBytes + work_.partial_bytes.at(tiling.sizes) + work_.shared_bytes.at(tiling.sizes);
     if (!rules_.may_split ||
@@ -118,6 +120,7 @@ class TilingList {
         (tiling.threads > 2 * kWarpgroupSize && registers(tiling) > 80))
       return;
     const int64_t most = std::min<int64_t>(kMostSplits, target_.limits.max_blocks_per_cluster);
+    tiling.is_one_wave = work_.is_pipelined;
     while (++tiling.splits <= most) tilings_.push_back(tiling);
   }
 

@@ -9,6 +9,7 @@ struct TilingRules {
   bool may_resize = true;
   bool may_split = true;
   bool keeps_instruction = false;  // A tile of whole warpgroups' rows stays one.
+  bool has_dynamic_grid = false;
 };
 
 // The author's comes first. Each of the others fits the registers and the shared memory.

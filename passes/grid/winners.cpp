@@ -12,15 +12,16 @@
 namespace tirc::passes {
 namespace {
 
-constexpr size_t kMostWinners = 12;
+constexpr size_t kMostWinners = 14;
 // The least share of the time that one more kernel must save, in the mean over the sizes.
-constexpr double kWorthwhileGain = 0.003;
+constexpr double kWorthwhileGain = 0.002;
 
 // One size takes each of these values. Several take them in random combinations.
 std::vector<Shape> sample_sizes(size_t count) {
-  static const Shape kValues = {1,    8,    16,   24,   32,   48,   64,   80,   96,   128,  160,
-                                192,  256,  320,  384,  448,  512,  640,  768,  896,  1024, 1280,
-                                1536, 1792, 2048, 2560, 3072, 3584, 4096, 6144, 8192, 16384};
+  static const Shape kValues = {1,    8,    16,   24,   32,   48,   64,   80,   96,   128,
+                                160,  192,  256,  320,  384,  448,  512,  600,  700,  768,
+                                850,  1024, 1150, 1280, 1400, 1536, 1800, 2048, 2300, 2700,
+                                3072, 3500, 4096, 5000, 6144, 8192, 16384};
   if (count == 0) return {{}};
   std::vector<Shape> samples;
   if (count == 1) {
@@ -69,11 +70,17 @@ std::vector<Winner> choose_winners(const Exprs& times) {
       row.push_back(std::log(static_cast<double>(std::max<int64_t>((*evaluate)(sample), 1))));
   }
 
+  // A call that is over within a few launches' time has little to gain.
+  constexpr double kShortCallPicoseconds = 10e6;
+  std::vector<double> weights;
+  for (const double log : logs[0])
+    weights.push_back(std::pow(std::min(std::exp(log) / kShortCallPicoseconds, 1.0), 4));
+
   std::vector<size_t> chosen = {0}, fastest(samples.size(), 0);
   const auto gain_of = [&](size_t index) {
     double gain = 0;
     for (size_t at = 0; at < samples.size(); ++at)
-      gain += std::max(logs[fastest[at]][at] - logs[index][at], 0.0);
+      gain += std::max(logs[fastest[at]][at] - logs[index][at], 0.0) * weights[at];
     return gain / static_cast<double>(samples.size());
   };
   while (chosen.size() < kMostWinners) {
