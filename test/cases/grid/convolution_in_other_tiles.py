@@ -22,4 +22,5 @@ def expect(np, rng):
     x, w = (rng.integers(-2, 3, shape).astype(np.float16) for shape in ((3, 11, 11, 64), (576, 64)))
     padded = np.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)]).astype(np.float32)
     taps = [padded[:, i : i + 11, j : j + 11] for i in range(3) for j in range(3)]
-    return {"X": x, "W": w}, {"Y": (np.concatenate(taps, -1).reshape(363, 576) @ w.astype(np.float32)).astype(np.float16)}
+    y = np.concatenate(taps, -1).reshape(363, 576) @ w.astype(np.float32)
+    return {"X": x, "W": w}, {"Y": y.astype(np.float16)}

@@ -31,8 +31,9 @@ def product(A, B, Bias, C, dtype, rows, columns, threads, turn_a, turn_b):
 @T.prim_func
 def main(X: T.Tensor((K, K), "float32"), Y: T.Tensor((K, K), "int8"), Z: T.Tensor((K, K), "float16"),
          Bias: T.Tensor((K,), "float32"), Wide: T.Tensor((32, 128), "float32"), Narrow: T.Tensor((64, 192), "float32"),
-         Bytes: T.Tensor((64, 128), "float32"), Left: T.Tensor((64, 32), "float32"), Both: T.Tensor((64, 32), "float32"),
-         BothBytes: T.Tensor((128, 64), "float32"), Few: T.Tensor((16, 64), "float32")):
+         Bytes: T.Tensor((64, 128), "float32"), Left: T.Tensor((64, 32), "float32"),
+         Both: T.Tensor((64, 32), "float32"), BothBytes: T.Tensor((128, 64), "float32"),
+         Few: T.Tensor((16, 64), "float32")):
     product(X, X, Bias, Wide, "float32", 32, 128, 128, False, False)
     product(X, X, Bias, Narrow, "float32", 64, 192, 256, False, False)
     product(Y, Y, Bias, Bytes, "int8", 64, 128, 128, False, False)

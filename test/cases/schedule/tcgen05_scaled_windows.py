@@ -5,8 +5,8 @@ import tilelang.language as T
 
 
 @T.prim_func
-def main(X: T.Tensor((3, 9, 9, 32), "bfloat16"), W: T.Tensor((32, 288), "bfloat16"), Scales: T.Tensor((9, 256), "float32"),
-         Y: T.Tensor((243, 32), "float32")):
+def main(X: T.Tensor((3, 9, 9, 32), "bfloat16"), W: T.Tensor((32, 288), "bfloat16"),
+         Scales: T.Tensor((9, 256), "float32"), Y: T.Tensor((243, 32), "float32")):
     with T.Kernel(1, 2, threads=128) as (_, block):
         pixels = T.alloc_shared((128, 32), "bfloat16")
         weights = T.alloc_shared((32, 32), "bfloat16")
@@ -27,5 +27,6 @@ def main(X: T.Tensor((3, 9, 9, 32), "bfloat16"), W: T.Tensor((32, 288), "bfloat1
 def expect(np, rng):
     x, w, scales = (rng.integers(-3, 4, shape).astype(np.float32) for shape in ((3, 9, 9, 32), (32, 288), (9, 256)))
     padded = np.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)])
-    taps = [padded[:, k // 3 : k // 3 + 9, k % 3 : k % 3 + 9].reshape(243, 32) * scales[k, :243, None] for k in range(9)]
+    windows = [padded[:, i : i + 9, j : j + 9].reshape(243, 32) for i in range(3) for j in range(3)]
+    taps = [window * scale[:243, None] for window, scale in zip(windows, scales)]
     return {"X": x, "W": w, "Scales": scales}, {"Y": np.concatenate(taps, -1) @ w.T}

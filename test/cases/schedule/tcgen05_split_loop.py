@@ -27,4 +27,5 @@ def main(A: T.Tensor((128, 4096), "float16"), B: T.Tensor((32, 4096), "float16")
 def expect(np, rng):
     a, b = (rng.integers(-2, 3, (rows, 4096)).astype(np.float16) for rows in (128, 32))
     wide_a, wide_b = a.astype(np.float32), b.astype(np.float32)
-    return {"A": a, "B": b, "Odd": b[:, :4092].copy()}, {"C": wide_a @ wide_b.T, "D": wide_a[:, :4092] @ wide_b[:, :4092].T}
+    return {"A": a, "B": b, "Odd": b[:, :4092].copy()}, {
+        "C": wide_a @ wide_b.T, "D": wide_a[:, :4092] @ wide_b[:, :4092].T}
