@@ -8,10 +8,10 @@
 #include "frontend/dialects/tilelang/space.h"
 #include "frontend/dialects/tvmscript/modules.h"
 #include "frontend/dialects/tvmscript/printed.h"
+#include "frontend/dialects/tvmscript/relax.h"
 #include "frontend/eval/at_exit.h"
 #include "frontend/eval/module.h"
 #include "frontend/recording/load.h"
-#include "frontend/syntax/parser.h"
 
 namespace tirc::frontend {
 namespace {
@@ -48,9 +48,7 @@ class Program {
   eval::Module* module_ = nullptr;
 };
 
-void Program::read() {
-  module_ = &session_.load(tvmscript::with_printed_imports(syntax::read_source(request_.path)));
-}
+void Program::read() { module_ = &session_.load(tvmscript::read_printed(request_.path)); }
 
 // Each goes by its own name, or by `Class.name` where that is not enough.
 std::vector<std::pair<std::string, tilelang::Method>> Program::methods() const {
@@ -73,8 +71,10 @@ eval::MaybeValue Program::find_entry(const std::string& name, Location& location
     if (const eval::MaybeValue owner = module_->find(session_, method.owner))
       return session_.attribute(*owner, method.name);
   }
-  location = definition_of(name);
-  return module_->find(session_, name);
+  // `factory.kernel` is one of those that the factory gives to Relax.
+  const std::string own = name.substr(0, name.find('.'));
+  location = definition_of(own);
+  return own == name || location.file ? module_->find(session_, own) : std::nullopt;
 }
 
 tilelang::Names Program::entry_names() {
@@ -91,8 +91,9 @@ tilelang::Names Program::chosen_entries() {
   if (names.size() == 1) return names;
   tilelang::Names exported = names;
   std::map<std::string, size_t> public_functions;  // Of each IRModule.
+  const std::set<std::string> for_relax = tvmscript::kernels_for_relax(module_->tree()->body);
   for (const auto& [name, method] : methods()) {
-    if (method.is_private)
+    if (method.is_private && !(request_.takes_several_entries && for_relax.contains(method.name)))
       std::erase(exported, name);
     else
       ++public_functions[method.owner];
@@ -140,7 +141,11 @@ void Program::compile(Result& result) {
                                        names.empty() ? "none" : trace::join(names)));
   }
   const eval::Interpreter::At at(session_, location);
-  const auto kernel = tilelang::resolve_entry(session_, bindings_, *entry, name);
+  const size_t dot = name.find('.');
+  const auto kernel = tilelang::resolve_entry(session_, bindings_, *entry, name, [&] {
+    return tvmscript::handed_kernel(session_, name.substr(0, dot),
+                                    dot == std::string::npos ? "" : name.substr(dot + 1));
+  });
   for (const Diagnostic& message : kernel->messages.all()) session_.diagnostics().report(message);
   if (!kernel->function) return;
   if (request_.shares_bindings)

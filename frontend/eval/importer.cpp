@@ -98,7 +98,7 @@ Module& Importer::file_at(const std::string& path, const std::string& name,
   if (std::find(files_read_.begin(), files_read_.end(), path) == files_read_.end())
     files_read_.push_back(path);
   if (!file) file = syntax::read_source(path);
-  ast::Module tree = syntax::parse_module(file);
+  std::shared_ptr<const ast::Module> tree = syntax::shared_tree(file);
   Module& module = *(users_[key] = create(name));
   module.is_users = true;
   module.members_.emplace("__file__", key);

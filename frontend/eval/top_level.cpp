@@ -95,9 +95,13 @@ class TopLevel::Moment {
 };
 
 TopLevel::TopLevel(Interpreter& in, Module& module, ast::Module tree)
+    : TopLevel(in, module, std::make_shared<const ast::Module>(std::move(tree))) {}
+
+TopLevel::TopLevel(Interpreter& in, Module& module, std::shared_ptr<const ast::Module> tree)
     : in_(in),
       module_(module),
-      tree_(std::move(tree)),
+      owned_tree_(std::move(tree)),
+      tree_(*owned_tree_),
       statements_(tree_.body.size()),
       now_(tree_.body.size()) {
   for (size_t time = 0; time < statements_.size(); ++time) {

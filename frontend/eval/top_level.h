@@ -41,6 +41,7 @@ struct RunOrder {
 class TopLevel {
  public:
   TopLevel(Interpreter& in, Module& module, ast::Module tree);
+  TopLevel(Interpreter& in, Module& module, std::shared_ptr<const ast::Module> tree);
 
   const ast::Module& tree() const { return tree_; }
 
@@ -96,7 +97,8 @@ class TopLevel {
 
   Interpreter& in_;
   Module& module_;
-  ast::Module tree_;
+  const std::shared_ptr<const ast::Module> owned_tree_;
+  const ast::Module& tree_;
   std::vector<Statement> statements_;
   std::unordered_map<std::string, Variable> variables_;
   std::vector<size_t> star_imports_;

@@ -301,9 +301,15 @@ bool reduces_across_threads(const Stmt& stmt, const Kernel& kernel) {
   if (!block || (std::none_of(kernel.thread_vars.begin(), kernel.thread_vars.end(), is_reduced) &&
                  std::none_of(kernel.block_vars.begin(), kernel.block_vars.end(), is_reduced)))
     return false;
-  // Without T.init, a block that keeps to registers gathers one thread's part.
-  return calls(stmt, Op::ReductionStart) || any_access(stmt, [](const Access& access) {
-           return access.writes && access.view.space() != Space::Local;
+  // Without T.init, a block that keeps to registers gathers one thread's part; and one whose
+  // stores have the reduced axes for indices reduces nothing, whatever it calls them.
+  return calls(stmt, Op::ReductionStart) || any_access(stmt, [&](const Access& access) {
+           const auto is_index = [&](const Expr& axis) {
+             return std::ranges::any_of(access.indices,
+                                        [&](const Expr& index) { return equal(index, axis); });
+           };
+           return access.writes && access.view.space() != Space::Local &&
+                  !std::ranges::all_of(block->reduced, is_index);
          });
 }
 

@@ -113,13 +113,53 @@ Stmt with_barriers(const Stmt& body, unsigned bound, const Function& function) {
   return seq(stmts);
 }
 
+// Whether the threads along one axis of `loops` all store to the same element of a tensor.
+bool is_common_store(const Stmt& stmt, const std::vector<For>& loops, const IdSet& named) {
+  const auto* store = stmt.as<Store>();
+  if (!store || store->view.space() != Space::Global) return false;
+  const Expr offset = logical_offset(store->view, store->indices, kInt64);
+  unsigned axes = 0, used = 0;
+  for (const For& loop : loops) {
+    if (!is_int(loop.extent, 1)) axes |= axis_bit(loop);
+    if (uses(offset, loop.var)) used |= axis_bit(loop);
+  }
+  return is_pure(offset) && !uses_any(offset, named) && (axes & ~used) != 0;
+}
+
+// Threads that all read an element and then all store its next value count on running in step, as
+// TVM's kernel that merges attention states does. A barrier before the store makes that so.
+Stmt with_reads_first(const Stmt& body, std::vector<For> loops, IdSet named,
+                      const Function& function) {
+  Stmts stmts;
+  Traffic earlier;
+  for (const Stmt& stmt : statements(body)) {
+    if (const auto* let = stmt.as<Let>()) named.insert(let->var.id());
+    if (is_common_store(stmt, loops, named) &&
+        earlier.read.contains(stmt.as<Store>()->view.storage->id))
+      stmts.push_back(perform(stmt.location(), Op::SyncThreads));
+    if (!stmts.empty() && as_call(stmts.back(), Op::SyncThreads)) earlier = {};
+    earlier.add(stmt, function);
+    const bool reduces = stmt.as<Block>() && !stmt.as<Block>()->reduced.empty();
+    if (reduces || !(is_block_loop(stmt) || keeps_threads_together(stmt))) {
+      stmts.push_back(stmt);
+      continue;
+    }
+    if (is_thread_loop(stmt)) loops.push_back(*stmt.as<For>());
+    stmts.push_back(map_bodies(
+        stmt, [&](const Stmt& inner) { return with_reads_first(inner, loops, named, function); }));
+    if (is_thread_loop(stmt)) loops.pop_back();
+  }
+  return seq(stmts);
+}
+
 }  // namespace
 
 void order_thread_loops(Module& module, const PassContext& /*context*/) {
   if (!binds_threads(module.host.body)) return;
   Site::rewrite(module, [](const Stmt& stmt, Site& site) {
     if (!is_device_code(stmt)) return Stmt();
-    return binds_threads(stmt) ? with_barriers(stmt, 0, site.function()) : stmt;
+    if (!binds_threads(stmt)) return stmt;
+    return with_reads_first(with_barriers(stmt, 0, site.function()), {}, {}, site.function());
   });
 }
 

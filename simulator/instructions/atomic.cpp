@@ -71,8 +71,10 @@ Packet update(const Accessor& accessor, const Span& span, Reduction reduction, c
   };
   Packet result;
   for (uint64_t at = 0; at < span.bytes; at += bytes) {
-    const bool is_undefined = operands.undefined_at(at, bytes) ||
-                              (reduction != Reduction::Exchange && old.undefined_at(at, bytes));
+    // Storing half a byte starts with an `and`, which needs nothing of the bits that it clears.
+    const bool needs_old = reduction != Reduction::Exchange && reduction != Reduction::And;
+    const bool is_undefined =
+        operands.undefined_at(at, bytes) || (needs_old && old.undefined_at(at, bytes));
     result.put(at, bytes,
                flush(reduce(reduction, type, flush(old.bits_at(at, bytes)),
                             flush(operands.bits_at(at, bytes)), swap)),

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "frontend/dialects/tilelang/by_hand.h"
+#include "frontend/dialects/tilelang/foreign_calls.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
 #include "frontend/dialects/trace/dtype.h"
@@ -77,19 +78,8 @@ ir::Stmt keep_launch_if_seen(const ir::Stmt& stmt, const std::string& source) {
   return stmt.with(kernel);
 }
 
-// Authors give a type even to a function that returns nothing.
-ir::Stmt drop_unused_results(const ir::Stmt& body) {
-  const std::unordered_set<uint64_t> used = used_variables(body);
-  return ir::rewrite(body, [&](const ir::Stmt& stmt) {
-    const auto* let = stmt.as<ir::Let>();
-    const ir::Call* call = let ? ir::as_call(let->value, Op::CallExtern) : nullptr;
-    if (!call || used.contains(let->var.id())) return stmt;
-    return stmt.with(ir::Evaluate{Expr(ir::kVoid, *call)});
-  });
-}
-
 void finish_calls(ir::Function& function) {
-  function.body = drop_unused_results(function.body);
+  drop_unused_results(function);
   keep_launches_seen(function);
 }
 
@@ -130,6 +120,16 @@ Value call_extern(Session& session, const Bound& args) {
 }
 
 }  // namespace
+
+void drop_unused_results(ir::Function& function) {
+  const std::unordered_set<uint64_t> used = used_variables(function.body);
+  function.body = ir::rewrite(function.body, [&](const ir::Stmt& stmt) {
+    const auto* let = stmt.as<ir::Let>();
+    const ir::Call* call = let ? ir::as_call(let->value, Op::CallExtern) : nullptr;
+    if (!call || used.contains(let->var.id())) return stmt;
+    return stmt.with(ir::Evaluate{Expr(ir::kVoid, *call)});
+  });
+}
 
 void keep_launches_seen(ir::Function& function) {
   function.body = ir::rewrite(function.body, [&](const ir::Stmt& stmt) {

@@ -314,8 +314,11 @@ CompileOptions read_options(Session& session, const Bound& args) {
 }  // namespace
 
 std::shared_ptr<PrimFunc> resolve_entry(Session& session, Bindings& bindings, Value entry,
-                                        const std::string& name) {
+                                        const std::string& name,
+                                        const std::function<MaybeValue()>& made_on_the_way) {
   for (int level = 0; level < kLongestChain; ++level) {
+    if (level > 0 && made_on_the_way && !is_callable(entry) && entry.type_name() != "IRModule")
+      entry = made_on_the_way().value_or(entry);
     // TVMScript's functions and modules.
     if (const Recipe recipe = recipe_of(entry); !recipe.callee.as<eval::Opaque>())
       if (const MaybeValue script = session.find_attribute(recipe.callee, "__prim_func__"))

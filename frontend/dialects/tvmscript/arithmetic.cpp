@@ -36,6 +36,8 @@ void adapt_arithmetic(Generation generation, Session& session, eval::Module& mod
              [select = *module.find(session, "Select")](Interpreter& in, const Bound& args) {
                return without_unsafe_loads(Session::of(in), in.call(select, args.arguments()));
              });
+  module.def("T.likely(cond, *, dtype=None)",
+             [](Interpreter&, const Bound& args) { return args[0]; });
   const char* ties = generation == Generation::Classic ? "ties-away-from-zero" : "ties-to-even";
   module.def("T.round(x, *, dtype=None)",
              [ties, round = *module.find(session, "round")](Interpreter& in, const Bound& args) {

@@ -1,6 +1,7 @@
 // T.attr, and which attributes and annotations are only hints.
 #include <algorithm>
 
+#include "frontend/dialects/tilelang/by_hand.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/launches.h"
 #include "frontend/dialects/tvmscript/loops.h"
@@ -46,6 +47,8 @@ void apply_attribute(Session& session, const Value& node, const std::string& key
   Script& script = Script::of(session, "T.attr");
   if (key == "thread_extent" || key == "virtual_thread") {
     launch_thread(session, node, value);
+  } else if (key == "tirx.device_entry") {
+    open_device_entry(session);
   } else if (key == "reduce_scope") {
     script.reducer = node;
   } else if (key == "pragma_auto_unroll_max_step") {
@@ -56,7 +59,7 @@ void apply_attribute(Session& session, const Value& node, const std::string& key
   } else if ((key == "target" || key == "device_scope") && !script.in_kernel()) {
     script.bind_rest(ir::Var("device", ir::kInt32), ir::int32(1), ForKind::VirtualThread);
   } else {
-    check_hint(session, key);
+    check_hint(session, key, value);
   }
 }
 
@@ -73,7 +76,8 @@ Value make_attribute(Session& session, const Bound& args) {
 
 }  // namespace
 
-void check_hint(Session& session, const std::string& key) {
+void check_hint(Session& session, const std::string& key, const Value& value) {
+  if (key == "pragma_import_c" && session.tracing) return tilelang::import_source(session, value);
   for (const std::string_view start : kMeaningful)
     if (key.starts_with(start)) session.refuse("the attribute \"{}\" is not supported", key);
 }
@@ -83,7 +87,7 @@ void check_hints(Session& session, const Value& hints) {
   const auto* table = hints.as<eval::Dict>();
   if (!table) session.wrong_type(hints, "the attributes", "a dict");
   for (const auto& entry : table->entries())
-    check_hint(session, session.to_str(entry.first, "an attribute's name"));
+    check_hint(session, session.to_str(entry.first, "an attribute's name"), entry.second);
 }
 
 void define_attributes(Vocabulary& words) {

@@ -3,6 +3,7 @@
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/tvmscript/accumulators.h"
 #include "frontend/dialects/tvmscript/vectors.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
@@ -57,7 +58,14 @@ Expr element_at(Session& session, const Tensor& tensor, const Subscript& subscri
       return {};
     indices[dim] = indices[dim] + lane_of(session, count) * subscript.steps[dim];
   }
+  if (!tensor.placement.is_none())
+    return tensor.pointer_to(session, indices)
+        ->moved(lane_of(session, tensor.lanes))
+        ->element(session);
   indices = tensor.locate(indices);
+  if (Script* script = dynamic_cast<Script*>(session.tracing);
+      script && script->accumulators.contains(tensor.view.storage->id))
+    return accumulator_element(session, tensor, indices);
   if (tensor.lanes > 1) {
     for (const Expr& index : indices)
       if (count_lanes(session, index) > 1)
@@ -66,6 +74,12 @@ Expr element_at(Session& session, const Tensor& tensor, const Subscript& subscri
     indices.back() = lane_of(session, tensor.lanes);
   }
   return ir::load(tensor.view, indices);
+}
+
+// A number of elements of one type, in those of another.
+Expr recounted(const Expr& count, ir::Type from, ir::Type to) {
+  return from.bits() >= to.bits() ? count * (from.bits() / to.bits())
+                                  : count / (to.bits() / from.bits());
 }
 
 Value scope_method(const std::string& scope) {
@@ -87,8 +101,8 @@ std::shared_ptr<Pointer> Pointer::moved(const Expr& elements) const {
 std::shared_ptr<Pointer> Pointer::as_type(ir::Type other) const {
   auto result = moved(ir::int32(0));
   result->type = other;
-  if (other.bytes() == type.bytes()) return result;
-  result->offset = ir::is_int(offset, 0) ? offset : offset * type.bytes() / other.bytes();
+  if (other.bits() == type.bits()) return result;
+  result->offset = recounted(offset, type, other);
   result->anchor.reset();
   return result;
 }
@@ -114,9 +128,9 @@ Expr Pointer::element(Session& session, int lanes) const {
     window.offset = offset - ir::call(ir::Op::OffsetOf, {Expr(ir::kPointer, *anchor)});
     return ir::load(window, anchor->indices, lanes);
   }
-  Expr bytes = ir::constant(ir::kInt64, memory->storage->type.bytes());
-  for (const Expr& extent : memory->storage->shape) bytes = bytes * extent;
-  ir::View flat = view(session, {bytes / type.bytes()});
+  Expr count = ir::constant(ir::kInt64, 1);
+  for (const Expr& extent : memory->storage->shape) count = count * extent;
+  ir::View flat = view(session, {recounted(count, memory->storage->type, type)});
   flat.offset = {};
   return ir::load(flat, {offset}, lanes);
 }
@@ -164,7 +178,14 @@ Exprs Tensor::all_strides() const {
   return dense;
 }
 
-std::shared_ptr<Pointer> Tensor::pointer_to(const Exprs& indices) const {
+std::shared_ptr<Pointer> Tensor::pointer_to(Session& session, const Exprs& indices) const {
+  if (!placement.is_none()) {
+    const Exprs all = indices.empty() ? Exprs(shape.size(), ir::int32(0)) : indices;
+    const Value offset = session.call_method(
+        placement, "offset_of",
+        {Value::list(wrap_indices(session, all)), Value::list(wrap_indices(session, shape))});
+    return data->moved(to_index(session, offset, "a layout's offset") * lanes);
+  }
   Expr offset = elem_offset;
   const Exprs steps = all_strides();
   for (size_t dim = 0; dim < indices.size(); ++dim) offset = offset + indices[dim] * steps[dim];
@@ -181,12 +202,17 @@ MaybeValue Tensor::attribute(Interpreter& in, const std::string& name) {
   if (name == "name") return view.declaration ? view.declaration->name : view.name();
   if (name == "dtype") return wrap(view.type.with_lanes(lanes));
   if (name == "shape") return Value::list(wrap_indices(session, shape));
+  if (name == "placement") return placement;
+  if ((name == "strides" || name == "elem_offset") && !placement.is_none())
+    session.refuse("the layout of `{}` has no strides", view.name());
   if (name == "strides") return Value::list(wrap_indices(session, all_strides()));
   if (name == "elem_offset") return wrap_index(session, elem_offset);
   if (name == "scope") return scope_method(data->memory->scope);
   if (name == "ty") return self();
   const MaybeValue method = in.find_module("_tvmscript_buffers")->exported(in, name);
-  return method ? MaybeValue(eval::bound_method(*method, self())) : std::nullopt;
+  if (!method) return std::nullopt;
+  const bool is_property = name == "layout" || name == "sub";
+  return is_property ? in.call(*method, {{self()}}) : eval::bound_method(*method, self());
 }
 
 MaybeValue Tensor::item(Interpreter& in, const Value& index) {
@@ -208,7 +234,7 @@ bool Tensor::set_item(Interpreter& in, const Value& index, const Value& value) {
   if (!place) in.fail("only the last dimension of a store can be a slice, of a constant length");
   const Expr stored = to_expr(session, value, "the stored value");
   for (const Expr& side : {place, stored}) refuse_fragment_elements(session, side);
-  assign(session, place, stored);
+  if (!store_from_owning_lane(session, place, stored)) assign(session, place, stored);
   return true;
 }
 
@@ -231,13 +257,38 @@ MaybeValue Region::compare(Interpreter& in, ast::CompareOp op, const Value& othe
 
 std::shared_ptr<Pointer> to_pointer(Session& session, const Value& value, std::string_view what) {
   if (auto* pointer = value.as<Pointer>()) return pointer->moved(ir::int32(0));
-  if (const auto* tensor = value.as<Tensor>()) return tensor->pointer_to({});
-  if (const auto* handle = value.as<Handle>(); handle && handle->data) return handle->data;
-  session.wrong_type(value, what, "a pointer, such as a buffer's `data`");
+  if (const auto* tensor = value.as<Tensor>()) return tensor->pointer_to(session, {});
+  auto* handle = value.as<Handle>();
+  if (!handle) session.wrong_type(value, what, "a pointer, such as a buffer's `data`");
+  if (!handle->data)
+    declare_parameter(
+        session, *handle,
+        {.shape = wrap(session, session.make_size(handle->name + "_length", ir::kInt64)),
+         .dtype = handle->dtype.is_none() ? Value("uint8") : handle->dtype});
+  return handle->data;
+}
+
+std::shared_ptr<Pointer> frozen(Session& session, const Pointer& pointer) {
+  Script& script = Script::of(session, "a pointer");
+  auto result = pointer.moved(ir::int32(0));
+  if (script.in_kernel() && !pointer.anchor)
+    result->offset = script.snapshot(pointer.offset, "offset");
+  return result;
+}
+
+MaybeValue HandleType::call(Interpreter&, const Arguments& arguments) {
+  auto typed = eval::make<HandleType>();
+  for (const auto& [name, value] : arguments.keywords)
+    if (name == "dtype" || name == "element_type") typed->dtype = value;
+  if (!arguments.positional.empty()) typed->dtype = arguments.positional[0];
+  if (const std::string* name = typed->dtype.as_str(); !name || name->empty() || *name == "void")
+    typed->dtype = {};
+  return typed;
 }
 
 std::shared_ptr<Pointer> address_of(Session& session, const Value& value) {
-  if (const auto* region = value.as<Region>()) return region->tensor->pointer_to(region->origin);
+  if (const auto* region = value.as<Region>())
+    return region->tensor->pointer_to(session, region->origin);
   if (!value.as<Scalar>()) return to_pointer(session, value, "what has an address");
   const auto* element = value.as<Scalar>()->place();
   if (!element) session.refuse("only an element of a buffer has an address");
@@ -265,8 +316,8 @@ void refuse_fragment_elements(Session& session, const Expr& value) {
     const auto* load = part.as<ir::Load>();
     if (load && fragments.contains(load->view.storage->id))
       session.refuse(
-          "`{}` is a wmma fragment, whose elements only T.tvm_load_matrix_sync and its "
-          "kin can reach; tensorize this statement",
+          "`{}` is a wmma fragment, whose elements only the tensor-core intrinsics can reach; "
+          "tensorize this statement",
           load->view.name());
   });
 }

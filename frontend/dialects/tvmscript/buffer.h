@@ -54,9 +54,11 @@ class Tensor final : public eval::Object {
   ir::View view;
   ir::Exprs origin;
   std::shared_ptr<ir::ViewDeclaration> unnamed;
+  // None, or a layout that no strides describe. It gives offsets from `data`, and `view` is flat.
+  Value placement;
 
   ir::Exprs locate(const ir::Exprs& indices) const;
-  std::shared_ptr<Pointer> pointer_to(const ir::Exprs& indices) const;
+  std::shared_ptr<Pointer> pointer_to(Session& session, const ir::Exprs& indices) const;
   ir::Exprs all_strides() const;
 
   std::string type_name() const override { return "Buffer"; }
@@ -87,21 +89,26 @@ class Region final : public eval::Object {
   MaybeValue compare(Interpreter& in, ast::CompareOp op, const Value& other) override;
 };
 
-// `T.Buffer(shape, dtype)`, as it was written: a size may still be text.
-struct BufferType final : eval::Object {
-  std::string type_name() const override { return "buffer type"; }
-
-  Value shape, dtype, strides, elem_offset, byte_offset;
+// A buffer's description, as it was written: a size may still be text.
+struct Descriptor {
+  Value shape, dtype, strides, elem_offset, byte_offset, layout;
   std::string scope = "global";
   int64_t alignment = 0;    // In bytes.
   bool broadcasts = false;  // A parameter's extent of 1 takes any index.
+};
+
+// `T.Buffer(shape, dtype)`.
+struct BufferType final : eval::Object, Descriptor {
+  std::string type_name() const override { return "buffer type"; }
 };
 
 // `T.handle`, bare or called.
 struct HandleType final : eval::Object {
   std::string type_name() const override { return "T.handle"; }
   bool is_callable() const override { return true; }
-  MaybeValue call(Interpreter&, const Arguments&) override { return self(); }
+  MaybeValue call(Interpreter& in, const Arguments& arguments) override;
+
+  Value dtype;  // Of what it points at; None if that is not said.
 };
 
 // A parameter of that type. The first buffer that is declared on it makes it a tensor.
@@ -111,17 +118,21 @@ struct Handle final : eval::Object {
 
   std::string name;
   Location location;
+  Value dtype;
   std::shared_ptr<Pointer> data;
 };
 
-// From a pointer, a handle, or a buffer's first element.
+// From a pointer, a handle, or a buffer's first element. A handle with no buffer yet becomes a
+// tensor of one dynamic extent.
 std::shared_ptr<Pointer> to_pointer(Session& session, const Value& value, std::string_view what);
 // From an element, a region, or a whole buffer.
 std::shared_ptr<Pointer> address_of(Session& session, const Value& value);
 // The buffer of a new parameter.
-std::shared_ptr<Tensor> declare_parameter(Session& session, Handle& handle, const BufferType& type);
+std::shared_ptr<Tensor> declare_parameter(Session& session, Handle& handle, const Descriptor& type);
 // `source`, a handle, a pointer, a region or a buffer, seen as `type`.
-Value match_buffer(Session& session, const Value& source, const BufferType& type);
+Value match_buffer(Session& session, const Value& source, const Descriptor& type);
+// The same pointer, which no longer moves when what its offset reads is changed.
+std::shared_ptr<Pointer> frozen(Session& session, const Pointer& pointer);
 // Refuses a value that reads an element of a wmma fragment.
 void refuse_fragment_elements(Session& session, const ir::Expr& value);
 // An allocation or a view takes the first name that it is assigned to.

@@ -28,6 +28,9 @@ constexpr std::pair<std::string_view, Space> kScopes[] = {
     {"wmma.matrix_a", Space::Warp},
     {"wmma.matrix_b", Space::Warp},
     {"wmma.accumulator", Space::Warp},
+    {"m16n8k8.matrixA", Space::Warp},
+    {"m16n8k8.matrixB", Space::Warp},
+    {"m16n8k8.matrixC", Space::Warp},
 };
 
 Space space_of(Session& session, const std::string& scope) {
@@ -44,8 +47,25 @@ Exprs to_sizes(Session& session, const Value& written) {
   return to_shape(session, Value::list(sizes));
 }
 
+// Replaces a layout by the strides and the offset that say the same, where there are any.
+Descriptor with_plain_layout(Session& session, Descriptor type) {
+  if (type.layout.is_none()) return type;
+  if (!type.strides.is_none() && session.truth(type.strides))
+    session.refuse("a buffer cannot have both strides and a layout");
+  type.shape = Value::list(wrap_indices(session, to_sizes(session, type.shape)));
+  const Value plain = session.call_method(type.layout, "as_strides", {type.shape});
+  if (plain.is_none()) return type;
+  type.layout = {};
+  type.strides = items_of(plain)[0];
+  if (const Value offset = items_of(plain)[1]; offset.as_int() != 0)
+    type.elem_offset = type.elem_offset.is_none()
+                           ? offset
+                           : session.binary(ast::BinaryOp::Add, type.elem_offset, offset);
+  return type;
+}
+
 // Has all but `data` and `view`.
-std::shared_ptr<Tensor> make_tensor(Session& session, const BufferType& type) {
+std::shared_ptr<Tensor> make_tensor(Session& session, const Descriptor& type) {
   auto tensor = eval::make<Tensor>();
   tensor->shape = to_sizes(session, type.shape);
   tensor->strides = to_sizes(session, type.strides);
@@ -70,7 +90,8 @@ std::shared_ptr<Tensor> make_tensor(Session& session, const BufferType& type) {
   if (!type.elem_offset.is_none())
     tensor->elem_offset = to_index(session, type.elem_offset, "`elem_offset`");
   else if (!type.byte_offset.is_none())
-    tensor->elem_offset = to_index(session, type.byte_offset, "`byte_offset`") / element.bytes();
+    tensor->elem_offset =
+        to_index(session, type.byte_offset, "`byte_offset`") * 8 / (element.bits() * element.lanes);
   return tensor;
 }
 
@@ -102,10 +123,24 @@ Expr extent_of(Script& script, const ir::View& view) {
   return script.simplify(script.can_prove(ir::le(span, rows)) ? rows : ir::maximum(span, rows));
 }
 
-Value allocate(Session& session, const BufferType& type, bool may_shrink) {
+Value declare_view(Session& session, const Value& data, const Descriptor& written);
+
+Value allocate(Session& session, const Descriptor& written, bool may_shrink) {
   Script& script = Script::of(session, "an allocation");
+  Descriptor type = with_plain_layout(session, written);
+  if (!written.layout.is_none() && !(type.layout.is_none() && type.elem_offset.is_none())) {
+    const Descriptor flat = {.shape = session.call_method(written.layout, "span"),
+                             .dtype = type.dtype,
+                             .scope = type.scope,
+                             .alignment = type.alignment};
+    return declare_view(session, allocate(session, flat, false), type);
+  }
   auto tensor = make_tensor(session, type);
   ir::View& view = tensor->view;
+  // The launch gives the size of a pool that has none.
+  if (type.scope == "shared.dyn" && script.dynamic_shared_bytes &&
+      ir::as_ints(view.shape) == ir::Shape{0})
+    view.shape = tensor->shape = {script.dynamic_shared_bytes * 8 / view.type.bits()};
   if (!ir::is_int(tensor->elem_offset, 0)) session.refuse("an allocation cannot have an offset");
   const bool is_dense = view.strides.empty();
   tensor->data = make_memory({"buffer",
@@ -117,8 +152,12 @@ Value allocate(Session& session, const BufferType& type, bool may_shrink) {
                              type.scope);
   Memory& memory = *tensor->data->memory;
   view.storage = memory.storage;
-  memory.is_compactable = may_shrink && is_dense;
-  if (type.scope.starts_with("wmma.")) script.fragments.insert(memory.storage->id);
+  // Two 4-bit elements share a byte, which a box could split.
+  memory.is_compactable = may_shrink && is_dense && view.type.bits() >= 8;
+  if (type.scope == "m16n8k8.matrixC")
+    script.accumulators.insert(memory.storage->id);
+  else if (view.space() == Space::Warp && type.scope != "warp")
+    script.fragments.insert(memory.storage->id);
   ir::Allocate allocation{.storage = memory.storage, .compactable = memory.is_compactable};
   if (view.space() == Space::Shared && type.alignment > allocation.alignment)
     allocation.alignment = std::bit_ceil<uint64_t>(std::min(type.alignment, kWidestAlignment));
@@ -132,20 +171,30 @@ void name_view(Session& session, Tensor& tensor) {
   tensor.data->origin = tensor.view.declaration = tensor.unnamed;
 }
 
-Value declare_view(Session& session, const Value& data, const BufferType& type) {
+Value declare_view(Session& session, const Value& data, const Descriptor& written) {
+  const Descriptor type = with_plain_layout(session, written);
+  Script& script = Script::of(session, "a view");
   auto* handle = data.as<Handle>();
   const bool is_plain = type.elem_offset.is_none() && type.byte_offset.is_none();
   if (handle && !handle->data && is_plain) return declare_parameter(session, *handle, type);
   auto tensor = make_tensor(session, type);
-  tensor->data = to_pointer(session, data, "`data`")->as_type(tensor->view.type);
-  tensor->view = tensor->pointer_to({})->view(session, tensor->view.shape, tensor->view.strides);
+  tensor->data = frozen(session, *to_pointer(session, data, "`data`")->as_type(tensor->view.type));
+  if (script.in_kernel()) tensor->elem_offset = script.snapshot(tensor->elem_offset, "offset");
+  tensor->view =
+      tensor->pointer_to(session, {})->view(session, tensor->view.shape, tensor->view.strides);
+  if (!type.layout.is_none()) {
+    tensor->data = tensor->pointer_to(session, {});
+    tensor->placement = type.layout;
+  }
   name_view(session, *tensor);
   return tensor;
 }
 
 Value declare_window(Session& session, const Tensor& parent, const Exprs& origin,
-                     const Exprs& extents, const BufferType& type) {
+                     const Exprs& extents, const Descriptor& type) {
   Script& script = Script::of(session);
+  if (!parent.placement.is_none() || !type.layout.is_none())
+    session.refuse("T.match_buffer of a region takes strides, and no layout; use `sub[...]`");
   auto window = make_tensor(session, type);
   if (type.shape.is_none())
     window->shape = extents;
@@ -200,19 +249,26 @@ Value declare_window(Session& session, const Tensor& parent, const Exprs& origin
 
 std::shared_ptr<BufferType> read_type(Session& session, const Bound& args) {
   const Value& layout = args["layout"];
-  if (!layout.is_none() && !(layout.as_str() && *layout.as_str() == "default"))
-    session.refuse("a buffer's `layout` is not supported; `strides` is");
+  const bool is_default = layout.is_none() || (layout.as_str() && *layout.as_str() == "default");
+  if (!is_default && !session.find_attribute(layout, "as_strides"))
+    session.wrong_type(layout, "`layout`", "a TileLayout or a ComposeLayout");
   if (!args["allocated_addr"].is_none()) session.refuse("`allocated_addr` is not supported");
   auto type = eval::make<BufferType>();
   type->broadcasts =
       args["buffer_type"].as_str() && args["buffer_type"].as_str()->starts_with("auto");
   type->shape = args["shape"];
   type->dtype = args["dtype"];
+  type->layout = is_default ? Value() : layout;
   type->strides = args["strides"];
   type->elem_offset = args["elem_offset"];
   type->byte_offset = args["byte_offset"];
   type->scope = session.to_str(args["scope"], "`scope`");
-  type->alignment = to_constant(session, args["align"], "`align`");
+  type->alignment = to_constant(
+      session, args[args.given("data_alignment") ? "data_alignment" : "align"], "`align`");
+  // The package tvm_tirx has the scope earlier among the arguments.
+  for (const char* place : {"data", "strides"})
+    if (args[place].as_str()) type->scope = *args[place].as_str();
+  if (type->strides.as_str()) type->strides = {};
   check_hints(session, args["annotations"]);
   return type;
 }
@@ -241,7 +297,7 @@ std::string signature(std::string_view name, std::string_view leading,
   return fmt::format(
       "T.{}({}, dtype='float32', data=None, strides=None, elem_offset=None, scope='{}', align=0, "
       "offset_factor=0, buffer_type='', axis_separators=None, *, byte_offset=None, layout=None, "
-      "allocated_addr=None, annotations=None)",
+      "allocated_addr=None, annotations=None, data_alignment=None)",
       name, leading, scope);
 }
 
@@ -256,29 +312,55 @@ Vocabulary::Body declarer(bool (*may_shrink)(const Script&)) {
 
 Value allocate_pointer(Session& session, const Bound& args) {
   check_hints(session, args["annotations"]);
-  BufferType type;
+  Descriptor type;
   type.shape = args["extents"];
   type.dtype = args["dtype"];
   type.scope = session.to_str(args["scope"], "`scope`");
   return allocate(session, type, false).as<Tensor>()->data;
 }
 
-Value declare_tensor(Session& session, const Bound& args) {
-  const Values types = items_of(args["ty_args"]);
-  if (types.size() != 1 || !types[0].as<BufferType>())
-    session.wrong_type(args["ty_args"], "`ty_args`", "a list of one T.Tensor(shape, dtype)");
-  const BufferType& type = *types[0].as<BufferType>();
-  return args["data"].is_none() ? allocate(session, type, false)
-                                : declare_view(session, args["data"], type);
+// With `ty_args` the first argument is a pointer; without, all are those of `older`.
+void define_by_type(Vocabulary& words, std::string_view name, const Vocabulary::Body& older) {
+  const Value by_shape = eval::native(
+      signature(name, "shape"),
+      [older](Interpreter& in, const Bound& args) { return older(Session::of(in), args); });
+  words.def(fmt::format(
+                "T.{}(data=None, *rest, ty_args=None, attrs=None, annotations=None, **more)", name),
+            [by_shape](Session& session, const Bound& args) {
+              if (!args.given("ty_args")) return session.call(by_shape, args.arguments());
+              const Values types = items_of(args["ty_args"]);
+              if (types.size() != 1 || !types[0].as<BufferType>())
+                session.wrong_type(args["ty_args"], "`ty_args`",
+                                   "a list of one T.Tensor(shape, dtype)");
+              if (!args.rest().empty() || session.truth(args["more"]))
+                session.refuse("with `ty_args`, the T.Tensor says all about the buffer");
+              for (const char* hints : {"attrs", "annotations"}) check_hints(session, args[hints]);
+              const Descriptor& type = *types[0].as<BufferType>();
+              return args["data"].is_none() ? allocate(session, type, false)
+                                            : declare_view(session, args["data"], type);
+            });
 }
 
 }  // namespace
 
 std::shared_ptr<Tensor> declare_parameter(Session& session, Handle& handle,
-                                          const BufferType& type) {
+                                          const Descriptor& written) {
   Script& script = Script::of(session);
+  Descriptor type = with_plain_layout(session, written);
   if (space_of(session, type.scope) != Space::Global)
     session.refuse("a parameter must be in global memory");
+  if (const Value layout = std::exchange(type.layout, {}); !layout.is_none()) {
+    // The caller passes a contiguous tensor, whose elements the layout puts in another order.
+    const Value dense = declare_parameter(session, handle, type);
+    Expr count = ir::constant(ir::kInt64, 1);
+    for (const Expr& extent : dense.as<Tensor>()->shape) count = count * extent;
+    if (!script.can_prove(
+            ir::le(to_index(session, session.call_method(layout, "span"), "the span"), count)))
+      session.refuse(
+          "a parameter's layout must be strides, or stay within as many elements as its shape has");
+    return std::static_pointer_cast<Tensor>(
+        declare_view(session, dense, written).object()->shared_from_this());
+  }
   auto tensor = make_tensor(session, type);
   // The caller's pointer is to the first element.
   match_size(session, std::exchange(tensor->elem_offset, ir::int32(0)), ir::int32(0),
@@ -299,7 +381,7 @@ std::shared_ptr<Tensor> declare_parameter(Session& session, Handle& handle,
   return tensor;
 }
 
-Value match_buffer(Session& session, const Value& source, const BufferType& type) {
+Value match_buffer(Session& session, const Value& source, const Descriptor& type) {
   if (const auto* region = source.as<Region>())
     return declare_window(session, *region->tensor, region->origin, region->extents, type);
   if (const auto* tensor = source.as<Tensor>())
@@ -331,7 +413,7 @@ Value match_buffer(Session& session, const Value& source, const BufferType& type
 }
 
 Value allocate_local(Session& session, const Value& shape, const Value& dtype) {
-  BufferType type;
+  Descriptor type;
   type.shape = shape;
   type.dtype = dtype;
   type.scope = "local";
@@ -343,11 +425,14 @@ void define_buffers(Generation generation, Vocabulary& words) {
       eval::native(signature("Buffer", "shape"), [](Interpreter& in, const Bound& args) -> Value {
         Session& session = Session::of(in);
         auto type = read_type(session, args);
-        return args["data"].is_none() ? type : declare_view(session, args["data"], *type);
+        return args["data"].is_none() || args["data"].as_str()
+                   ? type
+                   : declare_view(session, args["data"], *type);
       });
   for (const char* name : {"Buffer", "Tensor", "buffer", "buffer_decl"})
     words.set(name, eval::make<TypeMaker>(make_type));
-  words.set("handle", eval::make<HandleType>());
+  for (const char* name : {"handle", "Ptr", "ptr", "buffer_var"})
+    words.set(name, eval::make<HandleType>());
   words.def(signature("match_buffer", "param, shape=None"),
             [](Session& session, const Bound& args) {
               Script::of(session, "T.match_buffer");
@@ -367,8 +452,8 @@ void define_buffers(Generation generation, Vocabulary& words) {
   words.def(signature("alloc_shared", "shape", "shared"), declarer(never));
   words.def(signature("alloc_local", "shape", "local"), declarer(never));
   words.alias("smem", "alloc_shared");
-  words.alias("alloc_tensor", "alloc_buffer");
-  words.def("T.decl_tensor(data=None, *, ty_args)", declare_tensor);
+  define_by_type(words, "alloc_tensor", declarer(unless_statement));
+  define_by_type(words, "decl_tensor", declarer(never));
   words.def("T.allocate(extents, dtype, scope='global', condition=None, annotations=None)",
             allocate_pointer);
   words.def("T.address_of(obj)", [](Session& session, const Bound& args) -> Value {

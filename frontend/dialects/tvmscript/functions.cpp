@@ -4,6 +4,7 @@
 
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/buffer.h"
+#include "frontend/dialects/tvmscript/relax.h"
 #include "frontend/dialects/tvmscript/rules.h"
 #include "frontend/dialects/tvmscript/signature.h"
 #include "frontend/eval/module.h"
@@ -47,6 +48,7 @@ void declare_parameters(Session& session, eval::Function& function, Signature& s
     auto handle = eval::make<Handle>();
     handle->name = parameter.name;
     handle->location = session.location();
+    if (const auto* pointer = type.as<HandleType>()) handle->dtype = pointer->dtype;
     handles.emplace_back(handle);
     const Value value = type.as<BufferType>()
                             ? Value(declare_parameter(session, *handle, *type.as<BufferType>()))
@@ -59,9 +61,7 @@ void declare_parameters(Session& session, eval::Function& function, Signature& s
 // In the signature's order, however they were matched. A handle that never was is a tensor of
 // nothing.
 void complete_parameters(Session& session, const eval::Function& function, const Values& handles) {
-  BufferType nothing;
-  nothing.shape = 0;
-  nothing.dtype = "uint8";
+  const Descriptor nothing = {.shape = 0, .dtype = "uint8"};
   for (const Value& handle : handles)
     if (!handle.as<Handle>()->data) declare_parameter(session, *handle.as<Handle>(), nothing);
   Script::of(session).sort_parameters(function.parameters());
@@ -145,6 +145,7 @@ class ScriptFunction final : public eval::Object {
   MaybeValue attribute(Interpreter& in, const std::string& name) override {
     if (name == "__prim_func__") return trace(Session::of(in));
     if (name == "is_private") return is_private;
+    if (name == "__name__") return function().name();
     if (name != "specialize") return harmless_method(name, self());
     return eval::native("specialize(**constants)",
                         [generic = self()](Interpreter& inside, const Bound& args) {
@@ -236,7 +237,7 @@ MaybeValue harmless_method(const std::string& name, const Value& self) {
   if (name != "with_attr" && name != "with_attrs") return std::nullopt;
   return eval::native(name + "(key, value=None)", [self](Interpreter& in, const Bound& args) {
     const auto check = [&](const Value& key, const Value& value) {
-      check_hint(Session::of(in), in.to_str(key, "an attribute's name"));
+      check_hint(Session::of(in), in.to_str(key, "an attribute's name"), value);
       if (key.as_str()->ends_with(".noalias") && !in.truth(value))
         in.fail("tirc reads noalias only from T.func_attr");
     };
@@ -262,6 +263,7 @@ void define_functions(Generation generation, Bindings& bindings, Vocabulary& wor
                            auto script = eval::make<ScriptFunction>(value, generation, bindings);
                            script->is_private = is_private;
                            if (can_trace_now(*function)) script->trace(inside);
+                           note_defined(inside, script);
                            return script;
                          });
       });

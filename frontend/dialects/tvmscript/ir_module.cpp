@@ -50,10 +50,14 @@ void define_ir_module(Vocabulary& words) {
                 return module;
               });
             });
-  for (const char* name : {"module_attrs", "module_global_infos", "vdevice", "dummy_global_info"})
+  for (const char* name : {"module_attrs", "module_global_infos", "module_set_attr", "vdevice",
+                           "lookup_vdevice", "dummy_global_info"})
     words.def(fmt::format("I.{}(*args, **kwargs)", name),
               [](Session&, const Bound&) { return Value(); });
   words.def("I.meta_var(value)", [](Session&, const Bound& args) { return args[0]; });
+  words.alias("pyfunc", "meta_var");
+  words.borrow("tvm.script.tirx",
+               "Call Lambda Prim PrimType Ptr Range StringImm Var constexpr dtype dynamic");
 }
 
 }  // namespace tirc::tvmscript

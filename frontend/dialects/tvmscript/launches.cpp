@@ -3,6 +3,7 @@
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/loops.h"
+#include "frontend/eval/module.h"
 #include "ir/builder.h"
 
 namespace tirc::tvmscript {
@@ -34,6 +35,29 @@ Value make_iter_var(Session& session, const Bound& args) {
   if (!var) session.refuse("T.iter_var needs a variable");
   Script::of(session).thread_axes[var.id()] = to_thread_axis(session, tag);
   return Script::of(session).introduce(to_expr(session, variable));
+}
+
+// `launch` is what read_launch in library/_tvmscript_launches.py gives.
+void open_configured_entry(Session& session, const Value& launch) {
+  Script& script = Script::of(session, "T.device_entry");
+  if (script.in_kernel()) session.refuse("T.device_entry cannot stand inside a kernel");
+  for (const Value& axis : session.to_values(session.attribute(launch, "axes")))
+    launch_thread(session, items_of(axis)[0], items_of(axis)[1]);
+  if (const Value bytes = session.attribute(launch, "shared_bytes"); !bytes.is_none())
+    script.dynamic_shared_bytes = to_index(session, bytes, "`dynamic_smem_bytes`");
+}
+
+Value device_entry(Session& session, const Bound& args) {
+  const Value launch = session.call_method(
+      session.find_module("_tvmscript_launches")->self(), "read_launch",
+      {Value::tuple(args.rest()), args["launch"], args["backend_config"], args["attrs"]});
+  return enclosure(session, [launch](Session& inside) {
+    if (launch.is_none())
+      open_device_entry(inside);
+    else
+      open_configured_entry(inside, launch);
+    return Value();
+  });
 }
 
 }  // namespace
@@ -69,11 +93,18 @@ void define_launches(Vocabulary& words) {
     return make_env_thread(session, args[0], to_type(session, args[1]));
   });
   words.def("T.iter_var(v, dom, iter_type, thread_tag)", make_iter_var);
-  words.def("T.launch_thread(thread, extent)", [](Session& session, const Bound& args) {
-    return enclosure(session, [thread = args[0], extent = args[1]](Session& inside) {
-      return launch_thread(inside, thread, extent);
-    });
-  });
+  words.def("T.launch_thread(thread=None, extent=None, *, thread_tag=None, attrs=None)",
+            [](Session& session, const Bound& args) {
+              check_hints(session, args["attrs"]);
+              const Value& thread = args[args.given("thread_tag") ? "thread_tag" : "thread"];
+              return enclosure(session, [thread, extent = args["extent"]](Session& inside) {
+                return launch_thread(inside, thread, extent);
+              });
+            });
+  words.def(
+      "T.device_entry(*launch_values, launch=None, kernel_attrs=None, backend_config=None, "
+      "attrs=None)",
+      device_entry);
 }
 
 }  // namespace tirc::tvmscript

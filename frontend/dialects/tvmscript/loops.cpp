@@ -35,7 +35,7 @@ void trace_axes(Session& session, const Loop& loop, const std::vector<std::strin
   ir::Var counter;
   const ir::Stmt traced = script.nest(BlockKind::Loop, [&] {
     counter = script.counter(name, extent);
-    if (loop.kind >= ForKind::VirtualThread) script.enter_kernel();
+    if (loop.kind >= ForKind::VirtualThread) script.enter_bound_loop(counter, extent, loop.kind);
     values.push_back(start + counter * step);
     script.loop_starts.emplace_back(values.back(), start);
     trace_axes(session, loop, names, values, body);
@@ -72,9 +72,10 @@ void read_annotations(Session& session, const Value& annotations, Loop& loop) {
   if (!table) return;
   if (const MaybeValue steps = table->find(session, "pragma_auto_unroll_max_step"))
     loop.unrolled_steps = to_constant(session, *steps, "the number of steps");
-  if (const MaybeValue asks = table->find(session, "pragma_unroll");
-      asks && session.truth(*asks) && loop.kind == ForKind::Serial)
-    loop.kind = ForKind::Unrolled;
+  for (const char* key : {"pragma_unroll", "tirx.pragma_unroll"})
+    if (const MaybeValue asks = table->find(session, key);
+        asks && session.truth(*asks) && loop.kind == ForKind::Serial)
+      loop.kind = ForKind::Unrolled;
   if (const MaybeValue stages = table->find(session, "software_pipeline_stage"))
     for (const Value& stage : session.to_values(*stages))
       loop.stages =
@@ -179,6 +180,8 @@ void define_loops(Vocabulary& words) {
     });
   words.alias("Break", "break_loop");
   words.alias("Continue", "continue_loop");
+  words.alias("break_", "break_loop");
+  words.alias("continue_", "continue_loop");
 }
 
 }  // namespace tirc::tvmscript

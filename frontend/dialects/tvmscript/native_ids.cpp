@@ -4,7 +4,7 @@
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/scalar.h"
-#include "frontend/dialects/tvmscript/script.h"
+#include "frontend/dialects/tvmscript/launches.h"
 #include "ir/builder.h"
 #include "ir/target.h"
 
@@ -15,37 +15,32 @@ using ir::Expr;
 using ir::ForKind;
 using ir::Stmt;
 
-Value open_device_entry(Session& session) {
-  Script& script = Script::of(session, "T.device_entry");
-  if (script.in_kernel()) session.refuse("T.device_entry cannot stand inside a kernel");
-  const auto launch = script.native = std::make_shared<NativeLaunch>();
-  for (ir::Var& block : launch->blocks) script.define(block = ir::Var("block", ir::kInt32));
-  script.define(launch->thread = ir::Var("thread", ir::kInt32));
-  script.enter_kernel();
-  script.enclose_rest([&script, launch, location = session.location()](const Stmt& body) {
-    script.native = nullptr;
-    const int64_t threads = launch->threads ? launch->threads : launch->unit;
-    if (threads % launch->unit != 0)
-      throw CompileError(
-          location, fmt::format("a block of {} threads does not divide into groups of {}", threads,
-                                launch->unit));
-    Stmt nest(ir::For{launch->thread, ir::int32(threads), body, ForKind::ThreadX}, location);
-    launch->grid.resize(launch->blocks.size(), ir::int32(1));
-    for (int axis = launch->blocks.size(); axis-- > 0;) {
-      const auto kind = static_cast<ForKind>(static_cast<int>(ForKind::BlockX) + axis);
-      const ir::Var& var = launch->blocks[axis];
-      if (axis == 0 || !ir::is_int(launch->grid[axis], 1) ||
-          ir::contains_expr(nest, [&](const Expr& expr) { return expr.same_as(var); }))
-        nest = nest.with(ir::For{var, ir::cast(ir::kInt32, launch->grid[axis]), nest, kind});
-    }
-    return nest;
-  });
-  return {};
+Stmt with_launch(NativeLaunch& launch, const Stmt& body, const Location& location) {
+  const auto is_used = [&](const ir::Var& var) {
+    return ir::contains_expr(body, [&](const Expr& expr) { return expr.same_as(var); });
+  };
+  if (!launch.has_ids)
+    return {ir::For{launch.thread, ir::int32(1), body, ForKind::VirtualThread}, location};
+  const int64_t threads = launch.threads ? launch.threads : launch.unit;
+  if (threads % launch.unit != 0)
+    throw CompileError(
+        location, fmt::format("a block of {} threads does not divide into groups of {}", threads,
+                              launch.unit));
+  Stmt nest(ir::For{launch.thread, ir::int32(threads), body, ForKind::ThreadX}, location);
+  launch.grid.resize(launch.blocks.size(), ir::int32(1));
+  for (int axis = launch.blocks.size(); axis-- > 0;) {
+    const auto kind = static_cast<ForKind>(static_cast<int>(ForKind::BlockX) + axis);
+    const ir::Var& var = launch.blocks[axis];
+    if (axis == 0 || !ir::is_int(launch.grid[axis], 1) || is_used(var))
+      nest = nest.with(ir::For{var, ir::cast(ir::kInt32, launch.grid[axis]), nest, kind});
+  }
+  return nest;
 }
 
 NativeLaunch& native_launch(Session& session) {
   Script& script = Script::of(session, "a thread's id");
-  if (!script.native) session.refuse("this id needs T.device_entry() before it");
+  if (!script.native) session.refuse("this id needs T.device_entry(), with no `launch`, before it");
+  script.native->has_ids = true;
   return *script.native;
 }
 
@@ -97,9 +92,20 @@ Value group_ids(Session& session, const Bound& args, int size, int parent) {
 
 }  // namespace
 
+void open_device_entry(Session& session) {
+  Script& script = Script::of(session, "T.device_entry");
+  if (script.in_kernel()) session.refuse("T.device_entry cannot stand inside a kernel");
+  const auto launch = script.native = std::make_shared<NativeLaunch>();
+  for (ir::Var& block : launch->blocks) script.define(block = ir::Var("block", ir::kInt32));
+  script.define(launch->thread = ir::Var("thread", ir::kInt32));
+  script.enter_kernel();
+  script.enclose_rest([&script, launch, location = session.location()](const Stmt& body) {
+    script.native = nullptr;
+    return with_launch(*launch, body, location);
+  });
+}
+
 void define_native_ids(Vocabulary& words) {
-  words.def("T.device_entry()",
-            [](Session& session, const Bound&) { return enclosure(session, open_device_entry); });
   words.def("T.cta_id(extents=None, *, dtype='int32')", block_ids);
   for (const auto& [name, size, parent] : {std::tuple("warpgroup_id", kWarpgroupSize, 0),
                                            {"warp_id", kWarpSize, 0},

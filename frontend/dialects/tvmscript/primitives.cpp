@@ -1,11 +1,17 @@
 // What the intrinsics in library/ are written with.
+#include "frontend/dialects/tilelang/by_hand.h"
+#include "frontend/dialects/tilelang/foreign_calls.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/trace/vector.h"
 #include "frontend/dialects/tvmscript/buffer.h"
+#include "frontend/dialects/tvmscript/loops.h"
+#include "frontend/dialects/tvmscript/relax.h"
 #include "frontend/dialects/tvmscript/vectors.h"
 #include "ir/builder.h"
+#include "ir/codes.h"
+#include "ir/printer.h"
 #include "ir/signature.h"
 
 namespace tirc::tvmscript {
@@ -45,8 +51,7 @@ Value operate(Session& session, const Bound& args) {
 
 // Registers hold 4 bytes each, so only that alignment is needed.
 Expr word_at(Session& session, const Pointer& pointer, int word) {
-  if (pointer.type.bytes() == 0)
-    session.refuse("the registers of a matrix cannot be of {}", pointer.type.name());
+  if (pointer.type.is_emulated()) return word_at(session, *pointer.as_type(ir::kCode), word);
   const int lanes = std::max(kWordBytes / pointer.type.bytes(), 1);
   return pointer.moved(ir::int32(word * lanes))->element(session, lanes);
 }
@@ -96,14 +101,75 @@ Value all_reduce(Session& session, const Bound& args) {
        {std::pair("threads", &node.threads), {"values", &node.values}, {"others", &node.others}})
     for (const Value& value : session.to_values(args[name]))
       exprs->push_back(to_expr(session, value));
+  for (const Expr& thread : node.threads) {
+    const Expr axis = ir::as_call(thread, ir::Op::Cast) ? thread.as<ir::Call>()->args[0] : thread;
+    if (!axis.as<ir::Variable>() && !ir::as_int(axis))
+      session.refuse(
+          "an all-reduce runs over whole axes of threads, and `{}` is a part of one; use "
+          "T.cuda.warp_reduce, or bind it as an axis",
+          ir::to_string(axis));
+  }
   node.body = script.nest(BlockKind::Branch, [&] { session.call(args["fold"]); });
   script.emit(std::move(node));
   return {};
 }
 
+Value call_foreign(Session& session, const Bound& args) {
+  Script& script = Script::of(session, "an external function");
+  const std::string& name = session.to_str(args["name"], "the function's name");
+  if (!script.in_kernel()) session.refuse("`{}` can be called only inside a kernel", name);
+  ir::Call call{ir::Op::CallExtern, {{ir::kPointer, ir::StringImm{name}}}};
+  for (const Value& value : args.rest()) {
+    const bool is_address = value.as<Pointer>() || value.as<Tensor>() || value.as<Handle>();
+    call.args.push_back(value.as_str() ? Expr(ir::kPointer, ir::StringImm{*value.as_str()})
+                        : is_address   ? to_operand(session, 'm', value)
+                                       : to_expr(session, value, "an argument"));
+    if (!script.is_one_value(call.args.back()))
+      session.refuse(
+          "`{}` cannot be passed a vector; pass its lanes, or T.reinterpret it as an integer",
+          name);
+  }
+  if (args["dtype"].is_none()) return script.emit(ir::Evaluate{Expr(ir::kVoid, call)}), Value();
+  script.finish_once(tilelang::drop_unused_results);
+  return wrap(session, script.let("returned", Expr(to_type(session, args["dtype"]), call)));
+}
+
+// The index and the extent of an axis of the launch.
+Value find_axis(Session& session, const Bound& args) {
+  Script& script = Script::of(session, "a thread's index");
+  if (script.native && script.native->has_ids) return {};
+  const BoundAxis axis = script.axis(to_thread_axis(session, args[0]));
+  return Value::tuple({wrap(session, ir::cast(ir::kInt32, axis.index)),
+                       wrap(session, ir::cast(ir::kInt32, axis.extent))});
+}
+
 }  // namespace
 
 void define_primitives(Vocabulary& words) {
+  words.def("call_foreign(name, *operands, dtype=None)", call_foreign);
+  words.def("find_axis(tag)", find_axis);
+  words.def("import_source(text)", [](Session& session, const Bound& args) {
+    tilelang::import_source(session, args[0]);
+    return Value();
+  });
+  words.def("source_defines(name)", [](Session& session, const Bound& args) -> Value {
+    const std::string& source = Script::of(session).function.options.cuda_source;
+    const std::string& name = session.to_str(args[0], "the function's name");
+    return !name.starts_with("__") && source.find(" " + name + "(") != std::string::npos;
+  });
+  words.def("are_equal(a, b)", [](Session& session, const Bound& args) -> Value {
+    return ir::Analyzer().can_prove(
+        ir::eq(to_index(session, args[0], "an extent"), to_index(session, args[1], "an extent")));
+  });
+  words.def("simplify(index)", [](Session& session, const Bound& args) {
+    return wrap_index(session,
+                      Script::of(session).simplify(to_index(session, args[0], "an index")));
+  });
+  words.def("snapshot(index)", [](Session& session, const Bound& args) {
+    return wrap_index(session,
+                      Script::of(session).snapshot(to_index(session, args[0], "an index")));
+  });
+  define_handover(words);
   words.def("operate(name, *operands, dtype=None)", operate);
   words.def("read_registers(pointer, dtype)", read_registers);
   words.def("write_registers(pointer, value)", write_registers);
@@ -111,8 +177,8 @@ void define_primitives(Vocabulary& words) {
   words.def("all_reduce(threads, values, others, fold)", all_reduce);
   words.def("pointer(value, dtype=None)", [](Session& session, const Bound& args) -> Value {
     const auto pointer = to_pointer(session, args[0], "the address");
-    return args[1].is_none() ? pointer
-                             : pointer->as_type(to_vector_type(session, args[1]).element());
+    const Value& dtype = args[1].as<HandleType>() ? args[1].as<HandleType>()->dtype : args[1];
+    return dtype.is_none() ? pointer : pointer->as_type(to_vector_type(session, dtype).element());
   });
   words.def("hold(value)", [](Session& session, const Bound& args) {
     return wrap(session, hold(session, "value", to_expr(session, args[0])));

@@ -63,6 +63,8 @@ bool calls(const ast::Expr& expr, std::string_view name) {
 }  // namespace
 
 Value freeze(Session& session, const std::string& name, const Value& value) {
+  if (const auto* pointer = value.as<Pointer>(); pointer && !ir::is_pure(pointer->offset))
+    return frozen(session, *pointer);
   const Scalar* scalar = as_run_time(value);
   if (!scalar || value.as<Region>()) return value;
   const Expr expr = as_made(session, value).as<Scalar>()->expr;
@@ -198,7 +200,7 @@ Value ScriptRules::bind(Frame& frame, const std::string& name, const Value& valu
     const auto* assignment = statement_ ? statement_->as<ast::Assign>() : nullptr;
     if (!eval::is_runtime_value(value) || (assignment && !assignment->value->as<ast::Call>()))
       note_hiding(name, session().location());
-    return value;
+    return value.as<Pointer>() ? freeze(session(), name, value) : value;
   }
   const Expr expr = to_expr(session(), value);
   if (!script().is_introduced(value)) return bind_scalar(frame, name, value);

@@ -1,10 +1,19 @@
 #include "frontend/dialects/tvmscript/script.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "frontend/dialects/trace/scalar.h"
+#include "ir/builder.h"
 
 namespace tirc::tvmscript {
+namespace {
+
+constexpr const char* kUnboundAxis =
+    "this kernel asks T.cuda for an index outside the loop that binds its axis; bind all axes "
+    "first, as T.device_entry(launch=...) does";
+
+}  // namespace
 
 Script::Script(Session& session) : Builder(session), session_(session) {
   // Which statements are device code is for the passes to tell.
@@ -23,9 +32,39 @@ bool Script::is_one_value(const ir::Expr& expr) const {
   return std::ranges::none_of(lanes, [&](const auto& lane) { return ir::uses(expr, lane.second); });
 }
 
+void Script::enter_kernel() {
+  if (in_kernel()) return;
+  kernel_scope_ = scope();
+  axes_.clear();
+  dynamic_shared_bytes = {};
+}
+
+void Script::enter_bound_loop(const ir::Var& var, const ir::Expr& extent, ir::ForKind kind) {
+  enter_kernel();
+  for (const BoundAxis& known : axes_)
+    if (known.kind == kind && !known.index) session_.refuse("{}", kUnboundAxis);
+  axes_.push_back({kind, var, extent, scope()});
+}
+
+bool Script::binds(ir::ForKind kind) const {
+  return std::ranges::any_of(axes_, [&](const BoundAxis& known) {
+    return known.kind == kind && known.index && is_open(known.scope);
+  });
+}
+
+BoundAxis Script::axis(ir::ForKind kind) {
+  if (!in_kernel()) session_.refuse("a thread's or a block's index exists only inside a kernel");
+  for (const BoundAxis& known : std::views::reverse(axes_))
+    if (known.kind == kind && known.index && is_open(known.scope)) return known;
+  for (const BoundAxis& known : axes_)
+    if (known.kind == kind && known.index) session_.refuse("{}", kUnboundAxis);
+  axes_.push_back({kind});
+  return {kind, ir::int32(0), ir::int32(1)};
+}
+
 void Script::bind_rest(const ir::Var& var, const ir::Expr& extent, ir::ForKind kind) {
   require_live(extent);
-  enter_kernel();
+  enter_bound_loop(var, extent, kind);
   enclose_rest([=, location = session_.location()](const ir::Stmt& body) {
     return ir::Stmt(ir::For{var, extent, body, kind}, location);
   });

@@ -27,8 +27,16 @@ struct NativeLaunch {
   std::array<ir::Var, 3> blocks;
   ir::Exprs grid;
   ir::Var thread;
+  bool has_ids = false;
   int64_t threads = 0;  // 0 until an id spans the block.
   int64_t unit = 1;     // The threads of the largest group that an id spans.
+};
+
+// A loop over an axis of the launch.
+struct BoundAxis {
+  ir::ForKind kind;
+  ir::Expr index, extent;
+  Moment scope = 0;
 };
 
 class Script final : public Builder {
@@ -42,7 +50,12 @@ class Script final : public Builder {
   bool has_locals() const override { return in_kernel(); }
   bool is_one_value(const ir::Expr& expr) const override;
   // The rest of the current scope is device code.
-  void enter_kernel() { kernel_scope_ = in_kernel() ? kernel_scope_ : scope(); }
+  void enter_kernel();
+  // The same, as the body of a loop of this kind.
+  void enter_bound_loop(const ir::Var& var, const ir::Expr& extent, ir::ForKind kind);
+  // The innermost loop over that axis. With none, the kernel can have none: the extent is 1.
+  BoundAxis axis(ir::ForKind kind);
+  bool binds(ir::ForKind kind) const;
   // Makes the rest of the current scope the body of a bound loop.
   void bind_rest(const ir::Var& var, const ir::Expr& extent, ir::ForKind kind);
 
@@ -59,7 +72,8 @@ class Script final : public Builder {
 
   std::vector<std::shared_ptr<OpenBlock>> blocks;
   std::shared_ptr<NativeLaunch> native;
-  Value reducer;  // Of the last "reduce_scope".
+  ir::Expr dynamic_shared_bytes;  // As the kernel's LaunchConfig gives them, or null.
+  Value reducer;                  // Of the last "reduce_scope".
   // Evaluates a size that is written as text, and declares the names in it.
   std::function<Value(const std::string&)> quoted;
   std::map<uint64_t, ir::ForKind> thread_axes;             // Of each T.env_thread.
@@ -70,13 +84,15 @@ class Script final : public Builder {
   eval::Frame* frame = nullptr;  // Of the innermost function or macro.
 
   // By storage.
-  std::set<uint64_t> fragments;  // In a wmma scope, where only the intrinsics know the elements.
-  std::set<uint64_t> pinned;     // Reached through a pointer, so it keeps its shape.
+  std::set<uint64_t> fragments;     // In a wmma scope, where only the intrinsics know the elements.
+  std::set<uint64_t> accumulators;  // In the scope "m16n8k8.matrixC".
+  std::set<uint64_t> pinned;        // Reached through a pointer, so it keeps its shape.
   std::map<uint64_t, std::vector<ir::Shape>> stride_alignments;
 
  private:
   Session& session_;
   Moment kernel_scope_ = 0;
+  std::vector<BoundAxis> axes_;  // Of the latest kernel. A null index marks an axis that it lacks.
   Values introduced_;
   std::map<uint64_t, std::pair<ir::Expr, Moment>> matches_;
 };
@@ -102,8 +118,9 @@ class Enclosure final : public eval::Object {
 
 Value enclosure(Session& session, Enclosure::Open open);
 
-// Refuses an attribute or annotation that changes what a program means. The others are hints.
-void check_hint(Session& session, const std::string& key);
+// Imports CUDA C, and refuses any other attribute or annotation that changes what a program means.
+// The rest are hints.
+void check_hint(Session& session, const std::string& key, const Value& value);
 // The same for a dict of them, or None.
 void check_hints(Session& session, const Value& hints);
 

@@ -15,8 +15,12 @@ Signature::Signature(Session& session, eval::Function& function, eval::NamedValu
   outer_quoted_ = std::exchange(Script::of(session).quoted, [this](const std::string& text) {
     return evaluate(session_.parse_and_keep(text, "<a quoted size>"), true);
   });
-  for (const ast::TypeParameter& size : function.definition()->type_parameters)
-    if (!find(size.name)) set(size.name, wrap(session, session.make_size(size.name, ir::kInt64)));
+  for (const ast::TypeParameter& size : function.definition()->type_parameters) {
+    if (find(size.name)) continue;
+    const Value bound = size.bound ? function.evaluate_annotation(session, *size.bound) : Value();
+    const ir::Type type = bound.as_str() ? to_vector_type(session, bound) : ir::kInt64;
+    set(size.name, wrap(session, session.make_size(size.name, type)));
+  }
 }
 
 Signature::~Signature() {

@@ -29,13 +29,18 @@ Value let_expression(Session& session, const Bound& args) {
 }
 
 Value bind_value(Session& session, const Bound& args) {
-  Value value = args["value"];
-  const Value& type = args["var"].is_none() ? args["type_annotation"] : args["var"];
+  // The package tvm_tirx puts the variable first.
+  const auto* second = args[1].as<Scalar>();
+  const bool variable_first =
+      is_number(args[1]) && !(second && Script::of(session).is_free(second->expr));
+  Value value = args[variable_first ? 1 : 0];
+  const Value& variable = variable_first ? args[0] : args["var"];
+  const Value& type = variable.is_none() ? args["type_annotation"] : variable;
   if (is_number(value) && (type.as<Scalar>() || type.as_str()))
     value = wrap(session, convert(type.as_str() ? to_vector_type(session, type).element()
                                                 : to_expr(session, type).type(),
                                   to_expr(session, value)));
-  return enclosure(session, [value, variable = args["var"]](Session& inside) {
+  return enclosure(session, [value, variable](Session& inside) {
     Value kept = freeze(inside, "value", value);
     if (!variable.is_none())
       Script::of(inside).match(to_declared(inside, variable), to_expr(inside, kept));
@@ -66,12 +71,15 @@ void define_statements(Vocabulary& words) {
   words.def("T.ret(value=None)",
             [](Session&, const Bound& args) -> Value { return eval::make<Returned>(args[0]); });
   words.alias("Return", "ret");
+  words.alias("return_", "ret");
   words.def("T.Let(expr, where)", let_expression);
   words.def("T.LetStmt(value, type_annotation=None, *, var=None)", bind_value);
   words.alias("Bind", "LetStmt");
   words.alias("bind", "LetStmt");
   words.def("T.While(condition)", open_while);
   words.def("T.Assert(condition, message='', error_kind=None)", assertion);
+  words.alias("while_", "While");
+  words.alias("assert_", "Assert");
 }
 
 }  // namespace tirc::tvmscript

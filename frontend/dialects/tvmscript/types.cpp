@@ -39,6 +39,10 @@ class ScriptType final : public TextLike {
   MaybeValue item(Interpreter&, const Value& index) override {
     return eval::make<ArrayType>(self(), index);
   }
+  MaybeValue attribute(Interpreter& in, const std::string& name) override {
+    if (name == "dtype") return self();
+    return eval::make<DType>(text())->attribute(in, name);
+  }
 };
 
 }  // namespace
@@ -47,9 +51,10 @@ void define_types(Vocabulary& words) {
   for (const auto& [name, dtype] : named_dtypes())
     if (!name.starts_with("handle")) words.set(name, eval::make<ScriptType>(*dtype.as_str()));
   for (const auto& [name, meaning] : kShortNames) words.alias(name, meaning);
+  words.set("void", "void");
   words.set("let", eval::make<LetType>());
-  for (const char* signature :
-       {"T.var(dtype, name='')", "T.Var(name, dtype)", "T.SizeVar(name, dtype)"})
+  for (const char* signature : {"T.var(dtype, name='')", "T.Var(name, dtype='int32')",
+                                "T.SizeVar(name, dtype)", "T.dynamic(name, dtype='int32')"})
     words.def(signature, [](Session& session, const Bound& args) {
       return declare_size(session, session.to_str(args["name"], "the name"), args["dtype"]);
     });

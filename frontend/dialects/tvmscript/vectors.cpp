@@ -7,6 +7,7 @@
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/buffer.h"
 #include "ir/builder.h"
+#include "ir/codes.h"
 
 namespace tirc::tvmscript {
 namespace {
@@ -44,21 +45,61 @@ Value shuffle(Session& session, const Bound& args) {
   return wrap(session, join_lanes(session, picked));
 }
 
+constexpr ir::Type kNibble{ir::Scalar::UInt4};
+
+Expr nibble_of(const Expr& byte, int half) {
+  const Expr moved = ir::binary(ir::Op::Shr, byte, ir::constant(ir::kCode, half * 4));
+  return ir::cast(kNibble, ir::binary(ir::Op::BitAnd, moved, ir::constant(ir::kCode, 0xf)));
+}
+
+// The same bits, as bytes if the lanes' type is emulated.
+ir::Exprs without_emulated(const ir::Exprs& lanes) {
+  if (!lanes[0].type().is_emulated()) return lanes;
+  ir::Exprs bytes;
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+    const bool is_nibble = lanes[lane].type().bits() == 4;
+    const Expr code =
+        ir::cast(ir::kCode, ir::reinterpret(is_nibble ? kNibble : ir::kCode, lanes[lane]));
+    if (is_nibble && lane % 2 == 1)
+      bytes.back() = ir::binary(ir::Op::BitOr, bytes.back(),
+                                ir::binary(ir::Op::Shl, code, ir::constant(ir::kCode, 4)));
+    else
+      bytes.push_back(code);
+  }
+  return bytes;
+}
+
 Value reinterpret(Session& session, const Bound& args) {
   const bool type_first = args[0].as_str() || args[0].as<HandleType>();
   const Value &dtype = args[type_first ? 0 : 1], &operand = args[type_first ? 1 : 0];
-  if (dtype.as<HandleType>() || (dtype.as_str() && *dtype.as_str() == "handle"))
-    return operand.as<Pointer>() ? operand : Value();
+  const auto* handle = dtype.as<HandleType>();
+  if (handle || (dtype.as_str() && *dtype.as_str() == "handle")) {
+    if (is_number(operand) && !as_run_time(operand)) return {};  // A null pointer.
+    if (is_number(operand))
+      session.refuse("an integer cannot become a pointer; pass the tensor as a parameter");
+    const auto pointer = to_pointer(session, operand, "what becomes a pointer");
+    return handle && !handle->dtype.is_none()
+               ? pointer->as_type(to_vector_type(session, handle->dtype).element())
+               : pointer;
+  }
   const ir::Type type = to_vector_type(session, dtype);
   const Expr value = to_expr(session, operand);
   const ir::Type from = value.type().with_lanes(count_lanes(session, value));
-  if (type.bytes() != from.bytes())
-    session.refuse("T.reinterpret cannot turn the {} bytes of {} into the {} of {}", from.bytes(),
-                   from.name(), type.bytes(), type.name());
+  const int bits = from.bits() * from.lanes;
+  if (type.bits() * type.lanes != bits)
+    session.refuse("T.reinterpret cannot turn the {} bits of {} into the {} of {}", bits,
+                   from.name(), type.bits() * type.lanes, type.name());
   if (type.lanes == from.lanes) return wrap(session, ir::reinterpret(type.element(), value));
-  const Expr bits = ir::reinterpret(type, ir::make_vector(split_lanes(session, value)));
+  // The IR has no vectors of emulated types, so those go through bytes.
+  const ir::Type plain = type.is_emulated() ? ir::kCode.with_lanes(bits / 8) : type;
+  const Expr whole =
+      ir::reinterpret(plain, ir::make_vector(without_emulated(split_lanes(session, value))));
   ir::Exprs lanes;
-  for (int lane = 0; lane < type.lanes; ++lane) lanes.push_back(ir::extract_lane(bits, lane));
+  for (int lane = 0; lane < type.lanes; ++lane) {
+    const Expr part = ir::extract_lane(whole, type.bits() == 4 ? lane / 2 : lane);
+    lanes.push_back(
+        ir::reinterpret(type.element(), type.bits() == 4 ? nibble_of(part, lane % 2) : part));
+  }
   return wrap(session, join_lanes(session, lanes));
 }
 
@@ -149,7 +190,6 @@ ir::Type to_vector_type(Session& session, const Value& dtype) {
   const size_t cross = name ? name->rfind('x') : std::string::npos;
   const int lanes = cross == std::string::npos ? 0 : std::strtol(&(*name)[cross + 1], nullptr, 10);
   const ir::Type type = to_type(session, lanes < 1 ? dtype : Value(name->substr(0, cross)));
-  if (type.is_emulated()) session.refuse("the type {} is not supported in TVMScript", type.name());
   return type.with_lanes(std::max(lanes, 1));
 }
 

@@ -154,10 +154,9 @@ def skipped_region(A: Ints):
 
 @T.prim_func
 def foreign_function(A: Ints):
-    T.launch_thread("threadIdx.x", 1)
-    A[0] = T.call_extern("int32", "my_function", A[1])
+    T.call_extern("int32", "my_function", 1)
     # CHECK-LABEL: == foreign_function: refused
-    # CHECK-NEXT: [[@LINE-2]]:12: error: the external function `my_function` is not supported
+    # CHECK-NEXT: [[@LINE-2]]:5: error: `my_function` can be called only inside a kernel
 
 
 @T.prim_func

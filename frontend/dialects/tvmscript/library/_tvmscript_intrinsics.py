@@ -1,7 +1,6 @@
 """The expressions, statements and pointers of T that are built from others."""
 
 import operator as _operator
-from types import SimpleNamespace as _Names
 
 import _tvmscript_primitives as _primitives
 from _tvmscript_primitives import operate as _operate
@@ -16,7 +15,11 @@ Div, Mod, indexdiv, indexmod = _T.truncdiv, _T.truncmod, _T.floordiv, _T.floormo
 BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot = _T.bitwise_and, _T.bitwise_or, _T.bitwise_xor, _T.bitwise_not
 LShift, RShift = _T.shift_left, _T.shift_right
 StringImm = str
-constexpr = _Names()
+
+
+def constexpr(value):
+    """As an annotation it marks a compile-time parameter. Every Python value is one anyway."""
+    return value
 
 
 def const(value, dtype=None):
@@ -30,12 +33,18 @@ def IntImm(dtype, value):
 FloatImm = IntImm
 
 
-def fma(x, y, z):
+def fma(x, y, z, dtype=None):
     return x * y + z
 
 
-def ldexp(x1, x2):
+def ldexp(x1, x2, dtype=None):
     return x1 * _T.exp2(_T.cast(x2, x1.dtype))
+
+
+def nextafter(x1, x2, dtype=None):
+    import tilelang.language
+
+    return tilelang.language.nextafter(x1, x2)
 
 
 def logaddexp(a, b):
@@ -77,6 +86,27 @@ def _half_of_vector(half):
 vectorlow, vectorhigh = _half_of_vector(0), _half_of_vector(1)
 
 
+def get_active_lane_mask(*operands, dtype=None):
+    *given, base, limit = operands
+    return _T.Ramp(base, 1, _T.dtype(dtype or given[0]).lanes) < limit
+
+
+def masked_load(*operands, dtype=None):
+    buffer, *indices, mask = _vectors_among(operands)
+    return _T.if_then_else(mask, buffer[indices], _T.cast(0, buffer.dtype))
+
+
+def masked_store(buffer, value, *operands, dtype=None):
+    value, *indices, mask = (_primitives.hold(each) for each in (value, *operands))
+
+    def at(vector, lane):
+        return _T.Shuffle([vector], [lane]) if _primitives.count_lanes(vector) > 1 else vector
+
+    for lane in range(_primitives.count_lanes(mask)):
+        with _T.If(at(mask, lane)), _T.Then():
+            buffer[[at(index, lane) for index in indices]] = at(value, lane)
+
+
 def undef(dtype="int32"):
     return _T.cast(0, dtype)
 
@@ -111,7 +141,7 @@ def Range(begin, end):
     return begin, end
 
 
-def assume(cond):
+def assume(cond, dtype=None):
     _operate("assume", cond)
 
 
@@ -128,23 +158,27 @@ def BufferLoad(buffer, indices):
     return buffer[indices]
 
 
-def alloc_scalar(dtype="float32", scope="global"):
-    return _primitives.variable(_T.decl_buffer(1, dtype, scope=scope)[0])
+def alloc_scalar(dtype="float32", scope="global", annotations=None):
+    return _primitives.variable(_T.decl_buffer(1, dtype, scope=scope, annotations=annotations)[0])
 
 
-def local_scalar(dtype="float32"):
-    return alloc_scalar(dtype, "local")
+def local_scalar(dtype="float32", init=None, name=None, annotations=None):
+    buffer = _T.decl_buffer(1, dtype, scope="local", annotations=annotations)
+    if init is not None:
+        buffer[0] = init
+    return _primitives.variable(buffer[0])
 
 
-def shared_scalar(dtype="float32"):
-    return alloc_scalar(dtype, "shared")
+def shared_scalar(dtype="float32", annotations=None):
+    return alloc_scalar(dtype, "shared", annotations)
 
 
-def decl_scalar(dtype, data, scope, elem_offset=None, byte_offset=None):
-    return _primitives.variable(_T.decl_buffer(1, dtype, data, elem_offset=elem_offset, byte_offset=byte_offset)[0])
+def decl_scalar(dtype, data, scope, elem_offset=None, byte_offset=None, layout=None):
+    buffer = _T.decl_buffer(1, dtype, data, elem_offset=elem_offset, byte_offset=byte_offset, layout=layout)
+    return _primitives.variable(buffer[0])
 
 
-def tvm_thread_invariant(cond):
+def tvm_thread_invariant(cond, dtype=None):
     """What all threads load from one place is known to be the same, so barriers may stand under it."""
     if isinstance(cond, bool) or not _primitives.in_kernel():
         return cond
@@ -153,27 +187,20 @@ def tvm_thread_invariant(cond):
     return _primitives.hold(agreed[0])
 
 
-def thread_return():
+def thread_return(dtype=None):
     _operate("thread_return")
 
 
 # Pointers.
 
 
-def Ptr(dtype=None, storage_scope="global"):
-    return _T.handle
-
-
-ptr = buffer_var = Ptr
-
-
 def tvm_access_ptr(ptype, data, offset, extent, rw_mask, dtype=None):
     return _primitives.pointer(data, ptype) + offset * _T.dtype(ptype).lanes
 
 
-def handle_add_byte_offset(handle, offset):
-    return _primitives.pointer(handle, "uint8") + offset
+def handle_add_byte_offset(handle, offset, dtype=None):
+    return _primitives.pointer(_primitives.pointer(handle, "uint8") + offset, None if dtype == "handle" else dtype)
 
 
 def ptr_byte_offset(data, byte_offset, dtype):
-    return _primitives.pointer(handle_add_byte_offset(data, byte_offset), dtype)
+    return handle_add_byte_offset(data, byte_offset, dtype)

@@ -26,6 +26,8 @@ _PTX_TYPES = {
     "e5m2": "float8_e5m2",
     "s8": "int8",
     "u8": "uint8",
+    "s4": "int4",
+    "u4": "uint4",
     "s32": "int32",
 }
 # What each type of operand sums into, and the first architecture that multiplies it.
@@ -183,6 +185,10 @@ def _without_dtype(operands, count):
 
 def _registers(data, offset):
     data = pointer(data)
+    if data.scope().startswith("m16n8k8."):
+        # The offset counts a lane's own registers, of which each tile has this many.
+        run = 4 if data.scope().endswith("C") else 8
+        return data + (offset // run * run * 32 + lane() * run + offset % run)
     if data.scope() not in ("local", "warp"):
         refuse(f'this operand must be in the scope "local" or "warp", not "{data.scope()}"')
     return data + offset
@@ -198,12 +204,42 @@ def _multiply_eight_rows(a_type, b_type, a, b, c):
     c[0], c[1] = sums[0], sums[1]
 
 
+def _widened(registers, dtype, words):
+    """Each word of 4-bit integers as two of bytes: first all the even elements, and then the odd ones.
+
+    That shuffles k alike in both operands, so the sums stay the same.
+    """
+    wide = T.alloc_local(2 * words, "uint32")
+    for half in range(2):
+        for word in range(words):
+            nibbles = read_registers(pointer(registers, "uint32") + word, "uint32") >> 4 * half & 0x0F0F0F0F
+            wide[half * words + word] = nibbles | (nibbles & 0x08080808) * 0x1E if dtype == "int4" else nibbles
+    return pointer(wide, "uint8")
+
+
+def _multiply_nibbles(shape, a_type, b_type, a, b, c):
+    a_words, b_words = {"m8n8k32": (1, 1), "m16n8k32": (2, 1), "m16n8k64": (4, 2)}[shape]
+    a, b = _widened(a, a_type, a_words), _widened(b, b_type, b_words)
+    types = a_type.replace("4", "8"), b_type.replace("4", "8")
+    for half in range(2):
+        factors = a + half * a_words * 4, b + half * b_words * 4
+        if a_words == 1:
+            _multiply_eight_rows(*types, *factors, c)
+        else:
+            _multiply(*types, b_words, *factors, c, c)
+
+
 def ptx_mma(*operands, dtype=None):
     shape, a_layout, b_layout, *types, a, a_index, b, b_index, c, c_index, saturate = _without_dtype(operands, 13)
     a_type, b_type, c_type = (_PTX_TYPES.get(name, name) for name in types)
     if (shape, a_layout, b_layout, c_type) == ("m8n8k16", "row", "col", "int32") and not saturate:
         return _multiply_eight_rows(
             a_type, b_type, _registers(a, a_index), _registers(b, b_index), _registers(c, c_index)
+        )
+    is_of_nibbles = {a_type, b_type} <= {"int4", "uint4"} and shape in ("m8n8k32", "m16n8k32", "m16n8k64")
+    if is_of_nibbles and (a_layout, b_layout, c_type) == ("row", "col", "int32") and not saturate:
+        return _multiply_nibbles(
+            shape, a_type, b_type, _registers(a, a_index), _registers(b, b_index), _registers(c, c_index)
         )
     known = {f"m16n8k{cores * 16 // T.dtype(a_type).bytes}": cores for cores in (1, 2)} if a_type in _PRODUCTS else {}
     if shape not in known or (a_layout, b_layout) != ("row", "col") or (known[shape] == 1 and "float8" in a_type):

@@ -43,7 +43,7 @@ def _all_reduce(combiner, values, threads):
 
     def fold():
         combined = combiner(*own, *others)
-        held = [_primitives.hold(value) for value in (combined if isinstance(combined, (tuple, list)) else [combined])]
+        held = [_primitives.hold(value) for value in _several(combined)]
         for place, value in zip(own, held, strict=True):
             _T.address_of(place)[0] = value
 
@@ -57,16 +57,22 @@ def tvm_thread_allreduce(count, *operands, dtype=None):
         _refuse('T.tvm_thread_allreduce needs `with T.attr(reducer, "reduce_scope", ...)` around it')
     count = len(reducer.identity)
     takes_part, results, threads = operands[count], operands[count + 1 : 2 * count + 1], operands[2 * count + 1 :]
-    values = [
-        _T.if_then_else(takes_part, value, identity)
-        for value, identity in zip(operands, reducer.identity, strict=False)
-    ]
-    for result, total in zip(results, _all_reduce(reducer.combiner, values, threads), strict=True):
+    gpu_thread_allreduce(reducer.combiner, reducer.identity, operands[:count], takes_part, results, threads)
+
+
+def _several(operands):
+    return operands if isinstance(operands, (tuple, list)) else [operands]
+
+
+def gpu_thread_allreduce(combine, identity, values, predicate, destinations, thread_axes, dtype=None):
+    pairs = zip(_several(values), _several(identity), strict=True)
+    totals = _all_reduce(combine, [_T.if_then_else(predicate, *pair) for pair in pairs], _several(thread_axes))
+    for result, total in zip(_several(destinations), totals, strict=True):
         _T.address_of(result)[0] = total
 
 
 def atomic(name):
-    def update(address, value):
+    def update(address, value, dtype=None):
         address = _primitives.pointer(address)
         if address.scope() not in ("global", "shared", "shared.dyn"):
             _refuse("an atomic operation works on global or shared memory")
@@ -74,6 +80,8 @@ def atomic(name):
 
     return update
 
+
+atomic_add = atomic("atomic_add")
 
 _COMBINERS = {"sum": _operator.add, "max": _T.max, "min": _T.min}
 
@@ -86,8 +94,15 @@ def warp_reduce(value, op, width=32):
     return value
 
 
-def block_reduce(value, op, num_warps, scratch):
-    return _all_reduce(_COMBINERS[op], [value], [_T.thread_id()])[0]
+def thread_axes():
+    """The index and the extent of each. With the ids of T.device_entry() there is one, whose extent comes later."""
+    axes = [_primitives.find_axis(f"threadIdx.{axis}") for axis in "xyz"]
+    return axes if axes[0] else [(_T.thread_id(), 1)]
+
+
+def block_reduce(value, op, num_warps=None, scratch=None):
+    _operate("sync_threads")
+    return _primitives.hold(_all_reduce(_COMBINERS[op], [value], [index for index, _ in thread_axes()])[0])
 
 
 def ptx_cp_async(*operands, dtype=None):

@@ -1,0 +1,19 @@
+// The elements of a buffer in the scope "m16n8k8.matrixC".
+//
+// It is a warp's storage that keeps each 16x8 tile as mma.sync does: lane `row % 8 * 4 + column /
+// 2` holds an element, among four that lie together. Intrinsics name those registers; a plain
+// access names the element, and is sent to its place.
+#pragma once
+
+#include "frontend/dialects/tvmscript/buffer.h"
+
+namespace tirc::tvmscript {
+
+// A Load. The indices are those of `tensor.view`.
+ir::Expr accumulator_element(Session& session, const Tensor& tensor, const ir::Exprs& indices);
+
+// Where a whole warp copies an element out of such a buffer, has just the lane that holds it do
+// so, which lets the buffer stay in registers. False if this is another kind of store.
+bool store_from_owning_lane(Session& session, const ir::Expr& place, const ir::Expr& value);
+
+}  // namespace tirc::tvmscript
