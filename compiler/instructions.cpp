@@ -1,6 +1,7 @@
 #include "compiler/instructions.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <sstream>
 #include <utility>
@@ -33,7 +34,7 @@ constexpr std::string_view kShown[] = {"ld.global",
                                        "cp.async.bulk.global"};
 
 // The PTX names a file's folder only with -g.
-std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+std::string base_name(const std::string& path) { return std::filesystem::path(path).filename(); }
 
 Line line_of(const Location& location) {
   return {location.file ? base_name(location.file->path) : "", location.line};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <list>
 #include <set>
 
@@ -29,7 +30,7 @@ std::string destination_of(const std::string& path) {
   if (errno != ENOENT) fail_on_file("write", path, errno);
   const std::string folder = toolkit::real_path(toolkit::folder_of(path));
   if (folder.empty()) fail_on_file("write", path, errno);
-  return folder + "/" + path.substr(path.rfind('/') + 1);
+  return std::filesystem::path(folder) / std::filesystem::path(path).filename();
 }
 
 struct StagedFile {

@@ -3,66 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <optional>
 #include <random>
 #include <vector>
+
+#include "runner/small_floats.h"
 
 namespace tirc::runner {
 namespace {
 
 using ir::Scalar;
-
-// A float type narrower than float32.
-struct SmallFloat {
-  int exponent_bits;
-  int fraction_bits;
-  bool has_infinity = true;  // Otherwise only all ones is NaN, and the rest are numbers.
-
-  uint32_t sign() const { return 1U << (exponent_bits + fraction_bits); }
-  uint32_t nan() const { return sign() - 1; }
-  // The first code past the finite ones.
-  uint32_t overflow() const { return has_infinity ? sign() - (1U << fraction_bits) : nan(); }
-  int least_exponent() const { return 2 - (1 << (exponent_bits - 1)); }
-
-  uint32_t encode(float value) const {
-    const uint32_t sign_bit = std::signbit(value) ? sign() : 0;
-    if (std::isnan(value)) return sign_bit | nan();
-    if (std::isinf(value)) return sign_bit | overflow();
-    if (value == 0) return sign_bit;
-    const int exponent = std::max(std::ilogb(value), least_exponent());
-    // The significand's leading one, and any carry out of it, add to the exponent field.
-    const auto significand = static_cast<uint32_t>(
-        std::nearbyint(std::ldexp(std::fabs(value), fraction_bits - exponent)));
-    const uint32_t code = ((exponent - least_exponent()) << fraction_bits) + significand;
-    return sign_bit | std::min(code, overflow());
-  }
-
-  float decode(uint32_t bits) const {
-    const uint32_t code = bits & (sign() - 1);
-    const int steps = std::max<int>(code >> fraction_bits, 1) - 1;
-    float value = std::ldexp(static_cast<float>(code - (steps << fraction_bits)),
-                             least_exponent() + steps - fraction_bits);
-    if (code >= overflow()) value = std::numeric_limits<float>::quiet_NaN();
-    if (code == overflow() && has_infinity) value = std::numeric_limits<float>::infinity();
-    return bits & sign() ? -value : value;
-  }
-};
-
-std::optional<SmallFloat> small_float(ir::Type type) {
-  switch (type.scalar) {
-    case Scalar::Float8E4M3:
-      return SmallFloat{4, 3, false};
-    case Scalar::Float8E5M2:
-      return SmallFloat{5, 2};
-    case Scalar::Float16:
-      return SmallFloat{5, 10};
-    case Scalar::BFloat16:
-      return SmallFloat{8, 7};
-    default:
-      return std::nullopt;
-  }
-}
 
 // `count` elements, each the low `width` bytes of what `make` gives for its index.
 template <class Make>
@@ -86,9 +36,7 @@ T element_at(const std::string& bytes, size_t index, size_t width) {
 class Reader {
  public:
   explicit Reader(ir::Type type) : type_(type.element()), width_(type_.bytes()) {
-    if (const std::optional<SmallFloat> format = small_float(type))
-      for (uint32_t code = 0; code < 2 * format->sign(); ++code)
-        decoded_.push_back(format->decode(code));
+    if (is_small_float(type)) decoded_ = decode_all(type);
   }
 
   size_t width() const { return width_; }
@@ -109,24 +57,23 @@ class Reader {
 }  // namespace
 
 ir::Type file_type(ir::Type type) {
-  return small_float(type) && type.scalar != Scalar::Float16 ? ir::kFloat32 : type.element();
+  return is_small_float(type) && type.scalar != Scalar::Float16 ? ir::kFloat32 : type.element();
 }
 
 std::string from_file_elements(ir::Type type, std::string bytes) {
   if (file_type(type) == type.element()) return bytes;
-  const SmallFloat format = *small_float(type);
+  SmallFloatEncoder encoder(type);
   return generate(bytes.size() / sizeof(float), type.element().bytes(), [&](size_t index) {
-    return format.encode(element_at<float>(bytes, index, sizeof(float)));
+    return encoder.encode(element_at<float>(bytes, index, sizeof(float)));
   });
 }
 
 std::string to_file_elements(ir::Type type, std::string bytes) {
   if (file_type(type) == type.element()) return bytes;
-  const SmallFloat format = *small_float(type);
+  const std::vector<float> decoded = decode_all(type);
   const size_t width = type.element().bytes();
-  return generate(bytes.size() / width, sizeof(float), [&](size_t index) {
-    return format.decode(element_at<uint32_t>(bytes, index, width));
-  });
+  return generate(bytes.size() / width, sizeof(float),
+                  [&](size_t index) { return decoded[element_at<uint16_t>(bytes, index, width)]; });
 }
 
 std::string random_elements(ir::Type type, int64_t count, uint64_t seed) {
@@ -142,8 +89,10 @@ std::string random_elements(ir::Type type, int64_t count, uint64_t seed) {
     while (bytes.size() < size) bytes.append(bytes, 0, size - bytes.size());
     return bytes;
   };
-  if (const std::optional<SmallFloat> format = small_float(type))
-    return fill([&] { return format->encode(static_cast<float>(real())); });
+  if (is_small_float(type)) {
+    SmallFloatEncoder encoder(type);
+    return fill([&] { return encoder.encode(static_cast<float>(real())); });
+  }
   if (type.scalar == Scalar::Float32) return fill([&] { return static_cast<float>(real()); });
   if (type.scalar == Scalar::Float64) return fill(real);
   return fill([&] { return engine() >> (type.is_bool() ? 63 : 62); });

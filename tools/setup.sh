@@ -9,7 +9,7 @@ venv=$deps/venv
 
 build_packages=(
   ccache clang-22 cmake g++ libboost-dev libclang-22-dev libclang-rt-22-dev libcli11-dev
-  libdlpack-dev libfmt-dev libgtest-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools make
+  libdlpack-dev libfmt-dev libgtest-dev libutf8proc-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools make
   liblld-22-dev ninja-build nlohmann-json3-dev pkgconf python3-dev python3-venv zlib1g-dev
 )
 

@@ -1,7 +1,7 @@
 #include "codegen/host/c_names.h"
 
-#include <dlfcn.h>
-#include <gnu/lib-names.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/TargetParser/Triple.h>
 
 #include <algorithm>
 
@@ -24,9 +24,18 @@ constexpr std::string_view kReserved =
     " uint16_t uint32_t uint64_t linux unix errno stdin stdout stderr complex imaginary I EOF NULL"
     " NAN INFINITY SIZE_MAX DLTensor TIRC_DLTENSOR ";
 
-bool is_reserved(std::string_view name) {
-  return kReserved.find(fmt::format(" {} ", name)) != std::string_view::npos;
+// Words that could name a kernel, and that LLVM's table of the C library lacks.
+constexpr std::string_view kMoreOfCLibrary =
+    " accept bind clock close connect div dup err erfc error exit gamma index j0 j1 jn kill lgamma "
+    "link"
+    " listen nice pause pipe poll rand random recv select send signal sleep splice sync tee time"
+    " truncate wait warn y0 y1 yn ";
+
+bool is_among(std::string_view words, std::string_view name) {
+  return words.find(fmt::format(" {} ", name)) != std::string_view::npos;
 }
+
+bool is_reserved(std::string_view name) { return is_among(kReserved, name); }
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -44,8 +53,9 @@ bool is_valid_c_name(std::string_view name) {
 }
 
 bool is_in_c_library(const std::string& name) {
-  static void* const libm = dlopen(LIBM_SO, RTLD_LAZY);  // A search of it goes on to libc.
-  return libm != nullptr && dlsym(libm, name.c_str()) != nullptr;
+  static const llvm::TargetLibraryInfoImpl known(llvm::Triple("x86_64-unknown-linux-gnu"));
+  llvm::LibFunc function{};
+  return known.getLibFunc(name, function) || is_among(kMoreOfCLibrary, name);
 }
 
 std::string host::c_parameter_name(std::string_view name) {

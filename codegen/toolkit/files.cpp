@@ -1,20 +1,19 @@
 #include "codegen/toolkit/files.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include "ir/diagnostic.h"
 
 namespace tirc::toolkit {
 namespace {
 
-std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+namespace fs = std::filesystem;
 
 std::string system_temporary_folder() {
   const char* folder = std::getenv("TMPDIR");
@@ -30,31 +29,28 @@ void fail_on_file(std::string_view action, const std::string& path, int error) {
 }
 
 bool is_file(const std::string& path) {
-  struct stat status = {};
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
 }
 
 std::string real_path(const std::string& path) {
-  char resolved[PATH_MAX];
-  return realpath(path.c_str(), resolved) ? resolved : "";
+  std::error_code error;
+  const fs::path real = fs::canonical(path, error);
+  errno = error.value();
+  return error ? "" : real.string();
 }
 
 std::string folder_of(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  if (slash == std::string::npos) return ".";
-  return slash == 0 ? "/" : path.substr(0, slash);
+  const fs::path folder = fs::path(path).parent_path();
+  return folder.empty() ? "." : folder.string();
 }
 
-std::string stem_of(const std::string& path) { return with_suffix(name_of(path), ""); }
+std::string stem_of(const std::string& path) { return fs::path(path).stem(); }
 
-std::string suffix_of(const std::string& path) {
-  const std::string name = name_of(path);
-  const size_t dot = name.rfind('.');
-  return dot == std::string::npos || dot == 0 ? "" : name.substr(dot);
-}
+std::string suffix_of(const std::string& path) { return fs::path(path).extension(); }
 
 std::string with_suffix(const std::string& path, std::string_view suffix) {
-  return path.substr(0, path.size() - suffix_of(path).size()).append(suffix);
+  return fs::path(path).replace_extension().concat(suffix);
 }
 
 std::string read_file(const std::string& path) {
@@ -90,7 +86,7 @@ TemporaryFolder::TemporaryFolder() : TemporaryFolder(system_temporary_folder()) 
 TemporaryFolder::TemporaryFolder(const std::string& parent) {
   const std::string absolute = real_path(parent);  // Tools run inside the folder.
   if (absolute.empty()) fail_on_file("write to the folder", parent, errno);
-  path_ = absolute + "/.tirc-XXXXXX";
+  path_ = fs::path(absolute) / ".tirc-XXXXXX";
   int error = 0;
   {
     const CleanupLock lock;
@@ -107,9 +103,7 @@ TemporaryFolder::~TemporaryFolder() {
   forget(trace_, lock);
 }
 
-std::string TemporaryFolder::path_of(std::string_view name) const {
-  return fmt::format("{}/{}", path_, name);
-}
+std::string TemporaryFolder::path_of(std::string_view name) const { return fs::path(path_) / name; }
 
 void TemporaryFolder::write(std::string_view name, std::string_view bytes) const {
   if (const int error = try_write_file(path_of(name), bytes))

@@ -204,7 +204,8 @@ class Lexer {
     const Token start = mark();
     while (is_name_byte(*at_)) {
       const CodePoint character = (*at_ & 0x80) == 0 ? CodePoint{0, 1} : character_here();
-      if (character.bytes > 1 && !may_be_in_name(character.value)) refuse_character();
+      if (character.bytes > 1 && !may_be_in_name(character.value, text_since(start).empty()))
+        refuse_character();
       at_ += character.bytes;
     }
     const std::string_view text = text_since(start);

@@ -15,8 +15,7 @@ struct CodePoint {
 CodePoint decode_utf8(std::string_view text);
 void append_utf8(std::string& text, char32_t value);
 
-// For characters beyond ASCII. More lenient than Python: it turns away only the spaces,
-// punctuation and symbols that arrive by pasting from a document.
-bool may_be_in_name(char32_t value);
+// For characters beyond ASCII, by their general category.
+bool may_be_in_name(char32_t value, bool is_first);
 
 }  // namespace tirc::syntax

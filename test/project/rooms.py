@@ -16,7 +16,17 @@ ALLOWED = {
     "compiler": ["ir/", "frontend/", "passes/", "codegen/", "fmt/"],
     "runtime": ["tirc/", "cuda", "dlpack/"],
     "simulator": ["runtime/device.h", "tirc/", "fmt/"],
-    "runner": ["compiler/", "runtime/", "simulator/", "tirc/", "ir/", "codegen/toolkit/files.h", "fmt/", "cuda"],
+    "runner": [
+        "compiler/",
+        "runtime/",
+        "simulator/",
+        "tirc/",
+        "ir/",
+        "codegen/toolkit/files.h",
+        "fmt/",
+        "cuda",
+        "llvm/ADT/APFloat.h",
+    ],
 }
 # Any other header is the standard library's, the system's, or a header-only library's.
 RESTRICTED = (*(f"{room}/" for room in ALLOWED), *(prefix for each in ALLOWED.values() for prefix in each))

@@ -3,6 +3,9 @@ find_package(nlohmann_json REQUIRED)
 
 add_library(tirc_static_fmt OBJECT static_fmt.cpp)
 target_link_libraries(tirc_static_fmt PRIVATE fmt::fmt tirc_warnings)
+# Clang would otherwise keep one of the two symbols of a destructor, and other files need the other.
+target_compile_options(tirc_static_fmt PRIVATE -fno-inline
+                       "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -mno-constructor-aliases>")
 set_target_properties(tirc_static_fmt PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_executable(tirc main.cpp command_line.cpp flags.cpp messages.cpp)

@@ -1,22 +1,17 @@
 // Compiles fmt's out-of-line half into the program. Debian has only a shared libfmt, whose version
 // differs between distributions; with this file the linker drops it as unneeded.
-#include <fmt/core.h>
+//
+// Header-only fmt defines what its entry points need. This file is built without inlining, so all
+// of that stays there for the other files to call.
+#define FMT_HEADER_ONLY
+#include <fmt/format.h>
 
-#if FMT_VERSION / 10000 == 9
+namespace tirc {
 
-#include <fmt/format-inl.h>
+[[gnu::used]] void use_fmt(std::FILE* file, fmt::string_view format, fmt::format_args args) {
+  fmt::vprint(file, fmt::vformat(format, args), args);
+  fmt::vprint(format, args);
+  throw fmt::format_error("");
+}
 
-#include <locale>
-
-namespace fmt::detail {
-
-template dragonbox::decimal_fp<float> dragonbox::to_decimal(float) noexcept;
-template dragonbox::decimal_fp<double> dragonbox::to_decimal(double) noexcept;
-template locale_ref::locale_ref(const std::locale&);
-template std::locale locale_ref::get<std::locale>() const;
-template thousands_sep_result<char> thousands_sep_impl<char>(locale_ref);
-template char decimal_point_impl<char>(locale_ref);
-
-}  // namespace fmt::detail
-
-#endif
+}  // namespace tirc

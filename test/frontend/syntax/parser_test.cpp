@@ -131,10 +131,11 @@ TEST(Parser, ReadsSourceAsPeopleSaveIt) {
 
 TEST(Parser, LocatesErrors) {
   const std::pair<std::string, std::string> cases[] = {
-      {"\xFF\xFEx\0\n\0"s, "0:0: this file is encoded in UTF-16"},
-      {"# coding: koi8-r\n'\xF0'", "1:11: this file is encoded in koi8-r"},
-      {"x\n# caf\xE9\n", "2:6: byte 0xE9 is not UTF-8"},
-      {"x = 1 + \0"s, "1:9: source code cannot contain a null byte"},
+      {"\xFF\xFEx\0\n\0"s, "1:1: byte 0xFF cannot stand here in a source file; save it as UTF-8"},
+      {"# coding: koi8-r\n'\xF0'", "2:2: byte 0xF0 cannot stand here"},
+      {"x\n# caf\xE9\n", "2:6: byte 0xE9 cannot stand here"},
+      {"x = 1 + \0"s, "1:9: byte 0x00 cannot stand here"},
+      {"\u0663x = 1", "1:1: invalid character '\u0663' (U+0663)"},
       {"x = “a”", "1:5: invalid character '“' (U+201C)"},
       {"x = $", "1:5: invalid character '$'"},
       {"x = f(1,\ny = 2", "1:6: '(' was never closed"},
