@@ -1,24 +1,30 @@
 // An entry as JSON: its plans, for launchers other than the runtime, and its signature.
-#include <llvm/Support/JSON.h>
-
+#include <nlohmann/json.hpp>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "codegen/host/host.h"
 #include "codegen/host/signature.h"
 #include "ir/builder.h"
+#include "ir/function_ref.h"
 #include "tirc/abi.h"
 
 namespace tirc::codegen {
 namespace host {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 constexpr int kManifestVersion = 1;
 constexpr int kSignatureVersion = 1;
 
 class ManifestWriter {
  public:
-  ManifestWriter(llvm::raw_ostream& stream, int indent) : json_(stream, indent) {}
+  // On one line, if `indent` is negative.
+  std::string text(int indent) const {
+    return root_.dump(indent, ' ', false, Json::error_handler_t::replace);
+  }
 
   struct Entry {
     std::string name;
@@ -27,18 +33,18 @@ class ManifestWriter {
   };
 
   void write_manifest(const std::vector<Entry>& entries) {
-    json_.object([&] {
+    object([&] {
       field("format", "tirc-launch-manifest");
       field("version", kManifestVersion);
       if (entries.size() == 1) return write_fields(entries.front());
-      json_.attributeArray("entries", [&] {
-        for (const Entry& entry : entries) json_.object([&] { write_fields(entry); });
+      array("entries", [&] {
+        for (const Entry& entry : entries) object([&] { write_fields(entry); });
       });
     });
   }
 
   void write_signature(const HostEntry& entry, const Signature& signature) {
-    json_.object([&] {
+    object([&] {
       field("format", "tirc-signature");
       field("version", kSignatureVersion);
       field("name", entry.name);
@@ -49,12 +55,12 @@ class ManifestWriter {
  private:
   void write_parameters(const HostEntry& entry, const Signature& signature) {
     if (!entry.members.empty())
-      return json_.attributeArray("members", [&] {
+      return array("members", [&] {
         for (size_t index = 0; index < entry.members.size(); ++index)
-          json_.object([&] { write_parameters(entry.members[index], signature.members[index]); });
+          object([&] { write_parameters(entry.members[index], signature.members[index]); });
       });
     if (!entry.keys.empty())
-      json_.attributeObject("keys", [&] {
+      fill((*at_)["keys"], [&] {
         for (const Key& key : entry.keys)
           std::visit([&](const auto& value) { field(key.name, value); }, key.value);
       });
@@ -67,10 +73,22 @@ class ManifestWriter {
   }
 
   template <class T>
-  void field(llvm::StringRef key, const T& value) {
-    json_.attributeBegin(key);
-    write(value);
-    json_.attributeEnd();
+  void field(const std::string& key, const T& value) {
+    fill((*at_)[key], [&] { write(value); });
+  }
+
+  void fill(Json& place, FunctionRef<void()> write_it) {
+    Json* const outer = std::exchange(at_, &place);
+    write_it();
+    at_ = outer;
+  }
+
+  // The next item of an array, or else the value that is being filled.
+  Json& next() { return at_->is_array() ? at_->emplace_back() : *at_; }
+  void object(FunctionRef<void()> fields) { fill(next() = Json::object(), fields); }
+  void array(FunctionRef<void()> items) { fill(next() = Json::array(), items); }
+  void array(const char* key, FunctionRef<void()> items) {
+    fill((*at_)[key] = Json::array(), items);
   }
 
   // Parameters keep their names; what a plan defines gets a suffix where it would hide one.
@@ -90,44 +108,40 @@ class ManifestWriter {
     return parameter.tensor ? parameter.tensor->id : parameter.scalar.id();
   }
 
-  void write(bool value) { json_.value(value); }
-  void write(int value) { json_.value(value); }
-  void write(int64_t value) { json_.value(value); }
-  void write(double value) { json_.value(value); }
-  void write(const char* text) { json_.value(text); }
-  void write(const std::string& text) { json_.value(llvm::json::fixUTF8(text)); }
+  void write(bool value) { next() = value; }
+  void write(int value) { next() = value; }
+  void write(int64_t value) { next() = value; }
+  void write(double value) { next() = value; }
+  void write(const char* text) { next() = text; }
+  void write(const std::string& text) { next() = text; }
 
   template <class Items>
     requires requires { typename Items::value_type; }
   void write(const Items& items) {
-    json_.array([&] {
+    array([&] {
       for (const auto& item : items) write(item);
     });
   }
 
-  // On one line, for people's sake.
-  void write(const ir::Expr& expr) {
-    json_.rawValue([&](llvm::raw_ostream& stream) { stream << tree_of(expr); });
-  }
+  void write(const ir::Expr& expr) { next() = tree_of(expr); }
 
-  llvm::json::Value tree_of(const ir::Expr& expr) const {
+  Json tree_of(const ir::Expr& expr) const {
     if (const auto* integer = expr.as<ir::IntImm>()) {
       if (expr.type().is_unsigned()) return static_cast<uint64_t>(integer->value);
       return integer->value;
     }
-    if (const auto* variable = expr.as<ir::Variable>())
-      return llvm::json::fixUTF8(names_.at(variable->id));
+    if (const auto* variable = expr.as<ir::Variable>()) return names_.at(variable->id);
     if (const auto* real = expr.as<ir::FloatImm>()) {  // As text, since JSON has no infinity.
-      return llvm::json::Array{"constant", expr.type().name(), fmt::format("{}", real->value)};
+      return Json::array({"constant", expr.type().name(), fmt::format("{}", real->value)});
     }
     const auto* call = expr.as<ir::Call>();
-    llvm::json::Array tree{std::string(info(call->op).name), expr.type().name()};
+    Json tree = Json::array({info(call->op).name, expr.type().name()});
     for (const ir::Expr& operand : call->args) tree.push_back(tree_of(operand));
     return tree;
   }
 
   void write(const Parameter& parameter) {
-    json_.object([&] {
+    object([&] {
       field("name", names_.at(id_of(parameter)));
       field("kind", parameter.tensor ? "tensor" : parameter.is_size() ? "size" : "scalar");
       const ir::Type stored = parameter.tensor ? parameter.tensor->type : parameter.scalar.type();
@@ -161,9 +175,9 @@ class ManifestWriter {
   void write_overlap_rules(const Signature& signature) {
     // In the order of TIRC_OVERLAP_...
     constexpr const char* kAllowed[] = {"never", "same_elements", "same_start"};
-    json_.attributeArray("overlaps", [&] {
+    array("overlaps", [&] {
       for (const OverlapRule& rule : signature.overlap_rules) {
-        json_.object([&] {
+        object([&] {
           field("written", names_.at(id_of(signature.parameters[rule.written])));
           field("other", names_.at(id_of(signature.parameters[rule.other])));
           field("allowed", kAllowed[rule.allowed]);
@@ -175,7 +189,7 @@ class ManifestWriter {
   void write(const Plan& plan) {
     name_parameters(plan);
     plan_ = &plan;
-    json_.object([&] {
+    object([&] {
       field("architecture", plan.architecture->target.name);
       field("kernels", plan.kernels);
       field("workspace_bytes", plan.workspace_bytes);
@@ -184,7 +198,7 @@ class ManifestWriter {
   }
 
   void write(const Kernel& kernel) {
-    json_.object([&] {
+    object([&] {
       field("symbol", kernel.symbol);
       field("block", kernel.block);
       field("cluster", kernel.cluster);
@@ -196,7 +210,7 @@ class ManifestWriter {
   }
 
   void write(const Pointer& pointer) {
-    json_.object([&] {
+    object([&] {
       field("kind", "pointer");
       field("base", names_.at(pointer.storage->id));
       field("byte_offset", pointer.byte_offset);
@@ -206,7 +220,7 @@ class ManifestWriter {
   void write(const Argument& argument) {
     const auto* value = std::get_if<ir::Expr>(&argument);
     if (value == nullptr) return write(std::get<Pointer>(argument));
-    json_.object([&] {
+    object([&] {
       const bool is_map = value->type() == ir::kTensorMap;
       field("kind", is_map ? "tensor_map" : "scalar");
       if (!is_map) field("type", value->type().name());
@@ -215,7 +229,7 @@ class ManifestWriter {
   }
 
   void write(const Step& step) {
-    json_.object([&] { std::visit([&](const auto& each) { write_fields(each); }, step.action); });
+    object([&] { std::visit([&](const auto& each) { write_fields(each); }, step.action); });
   }
 
   void write_fields(const ir::Let& let) {
@@ -299,7 +313,8 @@ class ManifestWriter {
     field("arguments", launch.arguments);
   }
 
-  llvm::json::OStream json_;
+  Json root_;
+  Json* at_ = &root_;
   const Plan* plan_ = nullptr;
   bool is_signature_ = false;
   std::unordered_map<uint64_t, std::string> names_;  // Of variables and storages.
@@ -310,24 +325,21 @@ class ManifestWriter {
 }  // namespace host
 
 std::string emit_manifest(std::span<const HostEntry> entries) {
-  // These may refuse the program, and a JSON stream cannot be left unfinished.
   std::vector<host::ManifestWriter::Entry> planned;
   for (const HostEntry& entry : entries) {
     const std::vector<host::Plan> plans = host::make_plans(entry);
     planned.push_back({entry.name, plans, host::make_signature(plans)});
   }
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  host::ManifestWriter(stream, 2).write_manifest(planned);
-  return text + "\n";
+  host::ManifestWriter writer;
+  writer.write_manifest(planned);
+  return writer.text(2) + "\n";
 }
 
 std::string emit_signature(const HostEntry& entry) {
   const host::Signature signature = host::make_signature(entry);
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  host::ManifestWriter(stream, 0).write_signature(entry, signature);
-  return text;
+  host::ManifestWriter writer;
+  writer.write_signature(entry, signature);
+  return writer.text(-1);
 }
 
 }  // namespace tirc::codegen

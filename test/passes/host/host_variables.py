@@ -1,6 +1,6 @@
 # The manifest spells out the host's variables, and no temporary can take its size from one.
 # RUN: tirc %s --entry doubling --arch sm_80 -o %t.ptx
-# RUN: FileCheck %s < %t.json
+# RUN: tr -d ' \n' < %t.json | FileCheck %s
 # RUN: not tirc %s --entry growing --arch sm_80 -o %t.ptx 2>&1 | FileCheck %s --check-prefix GROWING
 from tvm.script import tirx as T
 
@@ -14,12 +14,12 @@ def doubling(A: T.Buffer((64,), "int32")):
         reach *= 2
 
 
-# CHECK: "step": "while",
-# CHECK-NEXT: "condition": ["lt","bool","reach",64],
-# CHECK: "step": "launch",
-# CHECK: "step": "set",
-# CHECK-NEXT: "name": "reach",
-# CHECK-NEXT: "value": ["mul","int32","reach",2]
+# CHECK: "step":"while",
+# CHECK-SAME: "condition":["lt","bool","reach",64],
+# CHECK: "step":"launch",
+# CHECK: "step":"set",
+# CHECK-SAME: "name":"reach",
+# CHECK-SAME: "value":["mul","int32","reach",2]
 
 
 @T.prim_func
