@@ -70,7 +70,7 @@ std::string from_file_elements(ir::Type type, std::string bytes) {
 
 std::string to_file_elements(ir::Type type, std::string bytes) {
   if (file_type(type) == type.element()) return bytes;
-  const std::vector<float> decoded = decode_all(type);
+  const std::vector<float>& decoded = decode_all(type);
   const size_t width = type.element().bytes();
   return generate(bytes.size() / width, sizeof(float),
                   [&](size_t index) { return decoded[element_at<uint16_t>(bytes, index, width)]; });

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <limits>
+#include <map>
 
 namespace tirc::runner {
 namespace {
@@ -23,14 +24,21 @@ const llvm::fltSemantics& semantics_of(ir::Type type) {
   }
 }
 
+// It lasts as long as the thread, and starts empty.
+template <class T>
+std::vector<T>& table_of(ir::Type type) {
+  thread_local std::map<ir::Scalar, std::vector<T>> tables;
+  return tables[type.scalar];
+}
+
 }  // namespace
 
 bool is_small_float(ir::Type type) { return type.is_float() && type.bits() < 32; }
 
-std::vector<float> decode_all(ir::Type type) {
-  std::vector<float> values(size_t{1} << type.bits());
-  for (size_t code = 0; code < values.size(); ++code)
-    values[code] = APFloat(semantics_of(type), llvm::APInt(type.bits(), code)).convertToFloat();
+const std::vector<float>& decode_all(ir::Type type) {
+  std::vector<float>& values = table_of<float>(type);
+  for (size_t code = values.size(); code < size_t{1} << type.bits(); ++code)
+    values.push_back(APFloat(semantics_of(type), llvm::APInt(type.bits(), code)).convertToFloat());
   return values;
 }
 
@@ -38,7 +46,9 @@ SmallFloatEncoder::SmallFloatEncoder(ir::Type type)
     : type_(type),
       sticky_bits_(std::numeric_limits<float>::digits - 1 -
                    static_cast<int>(APFloat::semanticsPrecision(semantics_of(type)))),
-      codes_(size_t{2} << (32 - sticky_bits_), -1) {}
+      codes_(table_of<int32_t>(type)) {
+  codes_.resize(size_t{2} << (32 - sticky_bits_), -1);
+}
 
 uint16_t SmallFloatEncoder::encode(float value) {
   const auto bits = std::bit_cast<uint32_t>(value);

@@ -10,7 +10,7 @@ namespace tirc::runner {
 
 bool is_small_float(ir::Type type);
 // The value of each code.
-std::vector<float> decode_all(ir::Type type);
+const std::vector<float>& decode_all(ir::Type type);
 
 // Rounds to nearest, ties to even. It remembers its results, since a tensor has millions of
 // elements and APFloat is slow.
@@ -21,8 +21,8 @@ class SmallFloatEncoder {
 
  private:
   ir::Type type_;
-  int sticky_bits_;             // Of these low bits of a float32, only whether any is set matters.
-  std::vector<int32_t> codes_;  // By the other bits and that one; negative until it is known.
+  int sticky_bits_;              // Of these low bits of a float32, only whether any is set matters.
+  std::vector<int32_t>& codes_;  // By the other bits and that one; negative until it is known.
 };
 
 }  // namespace tirc::runner

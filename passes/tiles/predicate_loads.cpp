@@ -70,7 +70,7 @@ bool is_short_branch(const Stmt& stmt) {
 
 void flatten(const Stmt& stmt, const Expr& guard, Stmts& flat) {
   if (const auto* branch = stmt.as<If>()) {
-    for (const Stmt& each : statements(branch->then_body))
+    for (const Stmt& each : statements(refresh_definitions(branch->then_body)))
       flatten(each, logical_and(guard, branch->condition), flat);
     return;
   }
@@ -92,7 +92,7 @@ Stmt predicate(const Stmt& body) {
   for (const Stmt& stmt : body.as<Seq>()->stmts) {
     if (is_short_branch(stmt)) {
       ++branches;
-      flatten(refresh_definitions(stmt), boolean(true), flat);
+      flatten(stmt, boolean(true), flat);
     } else {
       flat.push_back(stmt.as<Let>() || stmt.as<Store>() ? choices.mutate_stmt(stmt) : stmt);
     }
