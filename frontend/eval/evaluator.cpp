@@ -157,8 +157,21 @@ class Evaluator {
     if (callee.as<Opaque>())
       if (MaybeValue result = call_with_frame(frame_, *callee.as<Opaque>(), arguments))
         return *result;
-    if (!frame_.rules_) return in_.call(callee, arguments);
-    return in_.on_each_path([&] { return in_.call(callee, arguments); });
+    // The user may say what a function of theirs gives, if that is unknown here.
+    const auto given = [&]() -> MaybeValue {
+      if (!name || !callee.as<Function>() || !in_.replace_unknown) return {};
+      MaybeValue stated = in_.replace_unknown(name->id);
+      const bool is_function = stated && stated->object() && stated->object()->is_callable();
+      return is_function ? in_.call(*stated, arguments) : stated;
+    };
+    const auto call = [&] { return in_.call(callee, arguments); };
+    try {
+      Value result = frame_.rules_ ? in_.on_each_path(call) : call();
+      return result.as<Opaque>() ? given().value_or(result) : result;
+    } catch (const UnknownValueError&) {
+      if (MaybeValue result = given()) return *result;
+      throw;
+    }
   }
 
   Value operator()(const ast::Unary& node) {

@@ -14,9 +14,13 @@
 #include "frontend/eval/objects.h"
 #include "frontend/eval/patterns.h"
 #include "frontend/eval/top_level.h"
+#include "frontend/eval/unknown_conditions.h"
 
 namespace tirc::eval {
 namespace {
+
+// The running `try` statements that have an `except`. An interpreter serves one thread.
+thread_local int open_handlers = 0;
 
 Value exception_of(const std::exception_ptr& error) {
   try {
@@ -226,11 +230,12 @@ class Executor {
   }
 
   Flow operator()(const ast::If& node) {
-    if (!is_resumed_) {
+    if (!is_resumed_ && rules_) {
       const Value condition = value(node.condition);
-      if (rules_)
-        if (const MaybeFlow flow = rules_->run_if(frame_, node, condition)) return *flow;
+      if (const MaybeFlow flow = rules_->run_if(frame_, node, condition)) return *flow;
       progress_.stage = holds(*node.condition, condition) ? kBody : kElse;
+    } else if (!is_resumed_) {
+      progress_.stage = decide(node) ? kBody : kElse;
     }
     return frame_.execute(progress_.stage == kBody ? node.body : node.else_body);
   }
@@ -308,6 +313,17 @@ class Executor {
     return in_.truth(condition);
   }
 
+  bool decide(const ast::If& node) {
+    try {
+      return holds(*node.condition, value(node.condition));
+    } catch (const UnknownValueError& error) {
+      const std::optional<bool> answer =
+          only_answer(frame_, node, error.diagnostic.location, open_handlers > 0);
+      if (!answer) throw;
+      return *answer;
+    }
+  }
+
   // Empty when the frame is to be suspended.
   MaybeValue value_or_yield(const ast::Expr& expr) {
     const auto* node = expr.as<ast::Yield>();
@@ -359,7 +375,9 @@ class Executor {
         const int guards = has_import_fallback(node);
         frame_.import_guards_ += guards;
         in_.import_guards += guards;
+        open_handlers += !node.handlers.empty();
         const AtExit restore([&] {
+          open_handlers -= !node.handlers.empty();
           frame_.import_guards_ -= guards;
           in_.import_guards -= guards;
         });

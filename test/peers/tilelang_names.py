@@ -28,7 +28,7 @@ import tilelang.language as T
 def differences(name, keywords):
     if not hasattr(T, name):
         return [f"T.{name} is missing"]
-    if not keywords or name in REFUSED:
+    if not keywords or name in REFUSED or isinstance(getattr(T, name), T.dtype):
         return []
     ours = inspect.signature(getattr(T, name)).parameters
     if any(each.kind == each.VAR_KEYWORD for each in ours.values()):

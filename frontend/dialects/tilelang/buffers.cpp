@@ -251,8 +251,7 @@ void define_buffers(Session& session, Vocabulary& words) {
                                 "T.alloc_fragment(shape, dtype, scope='local.fragment')",
                                 "T.alloc_local(shape, dtype, scope='local')",
                                 "T.alloc_tmem(shape, dtype, scope='shared.tmem')",
-                                "T.alloc_global(shape, dtype, scope='global')",
-                                "T.alloc_buffer(shape, dtype='float32', scope='global')"})
+                                "T.alloc_global(shape, dtype, scope='global')"})
     words.def(signature, [](Session& session, const Bound& args) -> Value {
       const auto buffer =
           allocate(session, to_space(session, args["scope"]), to_type(session, args["dtype"]),

@@ -15,6 +15,7 @@
 #include "frontend/eval/class.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/unknown_conditions.h"
 #include "ir/builder.h"
 
 namespace tirc::tilelang {
@@ -49,7 +50,8 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
      "broadcast call_intrin continue_loop create_list_of_mbarrier decl_buffer fma fmul "
      "get_mbarrier launch_thread nextafter prefetch_l1 prefetch_l2 prefetchu_l1 ramp BufferLoad "
      "StringImm allocate block boolean buffer_store ignore_loop_partition ptx_cp_async_barrier "
-     "reads sblock sblock_alloc_buffer tvm_access_ptr tvm_thread_invariant writes"},
+     "alloc_buffer match_buffer reads sblock sblock_alloc_buffer tvm_access_ptr "
+     "tvm_thread_invariant writes"},
     {"_tilelang_threads",
      "__ffs __fns __ldg abs2 add2 dp4a fma2 ieee_frsqrt ldexp ldg32 ldg64 ldg128 ldg256 lds32 "
      "lds64 lds128 max2 min2 mul2 stg32 stg64 stg128 stg256 sts32 sts64 sts128 sub2 "
@@ -245,6 +247,7 @@ void add_package(Session& session, Bindings& bindings) {
     define_decorators(bindings, words);
     words.set("DataType", dtype_class(Session::of(in)));
     words.set("__version__", "0.1.16");
+    words.set(eval::kDialectMark, true);
     define_layout_types(words);
     words.install(module);
     module.on_missing = nullptr;  // The rest of the package tests and measures.

@@ -162,7 +162,7 @@ void define_pointers(Vocabulary& words) {
   words.def("T.address_of(buffer_load)", [](Session& session, const Bound& args) -> Value {
     return point_at(session, args[0]);
   });
-  for (const char* head : {"make_tensor(ptr", "make_tensor_from_addr(addr", "match_buffer(param"})
+  for (const char* head : {"make_tensor(ptr", "make_tensor_from_addr(addr"})
     words.def(
         fmt::format(
             "T.{}, shape, dtype='float32', strides=None, scope='global', align=0, offset_factor=0, "

@@ -197,8 +197,10 @@ std::shared_ptr<PrimFunc> trace_function(Session& session, eval::Function& funct
 }
 
 void define_functions(Vocabulary& words) {
-  words.def("T.prim_func(func=None, *, private=False, check_well_formed=False)",
+  words.def("T.prim_func(func=None, *, private=False, check_well_formed=False, eager_jit=False)",
             [](Session& session, const Bound& args) -> Value {
+              if (session.truth(args["eager_jit"]))
+                session.refuse("`eager_jit=True` is not supported; use @tilelang.jit");
               return decorator(session, args[0], trace_decorated);
             });
   words.def("T.const(name, dtype='int32')", look_up_constants);

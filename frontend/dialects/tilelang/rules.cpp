@@ -99,6 +99,7 @@ class Macro final : public eval::Object {
   bool is_callable() const override { return true; }
   bool binds_self() const override { return true; }
   MaybeValue attribute(Interpreter& in, const std::string& name) override {
+    if (name == "__wrapped__" || name == "orig_func") return function_;
     return in.find_attribute(function_, name);
   }
 

@@ -32,7 +32,7 @@ class KernelLaunchFrame:
         return x * y * z
 
 
-def Assert(condition, message=""):
+def Assert(condition, message="", error_kind="RuntimeError"):
     T.device_assert(condition, message)
 
 
@@ -60,22 +60,65 @@ def launch_thread(thread, extent):
     return T.thread_binding(extent, thread=thread)
 
 
-def decl_buffer(shape, dtype="float32", data=None, scope="global"):
-    return T.alloc_buffer(shape, dtype, scope) if data is None else T.Buffer(shape, dtype, data)
+def alloc_buffer(shape, dtype="float32", scope="global", annotations=None):
+    primitives.require_hints(annotations)
+    return T.alloc_global(shape, dtype, scope)
 
 
-def allocate(shape, dtype="float32", scope="global"):
-    return T.alloc_buffer(shape, dtype, scope)
+def decl_buffer(
+    shape,
+    dtype="float32",
+    data=None,
+    strides=None,
+    elem_offset=None,
+    scope="global",
+    align=0,
+    offset_factor=0,
+    buffer_type="",
+    axis_separators=None,
+):
+    _require_plain(elem_offset, buffer_type, axis_separators)
+    if data is not None:
+        return T.Buffer(shape, dtype, data, strides)
+    if strides:
+        raise NotImplementedError("a new buffer is dense; give `strides=` to a T.view of it")
+    return alloc_buffer(shape, dtype, scope)
 
 
-sblock_alloc_buffer = allocate
+def match_buffer(
+    param,
+    shape,
+    dtype="float32",
+    data=None,
+    strides=None,
+    elem_offset=None,
+    scope="global",
+    align=0,
+    offset_factor=0,
+    buffer_type="",
+    axis_separators=None,
+):
+    _require_plain(elem_offset, buffer_type, axis_separators)
+    if data is not None:
+        raise NotImplementedError("T.match_buffer takes its memory from the parameter; leave `data` out")
+    return T.make_tensor(param, shape, dtype, strides, scope=scope)
+
+
+def _require_plain(elem_offset, buffer_type, axis_separators):
+    if elem_offset not in (None, 0) or buffer_type not in ("", "default") or axis_separators:
+        raise NotImplementedError("`elem_offset=`, `buffer_type=` and `axis_separators=` are not supported")
+
+
+allocate, sblock_alloc_buffer = alloc_buffer, decl_buffer
 
 
 def BufferLoad(buffer, indices):
     return buffer[tuple(indices)]
 
 
-def buffer_store(buffer, value, indices):
+def buffer_store(buffer, value, indices, predicate=None):
+    if predicate is not None:
+        raise NotImplementedError("T.buffer_store takes no `predicate=`; put it under an `if`")
     buffer[tuple(indices) if isinstance(indices, (list, tuple)) else indices] = value
 
 
@@ -120,8 +163,9 @@ class op:
         get = str
 
 
-def call_intrin(dtype, func_name, *args):
+def call_intrin(dtype, func_name, *args, annotations=None):
     """Takes the mathematical functions, whose operands are those of their `T.` names."""
+    primitives.require_hints(annotations)
     name = func_name.rpartition(".")[2]
     if not hasattr(T, name) or not T.dtype(dtype).is_floating_point:
         raise NotImplementedError(f'the intrinsic "{func_name}" is not supported')

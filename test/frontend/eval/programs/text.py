@@ -1,4 +1,6 @@
+import bisect
 import os
+import textwrap
 from pathlib import Path
 
 
@@ -27,3 +29,5 @@ def main():
     for path in ["/a/b/../c.py", "a//b/", ".hidden", "/", "../x.tar.gz"]:
         print(os.path.split(path), os.path.splitext(path), os.path.normpath(path), os.path.join("r", path, "e"))
     print(os.environ.get("TIRC_NO_SUCH_VARIABLE", "unset"), Path(__file__).resolve().parents[0].name, Path("a") / "b")
+    print([textwrap.dedent(text) for text in ["\n    a\n      b\n  \n    c", "\ta\n b", ""]])
+    print([textwrap.indent("a\n\n b\n", "> ")], bisect.bisect_left("abbc", "b"), bisect.bisect("abbc", "b"))
