@@ -6,9 +6,8 @@
 
 #include "codegen/toolkit/binaries.h"
 #include "codegen/toolkit/files.h"
-#include "compiler/config.h"
-#include "compiler/stages.h"
 #include "compiler/threads.h"
+#include "compiler/units.h"
 #include "frontend/syntax/parser.h"
 #include "frontend/tir/reader.h"
 #include "ir/printer.h"
@@ -19,27 +18,26 @@ namespace {
 using frontend::Binding;
 using frontend::Configuration;
 
+// The model is blind to some parameters and coarse about the rest, so it only rules out what is
+// both far from the best and not among the first few.
+constexpr double kLikelySlowdown = 1.5;
+constexpr size_t kAlwaysLikely = 8;
+
 // One compilation, and what came of it.
 struct Attempt {
   Candidate candidate;
   bool is_reference = false;
   std::optional<Compilation> compiled;
   Diagnostic error;
+  bool is_tried = false;
+  std::vector<std::optional<int64_t>> times;  // As predicted, at each of the sizes.
 };
 
-bool binds(const std::vector<Binding>& bindings, const std::string& name) {
-  return std::any_of(bindings.begin(), bindings.end(),
-                     [&](const Binding& binding) { return binding.name == name; });
-}
-
-std::vector<Configuration> distinct_space(const Options& options, const std::string& config,
-                                          const std::vector<Binding>& axes) {
-  const Target target = limited_targets(options).front();
-  frontend::Request request = make_request(options, target);
-  if (!options.config_file.empty())
-    request.config = config_bindings(config, options.config_file, target);
+std::vector<Configuration> distinct_space(const Options& options, const Build& blank) {
   std::vector<Configuration> found, space;
-  run_in_parallel(1, [&](size_t) { found = frontend::find_space(request, axes); });
+  run_in_parallel(1, [&](size_t) {
+    found = frontend::find_space(make_request(options, blank), options.tried);
+  });
   if (found.empty())
     toolkit::fail(
         "there is nothing to tune: the entry has no @tilelang.autotune configurations; give some "
@@ -57,11 +55,13 @@ void compile_attempt(Options options, Attempt& attempt) {
   Candidate& candidate = attempt.candidate;
   options.defines.insert(options.defines.end(), candidate.bindings.begin(),
                          candidate.bindings.end());
+  options.tried.clear();
   options.name = candidate.name;
   options.emit = Emit::Object;
   options.is_for_one_device = true;
   if (attempt.is_reference) options.optimize = false;
   Diagnostics diagnostics;
+  attempt.is_tried = true;
   attempt.compiled = compile(options, diagnostics);
   if (attempt.compiled) {
     candidate.signature =
@@ -73,6 +73,72 @@ void compile_attempt(Options options, Attempt& attempt) {
     return each.severity == Severity::Error;
   });
   candidate.refusal = attempt.error.message;
+}
+
+// A candidate that does other work than the first gets no time, and so is always tried.
+void predict_times(const Options& options, const Build& blank, const std::vector<SizeValues>& sizes,
+                   std::vector<Attempt>& attempts) {
+  std::vector<Survey> surveys(attempts.size());
+  run_in_parallel(
+      surveys.size(),
+      [&](size_t index) {
+        surveys[index] = survey(options, {attempts[index].candidate.bindings}, blank);
+      },
+      options.jobs);
+  const auto first = std::ranges::find(surveys, "", &Survey::refusal);
+  for (size_t index = 0; index < surveys.size(); ++index) {
+    const Survey& each = surveys[index];
+    attempts[index].candidate.interface =
+        std::ranges::find(surveys, each.interface, &Survey::interface) - surveys.begin();
+    const bool compares = first != surveys.end() && can_stand_in(each, *first) &&
+                          passes::are_comparable(each.prediction, first->prediction);
+    for (const SizeValues& values : sizes)
+      attempts[index].times.push_back(compares ? time_at(each, values) : std::nullopt);
+  }
+}
+
+// Those that have failed to compile set no standard.
+void mark_unlikely(const std::vector<SizeValues>& sizes, std::vector<Attempt>& attempts) {
+  for (Attempt& attempt : attempts) attempt.candidate.unlikely_at.clear();
+  for (size_t at = 0; at < sizes.size(); ++at) {
+    std::vector<int64_t> times;
+    for (const Attempt& attempt : attempts)
+      if (const auto& time = attempt.times[at]; time && attempt.candidate.refusal.empty())
+        times.push_back(*time);
+    if (times.size() <= kAlwaysLikely) continue;
+    std::ranges::sort(times);
+    const int64_t most =
+        std::max(times[kAlwaysLikely - 1],
+                 static_cast<int64_t>(kLikelySlowdown * static_cast<double>(times[0])));
+    for (Attempt& attempt : attempts)
+      if (attempt.candidate.refusal.empty() && attempt.times[at] > most)
+        attempt.candidate.unlikely_at.push_back(sizes[at]);
+  }
+}
+
+void compile_likely(const Options& options, const std::vector<SizeValues>& sizes,
+                    std::vector<Attempt>& attempts,
+                    FunctionRef<void(size_t done, size_t total)> on_compiled) {
+  while (true) {
+    mark_unlikely(sizes, attempts);
+    std::vector<Attempt*> due;
+    for (Attempt& attempt : attempts)
+      if (!attempt.is_tried &&
+          (sizes.empty() || attempt.candidate.unlikely_at.size() < sizes.size()))
+        due.push_back(&attempt);
+    if (due.empty()) break;
+    std::mutex mutex;
+    size_t done = 0;
+    on_compiled(done, due.size());
+    const auto compile_one = [&](size_t index) {
+      compile_attempt(options, *due[index]);
+      const std::scoped_lock lock(mutex);
+      on_compiled(++done, due.size());
+    };
+    run_in_parallel(due.size(), compile_one, options.jobs);
+  }
+  for (Attempt& attempt : attempts)
+    if (!attempt.is_tried) attempt.candidate.refusal = "the cost model rules it out";
 }
 
 // The file's own defaults come first. The others stand in if those do not compile or run.
@@ -97,25 +163,24 @@ std::vector<Attempt> plan_references(const std::vector<Attempt>& attempts) {
 
 }  // namespace
 
-CandidateSet compile_candidates(const Options& options, const std::vector<Binding>& axes,
+CandidateSet compile_candidates(Options options, const Member& member,
+                                const std::vector<SizeValues>& sizes,
                                 FunctionRef<void(size_t done, size_t total)> on_compiled) {
   const toolkit::Toolkit toolkit = toolkit::Toolkit::find(options.cuda_path);
-  CandidateSet set = {options.targets.front().name};
+  CandidateSet set = {.architecture = options.targets.front().name, .member = member.bindings};
   if (!options.config_file.empty()) set.config = toolkit::read_file(options.config_file);
+  options.defines.insert(options.defines.end(), member.bindings.begin(), member.bindings.end());
+  options.axes.clear();
+  options.takes_first_configuration = options.ignores_config_cases = true;
+  const std::vector<Member> alone(1);
+  const Build blank = plan_units(options, {options.entry}, alone)[0][0];
 
   std::vector<Attempt> attempts;
-  for (const Configuration& bindings : distinct_space(options, set.config, axes))
+  for (const Configuration& bindings : distinct_space(options, blank))
     attempts.push_back(
         {{.bindings = bindings, .name = fmt::format("candidate{}", attempts.size())}});
-  std::mutex mutex;
-  size_t done = 0;
-  on_compiled(done, attempts.size());
-  const auto compile_one = [&](size_t index) {
-    compile_attempt(options, attempts[index]);
-    const std::scoped_lock lock(mutex);
-    on_compiled(++done, attempts.size());
-  };
-  run_in_parallel(attempts.size(), compile_one, options.jobs);
+  predict_times(options, blank, sizes, attempts);
+  compile_likely(options, sizes, attempts, on_compiled);
 
   std::vector<Attempt> references = plan_references(attempts);
   run_in_parallel(
@@ -138,13 +203,6 @@ CandidateSet compile_candidates(const Options& options, const std::vector<Bindin
 
 std::vector<ir::Parameter> parameters_of(const Candidate& candidate) {
   return tir::read_module(syntax::make_source(candidate.name, candidate.signature)).host.parameters;
-}
-
-std::string describe(const Configuration& bindings) {
-  std::string text;
-  for (const Binding& binding : bindings)
-    text += fmt::format("{}{}={}", text.empty() ? "" : " ", binding.name, binding.expression);
-  return text.empty() ? "the defaults" : text;
 }
 
 }  // namespace tirc::compiler

@@ -8,6 +8,7 @@
 #include "codegen/toolkit/files.h"
 #include "compiler/outputs.h"
 #include "compiler/small_gpus.h"
+#include "compiler/source.h"
 #include "compiler/threads.h"
 #include "compiler/units.h"
 #include "ir/printer.h"
@@ -79,7 +80,7 @@ class Compiler {
     if (const std::vector<std::string> all = units_[0][0].offered_entries; !all.empty())
       lower_entries(all);
     if (!has_errors(units_)) {
-      if (units_[0][0].is_one_of_several) check_entries(options_, units_);
+      if (units_[0][0].is_one_of_several) check_entries(units_);
       add_plans_for_small_gpus(options_, toolkit_, units_);
       generate_all_code();
     }
@@ -97,6 +98,12 @@ class Compiler {
     else if (toolkit_)
       package_functions();
     return std::move(result_);
+  }
+
+  bool passes_over_first() const {
+    return std::ranges::any_of(units_, [](const Unit& unit) {
+      return std::ranges::any_of(unit, &Build::passes_over_first);
+    });
   }
 
  private:
@@ -129,6 +136,10 @@ class Compiler {
     for (const std::vector<Unit>* units : {&units_, &combined_}) {
       for (const Unit& unit : *units) {
         for (const Build& build : unit) {
+          for (const std::string& line : build.configurations)
+            add_once(result_.configurations,
+                     fmt::format("configuration of {} for {}: {}", build.code.module.host.name,
+                                 build.code.target.name, line));
           append(result_.kernels, build.kernels);
           append(result_.times, build.times);
           for (const std::string& input : build.inputs) add_once(result_.inputs, input);
@@ -213,7 +224,18 @@ void on_deep_stack(Diagnostics& diagnostics, FunctionRef<void()> action) {
 
 std::optional<Compilation> compile(const Options& options, Diagnostics& diagnostics) {
   std::optional<Compilation> result;
-  on_deep_stack(diagnostics, [&] { result = Compiler(options).run(diagnostics); });
+  std::optional<Compiler> compiler;
+  Diagnostics messages;
+  on_deep_stack(messages, [&] { result = compiler.emplace(options).run(messages); });
+  // The choice is made before ptxas and -Werror have their say.
+  if (!result && compiler && compiler->passes_over_first()) {
+    Options first = options;
+    first.takes_first_configuration = true;
+    Diagnostics again;
+    result = compile(first, again);
+    if (result) messages = std::move(again);
+  }
+  for (const Diagnostic& message : messages.all()) diagnostics.report(message);
   return result;
 }
 

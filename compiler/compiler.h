@@ -40,8 +40,9 @@ struct Compilation {
   std::string name;  // The C name.
   std::vector<ir::Parameter> parameters;
   std::string artifact;
-  std::string companion;            // The header or the manifest, for kinds that have one.
-  std::vector<std::string> inputs;  // Every file that was read.
+  std::string companion;                    // The header or the manifest, for kinds that have one.
+  std::vector<std::string> inputs;          // Every file that was read.
+  std::vector<std::string> configurations;  // For the report, a line each.
   std::vector<KernelReport> kernels;
   std::vector<StageTime> times;
 };

@@ -17,32 +17,46 @@ class ConfigReader {
  public:
   explicit ConfigReader(const std::string& path) : path_(path) {}
 
-  std::vector<frontend::Binding> read(const std::string& text, const Target& target) {
+  Config read(const std::string& text, const Target& target) {
     const Json file = parse(text);
     const Json version = file.is_object() ? file.value("version", Json()) : Json();
-    if (version.is_null()) fail(fmt::format("it needs the member \"version\": {}", kConfigVersion));
-    if (version != kConfigVersion)
-      fail(fmt::format("it has version {}, but this tirc reads version {}", version.dump(),
-                       kConfigVersion));
+    if (version.is_null())
+      fail(fmt::format("it needs the member \"version\": {}", kOldestConfigVersion));
+    if (version != kOldestConfigVersion && version != kConfigVersion)
+      fail(fmt::format("it has version {}, but this tirc reads versions {} and {}", version.dump(),
+                       kOldestConfigVersion, kConfigVersion));
+    // In a file of version 1, a member of that name is the user's note.
+    const bool may_have_cases = version == kConfigVersion;
     refuse_slips(file, {"version", "bindings", "architectures"});
+    if (may_have_cases && file.contains("cases"))
+      fail(R"("cases" belong in an architecture's section)");
     if (!file.contains("bindings") && !file.contains("architectures"))
       fail(R"(it has neither "bindings" nor "architectures")");
 
     add_bindings(file);
     const Json architectures = object_member(file, "architectures");
     std::set<std::string> seen;
+    Config config;
     for (const auto& [name, section] : architectures.items()) {
       const std::optional<Target> named = find_target(name);
       if (!named) fail(fmt::format("'{}' is not an architecture", name));
       if (!seen.insert(named->name).second)
         fail(fmt::format("two sections are for {}", named->name));
-      if (section.is_object()) refuse_slips(section, {"bindings"});
-      if (!section.contains("bindings")) fail(fmt::format(R"("{}" has no "bindings")", name));
-      if (named->name == target.name) add_bindings(section);
+      std::vector<std::string> known = {"bindings"};
+      if (may_have_cases) known.emplace_back("cases");
+      if (section.is_object()) refuse_slips(section, known);
+      const bool has_cases = may_have_cases && section.contains("cases");
+      if (!section.contains("bindings") && !has_cases)
+        fail(fmt::format(R"("{}" has no "bindings")", name));
+      std::vector<ConfigCase> cases;
+      if (has_cases) cases = read_cases(section.at("cases"));
+      if (named->name != target.name) continue;
+      add_bindings(section);
+      config.cases = std::move(cases);
     }
-    std::vector<frontend::Binding> bindings;
-    for (const auto& [name, expression] : expressions_) bindings.push_back({name, expression});
-    return bindings;
+    for (const auto& [name, expression] : expressions_)
+      config.bindings.push_back({name, expression});
+    return config;
   }
 
  private:
@@ -95,9 +109,33 @@ class ConfigReader {
     return member;
   }
 
+  std::vector<frontend::Binding> read_bindings(const Json& owner, const char* key) const {
+    const Json values = object_member(owner, key);
+    std::vector<frontend::Binding> bindings;
+    for (const auto& [name, value] : values.items()) bindings.push_back({name, to_python(value)});
+    return bindings;
+  }
+
   void add_bindings(const Json& section) {
-    const Json bindings = object_member(section, "bindings");
-    for (const auto& [name, value] : bindings.items()) expressions_[name] = to_python(value);
+    for (const auto& [name, expression] : read_bindings(section, "bindings"))
+      expressions_[name] = expression;
+  }
+
+  std::vector<ConfigCase> read_cases(const Json& list) const {
+    if (!list.is_array()) fail(R"("cases" must be an array)");
+    std::vector<ConfigCase> cases;
+    for (const Json& item : list) {
+      if (!item.contains("bindings")) fail(R"(each case must be an object with "bindings")");
+      refuse_slips(item, {"member", "up_to", "bindings"});
+      cases.push_back({read_bindings(item, "member"), {}, read_bindings(item, "bindings")});
+      const Json bounds = object_member(item, "up_to");
+      for (const auto& [name, most] : bounds.items()) {
+        if (!most.is_number_unsigned() || most.get<int64_t>() < 0)
+          fail(fmt::format(R"("up_to" takes whole numbers from 0 up, not {})", most.dump()));
+        cases.back().up_to[name] = most.get<int64_t>();
+      }
+    }
+    return cases;
   }
 
   std::string to_python(const Json& value) const {
@@ -120,8 +158,7 @@ class ConfigReader {
 
 }  // namespace
 
-std::vector<frontend::Binding> config_bindings(const std::string& text, const std::string& path,
-                                               const Target& target) {
+Config read_config(const std::string& text, const std::string& path, const Target& target) {
   return ConfigReader(path).read(text, target);
 }
 

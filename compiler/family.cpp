@@ -6,7 +6,7 @@
 #include <set>
 
 #include "codegen/toolkit/files.h"
-#include "compiler/stages.h"
+#include "compiler/source.h"
 #include "compiler/threads.h"
 #include "frontend/space.h"
 
@@ -30,7 +30,8 @@ std::optional<Number> parse(const std::string& text) {
 std::string text_of(const std::string& python) {
   if (python.starts_with("T.") || python.starts_with("torch."))
     return python.substr(python.find('.') + 1);
-  const bool is_plain_string = python.starts_with('\'') && python.find('\\') == std::string::npos;
+  const bool is_plain_string = (python.starts_with('\'') || python.starts_with('"')) &&
+                               python.find('\\') == std::string::npos;
   return is_plain_string ? python.substr(1, python.size() - 2) : python;
 }
 
@@ -102,6 +103,8 @@ std::vector<frontend::Binding> narrow_to_member(Options& options,
   }
   fail("--in NAME=VALUE must choose one of the family's members: " + built);
 }
+
+bool is_same_key(const std::string& a, const std::string& b) { return text_of(a) == text_of(b); }
 
 std::string describe(const Member& member) {
   std::string text;

@@ -22,6 +22,9 @@ std::vector<Member> find_members(const Options& options);
 std::vector<frontend::Binding> narrow_to_member(Options& options,
                                                 const std::vector<frontend::Binding>& values);
 
+// Whether two Python expressions spell one value of a key.
+bool is_same_key(const std::string& a, const std::string& b);
+
 // "dim=64 dtype=float16".
 std::string describe(const Member& member);
 

@@ -36,10 +36,13 @@ struct Options {
   std::string entry;
   std::vector<std::string> entries;  // In place of `entry`, where several are named.
   std::vector<frontend::Binding> defines;
-  std::vector<frontend::Binding> axes;  // Of a family: each name, and an iterable of its values.
+  std::vector<frontend::Binding> axes;   // Of a family: each name, and an iterable of its values.
+  std::vector<frontend::Binding> tried;  // Likewise, in place of @autotune's configurations.
   std::string config_file;
-  std::vector<Target> targets;  // All different; just one for a kind that holds one.
-  std::vector<Limit> limits;    // Set in every target.
+  bool ignores_config_cases = false;
+  bool takes_first_configuration = false;  // Whatever the cost model says.
+  std::vector<Target> targets;             // All different; just one for a kind that holds one.
+  std::vector<Limit> limits;               // Set in every target.
   Emit emit = Emit::Object;
   std::string name;                // The C name; empty for the default.
   std::string cuda_path;           // Empty to search.

@@ -86,12 +86,10 @@ void drop_failed_plans_for_small_gpus(Unit& unit) {
   };
   for (const Build& build : unit) {
     if (!has_failed(build)) continue;
-    const auto error =
-        std::ranges::find(build.diagnostics.all(), Severity::Error, &Diagnostic::severity);
     unit.front().diagnostics.remark(
         unit.front().code.module.host.location,
         fmt::format("GPUs with the shared memory of {} get no plan that fits them: {}",
-                    build.code.target.name, error->message));
+                    build.code.target.name, first_error(build)));
   }
   std::erase_if(unit, has_failed);
 }

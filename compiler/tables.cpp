@@ -52,6 +52,7 @@ std::string statement_rows(const KernelReport& kernel) {
 
 std::string resource_table(const Compilation& compilation) {
   std::string text;
+  for (const std::string& line : compilation.configurations) text += line + "\n";
   for (const KernelReport& kernel : compilation.kernels) {
     const toolkit::KernelResources& used = kernel.resources;
     text += fmt::format(

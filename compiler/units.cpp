@@ -6,6 +6,7 @@
 
 #include "codegen/toolkit/files.h"
 #include "compiler/config.h"
+#include "compiler/source.h"
 #include "compiler/threads.h"
 
 namespace tirc::compiler {
@@ -57,6 +58,25 @@ void add_kernels(Build& all, const Build& build) {
   all.statements.insert(all.statements.end(), build.statements.begin(), build.statements.end());
 }
 
+// Those that a call may reach. The last has no bound.
+std::vector<ConfigCase> cases_for(const Options& options, const Build& build) {
+  if (options.ignores_config_cases || !options.tried.empty()) return {};
+  const std::vector<frontend::Binding> given = make_request(options, build).defines;
+  const auto is_given = [&](const frontend::Binding& key) {
+    return std::ranges::any_of(given, [&](const frontend::Binding& each) {
+      return each.name == key.name && is_same_key(each.expression, key.expression);
+    });
+  };
+  std::vector<ConfigCase> cases;
+  for (const ConfigCase& each : build.config.cases) {
+    if (!std::ranges::all_of(each.member, is_given)) continue;
+    cases.push_back(each);
+    if (each.up_to.empty()) return cases;
+  }
+  if (!cases.empty()) cases.emplace_back();
+  return cases;
+}
+
 }  // namespace
 
 std::vector<Unit> plan_units(const Options& options, const std::vector<std::string>& entries,
@@ -66,7 +86,7 @@ std::vector<Unit> plan_units(const Options& options, const std::vector<std::stri
   Unit pattern;
   for (const Target& target : limited_targets(options)) {
     pattern.push_back({.code = {target}});
-    if (!path.empty()) pattern.back().config = config_bindings(config, path, target);
+    if (!path.empty()) pattern.back().config = read_config(config, path, target);
   }
   std::vector<Unit> units;
   for (const std::string& entry : entries) {
@@ -75,6 +95,7 @@ std::vector<Unit> plan_units(const Options& options, const std::vector<std::stri
         build.entry = entry;
         build.is_one_of_several = entries.size() > 1 || entry != options.entry;
         build.member = &member;
+        build.config.cases = cases_for(options, build);
       }
     }
   }
@@ -124,7 +145,7 @@ void merge_diagnostics(const Options& options, const std::vector<Unit>& units,
   }
 }
 
-void check_entries(const Options& options, const std::vector<Unit>& units) {
+void check_entries(const std::vector<Unit>& units) {
   std::map<std::string, std::string> owners;  // Of C names.
   std::set<std::string> given, used;
   for (const Unit& unit : units) {
@@ -136,12 +157,9 @@ void check_entries(const Options& options, const std::vector<Unit>& units) {
                                      "compile them apart",
                                      owner, first.entry, first.name));
     for (const Build& build : unit) {
-      for (const auto* bindings : {&options.defines, &build.config, &build.member->bindings}) {
-        for (const frontend::Binding& binding : *bindings) {
-          given.insert(binding.name);
-          if (std::ranges::count(build.unused_bindings, binding.name) == 0)
-            used.insert(binding.name);
-        }
+      for (const frontend::Binding& binding : build.bindings) {
+        given.insert(binding.name);
+        if (std::ranges::count(build.unused_bindings, binding.name) == 0) used.insert(binding.name);
       }
     }
   }

@@ -23,7 +23,7 @@ void run_builds(const Options& options, std::span<Unit> units, FunctionRef<void(
 void merge_diagnostics(const Options& options, const std::vector<Unit>& units, Diagnostics& merged);
 
 // Of several entries: each binding must serve one of them, and their C names must differ.
-void check_entries(const Options& options, const std::vector<Unit>& units);
+void check_entries(const std::vector<Unit>& units);
 
 // For device code alone, where one image holds every entry: their kernels as one build for each
 // architecture that they all have.

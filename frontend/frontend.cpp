@@ -31,6 +31,7 @@ class Program {
   std::vector<Entry> entries();
   tilelang::Space space(const std::vector<Binding>& axes, std::string_view flag);
   const std::vector<std::string>& files() const { return session_.files_read(); }
+  const std::optional<std::string>& autotuned() const { return bindings_.autotuned; }
 
  private:
   void read();
@@ -200,7 +201,10 @@ tilelang::Space Program::space(const std::vector<Binding>& axes, std::string_vie
 
 void load_python(const Request& request, Diagnostics& diagnostics, Result& result) {
   Program program(request, diagnostics);
-  const eval::AtExit note_files([&] { result.files = program.files(); });
+  const eval::AtExit even_after_errors([&] {
+    result.files = program.files();
+    result.autotuned = program.autotuned();
+  });
   program.compile(result);
 }
 

@@ -28,6 +28,8 @@ struct Request {
   bool takes_several_entries = false;
   // Other entries get these bindings too, so those unused go to Result::unused_bindings.
   bool shares_bindings = false;
+  // Which configuration the first @autotune on the way takes, in place of the parameters' defaults.
+  std::optional<size_t> configuration;
 };
 
 struct Result {
@@ -37,6 +39,8 @@ struct Result {
   std::vector<std::string> unused_bindings;
   std::vector<std::string> files;  // Every source file that was read, the main one first.
   std::string request;             // Of a recorded kernel: what the Python package knows it by.
+  // Set if the entry passes through an @autotune: what a configuration gave, as "tile=64 stages=2".
+  std::optional<std::string> autotuned;
 };
 
 // Whether the input is a recording of a Python program's kernels, and not a Python file.

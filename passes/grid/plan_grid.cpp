@@ -17,6 +17,7 @@
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/matrix_operand.h"
 #include "passes/analysis/scheduling.h"
+#include "passes/grid/prediction.h"
 #include "passes/grid/resize_tiles.h"
 #include "passes/grid/tilings.h"
 #include "passes/grid/winners.h"
@@ -71,7 +72,11 @@ class GridPlanner {
     for (const Tiling& tiling : tilings) times.push_back(model.time(tiling));
     if (as_int(times[0]) || !work.is_plain_gemm)
       times[0] = times[0] - times[0] / kMarginDivisor - kMarginPicoseconds;
-    const std::vector<Winner> winners = choose_winners(times);
+    std::vector<Winner> winners = choose_winners(times);
+    // The host may launch this kernel only for a range of the size.
+    std::erase_if(winners, [&](const Winner& each) {
+      return each.index > 0 && !may_win(each, site_.analyzer());
+    });
     if (winners.empty()) return stmt_;
     explain(gemm);
 
@@ -80,6 +85,7 @@ class GridPlanner {
     Expr best_so_far;
     for (const Winner& winner : winners) {
       const Tiling& tiling = tilings[winner.index];
+      time_ = time_ ? minimum(time_, model.time(tiling)) : model.time(tiling);
       std::vector<std::string> plan = {describe(tiling, gemm),
                                        fmt::format("bound by {}", model.bottleneck(tiling))};
       if (winners.size() > 1)
@@ -100,6 +106,9 @@ class GridPlanner {
     }
     return seq({seq(lets), choice});
   }
+
+  // Of the fastest kernel that `run` has made.
+  const Expr& time() const { return time_; }
 
  private:
   bool is_known_to_host(const Expr& expr) const {
@@ -181,9 +190,19 @@ class GridPlanner {
   const PassContext& context_;
   GemmAxes axes_;
   Tiling given_;
+  Expr time_;
 };
 
 }  // namespace
+
+Expr predict_kernel(const Stmt& kernel, Site& site, const PassContext& context) {
+  const std::optional<MainLoop> main = find_main_loop(kernel, site.function());
+  if (!main || !main->loop.as<For>() || !regrouping_obstacle(kernel, site.function()).empty())
+    return {};
+  GridPlanner planner(kernel, *main, site, context);
+  planner.run();
+  return planner.time();
+}
 
 void plan_grid(Module& module, const PassContext& context) {
   std::set<const void*> bodies;

@@ -55,7 +55,26 @@ std::string describe_sizes(const Var& size, const std::vector<Shape>& samples,
   return runs.empty() ? "" : fmt::format("{} = {}", size.name(), fmt::join(runs, ", "));
 }
 
+// Each reaches up to the samples on either side.
+std::vector<Interval> find_spans(const std::vector<Shape>& samples,
+                                 const std::vector<size_t>& fastest, size_t winner) {
+  std::vector<Interval> spans;
+  for (size_t at = 0; at < samples.size(); ++at)
+    if (fastest[at] == winner)
+      spans.push_back({at == 0 ? INT64_MIN : samples[at - 1][0] + 1,
+                       at + 1 == samples.size() ? INT64_MAX : samples[at + 1][0] - 1});
+  return spans;
+}
+
 }  // namespace
+
+bool may_win(const Winner& winner, Analyzer& facts) {
+  if (!winner.size) return true;
+  const Interval known = facts.bounds(winner.size);
+  return std::ranges::any_of(winner.spans, [&](const Interval& span) {
+    return span.min <= known.max && known.min <= span.max;
+  });
+}
 
 std::vector<Winner> choose_winners(const Exprs& times) {
   std::vector<Var> sizes;
@@ -96,8 +115,11 @@ std::vector<Winner> choose_winners(const Exprs& times) {
     if (std::ranges::count(fastest, index) == 0 && (index > 0 || sizes.empty())) continue;
     double sum = 0;
     for (size_t at = 0; at < samples.size(); ++at) sum += logs[fastest[at]][at];
-    winners.push_back({index, std::llround(std::exp(sum / static_cast<double>(samples.size()))),
-                       sizes.size() == 1 ? describe_sizes(sizes[0], samples, fastest, index) : ""});
+    winners.push_back({index, std::llround(std::exp(sum / static_cast<double>(samples.size())))});
+    if (sizes.size() != 1) continue;
+    winners.back().sizes = describe_sizes(sizes[0], samples, fastest, index);
+    winners.back().size = sizes[0];
+    winners.back().spans = find_spans(samples, fastest, index);
   }
   return winners;
 }

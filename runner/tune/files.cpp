@@ -12,34 +12,43 @@ namespace {
 using compiler::Candidate;
 using Json = nlohmann::ordered_json;
 
-// A line of JSON, then the library.
+// A line of JSON, then the libraries.
 constexpr std::string_view kFormat = "tirc-candidates";
-constexpr int kCandidatesVersion = 1;
+constexpr int kCandidatesVersion = 2;
 
 std::string dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+Json encode(const frontend::Configuration& bindings) {
+  Json object = Json::object();
+  for (const frontend::Binding& binding : bindings) object[binding.name] = binding.expression;
+  return object;
+}
+
 Json encode(const std::vector<Candidate>& candidates) {
   Json list = Json::array();
-  for (const Candidate& candidate : candidates) {
-    Json& item = list.emplace_back(Json{{"name", candidate.name},
-                                        {"refusal", candidate.refusal},
-                                        {"signature", candidate.signature},
-                                        {"bindings", Json::object()}});
-    for (const frontend::Binding& binding : candidate.bindings)
-      item["bindings"][binding.name] = binding.expression;
-  }
+  for (const Candidate& candidate : candidates)
+    list.push_back({{"name", candidate.name},
+                    {"refusal", candidate.refusal},
+                    {"signature", candidate.signature},
+                    {"interface", candidate.interface},
+                    {"unlikely_at", candidate.unlikely_at},
+                    {"bindings", encode(candidate.bindings)}});
   return list;
+}
+
+frontend::Configuration decode_bindings(const Json& object) {
+  frontend::Configuration bindings;
+  for (const auto& [name, expression] : object.items()) bindings.push_back({name, expression});
+  return bindings;
 }
 
 std::vector<Candidate> decode(const Json& list) {
   std::vector<Candidate> candidates;
-  for (const Json& item : list) {
-    candidates.push_back({{}, item.at("refusal"), item.at("name"), item.at("signature")});
-    for (const auto& [name, expression] : item.at("bindings").items())
-      candidates.back().bindings.push_back({name, expression});
-  }
+  for (const Json& item : list)
+    candidates.push_back({decode_bindings(item.at("bindings")), item.at("refusal"), item.at("name"),
+                          item.at("signature"), item.at("interface"), item.at("unlikely_at")});
   return candidates;
 }
 
@@ -54,53 +63,120 @@ Json to_json(const std::string& expression) {
   return {{"python", expression}};
 }
 
-}  // namespace
-
-std::string encode_candidates(const compiler::CandidateSet& set) {
-  return dump({{"format", kFormat},
-               {"version", kCandidatesVersion},
-               {"architecture", set.architecture},
-               {"config", set.config},
-               {"candidates", encode(set.candidates)},
-               {"references", encode(set.references)},
-               {"library_bytes", set.library.size()}}) +
-         set.library;
+Json to_json(const frontend::Configuration& bindings) {
+  Json object = Json::object();
+  for (const frontend::Binding& each : bindings) object[each.name] = to_json(each.expression);
+  return object;
 }
 
-compiler::CandidateSet decode_candidates(const std::string& bytes, const std::string& path) {
-  const size_t end = bytes.find('\n');
+Json record_of(const Range& range, const compiler::CandidateSet& set, const std::string& device,
+               const std::string& size) {
+  Json tuned = {{"device", device}, {"candidates", set.candidates.size()}};
+  for (const auto& [value, seconds] : range.seconds) {
+    if (seconds == 0) continue;
+    Json& times = tuned["microseconds"];
+    (size.empty() ? times : times[fmt::format("{}={}", size, value)]) =
+        std::round(seconds * 1e8) / 100;
+  }
+  return tuned;
+}
+
+// The old section may go by another name of the architecture.
+Json& section_for(const std::string& architecture, Json& file) {
+  std::string key = architecture;
+  for (const auto& [name, section] : file["architectures"].items())
+    if (const auto target = find_target(name); target && target->name == architecture) key = name;
+  Json& section = file["architectures"][key];
+  if (!section.contains("bindings")) section["bindings"] = Json::object();
+  return section;
+}
+
+// The order of the keys does not count.
+bool is_for(const Json& each, const Json& member) {
+  return nlohmann::json(each.value("member", Json::object())) == nlohmann::json(member);
+}
+
+}  // namespace
+
+std::string encode_candidates(const std::vector<compiler::CandidateSet>& sets) {
+  Json index = {{"format", kFormat},
+                {"version", kCandidatesVersion},
+                {"architecture", sets.front().architecture},
+                {"config", sets.front().config}};
+  std::string libraries;
+  for (const compiler::CandidateSet& set : sets) {
+    index["sets"].push_back({{"member", encode(set.member)},
+                             {"candidates", encode(set.candidates)},
+                             {"references", encode(set.references)},
+                             {"library_bytes", set.library.size()}});
+    libraries += set.library;
+  }
+  return dump(index) + libraries;
+}
+
+std::vector<compiler::CandidateSet> decode_candidates(const std::string& bytes,
+                                                      const std::string& path) {
   try {
-    const Json index = Json::parse(bytes.substr(0, end));
+    const std::string line = bytes.substr(0, bytes.find('\n'));
+    const Json index = Json::parse(line);
     if (index.at("format") == kFormat && index.at("version") != kCandidatesVersion)
       toolkit::fail(fmt::format("'{}' has version {}, but this tirc reads version {}", path,
                                 index.at("version").dump(), kCandidatesVersion));
-    if (index.at("library_bytes") == bytes.size() - end - 1 &&
-        find_target(index.at("architecture").get<std::string>()))
-      return {index.at("architecture"),       index.at("config"),    decode(index.at("candidates")),
-              decode(index.at("references")), bytes.substr(end + 1), {path}};
+    std::vector<compiler::CandidateSet> sets;
+    size_t start = line.size() + 1;
+    for (const Json& set : index.at("sets")) {
+      const size_t length = set.at("library_bytes");
+      if (start > bytes.size() || length > bytes.size() - start) break;
+      sets.push_back({index.at("architecture"),
+                      index.at("config"),
+                      decode(set.at("candidates")),
+                      decode(set.at("references")),
+                      bytes.substr(start, length),
+                      {path},
+                      decode_bindings(set.at("member"))});
+      start += length;
+    }
+    if (!sets.empty() && sets.size() == index.at("sets").size() && start == bytes.size() &&
+        find_target(sets.front().architecture))
+      return sets;
   } catch (const Json::exception&) {
     toolkit::fail(fmt::format("'{}' is not a file of candidates that tirc tune wrote", path));
   }
   toolkit::fail(fmt::format("'{}' is damaged or incomplete", path));
 }
 
-std::string format_configuration(const compiler::CandidateSet& set, const std::string& device,
-                                 const std::vector<Result>& results) {
-  Json file =
-      set.config.empty() ? Json{{"version", compiler::kConfigVersion}} : Json::parse(set.config);
-  // The old section may go by another name of the architecture.
-  std::string key = set.architecture;
-  for (const auto& [name, section] : file["architectures"].items())
-    if (const auto target = find_target(name); target && target->name == set.architecture)
-      key = name;
-  Json& section = file["architectures"][key];
-  if (section.is_null()) section["bindings"] = Json::object();
-  const Result& best = results.front();
-  for (const frontend::Binding& binding : best.candidate->bindings)
-    section["bindings"][binding.name] = to_json(binding.expression);
-
-  Json& tuned = section["tuned"] = {{"device", device}, {"candidates", results.size()}};
-  if (best.seconds > 0) tuned["microseconds"] = std::round(best.seconds * 1e8) / 100;
+std::string extend_configuration(const std::string& old, const compiler::CandidateSet& set,
+                                 const std::string& device, const std::string& size,
+                                 const std::vector<Range>& ranges) {
+  Json file = old.empty() ? Json{{"version", compiler::kOldestConfigVersion}} : Json::parse(old);
+  const bool may_have_cases = file["version"] == compiler::kConfigVersion;
+  Json& section = section_for(set.architecture, file);
+  const Json member = to_json(set.member);
+  Json cases = Json::array();
+  if (ranges.size() == 1 && member.empty()) {
+    section["bindings"].update(to_json(ranges.front().winner->bindings));
+    section["tuned"] = record_of(ranges.front(), set, device, size);
+  } else {
+    for (const Range& range : ranges) {
+      Json& each = cases.emplace_back();
+      if (!member.empty()) each["member"] = member;
+      if (&range != &ranges.back()) each["up_to"][size] = range.seconds.rbegin()->first;
+      each["bindings"] = to_json(range.winner->bindings);
+      each["tuned"] = record_of(range, set, device, size);
+    }
+  }
+  if (may_have_cases) {
+    // The first case that fits is taken, so those for every member come last.
+    Json others = Json::array();
+    for (const Json& each : section.value("cases", Json::array()))
+      if (!is_for(each, member)) others.push_back(each);
+    cases.insert(member.empty() ? cases.begin() : cases.end(), others.begin(), others.end());
+    section.erase("cases");
+  }
+  if (!cases.empty()) {
+    section["cases"] = cases;
+    file["version"] = compiler::kConfigVersion;
+  }
   return dump(file, 2);
 }
 

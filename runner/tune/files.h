@@ -4,16 +4,20 @@
 #include <string>
 #include <vector>
 
-#include "runner/tune/search.h"
+#include "runner/tune/ranges.h"
 
 namespace tirc::runner {
 
-std::string encode_candidates(const compiler::CandidateSet& set);
+// A set for each member of a family.
+std::string encode_candidates(const std::vector<compiler::CandidateSet>& sets);
 // Throws CompileError.
-compiler::CandidateSet decode_candidates(const std::string& bytes, const std::string& path);
+std::vector<compiler::CandidateSet> decode_candidates(const std::string& bytes,
+                                                      const std::string& path);
 
-// A configuration that extends the set's own with the first of `results`.
-std::string format_configuration(const compiler::CandidateSet& set, const std::string& device,
-                                 const std::vector<Result>& results);
+// The configuration `old`, which may be empty, with the winners of `set`. They are for ranges of
+// `size`, unless that is empty.
+std::string extend_configuration(const std::string& old, const compiler::CandidateSet& set,
+                                 const std::string& device, const std::string& size,
+                                 const std::vector<Range>& ranges);
 
 }  // namespace tirc::runner

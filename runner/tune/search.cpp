@@ -46,22 +46,33 @@ void rank(std::vector<Result>::iterator first, std::vector<Result>::iterator las
   });
 }
 
-std::vector<Result> try_each(const compiler::CandidateSet& set, size_t reference, Ask ask) {
+size_t index_of(const Result& result, const compiler::CandidateSet& set) {
+  return result.candidate - set.candidates.data();
+}
+
+Result untried(const compiler::Candidate& candidate, const compiler::SizeValues& sizes) {
+  const bool is_built = candidate.refusal.empty();
+  if (is_built ? std::ranges::count(candidate.unlikely_at, sizes) > 0
+               : !candidate.unlikely_at.empty())
+    return {&candidate, Status::Unlikely};
+  return {&candidate, is_built ? Status::Right : Status::Skipped, 0, candidate.refusal};
+}
+
+// Those of this status that were built.
+void try_each(const compiler::CandidateSet& set, size_t reference, Status status,
+              std::vector<Result>& results, Ask ask) {
+  std::vector<Result*> due;
+  for (Result& result : results)
+    if (result.status == status && result.candidate->refusal.empty()) due.push_back(&result);
   const Progress progress("trying");
-  std::vector<Result> results;
   double best = 0;
-  for (const compiler::Candidate& candidate : set.candidates) {
-    const size_t index = results.size();
-    progress.show(index, set.candidates.size(),
-                  best > 0 ? fmt::format("best {:.2f} us", best * 1e6) : "");
-    const bool skipped = !candidate.refusal.empty();
-    results.push_back(
-        {&candidate, skipped ? Status::Skipped : Status::Right, 0, candidate.refusal});
-    if (!skipped) record(ask({Job::Kind::Check, index, reference}), results.back());
-    const double seconds = results.back().seconds;
-    if (seconds > 0 && (best == 0 || seconds < best)) best = seconds;
+  for (size_t done = 0; done < due.size(); ++done) {
+    Result& result = *due[done];
+    progress.show(done, due.size(), best > 0 ? fmt::format("best {:.2f} us", best * 1e6) : "");
+    result.status = Status::Right;
+    record(ask({Job::Kind::Check, index_of(result, set), reference}), result);
+    if (result.seconds > 0 && (best == 0 || result.seconds < best)) best = result.seconds;
   }
-  return results;
 }
 
 size_t count_finalists(const std::vector<Result>& ranked) {
@@ -81,8 +92,7 @@ void time_finalists(const compiler::CandidateSet& set, std::vector<Result>& rank
     if (turn % kFinalRounds == 0) progress.show(turn / kFinalRounds, count);
     Result& result = ranked[turn % count];
     if (result.status != Status::Right) continue;
-    record(ask({Job::Kind::Time, static_cast<size_t>(result.candidate - set.candidates.data())}),
-           result);
+    record(ask({Job::Kind::Time, index_of(result, set)}), result);
     std::vector<double>& seen = times[turn % count];
     seen.insert(std::upper_bound(seen.begin(), seen.end(), result.seconds), result.seconds);
     if (result.status == Status::Right) result.seconds = seen[seen.size() / 2];
@@ -96,12 +106,19 @@ void time_finalists(const compiler::CandidateSet& set, std::vector<Result>& rank
 }  // namespace
 
 std::string_view name_of(Status status) {
-  constexpr std::string_view kNames[] = {"right", "wrong", "faulted", "skipped"};
+  constexpr std::string_view kNames[] = {"right", "wrong", "faulted", "skipped", "unlikely"};
   return kNames[static_cast<size_t>(status)];
 }
 
-std::vector<Result> search(const compiler::CandidateSet& set, Ask ask) {
-  std::vector<Result> results = try_each(set, choose_reference(set, ask), ask);
+std::vector<Result> search(const compiler::CandidateSet& set, Ask ask,
+                           const compiler::SizeValues& sizes) {
+  const size_t reference = choose_reference(set, ask);
+  std::vector<Result> results;
+  results.reserve(set.candidates.size());
+  for (const compiler::Candidate& each : set.candidates) results.push_back(untried(each, sizes));
+  try_each(set, reference, Status::Right, results, ask);
+  if (std::ranges::count(results, Status::Right, &Result::status) == 0)
+    try_each(set, reference, Status::Unlikely, results, ask);
   rank(results.begin(), results.end());
   time_finalists(set, results, ask);
   return results;

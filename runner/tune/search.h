@@ -10,7 +10,7 @@
 namespace tirc::runner {
 
 struct Result {
-  enum class Status { Right, Wrong, Faulted, Skipped };
+  enum class Status { Right, Wrong, Faulted, Skipped, Unlikely };
   const compiler::Candidate* candidate;
   Status status;
   double seconds = 0;  // 0 where nothing was timed.
@@ -20,7 +20,9 @@ struct Result {
 std::string_view name_of(Result::Status status);
 
 // One result for each candidate: the right ones first, from the fastest. Throws CompileError if
-// there are references and none of them runs.
-std::vector<Result> search(const compiler::CandidateSet& set, FunctionRef<Answer(const Job&)> ask);
+// there are references and none of them runs. Those that are unlikely at `sizes` are tried only if
+// no other is right.
+std::vector<Result> search(const compiler::CandidateSet& set, FunctionRef<Answer(const Job&)> ask,
+                           const compiler::SizeValues& sizes = {});
 
 }  // namespace tirc::runner

@@ -38,9 +38,9 @@ std::string index_text(const Tensor& tensor, int64_t lane) {
 
 }  // namespace
 
-Trials::Trials(const compiler::CandidateSet& set, bool on_gpu, const RunOptions& run,
-               const TuneOptions& tuning)
-    : set_(set), on_gpu_(on_gpu), run_(run), tuning_(tuning), library_(set.library) {
+Trials::Trials(const compiler::CandidateSet& set, const SharedObject& library, bool on_gpu,
+               const RunOptions& run, const TuneOptions& tuning)
+    : set_(set), on_gpu_(on_gpu), run_(run), tuning_(tuning), library_(library) {
   const auto compiled = std::find_if(set.candidates.begin(), set.candidates.end(),
                                      [](const Candidate& each) { return each.refusal.empty(); });
   if (compiled == set.candidates.end()) fail("no candidate compiled");

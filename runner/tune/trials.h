@@ -15,8 +15,8 @@ namespace tirc::runner {
 class Trials {
  public:
   // Throws CompileError if the options do not suit the kernel.
-  Trials(const compiler::CandidateSet& set, bool on_gpu, const RunOptions& run,
-         const TuneOptions& tuning);
+  Trials(const compiler::CandidateSet& set, const SharedObject& library, bool on_gpu,
+         const RunOptions& run, const TuneOptions& tuning);
 
   Answer perform(const Job& job);
 
@@ -37,7 +37,7 @@ class Trials {
   const bool on_gpu_;
   const RunOptions& run_;
   const TuneOptions& tuning_;
-  const SharedObject library_;
+  const SharedObject& library_;
 
   std::string prepared_for_;  // Candidates with the same parameters share their arguments.
   std::vector<ir::Parameter> parameters_;

@@ -13,11 +13,11 @@ namespace tirc::runner {
 inline constexpr std::string_view kCandidatesSuffix = ".candidates";
 
 struct TuneOptions {
-  std::vector<frontend::Binding> axes;
   std::vector<Assignment> expected;  // Tensors, and the files of the values that they must get.
   std::vector<std::string> checked;  // Empty for every tensor that the kernel writes.
   std::optional<double> tolerance;   // Null to go by each tensor's type.
   int64_t timeout_seconds = 60;      // For one candidate.
+  bool is_exhaustive = false;        // The cost model rules out no candidate.
 };
 
 // The input is a kernel's source or a file of candidates. If `output` is such a file, nothing is

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 KERNELS = Path(__file__).parent / "Inputs" / "tunable.py"
+CONFIGURED = KERNELS.with_name("configured.py")
 
 
 class Tune(unittest.TestCase):
@@ -70,6 +71,34 @@ class Tune(unittest.TestCase):
         table = self.tune("--entry padded --try factor=2,1 --in A=a.npy --expect B=a.npy")
         self.assertIn("wrong  factor=2: B[1, 2] is 6, not 3", table)
         self.assertEqual(self.winner(), {"factor": 1})
+
+    def test_a_winner_is_right_at_every_size(self) -> None:
+        words = "--entry marked -D M=T.dynamic('m') --try wrong_below=10,0"
+        table = self.tune(f"{words} --in m=40,5", source=CONFIGURED)
+        self.assertRegex(table, "m=5:\n +right  wrong_below=0\n +wrong  wrong_below=10.*\n"
+                                "m=40:\n +right  wrong_below=10")
+        self.assertEqual(self.winner(), {"wrong_below": 0})
+        self.assertEqual(json.loads(Path("best.json").read_text())["version"], 1)
+        self.assertIn("not a dynamic size", self.tune(f"{words} --in A=1,2", 1, CONFIGURED))
+        self.assertIn("ranges are of one size", self.tune(f"{words} --in m=1,2 --in n=1,2", 1, CONFIGURED))
+
+    def test_each_member_gets_a_case(self) -> None:
+        words = "--entry marked -D M=64 --each width=16,32"
+        self.tirc("tune", CONFIGURED, f"{words} --try mark=1,0 -o a.candidates")
+        self.assertIn("width=32:\n", self.tune("", source="a.candidates"))
+        self.tune("--entry marked -D M=64 --each width=16 --try mark=0.0 --config best.json", source=CONFIGURED)
+        cases = json.loads(Path("best.json").read_text())["architectures"]["sm_90a"]["cases"]
+        self.assertEqual([(each["member"]["width"], repr(each["bindings"]["mark"])) for each in cases],
+                         [(16, "0.0"), (32, "0")])
+        self.assertIn("configuration of marked_width_32 for sm_90a: mark=0\n",
+                      self.tirc("check", CONFIGURED, f"{words} --config best.json --arch sm_90a --report"))
+
+    def test_the_model_rules_out_the_hopeless(self) -> None:
+        self.tirc("tune", CONFIGURED, "--entry product -D M=T.dynamic('m') -D N=4096 -D K=4096 --keep-tiles "
+                  "--batch-invariant --try block_m,block_n,flaw=[(16,32,0)]+[(64,256,i)for(i)in(range(8))] "
+                  "--in m=4096,8192 -o a.candidates")
+        candidates = json.loads(Path("a.candidates").read_bytes().partition(b"\n")[0])["sets"][0]["candidates"]
+        self.assertEqual([each["refusal"] for each in candidates], ["the cost model rules it out"] + [""] * 8)
 
     def test_mistakes(self):
         for message, words, status in [

@@ -53,6 +53,7 @@ Examples:
 
 Examples:
   tirc tune gemm.py -D M=4096 -D N=4096 -D K=4096 --try block_n=128,256 --try stages=3,4 -o best.json
+  tirc tune tuned.py -D 'M=T.dynamic("m")' --in m=1,16,64,512,4096 --each N=4096,6144 -o best.json
   tirc tune tuned.py -D N=4096 -o tuned.candidates    (needs no GPU)
   tirc tune tuned.candidates -o best.json             (needs no source and no CUDA Toolkit))"},
     {Verb::Layout, "layout",
@@ -86,7 +87,8 @@ class Declarer {
     app_.add_option("FILE", options_.input, "The kernel's source")->type_name("");
     declare_source();
     if (verb != Verb::List && verb != Verb::Evaluate) declare_compilation();
-    if (verb == Verb::Compile || verb == Verb::Check || verb == Verb::Run) declare_family();
+    if (verb == Verb::Compile || verb == Verb::Check || verb == Verb::Run || verb == Verb::Tune)
+      declare_family();
     if (verb == Verb::Compile) declare_output();
     if (verb == Verb::Run) declare_run();
     if (verb == Verb::Tune) declare_tuning();
@@ -130,6 +132,10 @@ class Declarer {
 
   void declare_compilation() {
     value("--config", "FILE", options_.config_file, "Bindings from a JSON file; -D wins");
+    values("--try", "NAME=EXPR", flags_.axes, "Values to choose among; A,B=(1,2),(3,4) varies two");
+    if (command_.verb != Verb::Tune)
+      flag("--first-config", options_.takes_first_configuration,
+           "Take the first @autotune configuration, not the predicted best");
     value("-O", "0|3", flags_.level, "Lower literally, or optimise (3)");
     flag("--auto-bind", options_.auto_bind,
          "Give TVMScript with no thread bindings a simple GPU schedule");
@@ -190,12 +196,11 @@ class Declarer {
     declare_device();
     group_ = "Tuning";
     value("-o", "OUT", command_.output, "The configuration; or FILE.candidates, to time elsewhere");
-    values("--try", "NAME=EXPR", flags_.axes, "Values to try; A,B=(1,2),(3,4) varies two together");
+    flag("--exhaustive", command_.tune.is_exhaustive, "Time even what the cost model rules out");
     values("--check", "NAME", command_.tune.checked, "Compare this tensor (all that are written)");
     values("--expect", "NAME=FILE", flags_.expected, "Compare with a .npy file, not with -O0");
     value("--tolerance", "X", flags_.tolerance, "Error allowed, over the largest value (0.01)");
     value("--timeout", "SECONDS", flags_.timeout, "For one candidate (60)");
-    value("-j", "N", flags_.jobs, "Compilations at once (one for each core)");
     flag("--Werror", options_.warnings_are_errors, "Skip candidates that get a warning");
   }
 
@@ -253,9 +258,10 @@ void check_tuning_step(const CLI::App& app, const Command& command) {
   for (const CLI::Option* option : app.get_options()) {
     const std::string name = option->get_name();
     if (option->count() == 0 || name == "FILE" || name == "-o") continue;
-    if (option->get_group() == kMessageGroup) continue;
-    const bool builds = option->get_group() == kSourceGroup || name == "--try" || name == "-j" ||
-                        name == "--Werror";
+    // The cost model needs the sizes too.
+    if (option->get_group() == kMessageGroup || name == "--in") continue;
+    const bool builds =
+        option->get_group() == kSourceGroup || name == "--exhaustive" || name == "--Werror";
     if (builds ? only_times : only_builds)
       misuse(fmt::format("give {} to the command that {} the candidates", name,
                          builds ? "builds" : "times"));

@@ -194,10 +194,13 @@ std::vector<frontend::Binding> parse_axes(const char* flag, const Words& words,
   const std::vector<frontend::Binding> axes = split_assignments<frontend::Binding>(flag, words);
   Words names;
   for (const frontend::Binding& define : options.defines) names.push_back(define.name);
+  for (const frontend::Binding& key : options.axes)
+    for (const std::string& name : split_at_commas(key.name)) names.push_back(name);
   for (const frontend::Binding& axis : axes) {
     for (const std::string& name : split_at_commas(axis.name)) {
       if (std::find(names.begin(), names.end(), name) != names.end())
-        misuse(fmt::format("{0} {1}: a -D or another {0} also binds it", flag, name));
+        misuse(fmt::format("{0} {1}: a -D{2} or another {0} also binds it", flag, name,
+                           options.axes.empty() ? "" : ", an --each"));
       names.push_back(name);
     }
   }
@@ -207,7 +210,6 @@ std::vector<frontend::Binding> parse_axes(const char* flag, const Words& words,
 void settle_tuning(const Flags& flags, Command& command) {
   if (command.output.empty()) misuse("name the output with -o");
   runner::TuneOptions& tune = command.tune;
-  tune.axes = parse_axes("--try", flags.axes, command.options);
   tune.expected = split_settings<runner::Assignment>("--expect", flags.expected);
   if (!tune.expected.empty() && !tune.checked.empty())
     misuse("--expect already says which tensors to compare; drop --check");
@@ -242,6 +244,7 @@ void settle(const Flags& flags, Command& command) {
   if (options.input.empty()) misuse("no input file");
   options.defines = split_settings<frontend::Binding>("-D", flags.defines);
   options.axes = parse_axes("--each", flags.each, options);
+  options.tried = parse_axes("--try", flags.axes, options);
   if (!flags.jobs.empty()) options.jobs = parse_count("-j", flags.jobs, 1);
   options.limits = parse_limits(flags.limits);
   options.targets = parse_targets(flags.architectures);

@@ -5,7 +5,7 @@
 #include "compiler/compiler.h"
 #include "compiler/family.h"
 #include "compiler/outputs.h"
-#include "compiler/stages.h"
+#include "compiler/source.h"
 #include "compiler/tables.h"
 #include "frontend/recording/load.h"
 #include "tools/tirc/command_line.h"

@@ -44,12 +44,15 @@ Value configurations(Session& session, Value configs, Values leading) {
   return configs;
 }
 
-NamedValues first_configuration(Session& session, const Value& configs, const Values& leading) {
-  const MaybeValue first = session.next(session.iterate(configurations(session, configs, leading)));
-  if (!first) return {};
-  if (!first->as<eval::Dict>()) session.wrong_type(*first, "a configuration", "a dict");
+NamedValues configuration_at(Session& session, const Value& configs, const Values& leading,
+                             size_t index = 0) {
+  const auto items = session.iterate(configurations(session, configs, leading));
+  MaybeValue item = session.next(items);
+  for (; item && index > 0; --index) item = session.next(items);
+  if (!item) return {};
+  if (!item->as<eval::Dict>()) session.wrong_type(*item, "a configuration", "a dict");
   NamedValues values;
-  for (const auto& [name, value] : first->as<eval::Dict>()->entries())
+  for (const auto& [name, value] : item->as<eval::Dict>()->entries())
     values.emplace_back(session.to_str(name, "a key of a configuration"), value);
   return values;
 }
@@ -86,16 +89,21 @@ class Supply {
     const MaybeValue& fallback = function_.defaults[index];
     if (prefer_binding || !fallback) take_binding(name);
     if (!fallback || find(name)) return;
-    if (fallback->is_none())
-      placeholders_.push_back(name);
-    else
-      values_.emplace_back(name, *fallback);
+    (fallback->is_none() ? placeholders_ : defaulted_).push_back(name);
+    if (!fallback->is_none()) values_.emplace_back(name, *fallback);
   }
 
-  // `names` may also come from the first of `configs`.
+  // `names` may also come from one of `configs`.
   void require(const Names& names, const Value& configs, const Names& needed_later = {}) {
     if (bindings_.on_autotune && !configs.is_none())
       bindings_.on_autotune(configurations(session_, configs, leading_values()));
+    if (!configs.is_none() && !bindings_.autotuned) {
+      bindings_.autotuned = "";
+      is_first_tuned_ = true;
+      if (const std::optional<size_t> index = bindings_.configuration)
+        chosen_ = configuration_at(session_, configs, leading_values(), *index);
+    }
+    take_chosen(names);
     if (!missing(names).empty() && !configs.is_none()) take_configuration(names, configs);
     for (const std::string& name : missing(placeholders_)) values_.emplace_back(name, Value());
     Names unbound = missing(names);
@@ -121,11 +129,27 @@ class Supply {
     return leading;
   }
 
+  void take_tuned(const std::string& name, const Value& value) {
+    values_.emplace_back(name, value);
+    if (!is_first_tuned_ || !bindings_.autotuned) return;
+    std::string& text = *bindings_.autotuned;
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, session_.repr(value));
+  }
+
+  // It replaces defaults, but not what the caller or a binding gave.
+  void take_chosen(const Names& names) {
+    for (const auto& [name, value] : chosen_) {
+      if (std::erase(defaulted_, name) > 0)
+        std::erase_if(values_, [&](const auto& each) { return each.first == name; });
+      if (std::ranges::count(names, name) > 0 && !find(name)) take_tuned(name, value);
+    }
+  }
+
   void take_configuration(const Names& names, const Value& configs) {
     const Interpreter::At at(session_, function_.location());
     NamedValues first;
     try {
-      first = first_configuration(session_, configs, leading_values());
+      first = configuration_at(session_, configs, leading_values());
     } catch (const CompileError& error) {
       return session_.report(Severity::Warning, "the autotuning configurations give no defaults",
                              {{error.diagnostic.location, error.diagnostic.message}});
@@ -134,7 +158,7 @@ class Supply {
     for (const std::string& name : missing(names)) {
       const MaybeValue value = find_named(first, name);
       if (!value) continue;
-      values_.emplace_back(name, *value);
+      take_tuned(name, *value);
       taken.push_back(name + "=" + session_.repr(*value));
     }
     if (!taken.empty())
@@ -146,6 +170,9 @@ class Supply {
   const eval::Function& function_;
   NamedValues values_;
   Names placeholders_;  // Their default is None, which yields to a configuration.
+  Names defaulted_;
+  bool is_first_tuned_ = false;
+  NamedValues chosen_;
 };
 
 class Factory final : public eval::Object {
@@ -339,7 +366,7 @@ Names tuned_names(Session& session, const Value& entry) {
   const Value configs = recipe_of(entry).configs;
   Names names;
   if (!configs.is_none())
-    for (const auto& setting : first_configuration(session, configs, {}))
+    for (const auto& setting : configuration_at(session, configs, {}))
       names.push_back(setting.first);
   return names;
 }

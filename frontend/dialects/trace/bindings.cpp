@@ -5,7 +5,8 @@
 
 namespace tirc::trace {
 
-Bindings::Bindings(Session& session, const frontend::Request& request) : session_(session) {
+Bindings::Bindings(Session& session, const frontend::Request& request)
+    : configuration(request.configuration), session_(session) {
   // A later one wins.
   for (const frontend::Binding& binding : request.config) items_[binding.name] = {binding, false};
   for (const frontend::Binding& binding : request.defines) items_[binding.name] = {binding, true};

@@ -31,6 +31,8 @@ class Bindings {
 
   // Where set, it is shown the configurations of each autotuned function that is called.
   std::function<void(const Value& configs)> on_autotune;
+  std::optional<size_t> configuration;   // See frontend::Request.
+  std::optional<std::string> autotuned;  // See frontend::Result.
 
  private:
   struct Item {
