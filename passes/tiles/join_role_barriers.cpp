@@ -7,8 +7,13 @@
 //       sync_threads(); x = table[0]            named_barrier(0, 256); x = table[0]
 //
 // Under `block_wide_sync` the author has said that they meet. Otherwise each role may just as well
-// mean its own threads, so they are joined only where that cannot hang: all roles pass their
-// barriers under the same control flow, and none waits before one for a signal that follows it.
+// mean its own threads, so they are joined only where that is harmless:
+//
+// 1. All roles pass as many barriers: a constant number, or under control flow that is the same
+//    down to the variables that steer it.
+// 2. None waits before a barrier for a signal that follows it.
+// 3. None reads before a barrier what only comes to be after it. Such roles run one after the
+// other.
 #include "passes/tiles/join_role_barriers.h"
 
 #include <algorithm>
@@ -22,10 +27,12 @@ namespace {
 
 // Stands for every numbered barrier and atomic; an mbarrier goes by its storage.
 constexpr uint64_t kOtherChannel = 0;
+constexpr int64_t kMostCounted = int64_t{1} << 30;
 
-// What a stretch of one role's code waits for, and what it signals.
-struct Signals {
+// What a stretch of one role's code waits for and signals, and its use of shared memory.
+struct Stretch {
   IdSet waits, sends;
+  IdSet reads, writes;
 
   void add(const Stmt& stmt, bool with_bodies) {
     const auto note = [&](const Expr& expr) {
@@ -39,27 +46,272 @@ struct Signals {
       if (traits.releases > SyncScope::ThreadSet || traits.atomic) sends.insert(channel);
     };
     for_each_expr(stmt, [&](const Expr& expr) { visit(expr, note); });
-    if (stmt.as<Copy>() || stmt.as<Gemm>())
-      for_each_own_access(stmt, [&](const Access& access) {
-        if (access.traits.mbarrier) sends.insert(access.view.storage->id);
-      });
+    for_each_own_access(stmt, [&](const Access& access) {
+      const uint64_t storage = access.view.storage->id;
+      if (access.traits.mbarrier && (stmt.as<Copy>() || stmt.as<Gemm>())) sends.insert(storage);
+      if (!access.traits.mbarrier && access.view.space() == Space::Shared)
+        (access.writes ? writes : reads).insert(storage);
+    });
     if (with_bodies) for_each_body(stmt, [&](const Stmt& body) { add(body, true); });
   }
 };
 
+bool loads_from(const Expr& expr, FunctionRef<bool(const Storage&)> is_meant) {
+  return contains(expr, [&](const Expr& each) {
+    return each.as<Load>() && is_meant(each.as<Load>()->view.storage);
+  });
+}
+
+// Whether it matters where a Let of this value stands.
+bool is_snapshot(const Expr& value) {
+  return loads_from(value, [](const Storage& storage) { return storage->space != Space::Global; });
+}
+
+// The statements that decide how many barriers a role passes: the barriers, what leaves their
+// loops, what sets a variable that steers any of these, and the control flow around them all.
+class Steering {
+ public:
+  explicit Steering(const Stmt& roles) {
+    for (size_t known = SIZE_MAX; known != ids_.size();) {
+      known = ids_.size();
+      grow(roles);
+    }
+  }
+
+  bool includes(const Stmt& stmt) const {
+    return can_leave(stmt) || contains(stmt, [&](const Stmt& each) {
+             return as_call(each, Op::SyncThreads) || sets_variable(each);
+           });
+  }
+
+  bool sets_variable(const Stmt& stmt) const {
+    if (const auto* let = stmt.as<Let>(); let && ids_.contains(let->var.id()))
+      return is_snapshot(let->value);
+    bool sets = stmt.as<Allocate>() && ids_.contains(stmt.as<Allocate>()->storage->id);
+    for_each_own_access(stmt, [&](const Access& access) {
+      sets |= access.writes && ids_.contains(access.view.storage->id);
+    });
+    return sets;
+  }
+
+ private:
+  void grow(const Stmt& stmt) {
+    const auto* let = stmt.as<Let>();
+    if (!includes(stmt) && !(let && ids_.contains(let->var.id()))) return;
+    for_each_expr(stmt, [&](const Expr& root) {
+      visit(root, [&](const Expr& expr) {
+        if (const auto* variable = expr.as<Variable>()) ids_.insert(variable->id);
+        if (const auto* loaded = expr.as<Load>(); loaded && loaded->view.space() == Space::Local)
+          ids_.insert(loaded->view.storage->id);
+      });
+    });
+    for_each_body(stmt, [&](const Stmt& body) { grow(body); });
+  }
+
+  IdSet ids_;  // Of variables and of locals.
+};
+
 // The way of one thread through its barriers.
 struct Route {
-  Exprs steps;                        // Loops' extents and conditions, between marks.
-  std::vector<Signals> stretches{1};  // Before each barrier, and after the last.
+  int thread = 0;
+  Exprs steps;                        // Extents, conditions and assignments, between marks.
+  std::vector<Stretch> stretches{1};  // Before each barrier, and after the last.
+  size_t stretches_before_loops = SIZE_MAX;
   std::vector<const void*> barriers;
+  std::optional<int64_t> passed = 0;  // How many it passes, if that is constant.
   bool is_comparable = true;
   bool follows_remote_copy = false;
+  // These spell the role's own variables and locals in terms that all roles share.
+  Substitution names;
+  std::map<uint64_t, Storage> locals;
+  size_t variables = 0;
+
+  bool ever_waits() const {
+    return std::ranges::any_of(stretches, [](const Stretch& each) { return !each.waits.empty(); });
+  }
+};
+
+// Branches of the block that follow each other.
+class Roles {
+ public:
+  Roles(const Stmts& stmts, const Stmt& kernel, const Uniformity& uniformity)
+      : uniformity_(uniformity), steering_(seq(stmts)) {
+    const int threads = kernel.as<Kernel>()->threads[0];
+    std::set<int> leaders = {0};
+    visit(seq(stmts), [&](const Stmt& each) {
+      if (const auto* set = each.as<ThreadSet>())
+        leaders.insert({set->first, (set->first + set->count) % threads});
+    });
+    for (const int thread : leaders)
+      follow(seq(stmts), routes_.emplace_back(Route{.thread = thread}), 1);
+    note_other_writes(kernel, stmts, false);
+  }
+
+  // Empty unless they are one barrier of the block.
+  std::set<const void*> common_barriers(bool always) const {
+    std::set<const void*> barriers;
+    for (const Route& route : routes_) {
+      if (route.barriers.empty()) return {};
+      barriers.insert(route.barriers.begin(), route.barriers.end());
+    }
+    const bool meet =
+        always || ((count_alike() || (steer_alike() && !awaits_later_signal())) && !reads_early());
+    return meet ? barriers : std::set<const void*>();
+  }
+
+ private:
+  enum Mark { kBarrier, kLoop, kBranch, kEnd, kOther };
+
+  // `runs` is how often the statement is reached, if that is constant.
+  void follow(const Stmt& stmt, Route& route, std::optional<int64_t> runs) {
+    const auto* set = stmt.as<ThreadSet>();
+    if (set && (route.thread < set->first || route.thread >= set->first + set->count)) return;
+    if (!steering_.includes(stmt)) {
+      if (const auto* let = stmt.as<Let>()) route.names[let->var.id()] = spell(let->value, route);
+      return route.stretches.back().add(stmt, true);
+    }
+    if (as_call(stmt, Op::SyncThreads)) return pass_barrier(stmt, route, runs);
+    const bool is_step = !set && !stmt.as<Seq>();
+    if (is_step) add_step(stmt, route);
+    if (is_step) runs = runs_of_body(stmt, runs);
+    for_each_body(stmt, [&](const Stmt& body) {
+      follow(body, route, runs);
+      route.follows_remote_copy = !as_call(body, Op::SyncThreads) && calls(body, Op::StoreRemote);
+      if (is_step) route.steps.push_back(int32(kEnd));
+    });
+    if (can_leave(stmt)) route.passed.reset();
+  }
+
+  static void pass_barrier(const Stmt& stmt, Route& route, std::optional<int64_t> runs) {
+    // That which ends a copy to another block is the copy's own.
+    if (route.follows_remote_copy) return;
+    route.steps.push_back(int32(kBarrier));
+    route.barriers.push_back(stmt.identity());
+    route.stretches.emplace_back();
+    route.passed = runs && route.passed ? std::optional(*runs + *route.passed) : std::nullopt;
+  }
+
+  static std::optional<int64_t> runs_of_body(const Stmt& stmt, std::optional<int64_t> runs) {
+    const int64_t trips = stmt.as<For>() ? as_int(stmt.as<For>()->extent).value_or(0) : 0;
+    if (!runs || trips <= 0 || trips > kMostCounted / *runs) return std::nullopt;
+    return *runs * trips;
+  }
+
+  void add_step(const Stmt& stmt, Route& route) {
+    route.stretches.back().add(stmt, false);
+    const bool repeats = is_sequential_loop(stmt);
+    if (repeats && calls(stmt, Op::SyncThreads))
+      route.stretches_before_loops = std::min(route.stretches_before_loops, route.stretches.size());
+    route.steps.push_back(int32(repeats ? kLoop : stmt.as<If>() ? kBranch : kOther));
+    for_each_expr(stmt, [&](const Expr& expr) {
+      route.steps.push_back(spell(expr, route));
+      route.is_comparable &= uniformity_.is_uniform(expr) && (!has_effect(expr) || can_leave(stmt));
+    });
+    route.is_comparable &=
+        !uniformity_.diverges(stmt) && !is_collective(stmt) && !stmt.as<Parallel>();
+    if (const auto* allocate = stmt.as<Allocate>()) {
+      const Storage& own = allocate->storage;
+      const Storage& common = locals_.try_emplace(route.locals.size(), own).first->second;
+      route.is_comparable &= own->type == common->type && equal(own->shape, common->shape);
+      route.locals[own->id] = common;
+      route.steps.push_back(address(whole(common), Exprs(common->shape.size(), int32(0))));
+    }
+    if (const auto* store = stmt.as<Store>())
+      route.steps.push_back(spell(load(store->view, store->indices), route));
+    for (const Var& var : bound_vars(stmt))
+      route.names[var.id()] =
+          variables_.try_emplace({route.variables++, var.type().name()}, var).first->second;
+  }
+
+  static Expr spell(const Expr& expr, const Route& route) {
+    return rewrite(substitute(expr, route.names), [&](const Expr& each) -> Expr {
+      const auto* loaded = each.as<Load>();
+      if (!loaded || !route.locals.contains(loaded->view.storage->id)) return each;
+      Load common = *loaded;
+      common.view.storage = route.locals.at(loaded->view.storage->id);
+      return {each.type(), common};
+    });
+  }
+
+  void note_other_writes(const Stmt& stmt, const Stmts& roles, bool in_set) {
+    if (std::ranges::any_of(roles, [&](const Stmt& each) { return each.same_as(stmt); })) return;
+    for_each_own_access(stmt, [&](const Access& access) {
+      if (access.writes) written_elsewhere_.insert(access.view.storage->id);
+      if (access.writes && in_set) written_by_other_roles_.insert(access.view.storage->id);
+    });
+    for_each_body(stmt, [&](const Stmt& body) {
+      note_other_writes(body, roles, in_set || stmt.as<ThreadSet>());
+    });
+  }
+
+  bool count_alike() const {
+    return std::ranges::all_of(routes_, [&](const Route& route) {
+      return route.passed && route.passed == routes_[0].passed && !route.ever_waits();
+    });
+  }
+
+  bool steer_alike() const {
+    // Roles that signal each other may read shared memory at different moments.
+    const bool signal = std::ranges::any_of(routes_, &Route::ever_waits);
+    const auto may_differ = [&](const Expr& step) {
+      return loads_from(step, [&](const Storage& storage) {
+        if (storage->space == Space::Local) return written_by_other_roles_.contains(storage->id);
+        return storage->space == Space::Shared ? signal : storage->space != Space::Global;
+      });
+    };
+    return std::ranges::all_of(routes_, [&](const Route& route) {
+      return route.is_comparable && equal(route.steps, routes_[0].steps) &&
+             std::ranges::none_of(route.steps, may_differ);
+    });
+  }
+
+  bool awaits_later_signal() const {
+    IdSet awaited;
+    for (size_t stretch = 1; stretch < routes_[0].stretches.size(); ++stretch) {
+      for (const Route& route : routes_) awaited.merge(IdSet(route.stretches[stretch - 1].waits));
+      for (const Route& route : routes_)
+        for (const uint64_t channel : route.stretches[stretch].sends)
+          if (awaited.contains(channel)) return true;
+    }
+    return false;
+  }
+
+  // Only up to the first loop is it known which stretches run at the same time.
+  bool reads_early() const {
+    if (std::ranges::any_of(routes_, &Route::ever_waits)) return false;
+    size_t count = SIZE_MAX;
+    IdSet filled = written_elsewhere_, written;
+    for (const Route& route : routes_) {
+      count = std::min({count, route.stretches_before_loops, route.stretches.size()});
+      for (const Stretch& stretch : route.stretches) written.merge(IdSet(stretch.writes));
+    }
+    for (size_t stretch = 0; stretch < count; ++stretch) {
+      for (const Route& route : routes_)
+        for (const uint64_t storage : route.stretches[stretch].reads)
+          if (written.contains(storage) && !filled.contains(storage) &&
+              !route.stretches[stretch].writes.contains(storage))
+            return true;
+      for (const Route& route : routes_) filled.merge(IdSet(route.stretches[stretch].writes));
+    }
+    return false;
+  }
+
+  const Uniformity& uniformity_;
+  const Steering steering_;
+  std::vector<Route> routes_;
+  // The first role's stand for those of the others, by the order in which they are defined.
+  std::map<std::pair<size_t, std::string>, Var> variables_;
+  std::map<size_t, Storage> locals_;
+  IdSet written_elsewhere_, written_by_other_roles_;
 };
 
 class RoleJoiner {
  public:
   RoleJoiner(const Stmt& kernel, bool always)
-      : uniformity_(kernel), threads_(kernel.as<Kernel>()->threads[0]), always_(always) {}
+      : kernel_(kernel),
+        uniformity_(kernel),
+        threads_(kernel.as<Kernel>()->threads[0]),
+        always_(always) {}
 
   // For code that the whole block runs.
   Stmt join_in(const Stmt& body) {
@@ -74,15 +326,16 @@ class RoleJoiner {
         return !each.as<ThreadSet>() && !each.as<Let>() && !each.as<Allocate>() &&
                !(each.as<Store>() && each.as<Store>()->view.space() == Space::Local);
       });
-      const std::set<const void*> joined = common_barriers(seq(Stmts(first, end)));
+      const Stmts roles(first, end);
+      std::set<const void*> joined;
+      if (calls(seq(roles), Op::SyncThreads))
+        joined = Roles(roles, kernel_, uniformity_).common_barriers(always_);
       for (; first != end; ++first) *first = widen(*first, joined);
     }
     return seq(stmts);
   }
 
  private:
-  enum Mark { kBarrier, kLoop, kBranch, kEnd };
-
   Stmt widen(const Stmt& stmt, const std::set<const void*>& joined) const {
     return rewrite(stmt, [&](const Stmt& each) {
       return joined.contains(each.identity())
@@ -91,83 +344,10 @@ class RoleJoiner {
     });
   }
 
-  std::set<const void*> common_barriers(const Stmt& roles) const {
-    if (!calls(roles, Op::SyncThreads)) return {};
-    std::set<int> leaders = {0};
-    visit(roles, [&](const Stmt& each) {
-      if (const auto* set = each.as<ThreadSet>())
-        leaders.insert({set->first, (set->first + set->count) % threads_});
-    });
-    std::vector<Route> routes;
-    std::set<const void*> barriers;
-    for (const int thread : leaders) {
-      Substitution names;
-      follow(roles, thread, names, routes.emplace_back());
-      if (routes.back().barriers.empty()) return {};
-      barriers.insert(routes.back().barriers.begin(), routes.back().barriers.end());
-    }
-    return always_ || can_meet(routes) ? barriers : std::set<const void*>();
-  }
-
-  // `names` spells each role's own variables in terms that all roles share.
-  void follow(const Stmt& stmt, int thread, Substitution& names, Route& route,
-              int depth = 0) const {
-    const auto* set = stmt.as<ThreadSet>();
-    if (set && (thread < set->first || thread >= set->first + set->count)) return;
-    if (const auto* let = stmt.as<Let>()) names[let->var.id()] = substitute(let->value, names);
-    if (!calls(stmt, Op::SyncThreads)) {
-      route.is_comparable &= !can_leave(stmt);
-      return route.stretches.back().add(stmt, true);
-    }
-    if (as_call(stmt, Op::SyncThreads)) {
-      // That which ends a copy to another block is the copy's own.
-      if (route.follows_remote_copy) return;
-      route.steps.push_back(int32(kBarrier));
-      route.barriers.push_back(stmt.identity());
-      route.stretches.emplace_back();
-      return;
-    }
-    const auto* loop = stmt.as<For>();
-    const bool is_control = !set && !stmt.as<Seq>();
-    if (is_control) {
-      route.steps.push_back(int32(is_sequential_loop(stmt) ? kLoop : kBranch));
-      for_each_expr(stmt,
-                    [&](const Expr& expr) { route.steps.push_back(substitute(expr, names)); });
-      route.is_comparable &= !stmt.as<While>() && !uniformity_.diverges(stmt);
-      if (loop) names[loop->var.id()] = counters_.try_emplace(depth, "k", kInt32).first->second;
-    }
-    for_each_body(stmt, [&](const Stmt& body) {
-      follow(body, thread, names, route, depth + is_control);
-      route.follows_remote_copy = !as_call(body, Op::SyncThreads) && calls(body, Op::StoreRemote);
-      if (is_control) route.steps.push_back(int32(kEnd));
-    });
-  }
-
-  static bool can_meet(const std::vector<Route>& routes) {
-    // A local may hold another value in each role, and shared memory at each moment.
-    const auto may_differ = [](const Expr& step) {
-      return contains(step, [](const Expr& each) {
-        return each.as<Load>() && each.as<Load>()->view.space() != Space::Global;
-      });
-    };
-    for (const Route& route : routes)
-      if (!route.is_comparable || !equal(route.steps, routes[0].steps) ||
-          std::ranges::any_of(route.steps, may_differ))
-        return false;
-    IdSet awaited;
-    for (size_t stretch = 1; stretch < routes[0].stretches.size(); ++stretch) {
-      for (const Route& route : routes) awaited.merge(IdSet(route.stretches[stretch - 1].waits));
-      for (const Route& route : routes)
-        for (const uint64_t channel : route.stretches[stretch].sends)
-          if (awaited.contains(channel)) return false;
-    }
-    return true;
-  }
-
+  const Stmt& kernel_;
   const Uniformity uniformity_;
   const int threads_;
   const bool always_;
-  mutable std::map<int, Var> counters_;  // By the depth of their loop.
 };
 
 }  // namespace
