@@ -50,6 +50,12 @@ const Row kRows[] = {
     {"div", "", 2, TIRC_REAL(a / b)},
     {"neg", "", 1, TIRC_REAL(std::isnan(a) ? a : -a)},
     {"abs", "", 1, TIRC_REAL(std::fabs(a))},
+    {"min", "", 3,
+     TIRC_REAL(gives_nan(s, a, b) || gives_nan(s, b, c) ? NAN
+                                                        : real_minimum(real_minimum(a, b), c))},
+    {"max", "", 3,
+     TIRC_REAL(gives_nan(s, a, b) || gives_nan(s, b, c) ? NAN
+                                                        : real_maximum(real_maximum(a, b), c))},
     {"min", "", 2, TIRC_REAL(gives_nan(s, a, b) ? NAN : real_minimum(a, b))},
     {"max", "", 2, TIRC_REAL(gives_nan(s, a, b) ? NAN : real_maximum(a, b))},
     {"rcp", "", 1, TIRC_REAL(1 / a)},
@@ -91,6 +97,9 @@ uint64_t apply_to_mixed_types(const Scalar& s, const Inputs& in) {
 
 Action decode_float_arithmetic(Decoder& decoder) {
   for (const Row& row : kRows) {
+    // Blackwell's min and max may take a third input.
+    if (row.arity == 3 && decoder.operand_count() == 3 && (row.name == "min" || row.name == "max"))
+      continue;
     if (row.name != decoder.name() || !(row.modifier.empty() || decoder.take(row.modifier)))
       continue;
     decoder.take_any({"approx", "full"});

@@ -1,5 +1,5 @@
 # what: causal attention keeps its output in tensor memory between steps, and feeds the weights from there
-# arch: sm_100a
+# arch: sm_100a sm_103a
 # args: --keep-tiles --limit num_sms=2
 # tolerance: 2e-3
 import tilelang.language as T
