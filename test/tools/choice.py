@@ -113,7 +113,7 @@ class Ranges(Case):
     def test_a_range_gets_only_the_tilings_that_suit_it(self) -> None:
         self.write([{"up_to": {"m": 16}, "bindings": {"flaw": 1}}, {"bindings": {"flaw": 2}}])
         Path("c.json").write_text(Path("c.json").read_text().replace('"mark": 9', ""))
-        words = f"--entry product {DYNAMIC} -D N=512 -D K=64 -D block_m=64 -D block_n=64 --emit tir"
+        words = f"--entry product {DYNAMIC} -D N=4096 -D K=4096 -D block_m=64 -D block_n=64 --emit tir"
         whole, ranges = (self.tirc(each).count("predicted_ns") for each in (words, f"{words} --config c.json"))
         self.assertGreater(whole, 3)
         self.assertLessEqual(ranges, whole + 3)
