@@ -134,6 +134,12 @@ PassFunction hoist_loads;
 PassFunction sink_shared_tiles;
 // Turns short branches that load into predicated accesses and selects.
 PassFunction predicate_loads;
+// Joins a serial loop over a fragment's independent rows to the Parallel loop inside it.
+PassFunction parallelize_rows;
+// Makes a fragment of each small shared tile whose elements are used only in their own places.
+PassFunction unstage_tiles;
+// Ends a serial loop where the test around its body starts to fail.
+PassFunction trim_loops;
 // Launches several of a kernel's tiny blocks as one.
 PassFunction merge_blocks;
 

@@ -101,6 +101,9 @@ constexpr Pass kPipeline[] = {
     {"request-stages", request_stages, {Tiles}, kOptional},
     {"forward-tables", forward_tables, {Tiles}, kOptional},
     {"separate-reused-tiles", separate_reused_tiles, {Tiles}, kOptional},
+    // A row that is no longer serial may be in its own place in a staged tile.
+    {"parallelize-rows", parallelize_rows, {Tiles}, kOptional},
+    {"unstage-tiles", unstage_tiles, {Tiles}, kOptional},
     {"expand-tile-operations", expand_tile_operations, {Tiles, Expanded}},
 
     // Again, for the fragments that expansion added.
@@ -173,6 +176,7 @@ constexpr Pass kPipeline[] = {
     // decides how wide an access may be, and only a simplified one shows that.
     {"guard-bounds", guard_bounds, {Threads}},
     {"simplify", simplify_module, {Threads}},
+    {"trim-loops", trim_loops, {Threads}, kOptional},
     {"vectorize", vectorize, {Threads}, kOptional},
     {"flatten-storage", flatten_storage, {Threads, Flat}},
 
@@ -181,7 +185,7 @@ constexpr Pass kPipeline[] = {
     {"simplify", simplify_module, {Flat}},
     // Only now is it known which indices are constant.
     {"select-registers", select_registers, {Flat}, kOptional},
-    // It decides how far the next pass, and hoist-loads, may move a load.
+    // It decides how far hoist-loads may move a load.
     {"allow-registers", allow_registers, {Flat}, kOptional},
     // It compares simplified indices.
     {"merge-accesses", merge_accesses, {Flat}, kOptional},

@@ -76,6 +76,24 @@ class PieceFinder {
   std::vector<Piece> pieces_;
 };
 
+// Whether the iterations pair up with the tile's elements in order, extents of 1 aside.
+bool is_elementwise(const Store& store, const Parallel& loop) {
+  size_t axis = 0;
+  const auto skip_single_axes = [&] {
+    while (axis < loop.vars.size() && is_int(loop.extents[axis], 1)) ++axis;
+  };
+  for (size_t dim = 0; dim < store.indices.size(); ++dim) {
+    if (is_int(store.view.shape[dim], 1)) continue;
+    skip_single_axes();
+    if (axis == loop.vars.size() || !equal(store.indices[dim], loop.vars[axis]) ||
+        !equal(store.view.shape[dim], loop.extents[axis]))
+      return false;
+    ++axis;
+  }
+  skip_single_axes();
+  return axis == loop.vars.size();
+}
+
 // The storage whose element of this iteration every path through `body` stores, and no other.
 Storage gathered_tile(const Stmt& body, const Parallel& loop) {
   const Stmts stmts = statements(body);
@@ -88,8 +106,7 @@ Storage gathered_tile(const Stmt& body, const Parallel& loop) {
   }
   const auto* store = stmts.back().as<Store>();
   const bool fills = store && store->view.space() == Space::Shared && is_whole(store->view) &&
-                     as_ints(loop.extents) && equal(loop.extents, store->view.shape) &&
-                     equal(store->indices, Exprs(loop.vars.begin(), loop.vars.end()));
+                     as_ints(loop.extents) && is_elementwise(*store, loop);
   return fills ? store->view.storage : nullptr;
 }
 

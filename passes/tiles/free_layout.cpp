@@ -94,6 +94,39 @@ int cheapest_run(const Parallel& loop, int dim, int longest, Site& site) {
   return best;
 }
 
+// A loop that transposes has accesses that are contiguous along another dimension too. Each thread
+// then takes a block of several runs, so that merge-accesses can join those as well.
+std::optional<Layout> transposing_layout(const Parallel& loop, int dim, int run, Site& site) {
+  Shape shape = *as_ints(loop.extents);
+  const int64_t runs = element_count(shape) / run / site.thread_count();
+  for (int across = 0; across < std::ssize(shape); ++across) {
+    const Var& var = loop.vars[across];
+    int width = 1;
+    for_each_access(loop.body, [&](const Access& access) {
+      if (across == dim || access.view.space() == Space::Local || access.traits.atomic ||
+          !any_uses(access.indices, loop.vars[dim]) ||
+          !has_unit_stride(access.view, access.indices, var, site.analyzer()))
+        return;
+      const Exprs start = substitute(access.indices, {{var.id(), int32(0)}});
+      width = std::max(width, access_width(access.view, start, shape[across], site));
+    });
+    while (width > runs) width /= 2;
+    if (width < 2) continue;
+    shape[across] /= width;
+    Digits thread = coalesced_layout(shape, site.thread_count(), dim, run).thread;
+    for (Digit& digit : thread) digit.stride *= digit.dim == across ? width : 1;
+    Layout layout = *complete_layout(*as_ints(loop.extents), thread);
+    // The run comes first, and then the rest of the block.
+    for (const int first : {across, dim}) {
+      const auto lowest = std::ranges::find_if(
+          layout.slot, [&](const Digit& digit) { return digit.dim == first && digit.stride == 1; });
+      if (lowest != layout.slot.end()) std::rotate(layout.slot.begin(), lowest, lowest + 1);
+    }
+    return layout;
+  }
+  return std::nullopt;
+}
+
 // Whether the kernel reduces or scans a tile of this shape along `dim`, extents of 1 aside.
 bool is_reduced(const Shape& shape, int dim, const Stmt& kernel) {
   const auto outline = [](const Shape& extents, int along) {
@@ -145,6 +178,9 @@ Layout free_layout(const Parallel& loop, bool vectorize, Site& site) {
   int run = vectorize && best.run > 1 ? cheapest_run(loop, best_dim, best.run, site) : 1;
   // Shorter runs are worth it only while each thread still has just one.
   while (run > 1 && element_count(shape) <= int64_t{run / 2} * site.thread_count()) run /= 2;
+  if (run > 1 && !touches(loop.body, Space::Fragment))
+    if (std::optional<Layout> blocks = transposing_layout(loop, best_dim, run, site))
+      return *blocks;
   const bool reduced = vectorize && !shape.empty() && touches(loop.body, Space::Fragment) &&
                        is_reduced(shape, best_dim, site.kernel());
   return coalesced_layout(shape, site.thread_count(), best_dim, run,

@@ -6,9 +6,11 @@
 //                                         Y[t + 128] = ahead * 2
 //
 // A batch starts at a statement that loads, and ends at a fence, or when it holds as many bytes as
-// the kernel can spare registers for.
+// the kernel can spare registers for. A tensor that nothing changes while the kernel runs is also
+// read ahead of the block's barriers and shuffles.
 #include <algorithm>
 
+#include "passes/analysis/effects.h"
 #include "passes/tiles/straight_line.h"
 
 namespace tirc::passes {
@@ -17,29 +19,45 @@ namespace {
 // Bounds the work for each load, and how long its value waits in a register.
 constexpr size_t kLongestBatch = 512;
 
+// Whether its only effects are meetings of the block's threads.
+bool only_meets(const Stmt& stmt) {
+  constexpr Op kMeetings[] = {Op::NamedBarrier, Op::SyncWarp,  Op::ShuffleIndex,
+                              Op::ShuffleXor,   Op::ShuffleUp, Op::ShuffleDown};
+  return (stmt.as<Evaluate>() || stmt.as<Let>() || stmt.as<Store>()) &&
+         !calls(stmt, [&](const OpInfo& row) {
+           return row.traits.has_effect && std::ranges::count(kMeetings, row.op) == 0;
+         });
+}
+
 class LoadHoister {
  public:
-  LoadHoister(Site& site, int lookahead) : site_(site), lookahead_(lookahead) {}
+  // Loads from `space` are moved; `constant` are the storages that never change.
+  LoadHoister(Site& site, int lookahead, Space space, const IdSet& constant)
+      : site_(site), lookahead_(lookahead), space_(space), constant_(constant) {}
 
-  void add(Stmt stmt) {
+  void add(const Stmt& original) {
+    Stmt stmt = original;
     if (is_fence(stmt)) {
-      end_batch();
-      done_.push_back(stmt);
-      return;
+      if (batch_.empty() || constant_.empty() || !only_meets(stmt)) {
+        end_batch();
+        return done_.push_back(stmt);
+      }
+      has_met_ = is_held_up_ = true;
+    } else {
+      const int bytes = make_room_for(stmt);
+      if (batch_.empty() && bytes == 0) return done_.push_back(stmt);
+      bytes_ += bytes;
+      stmt = map_loads(original, [&](const Expr& loaded, const Expr& guard) {
+        return is_ours(loaded) ? hoist(loaded, guard, original) : Expr();
+      });
     }
-    if (batch_.size() > kLongestBatch || is_full_for(stmt)) end_batch();
-    const Stmt original = stmt;
-    bool loads = false;
-    stmt = map_loads(original, [&](const Expr& loaded, const Expr& guard) {
-      loads = true;
-      return hoist(load_or_zero(guard, loaded), loaded.as<Load>()->view, original);
-    });
-    if (batch_.empty() && !loads) return done_.push_back(stmt);
     batch_.push_back(stmt);
     if (const auto* let = stmt.as<Let>()) defined_.insert(let->var.id());
     for (const Slice& write : writes_of(stmt)) {
       written_.push_back(write);
-      if (write.base && write.is_in_memory()) stored_to_.insert(write.view.space());
+      // Past other statements, ptxas moves a load by itself, as far as a shared one needs.
+      is_held_up_ |=
+          write.base && (write.view.space() == Space::Shared || write.view.space() == space_);
     }
   }
 
@@ -49,25 +67,37 @@ class LoadHoister {
   }
 
  private:
-  // Counts the statement's loads against the batch. Even a byte takes a register.
-  bool is_full_for(const Stmt& stmt) {
-    int bytes = 0;
-    map_loads(stmt, [&](const Expr& loaded, const Expr&) {
-      bytes += std::max(loaded.type().bytes(), 4);
-      return Expr();
+  bool is_ours(const Expr& loaded) const { return loaded.as<Load>()->view.space() == space_; }
+
+  bool may_cross_meetings(const Slices& reads) const {
+    return std::ranges::all_of(reads, [&](const Slice& read) {
+      return !read.is_in_memory() || constant_.contains(read.view.storage->id);
     });
-    const bool is_full = bytes > 0 && bytes_ + bytes > lookahead_;
-    bytes_ = (is_full || batch_.empty() ? 0 : bytes_) + bytes;
-    return is_full;
   }
 
-  Expr hoist(const Expr& value, const View& view, const Stmt& owner) {
-    // Past other statements, ptxas moves a load by itself, as far as a shared one needs.
-    const bool is_held_up =
-        view.space() == Space::Global ? !stored_to_.empty() : stored_to_.contains(Space::Shared);
-    if (!is_held_up || uses_any(value, defined_) || may_overlap(reads_of(value), written_, site_))
+  // Ends the batch if the statement's loads cannot join it. Gives the bytes of their registers.
+  int make_room_for(const Stmt& stmt) {
+    int bytes = 0;
+    bool is_barred = false;
+    map_loads(stmt, [&](const Expr& loaded, const Expr&) {
+      if (!is_ours(loaded)) return Expr();
+      bytes += std::max(loaded.type().bytes(), 4);
+      is_barred |= has_met_ && !may_cross_meetings(reads_of(loaded));
+      return Expr();
+    });
+    if (is_barred || batch_.size() > kLongestBatch || (bytes > 0 && bytes_ + bytes > lookahead_))
+      end_batch();
+    return bytes;
+  }
+
+  Expr hoist(const Expr& loaded, const Expr& guard, const Stmt& owner) {
+    if (!is_held_up_) return {};
+    const Expr value = load_or_zero(guard, loaded);
+    const Slices reads = reads_of(value);
+    if (uses_any(value, defined_) || may_overlap(reads, written_, site_) ||
+        (has_met_ && !may_cross_meetings(reads)))
       return {};
-    const Var ahead(view.name() + "_ahead", value.type());
+    const Var ahead(loaded.as<Load>()->view.name() + "_ahead", value.type());
     done_.push_back(owner.with(Let{ahead, value}));
     return ahead;
   }
@@ -77,23 +107,49 @@ class LoadHoister {
     batch_.clear();
     defined_.clear();
     written_.clear();
-    stored_to_.clear();
+    bytes_ = 0;
+    has_met_ = is_held_up_ = false;
   }
 
   Site& site_;
   const int lookahead_;
+  const Space space_;
+  const IdSet& constant_;
   Stmts done_;  // Ends with the loads that were taken out of `batch_`.
   Stmts batch_;
   int bytes_ = 0;
   IdSet defined_;
   Slices written_;
-  std::set<Space> stored_to_;
+  bool has_met_ = false, is_held_up_ = false;
 };
 
 }  // namespace
 
 void hoist_loads(Module& module, const PassContext& /*context*/) {
-  rewrite_bodies<LoadHoister>(module);
+  Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
+    const Effects effects = effects_of(kernel, site.function());
+    // A store by TMA names its tensor only through a map.
+    IdSet mapped;
+    visit(kernel, [&](const Stmt& stmt) {
+      if (const auto* map = stmt.as<MakeTensorMap>()) mapped.insert(map->view.storage->id);
+    });
+    Effects stores = effects;
+    if (calls(kernel, [](const OpInfo& row) { return is_tma_store(row.op); }))
+      for (const Parameter& each : site.function().parameters)
+        if (each.tensor && mapped.contains(each.tensor->id))
+          stores.writes[each.tensor->id] = each.tensor;
+    IdSet constant;
+    for (const auto& [id, storage] : effects.reads)
+      if (storage->space == Space::Global && !mapped.contains(id) &&
+          !may_change(stores, storage, site.function()))
+        constant.insert(id);
+    const int lookahead = lookahead_bytes(kernel);
+    const Stmt global = rewrite_bodies(
+        kernel, site, [&] { return LoadHoister(site, lookahead, Space::Global, constant); });
+    const IdSet none;
+    return rewrite_bodies(global, site,
+                          [&] { return LoadHoister(site, lookahead, Space::Shared, none); });
+  });
 }
 
 }  // namespace tirc::passes

@@ -3,6 +3,7 @@
 #include "passes/tiles/free_layout.h"
 #include "passes/tiles/layout_solver.h"
 #include "passes/tiles/order_iterations.h"
+#include "passes/tiles/shuffle_layout.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
@@ -196,6 +197,10 @@ class LayoutInference {
       result = stmt.with(Parallel{loop->vars, loop->extents, loop->body, user.layout});
     Stmts before, after;
     for (const Storage& fragment : problem_.misfits(user, *user.layout)) {
+      if (const Storage moved = shuffle(fragment, user, before)) {
+        result = replace_storage(result, fragment, moved);
+        continue;
+      }
       const Storage copy = publish(fragment, stmt.location(), before);
       if (written_storages(stmt, site_.function()).contains(fragment->id))
         after.push_back(
@@ -235,6 +240,27 @@ class LayoutInference {
     if (!loop || before.empty()) return seq({seq(before), stmt});
     const Stmt leave = when(logical_not(loop->condition), perform(stmt.location(), Op::Break));
     return stmt.with(While{boolean(true), seq({seq(before), leave, loop->body})});
+  }
+
+  // Copies a fragment that a loop only reads to one in the layout that the loop wants. Null unless
+  // shuffles can do that.
+  Storage shuffle(const Storage& fragment, const FragmentUser& user, Stmts& stmts) {
+    const auto first = std::ranges::find(user.accesses, fragment, &FragmentAccess::storage);
+    if (!context_.optimize || !as_static_loop(user.stmt) ||
+        owners_.at(fragment->id).first % kWarpSize != 0)
+      return nullptr;
+    const std::optional<Layout> wanted = first->fragment_layout_for(*user.layout);
+    const auto is_served = [&](const FragmentAccess& access) {
+      return access.storage != fragment || (!access.writes && access.fits(*user.layout, *wanted));
+    };
+    if (!wanted || !std::ranges::all_of(user.accesses, is_served)) return nullptr;
+    Storage moved = make_storage(fragment->name + "_shuffled", Space::Fragment, fragment->type,
+                                 fragment->shape, fragment->location);
+    const Stmt loop = shuffle_layout(fragment, problem_.fragments.at(fragment->id), moved, *wanted,
+                                     user.stmt.location());
+    if (!loop) return nullptr;
+    stmts.insert(stmts.end(), {user.stmt.with(Allocate{moved, wanted}), loop});
+    return moved;
   }
 
   // Copies a fragment to a new shared storage, where any thread can reach any element.

@@ -22,6 +22,7 @@
 namespace tirc::passes {
 namespace {
 
+// In bytes moved, from a group's first member to its last. Its registers are held that long.
 constexpr int kLongestReach = 256;
 
 struct Member {
@@ -43,13 +44,13 @@ struct Group {
 
 class AccessMerger {
  public:
-  AccessMerger(Site& site, int lookahead)
-      : site_(site), reach_(std::min(2 * lookahead, kLongestReach)) {}
+  explicit AccessMerger(Site& site) : site_(site) {}
 
   void add(const Stmt& stmt) {
     stmts_.push_back(stmt);
     if (is_fence(stmt)) return open_.clear();
-    std::erase_if(open_, [&](const Group* group) { return moved_ - group->started > reach_; });
+    std::erase_if(open_,
+                  [&](const Group* group) { return moved_ - group->started > kLongestReach; });
     if (!open_.empty()) {
       const Slices reads = reads_of(stmt);
       std::erase_if(open_, [&](const Group* group) {
@@ -92,10 +93,21 @@ class AccessMerger {
   }
 
  private:
+  // As the rows of a swizzled tile are, though their indices have no common base.
+  bool are_proved_apart(const Slice& a, const Slice& b) const {
+    if (a.view.storage != b.view.storage || a.view.type != b.view.type || !b.base ||
+        !is_pure(a.base) || !is_pure(b.base))
+      return false;
+    const Interval gap = site_.analyzer().bounds(a.base - b.base);
+    return gap.min >= b.offset + b.lanes - a.offset || gap.max <= b.offset - a.lanes - a.offset;
+  }
+
   // Notes the writes, and says whether the group can still take members.
   bool survives(Group& group, const Slices& writes) const {
     if (may_overlap(group.inputs, writes, site_)) return false;
-    if (group.stores) return !may_overlap(group.written, writes, site_);
+    if (group.stores)
+      return !may_overlap(group.written, writes, site_) ||
+             (writes.size() == 1 && are_proved_apart(group.piece, writes[0]));
     for (const Slice& write : writes)
       if (may_overlap(group.piece, write, site_)) group.written.push_back(write);
     return true;
@@ -202,7 +214,6 @@ class AccessMerger {
   }
 
   Site& site_;
-  const int reach_;  // In bytes moved, from a group's first member to its last.
   int64_t moved_ = 0;
   Stmts stmts_;
   std::deque<Group> groups_;
@@ -214,7 +225,9 @@ class AccessMerger {
 }  // namespace
 
 void merge_accesses(Module& module, const PassContext& /*context*/) {
-  rewrite_bodies<AccessMerger>(module);
+  Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
+    return rewrite_bodies(kernel, site, [&] { return AccessMerger(site); });
+  });
 }
 
 }  // namespace tirc::passes

@@ -61,28 +61,17 @@ int64_t instruction_count(const Stmt& body);
 // How many bytes a thread may hold in registers ahead of their use.
 int lookahead_bytes(const Stmt& stmt);
 
-// Gives a `BodyPass(site, lookahead)` each statement of a body through `add`, with the facts there
-// in force and its own bodies done, and then takes the new body from `finish`.
-template <class BodyPass>
-Stmt rewrite_body(const Stmt& body, Site& site, int lookahead) {
-  BodyPass pass(site, lookahead);
-  const auto inner = [&](const Stmt& nested, Site&) {
-    return rewrite_body<BodyPass>(nested, site, lookahead);
-  };
-  site.rewrite_inside(body.with(Seq{statements(body)}), [&](const Stmt& stmt, Site&) {
-    const bool is_guarded = stmt.as<If>() && as_guarded_store(stmt).stmt;
-    pass.add(is_guarded ? stmt : site.rewrite_inside(stmt, inner));
-    return stmt;
-  });
-  return pass.finish();
-}
-
-template <class BodyPass>
-void rewrite_bodies(Module& module) {
-  Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
-    return site.rewrite_inside(kernel, [&](const Stmt& body, Site&) {
-      return rewrite_body<BodyPass>(body, site, lookahead_bytes(kernel));
+// For each body within `owner`, gives a new `start()` each statement through `add`, with the facts
+// there in force and its own bodies done, and then takes the new body from `finish`.
+template <class Start>
+Stmt rewrite_bodies(const Stmt& owner, Site& site, const Start& start) {
+  return site.rewrite_inside(owner, [&](const Stmt& body, Site&) {
+    auto pass = start();
+    site.rewrite_inside(body.with(Seq{statements(body)}), [&](const Stmt& stmt, Site&) {
+      pass.add(as_guarded_store(stmt).stmt ? stmt : rewrite_bodies(stmt, site, start));
+      return stmt;
     });
+    return pass.finish();
   });
 }
 

@@ -1,0 +1,89 @@
+// Many kernels pass a tile through shared memory on its way between a tensor and a fragment, for
+// the sake of wide accesses. A fragment's layout gives those anyway. Where each element of a small
+// shared tile is only ever used in its own place, the tile becomes a fragment, and needs no
+// barrier:
+//
+//   T.copy(X[row, 0], staged)         # staged = T.alloc_shared(...) becomes T.alloc_fragment(...)
+//   T.copy(staged, x)
+#include <algorithm>
+
+#include "passes/analysis/accesses.h"
+#include "passes/tiles/tile_loops.h"
+
+namespace tirc::passes {
+namespace {
+
+constexpr int64_t kMostBytesPerThread = 128;
+
+bool is_whole_tile(const Region& region) {
+  return is_whole(region.view) && equal(region.extents, region.view.shape) &&
+         std::ranges::all_of(region.origin, has_zero_bits);
+}
+
+// Whether the access, which `stmt` makes itself, pairs each element with the iteration of its
+// place.
+bool is_in_place(const Access& access, const Stmt& stmt, const Site& site) {
+  if (const auto* copy = stmt.as<Copy>(); copy && access.form == Access::Form::Region)
+    return copy->op == Op::TileCopy && !copy->layout && !is_thread_local(stmt) &&
+           is_whole_tile(&access.view == &copy->source.view ? copy->source : copy->destination);
+  const auto* loop = site.enclosing<Parallel>();
+  return loop && !loop->layout && access.form == Access::Form::Element && access.lanes == 1 &&
+         is_whole(access.view) && equal(loop->extents, access.view.shape) &&
+         equal(access.indices, Exprs(loop->vars.begin(), loop->vars.end()));
+}
+
+std::vector<Storage> stageless_tiles(const Stmt& kernel, Site& site) {
+  std::vector<Storage> tiles;
+  IdSet needed;
+  bool has_plain_layouts = true;
+  site.visit_inside(kernel, [&](const Stmt& stmt) {
+    const auto* allocate = stmt.as<Allocate>();
+    if (allocate && allocate->layout && allocate->storage->space == Space::Fragment)
+      has_plain_layouts = false;
+    if (allocate && allocate->storage->space == Space::Shared && !allocate->layout &&
+        !site.enclosing<Parallel>() && as_ints(allocate->storage->shape))
+      tiles.push_back(allocate->storage);
+    const bool is_prefetched = std::ranges::any_of(site.device_owners(), [](const Stmt& owner) {
+      return owner.as<For>() && owner.as<For>()->stages > 0;
+    });
+    for_each_own_access(stmt, [&](const Access& access) {
+      const Space space = access.view.space();
+      if (space == Space::Shared && (is_prefetched || !is_in_place(access, stmt, site)))
+        needed.insert(access.view.storage->id);
+      // A thread that walks a line of a fragment holds all of it, and would load it badly.
+      if (space == Space::Fragment && access.form == Access::Form::Element)
+        has_plain_layouts &=
+            !site.enclosing<Parallel>() || !has_sequential_loop(site.enclosing<Parallel>()->body);
+    });
+  });
+  std::erase_if(tiles, [&](const Storage& tile) {
+    return !has_plain_layouts || needed.contains(tile->id) || !touches(kernel, tile);
+  });
+  return tiles;
+}
+
+}  // namespace
+
+void unstage_tiles(Module& module, const PassContext& /*context*/) {
+  Site::rewrite_kernels(module, [](const Stmt& original, Site& site) {
+    // An accumulator's layout does not suit a tensor, and a fragment belongs to one thread set.
+    if (contains_a<Gemm>(original) || contains_a<ThreadSet>(original)) return original;
+    Stmt kernel = original;
+    int64_t room = kMostBytesPerThread * original.as<Kernel>()->threads[0];
+    for (const Storage& tile : stageless_tiles(original, site)) {
+      const int64_t bytes = element_count(*as_ints(tile->shape)) * tile->type.bytes();
+      if (bytes > room) continue;
+      room -= bytes;
+      const Storage fragment =
+          make_storage(tile->name, Space::Fragment, tile->type, tile->shape, tile->location);
+      kernel = rewrite(replace_storage(kernel, tile, fragment), [&](const Stmt& stmt) {
+        return stmt.as<Allocate>() && stmt.as<Allocate>()->storage == tile
+                   ? stmt.with(Allocate{fragment})
+                   : stmt;
+      });
+    }
+    return kernel;
+  });
+}
+
+}  // namespace tirc::passes
