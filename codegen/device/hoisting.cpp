@@ -4,6 +4,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
+#include "codegen/device/memory.h"
+
 namespace tirc::codegen::device {
 namespace {
 
@@ -33,7 +35,7 @@ class ThreadDependence {
   llvm::DenseMap<const Value*, bool> known_;
 };
 
-// The invariant values that the rest of the loop uses.
+// The invariant values that the rest of the loop uses, loaded ones included.
 size_t registers_for_invariants(llvm::Loop& loop, const llvm::LoopInfo& loops) {
   llvm::SmallPtrSet<const Value*, 32> invariant, held;
   ThreadDependence thread;
@@ -49,6 +51,10 @@ size_t registers_for_invariants(llvm::Loop& loop, const llvm::LoopInfo& loops) {
         invariant.insert(&each);
         continue;
       }
+      if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&each);
+          load && load->getPointerAddressSpace() == kGlobalSpace &&
+          is_invariant(load->getPointerOperand()))
+        held.insert(load);
       for (const Value* operand : each.operand_values()) {
         // A constant offset becomes part of the access.
         while (const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(operand)) {

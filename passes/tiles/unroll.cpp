@@ -100,6 +100,20 @@ Stmt unroll_for_speed(const Stmt& stmt, int64_t& budget) {
   return unroll_in_turns(stmt, factor);
 }
 
+// A producer that has given up its registers has none for loads in flight.
+Stmt unroll_where_registers_allow(const Stmt& stmt, int64_t& budget) {
+  constexpr int64_t kFewestRegisters = 64;
+  const auto gives_them_up = [](const Stmt& each) {
+    const Call* request = as_call(each, Op::LowerRegisters);
+    return request && *as_int(request->args[0]) < kFewestRegisters;
+  };
+  if (stmt.as<Seq>() && std::ranges::any_of(stmt.as<Seq>()->stmts, gives_them_up)) return stmt;
+  return unroll_for_speed(
+      map_bodies(stmt,
+                 [&](const Stmt& body) { return unroll_where_registers_allow(body, budget); }),
+      budget);
+}
+
 bool has_open_extent(const Stmt& stmt) { return stmt.as<For>() && !as_int(stmt.as<For>()->extent); }
 
 // Sets `again` where the copies hold loops whose extents may now be constants.
@@ -147,7 +161,7 @@ void unroll(Module& module, const PassContext& context) {
   if (!context.optimize) return;
   budget = kMostGrowthForSpeed;
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site&) {
-    return rewrite(kernel, [&](const Stmt& stmt) { return unroll_for_speed(stmt, budget); });
+    return unroll_where_registers_allow(kernel, budget);
   });
 }
 
