@@ -24,16 +24,15 @@ target_compile_definitions(decoder PUBLIC MODEL_HEADS=${heads} MODEL_KV_HEADS=${
 target_link_options(decoder PRIVATE LINKER:--exclude-libs,ALL)
 
 set(attention_sizes heads=${heads} kv_heads=${kv_heads} dim=${dim})
-tirc_add_kernel(decoder SOURCE kernels/norm.py ENTRY rms_norm DEFINES hidden=${hidden})
+set(chained OPTIONS --early-launch-trigger) # Each kernel is followed by another of tirc's.
+tirc_add_kernel(decoder SOURCE kernels/norm.py ENTRY rms_norm DEFINES hidden=${hidden} ${chained})
 tirc_add_kernel(decoder SOURCE kernels/linear.py ENTRY qkv_rotary
-                DEFINES hidden=${hidden} ${attention_sizes}
-                EACH "block_m,block_n=(64,128),(128,128),(128,256)")
-tirc_add_kernel(decoder SOURCE kernels/attention.py DEFINES ${attention_sizes})
+                DEFINES hidden=${hidden} ${attention_sizes} ${chained})
+tirc_add_kernel(decoder SOURCE kernels/attention.py DEFINES ${attention_sizes} ${chained})
 tirc_add_kernel(decoder SOURCE kernels/linear.py ENTRY linear_add DEFINES outputs=${hidden}
-                EACH inputs=${hidden},${mlp}
-                     "block_m,block_n,parts=(64,128,4),(128,64,1),(128,128,4),(128,256,1),(128,256,2),(128,256,4)")
+                EACH inputs=${hidden},${mlp} ${chained})
 tirc_add_kernel(decoder SOURCE kernels/linear.py ENTRY gated_linear
-                DEFINES inputs=${hidden} outputs=${mlp} EACH block_n=112,128)
+                DEFINES inputs=${hidden} outputs=${mlp} ${chained})
 
 add_executable(app app.cpp reference.cpp)
 target_link_libraries(app PRIVATE decoder CUDA::cudart_static)

@@ -10,10 +10,11 @@
 namespace tirc::passes {
 namespace {
 
-bool streams_tiles(const Stmt& stmt) {
-  return contains(stmt, [](const Stmt& each) {
-    return is_sequential_loop(each) && contains(each, [](const Stmt& inner) {
-             return is_collective(inner) && touches(inner, Space::Global);
+bool holds_busy_loop(const Stmt& stmt, bool by_gemms) {
+  return contains(stmt, [&](const Stmt& each) {
+    return is_sequential_loop(each) && contains(each, [&](const Stmt& inner) {
+             return by_gemms ? inner.as<Gemm>() != nullptr
+                             : is_collective(inner) && touches(inner, Space::Global);
            });
   });
 }
@@ -112,7 +113,12 @@ std::string find_split_obstacle(MainLoop& main, const Stmt& kernel, const Functi
   const Stmt epilogue = seq(main.epilogue);
   if (count_tensor_writes(epilogue) < count_tensor_writes(kernel))
     return "a tensor is written before it has ended";
-  // A producer warp would have to stand still for such a write, while the split blocks wait for it.
+  // A producer warp would have to wait for its consumers in these two cases, while they wait for it
+  // to leave the cluster's barrier.
+  if (contains(epilogue, [](const Stmt& stmt) {
+        return is_sequential_loop(stmt) && touches(stmt, Space::Shared);
+      }))
+    return "the epilogue has a loop of its own";
   const Effects ahead = effects_of(seq({seq(main.before), main.loop}), function);
   const Effects after = effects_of(epilogue, function);
   for (const auto& [id, storage] : ahead.reads)
@@ -125,6 +131,8 @@ std::string find_split_obstacle(MainLoop& main, const Stmt& kernel, const Functi
 }  // namespace
 
 std::optional<MainLoop> find_main_loop(const Stmt& kernel, const Function& function) {
+  const bool has_gemms = contains_a<Gemm>(kernel);
+  const auto streams_tiles = [&](const Stmt& stmt) { return holds_busy_loop(stmt, has_gemms); };
   MainLoop main;
   for (main.body = kernel.as<Kernel>()->body;;) {
     const Stmts stmts = statements(main.body);

@@ -28,7 +28,8 @@ struct MainLoop {
   std::string split_obstacle;  // Empty if blocks can each take some of the iterations.
 };
 
-// The one outermost loop that reads tensors into tiles. Null if there are none, or several.
+// The one outermost loop with GEMMs or, in a kernel without any, with tiles of tensors. Null if
+// there are none, or several.
 std::optional<MainLoop> find_main_loop(const Stmt& kernel, const Function& function);
 
 }  // namespace tirc::passes

@@ -187,6 +187,9 @@ Workload measure_workload(const Stmt& kernel, const MainLoop& main, const GemmAx
       ++index;
     }
   });
+  work.loads_in_epilogue = any_access(seq(main.epilogue), [](const Access& access) {
+    return access.reads && access.view.space() == Space::Global;
+  });
   work.tensor_bytes = bytes_of_tensors(kernel, site.function());
   work.is_plain_gemm = target.has(Feature::Hopper) && is_plain_gemm(kernel, main, site);
   work.is_pipelined =

@@ -42,6 +42,7 @@ struct Workload {
   bool is_pipelined = false;
   // The loop only has TMA fetch tiles and tensor cores multiply them, which works at any size.
   bool is_plain_gemm = false;
+  bool loads_in_epilogue = false;
   bool turns_operand = false;  // Tensor cores cannot read one as it lies, so threads load it.
   // In bytes, the elements that lie next to each other in some operand tile along each axis; else
   // 0.
