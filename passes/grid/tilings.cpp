@@ -92,10 +92,11 @@ class TilingList {
 
   bool fits(const Tiling& tiling) const {
     // What a thread of one, two or three warpgroups can give to fragments, beside a producer.
-    // Three have room for their largest tile only if they store it as it is.
-    const bool only_stores = work_.epilogue_operations.at(tiling.sizes) <=
-                             static_cast<double>(tiling.sizes[0] * tiling.sizes[1]);
-    const std::array most = {128, 176, only_stores ? 128 : 96};
+    // There is room for the largest tiles only if they are stored much as they are.
+    const bool only_stores =
+        !work_.loads_in_epilogue && work_.epilogue_operations.at(tiling.sizes) <=
+                                        static_cast<double>(tiling.sizes[0] * tiling.sizes[1]);
+    const std::array most = only_stores ? std::array{128, 176, 128} : std::array{96, 128, 80};
     const size_t groups = std::clamp(tiling.threads / kWarpgroupSize, 1, 3);
     const auto room = static_cast<double>(target_.limits.max_shared_memory_per_block);
     return tiling.threads + kWarpgroupSize <= target_.limits.max_threads_per_block &&
