@@ -242,6 +242,17 @@ bool may_choose(const Options& options) {
          !is_stream(options.input) && !frontend::is_recording(options.input);
 }
 
+// Nothing where -D and the defaults leave no name open.
+std::vector<std::string> describe_unranked(const Options& options, Choice choice,
+                                           const Build& loaded) {
+  Configuration overriding = make_request(options, loaded).defines;
+  overriding.insert(overriding.end(), choice.bindings.begin(), choice.bindings.end());
+  for (const frontend::Binding& each : loaded.config.bindings)
+    if (!binds(overriding, each.name)) choice.bindings.push_back(each);
+  if (choice.bindings.empty() && loaded.autotuned.value_or("").empty()) return {};
+  return {describe(choice, loaded)};
+}
+
 std::vector<Choice> tried_choices(const Options& options, const Build& build) {
   if (options.tried.empty()) return {Choice()};
   if (frontend::is_recording(options.input) || options.input.ends_with(".tir") ||
@@ -261,7 +272,7 @@ void lower_best_choice(const Options& options, Build& build, Lower lower) {
   const bool is_loaded = load_source(options, choices.front(), build);
   if (!build.offered_entries.empty()) return;
   const bool is_tuned = !options.tried.empty() || build.autotuned;
-  if (is_tuned) build.configurations = {describe(choices.front(), build)};
+  if (is_tuned) build.configurations = describe_unranked(options, choices.front(), build);
   if (is_tuned && may_choose(options)) {
     if (options.tried.empty())
       std::ranges::move(other_autotune_choices(options, build), std::back_inserter(choices));

@@ -60,6 +60,8 @@ class Model(Case):
         for words in ("--first-config", "-O0", "--batch-invariant", "--config measured.json"):
             self.assertEqual(self.code(f"--entry listed {LARGE} {words}"),
                              self.code(f"--entry listed {LARGE} {words} -D block_m=64 -D block_n=32"))
+        self.assertIn("sm_90a: block_m=64 block_n=32\n", self.tirc(
+            f"check --entry listed {LARGE} --config measured.json --arch sm_90a --report"))
         self.assertEqual(self.among("(64,128,'a'),(64,128,'b')"), ["block_m=64 block_n=128 flaw='a'"])
         self.assertEqual(self.taken("--entry marked -D M=4096 --try width=32,1024"), ["width=32"])
 
@@ -78,6 +80,12 @@ class Model(Case):
         self.assertIn("shared memory", self.tirc(
             f"check --entry product {LARGE} -D block_m=64 -D block_n=32 --try flaw='huge','refused'", 1))
         self.assertIn("widht is not used", self.tirc("check --entry marked -D M=64 --try widht=1,2", 1))
+
+    def test_the_first_serves_if_the_best_gets_a_warning_that_is_an_error(self) -> None:
+        words = f"check --entry product {LARGE} --keep-tiles --arch sm_90a --report"
+        words += " --try block_m,block_n=(16,16),(256,256)"
+        self.assertRegex(self.tirc(words), "sm_90a: block_m=256 block_n=256(.|\n)*warning: .*spill")
+        self.assertIn("sm_90a: block_m=16 block_n=16\n", self.tirc(f"{words} -Werror"))
 
     def test_a_dynamic_size_gets_several_behind_one_function(self) -> None:
         words = f"--entry listed {DYNAMIC} -D N=2048 -D K=64"
