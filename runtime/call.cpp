@@ -154,5 +154,6 @@ int tirc_call_launch(tirc_call* call, const tirc_launch* launch) {
   // As a loop does, a grid with a negative extent runs nothing.
   if (launch->grid[0] <= 0 || launch->grid[1] <= 0 || launch->grid[2] <= 0) return TIRC_OK;
   call->launches = true;
-  return call->loaded != nullptr ? submit(*call, *launch) : check_limits(*call, *launch);
+  if (!call->is_rehearsed) TIRC_RETURN_IF_FAILED(check_limits(*call, *launch));
+  return call->loaded != nullptr ? submit(*call, *launch) : TIRC_OK;
 }

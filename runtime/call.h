@@ -10,6 +10,7 @@ struct tirc_call {  // NOLINT(readability-identifier-naming): the C interface na
 
   // Null in a rehearsal, which checks everything and does nothing.
   tirc::runtime::LoadedEntry* loaded = nullptr;
+  bool is_rehearsed = false;  // Otherwise each step is checked as it comes.
   void* stream = nullptr;
   char* workspace = nullptr;
   // Null unless the device uses host memory. It has room for every temporary.

@@ -43,6 +43,11 @@ class Invocation {
     auto* spans = static_cast<int64_t*>(alloca(entry_.parameter_count * sizeof(int64_t)));
     TIRC_RETURN_IF_FAILED(check_tensors(entry_, arguments_, geometry_, spans));
     const TensorMemory tensors{entry_, arguments_, geometry_, spans};
+    if (needs_no_rehearsal() && check_overlaps(tensors) == TIRC_OK &&
+        (workspace == nullptr || check_workspace(*workspace, tensors) == TIRC_OK)) {
+      return perform(nullptr);
+    }
+
     bool idle = false;
     TIRC_RETURN_IF_FAILED(rehearse_without_device(&idle));
     if (idle) return TIRC_OK;
@@ -56,6 +61,12 @@ class Invocation {
   }
 
  private:
+  // A rehearsal costs as much as the run. Most plans launch once, and can fail only before that.
+  bool needs_no_rehearsal() {
+    loaded_ = find_loaded(entry_);
+    return loaded_ != nullptr && entry_.abi_version >= 2 && loaded_->plan->ends_with_launch != 0;
+  }
+
   tirc_status rehearse(const tirc_plan& plan) {
     tirc_call call{.entry = entry_, .arguments = arguments_};
     const auto status = static_cast<tirc_status>(plan.run(&call, arguments_));
@@ -104,6 +115,7 @@ class Invocation {
     tirc_call call{.entry = entry_,
                    .arguments = arguments_,
                    .loaded = loaded_,
+                   .is_rehearsed = rehearsed_ == loaded_->plan,
                    .stream = stream_,
                    .workspace = static_cast<char*>(workspace)};
     if (loaded_->device->uses_host_memory()) {

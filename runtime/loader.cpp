@@ -107,6 +107,14 @@ Device& current_device() {
   return device != nullptr ? *device : *static_cast<Device*>(tirc_default_device());
 }
 
+LoadedEntry* find_loaded(const tirc_entry& entry) {
+  int ordinal = 0;
+  if (first_loaded(entry) == nullptr ||
+      current_device().current_ordinal(&ordinal).status != TIRC_OK)
+    return nullptr;
+  return find(entry, ordinal);
+}
+
 tirc_status find_or_load(const tirc_entry& entry, LoadedEntry** loaded) {
   Device& device = current_device();
   int ordinal = 0;

@@ -29,6 +29,9 @@ struct LoadedEntry {
 
 Device& current_device();
 
+// Null unless `entry` is loaded on this thread's GPU. Touches no device if it is loaded on none.
+LoadedEntry* find_loaded(const tirc_entry& entry);
+
 // Loads `entry` on this thread's GPU, unless it is there. Then it takes no lock.
 tirc_status find_or_load(const tirc_entry& entry, LoadedEntry** loaded);
 

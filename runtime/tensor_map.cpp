@@ -65,10 +65,10 @@ int tirc_call_encode(tirc_call* call, const tirc_tensor_map* map, void* encoded)
   std::memcpy(&described, map,
               call->entry.abi_version < 2 ? offsetof(tirc_tensor_map, pixels) : sizeof described);
   if (is_empty(described)) described = stand_in(described);
-  if (call->loaded != nullptr) {
-    return report(call->entry, call->loaded->device->encode_tensor_map(described, encoded));
+  if (const tirc_status status = call->is_rehearsed ? TIRC_OK : check(call->entry, described)) {
+    append_integer_arguments(call->entry, call->arguments);
+    return status;
   }
-  const tirc_status status = check(call->entry, described);
-  if (status != TIRC_OK) append_integer_arguments(call->entry, call->arguments);
-  return status;
+  if (call->loaded == nullptr) return TIRC_OK;
+  return report(call->entry, call->loaded->device->encode_tensor_map(described, encoded));
 }

@@ -1,5 +1,6 @@
 // Shuffles, barriers, mbarriers and fences.
 #include "codegen/device/emitter.h"
+#include "ir/visitor.h"
 
 namespace tirc::codegen::device {
 namespace {
@@ -29,11 +30,22 @@ Value* shuffle(Emitter& emitter, const ir::Call& call, const char* mode) {
   return emitter.from_stored(builder.CreateTrunc(emitter.join(words, padded), bits), type);
 }
 
+// An arrival always gives a count, and a GPU faults if another thread then gives none.
+bool may_be_arrived_at(const ir::Expr& id, const ir::Stmt& body) {
+  return ir::contains(body, [&](const ir::Stmt& stmt) {
+    const ir::Call* arrival = ir::as_call(stmt, Op::NamedBarrierArrive);
+    if (!arrival) return false;
+    const std::optional<int64_t> one = ir::as_int(id), other = ir::as_int(arrival->args[0]);
+    return !one || !other || one == other;
+  });
+}
+
 Value* named_barrier(Emitter& emitter, const ir::Call& call) {
   llvm::IRBuilder<>& builder = emitter.builder();
   Value* id = emitter.emit_int32(call.args[0]);
   const bool votes = call.op == Op::NamedBarrierAny, waits = call.op != Op::NamedBarrierArrive;
-  const bool all = waits && ir::is_int(call.args[1], emitter.kernel().threads);
+  const bool all = waits && ir::is_int(call.args[1], emitter.kernel().threads) &&
+                   !may_be_arrived_at(call.args[0], emitter.kernel().body);
   Values operands = {id};
   if (!all) {
     // A block's last warp counts in full however few threads it has.

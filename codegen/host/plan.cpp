@@ -248,6 +248,15 @@ class Planner {
   std::set<uint64_t> all_of_memory_;             // Storages that start at address 0.
 };
 
+bool launches(const Step& step) {
+  const auto any = [](const Steps& steps) { return std::ranges::any_of(steps, launches); };
+  if (const auto* branch = std::get_if<Branch>(&step.action))
+    return any(branch->then_steps) || any(branch->else_steps);
+  if (const auto* loop = std::get_if<Loop>(&step.action)) return any(loop->steps);
+  if (const auto* loop = std::get_if<Repetition>(&step.action)) return any(loop->steps);
+  return std::holds_alternative<Launch>(step.action);
+}
+
 }  // namespace
 
 std::vector<Plan> make_plans(const HostEntry& entry) {
@@ -284,6 +293,15 @@ Expr widen(const Expr& expr) {
     default:
       return cast(kInt64, expr);
   }
+}
+
+bool launches_only_last(const Steps& steps) {
+  const auto first = std::ranges::find_if(steps, launches);
+  if (first == steps.end()) return true;
+  if (first + 1 != steps.end()) return false;
+  const auto* branch = std::get_if<Branch>(&first->action);
+  return branch ? launches_only_last(branch->then_steps) && launches_only_last(branch->else_steps)
+                : std::holds_alternative<Launch>(first->action);
 }
 
 }  // namespace tirc::codegen::host

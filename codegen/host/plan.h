@@ -108,6 +108,9 @@ struct Plan {
 
 std::vector<Plan> make_plans(const HostEntry& entry);
 
+// Whether no step can follow a launch.
+bool launches_only_last(const Steps& steps);
+
 // `expr` as int64, with its int32 arithmetic done in 64 bits.
 ir::Expr widen(const ir::Expr& expr);
 

@@ -122,11 +122,12 @@ class Tables {
     Constants symbols;
     for (const Kernel& kernel : plan.kernels)
       symbols.push_back(define_string(module_, kernel.symbol));
-    return define_record<tirc_plan>({define_string(module_, plan.architecture->target.name),
-                                     define_string(module_, plan.architecture->ptx),
-                                     define_pointers(symbols), integer(32, symbols.size()),
-                                     integer(32, plan.temporary_count), build_run(plan, module_),
-                                     build_workspace_bytes(plan, module_)});
+    return define_record<tirc_plan>(
+        {define_string(module_, plan.architecture->target.name),
+         define_string(module_, plan.architecture->ptx), define_pointers(symbols),
+         integer(32, symbols.size()), integer(32, plan.temporary_count), build_run(plan, module_),
+         build_workspace_bytes(plan, module_),
+         integer(64, plan.temporary_count == 0 && launches_only_last(plan.steps))});
   }
 
   // cuobjdump and the profilers look in this section.

@@ -28,6 +28,7 @@ class Runtime : public testing::Test {
   int call() { return call(data, 4); }
 
   static int run(tirc_call* call, const tirc_value* /*arguments*/) {
+    ++runs;
     void* address = nullptr;
     const int status = tirc_call_temporary(call, "scratch", 0, temporary_bytes, &address);
     return status != TIRC_OK ? status : tirc_call_launch(call, &request);
@@ -40,6 +41,7 @@ class Runtime : public testing::Test {
 
   static inline tirc_launch request;
   static inline int64_t temporary_bytes;
+  static inline thread_local int runs;
 
   const tirc_parameter tensor{.name = "A",
                               .kind = TIRC_PARAMETER_TENSOR,
@@ -52,7 +54,7 @@ class Runtime : public testing::Test {
   const tirc_parameter* parameters[2] = {&tensor, &size};
   const char* symbols[2] = {"fill_sm_80", "fill_sm_90a"};
   const tirc_plan ampere{"sm_80", "", &symbols[0], 1, 1, run, workspace};
-  const tirc_plan hopper{"sm_90a", "", &symbols[1], 1, 1, run, workspace};
+  tirc_plan hopper{"sm_90a", "", &symbols[1], 1, 1, run, workspace};
   const tirc_plan* plans[2] = {&ampere, &hopper};
   void* state = nullptr;
   tirc_entry entry{TIRC_ABI_VERSION, 2,       "fill", parameters, 2, 2, plans, "", 0,
@@ -70,6 +72,18 @@ TEST_F(Runtime, EachGpuLoadsOnceAndKeepsItsOwnPlan) {
     EXPECT_EQ(device.launches.back().stream, &device);
   }
   EXPECT_EQ(device.loads, 2);
+}
+
+TEST_F(Runtime, APlanThatEndsWithItsLaunchIsCheckedAsItRuns) {
+  hopper.ends_with_launch = 1;
+  device.plan = 1;
+  ASSERT_EQ(call(), TIRC_OK);
+  runs = 0;
+  ASSERT_EQ(call(), TIRC_OK);
+  EXPECT_EQ(runs, 1);
+  request.grid[1] = 65536;
+  EXPECT_EQ(call(), TIRC_ERROR_LAUNCH_LIMIT);
+  EXPECT_EQ(device.launches.size(), 2);
 }
 
 TEST_F(Runtime, BlocksThatWaitForEachOtherNeedRoomOnASmallerGpu) {

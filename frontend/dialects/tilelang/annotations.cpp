@@ -27,8 +27,14 @@ Value annotate_safe_values(Session& session, const Bound& args) {
   for (const auto& [buffer, value] : entries_of(session, args[0])) {
     ir::Parameter& parameter = parameter_of(session, buffer);
     if (as_run_time(value)) session.refuse("a safe value must be a constant");
-    parameter.safe_value =
+    const ir::Expr safe =
         convert(parameter.tensor->type, to_expr(session, value, "the safe value"));
+    if (parameter.safe_value && !ir::equal(parameter.safe_value, safe))
+      session.refuse(
+          "`{}` already has another safe value, which holds in the whole function; choose this "
+          "one with T.if_then_else",
+          parameter.name);
+    parameter.safe_value = safe;
   }
   return {};
 }

@@ -106,6 +106,9 @@ typedef struct tirc_plan {
   int (*run)(tirc_call* call, const tirc_value* arguments);
   /* An upper bound on what `run` takes as temporaries. Reads no tensor among `arguments`. */
   uint64_t (*workspace_bytes)(const tirc_value* arguments);
+  /* From version 2. Not 0 if `run` takes no temporary and does nothing after a launch, so that it
+     can be checked as it goes. */
+  uint64_t ends_with_launch;
 } tirc_plan;
 
 /* Entries with the same parameters, among which a call's last few arguments, the keys, choose. */
