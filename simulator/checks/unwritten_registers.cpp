@@ -33,34 +33,26 @@ class RegisterSet {
   std::vector<uint64_t> words_;
 };
 
-struct Unwritten {
-  RegisterSet wholly;
-  RegisterSet partly;  // Packed from pieces, of which some were unwritten.
-
-  bool unite(const Unwritten& other) {
-    const bool grew = wholly.unite(other.wholly);
-    return partly.unite(other.partly) || grew;
-  }
-};
-
 // A forward data flow of the registers that may be unwritten, with a set at each branch target.
-// Moving bytes is no use of them, as LLVM pads with registers that it never writes:
 //
-//   mov.b64 pair, {never_written, x};
-//   mov.b64 {_, y}, pair;                 y is written
+// Where only part of a packed value is used, LLVM pads it with a register that no instruction
+// writes, as in `mov.b32 pair, {half, padding}`. ptxas has no value there to lose.
 class Search {
  public:
   explicit Search(const Kernel& kernel)
-      : code_(kernel.instructions), is_target_(code_.size()), gaps_(kernel.register_count) {
+      : code_(kernel.instructions),
+        is_target_(code_.size()),
+        is_ever_written_(kernel.register_count) {
     for (const Instruction& instruction : code_) {
       for (const uint32_t target : instruction.targets) is_target_[target] = true;
+      for (const uint32_t index : instruction.writes) is_ever_written_[index] = true;
     }
     RegisterSet unwritten(kernel.register_count);
     for (uint32_t i = kFixedRegisters; i < kernel.register_count; ++i) unwritten.assign(i, true);
     for (const SpecialRegister& special : kernel.special_registers) {
       unwritten.assign(special.index, false);
     }
-    reach(0, {unwritten, RegisterSet(kernel.register_count)});
+    reach(0, unwritten);
   }
 
   std::optional<UnwrittenRead> run() {
@@ -71,53 +63,25 @@ class Search {
   }
 
  private:
-  void reach(uint32_t target, const Unwritten& unwritten) {
+  void reach(uint32_t target, const RegisterSet& unwritten) {
     const auto [entry, is_new] = at_targets_.try_emplace(target, unwritten);
     if (is_new || entry->second.unite(unwritten)) changed_.insert(target);
   }
 
-  // A bit for each.
-  uint8_t unwritten_bytes(uint32_t index, const Unwritten& unwritten) const {
-    return unwritten.wholly.contains(index)   ? UINT8_MAX
-           : unwritten.partly.contains(index) ? gaps_[index]
-                                              : 0;
-  }
-
-  void move_bytes(const Instruction& instruction, Unwritten& unwritten) {
-    std::vector<std::pair<uint32_t, uint8_t>> moved;
-    for (const ByteMove& move : instruction.byte_moves) {
-      const unsigned bytes =
-          unwritten_bytes(move.from, unwritten) >> move.first_from & low_mask(move.count);
-      if (bytes) moved.emplace_back(move.to, bytes << move.first_to);
-    }
-    mark_written(instruction, unwritten);
-    for (const auto& [index, bytes] : moved) {
-      unwritten.partly.assign(index, true);
-      gaps_[index] |= bytes;
-    }
-  }
-
-  static void mark_written(const Instruction& instruction, Unwritten& unwritten) {
-    for (const uint32_t index : instruction.writes) {
-      unwritten.wholly.assign(index, false);
-      unwritten.partly.assign(index, false);
-    }
-  }
-
   // Up to the next target.
   std::optional<UnwrittenRead> follow(uint32_t position) {
-    Unwritten unwritten = at_targets_.at(position);
+    RegisterSet unwritten = at_targets_.at(position);
     do {
       const Instruction& instruction = code_[position];
       if (instruction.is_unsupported) return std::nullopt;
-      if (instruction.byte_moves.empty()) {
-        for (const uint32_t index : instruction.reads) {
-          if (unwritten_bytes(index, unwritten)) return UnwrittenRead{position, index};
-        }
-        mark_written(instruction, unwritten);
-      } else {
-        move_bytes(instruction, unwritten);
+      const auto read = std::ranges::find_if(instruction.reads, [&](uint32_t index) {
+        return unwritten.contains(index) && (is_ever_written_[index] || !instruction.packs);
+      });
+      const bool reads_unwritten = read != instruction.reads.end();
+      if (reads_unwritten && !instruction.opcode.starts_with("mov.")) {
+        return UnwrittenRead{position, *read};
       }
+      for (const uint32_t index : instruction.writes) unwritten.assign(index, reads_unwritten);
       for (const uint32_t target : instruction.targets) reach(target, unwritten);
       const bool leaves = instruction.flow != Flow::Next || instruction.opcode == "trap";
       if (leaves && !instruction.guard) return std::nullopt;
@@ -128,8 +92,8 @@ class Search {
 
   const std::vector<Instruction>& code_;
   std::vector<bool> is_target_;
-  std::vector<uint8_t> gaps_;  // For each register, the bytes that any move left unwritten.
-  std::map<uint32_t, Unwritten> at_targets_;
+  std::vector<bool> is_ever_written_;
+  std::map<uint32_t, RegisterSet> at_targets_;
   std::set<uint32_t> changed_;
 };
 

@@ -189,17 +189,6 @@ uint64_t apply_to_halves(const Scalar& s, const Inputs& in) {
   return unsigned_of(s, function(s, in)) | function(s, {in[0] >> 16, in[1] >> 16}) << 16;
 }
 
-// None unless the selector is a constant.
-std::vector<ByteMove> permuted_bytes(const Scalar& s) {
-  std::vector<ByteMove> moves;
-  if (s.mode >= 0 || s.inputs[2].index != kZeroRegister) return moves;
-  for (int byte = 0; byte < 4; ++byte) {
-    const int chosen = s.inputs[2].flip >> 4 * byte & 7;
-    moves.push_back({s.inputs.at(chosen / 4).index, s.output.index, chosen % 4, byte, 1});
-  }
-  return moves;
-}
-
 }  // namespace
 
 Action decode_integer_arithmetic(Decoder& decoder) {
@@ -218,7 +207,7 @@ Action decode_integer_arithmetic(Decoder& decoder) {
       scalar.saturate = decoder.take("sat");
     }
     read_operands(decoder, scalar, row.arity, scalar.type);
-    if (name == "prmt") decoder.instruction.byte_moves = permuted_bytes(scalar);
+    decoder.instruction.packs = name == "prmt";
     if (reads_carry) scalar.inputs[3] = {kCarryRegister};
     if (row.carry && decoder.take("cc")) {
       scalar.second_function = row.carry;

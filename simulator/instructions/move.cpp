@@ -41,15 +41,8 @@ Action decode_mov(Decoder& decoder) {
   decoder.instruction.follows_wgmma = true;
   const std::vector<Operand> outputs = decoder.destinations(0);
   const std::vector<Operand> inputs = decoder.sources(1, type);
-  const int pieces = std::max(inputs.size(), outputs.size());
-  const int bytes = pieces == 1 ? sizeof(uint64_t) : type.bits * type.count / 8 / pieces;
-  for (int piece = 0; piece < pieces; ++piece) {
-    const int input = piece % inputs.size(), output = piece % outputs.size();
-    decoder.instruction.byte_moves.push_back({inputs[input].index, outputs[output].index,
-                                              (piece - input) * bytes, (piece - output) * bytes,
-                                              bytes});
-  }
-  if (pieces == 1) return copy(outputs[0], inputs[0]);
+  decoder.instruction.packs = inputs.size() > 1;
+  if (outputs.size() == 1 && inputs.size() == 1) return copy(outputs[0], inputs[0]);
   const int input_bits = type.bits * type.count / inputs.size();
   const int output_bits = type.bits * type.count / outputs.size();
   return [=](Warp& warp, Lanes lanes) {

@@ -62,18 +62,12 @@ using Action = std::function<void(Warp&, Lanes)>;
 
 enum class Flow : uint8_t { Next, Branch, Exit };
 
-// Bytes that an instruction passes from one register to another without looking at them.
-struct ByteMove {
-  uint32_t from, to;
-  int first_from, first_to;
-  int count;
-};
-
 struct Instruction {
   Flow flow = Flow::Next;
   bool is_unsupported = false;  // A warp that reaches it fails.
   // It may name registers that a wgmma in flight owns, and hands that state on itself.
   bool follows_wgmma = false;
+  bool packs = false;  // It joins pieces of registers, and does not look at them.
   // Lanes at another instruction with this opcode count as being here.
   bool meets_elsewhere = false;
   // It names .shared::cta alone, and so cannot reach another block of the cluster.
@@ -87,7 +81,6 @@ struct Instruction {
   std::vector<uint32_t> targets;
   std::vector<uint32_t> reads;
   std::vector<uint32_t> writes;
-  std::vector<ByteMove> byte_moves;  // All that it does, if there are any.
   std::string opcode;
   Location location;
   const SharedBuffer* buffer = nullptr;      // The one that it means to access, if known.

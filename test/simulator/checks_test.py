@@ -259,10 +259,9 @@ FAULTS = [
         "mov.b32 r4, 0;",
     ),
     Fault("uninitialized register", "mov.b32 r5, r4; st.global.b32 [d0], ?;", "tid", "r5"),
-    Fault(
-        "uninitialized register", "mov.b64 d1, {r4, tid}; mov.b64 ?, d1; st.global.b32 [d0], r5;", "{_, r5}", "{r5, _}"
-    ),
-    Fault("uninitialized register", "prmt.b32 r5, tid, r4, ?; st.global.b32 [d0], r5;", "0x3310", "0x3410"),
+    # What nothing writes may pad a packed value; what is written too late may not.
+    Fault("uninitialized register", "mov.b64 d1, {tid, r4}; cvt.u32.u64 r5, d1; ?", "", "mov.b32 r4, 0;"),
+    Fault("uninitialized register", "prmt.b32 r5, tid, r4, 0x3340; ?", "", "mov.b32 r4, 0;"),
     Fault("uninitialized mbarrier", wait_for("r9 + ?", 1), "0", "8"),
     Fault("mbarrier.inval ended it", "@first st.shared.b64 [r9 + ?], 0;" + SYNC + wait_for("r9", 1), "8", "0"),
     Fault("mbarrier.inval ended it", "?" + SYNC + wait_for("r9", 1), "", "@first mbarrier.inval.shared.b64 [r9];"),

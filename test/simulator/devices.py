@@ -116,6 +116,7 @@ class Simulator(Device):
         fields += [tensor_map.fill_with_nan, array.ndim]
         for values in tensor_map.fields(array):
             fields += values + [0] * (5 - array.ndim)
+        fields += [0, 0, 0]  # The pixels and corners of an im2col map.
         description, name = words(fields), tensor_map.buffer.encode()
         if refusal := self.library.simulator_encode(self.handle, pointer_to(description), name, pointer_to(encoded)):
             raise SimulatorError(refusal.decode())
