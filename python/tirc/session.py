@@ -1,7 +1,11 @@
 """Where this process gets its kernels, and where it notes them: --load and --record."""
 
 import collections
+import importlib.util
 import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 from . import compiler, recording
@@ -17,9 +21,24 @@ _loaded: dict[str, list[Entry]] = collections.defaultdict(list)  # By Request.ke
 _built: dict[object, Entry] = {}
 
 
+class _SourceFinder:
+    """Python would take the library kernels.so for an extension module, in place of a kernels.py beside it."""
+
+    def __init__(self, library: Path) -> None:
+        self._library = library
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        source = self._library.with_suffix(".py")
+        if name.rpartition(".")[2] != source.stem or not (spec := PathFinder.find_spec(name, path)):
+            return None
+        is_shadowed = source.exists() and os.path.realpath(spec.origin or "") == os.path.realpath(self._library)
+        return importlib.util.spec_from_file_location(name, source) if is_shadowed else None
+
+
 def record_to(path: str | os.PathLike[str]) -> None:
     global _recording
     _recording = Path(path).absolute()
+    sys.meta_path.insert(0, _SourceFinder(_recording.with_suffix(".so")))
     recording.add(_recording, None)
     os.environ["TIRC_RECORD"] = str(_recording)
 
@@ -40,6 +59,7 @@ def load(path: str | os.PathLike[str]) -> None:
         if (first := kernels.setdefault(identity(entry.request), entry.name)) != entry.name:
             raise Error(f"`{first}` and `{entry.name}` of {path} differ only in the place of a file; rename that")
     _libraries.append(library)
+    sys.meta_path.insert(0, _SourceFinder(library))
     os.environ["TIRC_LOAD"] = os.pathsep.join(map(str, _libraries))
 
 

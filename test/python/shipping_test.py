@@ -81,6 +81,11 @@ class Shipping(unittest.TestCase):
         self.assertEqual(self.python("--load", "kernels.so", "-c", code, "10"), "[12 14]\n")
         self.assertIn("MissingKernel", self.python("--load", "kernels.so", "-c", code, "11"))
 
+    def test_the_library_does_not_hide_a_module_of_its_name(self):
+        (self.project / "kernels.py").write_text("print('the module')")
+        for flag in "--load=kernels.so", "--record=kernels.json":
+            self.assertEqual(self.python(flag, "-c", "import kernels"), "the module\n")
+
     def test_files_of_other_kinds_are_refused(self):
         (self.project / "other.json").write_text('{"format": "tirc-recording", "version": 2}')
         self.assertIn("is not a recording of version 1", self.python("--record", "other.json", "-c", "pass"))
