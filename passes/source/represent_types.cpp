@@ -265,12 +265,7 @@ class Representer : public ScopedMutator {
     if (!needs_representing(logical.type)) return ScopedMutator::mutate_stmt(stmt);
     allocation.storage = represent(allocation.storage);
     if (is_packed(logical) || logical.type.lanes > 1) allocation.layout.reset();
-    if (!is_packed(logical) || logical.space() != Space::Local) return stmt.with(allocation);
-    // A store keeps half of a byte, which must not be undefined.
-    const Var index("i", kInt32);
-    const Expr bytes = int32(element_count(*as_ints(allocation.storage->shape)));
-    const Store zero{{allocation.storage, kCode, {bytes}}, {index}, constant(kCode, 0)};
-    return seq({stmt.with(allocation), stmt.with(For{index, bytes, stmt.with(zero)})});
+    return stmt.with(allocation);
   }
 
   // Of a copy that expand_copies has left.

@@ -38,6 +38,14 @@ bool initializes(const Stmt& stmt, const Access& access) {
   return stmt.as<Gemm>() ? !is_int(stmt.as<Gemm>()->clear, 0) : !access.reads;
 }
 
+// `a[i] = a[i] & mask | bits`, as a 4-bit element is stored, gives those bits a first value.
+bool stores_some_bits(const Stmt& stmt) {
+  const auto* store = stmt.as<Store>();
+  const Call* joined = store ? as_call(store->value, Op::BitOr) : nullptr;
+  const Call* kept = joined ? as_call(joined->args[0], Op::BitAnd) : nullptr;
+  return kept && equal(kept->args[0], load(store->view, store->indices));
+}
+
 const Region& region_of(const Stmt& stmt, const Access& access) {
   const auto among = [&](std::initializer_list<const Region*> regions) -> const Region& {
     return **std::ranges::find(regions, &access.view,
@@ -76,6 +84,7 @@ class FirstValueCheck : public ScopedMutator {
     location_ = stmt.location();
     if (const auto* allocate = stmt.as<Allocate>()) watch(allocate->storage);
     note_wait(stmt);
+    if (stores_some_bits(stmt)) watched_.erase(stmt.as<Store>()->view.storage->id);
     if (const auto* all = stmt.as<AllReduce>())
       for (const Expr& other : all->others) watched_.erase(other.as<Load>()->view.storage->id);
     if (const auto* let = stmt.as<Let>(); let && changes(let->value))

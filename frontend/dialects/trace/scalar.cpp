@@ -99,6 +99,10 @@ MaybeValue Scalar::attribute(Interpreter& in, const std::string& name) {
   if (name != "astype") return std::nullopt;
   return eval::native("astype(dtype)", [value = self()](Interpreter& in, const Bound& args) {
     Session& session = Session::of(in);
+    // A vector of TVMScript is one expression for all its lanes.
+    if (session.tracing && !session.tracing->is_one_value(value.as<Scalar>()->expr))
+      return session.call_method(session.find_module("tvm.script.tirx")->self(), "cast",
+                                 {value, args[0]});
     return wrap(session, cast_to(session, args[0], value));
   });
 }

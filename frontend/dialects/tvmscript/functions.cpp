@@ -4,7 +4,6 @@
 
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/buffer.h"
-#include "frontend/dialects/tvmscript/relax.h"
 #include "frontend/dialects/tvmscript/rules.h"
 #include "frontend/dialects/tvmscript/signature.h"
 #include "frontend/eval/module.h"
@@ -263,7 +262,6 @@ void define_functions(Generation generation, Bindings& bindings, Vocabulary& wor
                            auto script = eval::make<ScriptFunction>(value, generation, bindings);
                            script->is_private = is_private;
                            if (can_trace_now(*function)) script->trace(inside);
-                           note_defined(inside, script);
                            return script;
                          });
       });

@@ -12,7 +12,7 @@ namespace {
 struct Kernels final : eval::Object {
   std::string type_name() const override { return "kernels"; }
 
-  Values defined, handed;
+  Values handed;
 };
 
 Kernels& kernels_of(Session& session) {
@@ -52,10 +52,6 @@ std::set<std::string> kernels_for_relax(const ast::Body& file) {
   return kernels;
 }
 
-void note_defined(Session& session, const Value& function) {
-  kernels_of(session).defined.push_back(function);
-}
-
 void define_handover(Vocabulary& words) {
   words.set("kernels", eval::make<Kernels>());
   words.def("hand_over(function)", [](Session& session, const Bound& args) {
@@ -67,8 +63,7 @@ void define_handover(Vocabulary& words) {
 }
 
 MaybeValue handed_kernel(Session& session, const std::string& entry, const std::string& name) {
-  const Kernels& kernels = kernels_of(session);
-  const Values& functions = kernels.handed.empty() ? kernels.defined : kernels.handed;
+  const Values functions = kernels_of(session).handed;
   if (functions.empty()) return std::nullopt;
   if (functions.size() == 1 && name.empty()) return functions[0];
   std::vector<std::string> own_names, entries;

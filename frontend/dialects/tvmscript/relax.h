@@ -6,11 +6,10 @@
 
 namespace tirc::tvmscript {
 
-void note_defined(Session& session, const Value& function);
 // `hand_over(function)`, for the stand-in of Relax's operators in library/.
 void define_handover(Vocabulary& words);
 
-// The function that was handed to Relax, or else defined, so far. `name` chooses among several,
+// The function that was handed to Relax so far. `name` chooses among several,
 // unless it is empty. Nothing if there is none.
 MaybeValue handed_kernel(Session& session, const std::string& entry, const std::string& name);
 

@@ -14,7 +14,7 @@ def main(
         for i in range(2):
             Y[t, i] = T.Cast("float32", F[t * 2 + i])
             Q[i * 32 + t] = T.Cast("int4", t % 8 - i * 8)
-        Y[t, 2:10] = T.Cast("float32x8", T.reinterpret("int4x8", W[t]))
+        Y[t, 2:10] = T.reinterpret("int4x8", W[t]).astype("float32x8")
         P[t] = T.Cast("float4_e2m1fnx2", Y[t, 0:2])
         Y[t, 10] = T.reinterpret("uint8", F[t * 2 : t * 2 + 2])
         Y[t, 11] = T.Cast("float32", T.reinterpret("float8_e8m0fnu", T.uint8(120 + t % 16)))

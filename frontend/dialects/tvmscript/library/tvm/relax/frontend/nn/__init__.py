@@ -1,6 +1,6 @@
 """Enough of Relax's tensors for a factory to read their shapes. What it computes with them is unknown."""
 
-from tvm.relax import expressions as _unknown
+from tvm import relax_expressions as _unknown
 from tvm.script import tirx as _T
 
 from .op import tensor_ir_inplace_op, tensor_ir_op  # noqa: F401
