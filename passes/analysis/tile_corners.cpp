@@ -1,5 +1,7 @@
 #include "passes/analysis/tile_corners.h"
 
+#include <algorithm>
+
 namespace tirc::passes {
 namespace {
 
@@ -9,10 +11,12 @@ struct Ramp {
   Expr does_not_wrap;  // Anywhere in the tile.
 };
 
+Expr parts_do_not_wrap(const Expr& value, const Parallel& loop, Analyzer& analyzer);
+
 std::optional<Ramp> find_ramp(const Expr& value, const Parallel& loop, Analyzer& analyzer) {
   const Type type = value.type();
   const std::optional<Shape> extents = as_ints(loop.extents);
-  if (!extents || type.bits() < kInt32.bits()) return std::nullopt;
+  if (!extents || (type != kInt32 && type != kInt64)) return std::nullopt;
   constexpr int64_t kSteepest = 1 << 12;
   Ramp ramp;
   Substitution origin;
@@ -30,7 +34,29 @@ std::optional<Ramp> find_ramp(const Expr& value, const Parallel& loop, Analyzer&
   const Expr start = substitute(value, origin);
   ramp.does_not_wrap = logical_and(rise ? le(start, constant(type, most - rise)) : boolean(true),
                                    fall ? le(constant(type, -most - fall), start) : boolean(true));
+  const Expr parts = parts_do_not_wrap(value, loop, analyzer);
+  if (!parts) return std::nullopt;
+  ramp.does_not_wrap = logical_and(ramp.does_not_wrap, parts);
   return ramp;
+}
+
+// A sum or a product comes out the same whether or not its operands wrapped. A cast or a division
+// does not: `int64(n + i)` jumps where the int32 sum does. Null if that cannot be ruled out.
+Expr parts_do_not_wrap(const Expr& value, const Parallel& loop, Analyzer& analyzer) {
+  Expr all = boolean(true);
+  const auto* called = value.as<Call>();
+  if (!called) return all;
+  const bool is_modular = called->op == Op::Add || called->op == Op::Sub || called->op == Op::Mul;
+  for (const Expr& part : called->args) {
+    if (part.as<Variable>() ||
+        std::ranges::none_of(loop.vars, [&](const Var& var) { return uses(part, var); }))
+      continue;
+    const Expr holds = is_modular ? parts_do_not_wrap(part, loop, analyzer)
+                                  : find_ramp(part, loop, analyzer).value_or(Ramp()).does_not_wrap;
+    if (!holds) return {};
+    all = logical_and(all, holds);
+  }
+  return all;
 }
 
 }  // namespace
