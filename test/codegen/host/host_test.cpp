@@ -238,7 +238,8 @@ TEST_F(Scale, ALibraryExportsItsEntryAndNotTheRuntime) {
 }
 
 // Its one kernel takes the sizes.
-HostEntry entry_of(const std::string& name, std::vector<Parameter> tensors, const std::vector<Var>& sizes) {
+HostEntry entry_of(const std::string& name, std::vector<Parameter> tensors,
+                   const std::vector<Var>& sizes) {
   Program program;
   for (const Var& size : sizes) tensors.push_back(scalar(size, ParameterRole::Size));
   program.module.host.parameters = std::move(tensors);
@@ -248,8 +249,12 @@ HostEntry entry_of(const std::string& name, std::vector<Parameter> tensors, cons
 
 struct Exported : DLTensor {
   Exported(DLDataType type, std::vector<int64_t> extents, std::vector<int64_t> steps = {})
-      : DLTensor{.data = memory, .device = {kDLCUDA, 0}, .ndim = static_cast<int>(extents.size()), .dtype = type},
-        sizes(std::move(extents)), stride_values(std::move(steps)) {
+      : DLTensor{.data = memory,
+                 .device = {kDLCUDA, 0},
+                 .ndim = static_cast<int>(extents.size()),
+                 .dtype = type},
+        sizes(std::move(extents)),
+        stride_values(std::move(steps)) {
     shape = sizes.data();
     if (!stride_values.empty()) strides = stride_values.data();
   }
@@ -287,8 +292,12 @@ TEST(Dlpack, NarrowTypesComeAsThemselvesOrAsBytes) {
     parameter.declared_type = declared;
     Library library(entry_of("takes_" + stored.name() + "_" + declared.name(), {parameter}, {}));
     std::string names;
-    for (const auto& [name, type] : {std::pair("u", kBytes), {"i", kSigned}, {"e", kScales},
-                                     {"f", kPairs}, {"b", kTruths}, {"p", kHandle}}) {
+    for (const auto& [name, type] : {std::pair("u", kBytes),
+                                     {"i", kSigned},
+                                     {"e", kScales},
+                                     {"f", kPairs},
+                                     {"b", kTruths},
+                                     {"p", kHandle}}) {
       const Exported given(type, Shape(type.code == kDLOpaqueHandle ? 0 : 1, 8));
       if (library.call("_dl", given.get(), nullptr) == TIRC_OK) names += name;
     }
