@@ -102,6 +102,10 @@ Value* matrix_descriptor(Emitter& emitter, const ir::Call& call) {
                                   builder.getInt32(offset - 16 * step));
   Value* start = builder.CreateAShr(builder.CreateShl(rest, 13), 13 + 4);
   Value* low = builder.CreateAdd(start, builder.getInt32(step + (field(1) << 16)));
+  // Or LLVM computes each instruction's descriptor before the loop, and keeps them all in
+  // registers.
+  if (call.op == Op::MatrixDescriptor)
+    low = emitter.assembly("mov.u32 $0, $1;", {low->getType()}, {low}, 0);
   return builder.CreateOr(builder.CreateZExt(low, builder.getInt64Ty()),
                           field(2) << 32 | mode << 62);
 }

@@ -63,31 +63,30 @@ class PlanSearch {
         best_(keep_source_order(graph, freedom.is_loop, resources)) {}
 
   Choice run() {
-    while (improve(Wgmma, kLeastGain) ||
-           improve(Work, getenv("TIRC_GAIN") ? atof(getenv("TIRC_GAIN")) : kLeastGainFromWork)) {
+    // Ping-pong already hides one warpgroup's arithmetic behind the GEMMs of the others.
+    while (improve(Wgmma, kLeastGain) || (!can_ping_pong() && improve(Work, kLeastGainFromWork))) {
     }
+    best_.plan.ping_pong = can_ping_pong();
     return best_;
   }
 
  private:
   static constexpr int kStart = -1;  // Stands for the step before a trip's first.
 
+  // A barrier during a turn would wait for the warpgroups that are waiting for theirs.
+  bool can_ping_pong() const {
+    return freedom_.may_ping_pong && resources_.warpgroups >= kFewestForPingPong &&
+           best_.plan.is_skewed() && std::ranges::none_of(graph_.steps, &Step::synchronizes) &&
+           issues_gemms_together(graph_, best_.plan);
+  }
+
   // Makes the best move of a step of this kind, if that gains enough.
   bool improve(Step::Kind kind, double least_gain) {
     const Choice start = best_;
-    if (getenv("TIRC_STEPS") && kind == Wgmma) {
-      fmt::print(stderr, "{:.0f} r{}:", start.prediction.cycles, start.prediction.registers);
-      for (int s : start.plan.order)
-        if (graph_.steps[s].kind != Definition)
-          fmt::print(stderr, " {}{}{}", graph_.steps[s].kind == Wgmma ? "G" : "", s,
-                     start.plan.late[s] ? "'" : "");
-      fmt::print(stderr, "\n");
-    }
-    if (getenv("TIRC_MOVES") && moves_ >= atoi(getenv("TIRC_MOVES"))) return false;
     const double bar = best_.prediction.cycles /= least_gain;
     for (int position = 0; position < graph_.size(); ++position)
       if (graph_.steps[start.plan.order[position]].kind == kind) delay(start.plan, position);
-    if (best_.prediction.cycles < bar) return ++moves_;
+    if (best_.prediction.cycles < bar) return true;
     best_.prediction = start.prediction;
     return false;
   }
@@ -162,7 +161,6 @@ class PlanSearch {
   const Resources& resources_;
   Choice best_;
   int64_t work_ = 0;
-  int moves_ = 0;
 };
 
 }  // namespace
@@ -178,14 +176,7 @@ Choice choose_plan(const StepGraph& graph, const Freedom& freedom, const Resourc
     plan.carries_gemms = true;
     return {plan, predict(graph, plan, actions_of(graph, plan), true, resources)};
   }
-  Choice choice = PlanSearch(graph, freedom, resources).run();
-  // A barrier during a turn would wait for the warpgroups that are waiting for theirs.
-  choice.plan.ping_pong = freedom.may_ping_pong &&
-                          ((choice.plan.is_skewed() && resources.warpgroups >= kFewestForPingPong &&
-                            issues_gemms_together(graph, choice.plan)) ||
-                           (getenv("TIRC_PING") && resources.warpgroups > 1)) &&
-                          std::ranges::none_of(graph.steps, &Step::synchronizes);
-  return choice;
+  return PlanSearch(graph, freedom, resources).run();
 }
 
 }  // namespace tirc::passes

@@ -119,8 +119,7 @@ std::vector<Delivery> choose_deliveries(Fetches& fetches, const Stmt& kernel, Si
     if (const std::string obstacle = tma_obstacle(stmt, site); !obstacle.empty()) {
       if (!stmt.as<Parallel>() || gathers_windows(stmt))
         remark_on(kernel, stmt.location(), "the copy does not use TMA: " + obstacle, diagnostics);
-      if (fetch->stages() > 0 && !getenv("TIRC_NO_GATHER"))
-        delivery.by_threads = for_warpgroup(*fetch, site);
+      if (fetch->stages() > 0) delivery.by_threads = for_warpgroup(*fetch, site);
       if (!delivery.by_threads) return stmt;
     } else if (gathers_windows(stmt)) {
       delivery.windows = plan_im2col(stmt, site);

@@ -84,8 +84,7 @@ void double_accumulators(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     const Kernel& fields = *kernel.as<Kernel>();
     if (fields.threads[0] != kThreads || fields.options.resident_blocks > 1 ||
-        !calls(kernel, Op::TileWgmma) || !can_specialize(kernel, context.target) ||
-        getenv("TIRC_NO_TWICE"))
+        !calls(kernel, Op::TileWgmma) || !can_specialize(kernel, context.target))
       return kernel;
     return site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) {
       return site.enclosing<ThreadSet>() ? stmt : unroll_once(stmt, kernel, site, context.target);

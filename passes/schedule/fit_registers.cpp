@@ -82,7 +82,7 @@ bool can_divide_gemms(const Stmt& kernel, bool spills) {
 Stmt add_warpgroup(const Stmt& stmt, const Function& function, const PassContext& context) {
   Kernel kernel = *stmt.as<Kernel>();
   if (kernel.threads[0] != kWarpgroupSize || fragment_registers(stmt) <= kMostRegisters ||
-      context.target.limits.max_threads_per_block < 2 * kWarpgroupSize || context.keeps_tiles ||
+      context.target.limits.max_threads_per_block < 2 * kWarpgroupSize ||
       kernel.options.min_blocks_per_sm > 1 || may_wait_for_blocks(stmt, function) ||
       !can_divide_gemms(stmt, would_spill(stmt, context.target)))
     return stmt;

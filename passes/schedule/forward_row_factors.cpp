@@ -61,8 +61,7 @@ Stmt forward(const Stmt& body, const Stmt& kernel, const Function& function, IdS
 
 void forward_row_factors(Module& module, const PassContext& /*context*/) {
   Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
-    if (!calls(kernel, Op::TileWgmma) || is_scheduled_by_hand(kernel) || getenv("TIRC_NO_FORWARD"))
-      return kernel;
+    if (!calls(kernel, Op::TileWgmma) || is_scheduled_by_hand(kernel)) return kernel;
     IdSet dropped;
     const Stmt forwarded = rewrite(kernel, [&](const Stmt& stmt) {
       if (!is_sequential_loop(stmt) || !calls(stmt, Op::TileWgmma)) return stmt;

@@ -192,10 +192,10 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
                             ? kernel.options.paired_axis
                             : -1;
   // A persistent block fetches its next tile during the epilogue of this one.
-  order.persistent = streams && !calls(stmt, Op::GridDependencyLaunch) && several_waves &&
-                     (uneven.empty() || order.growing_axis >= 0 ||
-                      (skips_only_layers(stmt, uneven) && !getenv("TIRC_NO_LAYERS"))) &&
-                     has_room_to_persist(stmt, fetches, target);
+  order.persistent =
+      streams && !calls(stmt, Op::GridDependencyLaunch) && several_waves &&
+      (uneven.empty() || order.growing_axis >= 0 || skips_only_layers(stmt, uneven)) &&
+      has_room_to_persist(stmt, fetches, target);
   return order;
 }
 

@@ -123,7 +123,8 @@ class Scheduler {
     Freedom freedom =
         is_planned && !obstacle ? frame.freedom(graph, facts_.function) : Freedom{.is_loop = true};
     freedom.may_ping_pong = !graph.rings.empty() && thread_sets_ == 0;
-    if (getenv("TIRC_NO_FRAME") && !frame.is_counted()) freedom = {.is_loop = true};
+    // With no stage fetched ahead, a late step would only hold back the next iteration's loads.
+    if (graph.rings.empty()) freedom.may_be_late.clear();
     const Choice choice = choose(graph, freedom);
     ping_pongs_ |= choice.plan.ping_pong;
     if (is_planned) explain(frame.loop.location(), graph, choice, obstacle);

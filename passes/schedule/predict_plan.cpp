@@ -108,7 +108,7 @@ Timeline run_alone(const StepGraph& graph, std::span<const Action> actions, int 
       now += kIssueCycles;
       ends[index] = tensor_cores_free =
           std::max(now, tensor_cores_free) + crowd * cost.busy[kTensorCores];
-      if (!getenv("TIRC_NO_QUEUE")) now = std::max(now, tensor_cores_free - crowd * cost.queued);
+      now = std::max(now, tensor_cores_free - crowd * cost.queued);
       continue;
     }
     now += std::max(crowd * std::ranges::max(cost.busy),
@@ -153,7 +153,10 @@ Prediction predict(const StepGraph& graph, const Plan& plan, std::span<const Act
   const auto busiest = std::ranges::max_element(busy);
 
   Timeline timeline = run_alone(graph, actions, crowd);
-  timeline.length += crowd * pressure.moves + 1;
+  // In straight-line code, the statement before a move can often write to its destination.
+  const double move_cycles =
+      std::ranges::any_of(graph.steps, &Step::branches) ? 2 * kCyclesPerInstruction : 1;
+  timeline.length += crowd * move_cycles * pressure.moves + 1;
   double cycles = std::max(*busiest, timeline.length);
   if (sharers > crowd && !plan.carries_gemms) cycles = blend(*busiest, timeline.length);
   if (is_loop) cycles += starvation(graph, plan, timeline, cycles);

@@ -1,5 +1,6 @@
 #include "passes/schedule/register_split.h"
 
+#include "passes/analysis/accesses.h"
 #include "passes/schedule/overlap_gemms.h"
 
 namespace tirc::passes {
@@ -14,7 +15,17 @@ RegisterSplit even_split(int consumers, bool gathers, int blocks, const Target& 
   return {0, register_limit(consumers + producer_size(gathers, {}), blocks, target)};
 }
 
-RegisterSplit split_one_block(int consumers, bool gathers, int registers, const Target& target) {
+// Whether the producer may have tables to search, besides its copies to issue.
+bool reads_tables(const Stmt& kernel) {
+  return any_access(kernel, [](const Access& access) {
+    return access.form == Access::Form::Element && access.reads &&
+           access.view.space() == Space::Global && access.view.type.is_integer();
+  });
+}
+
+RegisterSplit split_one_block(const Stmt& kernel, bool gathers, int registers,
+                              const Target& target) {
+  const int consumers = static_cast<int>(kernel.as<Kernel>()->threads[0]);
   const int groups = consumers / kWarpgroupSize, wanted = registers + kComfort;
   const RegisterSplit even = even_split(consumers, gathers, 1, target);
   if (groups == 1 || wanted <= even.consumer || !target.has(Feature::RegisterResizing)) return even;
@@ -22,8 +33,8 @@ RegisterSplit split_one_block(int consumers, bool gathers, int registers, const 
     return RegisterSplit{kept, (even.consumer * (groups + 1) - kept) / groups / 8 * 8};
   };
   // Of the splits that give the consumers enough, the one that leaves the producer most.
-  constexpr int kFewest = 24, kMostForGathers = 88;
-  const int most = gathers ? kMostForGathers : 56 - 8 * groups;
+  constexpr int kFewest = 24, kMost = 88;
+  const int most = gathers || reads_tables(kernel) ? kMost : 56 - 8 * groups;
   const int fewest = gathers ? (groups == 2 ? 40 : 32) : kFewest;
   RegisterSplit split = even;
   for (int kept = most; kept >= fewest && split.consumer < wanted; kept -= 8)
@@ -40,7 +51,7 @@ int producer_size(bool gathers, const RegisterSplit& split) {
 std::optional<RegisterSplit> split_registers(const Stmt& kernel, bool gathers, int blocks,
                                              int registers, const Target& target) {
   const int consumers = static_cast<int>(kernel.as<Kernel>()->threads[0]);
-  if (blocks == 1) return split_one_block(consumers, gathers, registers, target);
+  if (blocks == 1) return split_one_block(kernel, gathers, registers, target);
   const RegisterSplit even = even_split(consumers, gathers, blocks, target);
   if (registers + kComfort <= even.consumer) return even;
   // One instruction must fit the 128 registers that a thread then starts with.

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "passes/analysis/fetches.h"
+#include "passes/analysis/liveness.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/tile_fills.h"
 #include "passes/passes.h"
@@ -9,39 +11,53 @@ namespace {
 
 constexpr int kStages = 3;
 
+bool fetches(const Stmt& stmt) { return loaded_shared_tile(stmt) != nullptr; }
+bool multiplies(const Stmt& stmt) { return stmt.as<Gemm>() != nullptr; }
+
 // Such a loop has nothing else to do while it waits for memory.
 bool only_fetches_and_multiplies(const For& loop) {
   const Stmts stmts = statements(loop.body);
-  const auto fetches = [](const Stmt& stmt) { return loaded_shared_tile(stmt) != nullptr; };
-  const auto multiplies = [](const Stmt& stmt) { return stmt.as<Gemm>() != nullptr; };
   return std::ranges::any_of(stmts, fetches) && std::ranges::any_of(stmts, multiplies) &&
          std::ranges::all_of(stmts, [&](const Stmt& stmt) {
            return fetches(stmt) || multiplies(stmt) || stmt.as<Let>() || stmt.as<Allocate>();
          });
 }
 
-Stmt with_stages(const Stmt& stmt) {
+// With wgmma, a producer also pays where there is arithmetic between the GEMMs, unless the
+// registers that it takes away are needed.
+bool gains_from_producer(const Stmt& kernel, const Target& target) {
+  constexpr int64_t kMostFragmentRegisters = 200;
+  const int64_t threads = kernel.as<Kernel>()->threads[0];
+  return target.has(Feature::Wgmma) && threads % kWarpgroupSize == 0 &&
+         peak_fragment_bytes(kernel) / 4 / threads *
+                 std::max<int64_t>(threads, 2 * kWarpgroupSize) <=
+             kMostFragmentRegisters * 2 * kWarpgroupSize;
+}
+
+Stmt with_stages(const Stmt& stmt, bool allows_arithmetic) {
   const auto* loop = stmt.as<For>();
-  if (loop && loop->stages == 0 && getenv("TIRC_ALL_STAGES") && loop->loop_kind == ForKind::Serial &&
-      as_int(loop->extent).value_or(2) > 1 && contains_a<Gemm>(stmt)) {
-    For staged = *loop;
-    staged.stages = 2;
-    return stmt.with(staged);
-  }
   if (!loop || loop->stages > 0 || loop->loop_kind != ForKind::Serial ||
-      as_int(loop->extent).value_or(kStages + 1) <= kStages || !only_fetches_and_multiplies(*loop))
+      as_int(loop->extent).value_or(kStages + 1) <= kStages)
     return stmt;
   For staged = *loop;
-  staged.stages = kStages;
-  return stmt.with(staged);
+  const Stmts stmts = statements(loop->body);
+  if (only_fetches_and_multiplies(*loop))
+    staged.stages = kStages;
+  else if (allows_arithmetic && std::ranges::any_of(stmts, fetches) &&
+           std::ranges::any_of(stmts, multiplies) &&
+           !contains(loop->body, [](const Stmt& each) { return requested_stages(each) > 0; }))
+    staged.stages = 2;
+  return staged.stages > 0 ? stmt.with(staged) : stmt;
 }
 
 }  // namespace
 
-void request_stages(Module& module, const PassContext& /*context*/) {
-  Site::rewrite_kernels(module, [](const Stmt& kernel, Site&) {
+void request_stages(Module& module, const PassContext& context) {
+  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site&) {
     if (is_scheduled_by_hand(kernel)) return kernel;
-    return rewrite(kernel, [](const Stmt& stmt) { return with_stages(stmt); });
+    const bool allows_arithmetic =
+        contains_a<Gemm>(kernel) && gains_from_producer(kernel, context.target);
+    return rewrite(kernel, [&](const Stmt& stmt) { return with_stages(stmt, allows_arithmetic); });
   });
 }
 

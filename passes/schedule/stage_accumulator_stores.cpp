@@ -155,7 +155,7 @@ class StoreStager {
   Stmt store_pairs(const View& values, const Expr& row, const Expr& column, int64_t columns,
                    const View& staging, FunctionRef<Exprs(const Expr&, const Expr&)> place,
                    const Location& location) const {
-    const int64_t half = columns > kTile && !getenv("TIRC_CONFLICT") ? kTile : 0;
+    const int64_t half = columns > kTile ? kTile : 0;
     const Expr is_odd = half ? eq(lane() / 4 % 2, 1) : boolean(false);
     Stmts stores;
     for (int64_t right = 0; right < columns; right += 8) {
@@ -278,8 +278,8 @@ class StoreStager {
 
     const Exprs corner = warp_corner(store);
     const Expr warp = site_.thread_index() / kWarpSize;
-    // A fence takes hundreds of cycles, so boxes that all have a buffer share one.
-    const int64_t batch = boxes == buffers && !getenv("TIRC_NO_BATCH") ? boxes : 1;
+    // A fence takes hundreds of cycles, so in a loop, boxes that all have a buffer share one.
+    const int64_t batch = boxes == buffers && site_.in_device_loop() ? boxes : 1;
     Stmts sends;
     for (int64_t box = 0; box < boxes; ++box) {
       const Expr row = int32(box / across * store.band()), column = int32(box % across * columns),

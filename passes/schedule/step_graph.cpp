@@ -123,7 +123,10 @@ void StepGraph::add_steps(const Stmts& stmts, const KernelFacts& facts) {
     if (let && kind != Definition) loaded_vars.insert(let->var.id());
     const bool is_scalar =
         kind == Work && !contains(stmt, [](const Stmt& each) { return is_collective(each); });
-    if (is_scalar && extends_run)
+    // A loop that leaves GEMMs in flight reads its operands until the wait that follows it.
+    const bool ends_loop =
+        as_call(stmt, Op::WgmmaWait) && !steps.empty() && steps.back().kind == Fixed;
+    if ((is_scalar && extends_run) || ends_loop)
       steps.back().stmt = seq({steps.back().stmt, stmt});
     else
       steps.push_back({.stmt = stmt, .kind = kind});
@@ -134,6 +137,7 @@ void StepGraph::add_steps(const Stmts& stmts, const KernelFacts& facts) {
     const Load* loaded = plain_load(step.stmt);
     step.is_move = loaded && loaded->view.space() == Space::Fragment;
     step.is_load = loaded && !step.is_move;
+    step.branches = step.stmt.as<If>() && contains_a<Parallel>(step.stmt);
     if (step.kind != Fixed) step.cost = cost_of(step.stmt, facts.allocations);
   }
   for (size_t index = 0; index < rings.size(); ++index) {

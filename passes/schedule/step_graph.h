@@ -35,6 +35,8 @@ struct Step {
   StepCost cost;
   // It will need a barrier, which keeps the warpgroups in step.
   bool synchronizes = false;
+  // It chooses between loops over fragments, which ends a basic block for ptxas.
+  bool branches = false;
   Values reads = 0, writes = 0;
   bool is_load = false;  // It only loads, so just those that use its values wait for it.
   bool is_move = false;  // It only gives a fragment another name.

@@ -7,24 +7,6 @@ namespace tirc::passes {
 
 using enum Action::Kind;
 
-namespace {
-
-// ptxas lifts arithmetic above the GEMM that it should run beside, but not above a wait for a
-// stage. So where a GEMM is followed by arithmetic and then by such a wait, the wait goes first.
-void acquire_behind_gemms(const StepGraph& graph, std::vector<Action>& actions) {
-  const auto is_work = [&](const Action& action) {
-    return action.kind == Run && (graph.steps[action.index].kind == Step::Kind::Work ||
-                                  graph.steps[action.index].kind == Step::Kind::Definition);
-  };
-  for (auto action = actions.begin(); action != actions.end(); ++action) {
-    if (action->kind != Run || graph.steps[action->index].kind != Step::Kind::Wgmma) continue;
-    const auto next = std::find_if_not(action + 1, actions.end(), is_work);
-    if (next != actions.end() && next->kind == Acquire) std::rotate(action + 1, next, next + 1);
-  }
-}
-
-}  // namespace
-
 Plan Plan::in_source_order(const StepGraph& graph) {
   Plan plan{std::vector<int>(graph.size()), std::vector<bool>(graph.size())};
   std::iota(plan.order.begin(), plan.order.end(), 0);
@@ -90,7 +72,6 @@ std::vector<Action> actions_of(const StepGraph& graph, const Plan& plan, Trip tr
       end(step);
   }
   finish_up_to(issued.size());
-  if (!getenv("TIRC_LATE_ACQUIRE")) acquire_behind_gemms(graph, actions);
   return actions;
 }
 

@@ -51,7 +51,7 @@ void elect_issuers(Module& module, const PassContext& context) {
                return access.traits.mbarrier && access.view.storage == allocate->storage;
              });
     });
-    if (!is_all_ours && (!has_rings || getenv("TIRC_NO_ELECT"))) return stmt;
+    if (!is_all_ours && !has_rings) return stmt;
     Stmts stmts = statements(kernel.body);
     for (Stmt& each : std::span(stmts).last(is_all_ours ? stmts.size() : 1))
       each = elect(each, kernel.thread_vars[0], static_cast<int>(kernel.threads[0]));
