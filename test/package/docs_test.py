@@ -2,6 +2,7 @@
 
 A block fenced as `sh` is run. One fenced as `LANGUAGE file=NAME` is saved. Each line of one fenced as `text` must be in
 what the last command printed. Commands that need a GPU or root are fenced as `shell`, and left alone.
+A picture that the commands draw must be the one that the page shows.
 """
 
 import os
@@ -11,9 +12,9 @@ import sys
 import unittest
 from pathlib import Path
 
-from installed import ROOT, Installed
+from installed import BUILD, ROOT, Installed
 
-PAGES = ["getting-started", "command-line", "build-integration", "c-interface", "launch-manifest", "debugging",
+PAGES = ["tutorial", "speed", "command-line", "build-integration", "c-interface", "launch-manifest", "debugging",
          "coming-from-tilelang", "extending"]
 
 
@@ -21,14 +22,18 @@ class Docs(Installed):
     folder_name = "tools"  # Some commands paste pkg-config's output.
 
     def follow(self, page):
+        text = (ROOT / f"docs/{page}.md").read_text()
+        if "python3 -m tirc" in text and not (BUILD / "python/tirc").exists():
+            self.skipTest("needs a build with TIRC_PYTHON")
         shutil.copytree(self.prefix / "share/doc/tirc/examples", self.folder / "examples")
         (self.folder / "python").mkdir()
         self.write("python/python3", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
         (self.folder / "python/python3").chmod(0o755)
         self.environment["PATH"] = f"{self.folder}/python:{self.environment['PATH']}"
         self.environment["LIBRARY_PATH"] = str(Path(os.environ["CUDA_HOME"], "lib64"))
+        self.environment |= {"PYTHONPATH": str(BUILD / "python"), "TIRC_CACHE_DIR": str(self.folder / "cache")}
         output = None
-        for fence, body in re.findall(r"^```(.*)\n((?s:.*?))^```$", (ROOT / f"docs/{page}.md").read_text(), re.M):
+        for fence, body in re.findall(r"^```(.*)\n((?s:.*?))^```$", text, re.M):
             if " file=" in fence:
                 self.write(fence.partition(" file=")[2], body)
             elif fence == "sh":
@@ -37,6 +42,8 @@ class Docs(Installed):
                 for line in body.splitlines():
                     self.assertIn(line, output)
         self.assertIsNotNone(output, "the page has no command")
+        for picture in re.findall(r"\]\((\w+\.svg)\)", text):
+            self.assertEqual((self.folder / picture).read_text(), (ROOT / "docs" / picture).read_text())
 
 
 for page in PAGES:
