@@ -21,8 +21,8 @@ TOKENS = [1, 2, 5, 8, 13, 16, 27, 32, 47, 64, 77, 100, 128, 173, 256, 301, 384, 
 def build_gemm(tirc: str, library: Path, bindings: dict[str, object], *options: str) -> Path:
     """C = A @ B.T in bfloat16."""
     values = {"dtype": '"bfloat16"', "out_dtype": '"bfloat16"', "trans_b": True} | bindings
-    subprocess.run([tirc, str(Path(__file__).parent / "kernels/gemm.py"), "--arch", "sm_90a", "-o", str(library), *options,
-                    *(f"-D{name}={value}" for name, value in values.items())], check=True)
+    subprocess.run([tirc, str(Path(__file__).parent / "kernels/gemm.py"), "--arch", "sm_90a", "-o", str(library),
+                    *options, *(f"-D{name}={value}" for name, value in values.items())], check=True)
     return library
 
 
@@ -49,13 +49,15 @@ def time_gemms(m: int, n: int, k: int, libraries: list[Path], *sizes: int, round
 def main(tirc: str, built: str, result: str = "") -> None:
     Path(built).mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor() as pool:
-        libraries = {name: pool.submit(build_gemm, tirc, Path(built, f"{name}.so"), {"M": 'T.dynamic("m")', "N": n, "K": k})
+        libraries = {name: pool.submit(build_gemm, tirc, Path(built, f"{name}.so"),
+                                       {"M": 'T.dynamic("m")', "N": n, "K": k})
                      for name, (n, k) in LAYERS.items()}
     ratios: dict[str, dict[int, float]] = {}
     for name, (n, k) in LAYERS.items() if result else []:
         seconds = {m: time_gemms(m, n, k, [libraries[name].result()], m) for m in TOKENS}
         ratios[name] = {m: round(each["cuBLAS"] / each[name], 3) for m, each in seconds.items()}
-        print(f"{name:8} mean {statistics.geometric_mean(ratios[name].values()):.3f}, least {min(ratios[name].values())}:",
+        print(f"{name:8} mean {statistics.geometric_mean(ratios[name].values()):.3f},",
+              f"least {min(ratios[name].values())}:",
               *(f"{m}:{ratio:.2f}" for m, ratio in ratios[name].items()), flush=True)
         Path(result).write_text(json.dumps(ratios, indent=1))
 

@@ -20,14 +20,16 @@ Shape = tuple[int, int, int]
 
 def draw_shape(rng: random.Random) -> Shape:
     """Any number of rows, and the widths that models have."""
-    return round(2 ** rng.uniform(0, 12.5)), round(2 ** rng.uniform(2, 6.5)) * 128, round(2 ** rng.uniform(2, 6.8)) * 128
+    rows = round(2 ** rng.uniform(0, 12.5))
+    return rows, round(2 ** rng.uniform(2, 6.5)) * 128, round(2 ** rng.uniform(2, 6.8)) * 128
 
 
 def build_all(pool: ThreadPoolExecutor, tirc: str, folder: Path, shape: Shape) -> list[Future[Path]]:
     folder.mkdir(parents=True, exist_ok=True)
-    sizes: dict[str, object] = dict(zip("MNK", shape))
+    sizes: dict[str, object] = dict(zip("MNK", shape, strict=True))
     return [pool.submit(build_gemm, tirc, folder / "chosen.so", sizes),
-            *(pool.submit(build_gemm, tirc, folder / f"{'x'.join(map(str, tiles.values()))}.so", sizes | tiles, "--keep-tiles")
+            *(pool.submit(build_gemm, tirc, folder / f"{'x'.join(map(str, tiles.values()))}.so", sizes | tiles,
+                          "--keep-tiles")
               for tiles in TILES)]
 
 
@@ -41,7 +43,8 @@ def main(tirc: str, built: str, result: str, count: str = "50", seed: str = "0")
     fixed = [min(time for name, time in each.items() if name[0].isdigit()) / each["chosen"] for each in times.values()]
     library = [each["cuBLAS"] / each["chosen"] for each in times.values()]
     for peer, ratios in (("the best fixed tiles", fixed), ("cuBLAS", library)):
-        print(f"against {peer}: mean {statistics.geometric_mean(ratios):.3f}, least {min(ratios):.3f}, of {len(ratios)}")
+        print(f"against {peer}: mean {statistics.geometric_mean(ratios):.3f},",
+              f"least {min(ratios):.3f}, of {len(ratios)}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-# A read ahead of T.pdl_sync is a warning, unless the simulator has seen that the previous kernel leaves the tensor alone.
+# A read ahead of T.pdl_sync is a warning, unless the simulator saw the previous kernel leave the tensor alone.
 # RUN: tirc run %s --entry alone --arch sm_90a --device sim 2>&1 | FileCheck %s --implicit-check-not=warning
 # RUN: tirc run %s --entry after_another --arch sm_90a --device sim 2>&1 | not grep race
 import tilelang.language as T
