@@ -11,8 +11,10 @@ namespace {
 
 using enum Step::Kind;
 
-// Two warpgroups fall into step with each other unaided.
+// Two warpgroups with late GEMMs fall into step with each other unaided.
 constexpr int kFewestForPingPong = 3;
+// Cycles of the tensor cores, beside which the barriers of ping-pong cost little.
+constexpr double kLongTrip = 2048;
 // ptxas moves arithmetic about in its own way, so a gain from moving that is less certain.
 constexpr double kLeastGain = 1.015, kLeastGainFromWork = 1.04;
 // Keeps the search within milliseconds, however long the body is.
@@ -66,7 +68,7 @@ class PlanSearch {
     // Ping-pong already hides one warpgroup's arithmetic behind the GEMMs of the others.
     while (improve(Wgmma, kLeastGain) || (!can_ping_pong() && improve(Work, kLeastGainFromWork))) {
     }
-    best_.plan.ping_pong = can_ping_pong();
+    best_.plan.ping_pong = can_ping_pong() || alternates_gemms();
     return best_;
   }
 
@@ -78,6 +80,14 @@ class PlanSearch {
     return freedom_.may_ping_pong && resources_.warpgroups >= kFewestForPingPong &&
            best_.plan.is_skewed() && std::ranges::none_of(graph_.steps, &Step::synchronizes) &&
            issues_gemms_together(graph_, best_.plan);
+  }
+
+  // With no late step, long GEMMs overlap only with the other warpgroups' arithmetic.
+  bool alternates_gemms() const {
+    return freedom_.may_ping_pong && resources_.warpgroups > 1 && !best_.plan.is_skewed() &&
+           best_.prediction.busiest == kTensorCores && best_.prediction.busy_cycles >= kLongTrip &&
+           std::ranges::none_of(graph_.steps, &Step::synchronizes) &&
+           !issues_gemms_together(graph_, best_.plan);
   }
 
   // Makes the best move of a step of this kind, if that gains enough.

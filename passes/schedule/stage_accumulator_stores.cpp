@@ -278,16 +278,11 @@ class StoreStager {
 
     const Exprs corner = warp_corner(store);
     const Expr warp = site_.thread_index() / kWarpSize;
-    // A fence takes hundreds of cycles, so in a loop, boxes that all have a buffer share one.
-    const int64_t batch = boxes == buffers && site_.in_device_loop() ? boxes : 1;
-    Stmts sends;
     for (int64_t box = 0; box < boxes; ++box) {
       const Expr row = int32(box / across * store.band()), column = int32(box % across * columns),
                  buffer = int32(box % buffers);
-      if (box % batch == 0) {
-        stmts.push_back(perform(at, Op::TmaStoreWaitRead, {int32(buffers - batch)}));
-        stmts.push_back(perform(at, Op::SyncWarp));
-      }
+      stmts.push_back(perform(at, Op::TmaStoreWaitRead, {int32(buffers - 1)}));
+      stmts.push_back(perform(at, Op::SyncWarp));
       const bool by_pairs = !store.has_whole_rows && store.view.type.bytes() == 4;
       for (int64_t tile = 0; tile < columns; tile += by_pairs ? columns : kTile) {
         const auto place = [&](const Expr& i, const Expr& j) {
@@ -304,12 +299,11 @@ class StoreStager {
       for (const Expr& coordinate :
            tma_coordinates(store.element(corner[0] + row, corner[1] + column)))
         args.push_back(coordinate);
-      sends.push_back(perform(at, store.adds ? Op::TmaReduceAdd : Op::TmaStore, args));
-      if ((box + 1) % batch != 0) continue;
       stmts.push_back(perform(at, Op::FenceProxyAsync));
       stmts.push_back(perform(at, Op::SyncWarp));
-      stmts.push_back(when(eq(lane(), 0), seq({seq(sends), perform(at, Op::TmaStoreCommit)})));
-      sends.clear();
+      stmts.push_back(
+          when(eq(lane(), 0), seq({perform(at, store.adds ? Op::TmaReduceAdd : Op::TmaStore, args),
+                                   perform(at, Op::TmaStoreCommit)})));
     }
     return seq(stmts);
   }
