@@ -58,6 +58,7 @@ class Prefetcher {
       return;
     const Stmt map = refresh_definitions(found->second);
     const MakeTensorMap& fields = *map.as<MakeTensorMap>();
+    if (!fields.windows.empty()) return;  // The prefetch takes only tiled maps.
     bytes_ += element_count(fields.box) * fields.view.type.bytes();
     coordinates.insert(coordinates.begin(), fields.var);
     prefetches.push_back(seq({map, perform(load.location(), Op::TmaPrefetch, coordinates)}));
