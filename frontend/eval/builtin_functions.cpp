@@ -9,6 +9,7 @@
 #include "frontend/eval/module.h"
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/runtime_text.h"
 #include "frontend/eval/top_level.h"
 #include "frontend/syntax/unicode.h"
 
@@ -95,6 +96,7 @@ Value power(Interpreter& in, const Bound& args) {
 
 MaybeValue optional_attribute(Interpreter& in, const Bound& args) {
   Opaque::check_known(in, args[0]);
+  require_known_text(in, args[1]);
   try {
     return in.find_attribute(args[0], in.to_str(args[1], "an attribute's name"));
   } catch (const PythonError& error) {
@@ -226,6 +228,7 @@ void add_object_functions(Module& module) {
     return optional_attribute(in, args).has_value();
   });
   module.def("setattr(object, name, value, /)", [](Interpreter& in, const Bound& args) {
+    require_known_text(in, args[1]);
     in.set_attribute(args[0], in.to_str(args[1], "an attribute's name"), args[2]);
     return Value();
   });
@@ -250,10 +253,11 @@ void add_text_functions(Module& module) {
   module.def("chr(code, /)", character);
   module.def("ord(character, /)", ordinal);
   module.def("repr(object, /)", [](Interpreter& in, const Bound& args) {
-    return args[0].as<Opaque>() ? args[0] : in.repr(args[0]);
+    return args[0].as<Opaque>() ? args[0] : make_text([&] { return in.repr(args[0]); });
   });
   module.def("format(value, spec='', /)", [](Interpreter& in, const Bound& args) {
-    return args[0].as<Opaque>() ? args[0] : format_value(in, args[0], in.to_str(args[1]));
+    if (args[0].as<Opaque>()) return args[0];
+    return make_text([&] { return format_value(in, args[0], in.to_str(args[1])); });
   });
 }
 

@@ -8,6 +8,7 @@
 #include "frontend/eval/module.h"
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/runtime_text.h"
 
 namespace tirc::eval {
 namespace {
@@ -132,6 +133,7 @@ Value initialize_object(Interpreter& in, const Bound& args) {
 // From a character position on; -1 if absent.
 Value find_text(Interpreter& in, const Bound& args) {
   const auto& string = receiver<Str>(in, args, "a string");
+  require_known_text(in, args[1]);
   const auto span = Slice(args[2], args[3], {}).within(in, string.characters());
   if (!args[2].is_none() && in.to_int(args[2]) > span.stop) return -1;
   return string.find(in, in.to_str(args[1], "what is searched for"), span.start, span.stop);
@@ -148,7 +150,10 @@ Value join_text(Interpreter& in, const Bound& args) {
     in.check_size(text.size());
   }
   in.spend(text.size() / kBytesPerStep);
-  return text;
+  return make_text([&] {
+    std::ranges::for_each(parts, note_shown);
+    return text;
+  });
 }
 
 // A signature names its type: "list.append(self, item)".
@@ -227,8 +232,9 @@ void add_builtin_types(Interpreter& in, Module& module) {
   add("range", deferring("range(start, stop=None, step=1, /)", make_range));
   add("slice", native("slice(start, stop=None, step=None, /)", make_slice));
   add_converter("dict", "(source=(), /, **entries)", make_dict);
-  add_converter("str", "(object='')",
-                [](Interpreter& in, const Bound& args) { return in.str(args[0]); });
+  add_converter("str", "(object='')", [](Interpreter& in, const Bound& args) {
+    return make_text([&] { return in.str(args[0]); });
+  });
   add_converter("tuple", "(items=(), /)", [](Interpreter& in, const Bound& args) {
     return Value::tuple(in.to_values(args[0]));
   });

@@ -1,11 +1,15 @@
 // Expressions.
+#include <algorithm>
+
 #include "frontend/eval/format.h"
 #include "frontend/eval/frame.h"
 #include "frontend/eval/frame_builtins.h"
 #include "frontend/eval/function.h"
+#include "frontend/eval/generator.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/runtime_text.h"
 
 namespace tirc::eval {
 namespace {
@@ -107,25 +111,35 @@ class Evaluator {
   Value operator()(const ast::StringLiteral& node) {
     if (node.is_bytes) return make<Opaque>("bytes", in_.location());
     in_.spend(node.value.size() / kBytesPerStep);
-    return node.value;
+    if (node.value.find("\\N{") == std::string::npos) return node.value;
+    // There is no table of the characters' names.
+    return make_text([&] {
+      note_shown(make<Opaque>("unicodedata", in_.location()));
+      return node.value;
+    });
   }
 
   Value operator()(const ast::FString& node) {
-    std::string text;
-    for (const ast::ExprPtr& each : node.parts) {
-      Value part = value(each);
-      if (part.as<Opaque>()) return part;
-      text += *part.as_str();
-      in_.check_size(text.size());
-    }
-    return text;
+    Values parts;
+    for (const ast::ExprPtr& each : node.parts)
+      if (parts.emplace_back(value(each)).as<Opaque>()) return parts.back();
+    return make_text([&] {
+      std::string text;
+      for (const Value& part : parts) {
+        text += in_.str(part);
+        in_.check_size(text.size());
+      }
+      return text;
+    });
   }
 
   Value operator()(const ast::FormattedValue& node) {
     Value shown = value(node.value);
     if (shown.as<Opaque>()) return shown;
-    if (node.conversion) shown = node.conversion == 's' ? in_.str(shown) : in_.repr(shown);
-    return format_value(in_, shown, node.format_spec ? in_.to_str(value(node.format_spec)) : "");
+    return make_text([&] {
+      if (node.conversion) shown = node.conversion == 's' ? in_.str(shown) : in_.repr(shown);
+      return format_value(in_, shown, node.format_spec ? in_.to_str(value(node.format_spec)) : "");
+    });
   }
 
   Value operator()(const ast::Attribute& node) {
@@ -209,7 +223,12 @@ class Evaluator {
   Value operator()(const ast::Set& node) {
     auto set = make<Set>();
     for (const Value& item : items(frame_, node.items)) set->set(in_, item);
-    return set;
+    // CPython builds a display of three or more constants twice.
+    const auto is_constant = [](const ast::ExprPtr& item) { return item->as<ast::IntLiteral>(); };
+    if (node.items.size() < 3 || !std::ranges::all_of(node.items, is_constant)) return set;
+    auto rebuilt = make<Set>();
+    for (const Value& item : in_.to_values(set)) rebuilt->set(in_, item);
+    return rebuilt;
   }
 
   Value operator()(const ast::Dict& node) {
@@ -232,13 +251,16 @@ class Evaluator {
     Clauses clauses(Frame(in_, frame_.module_, scope, frame_.rules_), node, in_.iterate(source));
     if (node.kind == ast::ComprehensionKind::Set) return fill(make<Set>(), node, clauses);
     if (node.kind == ast::ComprehensionKind::Dict) return fill(make<Dict>(), node, clauses);
-    const Value elements = make_iterator([clauses, &node](Interpreter&) mutable -> MaybeValue {
-      if (!clauses.advance()) return {};
-      return clauses.frame().evaluate(*node.element);
-    });
-    if (node.kind == ast::ComprehensionKind::List) return Value::list(in_.to_values(elements));
-    // The rules may be gone by the time that a generator is read.
-    if (frame_.rules_) return iterator_over(in_.to_values(elements));
+    const bool is_list = node.kind == ast::ComprehensionKind::List;
+    const Value elements =
+        make_iterator([clauses, &node, is_list, rules = RulesInForce::watch(frame_.rules_)](
+                          Interpreter&) mutable -> MaybeValue {
+          // A generator that outlives the body which made it goes on as plain Python.
+          if (!is_list && rules.expired()) clauses.frame().rules_ = nullptr;
+          if (!clauses.advance()) return {};
+          return clauses.frame().evaluate(*node.element);
+        });
+    if (is_list) return Value::list(in_.to_values(elements));
     return make_iterator(
         [elements, &module = frame_.module_, &place = expr_.location](Interpreter& in) {
           const Interpreter::Activation activation(in, "<generator>", module);

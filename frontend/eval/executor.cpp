@@ -9,6 +9,7 @@
 #include "frontend/eval/frame.h"
 #include "frontend/eval/generator.h"
 #include "frontend/eval/importer.h"
+#include "frontend/eval/intended_changes.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
@@ -47,7 +48,15 @@ bool has_import_fallback(const ast::Try& node) {
   return false;
 }
 
-// Class annotations stay text, which is all that dataclasses and named tuples need.
+bool postpones_annotations(const ast::Module& tree) {
+  return std::ranges::any_of(tree.body, [](const ast::StmtPtr& statement) {
+    const auto* from = statement->as<ast::ImportFrom>();
+    return from && from->module == "__future__" &&
+           std::ranges::count(from->names, "annotations", &ast::ImportedName::name) > 0;
+  });
+}
+
+// The `ClassVar` of `typing.ClassVar[int]`, which is all that a data class needs to know.
 std::string annotation_text(const ast::Expr& expr) {
   if (const auto* name = expr.as<ast::Name>()) return name->id;
   if (const auto* attribute = expr.as<ast::Attribute>()) return attribute->name;
@@ -116,6 +125,8 @@ class Executor {
     const MaybeValue result = value_or_yield(*node.value);
     if (!result) return Flow::Yield;
     if (rules_) rules_->discard(frame_, *result);
+    if (const auto* call = node.value->as<ast::Call>(); call && result->as<Opaque>())
+      doubt_arguments_of(frame_, *call);
     return Flow::Next;
   }
 
@@ -156,9 +167,12 @@ class Executor {
     if (node.value) frame_.assign(*node.target, value(node.value));
     const auto* name = node.target->as<ast::Name>();
     if (name && frame_.scope_ && frame_.scope_->kind == Scope::Kind::Class) {
-      if (!frame_.find_local("__annotations__")) frame_.set("__annotations__", make<Dict>());
-      in_.set_item(*frame_.find_local("__annotations__"), name->id,
-                   annotation_text(*node.annotation));
+      const auto record = [&](const std::string& table, const Value& entry) {
+        if (!frame_.find_local(table)) frame_.set(table, make<Dict>());
+        in_.set_item(*frame_.find_local(table), name->id, entry);
+      };
+      record("__annotations__", annotation_value(*node.annotation));
+      record("__annotation_heads__", annotation_text(*node.annotation));
     }
     return Flow::Next;
   }
@@ -308,6 +322,26 @@ class Executor {
 
   Value value(const ast::ExprPtr& expr) { return frame_.evaluate(*expr); }
 
+  // Only a name or a string has its value, since tirc's `typing` does not build Python's types.
+  Value annotation_value(const ast::Expr& annotation) {
+    const auto* name = annotation.as<ast::Name>();
+    const ast::Module* tree = frame_.module_.tree();
+    if (tree && postpones_annotations(*tree)) {
+      if (name) return name->id;
+    } else if (name || annotation.as<ast::Attribute>() || annotation.as<ast::StringLiteral>()) {
+      try {
+        return frame_.evaluate(annotation);
+      } catch (const CompileError&) {
+        return unknown_annotation(annotation);
+      }
+    }
+    return unknown_annotation(annotation);
+  }
+
+  Value unknown_annotation(const ast::Expr& annotation) {
+    return in_.attribute(make<Opaque>("__annotations__", Location()), annotation_text(annotation));
+  }
+
   bool holds(const ast::Expr& place, const Value& condition) {
     const Interpreter::At at(in_, place.location);
     return in_.truth(condition);
@@ -444,7 +478,12 @@ class Executor {
     Value defined = make_value();
     for (size_t i = decorators.size(); i-- > 0;) {
       const Interpreter::At at(in_, node.decorators[i]->location);
-      defined = in_.call(decorators[i], {{defined}});
+      if (!decorators[i].as<Opaque>()) {
+        defined = in_.call(decorators[i], {{defined}});
+        continue;
+      }
+      const Value wrapper = in_.call(decorators[i]);
+      note_wrapper(in_, wrapper, std::exchange(defined, wrapper));
     }
     frame_.set(node.name, defined);
     return Flow::Next;

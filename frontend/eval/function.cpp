@@ -5,6 +5,7 @@
 #include "frontend/eval/at_exit.h"
 #include "frontend/eval/frame.h"
 #include "frontend/eval/generator.h"
+#include "frontend/eval/intended_changes.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/journal.h"
 #include "frontend/eval/module.h"
@@ -181,6 +182,7 @@ Value Function::run(Interpreter& in, const NamedValues& locals, Rules* rules) {
   const Value keep_alive = self();
   const Interpreter::Activation activation(in, name_, module_);
   const Interpreter::At at(in, location_);
+  const RulesInForce in_force(rules);
   Frame frame(in, module_, std::move(scope), rules);
   if (lambda_) return frame.evaluate(*lambda_->body);
   return frame.execute(definition_->body) == Flow::Return ? frame.result : Value();
@@ -191,6 +193,8 @@ MaybeValue Function::attribute(Interpreter&, const std::string& name) {
   if (name == "__name__" || name == "__qualname__") return name_;
   if (name == "__module__") return module_.name();
   if (name == "__doc__") return Value();
+  if (name == "__annotations__") return make<Opaque>(name_ + ".__annotations__", Location());
+  if (name == kLambdaSyntax && lambda_) return make<LambdaSyntax>(*lambda_);
   return {};
 }
 

@@ -7,6 +7,8 @@
 namespace tirc::eval {
 namespace {
 
+thread_local RulesInForce* innermost_rules = nullptr;  // An interpreter serves one thread.
+
 class Generator final : public Object {
  public:
   Generator(Interpreter& in, Function& function, std::shared_ptr<Scope> scope)
@@ -80,6 +82,18 @@ Value make_generator(Interpreter& in, Function& function, std::shared_ptr<Scope>
 Value generator_result(const Value& iterator) {
   const Generator* generator = iterator.as<Generator>();
   return generator ? generator->result() : Value();
+}
+
+RulesInForce::RulesInForce(const Rules* rules)
+    : rules_(rules ? std::make_shared<const Rules*>(rules) : nullptr),
+      outer_(std::exchange(innermost_rules, this)) {}
+
+RulesInForce::~RulesInForce() { innermost_rules = outer_; }
+
+std::weak_ptr<const void> RulesInForce::watch(const Rules* rules) {
+  for (const RulesInForce* each = innermost_rules; rules && each; each = each->outer_)
+    if (each->rules_ && *each->rules_ == rules) return each->rules_;
+  return {};
 }
 
 }  // namespace tirc::eval

@@ -6,6 +6,7 @@
 namespace tirc::eval {
 
 class Function;
+class Rules;
 class Scope;
 
 // `scope` holds the call's arguments.
@@ -13,5 +14,20 @@ Value make_generator(Interpreter& in, Function& function, std::shared_ptr<Scope>
 
 // What a finished generator returned; None for another iterator.
 Value generator_result(const Value& iterator);
+
+// Lives while a body runs under `rules`, so that its generator expressions can tell when it ends.
+class RulesInForce {
+ public:
+  explicit RulesInForce(const Rules* rules);
+  RulesInForce(const RulesInForce&) = delete;
+  ~RulesInForce();
+
+  // Expires when the innermost body that runs under `rules` ends.
+  static std::weak_ptr<const void> watch(const Rules* rules);
+
+ private:
+  std::shared_ptr<const Rules*> rules_;
+  RulesInForce* outer_;
+};
 
 }  // namespace tirc::eval

@@ -6,6 +6,7 @@
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
 #include "frontend/eval/top_level.h"
+#include "frontend/eval/usual_packages.h"
 #include "frontend/syntax/parser.h"
 
 namespace tirc::eval {
@@ -214,7 +215,8 @@ Value Importer::import_by_name(const std::string& dotted_name, bool must_exist) 
 }
 
 Value Importer::missing(const std::string& name, bool must_exist) {
-  if (must_exist) in_.raise("ModuleNotFoundError", fmt::format("No module named '{}'", name));
+  if (must_exist && !is_always_installed(name))
+    in_.raise("ModuleNotFoundError", fmt::format("No module named '{}'", name));
   return make<Opaque>(name, in_.location());
 }
 
@@ -244,7 +246,7 @@ Value Importer::import_from(Module& importer, const ast::ImportFrom& node, const
     started(value->as<Module>());
     return *value;
   }
-  if (module->is_users || must_exist)
+  if (module->is_users || (must_exist && !is_always_installed(module->name())))
     in_.raise("ImportError",
               fmt::format("cannot import name '{}' from '{}'", name, module->name()));
   return missing(module->name() + "." + name, false);

@@ -300,6 +300,8 @@ const std::string* root_name(const ast::Expr& expr) {
   return owner_of(expr) ? root_name(*owner_of(expr)) : nullptr;
 }
 
+std::span<const std::string_view> changing_methods() { return kChangingMethods; }
+
 bool changes_first_argument(std::string_view function) {
   return std::count(std::begin(kChangingFunctions), std::end(kChangingFunctions), function) > 0;
 }

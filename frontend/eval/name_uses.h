@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -52,6 +53,8 @@ const ast::Expr* owner_of(const ast::Expr& expr);
 // The `a` of `a.b[c].d`, or null.
 const std::string* root_name(const ast::Expr& expr);
 
+// `append`, `update` and the like.
+std::span<const std::string_view> changing_methods();
 // For `setattr`, `shuffle` and the like.
 bool changes_first_argument(std::string_view function);
 

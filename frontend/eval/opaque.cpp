@@ -1,3 +1,4 @@
+#include "frontend/eval/intended_changes.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/name_uses.h"
 #include "frontend/eval/objects.h"
@@ -47,6 +48,9 @@ MaybeValue Opaque::call(Interpreter& in, const Arguments& arguments) {
   if (!all.empty() && all[0].as<List>() &&
       changes_first_argument(path_.substr(path_.rfind('.') + 1)))
     refuse(in);
+  doubt_changes_of(in, self(), origin_);
+  if (origin_ != "atexit")
+    for (const Value& each : all) doubt_changes_of(in, each, origin_);
   return derive("(...)");
 }
 

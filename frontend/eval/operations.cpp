@@ -5,6 +5,7 @@
 #include "frontend/eval/journal.h"
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/runtime_text.h"
 
 namespace tirc::eval {
 namespace {
@@ -265,6 +266,7 @@ MaybeValue Interpreter::next(const Value& iterator) {
 std::string Interpreter::repr(const Value& value) {
   spend(1);
   check_stack();
+  note_shown(value);
   if (value.is_none()) return "None";
   if (const auto truth = value.as_bool()) return *truth ? "True" : "False";
   if (!is_bare_number(value)) return value.object()->repr(*this);
@@ -274,6 +276,7 @@ std::string Interpreter::repr(const Value& value) {
 }
 
 std::string Interpreter::str(const Value& value) {
+  note_shown(value);
   return value.object() && !is_bare_number(value) ? value.object()->str(*this) : repr(value);
 }
 

@@ -4,6 +4,7 @@
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/runtime_text.h"
 
 namespace tirc::eval {
 namespace {
@@ -80,6 +81,7 @@ MaybeValue Str::item(Interpreter& in, const Value& index) {
 std::optional<int64_t> Str::length(Interpreter&) { return characters_; }
 
 std::optional<bool> Str::contains(Interpreter& in, const Value& needle) {
+  require_known_text(in, needle);
   return find(in, in.to_str(needle, "the left operand of 'in <string>'"), 0, characters_) >= 0;
 }
 
@@ -91,17 +93,22 @@ MaybeValue Str::binary(Interpreter& in, ast::BinaryOp op, const Value& other, bo
   if (op != ast::BinaryOp::Add || !text) return {};
   in.check_size(text_.size() + text->size());
   in.spend((text_.size() + text->size()) / kBytesPerStep);
-  return reflected ? *text + text_ : text_ + *text;
+  return make_text([&] {
+    note_shown(other);
+    return reflected ? *text + text_ : text_ + *text;
+  });
 }
 
 MaybeValue Str::compare(Interpreter& in, ast::CompareOp op, const Value& other) {
   const std::string* text = other.as_str();
   if (!text) return {};
+  require_known_text(in, other);
   in.spend(std::min(text_.size(), text->size()) / kBytesPerStep);
   return order_satisfies(op, text_.compare(*text));
 }
 
-bool Str::equals(Interpreter&, const Value& other) {
+bool Str::equals(Interpreter& in, const Value& other) {
+  require_known_text(in, other);
   const std::string* text = other.as_str();
   return text && *text == text_;
 }

@@ -5,6 +5,7 @@
 #include "frontend/eval/journal.h"
 #include "frontend/eval/listing.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/set_order.h"
 
 namespace tirc::eval {
 
@@ -238,15 +239,11 @@ size_t Set::hash(Interpreter& in) {
   return result;
 }
 
-// Python promises no order, but people count on small integers coming out sorted.
 MaybeValue Set::iterate(Interpreter& in) {
   in.spend(size());
   Values keys;
   for (const auto& entry : entries()) keys.push_back(entry.first);
-  if (std::all_of(keys.begin(), keys.end(), [](const Value& key) { return key.as_int(); }))
-    std::sort(keys.begin(), keys.end(),
-              [](const Value& a, const Value& b) { return *a.as_int() < *b.as_int(); });
-  return iterator_over(std::move(keys));
+  return iterator_over(in_set_order(std::move(keys)));
 }
 
 std::string Set::repr(Interpreter& in) {

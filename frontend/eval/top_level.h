@@ -36,6 +36,7 @@ struct RunOrder {
   int open_modules = 0;
   Statements postponed;
   Statements failed;  // Having changed nothing. A circle of imports may be the only reason.
+  std::map<const Object*, std::pair<Value, Value>> wrappers;  // See note_wrapper.
 };
 
 class TopLevel {

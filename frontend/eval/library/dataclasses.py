@@ -32,14 +32,15 @@ def _collect_fields(cls, kw_only):
     found = {}
     for base in cls.__mro__[:0:-1]:
         found |= base.__dict__.get("__dataclass_fields__", {})
-    for name, annotation in cls.__dict__.get("__annotations__", {}).items():
+    for name, annotation in cls.__dict__.get("__annotation_heads__", {}).items():
         kw_only = kw_only or annotation == "KW_ONLY"
         if annotation == "KW_ONLY" or "ClassVar" in annotation:
             continue
         member = getattr(cls, name, MISSING)
         entry = found[name] = member if type(member) is Field else Field(default=member)
         entry.name = name
-        entry.type = annotation
+        entry.type = cls.__annotations__[name]
+        entry._is_init_var = annotation == "InitVar"
         if entry.kw_only is MISSING:
             entry.kw_only = kw_only
         if entry is member:
@@ -75,7 +76,7 @@ def _make_init(cls):
                 raise TypeError(f"{cls.__name__}() is missing a value for '{name}'")
             else:
                 continue
-            passed_on.append(value) if entry.type == "InitVar" else object.__setattr__(self, name, value)
+            passed_on.append(value) if entry._is_init_var else object.__setattr__(self, name, value)
         if hasattr(self, "__post_init__"):
             self.__post_init__(*passed_on)
 
@@ -128,7 +129,7 @@ def is_dataclass(value):
 
 
 def fields(value):
-    return tuple(entry for entry in value.__dataclass_fields__.values() if entry.type != "InitVar")
+    return tuple(entry for entry in value.__dataclass_fields__.values() if not entry._is_init_var)
 
 
 def replace(instance, /, **changes):

@@ -131,7 +131,8 @@ def signature(function, *, follow_wrapped=True):
     if isclass(function):
         return Signature(_without_first(function.__init__))
     rows = _parameters_of(function)
-    if rows is None and hasattr(function, "__call__"):
+    # A native callable has no `__call__`.
+    if rows is None and hasattr(function, "__call__"):  # noqa: B004
         return signature(function.__call__)
     if rows is None:
         raise (ValueError if callable(function) else TypeError)(f"no signature found for {function!r}")

@@ -570,3 +570,23 @@ def layout_without_indices(A: Ints):
     T.Layout((1,), lambda i: [])
     # CHECK-LABEL: == layout_without_indices: refused
     # CHECK-NEXT: :[[#@LINE-2]]:5: error: a layout's function must give at least one index
+
+
+@T.prim_func
+def text_as_key(A: Ints):
+    with T.Kernel(2) as block:
+        A[block] = {"row 0": 5}.get(f"row {block}", 1)
+    # CHECK-LABEL: == text_as_key: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:20: error: the text 'row bx' shows a value that is not known while compiling
+
+
+@T.prim_func
+def reused_name_read_after_loop(A: Ints):
+    with T.Kernel(2) as block:
+        x = block
+        for i in range(4):
+            x = x + i
+            A[i] = x
+        A[8] = x
+    # CHECK-LABEL: == reused_name_read_after_loop: refused
+    # CHECK-NEXT: :[[#@LINE-2]]:16: error: `x` is used after the block that defines it has ended

@@ -133,6 +133,57 @@ TEST(Interpreter, UnknownImportsFailOnlyWhereTheyMatter) {
   });
 }
 
+TEST(Interpreter, ChangesThatDidNotRunAreErrors) {
+  const std::string start = "import lib, numpy, functools\nL = [1]\n";
+  const std::string failed = "4:4: this depends on 'lib'";
+  const std::string may = "'lib' is not available at compile time, and may ";
+  const std::string add = "def add(v): L.append(v)\n";
+  const std::string wrapped = "@lib.wrap\n" + add;
+  const std::string x = "\nx = len(L)";
+  check({
+      {start + "add = lambda v: L.append(v)\nif lib.a: add(2)" + x, failed},
+      {start + "add = L.append\nif lib.a: add(2)" + x, failed},
+      {start + "add = functools.partial(L.append, 2)\nif lib.a: add()" + x, failed},
+      {start + add + "if lib.a: list(map(add, [2]))" + x, failed},
+      {start + "find = L.index\nif lib.a: find(1)" + x, "1"},
+      {start + add + "lib.each(add)" + x, "4:1: " + may + "call"},
+      {start + "y = lib.run(f=lambda: L.pop())" + x, "3:5: " + may + "call"},
+      {start + "lib.run(lambda: len(L))" + x, "1"},
+      {start + wrapped + "add(2)" + x, "5:1: " + may + "call"},
+      {start + wrapped + x, "1"},
+      {start + "lib.fill(L)" + x, "3:1: " + may + "change"},
+      {start + "numpy.save('f', L)\ny = lib.size(L)" + x, "1"},
+  });
+}
+
+TEST(Interpreter, OnlyOptionalPackagesAreMissing) {
+  const std::string arms = "\n x = 1\nexcept ImportError:\n x = 0";
+  check({
+      {"try:\n import numpy.linalg, json" + arms, "1"},
+      {"try:\n from os import cpu_count" + arms, "1"},
+      {"try:\n import lib" + arms, "0"},
+  });
+}
+
+TEST(Interpreter, AnnotationsAreRightOrUnknown) {
+  const std::string type = "class C:\n a: int\n b: 'int'\n c: list[int]\nA = C.__annotations__\n";
+  check({
+      {type + "x = A['a'] is int, A['b'], list(A)", "(True, 'int', ['a', 'b', 'c'])"},
+      {"from __future__ import annotations\n" + type + "x = A['a']", "'int'"},
+      {type + "if A['c'] == 'list': x = 1", "6:4: this depends on '__annotations__'"},
+      {"def f(a: int): pass\nif getattr(f, '__annotations__', {}): x = 1", "2:4: this depends on"},
+  });
+}
+
+TEST(Interpreter, TextOfAnUnknownValueAnswersNothing) {
+  const std::string start = "import lib\ns = str([lib.a])\n";
+  for (const char* use : {"s == 'a'", "'a' < s", "{'a': 1}.get('a' + s)", "len(f'{s}')", "s in 'a'",
+                          "'-'.join([s]).startswith('a')", "int('%s' % s)",
+                          "'{}'.format(s).upper()[0]", "hasattr(s, s)", "len('\\N{DEGREE SIGN}')"})
+    check({{start + "x = " + use, "3:5: the text "}});
+  check({{start + "x = isinstance(s, str), bool(s), s == 1", "(True, True, False)"}});
+}
+
 TEST(Interpreter, ErrorsPointAtTheUsersLine) {
   check({
       {"x = 1 + y", "1:9: NameError: name 'y' is not defined"},

@@ -65,7 +65,14 @@ def library():
     print(deep, shallow, [isinstance(x, kind) for x in (1, "a", {}) for kind in (Iterable, Sequence, int | str)])
 
 
+def set_order():
+    print(list({128, 64, 1}), list({-1, 5, 9, -20}), list({(64, 32), (128, 64), (32, 32)}))
+    for count in range(1, 90, 4):
+        print(list({i * i * 8 - 40 for i in range(count)}), list({(i, (i << 40,)) for i in range(count)}))
+
+
 def main():
+    set_order()
     lists()
     tables()
     library()
