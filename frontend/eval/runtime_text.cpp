@@ -28,7 +28,7 @@ class RuntimeText final : public Object {
 
   // A method may make another text, but not answer a question.
   MaybeValue attribute(Interpreter& in, const std::string& name) override {
-    const MaybeValue method = in.find_attribute(formula_, name);
+    MaybeValue method = in.find_attribute(formula_, name);
     if (!method || name == "__class__") return method;
     return native(name + "(*args, **kwargs)",
                   [method, text = self()](Interpreter& in, const Bound& args) -> Value {
@@ -65,7 +65,10 @@ class RuntimeText final : public Object {
   std::optional<int64_t> length(Interpreter& in) override { refuse(in); }
   std::optional<bool> contains(Interpreter& in, const Value&) override { refuse(in); }
   MaybeValue iterate(Interpreter& in) override { refuse(in); }
-  MaybeValue builtin(Interpreter& in, std::string_view, const Values&) override { refuse(in); }
+  MaybeValue builtin(Interpreter& in, std::string_view name, const Values&) override {
+    if (name != "bool") refuse(in);
+    return {};
+  }
 
  private:
   Value formula_;

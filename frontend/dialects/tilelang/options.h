@@ -22,7 +22,7 @@ struct CompileOptions {
   bool precise_division = false;  // And square roots, even under fast math.
   bool wide_indices = false;
   std::vector<std::string> preprocessor_flags;
-  std::string headers;             // Text that precedes the CUDA source.
+  std::string headers;  // Text that precedes the CUDA source.
 };
 
 // tilelang.PassConfigKey.

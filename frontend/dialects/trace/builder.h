@@ -134,7 +134,7 @@ class Builder {
   std::map<uint64_t, ir::Layout> layouts;    // The author's, by storage.
   std::map<uint64_t, Value> tensor_layouts;  // The same, of global tensors.
   std::set<uint64_t> tfloat32_storages;
-  std::set<uint64_t> cluster_barriers;       // Storages.
+  std::set<uint64_t> cluster_barriers;  // Storages.
 
   // The `with T.If` statements that are open.
   std::vector<ir::If> open_ifs;

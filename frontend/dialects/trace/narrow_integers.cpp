@@ -11,7 +11,7 @@ using ir::Op;
 const Expr& operand(const Expr& cast) { return cast.as<ir::Call>()->args[0]; }
 
 void drop_marks(ir::Function& function) {
-  function.body = ir::rewrite_exprs(function.body, &wrapped);
+  function.body = ir::rewrite_exprs(function.body, [](const Expr& each) { return wrapped(each); });
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 // Arithmetic on 8- and 16-bit integers, as the CUDA C that TileLang and TVM generate does it.
 //
-// C computes in `int`, and wraps only when it assigns or casts. So `a * b` of two int8 has the dtype
-// int8, which decides promotions and what can be reinterpreted, and yet `total += a * b` adds the
-// whole product. While a function is traced, such an unwrapped result is marked by a second cast:
+// C computes in `int`, and wraps only when it assigns or casts. So `a * b` of two int8 has the
+// dtype int8, which decides promotions and what can be reinterpreted, and yet `total += a * b` adds
+// the whole product. While a function is traced, such an unwrapped result is marked by a second
+// cast:
 //
 //   cast(int8, cast(int8, cast(int32, a) * cast(int32, b)))
 //

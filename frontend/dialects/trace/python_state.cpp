@@ -377,12 +377,12 @@ void TracedLoop::leave(const Outcome& outcome) {
   const bool is_live = !edit.after || is_usable(builder_, *edit.after);
   const bool is_sure = traits_.surely_runs && !has_exits_ && !edit.old_was_read && is_live &&
                        edit.slot.kind != Slot::Kind::Contents;
-  if (is_new_variable(session_, edit) || is_sure)
+  // Any use of what ended with the loop is refused.
+  const bool has_ended = !outcome.last && !is_live && edit.slot.kind == Slot::Kind::Variable;
+  if (is_new_variable(session_, edit) || is_sure || has_ended)
     edit.slot.write(session_, edit.after);
   else if (outcome.last)
     load_into(session_, edit.slot, *outcome.last);
-  else if (!is_live && edit.slot.kind == Slot::Kind::Variable)
-    edit.slot.write(session_, edit.after);  // Any use of it is refused.
   else
     doubt(session_, edit, true);
 }

@@ -73,7 +73,7 @@ MaybeValue handed_kernel(Session& session, const std::string& entry, const std::
     own_names.push_back(own);
     const std::string unique = namesakes == 0 ? own : fmt::format("{}_{}", own, namesakes);
     if (unique == name) return function;
-    entries.push_back(entry + "." + unique);
+    entries.push_back(fmt::format("{}.{}", entry, unique));
   }
   session.refuse("`{}` gives its kernels to Relax: choose one of {} with --entry", entry,
                  join(entries));
