@@ -123,9 +123,21 @@ class Finder {
     for (const ast::Expr* place = change.place; place; place = owner_of(*place))
       if (const MaybeValue value = peek(frame, *place)) return add_contents(value);
     // A name that the code itself binds, such as a loop's, holds a part of what it was taken from.
-    for (const auto& [alias, source] : uses.aliases)
-      if (alias == change.name && uses.bound.contains(alias))
-        add_contents(if_at_hand([&] { return frame.find(source); }));
+    for (const Value& source : sources_of(frame, uses, change.name)) add_contents(source);
+  }
+
+  // What `name` was taken from, directly or through other such names.
+  static Values sources_of(Frame& frame, const NameUses& uses, const std::string& name) {
+    Values found;
+    std::vector<std::string> names{name};
+    for (size_t i = 0; i < names.size(); ++i)
+      for (const auto& [alias, source] : uses.aliases) {
+        if (alias != names[i] || std::ranges::count(names, source) > 0) continue;
+        names.push_back(source);
+        if (const MaybeValue value = if_at_hand([&] { return frame.find(source); }))
+          found.push_back(*value);
+      }
+    return found;
   }
 
   // A function that is handed to one whose body cannot be read, as in `map(register, names)`.

@@ -107,6 +107,9 @@ class Collector {
 
   void note_call(const ast::Expr& callee, const ast::Call* call, bool is_for_effect) {
     const auto* method = callee.as<ast::Attribute>();
+    if (const auto* lambda = callee.as<ast::Lambda>(); lambda && call)
+      for (size_t i = 0; i < std::min(lambda->parameters.size(), call->args.size()); ++i)
+        link(lambda->parameters[i].name, call->args[i].get());
     const std::string* root = root_name(callee);
     if (!root) return;
     if (method &&

@@ -15,12 +15,10 @@ namespace {
 
 // From this depth of demands on, statements run in order instead, to spare the stack.
 constexpr int kDeepDemand = 48;
-// A statement that nobody has asked for, and that changes nothing, is postponed after so many.
-constexpr int64_t kStepsAheadOfDemand = 200'000;
 
 // For work that is only a precaution. A statement keeps its error for whoever needs it.
 template <typename Action>
-bool succeeds(Action action) {
+bool succeeds(const Action& action) {
   try {
     action();
     return true;
@@ -129,7 +127,7 @@ void TopLevel::start() {
 bool TopLevel::try_ahead_of_demand(const std::function<void()>& action) {
   RunOrder& order = in_.run_order();
   const AtExit restore([&, could_postpone = std::exchange(order.can_postpone, true),
-                        steps = in_.exchange_steps(kStepsAheadOfDemand)] {
+                        steps = in_.exchange_steps(in_.options().limits.steps)] {
     order.can_postpone = could_postpone;
     in_.exchange_steps(steps);
   });

@@ -145,6 +145,7 @@ TEST(Interpreter, ChangesThatDidNotRunAreErrors) {
       {start + "add = L.append\nif lib.a: add(2)" + x, failed},
       {start + "add = functools.partial(L.append, 2)\nif lib.a: add()" + x, failed},
       {start + add + "if lib.a: list(map(add, [2]))" + x, failed},
+      {start + "def f(): g = L; (lambda z: z.append(2))(g)\nif lib.a: f()" + x, failed},
       {start + "find = L.index\nif lib.a: find(1)" + x, "1"},
       {start + add + "lib.each(add)" + x, "4:1: " + may + "call"},
       {start + "y = lib.run(f=lambda: L.pop())" + x, "3:5: " + may + "call"},
