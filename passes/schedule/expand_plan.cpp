@@ -10,7 +10,6 @@
 #include "passes/schedule/expand_plan.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "passes/analysis/fetches.h"
 
@@ -52,7 +51,7 @@ class TripWriter {
     if (trip != Trip::First) result.push_back(define_again(late));
     const std::vector<Action> actions = actions_of(graph_, plan_, trip);
     std::vector<int> in_flight;
-    bool has_turn = false, has_branched = false;
+    bool has_turn = false;
     for (auto action = actions.begin(); action != actions.end(); ++action) {
       const int index = action->index;
       const bool issues = action->kind == Run && graph_.steps[index].kind == Step::Kind::Wgmma;
@@ -74,14 +73,11 @@ class TripWriter {
         const Substitution& values = plan_.late[index] ? late : early;
         result.push_back(values.empty() ? stmt : substitute(stmt, values));
         if (issues) in_flight.push_back(index);
-        has_branched = !issues && (has_branched || graph_.steps[index].branches);
       } else if (plan_.carries_gemms) {
         continue;
       } else if (action->kind == Release) {
         result.push_back(release(graph_.rings[index]));
       } else if (action + 1 == actions.end() || action[1].kind != Finish) {
-        if (std::exchange(has_branched, false) && action + 1 != actions.end())
-          result.push_back(end_basic_block(action[1]));
         result.push_back(wait_through(index, in_flight));
       }
     }
@@ -144,13 +140,6 @@ class TripWriter {
         stages[tile->id] = has_moved ? ring.previous_stage() : ring.stage();
     }
     return stages;
-  }
-
-  // After a branch, ptxas lifts a GEMM's wait above all the arithmetic that was to run beside it.
-  // It lifts nothing above a wait for a stage, which costs little if the stage is still held.
-  Stmt end_basic_block(const Action& next) const {
-    if (next.kind != Release || timing_of(graph_.rings[next.index], plan_).spans_trips()) return {};
-    return graph_.rings[next.index].feed->ring.wait_until_full();
   }
 
   Stmt acquire(const Feed& feed) const {
