@@ -149,7 +149,13 @@ class Scheduler {
         loop.line, prediction.cycles, unit_name(prediction.busiest),
         100 * prediction.busy_cycles / prediction.cycles,
         counted(prediction.registers, "register")));
-    if (obstacle && !graph.rings.empty())
+    // Around another loop of GEMMs, there is little to gain.
+    const bool is_innermost = std::ranges::none_of(graph.steps, [](const Step& step) {
+      return contains(step.stmt, [](const Stmt& each) {
+        return is_sequential_loop(each) && contains_a<Gemm>(each);
+      });
+    });
+    if (obstacle && is_innermost && !graph.rings.empty())
       result_.remarks.push_back(
           {Severity::Remark, obstacle->location,
            "the loop's GEMMs do not overlap its next iteration: " + obstacle->message});

@@ -23,15 +23,14 @@ bool only_fetches_and_multiplies(const For& loop) {
          });
 }
 
-// With wgmma, a producer also pays where there is arithmetic between the GEMMs, unless the
-// registers that it takes away are needed.
+// With wgmma, a producer also pays where there is arithmetic between the GEMMs. But small blocks
+// hide each other's loads, and the largest need the registers that it would take.
 bool gains_from_producer(const Stmt& kernel, const Target& target) {
-  constexpr int64_t kMostFragmentRegisters = 200;
-  const int64_t threads = kernel.as<Kernel>()->threads[0];
-  return target.has(Feature::Wgmma) && threads % kWarpgroupSize == 0 &&
-         peak_fragment_bytes(kernel) / 4 / threads *
-                 std::max<int64_t>(threads, 2 * kWarpgroupSize) <=
-             kMostFragmentRegisters * 2 * kWarpgroupSize;
+  constexpr int64_t kLeastFragmentBytes = int64_t{64} * 1024,
+                    kMostFragmentBytes = int64_t{200} * 1024;
+  const int64_t bytes = peak_fragment_bytes(kernel);
+  return target.has(Feature::Wgmma) && kernel.as<Kernel>()->threads[0] % kWarpgroupSize == 0 &&
+         bytes >= kLeastFragmentBytes && bytes <= kMostFragmentBytes;
 }
 
 Stmt with_stages(const Stmt& stmt, bool allows_arithmetic) {
