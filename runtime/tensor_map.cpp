@@ -21,10 +21,9 @@ bool is_empty(const tirc_tensor_map& map) {
 }
 
 // The driver has no encoding for an empty tensor. Kernels keep their boxes clear of the one element
-// that stands in for it, so they load zeros and its address is never used.
+// that stands in for it, so they load zeros.
 tirc_tensor_map stand_in(tirc_tensor_map map) {
-  alignas(kAlignment) static char element[kAlignment];
-  map.address = element;
+  map.address = empty_tensor;
   for (int64_t axis = 0; axis < map.rank; ++axis) {
     map.extents[axis] = 1;
     if (axis > 0) map.strides[axis] = kAlignment;

@@ -55,16 +55,6 @@ Value* tma(Emitter& emitter, const ir::Call& call) {
   return memory.accessing(shared.view, emitter.intrinsic(name, operands));
 }
 
-Value* prefetch_box(Emitter& emitter, const ir::Call& call) {
-  const auto coordinates = llvm::ArrayRef(call.args).drop_front();
-  Values operands = {emitter.emit(call.args[0])};
-  for (const ir::Expr& coordinate : coordinates) operands.push_back(emitter.emit_int32(coordinate));
-  return emitter.assembly(
-      fmt::format("cp.async.bulk.prefetch.tensor.{}d.L2.global.tile [$0, {{{}}}];",
-                  coordinates.size(), operand_list(1, coordinates.size())),
-      {}, operands);
-}
-
 bool is_im2col(const ir::Call& call) {
   return call.args.back().type().scalar == ir::Scalar::UInt16;
 }
@@ -107,8 +97,6 @@ Value* emit_async_copy(Emitter& emitter, const ir::Call& call) {
       return emitter.intrinsic("cp.async.bulk.wait.group", {emitter.emit_int32(call.args[0])});
     case Op::TmaStoreWaitRead:
       return emitter.intrinsic("cp.async.bulk.wait.group.read", {emitter.emit_int32(call.args[0])});
-    case Op::TmaPrefetch:
-      return prefetch_box(emitter, call);
     case Op::PrefetchTensorMap:
       // By its generic address, as the copies name it.
       return emitter.assembly("prefetch.tensormap [$0];", {}, {emitter.emit(call.args[0])});

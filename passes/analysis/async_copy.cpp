@@ -85,7 +85,8 @@ Stmt with_width(const Stmt& stmt, const Stmts& lets, const Move& move, int width
                                        address(move.source.view, substitute(from, first)),
                                        int32(width * move.source.view.type.bytes()), wanted})});
   if (!loop.layout)
-    loop.layout = coalesced_layout(*as_ints(loop.extents), site.thread_count(), loop.vars.size() - 1, 1);
+    loop.layout =
+        coalesced_layout(*as_ints(loop.extents), site.thread_count(), loop.vars.size() - 1, 1);
   return stmt.with(loop);
 }
 

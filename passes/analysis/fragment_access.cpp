@@ -183,11 +183,13 @@ std::optional<Layout> FragmentAccess::regrouped_layout_for(const Layout& fragmen
     wanted[digit.dim] = digit.stride;
     // Along a long flat view, the step is the element's offset.
     const Shape shape = *as_ints(storage->shape);
-    const int64_t flat = digit.stride * element_count(Shape(shape.begin() + digit.dim + 1, shape.end()));
+    const int64_t flat =
+        digit.stride * element_count(Shape(shape.begin() + digit.dim + 1, shape.end()));
     for (int var = 0; var < loop_rank_; ++var) {
       for (int64_t stride = 1; stride < std::min(loop_shape[var], kMostValues); ++stride)
         if (movement(var, stride) == wanted) return Digit{digit.extent, var, stride};
-      if (flat < loop_shape[var] && movement(var, flat) == wanted) return Digit{digit.extent, var, flat};
+      if (flat < loop_shape[var] && movement(var, flat) == wanted)
+        return Digit{digit.extent, var, flat};
     }
     return std::nullopt;
   };

@@ -39,9 +39,8 @@ bool suits_wgmma(const Gemm& gemm, WarpGrid grid, const Site& site, const Target
     return operand.view().space() == Space::Shared && is_whole(operand.view()) &&
            (operand.k_major || operand.type().bits() == 16);
   };
-  return target.has(Feature::Wgmma) && !getenv("TIRC_NO_WGMMA") && gemm.metadata.empty() &&
-         grid.rows % 4 == 0 && site.first_thread() % kWarpgroupSize == 0 &&
-         allowed(operand_b(gemm)) &&
+  return target.has(Feature::Wgmma) && gemm.metadata.empty() && grid.rows % 4 == 0 &&
+         site.first_thread() % kWarpgroupSize == 0 && allowed(operand_b(gemm)) &&
          (gemm.a.view.space() == Space::Fragment || allowed(operand_a(gemm)));
 }
 

@@ -11,8 +11,8 @@ inline constexpr int kTmaAlignment = 128;
 // Whether nothing else in the kernel, and nobody whom it signals, can tell when the write of
 // `store` to `tensor` lands.
 bool may_land_late(const Stmt& store, const Storage& tensor, const Site& site);
-// Why no tensor map can move boxes of `view` from `origin` on; empty if one can. With `checks`, what
-// only the call can tell goes there instead.
+// Why no tensor map can move boxes of `view` from `origin` on; empty if one can. With `checks`,
+// what only the call can tell goes there instead.
 std::string tensor_map_obstacle(const View& view, const Exprs& origin, bool is_store, Site& site,
                                 std::vector<Assert>* checks = nullptr);
 Expr is_empty_tensor(const View& view, Analyzer& analyzer);

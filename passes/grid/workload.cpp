@@ -21,6 +21,13 @@ double elements_of(const Exprs& extents) {
   return count;
 }
 
+// Where rows do not start on cache lines, each row of a box takes two requests.
+double straddling(const View& tensor) {
+  constexpr int64_t kLineBytes = 128;
+  const int64_t row_bytes = as_int(tensor.shape.back()).value_or(0) * tensor.type.bytes();
+  return row_bytes > kLineBytes && row_bytes % (kLineBytes / 2) != 0 ? 1.6 : 1;
+}
+
 class Surveyor {
  public:
   explicit Surveyor(const GemmAxes& axes)
@@ -41,7 +48,9 @@ class Surveyor {
       if (other.view.space() != Space::Global)
         operations.add(elements, axes, sizes_);
       else
-        (loads ? fetched : work.stored_bytes).add(elements * other.view.type.bytes(), axes, sizes_);
+        (loads ? fetched : work.stored_bytes)
+            .add(elements * other.view.type.bytes() * (loads ? straddling(other.view) : 1), axes,
+                 sizes_);
     } else if (const auto* gemm = stmt.as<Gemm>()) {
       Volume::Axes axes = axes_of(gemm->c.view.storage);
       axes[2] = axes_[2]->crosses(gemm->a.view.storage);

@@ -11,9 +11,7 @@
 #include <algorithm>
 
 #include "passes/analysis/effects.h"
-#include "passes/analysis/scheduling.h"
 #include "passes/passes.h"
-#include "passes/schedule/first_fetches.h"
 
 namespace tirc::passes {
 namespace {
@@ -116,14 +114,9 @@ void overlap_launches(Module& module, const PassContext& context) {
     // A block that never triggers does so as it ends, after all that it writes.
     const bool triggers =
         context.early_launch_trigger || has_successor(stmt, host, site.analyzer());
-    // The blocks of a later wave have nothing to wait for.
-    const bool starts_at_once =
-        kernel.options.persistent || site.analyzer().can_prove(is_one_wave(kernel, context.target));
-    body.insert(
-        start,
-        seq({starts_at_once && !getenv("TIRC_NO_PREFETCH") ? prefetch_first_fetches(stmt) : Stmt(),
-             perform(stmt.location(), Op::GridDependencyWait),
-             triggers ? perform(stmt.location(), Op::GridDependencyLaunch) : Stmt()}));
+    body.insert(start,
+                seq({perform(stmt.location(), Op::GridDependencyWait),
+                     triggers ? perform(stmt.location(), Op::GridDependencyLaunch) : Stmt()}));
     kernel.body = seq(body);
     kernel.options.dependent_launch = true;
     return stmt.with(kernel);
