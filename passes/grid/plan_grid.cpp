@@ -158,7 +158,7 @@ class GridPlanner {
     return text;
   }
 
-  Stmt with_tiling(const Tiling& tiling, int64_t picoseconds, std::vector<std::string> plan,
+  Stmt with_tiling(const Tiling& tiling, int64_t picoseconds, const std::vector<std::string>& plan,
                    bool is_variant = false) const {
     const bool changes = tiling.sizes != given_.sizes || tiling.threads != given_.threads;
     Stmt result = changes ? without_layouts(stmt_) : stmt_;
@@ -179,7 +179,7 @@ class GridPlanner {
     }
     kernel.options.predicted_ns =
         static_cast<int>(std::clamp<int64_t>(picoseconds / 1000, 1, INT32_MAX));
-    kernel.options.plan = std::move(plan);
+    kernel.options.plan.insert(kernel.options.plan.end(), plan.begin(), plan.end());
     return refresh_definitions(result.with(kernel));
   }
 
