@@ -153,7 +153,7 @@ class PlanSearch {
     const std::vector<Action> actions = actions_of(graph_, plan);
     if (starves(graph_, plan, actions)) return;
     Resources enough = resources_;
-    const Prediction prediction = predict(graph_, plan, actions, freedom_.is_loop, resources_);
+    const LoopPrediction prediction = predict(graph_, plan, actions, freedom_.is_loop, resources_);
     // A spill may make ptxas serialise every GEMM, so no gain is worth one more.
     if (prediction.registers <= std::max(resources_.registers, best_.prediction.registers)) {
       if (prediction.cycles < best_.prediction.cycles) best_ = {plan, prediction};

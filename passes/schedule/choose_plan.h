@@ -16,7 +16,7 @@ struct Freedom {
 
 struct Choice {
   Plan plan;
-  Prediction prediction;
+  LoopPrediction prediction;
   // What a clearly faster plan would have needed, if too few registers ruled it out; else 0.
   int wanted_registers = 0;
 };

@@ -141,7 +141,7 @@ class Scheduler {
 
   void explain(const Location& loop, const StepGraph& graph, const Choice& choice,
                const std::optional<Diagnostic>& obstacle) {
-    const Prediction& prediction = choice.prediction;
+    const LoopPrediction& prediction = choice.prediction;
     result_.lines.push_back(
         fmt::format("loop at line {}: {}", loop.line, describe_trip(graph, choice.plan)));
     result_.lines.push_back(fmt::format(

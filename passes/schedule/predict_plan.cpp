@@ -141,8 +141,8 @@ double blend(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)); }
 
 }  // namespace
 
-Prediction predict(const StepGraph& graph, const Plan& plan, std::span<const Action> actions,
-                   bool is_loop, const Resources& resources) {
+LoopPrediction predict(const StepGraph& graph, const Plan& plan, std::span<const Action> actions,
+                       bool is_loop, const Resources& resources) {
   const Pressure pressure = find_pressure(graph, actions, is_loop);
   const int sharers = resources.warpgroups * resources.blocks_per_sm;
   const int crowd =

@@ -12,7 +12,7 @@ struct Resources {
   int registers = 255;  // Of each thread.
 };
 
-struct Prediction {
+struct LoopPrediction {
   double cycles = 0;  // For every warpgroup of a multiprocessor to make one trip.
   int registers = 0;
   Unit busiest = kTensorCores;
@@ -20,7 +20,7 @@ struct Prediction {
 };
 
 // `actions` are those of a steady trip.
-Prediction predict(const StepGraph& graph, const Plan& plan, std::span<const Action> actions,
-                   bool is_loop, const Resources& resources);
+LoopPrediction predict(const StepGraph& graph, const Plan& plan, std::span<const Action> actions,
+                       bool is_loop, const Resources& resources);
 
 }  // namespace tirc::passes

@@ -77,7 +77,7 @@ class Roles {
         threads_(kernel_.threads[0]),
         blocks_(kernel_.options.paired_products ? 2 : 1),
         space_(feeds.kernel()) {
-    for (const Feed& feed : feeds.all()) {
+    for (const TensorFeed& feed : feeds.all()) {
       const Fetch& first = *feed.fetches[0];
       const int depth = first.stages() > 0                                      ? depths.pipelined
                         : std::ranges::any_of(first.owners, is_sequential_loop) ? depths.other
@@ -152,7 +152,7 @@ class Roles {
   Stmt set_up() const {
     const int warps = threads_ / kWarpSize;
     Stmts stmts = tiles_, initialize;
-    for (const Feed& feed : feeds_.all()) {
+    for (const TensorFeed& feed : feeds_.all()) {
       const int releases_by_threads = feed.feeds_one_gemm ? 1 : warps;
       stmts.push_back(ring_of(feed).allocate());
       initialize.push_back(ring_of(feed).initialize((feed.by_gemms ? 1 : 0) +
@@ -166,7 +166,7 @@ class Roles {
     return seq({seq(stmts), when(eq(thread_, 0), seq(initialize))});
   }
 
-  const Ring& ring_of(const Feed& feed) const { return rings_[&feed - feeds_.all().data()]; }
+  const Ring& ring_of(const TensorFeed& feed) const { return rings_[&feed - feeds_.all().data()]; }
 
   Stmt in_first_block(const Stmt& stmt) const {
     return blocks_ == 1 ? stmt : when(eq(call(Op::ClusterRank), 0), stmt);
@@ -192,7 +192,7 @@ class Roles {
     });
   }
 
-  Stmt issue(const Feed& feed) const {
+  Stmt issue(const TensorFeed& feed) const {
     const Ring& ring = ring_of(feed);
     const bool is_paired = blocks_ == 2 && feed.by_gemms;
     Stmts loads;
@@ -209,7 +209,7 @@ class Roles {
   Stmt load_all() const {
     Stmts stmts = {feeds_.fetches().slice(kernel_.body, [&](const Fetch& fetch) {
       const auto feed = std::ranges::find_if(
-          feeds_.all(), [&](const Feed& each) { return each.fetches.back() == &fetch; });
+          feeds_.all(), [&](const TensorFeed& each) { return each.fetches.back() == &fetch; });
       return feed == feeds_.all().end() ? seq({}) : issue(*feed);
     })};
     for (const Ring& ring : rings_) stmts.push_back(drain(ring));
@@ -229,7 +229,7 @@ class Roles {
             at_};
   }
 
-  Stmt release(const Feed& feed, Role role, const Location& at) const {
+  Stmt release(const TensorFeed& feed, Role role, const Location& at) const {
     const Ring& ring = ring_of(feed);
     if (role == Role::Gemms) return seq({commit(ring.empty_barrier(), at), ring.advance()});
     if (feed.feeds_one_gemm) return ring.advance();
@@ -286,12 +286,12 @@ class Roles {
   // A role's part of a body. The sums in `open` are being accumulated around it.
   Stmt walk(const Stmt& body, Role role, IdSet open) {
     const Stmts stmts = statements(body);
-    std::vector<const Feed*> feeds;
-    for (const Feed& feed : feeds_.all())
+    std::vector<const TensorFeed*> feeds;
+    for (const TensorFeed& feed : feeds_.all())
       if (std::ranges::any_of(
               stmts, [&](const Stmt& each) { return each.same_as(feed.fetches[0]->fill); }))
         feeds.push_back(&feed);
-    const auto use_of = [&](const Feed* feed) {
+    const auto use_of = [&](const TensorFeed* feed) {
       return role == Role::Gemms ? feed->by_gemms : feed->by_threads;
     };
     std::multimap<size_t, uint64_t> ends;
@@ -304,7 +304,7 @@ class Roles {
         ends.emplace(end_of_accumulation(stmts, position, sums), id);
         result.push_back(begin_sums(handovers_.at(id), role, at));
       }
-      for (const Feed* feed : feeds) {
+      for (const TensorFeed* feed : feeds) {
         if (use_of(feed).first != position) continue;
         result.push_back(ring_of(*feed).wait_until_full());
         if (role == Role::Gemms || !feed->feeds_one_gemm) continue;
@@ -313,7 +313,7 @@ class Roles {
         stmt = stmt.with(releasing);
       }
       result.push_back(take_part(stmt, role, open));
-      for (const Feed* feed : feeds)
+      for (const TensorFeed* feed : feeds)
         if (use_of(feed) && use_of(feed).last == position)
           result.push_back(release(*feed, role, at));
       for (auto [end, past] = ends.equal_range(position); end != past; ++end) {
@@ -386,7 +386,7 @@ Stmt build_roles(const Feeds& feeds, const PassContext& context) {
 // Only the first block of a pair hears that the operands have landed, and a kernel's GEMMs are all
 // for pairs, or none.
 bool suits_pairs(const Feeds& feeds) {
-  return feeds.obstacles().empty() && std::ranges::none_of(feeds.all(), [](const Feed& feed) {
+  return feeds.obstacles().empty() && std::ranges::none_of(feeds.all(), [](const TensorFeed& feed) {
            return feed.by_gemms && feed.by_threads;
          });
 }

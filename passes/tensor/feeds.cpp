@@ -99,9 +99,9 @@ std::string Feeds::find_obstacle(const Stmt& stmt, bool is_foreseen) const {
   return is_foreseen && is_known(stmt) ? "" : "they decide when it runs, or on what";
 }
 
-Feed Feeds::find_uses(const Stmts& body, size_t position) const {
+TensorFeed Feeds::find_uses(const Stmts& body, size_t position) const {
   const Fetch& fetch = *fetches_.find(body[position]);
-  Feed feed = {{&fetch}};
+  TensorFeed feed = {{&fetch}};
   for (size_t later = position + 1; later < body.size(); ++later)
     visit(body[later], [&](const Stmt& stmt) {
       for_each_own_access(stmt, [&](const Access& access) {
@@ -132,9 +132,9 @@ void Feeds::add_feeds(const Stmts& body) {
   const size_t own = feeds_.size();
   for (size_t position = 0; position < body.size(); ++position) {
     if (!fetches_.find(body[position])) continue;
-    const Feed feed = find_uses(body, position);
+    const TensorFeed feed = find_uses(body, position);
     // They are issued together, where the last one stands.
-    const auto same = std::find_if(feeds_.begin() + own, feeds_.end(), [&](const Feed& each) {
+    const auto same = std::find_if(feeds_.begin() + own, feeds_.end(), [&](const TensorFeed& each) {
       return each.by_gemms == feed.by_gemms && each.by_threads == feed.by_threads &&
              !each.feeds_one_gemm && !feed.feeds_one_gemm;
     });

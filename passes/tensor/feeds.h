@@ -20,7 +20,7 @@ struct Use {
 };
 
 // Fetches of one body that are needed together.
-struct Feed {
+struct TensorFeed {
   std::vector<const Fetch*> fetches;
   Use by_gemms;
   Use by_threads;
@@ -34,7 +34,7 @@ class Feeds {
 
   const Stmt& kernel() const { return kernel_; }
   const Fetches& fetches() const { return fetches_; }
-  const std::vector<Feed>& all() const { return feeds_; }
+  const std::vector<TensorFeed>& all() const { return feeds_; }
   // Those whose GEMMs all run ahead.
   const StorageSet& sums() const { return sums_; }
   bool runs_ahead(const Stmt& stmt) const;
@@ -49,7 +49,7 @@ class Feeds {
   void find_gemms(const Stmt& stmt, bool is_foreseen, Stmts& gemms);
   std::string find_obstacle(const Stmt& stmt, bool is_foreseen) const;
   bool is_known(const Stmt& stmt) const;
-  Feed find_uses(const Stmts& body, size_t position) const;
+  TensorFeed find_uses(const Stmts& body, size_t position) const;
   void add_feeds(const Stmts& body);
 
   const Stmt kernel_;
@@ -61,7 +61,7 @@ class Feeds {
   IdSet held_back_;                            // Sums.
   StorageSet sums_;
   std::vector<std::pair<Location, std::string>> obstacles_;
-  std::vector<Feed> feeds_;
+  std::vector<TensorFeed> feeds_;
 };
 
 }  // namespace tirc::passes

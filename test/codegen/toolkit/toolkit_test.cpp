@@ -67,7 +67,7 @@ TEST(Ptxas, RefusedPtxIsACompilerBug) {
                InternalError);
 }
 
-TEST(Fatbin, HoldsOnlyTheNewestPortablePtx) {
+TEST(Fatbin, HoldsEveryPortablePtx) {
   const Toolkit toolkit = Toolkit::find("");
   const Target targets[] = {*find_target("sm_80"), *find_target("sm_86"), *find_target("sm_90a")};
   std::string ptx[3], cubins[3];
@@ -84,7 +84,7 @@ TEST(Fatbin, HoldsOnlyTheNewestPortablePtx) {
     return make_fatbin(toolkit, images);
   };
   const std::string plain = fatbin_changing(-1);
-  EXPECT_TRUE(fatbin_changing(0) == plain);
+  EXPECT_FALSE(fatbin_changing(0) == plain);
   EXPECT_FALSE(fatbin_changing(1) == plain);
   EXPECT_TRUE(fatbin_changing(2) == plain);
 }
