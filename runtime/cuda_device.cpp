@@ -196,24 +196,6 @@ class CudaDevice final : public Device {
   bool uses_host_memory() const override { return false; }
 
   Result current_ordinal(int* ordinal) override {
-    // TMA reaches for a tensor's start even to make zeros, so that must be memory of this GPU.
-    Result encode_empty_map(tirc_tensor_map map, void* encoded) {
-      const OutsideCapture outside_capture;
-      const int gpu = current_gpu();
-      std::atomic<void*>& kept = empty_tensors_[gpu % kMostGpus];
-      void* known = kept.load();
-      cudaPointerAttributes found = {};
-      if (known != nullptr) consume(cudaPointerGetAttributes(&found, known));
-      if (found.type != cudaMemoryTypeDevice || found.device != gpu) {  // As after a reset.
-        void* made = nullptr;
-        const Result result = check(cudaMalloc(&made, sizeof empty_tensor), "map an empty tensor");
-        if (result.status != TIRC_OK) return result;
-        if (!kept.compare_exchange_strong(known, made)) consume(cudaFree(made));
-      }
-      map.address = kept.load();
-      return encode_tensor_map(map, encoded);
-    }
-
     // With one GPU there is no need to ask at every call.
     if (gpu_count_.load(std::memory_order_relaxed) == 0) {
       int count = 0;
@@ -328,6 +310,24 @@ class CudaDevice final : public Device {
   uint32_t multiprocessors() override { return attribute(cudaDevAttrMultiProcessorCount); }
 
  private:
+  // TMA reaches for a tensor's start even to make zeros, so that must be memory of this GPU.
+  Result encode_empty_map(tirc_tensor_map map, void* encoded) {
+    const OutsideCapture outside_capture;
+    const int gpu = current_gpu();
+    std::atomic<void*>& kept = empty_tensors_[gpu % kMostGpus];
+    void* known = kept.load();
+    cudaPointerAttributes found = {};
+    if (known != nullptr) consume(cudaPointerGetAttributes(&found, known));
+    if (found.type != cudaMemoryTypeDevice || found.device != gpu) {  // As after a reset.
+      void* made = nullptr;
+      const Result result = check(cudaMalloc(&made, sizeof empty_tensor), "map an empty tensor");
+      if (result.status != TIRC_OK) return result;
+      if (!kept.compare_exchange_strong(known, made)) consume(cudaFree(made));
+    }
+    map.address = kept.load();
+    return encode_tensor_map(map, encoded);
+  }
+
   // With one GPU there is no need to ask for every map.
   int major_capability() {
     int major = only_major_capability_.load(std::memory_order_relaxed);

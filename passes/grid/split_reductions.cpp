@@ -15,6 +15,7 @@
 // block finishes some of the warps; else the first block finishes them all. The partial results lie
 // in the bytes of the loop's tiles, so no memory is needed beyond the blocks' own.
 #include <algorithm>
+#include <numeric>
 
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/effects.h"

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "passes/analysis/thread_layouts.h"
 #include "passes/passes.h"
 #include "passes/tiles/free_layout.h"

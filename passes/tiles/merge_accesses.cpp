@@ -11,6 +11,8 @@
 // Its loads are made where the first stood, and its stores where the last did. It takes no more
 // members once a statement comes that they could not cross. No element is touched that the source
 // did not.
+#include <map>
+
 #include <algorithm>
 #include <bit>
 #include <deque>
