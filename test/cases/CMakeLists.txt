@@ -1,6 +1,6 @@
-add_executable(tirc-batch batch.cpp "$<FILTER:$<TARGET_OBJECTS:tirc>,EXCLUDE,/main\\.cpp>")
-target_link_libraries(tirc-batch PRIVATE tirc_runner tirc_static_fmt tirc_warnings)
-target_link_options(tirc-batch PRIVATE $<TARGET_PROPERTY:tirc,LINK_OPTIONS>)
+add_executable(tirc-batch batch.cpp "$<FILTER:$<TARGET_OBJECTS:tirc>,EXCLUDE,/(main\\.cpp|old_glibc)>")
+target_link_libraries(tirc-batch PRIVATE tirc_runner tirc_static_fmt tirc_self_contained tirc_warnings)
+target_link_options(tirc-batch PRIVATE -no-pie LINKER:--gc-sections)
 add_dependencies(tirc-batch tirc)
 
 foreach(folder tile hard faults regressions core manual tvmscript threads schedule grid meaning real)
