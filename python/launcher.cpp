@@ -179,7 +179,7 @@ PyObject* launch(PyObject* address, PyObject* const* arguments, Py_ssize_t count
 
 PyObject* bind(PyObject* /*module*/, PyObject* address) {
   static PyMethodDef method = {
-      "launch", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(launch)), METH_FASTCALL};
+      "launch", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(launch)), METH_FASTCALL};
   return PyCFunction_New(&method, address);
 }
 

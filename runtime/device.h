@@ -64,7 +64,7 @@ struct Launch {
 };
 
 // The address in the map of an empty tensor. No box covers its one element.
-alignas(16) inline char empty_tensor[16];
+alignas(16) inline constexpr char empty_tensor[16] = {};
 
 // Any thread may call any function at any time, except that loads never overlap. None may throw.
 class Device : public tirc_device {

@@ -23,7 +23,7 @@ bool is_empty(const tirc_tensor_map& map) {
 // The driver has no encoding for an empty tensor. Kernels keep their boxes clear of the one element
 // that stands in for it, so they load zeros.
 tirc_tensor_map stand_in(tirc_tensor_map map) {
-  map.address = empty_tensor;
+  map.address = const_cast<char*>(empty_tensor);
   for (int64_t axis = 0; axis < map.rank; ++axis) {
     map.extents[axis] = 1;
     if (axis > 0) map.strides[axis] = kAlignment;

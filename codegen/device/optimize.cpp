@@ -1,9 +1,12 @@
 #include "codegen/device/optimize.h"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Linker/Linker.h>
@@ -238,6 +241,42 @@ void define_operands(llvm::Function& function) {
   }
 }
 
+bool is_assembly(const llvm::Value* value, llvm::StringRef instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(value);
+  return call && call->isInlineAsm() &&
+         llvm::cast<llvm::InlineAsm>(call->getCalledOperand())
+             ->getAsmString()
+             .starts_with(instruction);
+}
+
+// ptxas 13.0 may give the registers of a wgmma's A to a later wgmma of the loop, though the next
+// iteration reads them again. It sees through a mov, so each iteration copies them by a prmt.
+void copy_carried_operands(llvm::Function& function) {
+  llvm::SmallVector<llvm::Use*> operands;  // Of the fences that A's registers pass through.
+  for (llvm::Instruction& each : llvm::instructions(function)) {
+    if (!is_assembly(&each, "wgmma.mma_async")) continue;
+    const unsigned accumulators = each.getType()->getStructNumElements();
+    for (llvm::Value* value : llvm::drop_begin(each.operand_values(), accumulators)) {
+      auto* member = llvm::dyn_cast<llvm::ExtractValueInst>(value);
+      if (member && is_assembly(member->getAggregateOperand(), "wgmma.fence"))
+        operands.push_back(&llvm::cast<llvm::CallInst>(member->getAggregateOperand())
+                                ->getArgOperandUse(member->getIndices()[0]));
+    }
+  }
+  if (operands.empty()) return;
+  const llvm::DominatorTree dominators(function);
+  const llvm::LoopInfo loops(dominators);
+  for (llvm::Use* operand : operands) {
+    auto* fence = llvm::cast<llvm::Instruction>(operand->getUser());
+    const llvm::Loop* loop = loops.getLoopFor(fence->getParent());
+    llvm::Value* value = operand->get();
+    if (!loop || !(loop->isLoopInvariant(value) || llvm::isa<llvm::PHINode>(value))) continue;
+    auto* type = llvm::FunctionType::get(value->getType(), {value->getType()}, false);
+    operand->set(llvm::IRBuilder<>(fence).CreateCall(
+        llvm::InlineAsm::get(type, "prmt.b32 $0, $1, 0, 0x3210;", "=r,r", true), {value}));
+  }
+}
+
 }  // namespace
 
 void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& target,
@@ -258,6 +297,7 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& 
     add_disjoint_bits(function);
     widen_by_shifting(function);
     define_operands(function);
+    copy_carried_operands(function);
   }
   locations.restore(module);
 }

@@ -57,7 +57,10 @@ std::optional<Layout> layout_of_runs(Layout layout, int width) {
 
 Stmt with_width(const Stmt& stmt, const Stmts& lets, const Move& move, int width, Site& site) {
   Parallel loop = *stmt.as<Parallel>();
-  if (loop.layout && !(loop.layout = layout_of_runs(*loop.layout, width))) return {};
+  if (loop.layout) {
+    loop.layout = layout_of_runs(*loop.layout, width);
+    if (!loop.layout) return {};
+  }
   const Var run("run", kInt32), lane("lane", kInt32);
   const Substitution split = {{loop.vars.back().id(), run * width + lane}},
                      first = {{lane.id(), int32(0)}};

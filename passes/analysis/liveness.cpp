@@ -1,5 +1,7 @@
 #include "passes/analysis/liveness.h"
 
+#include <ranges>
+
 #include <algorithm>
 #include <map>
 
@@ -24,15 +26,15 @@ void add_uses(const Stmt& stmt, RegisterUse& use) {
 int64_t find_peak(const Stmt& body, IdSet live, const std::map<uint64_t, int64_t>& sizes) {
   int64_t peak = 0;
   const Stmts stmts = statements(body);
-  for (auto stmt = stmts.rbegin(); stmt != stmts.rend(); ++stmt) {
+  for (const auto& stmt : std::views::reverse(stmts)) {
     int64_t bytes = 0;
     for (const uint64_t id : live) bytes += sizes.contains(id) ? sizes.at(id) : 0;
     peak = std::max(peak, bytes);
-    const RegisterUse use = register_use(*stmt);
+    const RegisterUse use = register_use(stmt);
     IdSet live_inside = live;
-    if (is_sequential_loop(*stmt)) live_inside.insert(use.reads.begin(), use.reads.end());
-    if (!stmt->as<Parallel>())
-      for_each_body(*stmt, [&](const Stmt& inner) {
+    if (is_sequential_loop(stmt)) live_inside.insert(use.reads.begin(), use.reads.end());
+    if (!stmt.as<Parallel>())
+      for_each_body(stmt, [&](const Stmt& inner) {
         peak = std::max(peak, find_peak(inner, live_inside, sizes));
       });
     live = use.live_before(std::move(live));

@@ -177,8 +177,10 @@ class GridPlanner {
       kernel.options.paired_axis = static_cast<int>(
           std::ranges::find(kernel.block_vars, counter.id(), &Var::id) - kernel.block_vars.begin());
     }
-    kernel.options.predicted_ns =
-        static_cast<int>(std::clamp<int64_t>(picoseconds / 1000, 1, INT32_MAX));
+    // The model ranks the tiles of other loops worse than their authors do.
+    if (contains_a<Gemm>(stmt_) && main_.carries_only_accumulators)
+      kernel.options.predicted_ns =
+          static_cast<int>(std::clamp<int64_t>(picoseconds / 1000, 1, INT32_MAX));
     kernel.options.plan.insert(kernel.options.plan.end(), plan.begin(), plan.end());
     return refresh_definitions(result.with(kernel));
   }

@@ -387,7 +387,8 @@ std::string regrouping_obstacle(const Stmt& kernel, const Function& function) {
     return "it synchronises by hand";
   if (effects.opaque || effects.observable) return "it prints, asserts or calls foreign code";
   const bool sees_threads =
-      contains_a<ThreadSet>(body) || contains(body, &carries_locals_between_iterations) ||
+      contains_a<ThreadSet>(body) ||
+      contains(body, [](const Stmt& stmt) { return carries_locals_between_iterations(stmt); }) ||
       calls(body, [](const OpInfo& row) { return row.traits.varying && !row.traits.atomic; }) ||
       contains_expr(body, [&](const Expr& expr) { return equal(expr, fields.thread_vars[0]); });
   return sees_threads ? "it tells its threads apart" : "";

@@ -321,7 +321,9 @@ bool Collision::follows_by_enumeration(const std::vector<Var>& wanted) const {
   for (const Var& var : vars) {
     if (!is_common(var) || !first_.extents.at(var.id())) return false;
     extents.push_back(as_int(first_.extents.at(var.id())).value_or(kMostPoints + 1));
-    if (extents.back() > kMostPoints || (points *= extents.back()) > kMostPoints) return false;
+    if (extents.back() > kMostPoints) return false;
+    points *= extents.back();
+    if (points > kMostPoints) return false;
     if (same_.contains(var.id())) keys.push_back(var);
   }
   for (const Var& var : wanted) {

@@ -88,7 +88,9 @@ class BarrierInserter {
     if (!stmts[index].as<ThreadSet>()) return false;
     const AccessSet own = hazards_.all_accesses(stmts[index]);
     AccessSet later;
-    while (++index < stmts.size() && (stmts[index].as<ThreadSet>() || can_run_beside(stmts[index])))
+    for (++index;
+         index < stmts.size() && (stmts[index].as<ThreadSet>() || can_run_beside(stmts[index]));
+         ++index)
       later.merge(hazards_.all_accesses(stmts[index]));
     return !hazards_.conflict(earlier, own) && !hazards_.conflict(own, later);
   }

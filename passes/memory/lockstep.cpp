@@ -334,7 +334,7 @@ class Lockstep {
   }
 
   static Expr name(Stmts& stmts, const Stmt& at, const char* text, const Expr& value) {
-    const Var var(text, value.type());
+    Var var(text, value.type());
     stmts.push_back(at.with(Let{var, value}));
     return var;
   }

@@ -98,9 +98,9 @@ Stmt Channels::producer() const {
                           : Stmt();
   Stmts last_waits;
   for (const Channel& channel : channels_) last_waits.push_back(channel.ring.wait_for_partner());
-  const Stmt slice = seq({fetches_.slice(
-                              kernel_.body, [&](const Fetch& fetch) { return issue(fetch); }, stop),
-                          in_first_thread(seq(last_waits))});
+  Stmt slice = seq({fetches_.slice(
+                        kernel_.body, [&](const Fetch& fetch) { return issue(fetch); }, stop),
+                    in_first_thread(seq(last_waits))});
   if (!calls(slice, Op::CpAsync)) return slice;
   // A thread must outlast its copies.
   return seq({slice, perform(at, Op::CpAsyncCommit), perform(at, Op::CpAsyncWait, {int32(0)})});

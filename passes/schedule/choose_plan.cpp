@@ -149,7 +149,9 @@ class PlanSearch {
     const bool splits_binding = std::ranges::any_of(graph_.bindings, [&](const auto& binding) {
       return plan.late[binding.first] != plan.late[binding.second];
     });
-    if (splits_binding || (work_ += graph_.size()) > kMostPredictedSteps) return;
+    if (splits_binding) return;
+    work_ += graph_.size();
+    if (work_ > kMostPredictedSteps) return;
     const std::vector<Action> actions = actions_of(graph_, plan);
     if (starves(graph_, plan, actions)) return;
     Resources enough = resources_;

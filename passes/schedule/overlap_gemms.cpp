@@ -30,8 +30,8 @@ std::string describe_trip(const StepGraph& graph, const Plan& plan) {
     if (step.kind != Step::Kind::Wgmma)
       word += "compute";
     else
-      word = (kind == Action::Kind::Run ? word + "gemm " : "wait ") +
-             step.stmt.as<Gemm>()->c.view.name();
+      word = fmt::format("{} {}", kind == Action::Kind::Run ? word + "gemm" : "wait",
+                         step.stmt.as<Gemm>()->c.view.name());
     if (words.empty() || words.back() != word) words.push_back(word);
   }
   if (plan.carries_gemms) words.emplace_back("wait for the trip before");
@@ -211,7 +211,7 @@ void overlap_gemms(Module& module, const PassContext& context) {
     kernel.body = schedule.body;
     std::ranges::copy(schedule.lines, std::back_inserter(kernel.options.plan));
     // A GEMM in flight keeps its operands' bytes for longer.
-    const Stmt scheduled = stmt.with(kernel);
+    Stmt scheduled = stmt.with(kernel);
     if (!fits_shared_memory(scheduled, context)) return stmt;
     for (const Diagnostic& remark : schedule.remarks)
       remark_on(stmt, remark.location, remark.message, context.diagnostics);

@@ -1,5 +1,7 @@
 #include "passes/schedule/step_graph.h"
 
+#include <ranges>
+
 #include <algorithm>
 #include <bit>
 #include <limits>
@@ -265,9 +267,9 @@ void StepGraph::find_values(const IdSet& live_after, const KernelFacts& facts) {
   live_at_end = as_values(live_after);
   // An allocation matters only where its zeros are read.
   Values live = live_at_end;
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (step->kind == Definition) step->writes &= live;
-    live = (live & ~step->writes) | step->reads;
+  for (auto& step : std::views::reverse(steps)) {
+    if (step.kind == Definition) step.writes &= live;
+    live = (live & ~step.writes) | step.reads;
   }
   for (const uint64_t id : live_after)
     if (!touched.contains(id)) other_registers += registers(id);

@@ -165,7 +165,7 @@ class CopyLender {
 
   Stmt with_copy(const Stmts& sets) {
     const Storage& storage = fragment_.storage;
-    const Stmt all = seq(sets);
+    Stmt all = seq(sets);
     if (!touches(all, storage)) return all;
     const bool is_written = effects_of(all, site_.function()).writes.contains(storage->id);
     std::set<ThreadRange> users;

@@ -97,7 +97,7 @@ class LoadHoister {
     if (uses_any(value, defined_) || may_overlap(reads, written_, site_) ||
         (has_met_ && !may_cross_meetings(reads)))
       return {};
-    const Var ahead(loaded.as<Load>()->view.name() + "_ahead", value.type());
+    Var ahead(loaded.as<Load>()->view.name() + "_ahead", value.type());
     done_.push_back(owner.with(Let{ahead, value}));
     return ahead;
   }

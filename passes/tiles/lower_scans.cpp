@@ -64,7 +64,7 @@ class ScanLowerer {
   }
 
   Expr named(const Expr& value) {
-    const Var var("scanned", value.type());
+    Var var("scanned", value.type());
     stmts_.push_back(stmt_.with(Let{var, value}));
     return var;
   }

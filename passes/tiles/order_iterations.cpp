@@ -16,6 +16,8 @@
 // not needed. infer-layouts sees whether that is so, and else applies the rule.
 #include "passes/tiles/order_iterations.h"
 
+#include <ranges>
+
 #include <algorithm>
 
 #include "ir/arith/evaluator.h"
@@ -181,11 +183,11 @@ class IterationOrder {
       const std::vector<DigitRun> runs = digit_runs(indices, *shape, axis);
       splits |= runs.size() > 1;
       Expr value = constant(var.type(), 0);
-      for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+      for (const auto& run : std::views::reverse(runs)) {
         const Var digit(var.name(), var.type());
-        const Expr extent = constant(var.type(), run->extent);
+        const Expr extent = constant(var.type(), run.extent);
         value = value * extent + digit;
-        if (run->moves_index) {
+        if (run.moves_index) {
           loop.vars.push_back(digit);
           loop.extents.push_back(extent);
         } else {
@@ -196,8 +198,8 @@ class IterationOrder {
     }
     if (!splits) return std::nullopt;
     loop.body = substitute(loop_.body, values);
-    for (auto each = serial.rbegin(); each != serial.rend(); ++each)
-      loop.body = stmt_.with(For{each->first, each->second, loop.body});
+    for (const auto& each : std::views::reverse(serial))
+      loop.body = stmt_.with(For{each.first, each.second, loop.body});
     return loop;
   }
 

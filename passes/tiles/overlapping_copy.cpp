@@ -15,6 +15,8 @@
 // moves 3 to 1; the backward one moves 5 to 7, then 4 to 4.
 #include "passes/tiles/overlapping_copy.h"
 
+#include <ranges>
+
 #include <algorithm>
 
 #include "passes/analysis/addressing.h"
@@ -60,9 +62,9 @@ bool addresses_rise(const Region& region, Analyzer& analyzer) {
   if (region.view.strides.empty()) return true;
   const std::vector<int> dims = spanned_dims(region);
   Expr inner = int32(0);
-  for (auto dim = dims.rbegin(); dim != dims.rend(); ++dim) {
-    if (!analyzer.can_prove(le(inner, region.view.strides[*dim]))) return false;
-    inner = cast(kInt64, region.view.strides[*dim]) * region.extents[*dim];
+  for (const auto& dim : std::views::reverse(dims)) {
+    if (!analyzer.can_prove(le(inner, region.view.strides[dim]))) return false;
+    inner = cast(kInt64, region.view.strides[dim]) * region.extents[dim];
   }
   return true;
 }

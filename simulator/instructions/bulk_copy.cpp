@@ -155,7 +155,7 @@ class Transfer {
       split_row(row, first);
       int axis = 1;
       while (axis < images && (window[axis] += map_.element_strides[axis]) >= end(axis)) {
-        window[axis++] = map_.lower_corner;
+        window[axis++] = map_.lower_corner;  // NOLINT(bugprone-signed-char-misuse): it is a number.
       }
       if (axis == images) ++window[images];
     }
