@@ -15,7 +15,7 @@ class BitcodeFile;
 class BitcodeCompiler {
  public:
   explicit BitcodeCompiler(Ctx&);
-  ~BitcodeCompiler();
+  ~BitcodeCompiler();  // NOLINT(performance-trivially-destructible): LLD declares it so.
   void add(BitcodeFile&);
   llvm::SmallVector<void*, 0> compile();  // The objects that it made.
 };
