@@ -26,12 +26,12 @@ std::string describe_trip(const StepGraph& graph, const Plan& plan) {
     if (kind != Action::Kind::Run && (kind != Action::Kind::Finish || plan.carries_gemms)) continue;
     const Step& step = graph.steps[index];
     if (step.kind == Step::Kind::Definition || step.is_move) continue;
-    std::string word = plan.late[index] ? "late " : "";
-    if (step.kind != Step::Kind::Wgmma)
-      word += "compute";
-    else
-      word = fmt::format("{} {}", kind == Action::Kind::Run ? word + "gemm" : "wait",
-                         step.stmt.as<Gemm>()->c.view.name());
+    const char* late = plan.late[index] ? "late " : "";
+    const auto accumulator = [&] { return step.stmt.as<Gemm>()->c.view.name(); };
+    const std::string word = step.kind != Step::Kind::Wgmma ? fmt::format("{}compute", late)
+                             : kind == Action::Kind::Run
+                                 ? fmt::format("{}gemm {}", late, accumulator())
+                                 : fmt::format("wait {}", accumulator());
     if (words.empty() || words.back() != word) words.push_back(word);
   }
   if (plan.carries_gemms) words.emplace_back("wait for the trip before");

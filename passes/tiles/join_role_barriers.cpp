@@ -159,6 +159,32 @@ class Roles {
     return meet ? barriers : std::set<const void*>();
   }
 
+  // Whether roles trade values with nothing but these barriers between them, and it is not known
+  // if they pass equally many. Neither meaning is then safe.
+  bool is_ambiguous() const {
+    const auto is_counted = [](const Route& route) { return route.passed.has_value(); };
+    const auto is_bare = [](const Route& route) {
+      return !route.barriers.empty() && !route.ever_waits();
+    };
+    if (std::ranges::all_of(routes_, is_counted) || !std::ranges::all_of(routes_, is_bare) ||
+        reads_early())
+      return false;
+    std::vector<Stretch> totals(routes_.size());
+    IdSet written;
+    for (size_t role = 0; role < routes_.size(); ++role) {
+      for (const Stretch& stretch : routes_[role].stretches) {
+        totals[role].reads.merge(IdSet(stretch.reads));
+        totals[role].writes.merge(IdSet(stretch.writes));
+      }
+      written.merge(IdSet(totals[role].writes));
+    }
+    return std::ranges::any_of(totals, [&](const Stretch& total) {
+      return std::ranges::any_of(total.reads, [&](uint64_t storage) {
+        return written.contains(storage) && !total.writes.contains(storage);
+      });
+    });
+  }
+
  private:
   enum Mark { kBarrier, kLoop, kBranch, kEnd, kOther };
 
@@ -328,8 +354,16 @@ class RoleJoiner {
       });
       const Stmts roles(first, end);
       std::set<const void*> joined;
-      if (calls(seq(roles), Op::SyncThreads))
-        joined = Roles(roles, kernel_, uniformity_).common_barriers(always_);
+      if (calls(seq(roles), Op::SyncThreads)) {
+        const Roles branches(roles, kernel_, uniformity_);
+        joined = branches.common_barriers(always_);
+        if (joined.empty() && branches.is_ambiguous())
+          throw CompileError(
+              first->location(),
+              "these branches trade values, and may not reach T.sync_threads() equally often; "
+              "write "
+              "T.sync_threads(id, count) with the block's threads, or with the branch's own");
+      }
       for (; first != end; ++first) *first = widen(*first, joined);
     }
     return seq(stmts);
