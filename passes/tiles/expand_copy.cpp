@@ -42,6 +42,18 @@ Stmt through_registers(Copy copy, const Shape& shape, const Location& at, Site& 
   return seq({seq(stmts), as_loop(copy, at, site)});
 }
 
+// Where the tensor stands among the parameters; their number if it is none of them.
+int64_t parameter_index(const Region& region, const Function& function) {
+  return std::ranges::find(function.parameters, region.view.storage, &Parameter::tensor) -
+         function.parameters.begin();
+}
+
+bool fits_registers(const Copy& copy, const Site& site) {
+  const std::optional<Shape> shape = as_ints(spanned_extents(copy.source));
+  return shape && (copy.source.view.space() != Space::Global ||
+                   element_count(*shape) <= kMostHeldElements * site.thread_count());
+}
+
 // All of the source is read before any of the destination is written.
 Stmt copy_with_overlap(Copy copy, const Location& at, Site& site) {
   const Storage storage = copy.source.view.storage;
@@ -52,8 +64,7 @@ Stmt copy_with_overlap(Copy copy, const Location& at, Site& site) {
        site.analyzer().can_prove(site.analyzer().simplify(needs_no_order(copy)))))
     return as_loop(copy, at, site);
 
-  const bool fits = shape && (space != Space::Global ||
-                              element_count(*shape) <= kMostHeldElements * site.thread_count());
+  const bool fits = fits_registers(copy, site);
   // Two tensors seldom overlap in fact, and are not worth the registers.
   if (fits && (storage == copy.destination.view.storage || !can_sweep(copy, site)))
     return through_registers(copy, *shape, at, site);
@@ -63,6 +74,10 @@ Stmt copy_with_overlap(Copy copy, const Location& at, Site& site) {
     return seq({seq(stmts), as_loop(copy, at, site)});
   }
   if (can_sweep(copy, site)) return copy_in_sweeps(copy, at, site);
+  if (const Parameter* written = site.parameter(copy.destination.view.storage);
+      written &&
+      std::ranges::count(written->apart_from, parameter_index(copy.source, site.function())) > 0)
+    return as_loop(copy, at, site);
   throw CompileError(
       at, fmt::format("the two sides of this copy may overlap in `{}`, and tirc knows no order in "
                       "which to move them: copy through a shared tile or a fragment",
@@ -83,6 +98,22 @@ Stmt as_loops(const Stmt& stmt, Site& site) {
 
 }  // namespace
 
+void keep_unordered_copies_apart(Module& module) {
+  std::vector<Parameter>& parameters = module.host.parameters;
+  Site::rewrite_device_code(module, [&](const Stmt& stmt, Site& site) {
+    const auto* copy = stmt.as<Copy>();
+    if (!copy) return Stmt();
+    const int64_t from = parameter_index(copy->source, module.host),
+                  to = parameter_index(copy->destination, module.host);
+    if (from != to && std::max(from, to) < std::ssize(parameters) &&
+        may_alias(parameters[from].tensor, parameters[to].tensor, module.host) &&
+        !fits_registers(*copy, site) && !can_sweep(*copy, site) &&
+        std::ranges::count(parameters[to].apart_from, from) == 0)
+      parameters[to].apart_from.push_back(from);
+    return stmt;
+  });
+}
+
 Stmt expand_copy(const Stmt& stmt, Site& site) {
   const Copy& copy = *stmt.as<Copy>();
   const Space from = copy.source.view.space(), to = copy.destination.view.space();
@@ -93,6 +124,7 @@ Stmt expand_copy(const Stmt& stmt, Site& site) {
 }
 
 void expand_copies(Module& module, FunctionRef<bool(const Copy&, Site&)> picks) {
+  keep_unordered_copies_apart(module);
   const auto is_picked = [&](const Stmt& stmt, Site& site) {
     const auto* copy = stmt.as<Copy>();
     return copy && (copy->op == Op::TileCopy || info(copy->op).traits.atomic) && picks(*copy, site);

@@ -12,4 +12,8 @@ Stmt expand_copy(const Stmt& stmt, Site& site);
 // For a pass that changes how elements are stored: expands each plain or atomic Copy that it picks.
 void expand_copies(Module& module, FunctionRef<bool(const Copy&, Site&)> picks);
 
+// Where a copy between two parameters has no order that is right if they overlap, makes a call in
+// which they do fail. It must precede expand_copy.
+void keep_unordered_copies_apart(Module& module);
+
 }  // namespace tirc::passes

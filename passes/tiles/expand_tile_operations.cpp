@@ -45,6 +45,7 @@ Stmt without_cutting_layouts(const Stmt& body) {
 }  // namespace
 
 void expand_tile_operations(Module& module, const PassContext& context) {
+  keep_unordered_copies_apart(module);
   module.host.body = without_cutting_layouts(module.host.body);
   module.host.body = rewrite(module.host.body, [&](const Stmt& stmt) {
     const bool may_repeat = is_collective(stmt) || is_thread_local(stmt) ||
