@@ -43,8 +43,8 @@ class KernelPipeliner {
     if (stages < 2) return stmt;
     Fetches fetches(loop->body, kernel_, function_);
     fetches.keep_if([&](const Fetch& fetch) {
-      const auto is_loop = [](const Stmt& owner) { return owner.as<For>() != nullptr; };
-      return std::none_of(fetch.owners.begin(), fetch.owners.end(), is_loop) &&
+      // A fetch in an inner loop would need a version for each of that loop's iterations.
+      return std::ranges::none_of(fetch.owners, is_sequential_loop) &&
              !versions_.contains(fetch.storage->id) &&
              (!fetch.fill.as<Parallel>() || async_loops_.contains(fetch.fill.identity()));
     });
