@@ -6,11 +6,11 @@ namespace tirc::passes {
 namespace {
 
 // A cluster lies within one GPC, and an H100's have 10 to 18 multiprocessors. These are the answers
-// of cudaOccupancyMaxActiveClusters on one; they differ a little from card to card.
+// of cudaOccupancyMaxActiveClusters on one, the last lowered from 120, as cards differ.
 constexpr std::array kClusterReach = {132, 132, 117, 120, 110, 102, 105, 112};
 
-// The H100's rates are fitted to the times that bench/tilings.py takes. The others are the data
-// sheets' of the A100, B200 and RTX 4090, with the H100's ratio of fitted rate to data sheet.
+// The H100's rates are fitted to timings of GEMMs in many tilings, and bench/tilings.py checks the
+// choices that they give. The others are estimates for the A100, B200 and RTX 4090, never measured.
 constexpr Machine kHopper = {0, 4350, 2500, 150, 120, 50, 31, 14, 7800, 3060, kClusterReach};
 constexpr Machine kAmpere = {0, 1550, 1550, 60, 45, 0, 16, 0, 4000, 1850, kClusterReach};
 constexpr Machine kBlackwell = {0, 8700, 2500, 150, 140, 50, 45, 14, 12000, 7300, kClusterReach};

@@ -2,7 +2,7 @@
 //
 // An author picks one tile for all shapes. With 128 x 256, a product of 256 x 4096 has 32 blocks
 // for 132 multiprocessors, and one of 3072 x 3072 has a third wave that is nearly empty. Where the
-// program cannot tell (tile_axes.h), the first becomes 128 blocks of 128 x 64, and the second two
+// program cannot tell (tile_axes.h), the first becomes 128 blocks of 64 x 128, and the second two
 // full waves of 192 x 192. Where even small tiles are too few, blocks share a tile's loop.
 //
 // With dynamic sizes a few tilings are built, and the host runs the one predicted for its sizes:
