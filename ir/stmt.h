@@ -180,7 +180,7 @@ struct Copy {
   Op op = Op::TileCopy;  // A form of copy, or an atomic that combines into the destination.
   Expr barrier;          // The mbarrier that a TMA load completes on.
   Expr multicast;        // The mask of the cluster's blocks that a TMA load goes to, or null.
-  bool paired = false;   // With paired products, the barrier is that of the pair's first block.
+  bool paired = false;   // With CTA pairs, the barrier is that of the pair's first block.
   MemoryOrder order = MemoryOrder::Relaxed;  // Of an atomic.
   std::optional<Layout> layout;  // The author's choice of the thread that moves each element.
 };
@@ -198,9 +198,9 @@ struct Gemm {
   Expr clear;
   WarpPolicy policy = WarpPolicy::Square;
   Op op = Op::TileGemm;
-  Expr barrier;  // The mbarrier that a product into tensor memory completes on, or null.
-  // Of a block-scaled product: the Addresses of A's and B's scales in tensor memory, where along K
-  // the product starts, and how much of K one scale of A and one of B cover.
+  Expr barrier;  // The mbarrier that a GEMM into tensor memory completes on, or null.
+  // Of a block-scaled GEMM: the Addresses of A's and B's scales in tensor memory, where along K
+  // the GEMM starts, and how much of K one scale of A and one of B cover.
   Exprs scales;
   Expr first_k;
   Shape scale_depths;
@@ -254,8 +254,8 @@ struct KernelOptions {
   bool cooperative = false;  // All its blocks must be resident at once.
   // Foreign code in it sees the launch, so its blocks and threads stay as the author numbered them.
   bool fixed_launch = false;
-  // Two blocks share each product into tensor memory, and each holds half of B's columns.
-  bool paired_products = false;
+  // Two blocks share each GEMM into tensor memory, and each holds half of B's columns.
+  bool cta_pairs = false;
   // Its blocks may wait for each other, and its grid was sized for this many SMs. Else 0.
   int assumed_sms = 0;
   // No optimisation may leave room for fewer blocks on a multiprocessor.

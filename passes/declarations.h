@@ -67,7 +67,7 @@ PassFunction lower_all_reduce;
 // Puts each Warp storage in registers, or in shared memory where lanes read each other's elements.
 PassFunction lower_warp_storage;
 // Runs ahead the statements of a pipelined loop that fill shared memory, by cp.async.
-PassFunction pipeline_stores;
+PassFunction prefetch_thread_loads;
 // Widens the cp.async of single elements, or makes them stores.
 PassFunction lower_async_copies;
 
@@ -170,7 +170,7 @@ PassFunction choose_tensor_gemms;
 // Adds a warp that fetches by TMA, and one that issues the tcgen05 GEMMs of fetched tiles.
 PassFunction assign_tensor_roles;
 // Takes the sums of the other tcgen05 GEMMs to tensor memory and back, and waits for each GEMM.
-PassFunction move_sums;
+PassFunction move_accumulators;
 // Has elect.sync pick the one thread of each role that issues TMA or tcgen05.
 PassFunction elect_issuers;
 

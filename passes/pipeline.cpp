@@ -56,7 +56,7 @@ constexpr Pass kPipeline[] = {
     {"lower-all-reduce", lower_all_reduce, {Loops}},
     {"lower-warp-storage", lower_warp_storage, {Loops}},
     // It makes cp.async of single elements, which the next pass widens.
-    {"pipeline-stores", pipeline_stores, {Loops}, kOptional},
+    {"prefetch-thread-loads", prefetch_thread_loads, {Loops}, kOptional},
     {"lower-async-copies", lower_async_copies, {Loops}},
     // These two turn guards into plain tests of the thread's number, where thread sets are found.
     {"elect-threads", elect_threads, {Loops}},
@@ -149,7 +149,7 @@ constexpr Pass kPipeline[] = {
     {"overlap-gemms", overlap_gemms, {LaidOut}, kOptional},
 
     // Until now a GEMM by way of tensor memory was complete where it stood.
-    {"move-sums", move_sums, {LaidOut}},
+    {"move-accumulators", move_accumulators, {LaidOut}},
 
     // These add the last shared temporaries, so they precede the plan.
     {"lower-copies", lower_copies, {LaidOut}},

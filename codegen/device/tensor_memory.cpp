@@ -21,7 +21,7 @@ uint32_t format_of(ir::Type type) {
 }
 
 // Every tcgen05 instruction of a kernel names the same number of blocks.
-int group_of(const Emitter& emitter) { return emitter.kernel().options.paired_products ? 2 : 1; }
+int group_of(const Emitter& emitter) { return emitter.kernel().options.cta_pairs ? 2 : 1; }
 
 // What the descriptors of plain and of block-scaled products have in common.
 uint32_t shape_and_formats(const Emitter& emitter, const ir::Call& call) {

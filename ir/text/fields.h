@@ -186,8 +186,8 @@ void describe(ThreadSet& node, auto& field) {
 
 void describe(KernelOptions& node, auto& field) {
   auto& [min_blocks_per_sm, persistent, raster_panel, cluster, dependent_launch, cooperative,
-         fixed_launch, paired_products, assumed_sms, resident_blocks, splits, plans_pairs,
-         paired_axis, predicted_ns, plan] = node;
+         fixed_launch, cta_pairs, assumed_sms, resident_blocks, splits, plans_pairs, paired_axis,
+         predicted_ns, plan] = node;
   field("min_blocks_per_sm", min_blocks_per_sm);
   field("persistent", persistent);
   field("raster_panel", raster_panel);
@@ -195,7 +195,7 @@ void describe(KernelOptions& node, auto& field) {
   field("dependent_launch", dependent_launch);
   field("cooperative", cooperative);
   field("fixed_launch", fixed_launch);
-  field("paired_products", paired_products);
+  field("cta_pairs", cta_pairs);
   field("assumed_sms", assumed_sms);
   field("resident_blocks", resident_blocks);
   field("splits", splits);

@@ -32,7 +32,7 @@ Stmt issue_tma(const Stmt& stmt, const KernelOptions& options) {
   const int64_t elements =
       element_count(constant_shape(tile.extents, at, fmt::format("'{}'", tile.view.name())));
   // The first block of a pair expects the tiles of both.
-  copy.paired = copy.paired && options.paired_products;
+  copy.paired = copy.paired && options.cta_pairs;
   const int64_t bytes = elements * tile.view.type.bytes() * (copy.paired ? 2 : 1);
   return seq({when(copy.paired ? eq(call(Op::ClusterRank), 0) : boolean(true),
                    perform(at, Op::MbarrierExpect, {copy.barrier, index_constant(bytes)})),

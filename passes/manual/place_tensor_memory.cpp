@@ -74,7 +74,7 @@ Stmt with_tensor_memory(const Stmt& stmt, const Var& base, int64_t columns, cons
                        "a kernel that uses tensor memory needs whole warps, which run to its end");
   const Expr size = int32(std::bit_ceil<uint64_t>(std::max(columns, kFewestColumns)));
   const Expr in_first_warp = lt(kernel.thread_vars[0], kWarpSize);
-  const Stmt meet_pair = kernel.options.paired_products ? perform(at, Op::ClusterSync) : Stmt();
+  const Stmt meet_pair = kernel.options.cta_pairs ? perform(at, Op::ClusterSync) : Stmt();
   Stmts stmts;
   const View slot = allocate_temporary(stmts, "tensor_memory", Space::Shared, kInt32, {1}, at);
   Stmts body = statements(kernel.body);

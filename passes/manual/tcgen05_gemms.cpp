@@ -28,9 +28,9 @@ int blocks_sharing(const Gemm& gemm) {
 
 std::string special_obstacle(const Gemm& gemm, const KernelOptions& options) {
   const Shape shape = matrix_shape(gemm.c);
-  if (options.paired_products != (blocks_sharing(gemm) == 2))
+  if (options.cta_pairs != (blocks_sharing(gemm) == 2))
     return "if two blocks share anything in tensor memory, they must share every product";
-  if (options.paired_products && (shape[1] % (2 * kColumnStep) != 0 || shape[1] > kMostColumns))
+  if (options.cta_pairs && (shape[1] % (2 * kColumnStep) != 0 || shape[1] > kMostColumns))
     return fmt::format("for two blocks, N must be a multiple of {} up to {}", 2 * kColumnStep,
                        kMostColumns);
   const bool suits_scales = shape[0] == kTensorLanes && shape[1] <= kMostColumns &&

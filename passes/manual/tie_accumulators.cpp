@@ -2,7 +2,7 @@
 // author's wait. So each wait names the accumulators that may be in flight there.
 //
 //   wgmma_gemm(a, b, c)                wgmma_gemm(a, b, c)
-//   wait_wgmma(0)            ->        wgmma_wait(0, address(c))
+//   warpgroup_wait(0)        ->        wgmma_wait(0, address(c))
 #include <map>
 
 #include "passes/analysis/accesses.h"
@@ -20,7 +20,7 @@ struct Accumulator {
 using InFlight = std::map<uint64_t, Accumulator>;
 
 const Call* as_wait(const Stmt& stmt) {
-  for (const Op op : {Op::WaitWgmma, Op::WarpgroupWait, Op::WgmmaWait})
+  for (const Op op : {Op::ManualWgmmaWait, Op::WgmmaWait})
     if (const Call* wait = as_call(stmt, op)) return wait;
   return nullptr;
 }
@@ -40,8 +40,8 @@ class AccumulatorTier {
 
  private:
   Stmt walk(const Stmt& stmt, ThreadRange threads, InFlight& flying) {
-    if (as_call(stmt, Op::WarpgroupArrive)) return perform(stmt.location(), Op::WgmmaFence);
-    if (as_call(stmt, Op::WarpgroupCommit)) return perform(stmt.location(), Op::WgmmaCommit);
+    if (as_call(stmt, Op::ManualWgmmaFence)) return perform(stmt.location(), Op::WgmmaFence);
+    if (as_call(stmt, Op::ManualWgmmaCommit)) return perform(stmt.location(), Op::WgmmaCommit);
     if (const Call* wait = as_wait(stmt))
       return perform(stmt.location(), Op::WgmmaWait, tie(wait->args[0], threads, flying));
     if (const auto* gemm = stmt.as<Gemm>(); gemm && gemm->op == Op::TileWgmma)
@@ -89,7 +89,7 @@ class AccumulatorTier {
 void tie_accumulators(Module& module, const PassContext& /*context*/) {
   Site::rewrite_kernels(module, [](const Stmt& kernel, Site&) {
     if (!calls(kernel, [](const OpInfo& row) {
-          return row.op >= Op::WarpgroupArrive && row.op <= Op::WaitWgmma;
+          return row.op >= Op::ManualWgmmaFence && row.op <= Op::ManualWgmmaWait;
         }))
       return kernel;
     const ThreadRange all = {0, static_cast<int>(kernel.as<Kernel>()->threads[0])};

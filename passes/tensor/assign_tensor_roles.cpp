@@ -28,7 +28,7 @@
 #include "passes/schedule/ring.h"
 #include "passes/tensor/block_pairs.h"
 #include "passes/tensor/feeds.h"
-#include "passes/tensor/move_sums.h"
+#include "passes/tensor/move_accumulators.h"
 
 namespace tirc::passes {
 namespace {
@@ -75,7 +75,7 @@ class Roles {
         at_(feeds.kernel().location()),
         thread_(kernel_.thread_vars[0]),
         threads_(kernel_.threads[0]),
-        blocks_(kernel_.options.paired_products ? 2 : 1),
+        blocks_(kernel_.options.cta_pairs ? 2 : 1),
         space_(feeds.kernel()) {
     for (const TensorFeed& feed : feeds.all()) {
       const Fetch& first = *feed.fetches[0];
@@ -100,7 +100,8 @@ class Roles {
 
   // Null if tensor memory is too small.
   Stmt build() {
-    const MovedSums moved = move_sums_in(walk(kernel_.body, Role::Threads, {}), thread_, space_);
+    const MovedAccumulators moved =
+        move_accumulators_in(walk(kernel_.body, Role::Threads, {}), thread_, space_);
     if (space_.columns() > kTensorColumns) return {};
     Stmt own = with_versions(moved.body, versions_);
     Stmt others = seq({{ThreadSet{threads_, 1, load_all()}, at_},

@@ -98,7 +98,7 @@ int choose_pairing_axis(const Stmt& kernel, Site& site) {
 Stmt with_halves_of_b(const Stmt& kernel, const Fetches& fetches) {
   Kernel paired = *kernel.as<Kernel>();
   if (paired.options.cluster != kPair || paired.options.splits > 1) return {};
-  paired.options.paired_products = true;
+  paired.options.cta_pairs = true;
   Stmt result = kernel.with(paired);
   const bool fails = contains(kernel, [&](const Stmt& stmt) {
     if (!stmt.as<Gemm>()) return false;

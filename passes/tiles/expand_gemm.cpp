@@ -46,7 +46,7 @@ class GemmExpander {
     stmts_.emplace_back(gemm_, location_);
     // Sums that must be converted cannot stay in flight until the author's wait.
     if (!direct && gemm_.op == Op::TileWgmma)
-      stmts_.push_back(perform(location_, Op::WaitWgmma, {int32(0)}));
+      stmts_.push_back(perform(location_, Op::ManualWgmmaWait, {int32(0)}));
     if (!direct) stmts_.push_back(copy_as_loop({gemm_.c, c}, location_, site_));
     return seq(stmts_);
   }

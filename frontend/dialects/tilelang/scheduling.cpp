@@ -338,10 +338,9 @@ void define_warpgroups(Vocabulary& words) {
   words.def("T.ws(*warp_group_idx)", select_warpgroups);
   words.alias("WarpSpecialize", "ws");
   words.def("T.shuffle_elect(thread_extent)", shuffle_elect);
-  for (const auto& [op, operand] : {std::pair(Op::WarpgroupWait, "num_mma"), {Op::WaitWgmma, "id"}})
-    words.def(fmt::format("{}({})", name_of(op), operand), [op = op](Session& session,
-                                                                     const Bound& args) {
-      return perform(session, op,
+  for (const char* signature : {"T.warpgroup_wait(num_mma)", "T.wait_wgmma(id)"})
+    words.def(signature, [](Session& session, const Bound& args) {
+      return perform(session, Op::ManualWgmmaWait,
                      {to_count(session, args[0], kMostGroupsInFlight, "the number of groups")});
     });
   // Every wait already holds the accumulators in place.
@@ -413,8 +412,8 @@ void define_scheduling(Vocabulary& words) {
   define_tensor_maps(words);
   define_tensor_memory(words);
   for (const Op op : {Op::ClusterArrive, Op::ClusterArriveRelaxed, Op::ClusterWait, Op::ClusterSync,
-                      Op::GridDependencyLaunch, Op::FenceProxyAsync, Op::WarpgroupArrive,
-                      Op::WarpgroupCommit, Op::Tcgen05FenceBefore, Op::Tcgen05FenceAfter})
+                      Op::GridDependencyLaunch, Op::FenceProxyAsync, Op::ManualWgmmaFence,
+                      Op::ManualWgmmaCommit, Op::Tcgen05FenceBefore, Op::Tcgen05FenceAfter})
     words.def(name_of(op) + "()",
               [op](Session& session, const Bound&) { return perform(session, op); });
 }

@@ -71,7 +71,7 @@ void pair_products(Session& session) {
   if (options.cluster != 2)
     session.refuse("two blocks can share a product only in a cluster of 2, not of {}",
                    options.cluster);
-  options.paired_products = true;
+  options.cta_pairs = true;
 }
 
 void add_scales(Session& session, const Bound& args, ir::Gemm& gemm) {

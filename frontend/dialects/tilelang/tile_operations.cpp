@@ -156,7 +156,7 @@ Value gemm(Session& session, const Bound& args, Op form) {
   session.builder().emit(product);
   const std::optional<int64_t> in_flight = annotations.get("wg_wait", args["wg_wait"]).as_int();
   if (form == Op::TileWgmma && in_flight >= 0)
-    session.builder().perform(Op::WaitWgmma, {ir::int32(*in_flight)});
+    session.builder().perform(Op::ManualWgmmaWait, {ir::int32(*in_flight)});
   return {};
 }
 

@@ -5,13 +5,13 @@
 
 namespace tirc::passes {
 
-struct MovedSums {
+struct MovedAccumulators {
   Stmt prologue;  // For all of the block's threads; null if there is no such GEMM.
   Stmt body;
 };
 
 // A GEMM that has a barrier frees its shared operands there, so its wait is left until it is
 // needed.
-MovedSums move_sums_in(const Stmt& body, const Var& thread, TensorSpace& space);
+MovedAccumulators move_accumulators_in(const Stmt& body, const Var& thread, TensorSpace& space);
 
 }  // namespace tirc::passes

@@ -8,7 +8,7 @@
 //       gemm(weights, v, out)              load(out); out[i, j] *= scale[i]; store(out)
 //                                          store(weights); gemm(weights', v, out'); wait
 //                                      load(out)
-#include "passes/tensor/move_sums.h"
+#include "passes/tensor/move_accumulators.h"
 
 #include <algorithm>
 #include <utility>
@@ -94,7 +94,7 @@ class SumMover {
 
 }  // namespace
 
-MovedSums move_sums_in(const Stmt& body, const Var& thread, TensorSpace& space) {
+MovedAccumulators move_accumulators_in(const Stmt& body, const Var& thread, TensorSpace& space) {
   Stmts gemms;
   visit(body, [&](const Stmt& each) {
     if (sums_in_fragment(each)) gemms.push_back(each);
@@ -148,12 +148,12 @@ MovedSums move_sums_in(const Stmt& body, const Var& thread, TensorSpace& space) 
           seq({moved, late_wait})};
 }
 
-void move_sums(Module& module, const PassContext& context) {
+void move_accumulators(Module& module, const PassContext& context) {
   if (!context.target.has(Feature::TensorMemory)) return;
   Site::rewrite_kernels(module, [](const Stmt& stmt, Site&) {
     Kernel kernel = *stmt.as<Kernel>();
     TensorSpace space(stmt);
-    const MovedSums moved = move_sums_in(kernel.body, kernel.thread_vars[0], space);
+    const MovedAccumulators moved = move_accumulators_in(kernel.body, kernel.thread_vars[0], space);
     if (!moved.prologue) return stmt;
     kernel.body = moved.body;
     kernel.options.plan.push_back(

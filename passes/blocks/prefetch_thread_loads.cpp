@@ -109,7 +109,7 @@ class StorePipeliner {
 
 }  // namespace
 
-void pipeline_stores(Module& module, const PassContext& context) {
+void prefetch_thread_loads(Module& module, const PassContext& context) {
   int requested = 0;
   visit(module.host.body, [&](const Stmt& stmt) {
     if (const auto* loop = stmt.as<For>()) requested = std::max(requested, loop->stages);
