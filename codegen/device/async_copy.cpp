@@ -1,5 +1,5 @@
 // cp.async and TMA.
-#include "codegen/device/emitter.h"
+#include "codegen/device/operands.h"
 
 namespace tirc::codegen::device {
 namespace {
@@ -10,24 +10,22 @@ using llvm::Value;
 Value* cp_async(Emitter& emitter, const ir::Call& call) {
   llvm::IRBuilder<>& builder = emitter.builder();
   Memory& memory = emitter.memory();
-  const ir::Address& shared = address_operand(call.args[0]);
-  Values operands = {memory.pointer(shared), memory.pointer(address_operand(call.args[1]))};
-  const int64_t bytes = constant_operand(call.args[2]);
+  const CpAsyncOperands copy(call);
+  Values operands = {memory.pointer(copy.shared), memory.pointer(copy.global)};
+  const int64_t bytes = copy.bytes;
   // Only the widest copy can bypass the L1 cache.
   std::string name = fmt::format("cp.async.{}.shared.global.{}", bytes == 16 ? "cg" : "ca", bytes);
-  if (!ir::is_int(call.args[3], 1)) {
+  if (!ir::is_int(copy.in_range, 1)) {
     name += ".s";
-    operands.push_back(builder.CreateSelect(emitter.emit(call.args[3]), builder.getInt32(bytes),
+    operands.push_back(builder.CreateSelect(emitter.emit(copy.in_range), builder.getInt32(bytes),
                                             builder.getInt32(0)));
   }
-  return memory.accessing(shared.view, emitter.intrinsic(name, operands));
+  return memory.accessing(copy.shared.view, emitter.intrinsic(name, operands));
 }
 
 // As LLVM's intrinsics name it.
-const char* tma_form(Op op) {
+const char* store_form(Op op) {
   switch (op) {
-    case Op::TmaLoad:
-      return "g2s.cta";
     case Op::TmaReduceAdd:
       return "reduce.add";
     case Op::TmaReduceMin:
@@ -39,36 +37,30 @@ const char* tma_form(Op op) {
   }
 }
 
-Value* tma(Emitter& emitter, const ir::Call& call) {
-  Memory& memory = emitter.memory();
-  const bool loads = call.op == Op::TmaLoad;
-  const ir::Address& shared = address_operand(call.args[0]);
-  Values operands = {memory.pointer(shared)};
-  if (loads) operands.push_back(memory.pointer(address_operand(call.args[2])));
-  operands.push_back(emitter.emit(call.args[1]));
-  const auto coordinates = llvm::ArrayRef(call.args).drop_front(operands.size());
+// `operands` are those before the coordinates; `tap` is empty unless the map is an im2col one.
+Value* tma(Emitter& emitter, const char* form, const ir::View& shared, Values operands,
+           llvm::ArrayRef<ir::Expr> coordinates, llvm::ArrayRef<ir::Expr> tap = {}) {
   for (const ir::Expr& coordinate : coordinates) operands.push_back(emitter.emit_int32(coordinate));
+  for (const ir::Expr& offset : tap) operands.push_back(emitter.emit(offset));
   // No cache hint.
   operands.append({emitter.builder().getInt64(0), emitter.builder().getFalse()});
-  const std::string name =
-      fmt::format("cp.async.bulk.tensor.{}.tile.{}d", tma_form(call.op), coordinates.size());
-  return memory.accessing(shared.view, emitter.intrinsic(name, operands));
+  const std::string name = fmt::format("cp.async.bulk.tensor.{}.{}.{}d", form,
+                                       tap.empty() ? "tile" : "im2col", coordinates.size());
+  return emitter.memory().accessing(shared, emitter.intrinsic(name, operands));
 }
 
-bool is_im2col(const ir::Call& call) {
-  return call.args.back().type().scalar == ir::Scalar::UInt16;
-}
-
-Value* load_windows(Emitter& emitter, const ir::Call& call) {
+Value* tma_load(Emitter& emitter, const ir::Call& call) {
   Memory& memory = emitter.memory();
-  const ir::Address& shared = address_operand(call.args[0]);
-  Values operands = {memory.pointer(shared), memory.pointer(address_operand(call.args[2])),
-                     emitter.emit(call.args[1])};
-  for (const ir::Expr& each : llvm::ArrayRef(call.args).drop_front(operands.size()))
-    operands.push_back(emitter.emit(each));
-  operands.append({emitter.builder().getInt64(0), emitter.builder().getFalse()});
-  return memory.accessing(shared.view,
-                          emitter.intrinsic("cp.async.bulk.tensor.g2s.cta.im2col.4d", operands));
+  const TmaLoadOperands load(call);
+  return tma(emitter, "g2s.cta", load.shared.view,
+             {memory.pointer(load.shared), memory.pointer(load.barrier), emitter.emit(load.map)},
+             load.coordinates, load.tap);
+}
+
+Value* tma_store(Emitter& emitter, const ir::Call& call) {
+  const TmaStoreOperands store(call);
+  return tma(emitter, store_form(call.op), store.shared.view,
+             {emitter.memory().pointer(store.shared), emitter.emit(store.map)}, store.coordinates);
 }
 
 }  // namespace
@@ -81,16 +73,16 @@ Value* emit_async_copy(Emitter& emitter, const ir::Call& call) {
       return emitter.intrinsic("cp.async.commit.group");
     case Op::CpAsyncArrive:
       return emitter.intrinsic("cp.async.mbarrier.arrive.noinc.shared",
-                               {emitter.memory().pointer(address_operand(call.args[0]))});
+                               {emitter.memory().pointer(MbarrierOperands(call).barrier)});
     case Op::CpAsyncWait:
       return emitter.intrinsic("cp.async.wait.group", {emitter.emit_int32(call.args[0])});
     case Op::TmaLoad:
-      return is_im2col(call) ? load_windows(emitter, call) : tma(emitter, call);
+      return tma_load(emitter, call);
     case Op::TmaStore:
     case Op::TmaReduceAdd:
     case Op::TmaReduceMin:
     case Op::TmaReduceMax:
-      return tma(emitter, call);
+      return tma_store(emitter, call);
     case Op::TmaStoreCommit:
       return emitter.intrinsic("cp.async.bulk.commit.group");
     case Op::TmaStoreWait:

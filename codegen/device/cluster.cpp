@@ -1,5 +1,5 @@
 // What reaches beyond a block: clusters, grid barriers, launch control and dependent launches.
-#include "codegen/device/emitter.h"
+#include "codegen/device/operands.h"
 
 namespace tirc::codegen::device {
 namespace {
@@ -7,69 +7,68 @@ namespace {
 using ir::Op;
 using llvm::Value;
 
-Value* in_block(Emitter& emitter, const ir::Expr& address, Value* rank) {
-  return emitter.intrinsic("mapa.shared.cluster",
-                           {emitter.memory().pointer(address_operand(address)), rank});
+Value* in_block(Emitter& emitter, const ir::Address& address, Value* rank) {
+  return emitter.intrinsic("mapa.shared.cluster", {emitter.memory().pointer(address), rank});
 }
 
 // The default .cta scope: a release at cluster scope would fence all of the GPU's memory.
 Value* arrive_remotely(Emitter& emitter, const ir::Call& call) {
-  const ir::Address& barrier = address_operand(call.args[0]);
-  Value* remote = in_block(emitter, call.args[0], emitter.emit_int32(call.args[1]));
-  return emitter.memory().accessing(barrier.view,
+  const MbarrierOperands arrival(call);
+  Value* remote = in_block(emitter, arrival.barrier, emitter.emit_int32(arrival.argument));
+  return emitter.memory().accessing(arrival.barrier.view,
                                     emitter.intrinsic("mbarrier.arrive.scope.cta.space.cluster",
                                                       {remote, emitter.builder().getInt32(1)}));
 }
 
 // `operands` are those of the call before its coordinates.
-Value* load_box(Emitter& emitter, const ir::Call& call, Values operands, const char* form,
+Value* load_box(Emitter& emitter, const TmaLoadOperands& load, Values operands, const char* form,
                 const char* tail) {
   const size_t first = operands.size();
-  const size_t offsets =
-      call.args.back().type().scalar == ir::Scalar::UInt16 ? 2 : 0;  // Of im2col.
-  const size_t rank = call.args.size() - first - offsets;
-  for (size_t index = first; index < call.args.size(); ++index)
-    operands.push_back(index < first + rank ? emitter.emit_int32(call.args[index])
-                                            : emitter.emit(call.args[index]));
+  const size_t rank = load.coordinates.size(), offsets = load.tap.size();
+  for (const ir::Expr& coordinate : load.coordinates)
+    operands.push_back(emitter.emit_int32(coordinate));
+  for (const ir::Expr& offset : load.tap) operands.push_back(emitter.emit(offset));
   const std::string text = fmt::format(
       "cp.async.bulk.tensor.{}d.shared::cluster.global.{}.mbarrier::complete_tx::bytes{} "
       "[$0], [$1, {{{}}}], [$2]{}{};",
       rank, offsets ? "im2col" : "tile", form, operand_list(first, rank),
       offsets ? fmt::format(", {{{}}}", operand_list(first + rank, offsets)) : "", tail);
-  return emitter.memory().accessing(address_operand(call.args[0]).view,
-                                    emitter.assembly(text, {}, operands));
+  return emitter.memory().accessing(load.shared.view, emitter.assembly(text, {}, operands));
 }
 
 Value* multicast(Emitter& emitter, const ir::Call& call) {
   llvm::IRBuilder<>& builder = emitter.builder();
+  const TmaLoadOperands load(call);
   const Values operands = {
-      shared_address(emitter, call.args[0]), emitter.emit(call.args[1]),
-      shared_address(emitter, call.args[2]),
-      builder.CreateTrunc(emitter.emit_int32(call.args[3]), builder.getInt16Ty())};
-  return load_box(emitter, call, operands, ".multicast::cluster", ", $3");
+      shared_address(emitter, load.shared), emitter.emit(load.map),
+      shared_address(emitter, load.barrier),
+      builder.CreateTrunc(emitter.emit_int32(load.blocks), builder.getInt16Ty())};
+  return load_box(emitter, load, operands, ".multicast::cluster", ", $3");
 }
 
 Value* load_for_pair(Emitter& emitter, const ir::Call& call) {
   llvm::IRBuilder<>& builder = emitter.builder();
-  Value* barrier = in_block(emitter, call.args[2], builder.getInt32(0));
-  const Values operands = {shared_address(emitter, call.args[0]), emitter.emit(call.args[1]),
+  const TmaLoadOperands load(call);
+  Value* barrier = in_block(emitter, load.barrier, builder.getInt32(0));
+  const Values operands = {shared_address(emitter, load.shared), emitter.emit(load.map),
                            builder.CreatePtrToInt(barrier, builder.getInt32Ty())};
-  return load_box(emitter, call, operands, ".cta_group::2", "");
+  return load_box(emitter, load, operands, ".cta_group::2", "");
 }
 
 Value* store_remotely(Emitter& emitter, const ir::Call& call) {
-  Value* remote = in_block(emitter, call.args[0], emitter.emit_int32(call.args[2]));
+  const RemoteStoreOperands store(call);
+  Value* remote = in_block(emitter, store.shared, emitter.emit_int32(store.rank));
   return emitter.memory().accessing(
-      address_operand(call.args[0]).view,
-      emitter.builder().CreateStore(emitter.to_stored(emitter.emit(call.args[1])), remote));
+      store.shared.view,
+      emitter.builder().CreateStore(emitter.to_stored(emitter.emit(store.value)), remote));
 }
 
 Value* load_remotely(Emitter& emitter, const ir::Call& call, ir::Type type) {
-  Value* remote = in_block(emitter, call.args[0], emitter.emit_int32(call.args[1]));
+  const RemoteLoadOperands load(call);
+  Value* remote = in_block(emitter, load.shared, emitter.emit_int32(load.rank));
   llvm::LoadInst* bits = emitter.builder().CreateAlignedLoad(emitter.stored_type(type), remote,
                                                              llvm::Align(type.bytes()));
-  return emitter.from_stored(emitter.memory().accessing(address_operand(call.args[0]).view, bits),
-                             type);
+  return emitter.from_stored(emitter.memory().accessing(load.shared.view, bits), type);
 }
 
 // A cooperative launch comes with a counter, 4 bytes past the address in two special registers.
@@ -100,11 +99,11 @@ Value* meet_grid(Emitter& emitter) {
 
 Value* try_cancel(Emitter& emitter, const ir::Call& call, const char* form) {
   Memory& memory = emitter.memory();
-  const ir::Address& reply = address_operand(call.args[0]);
+  const TryCancelOperands request(call);
   return memory.accessing(
-      reply.view,
+      request.reply.view,
       emitter.intrinsic(fmt::format("clusterlaunchcontrol.try_cancel.async.{}", form),
-                        {memory.pointer(reply), memory.pointer(address_operand(call.args[1]))}));
+                        {memory.pointer(request.reply), memory.pointer(request.barrier)}));
 }
 
 Value* query_cancel(Emitter& emitter, const ir::Call& call, const char* question) {
@@ -118,8 +117,8 @@ Value* query_cancel(Emitter& emitter, const ir::Call& call, const char* question
 
 }  // namespace
 
-Value* shared_address(Emitter& emitter, const ir::Expr& address) {
-  return emitter.builder().CreatePtrToInt(emitter.memory().pointer(address_operand(address)),
+Value* shared_address(Emitter& emitter, const ir::Address& address) {
+  return emitter.builder().CreatePtrToInt(emitter.memory().pointer(address),
                                           emitter.builder().getInt32Ty());
 }
 

@@ -82,7 +82,7 @@ class Emitter : public ScalarEmitter {
 int64_t constant_operand(const ir::Expr& expr);
 const ir::Address& address_operand(const ir::Expr& expr);
 // An Address in shared memory, as the 32-bit integer that inline PTX takes.
-llvm::Value* shared_address(Emitter& emitter, const ir::Expr& address);
+llvm::Value* shared_address(Emitter& emitter, const ir::Address& address);
 // As PTX spells it in a conversion or a matrix instruction: "f16", "e4m3", "s8".
 std::string ptx_type(ir::Type type);
 // "$first, $first+1, ..." for inline PTX.

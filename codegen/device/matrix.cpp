@@ -1,5 +1,5 @@
 // Tensor cores: ldmatrix, stmatrix, mma.sync, mma.sp and wgmma.
-#include "codegen/device/emitter.h"
+#include "codegen/device/operands.h"
 #include "ir/builder.h"
 
 namespace tirc::codegen::device {
@@ -26,26 +26,33 @@ Value* from_registers(Emitter& emitter, Value* result, ir::Type type) {
   return emitter.join(registers, stored);
 }
 
-std::string operand_type(const ir::Expr& literal) {
-  return literal.type() == ir::kFloat32 ? "tf32" : ptx_type(literal.type());
+Values registers_of(Emitter& emitter, const MmaOperands& mma) {
+  Values registers;
+  for (const ir::Expr& operand : {mma.a, mma.b, mma.c, mma.metadata})
+    if (operand) registers.append(registers_of(emitter, operand));
+  return registers;
 }
 
-// `type` is that of the registers.
+std::string operand_type(ir::Type type) { return type == ir::kFloat32 ? "tf32" : ptx_type(type); }
+
+// `type` is the call's.
 Value* move_matrix(Emitter& emitter, const ir::Call& call, ir::Type type) {
-  const ir::Address& row = address_operand(call.args[0]);
-  Values operands = {emitter.memory().pointer(row)};
-  if (call.op == Op::StoreMatrix) operands.append(registers_of(emitter, call.args[1]));
-  const std::string name = fmt::format("{}.sync.aligned.m8n8.x{}{}.b16", ir::info(call.op).name,
-                                       type.bytes() / kRegisterBytes,
-                                       constant_operand(call.args.back()) ? ".trans" : "");
+  const MatrixMoveOperands move(call);
+  Values operands = {emitter.memory().pointer(move.row)};
+  if (move.stored) operands.append(registers_of(emitter, move.stored));
+  const std::string name =
+      fmt::format("{}.sync.aligned.m8n8.x{}{}.b16", ir::info(call.op).name,
+                  (move.stored ? move.stored.type() : type).bytes() / kRegisterBytes,
+                  move.is_transposed ? ".trans" : "");
   llvm::CallInst* instruction = emitter.intrinsic(name, operands, {operands[0]->getType()});
   instruction->setConvergent();
-  return emitter.memory().accessing(row.view, instruction);
+  return emitter.memory().accessing(move.row.view, instruction);
 }
 
 Value* mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
-  const ir::Type a_type = call.args[0].type();
-  const int depth_bytes = call.args[2].type().bytes() * 2;
+  const MmaOperands product(call);
+  const ir::Type a_type = product.a_type;
+  const int depth_bytes = product.a.type().bytes() * 2;
   const Feature needed = is_float8(a_type)                                      ? Feature::Float8Mma
                          : depth_bytes == kDepthBytes || a_type != ir::kFloat16 ? Feature::AsyncCopy
                                                                                 : Feature::Any;
@@ -53,16 +60,13 @@ Value* mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
              a_type.name());
 
   // LLVM names the instruction by just the types that tell it from the others.
-  const std::string a = operand_type(call.args[0]);
-  const std::string b = operand_type(call.args[1]);
+  const std::string a = operand_type(product.a_type);
+  const std::string b = operand_type(product.b_type);
   std::string types = a == b ? a : a + "." + b;
   if (a_type == ir::kFloat16) types = fmt::format("{0}.{0}", ptx_type(type));
   if (is_float8(a_type)) types = fmt::format("{0}.{1}.{2}.{0}", ptx_type(type), a, b);
 
-  Values operands;
-  for (const ir::Expr& matrix : llvm::ArrayRef(call.args).drop_front(2)) {
-    operands.append(registers_of(emitter, matrix));
-  }
+  const Values operands = registers_of(emitter, product);
   llvm::CallInst* instruction = emitter.intrinsic(
       fmt::format("mma.m16n8k{}.row.col.{}", depth_bytes / a_type.bytes(), types), operands);
   instruction->setConvergent();
@@ -72,16 +76,14 @@ Value* mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
 // The form without .ordered_metadata, which lets the places of two kept elements come in any order.
 Value* sparse_mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
   constexpr size_t kRegisters = 4;  // Of each matrix.
-  Values operands;
-  for (const ir::Expr& operand : llvm::ArrayRef(call.args).drop_front(2)) {
-    operands.append(registers_of(emitter, operand));
-  }
+  const MmaOperands product(call);
+  const Values operands = registers_of(emitter, product);
   const auto matrix = [](size_t index) { return operand_list(index * kRegisters, kRegisters); };
   const std::string text = fmt::format(
       "mma.sp.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{3}.{1} {{{4}}}, {{{5}}}, {{{6}}}, {{{7}}}, "
       "${8}, 0;",
-      2 * kDepthBytes / call.args[0].type().bytes(), ptx_type(type), operand_type(call.args[0]),
-      operand_type(call.args[1]), matrix(0), matrix(1), matrix(2), matrix(3), 4 * kRegisters);
+      2 * kDepthBytes / product.a_type.bytes(), ptx_type(type), operand_type(product.a_type),
+      operand_type(product.b_type), matrix(0), matrix(1), matrix(2), matrix(3), 4 * kRegisters);
   const llvm::SmallVector<llvm::Type*> results(kRegisters, emitter.stored_type(type.element()));
   return from_registers(emitter, emitter.assembly(text, results, operands), type);
 }
@@ -89,25 +91,25 @@ Value* sparse_mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
 // The address and both offsets are 14-bit fields that count 16 bytes.
 Value* matrix_descriptor(Emitter& emitter, const ir::Call& call) {
   llvm::IRBuilder<>& builder = emitter.builder();
-  const auto field = [&](int operand) -> uint64_t {
-    return constant_operand(call.args[operand]) >> 4 & 0x3fff;
-  };
-  const int64_t swizzle = constant_operand(call.args[3]);
+  const DescriptorOperands matrix(call);
+  const auto field = [](int64_t bytes) -> uint64_t { return bytes >> 4 & 0x3fff; };
+  const int64_t swizzle = matrix.swizzle_bytes;
   const uint64_t mode = swizzle == 128 ? 1 : swizzle == 64 ? 2 : swizzle == 32 ? 3 : 0;
-  const auto [base, offset] = emitter.memory().pointer_and_offset(address_operand(call.args[0]));
+  const auto [base, offset] = emitter.memory().pointer_and_offset(matrix.start);
   // Descriptors into one tile then differ by a single addition. What is left of the 18-bit address
   // may be negative, so it keeps one more bit, as a sign.
   const int64_t step = std::max<int64_t>(offset, 0) / 16;
   Value* rest = builder.CreateAdd(builder.CreatePtrToInt(base, builder.getInt32Ty()),
                                   builder.getInt32(offset - 16 * step));
   Value* start = builder.CreateAShr(builder.CreateShl(rest, 13), 13 + 4);
-  Value* low = builder.CreateAdd(start, builder.getInt32(step + (field(1) << 16)));
+  Value* low =
+      builder.CreateAdd(start, builder.getInt32(step + (field(matrix.leading_bytes) << 16)));
   // Or LLVM computes each instruction's descriptor before the loop, and keeps them all in
   // registers.
   if (call.op == Op::MatrixDescriptor)
     low = emitter.assembly("mov.u32 $0, $1;", {low->getType()}, {low}, 0);
   return builder.CreateOr(builder.CreateZExt(low, builder.getInt64Ty()),
-                          field(2) << 32 | mode << 62);
+                          field(matrix.stride_bytes) << 32 | mode << 62);
 }
 
 // Registers of local storages that an instruction both reads and redefines. LLVM believes that
@@ -171,38 +173,38 @@ Value* pass_storages(Emitter& emitter, const std::string& text,
 }
 
 Value* wgmma(Emitter& emitter, const ir::Call& call) {
-  const ir::Address& accumulators = address_operand(call.args[0]);
-  const ir::Type a_type = call.args[1].type();
-  const int64_t n = constant_operand(call.args[3]);
-  const bool a_is_shared = call.args[4].type().lanes == 1;
+  const AsyncMmaOperands product(call);
+  const ir::Address& accumulators = address_operand(product.accumulator);
+  const ir::Type a_type = product.a_type;
+  const int64_t n = product.n;
+  const bool a_is_shared = product.a.type().lanes == 1;
   TiedRegisters registers(emitter);
   registers.add(accumulators, n / 2 * accumulators.view.type.bytes());
 
   Values operands =
-      a_is_shared ? Values{emitter.emit(call.args[4])} : registers_of(emitter, call.args[4]);
+      a_is_shared ? Values{emitter.emit(product.a)} : registers_of(emitter, product.a);
   const size_t first = 2 * registers.size();
   const std::string a = operand_list(first, operands.size());
   std::string tail = operand_list(first + operands.size(), 1);
-  operands.push_back(emitter.emit(call.args[5]));
-  if (const std::optional<int64_t> accumulate = ir::as_int(call.args[6])) {
+  operands.push_back(emitter.emit(product.b));
+  if (const std::optional<int64_t> accumulate = ir::as_int(product.accumulate)) {
     tail += fmt::format(", {}", *accumulate);
   } else {
     tail += ", " + operand_list(first + operands.size(), 1);
-    operands.push_back(emitter.emit(call.args[6]));
+    operands.push_back(emitter.emit(product.accumulate));
   }
   if (a_type.is_float()) tail += ", 1, 1";  // Neither operand is negated.
-  const int64_t transposes[] = {constant_operand(call.args[7]), constant_operand(call.args[8])};
-  TIRC_CHECK(
-      (a_type.bits() == 16 || !(transposes[0] || transposes[1])) && (a_is_shared || !transposes[0]),
-      "wgmma cannot transpose this {} operand", a_type.name());
+  TIRC_CHECK((a_type.bits() == 16 || !(product.a_is_mn_major || product.b_is_mn_major)) &&
+                 (a_is_shared || !product.a_is_mn_major),
+             "wgmma cannot transpose this {} operand", a_type.name());
   if (a_type.bits() == 16) {
-    if (a_is_shared) tail += fmt::format(", {}", transposes[0]);
-    tail += fmt::format(", {}", transposes[1]);
+    if (a_is_shared) tail += fmt::format(", {}", product.a_is_mn_major);
+    tail += fmt::format(", {}", product.b_is_mn_major);
   }
   std::string text =
       fmt::format("wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{}.{} {{{}}}, {}, {};", n,
                   kDepthBytes / a_type.bytes(), ptx_type(accumulators.view.type),
-                  operand_type(call.args[1]), operand_type(call.args[2]),
+                  operand_type(a_type), operand_type(product.b_type),
                   operand_list(0, registers.size()), a_is_shared ? a : "{" + a + "}", tail);
   // Sums that are indexed at run time lie in memory, and go back there after each instruction.
   if (!emitter.memory().is_in_registers(accumulators.view.storage))
@@ -218,7 +220,7 @@ Value* emit_matrix(Emitter& emitter, const ir::Call& call, ir::Type type) {
     case Op::LoadMatrix:
       return from_registers(emitter, move_matrix(emitter, call, type), type);
     case Op::StoreMatrix:
-      return move_matrix(emitter, call, call.args[1].type());
+      return move_matrix(emitter, call, type);
     case Op::Mma:
       return mma(emitter, call, type);
     case Op::SparseMma:
@@ -234,10 +236,11 @@ Value* emit_matrix(Emitter& emitter, const ir::Call& call, ir::Type type) {
       return pass_storages(emitter, "wgmma.fence.sync.aligned;", call.args);
     case Op::WgmmaCommit:
       return emitter.intrinsic("wgmma.commit_group.sync.aligned");
-    case Op::WgmmaWait:
-      return pass_storages(
-          emitter, fmt::format("wgmma.wait_group.sync.aligned {};", constant_operand(call.args[0])),
-          llvm::ArrayRef(call.args).drop_front());
+    case Op::WgmmaWait: {
+      const WgmmaWaitOperands wait(call);
+      return pass_storages(emitter, fmt::format("wgmma.wait_group.sync.aligned {};", wait.pending),
+                           wait.storages);
+    }
     default:
       return nullptr;
   }

@@ -1,5 +1,5 @@
 // Shuffles, barriers, mbarriers and fences.
-#include "codegen/device/emitter.h"
+#include "codegen/device/operands.h"
 #include "ir/visitor.h"
 
 namespace tirc::codegen::device {
@@ -12,14 +12,15 @@ constexpr uint32_t kAllLanes = ~0U;
 
 Value* shuffle(Emitter& emitter, const ir::Call& call, const char* mode) {
   llvm::IRBuilder<>& builder = emitter.builder();
-  Value* mask = emitter.emit_int32(call.args[0]);
-  Value* value = emitter.to_stored(emitter.emit(call.args[1]));
-  Value* lane = emitter.emit_int32(call.args[2]);
-  Value* segment = builder.CreateSub(builder.getInt32(kWarpSize), emitter.emit_int32(call.args[3]));
+  const ShuffleOperands given(call);
+  Value* mask = emitter.emit_int32(given.members);
+  Value* value = emitter.to_stored(emitter.emit(given.value));
+  Value* lane = emitter.emit_int32(given.lane);
+  Value* segment = builder.CreateSub(builder.getInt32(kWarpSize), emitter.emit_int32(given.width));
   Value* clamp =
       builder.CreateOr(builder.CreateShl(segment, 8), call.op == Op::ShuffleUp ? 0 : kWarpSize - 1);
 
-  const ir::Type type = call.args[1].type();
+  const ir::Type type = given.value.type();
   llvm::Type* bits = builder.getIntNTy(8 * type.bytes());
   llvm::Type* padded = builder.getIntNTy(llvm::alignTo(8 * type.bytes(), 32));
   Values words = emitter.split(builder.CreateZExt(builder.CreateBitCast(value, bits), padded),
@@ -30,30 +31,40 @@ Value* shuffle(Emitter& emitter, const ir::Call& call, const char* mode) {
   return emitter.from_stored(builder.CreateTrunc(emitter.join(words, padded), bits), type);
 }
 
+Value* vote(Emitter& emitter, const ir::Call& call) {
+  const VoteOperands given(call);
+  return emitter.intrinsic(call.op == Op::Ballot
+                               ? "vote.ballot.sync"
+                               : fmt::format("match.any.sync.i{}", given.value.type().bits()),
+                           {emitter.emit_int32(given.members), emitter.emit(given.value)});
+}
+
 // An arrival always gives a count, and a GPU faults if another thread then gives none.
 bool may_be_arrived_at(const ir::Expr& id, const ir::Stmt& body) {
   return ir::contains(body, [&](const ir::Stmt& stmt) {
     const ir::Call* arrival = ir::as_call(stmt, Op::NamedBarrierArrive);
     if (!arrival) return false;
-    const std::optional<int64_t> one = ir::as_int(id), other = ir::as_int(arrival->args[0]);
+    const std::optional<int64_t> one = ir::as_int(id),
+                                 other = ir::as_int(NamedBarrierOperands(*arrival).id);
     return !one || !other || one == other;
   });
 }
 
 Value* named_barrier(Emitter& emitter, const ir::Call& call) {
   llvm::IRBuilder<>& builder = emitter.builder();
-  Value* id = emitter.emit_int32(call.args[0]);
+  const NamedBarrierOperands barrier(call);
+  Value* id = emitter.emit_int32(barrier.id);
   const bool votes = call.op == Op::NamedBarrierAny, waits = call.op != Op::NamedBarrierArrive;
-  const bool all = waits && ir::is_int(call.args[1], emitter.kernel().threads) &&
-                   !may_be_arrived_at(call.args[0], emitter.kernel().body);
+  const bool all = waits && ir::is_int(barrier.threads, emitter.kernel().threads) &&
+                   !may_be_arrived_at(barrier.id, emitter.kernel().body);
   Values operands = {id};
   if (!all) {
     // A block's last warp counts in full however few threads it has.
     Value* threads =
-        builder.CreateAdd(emitter.emit_int32(call.args[1]), builder.getInt32(kWarpSize - 1));
+        builder.CreateAdd(emitter.emit_int32(barrier.threads), builder.getInt32(kWarpSize - 1));
     operands.push_back(builder.CreateAnd(threads, builder.getInt32(-kWarpSize)));
   }
-  if (votes) operands.push_back(emitter.emit(call.args[2]));
+  if (votes) operands.push_back(emitter.emit(barrier.vote));
   const char* kind = votes ? "red.or" : waits ? "sync" : "arrive";
   return emitter.intrinsic(fmt::format("barrier.cta.{}.aligned.{}", kind, all ? "all" : "count"),
                            operands);
@@ -80,14 +91,15 @@ Value* proxy_fence(Emitter& emitter) {
 }
 
 Values mbarrier_operands(Emitter& emitter, const ir::Call& call) {
-  Values operands = {emitter.memory().pointer(address_operand(call.args[0]))};
-  if (call.args.size() > 1) operands.push_back(emitter.emit_int32(call.args[1]));
+  const MbarrierOperands given(call);
+  Values operands = {emitter.memory().pointer(given.barrier)};
+  if (given.argument) operands.push_back(emitter.emit_int32(given.argument));
   return operands;
 }
 
 Value* mbarrier(Emitter& emitter, const ir::Call& call, const std::string& name,
                 const Values& operands) {
-  return emitter.memory().accessing(address_operand(call.args[0]).view,
+  return emitter.memory().accessing(MbarrierOperands(call).barrier.view,
                                     emitter.intrinsic("mbarrier." + name, operands));
 }
 
@@ -135,11 +147,8 @@ Value* emit_synchronization(Emitter& emitter, const ir::Call& call) {
           "bar.warp.sync",
           {call.args.empty() ? builder.getInt32(kAllLanes) : emitter.emit_int32(call.args[0])});
     case Op::Ballot:
-      return emitter.intrinsic("vote.ballot.sync",
-                               {emitter.emit_int32(call.args[0]), emitter.emit(call.args[1])});
     case Op::MatchAny:
-      return emitter.intrinsic(fmt::format("match.any.sync.i{}", call.args[1].type().bits()),
-                               {emitter.emit_int32(call.args[0]), emitter.emit(call.args[1])});
+      return vote(emitter, call);
     case Op::ActiveMask:
       return emitter.intrinsic("activemask");
     case Op::NamedBarrier:

@@ -1,5 +1,5 @@
 // Tensor memory and the tcgen05 instructions.
-#include "codegen/device/emitter.h"
+#include "codegen/device/operands.h"
 
 namespace tirc::codegen::device {
 namespace {
@@ -24,34 +24,33 @@ uint32_t format_of(ir::Type type) {
 int group_of(const Emitter& emitter) { return emitter.kernel().options.cta_pairs ? 2 : 1; }
 
 // What the descriptors of plain and of block-scaled products have in common.
-uint32_t shape_and_formats(const Emitter& emitter, const ir::Call& call) {
-  return format_of(call.args[1].type()) << 7 | format_of(call.args[2].type()) << 10 |
-         constant_operand(call.args[7]) << 15 | constant_operand(call.args[8]) << 16 |
-         constant_operand(call.args[3]) / 8 << 17 | group_of(emitter) * kRows / 16 << 24;
+uint32_t shape_and_formats(const Emitter& emitter, const AsyncMmaOperands& product) {
+  return format_of(product.a_type) << 7 | format_of(product.b_type) << 10 |
+         product.a_is_mn_major << 15 | product.b_is_mn_major << 16 | product.n / 8 << 17 |
+         group_of(emitter) * kRows / 16 << 24;
 }
 
 Value* multiply(Emitter& emitter, const ir::Call& call) {
-  constexpr size_t kFirstScale = 9;
   constexpr uint32_t kPowerOfTwoScales = 1 << 23;
   llvm::IRBuilder<>& builder = emitter.builder();
-  const ir::Type type = call.args[1].type();
-  const uint32_t common = shape_and_formats(emitter, call);
-  Values operands = {emitter.emit_int32(call.args[0]), emitter.emit(call.args[4]),
-                     emitter.emit(call.args[5]), emitter.emit(call.args[6])};
+  const AsyncMmaOperands product(call);
+  const ir::Type type = product.a_type;
+  const uint32_t common = shape_and_formats(emitter, product);
+  Values operands = {emitter.emit_int32(product.accumulator), emitter.emit(product.a),
+                     emitter.emit(product.b), emitter.emit(product.accumulate)};
   std::string kind = "mxf8f6f4.block_scale.scale_vec::1X", form = "$4, [$5], [$6]";
-  if (call.args.size() == kFirstScale) {
+  if (!product.a_scales) {
     const uint32_t sums = type.is_integer() ? 2 : 1;  // int32 or float32.
     kind = kind_of(type);
     form = std::to_string(common | sums << 4);
   } else {
-    const auto scale = [&](int index) {
-      return emitter.emit_int32(call.args[kFirstScale + index]);
-    };
-    Value* of_a = builder.CreateShl(scale(1), 29);
-    Value* bytes = builder.CreateOr(of_a, builder.CreateShl(scale(3), 4));
-    operands.append({builder.CreateOr(bytes, common | kPowerOfTwoScales), scale(0), scale(2)});
+    Value* of_a = builder.CreateShl(emitter.emit_int32(product.a_scale_byte), 29);
+    Value* bytes =
+        builder.CreateOr(of_a, builder.CreateShl(emitter.emit_int32(product.b_scale_byte), 4));
+    operands.append({builder.CreateOr(bytes, common | kPowerOfTwoScales),
+                     emitter.emit_int32(product.a_scales), emitter.emit_int32(product.b_scales)});
   }
-  const bool a_is_shared = call.args[4].type() == ir::kUInt64;
+  const bool a_is_shared = product.a.type() == ir::kUInt64;
   return emitter.assembly(fmt::format("tcgen05.mma.cta_group::{}.kind::{} [$0], {}, $2, {}, $3;",
                                       group_of(emitter), kind, a_is_shared ? "$1" : "[$1]", form),
                           {}, operands);
@@ -68,8 +67,9 @@ Value* load(Emitter& emitter, const ir::Call& call, ir::Type type) {
 }
 
 Value* store(Emitter& emitter, const ir::Call& call) {
-  Values operands = {emitter.emit_int32(call.args[0])};
-  operands.append(emitter.split(emitter.emit(call.args[1]), emitter.builder().getInt32Ty()));
+  const TmemWriteOperands write(call);
+  Values operands = {emitter.emit_int32(write.address)};
+  operands.append(emitter.split(emitter.emit(write.source), emitter.builder().getInt32Ty()));
   const size_t count = operands.size() - 1;
   return emitter.assembly(
       fmt::format(
@@ -78,27 +78,43 @@ Value* store(Emitter& emitter, const ir::Call& call) {
       {}, operands);
 }
 
+Value* copy(Emitter& emitter, const ir::Call& call) {
+  const TmemWriteOperands write(call);
+  return emitter.assembly(
+      fmt::format("tcgen05.cp.cta_group::{}.32x128b.warpx4 [$0], $1;", group_of(emitter)), {},
+      {emitter.emit_int32(write.address), emitter.emit(write.source)});
+}
+
 Value* allocate(Emitter& emitter, const ir::Call& call) {
+  const TmemColumnsOperands request(call);
+  const ir::Address& result = address_operand(request.address);
   const std::string text =
       fmt::format("tcgen05.alloc.cta_group::{}.sync.aligned.shared::cta.b32 [$0], {};",
-                  group_of(emitter), constant_operand(call.args[1]));
-  emitter.memory().accessing(address_operand(call.args[0]).view,
-                             emitter.assembly(text, {}, {shared_address(emitter, call.args[0])}));
+                  group_of(emitter), request.columns);
+  emitter.memory().accessing(result.view,
+                             emitter.assembly(text, {}, {shared_address(emitter, result)}));
   // A block allocates once, and other blocks may not until it says so.
   return emitter.assembly(
       fmt::format("tcgen05.relinquish_alloc_permit.cta_group::{}.sync.aligned;", group_of(emitter)),
       {}, {});
 }
 
+Value* deallocate(Emitter& emitter, const ir::Call& call) {
+  const TmemColumnsOperands held(call);
+  return emitter.assembly(fmt::format("tcgen05.dealloc.cta_group::{}.sync.aligned.b32 $0, {};",
+                                      group_of(emitter), held.columns),
+                          {}, {emitter.emit_int32(held.address)});
+}
+
 Value* commit(Emitter& emitter, const ir::Call& call) {
-  Values operands = {shared_address(emitter, call.args[0])};
-  const bool has_mask = call.args.size() > 1;
-  if (has_mask) operands.push_back(emitter.builder().getInt16(constant_operand(call.args[1])));
+  const MbarrierOperands arrival(call);
+  Values operands = {shared_address(emitter, arrival.barrier)};
+  const ir::Expr& mask = arrival.argument;
+  if (mask) operands.push_back(emitter.builder().getInt16(constant_operand(mask)));
   const std::string text =
       fmt::format("tcgen05.commit.cta_group::{}.mbarrier::arrive::one.shared::cluster{};",
-                  group_of(emitter), has_mask ? ".multicast::cluster.b64 [$0], $1" : ".b64 [$0]");
-  return emitter.memory().accessing(address_operand(call.args[0]).view,
-                                    emitter.assembly(text, {}, operands));
+                  group_of(emitter), mask ? ".multicast::cluster.b64 [$0], $1" : ".b64 [$0]");
+  return emitter.memory().accessing(arrival.barrier.view, emitter.assembly(text, {}, operands));
 }
 
 }  // namespace
@@ -108,9 +124,7 @@ Value* emit_tensor_memory(Emitter& emitter, const ir::Call& call, ir::Type type)
     case Op::TmemAllocate:
       return allocate(emitter, call);
     case Op::TmemFree:
-      return emitter.assembly(fmt::format("tcgen05.dealloc.cta_group::{}.sync.aligned.b32 $0, {};",
-                                          group_of(emitter), constant_operand(call.args[1])),
-                              {}, {emitter.emit_int32(call.args[0])});
+      return deallocate(emitter, call);
     case Op::TmemLoad:
       return load(emitter, call, type);
     case Op::TmemStore:
@@ -118,9 +132,7 @@ Value* emit_tensor_memory(Emitter& emitter, const ir::Call& call, ir::Type type)
     case Op::Tcgen05Mma:
       return multiply(emitter, call);
     case Op::Tcgen05Copy:
-      return emitter.assembly(
-          fmt::format("tcgen05.cp.cta_group::{}.32x128b.warpx4 [$0], $1;", group_of(emitter)), {},
-          {emitter.emit_int32(call.args[0]), emitter.emit(call.args[1])});
+      return copy(emitter, call);
     case Op::Tcgen05Commit:
       return commit(emitter, call);
     case Op::Tcgen05FenceBefore:
