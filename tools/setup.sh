@@ -49,13 +49,25 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# Prints a Python that the build's tools run on. That of an active environment may be older.
+build_python() {
+  local candidate
+  for candidate in python3 /usr/bin/python3; do
+    if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      echo "$candidate"
+      return
+    fi
+  done
+  die "building tirc takes Python 3.11 or later"
+}
+
 # pip_install NAME [OPTION...]: installs tools/requirements/NAME.txt, unless that text already was.
 pip_install() {
   local wanted=tools/requirements/$1.txt installed=$deps/$1.txt
   shift
   if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
     rm -f "$deps"/*.txt
-    python3 -m venv --clear "$venv"
+    "$(build_python)" -m venv --clear "$venv"
   fi
   cmp -s "$wanted" "$installed" && return
   say "Installing $wanted into .deps/"
