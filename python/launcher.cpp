@@ -29,7 +29,14 @@ struct ExchangeApi {
 };
 
 // The letters of Entry::kinds.
-enum Kind : char { Tensor = 't', Output = 'o', Integer = 'i', Real = 'r', Inferred = '-' };
+enum Kind : char {
+  Tensor = 't',
+  Written = 'w',
+  Output = 'o',
+  Integer = 'i',
+  Real = 'r',
+  Inferred = '-'
+};
 
 // tirc.library._Entry.
 struct Entry {
@@ -77,9 +84,10 @@ class Call {
       return false;
     }
     for (size_t index = 0; index < kinds_.size(); ++index) {
-      if (kinds_[index] == Integer) values_[index].integer = read_integer(*arguments++);
-      if (kinds_[index] == Real) values_[index].real = PyFloat_AsDouble(*arguments++);
-      if (kinds_[index] == Tensor || kinds_[index] == Output) read_tensor(*arguments++, index);
+      const char kind = kinds_[index];
+      if (kind == Integer) values_[index].integer = read_integer(*arguments++);
+      if (kind == Real) values_[index].real = PyFloat_AsDouble(*arguments++);
+      if (kind == Tensor || kind == Written || kind == Output) read_tensor(*arguments++, index);
       if (PyErr_Occurred()) return false;
     }
     return true;
@@ -111,7 +119,8 @@ class Call {
     if (api != nullptr) {
       if (api->describe(object, &tensor) != 0) return;
     } else {
-      PyObject* answer = PyObject_CallFunctionObjArgs(entry_.describe, object, nullptr);
+      PyObject* is_written = kinds_[index] == Tensor ? Py_False : Py_True;
+      PyObject* answer = PyObject_CallFunctionObjArgs(entry_.describe, object, is_written, nullptr);
       if (answer == nullptr) return;
       kept_.emplace_back(answer);
       tensor = *static_cast<DLTensor*>(PyLong_AsVoidPtr(PyTuple_GetItem(answer, 0)));

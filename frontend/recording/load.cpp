@@ -1,10 +1,12 @@
 #include "frontend/recording/load.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "frontend/dialects/tilelang/factory.h"
 #include "frontend/dialects/tilelang/modules.h"
 #include "frontend/dialects/tvmscript/modules.h"
+#include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
 #include "frontend/recording/values.h"
 
@@ -43,6 +45,21 @@ auto blaming_the_file(const frontend::Request& request, auto action) {
   }
 }
 
+// Makes the calls that annotate a whole function note themselves.
+void note_annotations(trace::Session& session, Json& notes) {
+  eval::Module& language = *session.find_module("tilelang.language");
+  for (const auto& [name, parameter] : {std::pair("annotate_pass_configs", "configs"),
+                                        {"annotate_compile_flags", "flags"},
+                                        {"func_attr", "attrs"}})
+    language.def(fmt::format("T.{}({})", name, parameter),
+                 [&notes, name, original = session.attribute(language.self(), name)](
+                     eval::Interpreter& in, const eval::Bound& args) {
+                   if (Json note; encode(in, Value::tuple({name, args[0]}), note))
+                     notes.push_back(std::move(note));
+                   return in.call(original, args.arguments());
+                 });
+}
+
 }  // namespace
 
 void load(const frontend::Request& request, Diagnostics& diagnostics, frontend::Result& result) {
@@ -74,12 +91,19 @@ std::string evaluate(const frontend::Request& request) {
   return blaming_the_file(request, [&] {
     Diagnostics unheard;
     Replay replay(request, unheard);
+    Json annotations = Json::array();
+    note_annotations(replay.session, annotations);
     const Value value = replay.decoder.kernel();
-    if (const auto* kernel = value.as<trace::PrimFunc>())
+    Json result = {{"type", value.as<eval::Opaque>() ? Json() : Json(value.type_name())}};
+    if (const auto* kernel = value.as<trace::PrimFunc>()) {
       for (const Diagnostic& message : kernel->messages.all())
         if (message.severity == Severity::Error)
           throw CompileError(message.location, message.message, message.notes);
-    Json result = {{"type", value.as<eval::Opaque>() ? Json() : Json(value.type_name())}};
+      result["annotations"] = annotations;
+      if (kernel->function)
+        result["returned"] = std::ranges::count(kernel->function->parameters,
+                                                ir::ParameterRole::Returned, &ir::Parameter::role);
+    }
     if (Json encoded; encode(replay.session, value, encoded)) result["value"] = encoded;
     return result.dump() + "\n";
   });

@@ -14,7 +14,8 @@ from typing import Any
 from . import cache, compiler, session, tensors, torch_compile
 from .errors import Error
 from .jit import Bound, Eager, Factory, Jit, jit, memoized
-from .kernel import Kernel, PrimFunc, in_parallel
+from .kernel import Kernel, in_parallel
+from .prim_func import PrimFunc, compiled_next
 from .profiler import TensorSupplyType, do_bench
 
 _given_inputs: contextvars.ContextVar[list[Any] | None] = contextvars.ContextVar("inputs", default=None)
@@ -78,10 +79,12 @@ def _copy(tensor: Any) -> Any:
 
 def _signature(value: Any) -> object:
     if tensors.is_tensor(value):
-        return tuple(value.shape), str(value.dtype), value.__dlpack_device__()[0]
+        value = tensors.with_shape(value)
+        return tuple(value.shape), tensors.strides_of(value), str(value.dtype), value.__dlpack_device__()[0]
     if isinstance(value, (list, tuple)):
         return tuple(map(_signature, value))
-    return _signature(list(value.items())) if isinstance(value, dict) else value
+    # 1, 1.0 and True are equal, and may give different kernels.
+    return _signature(list(value.items())) if isinstance(value, dict) else (type(value), value)
 
 
 def _can_time(operands: dict[str, Any]) -> bool:
@@ -146,9 +149,8 @@ def _no_winner(failures: list[Any]) -> Exception:
 
 
 def _crowned(kernel: Kernel, config: Any, latency: Any, reference: Any) -> Kernel:
-    kernel.config, kernel.latency, kernel.ref_latency = config, latency, reference
     session.note(kernel.request)
-    return kernel
+    return kernel.update_tuner_result(latency, config, reference)
 
 
 def _candidate(function: Jit, config: dict[str, Any], arguments: tuple[Any, ...], keywords: Any) -> _Candidate:
@@ -156,7 +158,8 @@ def _candidate(function: Jit, config: dict[str, Any], arguments: tuple[Any, ...]
     settings = {name: value for name, value in config.items() if name != "pass_configs"}
     names = list(function.signature.parameters)[: len(arguments)]
     arguments = (*map(settings.pop, names, arguments), *arguments[len(names) :])
-    func = function.get_tir(*arguments, **keywords | settings)
+    with compiled_next():
+        func = function.get_tir(*arguments, **keywords | settings)
     options = dict(function.pass_configs or {}) | (config.get("pass_configs") or {})
     build = functools.partial(function.make_kernel, func, pass_configs=options, is_noted=False)
     return _Candidate(dict(config), func, build)
@@ -180,6 +183,8 @@ def _tune(
 
 
 class Tuned:
+    __test__ = False  # As of a Jit.
+
     def __init__(self, function: Jit, configs: Any, trial: Trial, ignored: Any) -> None:
         functools.update_wrapper(self, function.func)
         self.jit_impl, self.configs, self._trial, self._ignored = function, configs, trial, ignored or ()
@@ -190,6 +195,9 @@ class Tuned:
 
     def __get__(self, instance: object, owner: object = None) -> Any:
         return Bound(self, instance) if isinstance(self.jit_impl.__get__(instance), Bound) else self
+
+    def __reduce__(self) -> str:
+        return self.jit_impl.__reduce__()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self).get("jit_impl"), name)

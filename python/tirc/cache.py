@@ -8,9 +8,11 @@ import contextlib
 import hashlib
 import os
 import re
-import tempfile
+import uuid
 import zlib
 from pathlib import Path
+
+from .errors import Error
 
 _DEFAULT_MEGABYTES = 2048
 _OURS = re.compile(r"[0-9a-f]{64}(\.\w+)?")
@@ -22,6 +24,14 @@ def folder() -> Path:
     if chosen := os.environ.get("TIRC_CACHE_DIR"):
         return Path(chosen).absolute()
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "tirc")
+
+
+def _bound() -> int:
+    """In bytes."""
+    megabytes = os.environ.get("TIRC_CACHE_MB") or str(_DEFAULT_MEGABYTES)
+    if not re.fullmatch(r"\d+(\.\d*)?", megabytes):
+        raise Error(f"TIRC_CACHE_MB must be a number of megabytes, not {megabytes!r}")
+    return int(float(megabytes) * 2**20)
 
 
 def path_of(*key: object) -> Path:
@@ -48,12 +58,15 @@ def write(path: Path, content: bytes) -> None:
     """A cache that cannot be written only costs time."""
     if not is_enabled:
         return
-    with contextlib.suppress(OSError):
+    draft = path.with_suffix("." + uuid.uuid4().hex)
+    try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=path.name + ".", delete=False) as file:
-            file.write(content + _checksum(content))
-        os.replace(file.name, path)
-    most_bytes = int(float(os.environ.get("TIRC_CACHE_MB", _DEFAULT_MEGABYTES)) * 2**20)
+        draft.write_bytes(content + _checksum(content))
+        os.replace(draft, path)
+    except OSError:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+    most_bytes = _bound()
     # Listing a large cache takes longer than a compilation. Keys are random, so this comes once in a 64th of the bound.
     if int(path.name[:8], 16) % (most_bytes // 64 + 1) <= len(content):
         trim(most_bytes)

@@ -68,6 +68,8 @@ class LiveObjects:
     def __init__(self) -> None:
         self.by_label: dict[str, object] = {}
         self._labels: dict[int, str] = {}
+        self.calls: list[terms.Call] = []  # That the request puts off, each after those of its arguments.
+        self.exceptions: dict[str, type] = {}  # The program's own classes of them, by name.
 
     def label(self, value: object) -> str:
         if id(value) not in self._labels:
@@ -82,6 +84,7 @@ class LiveObjects:
     def copy(self) -> "LiveObjects":
         other = LiveObjects()
         other.by_label, other._labels = dict(self.by_label), dict(self._labels)
+        other.calls, other.exceptions = list(self.calls), dict(self.exceptions)
         return other
 
 
@@ -228,6 +231,7 @@ class _Capture:
         kind = type(value)
         if isinstance(value, terms.Call):
             self._call(node, self._value(value._callee), value._arguments, value._keywords)
+            self._live.calls.append(value)
         elif isinstance(value, terms.Attribute):
             node.update(attribute=value._name, of=self._value(value._owner))
         elif isinstance(value, Traced):
@@ -355,12 +359,15 @@ class _Capture:
 
     def _class(self, node: dict[str, Json], cls: Any) -> None:
         node["class"] = cls.__name__
+        if issubclass(cls, Exception):
+            self._live.exceptions[cls.__name__] = cls
         node["bases"] = [
             self._value(base._base) if "_base" in vars(base) and issubclass(base, terms.Subclass) else self._type(base)
             for base in cls.__bases__
             if issubclass(base, terms.Subclass)
             or self._takes_class(base)
             or base in (int, float, str)
+            or issubclass(base, Exception) and base.__module__ == "builtins"
             or base.__module__ == "enum"
         ]
         skipped = {"__slots__", "__dict__", "__weakref__"}

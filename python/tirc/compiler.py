@@ -14,12 +14,13 @@ from typing import Any
 
 from . import cache, recording, tensors
 from .definitions import Definition
-from .errors import CompileError
+from .errors import CompileError, Error
 from .library import Entry, entries_of
 from .program import PROGRAM, environment
 from .request import Request, decode, identity, leaves_in
 
 _MOST_QUESTIONS = 1000
+_NOWHERE = "tirc: error: "
 
 log = logging.getLogger("tirc")
 gpus = tensors.gpus
@@ -31,9 +32,11 @@ def architectures() -> list[str]:
     return list(dict.fromkeys(names)) or [os.environ.get("TIRC_SIM_ARCH", "sm_90a")]
 
 
-def _target_flags() -> list[str]:
-    limits = ["--limit", f"num_sms={min(count for _, _, count in gpus())}"] if gpus() else []
-    return ["--arch", ",".join(architectures()), *limits]
+def _target_flags(architecture: str | None = None) -> list[str]:
+    """For one architecture, or else for all of the machine's."""
+    is_present = gpus() and architecture in (None, *architectures(), *(each.rstrip("a") for each in architectures()))
+    limits = ["--limit", f"num_sms={min(count for _, _, count in gpus())}"] if is_present else []
+    return ["--arch", architecture or ",".join(architectures()), *limits]
 
 
 def _stamp(file: str | Path | None) -> object:
@@ -44,12 +47,15 @@ def _stamp(file: str | Path | None) -> object:
     return os.path.realpath(file or ""), status.st_size, status.st_mtime_ns
 
 
+def _toolkits() -> list[object]:
+    return [environment().get("CUDA_HOME"), PROGRAM.resolve().parents[1] / "lib/cuda", "/usr/local/cuda"]
+
+
 @functools.cache
 def _tools() -> object:
     """Changes with any program that may have a part in a kernel."""
-    homes = [environment().get("CUDA_HOME"), PROGRAM.resolve().parents[1] / "lib/cuda", "/usr/local/cuda"]
     files = [*sorted(PROGRAM.parent.glob("tirc*")), PROGRAM.resolve().parents[1] / "lib/libtirc_runtime.a"]
-    return [_stamp(each) for each in (*files, shutil.which("ptxas"), *(f"{home}/bin/ptxas" for home in homes))]
+    return [_stamp(each) for each in (*files, shutil.which("ptxas"), *(f"{home}/bin/ptxas" for home in _toolkits()))]
 
 
 def cache_path(request: Request, purpose: str, headers: Iterable[str] = ()) -> Path:
@@ -73,6 +79,19 @@ def _prerequisites(rule: str) -> list[str]:
     return [re.sub(r"\\([ \t#:*?[])|\$(\$)", r"\1\2", word) for word in words[1:]]
 
 
+def _placed(text: str, request: Request) -> str:
+    """The compiler knows no line for a call that a factory made outside its kernel. Finds the one that fails so."""
+    if text.startswith(_NOWHERE):
+        for call in request.live.calls:
+            alone = Request.of("value", call)
+            alone.live.calls.clear()
+            try:
+                value_of(alone)
+            except CompileError as error:
+                return text.replace("tirc", call._place, 1) if str(error) == text else text
+    return text
+
+
 def _run(request: Request, folder: str, *arguments: str) -> str:
     """Starts again each time that the compiler stops to ask about a live object."""
     source = Path(folder, "request.json")
@@ -85,7 +104,8 @@ def _run(request: Request, folder: str, *arguments: str) -> str:
                 log.warning("%s", result.stderr.rstrip())
             return result.stdout
         if not (question := re.search(r"note: question: (\{.*\})$", result.stderr, re.MULTILINE)):
-            raise CompileError.of_text(result.stderr.rstrip() or f"tirc ended with status {result.returncode}")
+            text = result.stderr.rstrip() or f"tirc ended with status {result.returncode}"
+            raise CompileError.of_text(_placed(text, request), request.live.exceptions)
         request.answer(json.loads(question[1]))
     raise CompileError(
         f"`{request.name}` uses other packages more than {_MOST_QUESTIONS} times while it is built; "
@@ -101,7 +121,7 @@ def build(request: Request) -> Entry:
     """
     manifest = cache_path(request, "manifest")
     answers, headers = json.loads(cache.read(manifest) or b"[[], []]")
-    request.replay(answers)
+    request.replay(answers or request.fixed_answers)
     if image := cache.read(path := cache_path(request, "library", headers)):
         try:
             return entries_of(path, image)[0].open()
@@ -119,27 +139,46 @@ def build(request: Request) -> Entry:
         return entries_of(library, image)[0].open()
 
 
-def text_of(request: Request, kind: str) -> str:
-    """The kernel as `ptx` or `tir`, for the first architecture."""
+def write_library(request: Request, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="tirc-") as folder:
-        flags = ["--arch", architectures()[0], *_target_flags()[2:], "--emit", kind]
-        return _run(request, folder, *flags)
+        _run(request, folder, *_target_flags(), "--emit", "shared", "-o", str(path))
+
+
+def text_of(request: Request, kind: str, architecture: str | None = None) -> str:
+    """The kernel as `ptx` or `tir`, by default for the machine's first architecture."""
+    with tempfile.TemporaryDirectory(prefix="tirc-") as folder:
+        return _run(request, folder, *_target_flags(architecture or architectures()[0]), "--emit", kind)
+
+
+def sass_of(request: Request) -> str:
+    folders = [*os.get_exec_path(), *(f"{home}/bin" for home in _toolkits())]
+    if not (disassembler := shutil.which("nvdisasm", path=os.pathsep.join(folders))):
+        raise Error("showing SASS takes NVIDIA's nvdisasm: pip install nvidia-cuda-nvdisasm")
+    with tempfile.TemporaryDirectory(prefix="tirc-") as folder:
+        _run(request, folder, *_target_flags(architectures()[0]), "-o", cubin := f"{folder}/kernel.cubin")
+        return subprocess.check_output([disassembler, "--print-code", cubin], text=True)
 
 
 _values: dict[Path, bytes] = {}
 
 
-def evaluate(value: object) -> dict[str, Any]:
+def evaluate(value: object, architecture: str | None = None) -> dict[str, Any]:
     """Has `type`, which is None for a name that tirc lacks, and `value` if that is plain data."""
-    request = Request.of("value", value)
-    path = cache_path(request, "value")
-    text = _values.get(path) or cache.read(path)
+    return value_of(Request.of("value", value), architecture)
+
+
+def value_of(request: Request, architecture: str | None = None) -> dict[str, Any]:
+    """Adds to the request the answers that it needs. frontend/recording/load.h lists the members of the result."""
+    questions = cache_path(request, f"questions {architecture}") if request.live.by_label else None
+    request.replay(json.loads(questions and cache.read(questions) or b"[]"))
+    text = _values.get(path := cache_path(request, f"value {architecture}")) or cache.read(path)
     if text is None:
         with tempfile.TemporaryDirectory(prefix="tirc-") as folder:
-            text = _run(request, folder, "evaluate", *_target_flags()).encode()
-        if not request.answers:
-            cache.write(path, text)
-    if not request.answers:
-        _values[path] = text
+            text = _run(request, folder, "evaluate", *_target_flags(architecture)).encode()
+        cache.write(path := cache_path(request, f"value {architecture}"), text)
+        if questions and request.answers:
+            cache.write(questions, identity(request.answers).encode())
+    _values[path] = text
     result: dict[str, Any] = json.loads(text)
-    return result | ({"value": decode(result["value"], request.live)} if "value" in result else {})
+    return result | {name: decode(result[name], request.live) for name in ("value", "annotations") if name in result}

@@ -22,6 +22,7 @@ class Definition:
     text: str
     node: Node
     code: CodeType
+    is_factorys_only_kernel: bool  # It stands in a function, which defines no other `T.prim_func`.
 
     @functools.cached_property
     def checksum(self) -> int:
@@ -138,31 +139,44 @@ def _is_compiled_from(code: CodeType, node: Node) -> bool:
     return all(first <= (span[0], span[2]) and (span[1], span[3]) <= last for span in spans)
 
 
-_known: dict[tuple[CodeType, str], Definition | None] = {}
+def _kernels_beside(name: str, source: str) -> int:
+    """How many functions of its scope have the decorator `prim_func`."""
+    return sum(
+        other.rpartition(".")[0] == name.rpartition(".")[0] and "prim_func" in ast.unparse(decorator)
+        for functions in _functions_in(source).values()
+        for other, node in functions
+        for decorator in getattr(node, "decorator_list", ())
+    )
+
+
+# By the code's id, since code is equal to that of an edited function whose annotations alone have changed.
+_known: dict[int, tuple[CodeType, Definition | None]] = {}
 
 
 def definition_of(function: FunctionType) -> Definition | None:
     """None where Python has not kept the source."""
     code = function.__code__
-    key = (code, code.co_filename)
-    if key not in _known:
-        linecache.checkcache(code.co_filename)  # The module may have been reloaded.
-        lines = linecache.getlines(code.co_filename, function.__globals__)
-        source = "".join(lines)
-        fitting = [
-            (name, node)
-            for name, node in _functions_in(source).get(code.co_firstlineno, ())
-            if _is_compiled_from(code, node)
-        ]
-        _known[key] = None
-        if len(fitting) == 1:
-            name, node = fitting[0]
-            if isinstance(node, ast.Lambda):
-                text = ast.get_source_segment(source, node) or ""
-            else:
-                text = "".join(lines[_first_line(node) - 1 : node.end_lineno])
-            _known[key] = Definition(code.co_filename, name, _first_line(node), text.rstrip("\n") + "\n", node, code)
-    return _known[key]
+    if id(code) not in _known:
+        # Threads that race must end with one definition.
+        _known.setdefault(id(code), (code, _find_definition(function)))
+    return _known[id(code)][1]
+
+
+def _find_definition(function: FunctionType) -> Definition | None:
+    code = function.__code__
+    linecache.checkcache(code.co_filename)  # The module may have been reloaded.
+    lines = linecache.getlines(code.co_filename, function.__globals__)
+    source = "".join(lines)
+    fitting = [each for each in _functions_in(source).get(code.co_firstlineno, ()) if _is_compiled_from(code, each[1])]
+    if len(fitting) != 1:
+        return None
+    name, node = fitting[0]
+    if isinstance(node, ast.Lambda):
+        text = ast.get_source_segment(source, node) or ""
+    else:
+        text = "".join(lines[_first_line(node) - 1 : node.end_lineno])
+    is_alone = function.__qualname__.endswith(f"<locals>.{code.co_name}") and _kernels_beside(name, source) <= 1
+    return Definition(code.co_filename, name, _first_line(node), text.rstrip("\n") + "\n", node, code, is_alone)
 
 
 def annotation_scope(function: FunctionType, definition: Definition) -> dict[str, object]:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from .terms import Call
+from .terms import Call, Name
 
 _ALIASES = {
     "short": "int16", "int": "int32", "uint": "uint32", "long": "int64", "half": "float16", "float": "float32",
@@ -54,6 +54,8 @@ class DType(str):
 
     @property
     def bits(self) -> int:
+        if self.is_float4_e2m1_unpacked():  # Each has a byte to itself.
+            return 8
         digits = re.search(r"\d+", self.removesuffix(f"x{self.lanes}"))
         return int(digits[0]) if digits else 64 if self.startswith("handle") else 8
 
@@ -62,6 +64,14 @@ class DType(str):
         return (self.bits * self.lanes + 7) // 8
 
     itemsize = bytes
+
+    @property
+    def is_floating_point(self) -> bool:
+        return "float" in self
+
+    @property
+    def type_code(self) -> int:
+        return int(Name(f"tilelang.language.{self.with_lanes(1)}").type_code._as("int"))
 
     @property
     def storage(self) -> str:

@@ -9,11 +9,12 @@ import types
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from . import eager, terms, torch_compile
+from . import eager, tensors, terms, torch_compile
 from .capture import Traced
 from .definitions import definition_of
 from .errors import ArgumentError
-from .kernel import Kernel, PrimFunc, compile_all, kernel_name
+from .kernel import Kernel, compile_all
+from .prim_func import PrimFunc, compiled_next, kernel_name
 
 _ABSENT = inspect.Parameter.empty
 
@@ -28,6 +29,8 @@ def memoized(table: dict[Any, Any], key: object, make: Callable[[], Any]) -> Any
 
 
 class Jit:
+    __test__ = False  # pytest would take a kernel named `test_...` for a test.
+
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         functools.update_wrapper(self, function)
         self.func, self.options = function, options
@@ -40,7 +43,7 @@ class Jit:
         raise AttributeError(name)
 
     def __get__(self, instance: object, owner: object = None) -> Any:
-        is_method = instance is not None and next(iter(self.signature.parameters), "") == "self"
+        is_method = instance is not None and next(iter(self.signature.parameters), "") in ("self", "cls")
         return Bound(self, instance) if is_method else self
 
     def __reduce__(self) -> str:
@@ -58,12 +61,15 @@ class Jit:
         return Kernel(func, name=name, **self.options | options)
 
     def compile(self, *arguments: Any, **keywords: Any) -> Kernel:
-        return self.make_kernel(self.get_tir(*arguments, **keywords))
+        with compiled_next():
+            func = self.get_tir(*arguments, **keywords)
+        return self.make_kernel(func)
 
     def par_compile(
         self, configs: Iterable[Any], num_workers: int | None = None, ignore_error: bool = False, executor: str = ""
     ) -> list[Kernel | None]:
-        funcs = [self.get_tir(**each) if isinstance(each, dict) else self.get_tir(*each) for each in configs]
+        with compiled_next():
+            funcs = [self.get_tir(**each) if isinstance(each, dict) else self.get_tir(*each) for each in configs]
         return compile_all(self.make_kernel, funcs, num_workers, ignore_error)
 
     def get_kernel_source(self, *arguments: Any, **keywords: Any) -> str:
@@ -85,7 +91,7 @@ class Bound:
         return self._with_instance(self.function, *arguments, **keywords)
 
     def __getattr__(self, name: str) -> Any:
-        member = getattr(self.function, name)
+        member = getattr(vars(self).get("function"), name)  # A copy starts with no members.
         is_call = name in ("compile", "get_tir", "get_kernel_source")
         return functools.partial(self._with_instance, member) if is_call else member
 
@@ -132,10 +138,11 @@ class _Variant:
             return tuple([source.read(operands[index]) for index, source in self.sources.values()])
         except (AttributeError, IndexError):
             for index, source in self.sources.values():
-                if len(getattr(operands[index], "shape", ())) <= source.axis:
+                given = operands[index]
+                if not tensors.is_tensor(given) or len(tensors.with_shape(given).shape) <= source.axis:
                     problem = f"'{source.operand}' must be a tensor of rank {source.axis + 1} or more"
                     raise ArgumentError(f"{self._function.func.__name__}: {problem}") from None
-            raise
+        return tuple([source.read(tensors.with_shape(operands[index])) for index, source in self.sources.values()])
 
     def prim_func(self, sizes: tuple[int, ...]) -> PrimFunc:
         traced = self._function.traced

@@ -1,93 +1,63 @@
-"""`T.prim_func`, and the kernel that `tilelang.compile` makes of one."""
+"""The kernel that `tilelang.compile` makes of a `T.prim_func`, and the text that `tilelang.lower` does."""
 
 import concurrent.futures
-import copy
 import functools
+import math
+import operator
 import os
-import re
 import sys
-import types
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from . import compiler, session, terms, torch_compile
-from .capture import LiveObjects, Traced, capture
-from .errors import ArgumentError, CompileError
+from . import compiler, session, tensors, torch_compile
+from .capture import LiveObjects, capture
+from .errors import ArgumentError, ArgumentTypeError, MissingAttribute
 from .library import Parameter
 from .outputs import unsolvable_sizes, write_caller
+from .prim_func import OPTIONS, PrimFunc
 from .profiler import Profiler, TensorSupplyType
-from .recording import c_name
-from .request import Request, definitions_in
-
-# Names that say nothing of a kernel, which then goes by its factory's.
-_BLANK_NAME = re.compile(r"_*(main|kernel|func|fn|impl|program|prim_func)?_*\d*")
+from .request import Request
+from .targets import Target
 
 
-def kernel_name(function: types.FunctionType) -> str:
-    names = [each for each in function.__qualname__.split(".") if each != "<locals>"]
-    stem = Path(function.__code__.co_filename).stem
-    return c_name(next((each for each in [*names[::-1], stem] if not _BLANK_NAME.fullmatch(each)), "kernel"))
+def _request(func: PrimFunc, name: str = "", target: object = None, **options: Any) -> Request:
+    """With the options that may bear on the code; the rest choose among TileLang's back ends."""
+    if not isinstance(func, PrimFunc):
+        raise TypeError(f"a kernel is compiled from a T.prim_func, not from {type(func).__name__}")
+    sources = {option: func.given_attrs.get(key) for key, option in OPTIONS.items()}, options
+    flags = [each.get("compile_flags") or () for each in sources]
+    keywords = {
+        "target": None if Target(target).is_nvidia else str(Target(target)),
+        "pass_configs": {key: value for each in sources for key, value in dict(each.get("pass_configs") or {}).items()},
+        "compile_flags": [str(flag) for each in flags for flag in ([each] if isinstance(each, str) else each)],
+    }
+    value = func.request.value
+    if any(keywords.values()):
+        value = {"call": {"import": "tilelang.compile"}, "arguments": [value]}
+        value["keywords"] = {key: capture(each, LiveObjects()) for key, each in keywords.items() if each}
+    return Request(name or func.request.name, value, func.request.live, func.request.fixed_answers)
 
 
-class PrimFunc:
-    """A kernel function with the values that it saw when it was made."""
+class Lowered:
+    """`tilelang.lower`: a kernel's code for the architecture that the target names, which the machine need not have."""
 
-    def __init__(self, name: str, value: object, function: types.FunctionType) -> None:
-        self.request, self.orig_func = Request.of(name, value), function
-        self.attrs: dict[str, object] = {"global_symbol": function.__name__}
-        self.is_simplified = False  # TileLang's simplifier drops the tensors that a kernel does not use.
-
-    def with_attr(self, key: str, value: object) -> "PrimFunc":
-        if key not in ("global_symbol", "tir.noalias", "tirx.noalias"):
-            raise CompileError(f"tirc takes no attribute {key!r} from outside a kernel")
-        other = copy.copy(self)
-        other.attrs = self.attrs | {key: value}
-        return other
-
-    def script(self, *arguments: object, **keywords: object) -> str:
-        return next(definitions_in(self.request.value)).text
-
-    __str__ = script
-
-    def show(self, *arguments: object, **keywords: object) -> None:
-        print(self)
-
-    @functools.cached_property
-    def params(self) -> list[Parameter]:
-        return Kernel(self, is_noted=False).params
+    def __init__(self, func: PrimFunc, target: object = None, target_host: object = None, **options: Any) -> None:
+        self._func = func
+        self.kernel_source = compiler.text_of(_request(func, target=target), "ptx", Target(target).arch)
 
     @property
-    def buffer_map(self) -> dict[Parameter, Parameter]:
-        return {each: each for each in self.params if each.kind == "tensor"}
+    def params(self) -> list[Parameter]:
+        return self._func.params
 
+    @property
+    def device_mod(self) -> Any:
+        raise MissingAttribute("host_mod or device_mod")
 
-def prim_func(func: Any = None, **options: object) -> Any:
-    if func is None:
-        return prim_func
-    return PrimFunc(kernel_name(func), terms.apply("tilelang.language.prim_func", Traced(func)), func)
+    host_mod = rt_mod = device_mod
 
-
-def apply_simplify(func: PrimFunc, inline_let: bool = False) -> PrimFunc:
-    simplified = copy.copy(func)
-    simplified.is_simplified = True
-    return simplified
-
-
-def simplify_prim_func(factory: Callable[..., PrimFunc]) -> Callable[..., PrimFunc]:
-    return functools.wraps(factory)(lambda *arguments, **keywords: apply_simplify(factory(*arguments, **keywords)))
-
-
-def _compile_options(target: object = None, pass_configs: Any = None, compile_flags: Any = None, **_: object) -> Any:
-    """Those that may bear on the code; the rest choose among TileLang's back ends."""
-    kind = str(target.get("kind") if isinstance(target, dict) else target or "auto")
-    flags = [compile_flags] if isinstance(compile_flags, str) else compile_flags or ()
-    options = {
-        "target": None if kind.startswith(("auto", "cu", "nv")) else kind,
-        "pass_configs": dict(pass_configs or {}),
-        "compile_flags": [str(each) for each in flags],
-    }
-    return {name: value for name, value in options.items() if value}
+    def __str__(self) -> str:
+        return self.kernel_source
 
 
 class Kernel:
@@ -95,18 +65,15 @@ class Kernel:
 
     def __init__(
         self, func: PrimFunc, out_idx: int | Iterable[int] | None = None, *, name: str = "", is_noted: bool = True,
-        **options: object,
+        **options: Any,
     ) -> None:  # fmt: skip
-        if not isinstance(func, PrimFunc):
-            raise TypeError(f"a kernel is compiled from a T.prim_func, not from {type(func).__name__}")
-        value = func.request.value
-        if keywords := _compile_options(**options):
-            value = {"call": {"import": "tilelang.compile"}, "arguments": [value]}
-            value["keywords"] = {key: capture(each, LiveObjects()) for key, each in keywords.items()}
-        self.prim_func = func
-        self.request, self._entry = session.find(Request(name or func.request.name, value, func.request.live))
+        self.request, self._entry = session.find(_request(func, name, **options))
+        self.target = Target("cuda")
+        self.pass_configs, self.compile_flags = options.get("pass_configs") or {}, options.get("compile_flags")
         everything = self._entry.parameters
-        self.params = [each for each in everything if each.kind != "size" and (each.is_used or not func.is_simplified)]
+        self.params = func.signature(everything)
+        out_idx = func.given_attrs.get("tilelang_out_idx") if out_idx is None else out_idx
+        self.prim_func = func
         self.out_idx = self._outputs([out_idx] if isinstance(out_idx, int) else list(out_idx or ()))
         self._results = [self.params[index] for index in self.out_idx]
         self.inputs = [each for each in self.params if each not in self._results]
@@ -114,10 +81,18 @@ class Kernel:
         self.params += sizes
         self.inputs += sizes
         self.run = self.caller(self._entry.bind(self._results, compiler.architectures()[0]))
-        self.latency = self.ref_latency = self.config = None  # Of an autotuned kernel.
+        self.update_tuner_result(None, None, None)
         self.handle = torch_compile.register(self)
         if is_noted:
             session.note(self.request)
+
+    @classmethod
+    def from_tilelang_function(cls, tilelang_func: PrimFunc, **options: Any) -> "Kernel":
+        return cls(tilelang_func, **options)
+
+    def __deepcopy__(self, memo: object) -> "Kernel":
+        """So that a model which holds one can be copied."""
+        return self
 
     def _outputs(self, chosen: list[int]) -> list[int]:
         returned = [index for index, each in enumerate(self.params) if each.is_returned]
@@ -143,9 +118,9 @@ class Kernel:
             arguments = self.in_order(arguments, keywords)
         try:
             return self.run(*arguments)
-        except (AttributeError, IndexError):  # It could not read an output's size from an input.
-            self._check_ranks(arguments)
-            raise
+        except (AttributeError, BufferError, IndexError, OverflowError, TypeError):  # Nothing was launched.
+            pass
+        return self.run(*map(self._checked, self.inputs, arguments))
 
     def in_order(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
         rest = [each.name for each in self.inputs[len(arguments) :]]
@@ -155,11 +130,34 @@ class Kernel:
             raise ArgumentError(f"{self._entry.name}: expected {len(self.inputs)} inputs ({names}), but got {given}")
         return (*arguments, *(keywords[name] for name in rest))
 
-    def _check_ranks(self, arguments: tuple[Any, ...]) -> None:
-        for parameter, value in zip(self.inputs, arguments, strict=True):
-            rank = len(parameter.shape)
-            if parameter.kind == "tensor" and value is not None and len(getattr(value, "shape", ())) != rank:
-                raise ArgumentError(f"{self._entry.name}: '{parameter.name}' must be a tensor of rank {rank}") from None
+    def _checked(self, parameter: Parameter, value: Any) -> Any:
+        """The slow way with an argument: says what is wrong with it, or makes up for what its type lacks."""
+
+        def refuse(need: str, error: type[ArgumentError] = ArgumentError) -> ArgumentError:
+            return error(f"{self._entry.name}: '{parameter.name}' must be {need}")
+
+        if parameter.is_scalar():
+            is_real = "float" in parameter.dtype
+            try:
+                number = math.ldexp(value, 0) if is_real else operator.index(value)
+            except TypeError:
+                kind = "a number" if is_real else "an integer"
+                raise refuse(f"{kind}, not {type(value).__name__}", ArgumentTypeError) from None
+            if not is_real and not -(2**63) <= number < 2**64:
+                raise refuse(f"within the range of {parameter.dtype}, but is {number}")
+            return number
+        if value is None or parameter.kind == "address" and not tensors.is_tensor(value):
+            return value
+        if not tensors.is_tensor(value):
+            raise refuse(f"a tensor, not {type(value).__name__}", ArgumentTypeError)
+        try:
+            tensors.describe(value, parameter.is_written)
+        except BufferError as error:
+            raise refuse(f"{'writable' if parameter.is_written else 'readable'}, but {error}") from None
+        value = tensors.with_shape(value)
+        if parameter.kind == "tensor" and len(value.shape) != len(parameter.shape):
+            raise refuse(f"a tensor of rank {len(parameter.shape)}")
+        return value
 
     @functools.cached_property
     def kernel_source(self) -> str:
@@ -172,13 +170,27 @@ class Kernel:
     def get_host_source(self) -> str:
         return compiler.text_of(self.request, "tir")
 
+    host_source = property(get_host_source)
+
     def show_source(self, which: str = "kernel") -> None:
-        print(self.get_host_source() if which == "host" else self.kernel_source)
+        for name, source in ("kernel", self.get_kernel_source), ("host", self.get_host_source):
+            if which in (name, "both"):
+                print(source())
 
     show_ptx = show_source
 
     def export_ptx(self, path: str) -> None:
-        Path(path).write_text(self.kernel_source)
+        self.export_sources(path)
+
+    def show_sass(self) -> None:
+        print(compiler.sass_of(self.request))
+
+    def export_sass(self, path: str) -> None:
+        Path(path).write_text(compiler.sass_of(self.request))
+
+    def export_library(self, kernel_file: str) -> None:
+        """With its header, for C programs; --load takes it too."""
+        compiler.write_library(self.request, Path(kernel_file))
 
     def export_sources(self, kernel_path: str | None = None, host_path: str | None = None) -> None:
         for path, source in (kernel_path, self.get_kernel_source), (host_path, self.get_host_source):
@@ -191,6 +203,10 @@ class Kernel:
 
     def run_once(self, func: Callable[..., Any] | None = None) -> Any:
         return self.get_profiler().run_once(func)
+
+    def update_tuner_result(self, latency: float | None, config: Any, ref_latency: float | None) -> "Kernel":
+        self.latency, self.config, self.ref_latency = latency, config, ref_latency
+        return self
 
     def get_tuner_result(self) -> dict[str, Any]:
         return {"latency": self.latency, "config": self.config, "ref_latency": self.ref_latency}
@@ -208,10 +224,10 @@ def _raise(error: Exception, *arguments: object) -> None:
 
 def compile(
     func: PrimFunc, out_idx: Any = None, execution_backend: object = None, target: object = None, *more: object,
-    **options: object,
+    **options: Any,
 ) -> Kernel:  # fmt: skip
     options |= dict(zip(("target_host", "verbose", "pass_configs", "compile_flags"), more, strict=False))
-    return Kernel(func, out_idx, target=target, **options)  # type: ignore[arg-type]
+    return Kernel(func, out_idx, target=target, **options)
 
 
 def in_parallel(action: Callable[[Any], Any], items: Iterable[Any], workers: int | None = None) -> list[Any]:

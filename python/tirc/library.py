@@ -60,6 +60,9 @@ class Parameter:
     def is_float4(self) -> bool:
         return self.dtype.is_float4()
 
+    def tilelang_dtype(self) -> DType:
+        return self.dtype
+
     def torch_dtype(self) -> Any:
         return self.dtype.as_torch()
 
@@ -97,7 +100,7 @@ class Entry:
 
         def kind(parameter: Parameter) -> str:
             if not parameter.is_scalar():
-                return "o" if parameter in outputs else "t"
+                return "o" if parameter in outputs else "w" if parameter.is_written else "t"
             return "-" if parameter.is_inferred else "r" if "float" in parameter.dtype else "i"
 
         library = _opened[self.open()._path]

@@ -1,11 +1,14 @@
 """`kernel.get_profiler()` and `do_bench`: a kernel's inputs, checks against a reference, and timing. Needs PyTorch."""
 
+import contextlib
 import dataclasses
 import enum
 import functools
+import os
 import statistics
+import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from . import compiler
@@ -92,6 +95,23 @@ def do_bench(
         chosen = [times[round(each * (len(times) - 1))] for each in quantiles]
         return chosen if len(chosen) > 1 else chosen[0]
     return {"min": min, "max": max, "mean": statistics.mean, "median": statistics.median}[return_mode](times)  # type: ignore[operator]
+
+
+@contextlib.contextmanager
+def suppress_stdout_stderr() -> Iterator[None]:
+    """Of C libraries too."""
+    with open(os.devnull, "w") as nowhere:
+        sys.stdout.flush()
+        saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+        try:
+            for descriptor in saved:
+                os.dup2(nowhere.fileno(), descriptor)
+            with contextlib.redirect_stdout(nowhere), contextlib.redirect_stderr(nowhere):
+                yield
+        finally:
+            for descriptor, copy in saved.items():
+                os.dup2(copy, descriptor)
+                os.close(copy)
 
 
 def _as_list(result: Any) -> list[Any]:

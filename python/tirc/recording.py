@@ -91,6 +91,8 @@ def read(path: Path) -> Json:
         return _HEAD | {"kernels": [], "definitions": {}}
     if not isinstance(document, dict) or any(document.get(key) != value for key, value in _HEAD.items()):
         raise Error(f"{path} is not a recording of version {_HEAD['version']}")
+    if not isinstance(document.get("kernels"), list) or not isinstance(document.get("definitions"), dict):
+        raise Error(f"{path} is not a recording: it lacks its kernels or their definitions")
     return document
 
 

@@ -7,7 +7,7 @@ import json
 import math
 import operator
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from . import terms
@@ -72,8 +72,10 @@ def decode(node: Json, live: LiveObjects) -> Any:
 
 
 class Request:
-    def __init__(self, name: str, value: Json, live: LiveObjects) -> None:
+    def __init__(self, name: str, value: Json, live: LiveObjects, fixed_answers: Iterable[Json] = ()) -> None:
         self.name, self.value, self.live = name, value, live
+        self.fixed_answers = tuple(fixed_answers)  # From when the kernel was defined; they are not asked again.
+        self._unused = list(self.fixed_answers)
         self.answers: list[Json] = []
 
     @staticmethod
@@ -82,7 +84,11 @@ class Request:
         return Request(name, capture(value, live), live)
 
     def afresh(self) -> "Request":
-        return Request(self.name, self.value, self.live.copy())
+        return Request(self.name, self.value, self.live.copy(), self.fixed_answers)
+
+    def settled(self) -> "Request":
+        """One that will get the answers that this did."""
+        return Request(self.name, self.value, self.live, self.answers)
 
     @functools.cached_property
     def key(self) -> str:
@@ -92,11 +98,15 @@ class Request:
     def entry(self) -> Json:
         return {"name": self.name, "value": self.value} | ({"answers": self.answers} if self.answers else {})
 
-    def replay(self, earlier: list[Json]) -> bool:
+    def replay(self, earlier: Iterable[Json]) -> bool:
         """Answers an earlier run's questions, until one gets another answer. Returns whether none did."""
         return all(identity(self.answer(each["question"])) == identity(each) for each in earlier)
 
     def answer(self, question: Json) -> Json:
+        if fixed := next((each for each in self._unused if each["question"] == question), None):
+            self._unused.remove(fixed)
+            self.answers.append(fixed)
+            return fixed
         answer = {"question": question}
         try:
             answer["value"] = self._find_answer(question)

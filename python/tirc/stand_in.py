@@ -5,7 +5,6 @@ neither has can be imported, so that a file's other kernels work, and is an erro
 """
 
 import contextlib
-import functools
 import importlib.abc
 import importlib.machinery
 import importlib.metadata
@@ -15,7 +14,7 @@ import types
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from . import autotune, cache, compiler, dtypes, kernel, language, profiler, terms, testing
+from . import autotune, cache, compiler, dtypes, kernel, language, prim_func, profiler, targets, terms, testing
 from .dtypes import DType, is_dtype_name
 from .errors import CompileError, MissingName
 from .jit import Jit, jit
@@ -33,37 +32,16 @@ _ALIASES = {
 # Their functions answer questions about the GPU or about numbers, so a factory needs the results at once.
 _EAGER = ("tilelang.carver.", "tilelang.contrib.", "tilelang.utils.", "tilelang.backend.", "tilelang.language.fp8.",
           "tilelang.cuda.target.", "tilelang.rocm.target.", "tilelang.cuda.intrinsics.sparse_layout.")  # fmt: skip
+_HOMES = {
+    "tilelang.language.": "tilelang.language",
+    **{f"tvm.{each}.": "tvm.tirx" for each in ("ir", "tir", "tirx")},
+}
+_OF_TVMS_IR = ("tvm.", "tilelang.ir.", "tilelang.transform.", "tilelang.language.eager.")
 _TESTING = ("requires_", "main", "set_random_seed", "torch_", "without_", "process_", "regression", "default_")
 
 
 def _switch_cache(is_enabled: bool) -> None:
     cache.is_enabled = is_enabled
-
-
-def _lower(func: kernel.PrimFunc, target: object = None, **options: Any) -> kernel.Kernel:
-    """The result has TileLang's `kernel_source` and `params`."""
-    return kernel.Kernel(func, target=target, is_noted=False)
-
-
-class _Target(str):
-    """Kernels are compiled for the machine's GPUs, whichever CUDA target is named."""
-
-    def __new__(cls, target: Any = "cuda", host: object = None) -> "_Target":
-        return super().__new__(cls, target["kind"] if isinstance(target, dict) else target.replace("auto", "cuda"))
-
-    @property
-    def kind(self) -> Any:
-        return types.SimpleNamespace(name=self.split()[0])
-
-    @property
-    def attrs(self) -> dict[str, str]:
-        return {"arch": compiler.architectures()[0]}
-
-    def __enter__(self) -> "_Target":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        pass
 
 
 class _Environment:
@@ -88,10 +66,6 @@ class _DTypeNames(dict[object, str]):
         return DType(dtype).spelling
 
 
-def _determine_target(target: Any = "auto", return_object: bool = False) -> _Target:
-    return _Target(target)
-
-
 def _members() -> dict[str, dict[str, object]]:
     """What is implemented in Python, by module."""
     environment = _Environment()
@@ -107,20 +81,18 @@ def _members() -> dict[str, dict[str, object]]:
     tuning |= {name: getattr(autotune, name) for name in ("set_autotune_inputs", "get_autotune_inputs")}
     timing = {"Profiler": profiler.Profiler, "do_bench": profiler.do_bench}
     errors = {"TVMError": CompileError, "InternalError": CompileError}
-    simplifying = {"simplify_prim_func": kernel.simplify_prim_func, "apply_simplify": kernel.apply_simplify}
+    simplifying = {name: getattr(prim_func, name) for name in ("simplify_prim_func", "apply_simplify")}
     contexts = {"PassContext": lambda *arguments, **options: contextlib.nullcontext()}
-    targets: dict[str, object] = {"determine_target": _determine_target}
-    for kind in "cuda hip rocm cdna rdna gfx950 metal".split():
-        for name in f"target_is_{kind}", f"check_{kind}_availability":
-            targets[name] = functools.partial(lambda answer, *arguments: answer, kind == "cuda")
+    lowering = {"lower": kernel.Lowered, "CompiledArtifact": kernel.Lowered, "KernelParam": Parameter}
+    functions = {"PrimFunc": prim_func.PrimFunc}
     vars(jit).update(compiling)  # `tilelang.jit` is a module too.
     table: dict[str, Any] = {
         "tilelang": compiling | caching | arithmetic | {
             "__version__": VERSION, "autotune": autotune.autotune, "DataType": DType, "Profiler": profiler.Profiler,
-            "TensorSupplyType": profiler.TensorSupplyType, "lower": _lower, "env": environment,
+            "TensorSupplyType": profiler.TensorSupplyType, "lower": kernel.Lowered, "env": environment,
             "set_log_level": logging.getLogger("tirc").setLevel,
         },
-        "tilelang.language": language.NAMES | {"prim_func": kernel.prim_func, "PrimFunc": kernel.PrimFunc},
+        "tilelang.language": language.NAMES | functions | {"prim_func": prim_func.prim_func},
         "tilelang.language.dtypes": {
             "dtype": DType, "get_tvm_dtype": DType, "_all_dtypes": dtypes.NAMES, "_TORCH_DTYPE_TO_STR": _DTypeNames(),
         },
@@ -131,31 +103,48 @@ def _members() -> dict[str, dict[str, object]]:
         "tilelang.env": caching | {"env": environment},
         "tilelang.autotuner": tuning, "tilelang.autotuner.tuner": tuning, "tilelang.autotuner.capture": tuning,
         "tilelang.autotuner.param": tuning,
-        "tilelang.profiler": timing | supplies, "tilelang.profiler.bench": timing,
+        "tilelang.profiler": timing | supplies,
+        "tilelang.profiler.bench": timing | {"suppress_stdout_stderr": profiler.suppress_stdout_stderr},
         "tilelang.testing": {name: each for name, each in vars(testing).items() if name.startswith(_TESTING)},
         "tilelang.transform": simplifying | contexts, "tilelang.transform.simplify": simplifying,
         "tvm.transform": contexts, "tvm.ir.transform": contexts,
-        "tilelang.rocm.target": targets, "tilelang.cuda.target": targets, "tilelang.metal.target": targets,
-        "tilelang.engine": {"lower": _lower, "KernelParam": Parameter}, "tilelang.engine.lower": {"lower": _lower},
-        "tilelang.engine.param": {"KernelParam": Parameter},
+        "tilelang.engine": lowering, "tilelang.engine.lower": lowering, "tilelang.engine.param": lowering,
         "tilelang.utils": supplies, "tilelang.utils.tensor": supplies,
-        "tilelang.utils.device": {"get_current_device": profiler.current_device},
-        "tilelang.utils.target": targets, "tilelang.backend": {}, "tilelang.backend.target": targets,
+        "tilelang.backend": {}, "tvm.ir": {},
         "tvm": errors | {"DataType": DType},
         "tvm.error": errors,
-        "tvm.target": {"Target": _Target},
-        "tvm.tirx": {"PrimFunc": kernel.PrimFunc}, "tvm.tir": {"PrimFunc": kernel.PrimFunc},
+        "tvm.target": {"Target": targets.Target},
+        "tvm.tirx": functions, "tvm.tir": functions,
     }  # fmt: skip
     for module, members in table.items():
         for name, value in members.items():
             if callable(value):
                 terms.compilers_names.setdefault(id(value), f"{module}.{name}")
-    return table
+    # The compiler has none of these, so a kernel that calls one asks this process.
+    asked: dict[str, dict[str, object]] = {
+        **{f"tilelang.{each}.target": targets.QUESTIONS for each in ("backend", "cuda", "metal", "rocm", "utils")},
+        "tilelang.contrib.nvcc": targets.NVCC,
+        "tilelang.utils.device": targets.DEVICE | {"get_current_device": profiler.current_device},
+        "tilelang.utils.tensor": {"is_float8_dtype": lambda dtype: str(dtype).startswith("torch.float8_")},
+        "tilelang.language.dtypes": {"resolve_torch_storage_dtype": lambda dtype: DType(DType(dtype).storage)},
+    }
+    return table | {module: table.get(module, {}) | members for module, members in asked.items()}
 
 
 def _kind_of(path: str) -> str | None:
     """The type of the compiler's own value of that name."""
     return compiler.evaluate(terms.Name(path, path.startswith(_EAGER)))["type"]  # type: ignore[no-any-return]
+
+
+def _home_of(module: str) -> types.ModuleType | None:
+    """The module that shows the names which TileLang or TVM defines in this one."""
+    homes = (home for inner, home in _HOMES.items() if f"{module}.".startswith(inner) and module != home)
+    return next(map(importlib.import_module, homes), None)
+
+
+def _has(module: types.ModuleType, name: str) -> bool:
+    value = getattr(module, name, None)
+    return value is not None and not (isinstance(value, _Module) and value._is_absent())
 
 
 class _Module(types.ModuleType):
@@ -173,14 +162,17 @@ class _Module(types.ModuleType):
             value = importlib.import_module(path)
         elif kind is not None:
             value = terms.Name(path)
-        elif self.__name__.startswith("tilelang.language.") and hasattr(sys.modules["tilelang.language"], name):
-            value = getattr(sys.modules["tilelang.language"], name)  # TileLang defines it in some module below.
-        elif self.__name__ not in _finder.members and _kind_of(self.__name__) is None and name[0] != "_":
+        elif (home := _home_of(self.__name__)) and _has(home, name):
+            value = getattr(home, name)
+        elif name[0] != "_" and (self._is_absent() or path.startswith("tvm.") and name[0].isupper()):
             value = importlib.import_module(path)
         else:
             raise AttributeError(f"tirc has no {path}")
         setattr(self, name, value)
         return value
+
+    def _is_absent(self) -> bool:
+        return self.__name__ not in _finder.members and _kind_of(self.__name__) is None
 
     def __setattr__(self, name: str, value: object) -> None:
         # Importing the module `tilelang.jit` must not hide the decorator.
@@ -188,9 +180,19 @@ class _Module(types.ModuleType):
             super().__setattr__(name, value)
 
     def __call__(self, *arguments: object, **keywords: object) -> Any:
-        raise MissingName(f"tirc has no {self.__name__}")
+        reason = ", since it builds no IR of TVM's" if self.__name__.startswith(_OF_TVMS_IR) else ""
+        raise MissingName(f"tirc has no {self.__name__}{reason}")
 
     __iter__ = __call__
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, terms.Term) and bool(self())
+
+    def __or__(self, other: object) -> "_Module":
+        """In an annotation."""
+        return self
+
+    __ror__ = __or__
 
     def __mro_entries__(self, bases: object) -> tuple[type]:
         return (type("Absent", (), {"__new__": self}),)

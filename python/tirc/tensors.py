@@ -4,7 +4,9 @@ import ctypes
 import functools
 import importlib
 import importlib.util
+import math
 import sys
+import types
 from typing import Any
 
 from . import _launcher
@@ -13,6 +15,7 @@ from .dtypes import DType
 _CPU, _CUDA = 1, 2
 _LEGACY_STREAM = 1
 _OPAQUE_HANDLE = 3
+_READ_ONLY = 1
 # DLDataTypeCode, of the types that NumPy has only through ml_dtypes, and will not export.
 _CODES = {"bfloat16": 4, "float8_e4m3fn": 10, "float8_e5m2": 12, "float8_e8m0fnu": 14}
 
@@ -32,6 +35,12 @@ class _Tensor(ctypes.Structure):
     ]
 
 
+class _Versioned(ctypes.Structure):
+    """DLManagedTensorVersioned."""
+
+    _fields_ = [*((name, ctypes.c_uint64) for name in ("version", "context", "deleter", "flags")), ("tensor", _Tensor)]
+
+
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
@@ -47,7 +56,23 @@ def is_tensor(value: object) -> bool:
     return hasattr(type(value), "__dlpack__")
 
 
-def describe(value: Any) -> tuple[int, int | None, object]:
+def _export(value: Any, is_written: bool, **options: object) -> tuple[int, object]:
+    """The address of a DLTensor, and its owner. Only DLPack 1 can export a tensor that is read-only."""
+    try:
+        capsule = value.__dlpack__(**options)
+        return _capsule_pointer(capsule, b"dltensor"), capsule
+    except BufferError as error:
+        try:
+            capsule = value.__dlpack__(max_version=(1, 0), **options)
+        except TypeError:
+            raise error from None
+    address = _capsule_pointer(capsule, b"dltensor_versioned")
+    if is_written and _Versioned.from_address(address).flags & _READ_ONLY:
+        raise BufferError("it is read-only")
+    return address + _Versioned.tensor.offset, capsule
+
+
+def describe(value: Any, is_written: bool = False) -> tuple[int, int | None, object]:
     """The address of a DLTensor; its framework's stream, or None if that is unknown; and what owns the DLTensor."""
     if isinstance(value, (int, ctypes.c_void_p)):  # For a `T.ptr`.
         torch = sys.modules.get("torch") if gpus() else None
@@ -62,28 +87,61 @@ def describe(value: Any) -> tuple[int, int | None, object]:
         stream = torch.cuda.current_stream(value.device).cuda_stream if value.is_cuda else None
         code = _CODES.get(str(value.dtype).removeprefix("torch."))
         capsule = torch.utils.dlpack.to_dlpack(value.view(torch.uint8) if code and value.itemsize == 1 else value)
+        address = _capsule_pointer(capsule, b"dltensor")
     elif package == "numpy":
         code = _CODES.get(value.dtype.name)
         value = value.view(f"u{value.itemsize}") if code else value
-        # An array that is read-only cannot be exported, and must not be written.
-        capsule = (value if value.flags.writeable else value.copy("K")).__dlpack__()
+        if is_written and not value.flags.writeable:
+            raise BufferError("it is read-only")
+        # NumPy 1 cannot export an array that is read-only.
+        address, capsule = _export(value if value.flags.writeable else value.copy("K"), is_written)
     elif package == "cupy":
         stream = sys.modules["cupy"].cuda.get_current_stream(value.device.id).ptr
-        capsule = value.__dlpack__(stream=-1)
+        address, capsule = _export(value, is_written, stream=-1)
+    elif value.__dlpack_device__()[0] == _CPU:
+        address, capsule = _export(value, is_written)
     else:
-        is_on_host = value.__dlpack_device__()[0] == _CPU
-        capsule = value.__dlpack__() if is_on_host else value.__dlpack__(stream=_LEGACY_STREAM)
-    address = _capsule_pointer(capsule, b"dltensor")
+        address, capsule = _export(value, is_written, stream=_LEGACY_STREAM)
     if code:
         _Tensor.from_address(address).code = code
     return address, stream, capsule
+
+
+class _Described:
+    """Gives the usual attributes to a tensor that has nothing but DLPack."""
+
+    def __init__(self, value: Any) -> None:
+        address, _, _owner = describe(value)
+        tensor = _Tensor.from_address(address)
+        extents = ctypes.c_int64 * tensor.ndim
+        self._value = value
+        self.shape = tuple(extents.from_address(tensor.shape)) if tensor.ndim else ()
+        self.dtype = types.SimpleNamespace(code=tensor.code, itemsize=(tensor.bits * tensor.lanes + 7) // 8)
+        packed = tuple(math.prod(self.shape[axis + 1 :]) for axis in range(tensor.ndim))
+        self._strides = tuple(extents.from_address(tensor.strides)) if tensor.strides else packed
+
+    def stride(self) -> tuple[int, ...]:
+        return self._strides
+
+    def __dlpack__(self, **options: object) -> object:
+        return self._value.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> object:
+        return self._value.__dlpack_device__()
+
+
+def with_shape(tensor: Any) -> Any:
+    """The same tensor, with a `shape` and a `dtype`."""
+    return tensor if hasattr(tensor, "shape") and hasattr(tensor, "dtype") else _Described(tensor)
 
 
 def strides_of(tensor: Any) -> tuple[int, ...]:
     """In elements."""
     if hasattr(tensor, "stride"):
         return tuple(tensor.stride())
-    return tuple(stride // tensor.itemsize for stride in tensor.strides)
+    if _package_of(tensor) in ("numpy", "cupy"):
+        return tuple(stride // tensor.itemsize for stride in tensor.strides)
+    return _Described(tensor).stride()
 
 
 def packing(tensor: Any, dtype: DType) -> int:

@@ -5,6 +5,7 @@ remembers how it was made, and the compiler makes the value again. Where Python 
 `range(term)`, the compiler is asked at once.
 """
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,6 +14,13 @@ from .errors import CompileError
 
 # How many calls of the language this thread has put off. A helper that makes any has to be run by the compiler.
 deferred = threading.local()
+
+
+def _programs_place() -> str:
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
 class Term:
@@ -29,11 +37,20 @@ class Term:
     def __setattr__(self, name: str, value: object) -> None:
         raise CompileError(f"{self!r} can be changed only inside a kernel or a macro")
 
-    def __call__(self, *arguments: object, **keywords: object) -> Any:
+    def __call__(self, /, *arguments: object, **keywords: object) -> Any:
         return self._settle(Call(self, arguments, keywords))
 
     def __getitem__(self, index: object) -> Any:
         return self._settle(apply("operator.getitem", self, index))
+
+    def __enter__(self) -> None:
+        raise CompileError(
+            f"{_programs_place()}: error: `with {self!r}` can stand only in a kernel or a macro, whose source tirc "
+            "needs; text that is given to exec() must be in a file, or in `linecache`"
+        )
+
+    def __exit__(self, *exception: object) -> None:
+        pass
 
     def _settle(self, result: "Term") -> Any:
         if not self._is_eager:
@@ -120,6 +137,7 @@ class Call(Term):
     _callee: object
     _arguments: tuple[object, ...]
     _keywords: dict[str, object]
+    _place: str  # The file and line of the program that made it.
 
     def __init__(self, callee: object, arguments: tuple[object, ...], keywords: dict[str, object]) -> None:
         def frozen(value: object) -> object:
@@ -127,6 +145,7 @@ class Call(Term):
 
         keywords = {name: frozen(value) for name, value in keywords.items()}
         vars(self).update(_callee=callee, _arguments=tuple(map(frozen, arguments)), _keywords=keywords)
+        vars(self)["_place"] = _programs_place()
         deferred.calls = getattr(deferred, "calls", 0) + 1
 
     def __repr__(self) -> str:
@@ -164,11 +183,11 @@ class Subclass:
 
     _base: Term
 
-    def __new__(cls, *arguments: object, **keywords: object) -> Any:
+    def __new__(cls, /, *arguments: object, **keywords: object) -> Any:
         return Call(cls, arguments, keywords)
 
 
-def apply(path: str, *arguments: object, **keywords: object) -> Call:
+def apply(path: str, /, *arguments: object, **keywords: object) -> Call:
     return Call(Name(path), arguments, keywords)
 
 

@@ -1,7 +1,11 @@
 """The stand-in for TileLang, on NumPy arrays in the simulator."""
 
+import concurrent.futures
+import copy
 import dataclasses
 import enum
+import errno
+import linecache
 import os
 import tempfile
 import unittest
@@ -39,6 +43,56 @@ def transform(settings, finish=lambda value: value):
                 B[i] = finish(settings.apply(A[i]))
 
     return tilelang.compile(main, out_idx=1)
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.__array = array
+
+    def __dlpack__(self, **options):
+        return self.__array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return 1, 0
+
+
+class Layer:
+    factor = 5.0
+
+    @classmethod
+    @tilelang.jit(out_idx=1)
+    def factory(cls, n):
+        return make_scale(n, cls.factor)
+
+    @tilelang.jit
+    def forward(self, A: T.Tensor((50,), "float32")):
+        B = T.empty((50,), "float32")
+        with T.Kernel(1, threads=32):
+            for i in T.Parallel(50):
+                B[i] = A[i] * self.factor
+        return B
+
+
+CELL = """
+@tilelang.jit
+def size(A):
+    A: T.Tensor[({},), T.float32]
+    B = T.empty((1,), T.int32)
+    with T.Kernel(1, threads=1):
+        B[0] = A.shape[0]
+    return B
+"""
+
+
+def run_cell(text, name="<cell>"):
+    exec(compile(text, name, "exec"), names := {"T": T, "tilelang": tilelang, "__name__": "__main__"})
+    return names["size"]
+
+
+def read_only(array):
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 class Calls(unittest.TestCase):
@@ -126,6 +180,60 @@ class Calls(unittest.TestCase):
     def test_the_source_is_ptx(self):
         self.assertIn(".entry", scale(50).get_kernel_source())
 
+    def test_a_kernel_is_defined_with_what_an_object_then_holds(self):
+        table, funcs = np.array([0]), []
+        for table[0] in 1, 2:  # noqa: B020
+
+            @T.prim_func
+            def main(B: T.Tensor((1,), "int32")):
+                with T.Kernel(1, threads=1):
+                    B[0] = int(table.sum())
+
+            funcs.append(main)
+        self.assertEqual([kernel().item() for kernel in tilelang.par_compile(funcs, 0)], [1, 2])
+
+    def test_a_cell_that_is_run_again_with_another_annotation(self):
+        for size in 10, 20:
+            text = CELL.format(size)
+            linecache.cache["<cell>"] = len(text), None, text.splitlines(True), "<cell>"
+            self.assertEqual(run_cell(text)(X[:size]).item(), size)
+
+    def test_methods_and_a_copy_of_their_object(self):
+        layer = Layer()
+        layer.kernel = Layer.factory(50)
+        for call in layer.kernel, layer.forward, copy.deepcopy(layer).kernel:
+            self.assertEqual(call(X).tolist(), (5 * X).tolist())
+
+    def test_a_tensor_with_nothing_but_dlpack(self):
+        self.assertEqual(scale(T.dynamic("n"))(OnlyDLPack(read_only(X))).tolist(), (2 * X).tolist())
+        x = X.reshape(5, 10)
+        self.assertEqual(add(OnlyDLPack(x), x, 1).tolist(), (2 * x).tolist())
+
+    def test_threads_compile_and_call_at_once(self):
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            results = pool.map(lambda factor: scale(50, factor)(X)[1], [7.0, 8.0, 7.0, 8.0])
+        self.assertEqual(list(results), [7, 8, 7, 8])
+
+    def test_attributes_from_inside_and_outside(self):
+        @T.prim_func
+        def main(A: T.Tensor((1,), "int32")):
+            T.annotate_pass_configs({tilelang.PassConfigKey.TL_ENABLE_FAST_MATH: True})
+            B = T.empty((1,), "int32")
+            with T.Kernel(1, threads=1):
+                B[0] = A[0]
+            return B
+
+        self.assertEqual(main.attrs, {"global_symbol": "main", "tilelang_out_idx": [-1],
+                                      "tilelang_pass_configs": {"tl.enable_fast_math": True}})
+        kernel = tilelang.compile(make_scale(50).with_attr("tilelang_out_idx", [1]))
+        self.assertEqual(kernel(X).tolist(), (2 * X).tolist())
+
+    def test_lowering_is_for_the_architecture_that_is_named(self):
+        with tilelang.tvm.target.Target({"kind": "cuda", "arch": "sm_86"}) as target:
+            self.assertIn(".target sm_86", tilelang.lower(make_scale(50)).kernel_source)
+        self.assertEqual(target.attrs["max_shared_memory_per_block"], 99 << 10)
+        self.assertFalse(tilelang.contrib.nvcc.have_tma(target))
+
 
 class Errors(unittest.TestCase):
     def test_a_refusal_has_the_line_and_its_caret(self):
@@ -137,6 +245,55 @@ class Errors(unittest.TestCase):
             scale(50)(X[:49])
         with self.assertRaisesRegex(tirc.ArgumentError, "'A' must have type float32"):
             scale(50)(X.astype(np.float64))
+
+    def test_an_argument_of_another_kind_is_named(self):
+        with self.assertRaisesRegex(TypeError, "'B' must be a tensor, not list"):
+            scale_into(50)(X, [0])
+        with self.assertRaisesRegex(TypeError, "'alpha' must be a number, not str"):
+            add(X.reshape(5, 10), X.reshape(5, 10), "1")
+
+    def test_a_read_only_array_is_not_written(self):
+        for wrap in np.asarray, OnlyDLPack:
+            with self.assertRaisesRegex(tirc.ArgumentError, "'B' must be writable"):
+                scale_into(50)(X, wrap(read_only(np.zeros_like(X))))
+
+    def test_a_factory_raises_what_its_kernel_does(self):
+        class Odd(Exception):
+            pass
+
+        def make(n):
+            @T.prim_func
+            def main(B: T.Tensor((n,), "int32")):
+                assert n > 1, "too short"
+                if n % 2:
+                    raise Odd(n)
+
+        with self.assertRaisesRegex(AssertionError, "too short"):
+            make(1)
+        with self.assertRaises(Odd):
+            make(3)
+
+    def test_a_kernel_that_tirc_cannot_build_does_not_stop_the_one_beside_it(self):
+        @T.prim_func
+        def unused(B: T.Tensor((1,), "int32")):
+            raise ValueError("never compiled")
+
+        @T.prim_func
+        def main(B: T.Tensor((1,), "int32")):
+            with T.Kernel(1, threads=1):
+                B[0] = 1
+
+        self.assertEqual(tilelang.compile(main, 0)().item(), 1)
+        with self.assertRaisesRegex(ValueError, "never compiled"):
+            tilelang.compile(unused)
+
+    def test_a_call_outside_the_kernel_has_its_line(self):
+        with self.assertRaisesRegex(tirc.CompileError, r"running_test\.py:\d+: error: .*dynamic size"):
+            scale(T.dynamic("n", "float32"))
+
+    def test_a_function_with_no_source(self):
+        with self.assertRaisesRegex(tirc.CompileError, "whose source tirc needs"):
+            run_cell(CELL.format(50), "<string>")(X)
 
     def test_the_simulator_reports_a_race(self):
         @T.prim_func
@@ -202,6 +359,16 @@ class Cache(unittest.TestCase):
         for file in cache.folder().iterdir():
             file.write_bytes(file.read_bytes()[:100])
         self.assertTrue(self.is_compiled(make, 4 * X))
+
+    def test_a_folder_that_is_full_or_cannot_be_made_only_costs_time(self):
+        def make():
+            return tilelang.compile(make_scale(50, 4.0), 1)
+
+        with mock.patch.object(os, "replace", side_effect=OSError(errno.ENOSPC, "full")):
+            self.assertTrue(self.is_compiled(make, 4 * X))
+        self.assertEqual(list(cache.folder().iterdir()), [])
+        with mock.patch.dict(os.environ, TIRC_CACHE_DIR=f"{__file__}/cache"):
+            self.assertTrue(self.is_compiled(make, 4 * X))
 
     def test_the_least_lately_used_go_first(self):
         paths = [cache.path_of(index) for index in range(4)]
