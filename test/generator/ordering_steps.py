@@ -37,7 +37,7 @@ def overlapping_stores(b: Builder) -> None:
         at = len(area.origin) - len(shape) + dim
         origin = (*area.origin[:at], f"{area.origin[at]} + ({place}) * {step}", *area.origin[at + 1 :])
         target = Region(area.tile, origin, area.extents[: -len(shape)] + tile.shape)
-        if dtype and (not b.body or b.chance(0.7)):
+        if dtype and len(tile.shape) == 2 and (not b.body or b.chance(0.7)):
             product(b, whole(tile), dtype)
         else:
             increment(b, tile)
