@@ -38,6 +38,7 @@ Action decode_setmaxnreg(Decoder& decoder) {
   decoder.require(
       count >= kFewestRegisters && count <= kMostRegisters && count % kRegisterStep == 0,
       "the count must be a multiple of 8 from 24 to 256");
+  if (raises) decoder.instruction.raised_registers = static_cast<int>(count);
   return [=](Warp& warp, Lanes) { resize(warp, static_cast<int>(count), raises); };
 }
 

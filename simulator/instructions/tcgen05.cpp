@@ -50,7 +50,10 @@ Action decode_transfer(Decoder& decoder, Mode mode) {
   const Address address = decoder.address(loads ? 1 : 0, Space::Generic);
   return [=](Warp& warp, Lanes lanes) {
     uint64_t where = same_in_warp(warp, lanes, address);
-    if (where >> kLaneShift != warp.index * kWarpSize % kRows)
+    const uint64_t own_lanes = warp.index * kWarpSize % kRows;
+    // TileLang's code names lane 0 in every warp, and gets the warp's own.
+    if (where >> kLaneShift == 0) where += own_lanes << kLaneShift;
+    if (where >> kLaneShift != own_lanes)
       fail_invalid(warp, 0, "reaches lanes of tensor memory that belong to another warp");
     Track& track = warp.tensor_order.of(mode).track;
     if (track == 0) track = warp.cluster.new_tracks(1);
@@ -128,6 +131,7 @@ struct Product {
   std::optional<Address> a_address;  // Instead of a's descriptor.
   Operand a, b, form, accumulates;
   std::vector<Address> scales;  // Of A and of B, or none.
+  std::vector<Operand> masks;   // Of lanes or of columns to leave out.
   int blocks;
 };
 
@@ -224,6 +228,9 @@ void multiply(const Product& product, Warp& warp, int lane) {
   const Form form(product.kind, warp.defined(product.form, lane), product.blocks);
   if (!form.is_modelled || (product.a_address && form.transpose_a))
     fail(warp, Fault::Unsupported, "the simulator lacks this shape or these types of tcgen05.mma");
+  for (const Operand& mask : product.masks)
+    if (warp.defined(mask, lane) != 0)
+      fail(warp, Fault::Unsupported, "the simulator lacks the masks of tcgen05.mma");
   const Accessor accessor = product_accessor(warp, lane);
   const std::vector<Block*> group = group_of(warp, lane, product.blocks);
   const int share = form.columns / product.blocks;
@@ -253,14 +260,19 @@ void multiply(const Product& product, Warp& warp, int lane) {
 Action decode_product(Decoder& decoder, int blocks) {
   const auto kind = static_cast<Kind>(
       decoder.take_one({"kind::f16", "kind::tf32", "kind::f8f6f4", "kind::i8", "kind::mxf8f6f4"}));
-  const size_t count = kind == ScaledFloat8 ? 7 : 5;
-  decoder.require(decoder.operand_count() == count, "it knows no lane masks and no input scale");
+  // With 128 rows, the weight-stationary form gives the same result in the same place.
+  const bool is_stationary = decoder.take("ws");
+  const bool masks_lanes = decoder.term(4).kind == Term::Kind::List;
+  const size_t count = kind == ScaledFloat8 ? 7 : 5 + masks_lanes;
+  const bool masks_columns = is_stationary && decoder.operand_count() > count;
+  decoder.require(decoder.operand_count() == count + masks_columns, "it knows no input scale");
   Product product{.kind = kind,
                   .d = decoder.address(0, Space::Generic),
                   .b = decoder.source(2),
                   .form = decoder.source(3),
                   .accumulates = decoder.source(count - 1),
                   .blocks = blocks};
+  if (masks_lanes || masks_columns) product.masks = decoder.sources(masks_lanes ? 4 : count);
   if (decoder.term(1).kind == Term::Kind::Address)
     product.a_address = decoder.address(1, Space::Generic);
   else

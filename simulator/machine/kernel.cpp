@@ -18,8 +18,7 @@ void collect_names(const Term& term, std::vector<std::string>& names) {
   for (const Term& item : term.items) collect_names(item, names);
 }
 
-// The most that the launch bounds allow, which ptxas gives a kernel that uses setmaxnreg.
-int starting_registers(const Function& function) {
+int most_registers(const Function& function) {
   constexpr uint64_t kPerMultiprocessor = 65536, kMostPerThread = 256;
   if (function.max_registers)
     return static_cast<int>(round_up(function.max_registers, kRegisterStep));
@@ -27,6 +26,16 @@ int starting_registers(const Function& function) {
   const uint64_t threads = round_up(function.max_threads, kWarpSize) * function.min_blocks;
   return static_cast<int>(std::min(kPerMultiprocessor / threads, kMostPerThread)) / kRegisterStep *
          kRegisterStep;
+}
+
+// What ptxas gives a kernel that uses setmaxnreg: all that the launch bounds allow, but no more
+// than any warp asks for.
+int starting_registers(const Kernel& kernel) {
+  int raised = 0;
+  for (const Instruction& each : kernel.instructions)
+    raised = std::max(raised, each.raised_registers);
+  const int most = most_registers(*kernel.syntax);
+  return raised > 0 ? std::min(most, raised) : most;
 }
 
 class KernelBuilder {
@@ -48,7 +57,7 @@ class KernelBuilder {
     rank_for_reconvergence(kernel_.instructions);
     trace_pointers(kernel_);
     kernel_.unwritten_read = find_unwritten_read(kernel_);
-    kernel_.starting_registers = starting_registers(*kernel_.syntax);
+    kernel_.starting_registers = starting_registers(kernel_);
     return std::move(kernel_);
   }
 

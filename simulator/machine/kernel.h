@@ -74,6 +74,7 @@ struct Instruction {
   bool stays_in_block = false;
   // Where a warp's lanes are at different instructions, those of the lowest rank go first.
   uint32_t rank = 0;
+  int raised_registers = 0;  // Of a setmaxnreg.inc: the count that it asks for.
   Action action;
   std::optional<Operand> guard;
   std::optional<Operand> members;  // The mask of the lanes that must all be here first.

@@ -341,10 +341,10 @@ class ChecksTest(unittest.TestCase):
             Simulator().run(kernel(body, {}, threads=384, bounds=".maxntid 384 .minnctapersm 1"))
 
         run(40, 232)  # Each thread starts with 168.
+        run(40, 160)  # Or with 160, if none asks for more.
         for words, lowered, raised in (
             ("deadlock(.|\n)*waiting at setmaxnreg for", 40, 240),
             ("lowers its registers to 176 with setmaxnreg, but has 168", 176, 168),
-            ("raises its registers to 160", 40, 160),
         ):
             with self.assertRaisesRegex(SimulatorError, words):
                 run(lowered, raised)

@@ -113,9 +113,10 @@ class Simulator(Device):
 
     def encode(self, tensor_map: TensorMap, array: Array, address: int, encoded: Array) -> None:
         fields = [0, address, tensor_map.data_type(array), 0, MAP_SWIZZLES[tensor_map.swizzle], 0]
-        fields += [tensor_map.fill_with_nan, array.ndim]
-        for values in tensor_map.fields(array):
-            fields += values + [0] * (5 - array.ndim)
+        lists = tensor_map.fields(array)
+        fields += [tensor_map.fill_with_nan, len(lists[0])]
+        for values in lists:
+            fields += values + [0] * (5 - len(values))
         fields += [0, 0, 0]  # The pixels and corners of an im2col map.
         description, name = words(fields), tensor_map.buffer.encode()
         if refusal := self.library.simulator_encode(self.handle, pointer_to(description), name, pointer_to(encoded)):
