@@ -13,14 +13,13 @@ namespace {
 constexpr std::string_view kLastPassOfLayouts = "plan-shared-memory";
 constexpr std::string_view kCheckOfSharedMemory = "check-shared-memory";
 
-// Empty if none fails. The optional passes work for `planned`.
-std::string_view first_failing_pass(const Options& options, const Target& planned, Build& build,
+// Empty if none fails.
+std::string_view first_failing_pass(const Options& options, Build& build,
                                     std::string_view end = {}) {
+  const passes::PassContext context = make_context(options, build);
   for (const passes::Pass& pass : passes::pipeline()) {
     if (pass.name == end) break;
     if (pass.optional && !options.optimize) continue;
-    const passes::PassContext context =
-        make_context(options, pass.optional ? planned : build.code.target, build);
     timed(build, pass.name, [&] { pass.run(build.code.module, context); });
     if (build.diagnostics.has_errors()) return pass.name;
     inspect_after(pass.name, options, build);
@@ -31,34 +30,28 @@ std::string_view first_failing_pass(const Options& options, const Target& planne
 
 }  // namespace
 
-// The optional passes fill shared memory before later ones have added their temporaries and
-// padding. If the kernel then does not fit, they try again with less, and at last are left out.
+// What the optional passes plan fits. But the layouts that are fastest can need a larger buffer
+// between warps than the literal ones, and a kernel that can fit is never refused.
 bool run_passes(const Options& options, Overflow overflow, Build& build) {
   const ir::Module source = build.code.module;
   const Diagnostics earlier = build.diagnostics;
-  const Target& target = build.code.target;
-  Target planned = target;
-  int64_t& room = planned.limits.max_shared_memory_per_block;
-  Options again = options;
-  std::string_view failed = first_failing_pass(options, planned, build);
-  for (int64_t reserve = 1024; failed == kCheckOfSharedMemory && again.optimize; reserve *= 8) {
-    again.optimize = room > 0;
-    if (!again.optimize && overflow == Overflow::Fails) break;
-    room = std::max<int64_t>(target.limits.max_shared_memory_per_block - reserve, 0);
-    build.code.module = source;
-    build.diagnostics = earlier;
-    failed = first_failing_pass(again, planned, build);
-  }
-  if (failed.empty() && again.optimize != options.optimize)
-    build.diagnostics.warning(source.host.location,
-                              fmt::format("this fits in the shared memory of {} only as -O0 "
-                                          "compiles it, which is slow; use smaller tiles",
-                                          target.name));
-  return failed.empty();
+  const std::string_view failed = first_failing_pass(options, build);
+  if (failed != kCheckOfSharedMemory || !options.optimize || overflow == Overflow::Fails)
+    return failed.empty();
+  Options literal = options;
+  literal.optimize = false;
+  build.code.module = source;
+  build.diagnostics = earlier;
+  if (!first_failing_pass(literal, build).empty()) return false;
+  build.diagnostics.warning(source.host.location,
+                            fmt::format("this fits in the shared memory of {} only as -O0 "
+                                        "compiles it, which is slow; use smaller tiles",
+                                        build.code.target.name));
+  return true;
 }
 
 bool run_passes_before(std::string_view pass, const Options& options, Build& build) {
-  return first_failing_pass(options, build.code.target, build, pass).empty();
+  return first_failing_pass(options, build, pass).empty();
 }
 
 void inspect_after(std::string_view stage, const Options& options, const Build& build) {
@@ -78,8 +71,8 @@ void inspect_after(std::string_view stage, const Options& options, const Build& 
         fmt::format("the IR is invalid after '{}', for {}:\n{}", stage, architecture, text));
 }
 
-passes::PassContext make_context(const Options& options, const Target& target, Build& build) {
-  return {target,
+passes::PassContext make_context(const Options& options, Build& build) {
+  return {build.code.target,
           build.diagnostics,
           options.optimize,
           options.auto_bind,

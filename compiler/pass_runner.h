@@ -16,6 +16,6 @@ bool run_passes_before(std::string_view pass, const Options& options, Build& bui
 // Prints and verifies what a stage has left, where the options ask for that.
 void inspect_after(std::string_view stage, const Options& options, const Build& build);
 
-passes::PassContext make_context(const Options& options, const Target& target, Build& build);
+passes::PassContext make_context(const Options& options, Build& build);
 
 }  // namespace tirc::compiler

@@ -20,8 +20,7 @@ Survey survey(Options options, const Choice& choice, Build build) {
     result.parameters = build.code.module.host.parameters;
     result.interface = interface_of(build.code.module.host);
     if (run_passes_before(kPlanningPass, options, build) && options.optimize)
-      result.prediction =
-          passes::predict(build.code.module, make_context(options, build.code.target, build));
+      result.prediction = passes::predict(build.code.module, make_context(options, build));
   });
   result.description = describe(choice, build);
   if (build.diagnostics.has_errors()) result.refusal = first_error(build);

@@ -1,5 +1,4 @@
-// Every pass, by folder. Only pipeline.cpp, which puts them in order, includes this list, so that a
-// new pass rebuilds no other.
+// Every pass, by folder. No pass includes this list, so that a new one rebuilds no other.
 #pragma once
 
 #include "passes/passes.h"

@@ -288,18 +288,4 @@ SharedPlan plan_shared(const Stmt& kernel, bool reuse) {
   return plan;
 }
 
-int64_t shared_memory_budget(const Stmt& kernel, const Target& target) {
-  const int64_t most = target.limits.max_shared_memory_per_block;
-  const int blocks = kernel.as<Kernel>()->options.resident_blocks;
-  if (blocks == 1) return most;
-  // The system takes 1 KB of each block, and a reduction gets its buffer later.
-  constexpr int64_t kKilobyte = 1024;
-  return ((most + kKilobyte) / blocks / kKilobyte - 1 - contains_a<Reduce>(kernel)) * kKilobyte;
-}
-
-bool fits_shared_memory(const Stmt& kernel, const PassContext& context) {
-  return plan_shared(kernel, context.optimize).static_bytes <=
-         shared_memory_budget(kernel, context.target);
-}
-
 }  // namespace tirc::passes

@@ -17,8 +17,5 @@ struct SharedPlan {
 };
 
 SharedPlan plan_shared(const Stmt& kernel, bool reuse);
-// What optional passes may let a block of the kernel take.
-int64_t shared_memory_budget(const Stmt& kernel, const Target& target);
-bool fits_shared_memory(const Stmt& kernel, const PassContext& context);
 
 }  // namespace tirc::passes

@@ -11,7 +11,7 @@
 #include "ir/asynchronous.h"
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/effects.h"
-#include "passes/analysis/shared_plan.h"
+#include "passes/analysis/shared_budget.h"
 #include "passes/analysis/uniformity.h"
 #include "passes/blocks/common.h"
 #include "passes/passes.h"

@@ -19,7 +19,7 @@
 
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/effects.h"
-#include "passes/analysis/shared_plan.h"
+#include "passes/analysis/shared_budget.h"
 #include "passes/grid/main_loop.h"
 
 namespace tirc::passes {

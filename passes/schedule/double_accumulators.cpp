@@ -11,6 +11,7 @@
 
 #include "passes/analysis/liveness.h"
 #include "passes/analysis/scheduling.h"
+#include "passes/analysis/shared_budget.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/analysis/tile_fills.h"
 #include "passes/passes.h"

@@ -13,7 +13,7 @@
 #include "passes/analysis/effects.h"
 #include "passes/analysis/liveness.h"
 #include "passes/analysis/scheduling.h"
-#include "passes/analysis/shared_plan.h"
+#include "passes/analysis/shared_budget.h"
 #include "passes/analysis/tile_fills.h"
 #include "passes/passes.h"
 #include "passes/schedule/register_split.h"

@@ -7,9 +7,11 @@
 #include "ir/occupancy.h"
 #include "passes/analysis/liveness.h"
 #include "passes/analysis/scheduling.h"
+#include "passes/analysis/shared_budget.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/analysis/variants.h"
 #include "passes/passes.h"
+#include "passes/schedule/draw_timeline.h"
 #include "passes/schedule/expand_plan.h"
 
 namespace tirc::passes {
@@ -149,6 +151,7 @@ class Scheduler {
         loop.line, prediction.cycles, unit_name(prediction.busiest),
         100 * prediction.busy_cycles / prediction.cycles,
         counted(prediction.registers, "register")));
+    std::ranges::move(draw_timeline(graph, choice.plan), std::back_inserter(result_.lines));
     // Around another loop of GEMMs, there is little to gain.
     const bool is_innermost = std::ranges::none_of(graph.steps, [](const Step& step) {
       return contains(step.stmt, [](const Stmt& each) {

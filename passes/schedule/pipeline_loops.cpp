@@ -3,7 +3,7 @@
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/async_copy.h"
 #include "passes/analysis/fetches.h"
-#include "passes/analysis/shared_plan.h"
+#include "passes/analysis/shared_budget.h"
 #include "passes/analysis/tile_fills.h"
 #include "passes/analysis/variants.h"
 #include "passes/passes.h"

@@ -84,44 +84,58 @@ Pressure find_pressure(const StepGraph& graph, std::span<const Action> actions, 
   return pressure;
 }
 
-struct Timeline {
+// Of one warpgroup, which does the work of `crowd`.
+class Timeline {
+ public:
+  Timeline(const StepGraph& graph, int crowd)
+      : held(graph.rings.size()), graph_(graph), crowd_(crowd), ends_(graph.size()) {}
+
   double length = 0;
   std::vector<double> held;  // For each ring: from its acquire to its release in the same trip.
-};
 
-// Of one warpgroup, which does the work of `crowd`.
-Timeline run_alone(const StepGraph& graph, std::span<const Action> actions, int crowd) {
-  Timeline timeline{.held = std::vector<double>(graph.rings.size())};
-  double &now = timeline.length, tensor_cores_free = 0;
-  std::vector<double> ends(graph.size());
-  std::vector<int> loads;
-  for (const auto [kind, index] : actions) {
-    if (kind == Acquire) timeline.held[index] -= now;
-    if (kind == Release) timeline.held[index] += now;
-    if (kind == Acquire || kind == Release) now += kBarrierCycles;
-    if (kind == Finish) now = std::max(now, ends[index] + kFinishCycles);
-    if (kind != Run) continue;
-    for (const int load : loads)
-      if (graph.conflict(load, index)) now = std::max(now, ends[load]);
-    const StepCost& cost = graph.steps[index].cost;
-    if (graph.steps[index].kind == Step::Kind::Wgmma) {
-      now += kIssueCycles;
-      ends[index] = tensor_cores_free =
-          std::max(now, tensor_cores_free) + crowd * cost.busy[kTensorCores];
-      now = std::max(now, tensor_cores_free - crowd * cost.queued);
-      continue;
-    }
-    now += std::max(crowd * std::ranges::max(cost.busy),
-                    kCyclesPerInstruction * cost.busy[kArithmetic]);
-    if (graph.steps[index].is_load) {
-      ends[index] = now + cost.latency;
-      loads.push_back(index);
+  Period add(Action action) {
+    const auto [kind, index] = action;
+    if (kind == Run) return run(index);
+    const double start = length;
+    if (kind == Finish) {
+      length = std::max(length, ends_[index] + kFinishCycles);
     } else {
-      now += cost.latency;
+      held[index] += kind == Acquire ? -start : start;
+      length += kBarrierCycles;
     }
+    return {start, length};
   }
-  return timeline;
-}
+
+ private:
+  Period run(int index) {
+    for (const int load : loads_)
+      if (graph_.conflict(load, index)) length = std::max(length, ends_[load]);
+    const Step& step = graph_.steps[index];
+    if (step.kind == Step::Kind::Wgmma) {
+      length += kIssueCycles;
+      const double start = std::max(length, tensor_cores_free_);
+      ends_[index] = tensor_cores_free_ = start + crowd_ * step.cost.busy[kTensorCores];
+      length = std::max(length, tensor_cores_free_ - crowd_ * step.cost.queued);
+      return {start, tensor_cores_free_};
+    }
+    const double start = length;
+    length += std::max(crowd_ * std::ranges::max(step.cost.busy),
+                       kCyclesPerInstruction * step.cost.busy[kArithmetic]);
+    if (step.is_load) {
+      ends_[index] = length + step.cost.latency;
+      loads_.push_back(index);
+    } else {
+      length += step.cost.latency;
+    }
+    return {start, length};
+  }
+
+  const StepGraph& graph_;
+  const int crowd_;
+  double tensor_cores_free_ = 0;
+  std::vector<double> ends_;  // Of the steps that run on after they are issued.
+  std::vector<int> loads_;
+};
 
 // What the shallowest ring adds to a trip: its stages must cover their use and their refilling.
 double starvation(const StepGraph& graph, const Plan& plan, const Timeline& timeline,
@@ -152,7 +166,8 @@ LoopPrediction predict(const StepGraph& graph, const Plan& plan, std::span<const
     for (int unit = 0; unit < kUnits; ++unit) busy[unit] += sharers * step.cost.busy[unit];
   const auto busiest = std::ranges::max_element(busy);
 
-  Timeline timeline = run_alone(graph, actions, crowd);
+  Timeline timeline(graph, crowd);
+  for (const Action action : actions) timeline.add(action);
   // In straight-line code, the statement before a move can often write to its destination.
   const double move_cycles =
       std::ranges::any_of(graph.steps, &Step::branches) ? 2 * kCyclesPerInstruction : 1;
@@ -163,6 +178,13 @@ LoopPrediction predict(const StepGraph& graph, const Plan& plan, std::span<const
   cycles +=
       sharers * kCyclesPerSpilledRegister * std::max(pressure.registers - resources.registers, 0);
   return {cycles, pressure.registers, static_cast<Unit>(busiest - busy.begin()), *busiest};
+}
+
+std::vector<Period> time_actions(const StepGraph& graph, std::span<const Action> actions) {
+  Timeline timeline(graph, 1);
+  std::vector<Period> periods;
+  for (const Action action : actions) periods.push_back(timeline.add(action));
+  return periods;
 }
 
 }  // namespace tirc::passes

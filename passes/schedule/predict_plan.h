@@ -23,4 +23,13 @@ struct LoopPrediction {
 LoopPrediction predict(const StepGraph& graph, const Plan& plan, std::span<const Action> actions,
                        bool is_loop, const Resources& resources);
 
+// In cycles from the start of a trip.
+struct Period {
+  double start = 0, end = 0;
+};
+
+// When a warpgroup that has the multiprocessor to itself does each action. A GEMM's period is its
+// time on the tensor cores.
+std::vector<Period> time_actions(const StepGraph& graph, std::span<const Action> actions);
+
 }  // namespace tirc::passes

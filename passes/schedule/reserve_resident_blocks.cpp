@@ -8,6 +8,7 @@
 #include "ir/occupancy.h"
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/effects.h"
+#include "passes/analysis/shared_budget.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/passes.h"
 
@@ -63,7 +64,7 @@ void reserve_resident_blocks(Module& module, const PassContext& context) {
                                   .blocks);
     };
     const int as_written = fitting(bytes_with_authors_stages(stmt, site.function()));
-    const int at_most = fitting(plan_shared(stmt, true).static_bytes);
+    const int at_most = fitting(shared_bytes_needed(stmt, context.target));
     const std::optional<int64_t> needed = blocks_for_whole_grid(kernel, context.target);
     int blocks = std::min(options.min_blocks_per_sm, waits ? at_most : as_written);
     if (waits && needed && *needed <= at_most) {

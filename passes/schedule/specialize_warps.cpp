@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "passes/analysis/scheduling.h"
-#include "passes/analysis/shared_plan.h"
+#include "passes/analysis/shared_budget.h"
 #include "passes/analysis/variants.h"
 #include "passes/passes.h"
 #include "passes/schedule/channels.h"
@@ -148,7 +148,7 @@ class Specializer {
     int64_t capacity = shared_memory_budget(kernel_, context_.target);
     if (fields_.options.resident_blocks == 1)
       capacity = (capacity + kReservedBytes) / blocks - kReservedBytes;
-    return plan_shared(specialized, true).static_bytes <= capacity;
+    return shared_bytes_needed(specialized, context_.target) <= capacity;
   }
 
   bool fits(const Residency& residency) {

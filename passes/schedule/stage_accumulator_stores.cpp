@@ -3,7 +3,7 @@
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/allocations.h"
-#include "passes/analysis/shared_plan.h"
+#include "passes/analysis/shared_budget.h"
 #include "passes/analysis/thread_layouts.h"
 #include "passes/analysis/tile_corners.h"
 #include "passes/analysis/tma.h"

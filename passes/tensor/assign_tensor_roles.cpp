@@ -22,7 +22,7 @@
 #include <algorithm>
 
 #include "passes/analysis/accumulations.h"
-#include "passes/analysis/shared_plan.h"
+#include "passes/analysis/shared_budget.h"
 #include "passes/analysis/tma.h"
 #include "passes/passes.h"
 #include "passes/schedule/ring.h"

@@ -19,7 +19,7 @@
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/matrix_operand.h"
-#include "passes/analysis/shared_plan.h"
+#include "passes/analysis/shared_budget.h"
 #include "passes/passes.h"
 #include "passes/tiles/tile_loops.h"
 

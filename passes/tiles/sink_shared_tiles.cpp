@@ -11,13 +11,10 @@
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/first_values.h"
-#include "passes/analysis/shared_plan.h"
+#include "passes/analysis/shared_budget.h"
 
 namespace tirc::passes {
 namespace {
-
-// Reductions and scans get their tiles later.
-constexpr int64_t kBytesKeptFree = 4096;
 
 // Work that the author started may outlast its iteration, and another role may be in another one.
 bool has_whole_iterations(const Stmt& loop) {
@@ -25,6 +22,18 @@ bool has_whole_iterations(const Stmt& loop) {
     const OpTraits& traits = row.traits;
     return traits.by_hand || traits.mbarrier || traits.opaque || traits.remote ||
            (traits.asynchronous && row.op != Op::TileWgmma);
+  });
+}
+
+// Whether every access is over when its statement is, and no other thread set has a part in it.
+bool is_used_in_step(const Stmt& loop, const Storage& tile) {
+  const auto may_outlast = [&](const Stmt& stmt) {
+    return (stmt.as<ThreadSet>() || (stmt.as<Gemm>() && stmt.as<Gemm>()->op != Op::TileGemm)) &&
+           touches(stmt, tile);
+  };
+  return !contains(loop, may_outlast) && !any_access(loop, [&](const Access& access) {
+    return access.view.storage == tile &&
+           (access.form == Access::Form::Address || access.traits.asynchronous);
   });
 }
 
@@ -38,7 +47,8 @@ Stmt sink(const Stmt& body) {
     if (user == stmts.end() || !user->as<For>() || std::any_of(user + 1, stmts.end(), uses_it))
       continue;
     For loop = *user->as<For>();
-    if (!is_pure(loop.extent) || !has_whole_iterations(*user) ||
+    if (!is_pure(loop.extent) ||
+        !(has_whole_iterations(*user) || is_used_in_step(*user, allocate->storage)) ||
         !is_written_first(loop.body, allocate->storage))
       continue;
     loop.body = seq({stmt, loop.body});
@@ -54,8 +64,7 @@ Stmt sink(const Stmt& body) {
 
 void sink_shared_tiles(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site&) {
-    const int64_t room = context.target.limits.max_shared_memory_per_block - kBytesKeptFree;
-    return plan_shared(kernel, true).static_bytes > room ? sink(kernel) : kernel;
+    return fits_shared_memory(kernel, context) ? kernel : sink(kernel);
   });
 }
 
