@@ -1,12 +1,14 @@
 """Writes requests as a recording (docs/recordings.md): one alone for the compiler, or added to a user's file."""
 
 import ast
+import contextlib
 import ctypes
 import fcntl
 import json
 import logging
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from .capture import Json, installed_root
@@ -111,6 +113,11 @@ def _merge(document: Json, request: Request, folder: Path) -> None:
             logging.getLogger("tirc").warning("`%s` was recorded before its source changed; dropped", old["name"])
             document["kernels"].remove(old)
     known.update(records.values())
+    _insert(document, entry, request.name)
+
+
+def _insert(document: Json, entry: Json, stem: str) -> None:
+    """Unless the kernel is there. Its definitions already are."""
 
     def content(kernel: Json) -> str:
         return json.dumps([kernel["value"], kernel.get("answers")])
@@ -118,10 +125,8 @@ def _merge(document: Json, request: Request, folder: Path) -> None:
     if content(entry) not in map(content, document["kernels"]):
         names, count = {each["name"] for each in document["kernels"]}, 1
         while entry["name"] in names:
-            entry["name"] = f"{request.name}_{(count := count + 1)}"
+            entry["name"] = f"{stem}_{(count := count + 1)}"
         document["kernels"].append(entry)
-    document["kernels"].sort(key=lambda kernel: kernel["name"])
-    document["definitions"] = {key: known[key] for key in sorted(_keys_in(document["kernels"]))}
 
 
 def _outline(node: Json) -> set[str]:
@@ -134,7 +139,45 @@ def _outline(node: Json) -> set[str]:
 
 
 def add(path: Path, request: Request | None) -> None:
-    """Other processes may be adding to the same file. With no request, only makes sure that the file is there."""
+    """With no request, only makes sure that the file is there."""
+    with _edited(path) as document:
+        if request is not None:
+            _merge(document, request, path.resolve().parent)
+
+
+def merge(path: Path, source: Path) -> None:
+    """Adds the kernels of another recording."""
+    if not source.is_file():
+        raise Error(f"there is no file {source}")
+
+    def moved(file: str) -> str:
+        """A recording that was copied away from its program keeps its paths."""
+        found = source.resolve().parent / file
+        return os.path.relpath(found.resolve(), path.resolve().parent) if found.exists() else file
+
+    def rewritten(node: Json) -> Json:
+        if not isinstance(node, dict):
+            return list(map(rewritten, node)) if isinstance(node, list) else node
+        renamed = {"def": keys.__getitem__, "on disk": moved}
+        return {
+            name: renamed[name](each) if name in renamed and isinstance(each, str) else rewritten(each)
+            for name, each in node.items()
+        }
+
+    other = read(source)
+    keys = {key: moved(each["file"]) + key.removeprefix(each["file"]) for key, each in other["definitions"].items()}
+    with _edited(path) as document:
+        for key, record in other["definitions"].items():
+            known = document["definitions"].setdefault(keys[key], record | {"file": moved(record["file"])})
+            if known["text"] != record["text"]:
+                raise Error(f"{path} and {source} have different texts of {key}; record the older one again")
+        for entry in other["kernels"]:
+            _insert(document, rewritten(entry), re.sub(r"_\d+$", "", entry["name"]))
+
+
+@contextlib.contextmanager
+def _edited(path: Path) -> Iterator[Json]:
+    """Other processes may be adding to the same file."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = os.open(path.parent, os.O_RDONLY)  # The file itself is replaced, and so cannot hold a lock.
@@ -142,8 +185,9 @@ def add(path: Path, request: Request | None) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         document = read(path)
         before = json.dumps(document)
-        if request is not None:
-            _merge(document, request, path.parent)
+        yield document
+        document["kernels"].sort(key=lambda kernel: kernel["name"])
+        document["definitions"] = {key: document["definitions"][key] for key in sorted(_keys_in(document["kernels"]))}
         if json.dumps(document) != before or not path.exists():
             draft = path.with_name(f".{path.name}.new")
             draft.write_text(_layout(document) + "\n", encoding="utf-8")

@@ -86,6 +86,17 @@ class Shipping(unittest.TestCase):
         for flag in "--load=kernels.so", "--record=kernels.json":
             self.assertEqual(self.python(flag, "-c", "import kernels"), "the module\n")
 
+    def test_a_recording_from_another_folder_merges(self):
+        copy = shutil.copytree(self.project, self.home / "merged")
+        for amount in "20", "30":
+            self.python("--record", "shard/more.json", "app.py", amount, folder=copy)
+        self.assertEqual(self.python("--merge", "kernels.json", "shard/more.json", folder=copy), "")
+        self.assertEqual(len(json.loads((copy / "kernels.json").read_text())["kernels"]), 3)
+        subprocess.run([PROGRAM, "kernels.json", "--arch", "sm_90a", "-o", "kernels.so"], cwd=copy, check=True)
+        self.assertEqual(self.python("--load", "kernels.so", "app.py", "30", folder=copy), "[32 34]\n")
+        (copy / "old.json").write_text((copy / "kernels.json").read_text().replace("+ amount", "- amount"))
+        self.assertIn("different texts", self.python("--merge", "kernels.json", "old.json", folder=copy))
+
     def test_files_of_other_kinds_are_refused(self):
         (self.project / "other.json").write_text('{"format": "tirc-recording", "version": 2}')
         self.assertIn("is not a recording of version 1", self.python("--record", "other.json", "-c", "pass"))
