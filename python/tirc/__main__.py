@@ -80,8 +80,8 @@ def main() -> None:
         sys.argv, script = program, os.path.abspath(program[0])
         sys.path[0 : 0 if getattr(sys.flags, "safe_path", False) else 1] = [os.path.dirname(os.path.realpath(script))]
         with open(script, "rb") as file:
-            source = file.read()
-        _run_source(source, script, __file__=script)
+            content = file.read()
+        _run_source(content, script, __file__=script)
 
 
 if __name__ == "__main__":
