@@ -8,6 +8,7 @@ project(
 option(TIRC_BUILD_TESTS "Build tirc's tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TIRC_INSTALL "Give tirc install rules and packages" ${PROJECT_IS_TOP_LEVEL})
 option(TIRC_PYTHON "Build the Python package" ${TIRC_BUILD_TESTS})
+option(TIRC_PRECOMPILE "Precompile the standard headers; fast, but it hides a missing #include" OFF)
 option(TIRC_FUZZERS "Link the libFuzzer targets; the sanitize preset has the flags that they need" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -5,6 +5,8 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_sources(runtime_test PRIVATE $<TARGET_PROPERTY:tirc_runtime,SOURCES>)
 endif()
 add_test(NAME runtime COMMAND runtime_test)
+set_tests_properties(runtime PROPERTIES LABELS unit)
+add_dependencies(tirc_unit_tests runtime_test)
 
 # The same with ThreadSanitizer, unless the build has a sanitizer already or the compiler lacks it.
 include(CheckLinkerFlag)
