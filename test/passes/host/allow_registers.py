@@ -1,4 +1,5 @@
 # ptxas may use every register only where shared memory or the grid already keeps more blocks out.
+# RUN: tirc-opt %s -D words=12288 --through allow-registers | grep -q min_blocks_per_sm=1
 # RUN: tirc %s --arch sm_90a -D words=12288 --emit ptx -o - | FileCheck %s --check-prefix FREE
 # RUN: tirc %s --arch sm_90a -D words=1024 --emit ptx -o - | FileCheck %s --implicit-check-not minnctapersm
 # RUN: tirc %s --arch sm_90a -D words=1024 -D blocks=264 --emit ptx -o - | FileCheck %s --check-prefix FREE

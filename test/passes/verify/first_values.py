@@ -1,4 +1,4 @@
-# RUN: tirc check %s --entry careless --arch sm_90a 2>&1 | FileCheck %s --implicit-check-not=warning
+# RUN: tirc-opt %s --entry careless --through check-first-values 2>&1 | FileCheck %s --implicit-check-not=warning
 # RUN: tirc check %s --entry careful --arch sm_90a 2>&1 | count 0
 # RUN: not tirc check %s --entry in_tensor_memory --arch sm_100a 2>&1 | FileCheck %s --check-prefix=TENSOR
 import tilelang.language as T

@@ -13,8 +13,9 @@
 # RUN: not tirc %s --entry main --limit max_registers_per_block=64 -o %t.cubin --arch sm_80 2>&1 \
 # RUN:   | FileCheck %s --check-prefix BLOCK
 # RUN: not tirc check %s --entry vector_type --limit max_vector_bytes=16 2>&1 | FileCheck %s --check-prefix VECTOR
-# RUN: not tirc check %s --entry over_defaults --arch sm_86 2>&1 | FileCheck %s --check-prefix DEFAULT
-# RUN: not tirc check %s --entry cluster --arch sm_90a --limit max_blocks_per_cluster=2 2>&1 \
+# RUN: not tirc-opt %s --entry over_defaults --arch sm_86 --through check-shared-memory 2>&1 \
+# RUN:   | FileCheck %s --check-prefix DEFAULT
+# RUN: not tirc-opt %s --entry cluster --through check-launch --limit max_blocks_per_cluster=2 2>&1 \
 # RUN:   | FileCheck %s --check-prefix CLUSTER
 # RUN: tirc check %s --entry cluster --arch sm_90a
 # RUN: tirc check %s --entry share_registers -D raised=240 --arch sm_90a
