@@ -4,6 +4,7 @@
 #include "frontend/eval/builtins.h"
 #include "frontend/eval/class.h"
 #include "frontend/eval/format.h"
+#include "frontend/eval/hashes.h"
 #include "frontend/eval/importer.h"
 #include "frontend/eval/journal.h"
 #include "frontend/eval/module.h"
@@ -11,6 +12,7 @@
 #include "frontend/eval/objects.h"
 #include "frontend/eval/runtime_text.h"
 #include "frontend/eval/top_level.h"
+#include "frontend/eval/unordered.h"
 #include "frontend/syntax/unicode.h"
 
 namespace tirc::eval {
@@ -28,7 +30,8 @@ constexpr const char* kForeignBuiltins[] = {
 Value extreme(Interpreter& in, const Bound& args, const char* name, CompareOp better) {
   if (args.rest().empty()) in.raise("TypeError", fmt::format("{}() needs an argument", name));
   if (args.rest().size() == 1 && args.rest()[0].as<Opaque>()) return args.rest()[0];
-  const Values items = args.rest().size() == 1 ? in.to_values(args.rest()[0]) : args.rest();
+  const auto [items, is_unordered] =
+      args.rest().size() == 1 ? items_in_any_order(in, args.rest()[0]) : Items{args.rest()};
   if (items.empty() && args.given("default")) return args["default"];
   if (items.empty()) in.raise("ValueError", fmt::format("{}() arg is an empty sequence", name));
   const bool has_key = !args["key"].is_none();
@@ -37,6 +40,7 @@ Value extreme(Interpreter& in, const Bound& args, const char* name, CompareOp be
   };
   Value best = items[0];
   Value best_key = key_of(best);
+  bool is_tied = false;
   for (size_t i = 1; i < items.size(); ++i) {
     const Value key = key_of(items[i]);
     if (const MaybeValue both = has_key ? std::nullopt : in.defer_builtin(name, {best, key})) {
@@ -44,8 +48,12 @@ Value extreme(Interpreter& in, const Bound& args, const char* name, CompareOp be
     } else if (in.truth(in.compare(better, key, best_key))) {
       best = items[i];
       best_key = key;
+      is_tied = false;
+    } else if (is_unordered) {
+      is_tied |= in.equals(key, best_key) && !in.equals(items[i], best);
     }
   }
+  if (is_tied) refuse_unknown_order(in);
   return best;
 }
 
@@ -53,7 +61,8 @@ Value extreme(Interpreter& in, const Bound& args, const char* name, CompareOp be
 Value sorted(Interpreter& in, const Bound& args) {
   using Entry = std::pair<Value, Value>;
   std::vector<Entry> entries;
-  for (const Value& item : in.to_values(args[0]))
+  const Items given = items_in_any_order(in, args[0]);
+  for (const Value& item : given.values)
     entries.emplace_back(args["key"].is_none() ? item : in.call(args["key"], {{item}}), item);
   const bool reverse = in.truth(args["reverse"]);
   const auto before = [&](const Entry& a, const Entry& b) {
@@ -68,7 +77,13 @@ Value sorted(Interpreter& in, const Bound& args) {
   }
   Values items;
   for (const Entry& entry : entries) items.push_back(entry.second);
-  return Value::list(std::move(items));
+  // A tie keeps the order that it had.
+  const auto is_tie = [&](const Entry& a, const Entry& b) {
+    return !before(a, b) && !in.equals(a.second, b.second);
+  };
+  const bool has_tie =
+      given.is_unordered && std::ranges::adjacent_find(entries, is_tie) != entries.end();
+  return make_sequence("list", {std::move(items), has_tie});
 }
 
 Value absolute(Interpreter& in, const Bound& args) {
@@ -110,6 +125,7 @@ Value delete_attribute(Interpreter& in, const Bound& args) {
   auto* instance = args[0].as<Instance>();
   auto* type = args[0].as<Class>();
   auto* module = args[0].as<Module>();
+  if (instance && instance->call_special(in, "__delattr__", {name})) return {};
   if (instance || type || module) in.journal().will_change(*args[0].object(), name);
   if (module && module->top_level) return module->top_level->set(name, {}), Value();
   if (instance ? instance->fields.erase(name)
@@ -225,7 +241,9 @@ void add_object_functions(Module& module) {
     return in.attribute(args[0], in.to_str(args[1], "an attribute's name"));
   });
   module.def("hasattr(object, name, /)", [](Interpreter& in, const Bound& args) {
-    return optional_attribute(in, args).has_value();
+    const MaybeValue found = optional_attribute(in, args);
+    if (found && found->object() && found->object()->doubt) in.refuse_doubted(*found->object());
+    return found.has_value();
   });
   module.def("setattr(object, name, value, /)", [](Interpreter& in, const Bound& args) {
     require_known_text(in, args[1]);
@@ -242,7 +260,7 @@ void add_object_functions(Module& module) {
     return args[0].object() && args[0].object()->is_callable();
   });
   module.def("hash(object, /)",
-             [](Interpreter& in, const Bound& args) { return in.hash(args[0]); });
+             [](Interpreter& in, const Bound& args) { return visible_hash(in, args[0]); });
   module.def("id(object, /)", [](Interpreter& in, const Bound& args) {
     return args[0].object() ? args[0].object()->Object::hash(in) : in.hash(args[0]);
   });
@@ -266,10 +284,20 @@ void add_library_support(Module& module) {
   module.def("_plain(value, /)", [](Interpreter&, const Bound& args) { return args[0].plain(); });
   module.def("_method(function, receiver, /)",
              [](Interpreter&, const Bound& args) { return bound_method(args[0], args[1]); });
-  module.def("_memoize(callable, /)", [](Interpreter& in, const Bound& args) {
-    if (auto* function = args[0].as<Function>()) function->memoize(in);
+  module.def("_memoize(callable, maxsize, typed, /)", [](Interpreter& in, const Bound& args) {
+    auto* function = args[0].as<Function>();
+    if (!function) return args[0];
+    function->memoize(in);
+    function->attributes.set(kCacheParameters, Value::tuple({args[1], in.truth(args[2])}));
     return args[0];
   });
+  module.def("_in_any_order(iterable, /)", [](Interpreter& in, const Bound& args) {
+    const Value iterator = in.iterate(args[0]);
+    return is_unordered(iterator) ? iterator_over(items_in_any_order(in, iterator).values)
+                                  : iterator;
+  });
+  module.def("_is_unordered(iterator, /)",
+             [](Interpreter&, const Bound& args) { return is_unordered(args[0]); });
   module.def("_refuse(message, /)",
              [](Interpreter& in, const Bound& args) -> Value { in.fail(in.str(args[0])); });
   module.def("_is_iterable(value, /)", [](Interpreter& in, const Bound& args) {

@@ -9,6 +9,8 @@
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
 #include "frontend/eval/runtime_text.h"
+#include "frontend/eval/sets.h"
+#include "frontend/eval/unordered.h"
 
 namespace tirc::eval {
 namespace {
@@ -78,12 +80,6 @@ Value make_dict(Interpreter& in, const Bound& args) {
   return dict;
 }
 
-Value make_set(Interpreter& in, const Value& items, bool frozen) {
-  auto set = make<Set>(frozen);
-  for (const Value& item : in.to_values(items)) set->set(in, item);
-  return set;
-}
-
 Value make_type(Interpreter& in, const Bound& args) {
   Opaque::check_known(in, args[0]);
   if (!args.given("members")) return in.type_of(args[0]).self();
@@ -103,6 +99,7 @@ T& receiver(Interpreter& in, const Bound& args, const char* type) {
 // containers that can change.
 Value new_object(Interpreter& in, const Bound& args) {
   auto& type = receiver<Class>(in, args, "a class");
+  if (type.find("__check_abstract__")) in.call_method(args[0], "__check_abstract__");
   MaybeValue inner;
   for (Class* base : type.lineage()) {
     if (inner || base->constructor.is_none()) continue;
@@ -141,7 +138,8 @@ Value find_text(Interpreter& in, const Bound& args) {
 
 Value join_text(Interpreter& in, const Bound& args) {
   const std::string& separator = receiver<Str>(in, args, "a string").text();
-  const Values parts = in.to_values(args[1]);
+  const Items items = items_in_any_order(in, args[1]);
+  const Values& parts = items.values;
   std::string text;
   for (const Value& part : parts) {
     if (part.as<Opaque>()) return part;
@@ -152,6 +150,7 @@ Value join_text(Interpreter& in, const Bound& args) {
   in.spend(text.size() / kBytesPerStep);
   return make_text([&] {
     std::ranges::for_each(parts, note_shown);
+    if (items.is_unordered) note_unknown_shown();
     return text;
   });
 }
@@ -191,11 +190,18 @@ void add_methods(Interpreter& in) {
     return receiver<Dict>(in, args, "a dict").find(in, args[1]).value_or(args[2]);
   });
   add_method(in, "set.add(self, item, /)", [](Interpreter& in, const Bound& args) {
-    receiver<Set>(in, args, "a set").set(in, args[1]);
+    receiver<Set>(in, args, "a set").add(in, args[1]);
     return Value();
   });
   add_method(in, "set.discard(self, item, /)", [](Interpreter& in, const Bound& args) {
-    receiver<Set>(in, args, "a set").erase(in, args[1]);
+    receiver<Set>(in, args, "a set").discard(in, args[1]);
+    return Value();
+  });
+  add_method(in, "set.pop(self, /)", [](Interpreter& in, const Bound& args) {
+    return receiver<Set>(in, args, "a set").pop(in);
+  });
+  add_method(in, "set.clear(self, /)", [](Interpreter& in, const Bound& args) {
+    receiver<Set>(in, args, "a set").clear(in);
     return Value();
   });
   add_method(in, "slice.indices(self, length, /)", [](Interpreter& in, const Bound& args) {
@@ -236,16 +242,17 @@ void add_builtin_types(Interpreter& in, Module& module) {
     return make_text([&] { return in.str(args[0]); });
   });
   add_converter("tuple", "(items=(), /)", [](Interpreter& in, const Bound& args) {
-    return Value::tuple(in.to_values(args[0]));
+    return make_sequence("tuple", items_in_any_order(in, args[0]));
   });
   add_converter("list", "(items=(), /)", [](Interpreter& in, const Bound& args) {
-    return Value::list(in.to_values(args[0]));
+    return make_sequence("list", items_in_any_order(in, args[0]));
   });
   add_converter("set", "(items=(), /)",
                 [](Interpreter& in, const Bound& args) { return make_set(in, args[0], false); });
   add_converter("frozenset", "(items=(), /)",
                 [](Interpreter& in, const Bound& args) { return make_set(in, args[0], true); });
   add_methods(in);
+  add_set_support(module);
 }
 
 }  // namespace tirc::eval

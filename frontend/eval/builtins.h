@@ -6,6 +6,9 @@
 
 namespace tirc::eval {
 
+// The attribute of a cached function that holds the `maxsize` and `typed` of `lru_cache`.
+inline constexpr const char* kCacheParameters = "<cache>";
+
 void add_builtin_functions(Interpreter& in, Module& module);
 void add_builtin_types(Interpreter& in, Module& module);
 void add_math_functions(Interpreter& in, Module& module);

@@ -1,5 +1,6 @@
 // Expressions.
 #include <algorithm>
+#include <cctype>
 
 #include "frontend/eval/format.h"
 #include "frontend/eval/frame.h"
@@ -7,9 +8,14 @@
 #include "frontend/eval/function.h"
 #include "frontend/eval/generator.h"
 #include "frontend/eval/interpreter.h"
+#include "frontend/eval/journal.h"
+#include "frontend/eval/module.h"
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
 #include "frontend/eval/runtime_text.h"
+#include "frontend/eval/sets.h"
+#include "frontend/eval/unknown_effects.h"
+#include "frontend/eval/unordered.h"
 
 namespace tirc::eval {
 namespace {
@@ -24,6 +30,19 @@ class Later final : public Rules::Lazy {
   Compute compute_;
 };
 
+// CPython keeps one copy of each small integer, and of each literal that looks like a name.
+bool may_be_copies(const Value& left, const Value& right) {
+  if (!left.is(right) || (left.object() && left.object() == right.object())) return false;
+  if (const auto number = left.as_int()) return *number < -5 || *number > 256;
+  const auto* text = left.as<Str>();
+  if (!text) return left.as_float().has_value();
+  const auto is_in_name = [](unsigned char letter) {
+    return std::isalnum(letter) || letter == '_';
+  };
+  return !text->is_literal || !right.as<Str>()->is_literal ||
+         !std::ranges::all_of(text->text(), is_in_name);
+}
+
 // Steps through the `for` and `if` clauses of a comprehension.
 class Clauses {
  public:
@@ -31,6 +50,22 @@ class Clauses {
       : frame_(std::move(frame)), node_(&node), iterators_{std::move(first_iterator)} {}
 
   Frame& frame() { return frame_; }
+
+  // Calls `action` for each element, and tells whether their order is unknown.
+  template <typename Action>
+  bool for_each(Action action) {
+    Interpreter& in = frame_.interpreter();
+    std::optional<Journal::Span> span;
+    span_ = &span;
+    iterators_[0] = opened(iterators_[0]);
+    while (advance()) action();
+    span_ = nullptr;
+    if (!span) return false;
+    for (const Edit& edit : span->edits())
+      if (edit.slot.kind != Slot::Kind::Contents || !edit.slot.holder.object()->is_iterator())
+        refuse_unknown_order(in);
+    return true;
+  }
 
   // Binds the variables for the next element; false at the end.
   bool advance() {
@@ -42,12 +77,21 @@ class Clauses {
       if (!item || !accepts(node_->clauses[level], *item)) continue;
       if (level + 1 == node_->clauses.size()) return true;
       iterators_.resize(level + 1);
-      iterators_.push_back(in.iterate(frame_.evaluate(*node_->clauses[level + 1].iterable)));
+      iterators_.push_back(
+          opened(in.iterate(evaluate_iterable(frame_, *node_->clauses[level + 1].iterable))));
     }
     return false;
   }
 
  private:
+  // From an unordered iterator on, the elements must change nothing.
+  Value opened(const Value& iterator) {
+    if (!span_ || !is_unordered(iterator)) return iterator;
+    Items items = items_in_any_order(frame_.interpreter(), iterator);
+    if (items.is_unordered && !*span_) span_->emplace(frame_.interpreter());
+    return iterator_over(std::move(items.values));
+  }
+
   bool accepts(const ast::ForClause& clause, const Value& item) {
     frame_.assign(*clause.target, item, true);
     for (const ast::ExprPtr& condition : clause.conditions)
@@ -58,6 +102,7 @@ class Clauses {
   Frame frame_;
   const ast::Comprehension* node_;
   Values iterators_;
+  std::optional<Journal::Span>* span_ = nullptr;  // During for_each().
 };
 
 }  // namespace
@@ -111,10 +156,14 @@ class Evaluator {
   Value operator()(const ast::StringLiteral& node) {
     if (node.is_bytes) return make<Opaque>("bytes", in_.location());
     in_.spend(node.value.size() / kBytesPerStep);
-    if (node.value.find("\\N{") == std::string::npos) return node.value;
+    if (node.value.find("\\N{") == std::string::npos) {
+      auto text = make<Str>(node.value);
+      text->is_literal = true;
+      return text;
+    }
     // There is no table of the characters' names.
     return make_text([&] {
-      note_shown(make<Opaque>("unicodedata", in_.location()));
+      note_unknown_shown();
       return node.value;
     });
   }
@@ -206,7 +255,11 @@ class Evaluator {
     Value condition = value(node.condition);
     if (frame_.rules_)
       if (MaybeValue result = frame_.rules_->conditional(frame_, node, condition)) return *result;
-    if (!frame_.rules_ && condition.as<Opaque>()) return condition;
+    if (!frame_.rules_ && condition.as<Opaque>()) {
+      for (const ast::ExprPtr* arm : {&node.if_true, &node.if_false})
+        doubt_effects_of_skipping(frame_, **arm, condition);
+      return condition;
+    }
     const auto choose = [&] { return value(in_.truth(condition) ? node.if_true : node.if_false); };
     return is_runtime_value(condition) ? in_.on_each_path(choose) : choose();
   }
@@ -220,16 +273,7 @@ class Evaluator {
     return frame_.with_defaults(make<Function>(expr_, frame_.module_, frame_.capture()));
   }
 
-  Value operator()(const ast::Set& node) {
-    auto set = make<Set>();
-    for (const Value& item : items(frame_, node.items)) set->set(in_, item);
-    // CPython builds a display of three or more constants twice.
-    const auto is_constant = [](const ast::ExprPtr& item) { return item->as<ast::IntLiteral>(); };
-    if (node.items.size() < 3 || !std::ranges::all_of(node.items, is_constant)) return set;
-    auto rebuilt = make<Set>();
-    for (const Value& item : in_.to_values(set)) rebuilt->set(in_, item);
-    return rebuilt;
-  }
+  Value operator()(const ast::Set& node) { return evaluate_set_display(frame_, node, false); }
 
   Value operator()(const ast::Dict& node) {
     auto dict = make<Dict>();
@@ -245,22 +289,36 @@ class Evaluator {
   }
 
   Value operator()(const ast::Comprehension& node) {
-    Value source = value(node.clauses[0].iterable);
-    if (source.as<Opaque>()) return source;
+    Value source = evaluate_iterable(frame_, *node.clauses[0].iterable);
+    if (source.as<Opaque>()) {
+      doubt_effects_of_skipping(frame_, expr_, source);
+      return source;
+    }
     auto scope = make<Scope>(Scope::Kind::Comprehension, frame_.capture());
-    Clauses clauses(Frame(in_, frame_.module_, scope, frame_.rules_), node, in_.iterate(source));
-    if (node.kind == ast::ComprehensionKind::Set) return fill(make<Set>(), node, clauses);
-    if (node.kind == ast::ComprehensionKind::Dict) return fill(make<Dict>(), node, clauses);
-    const bool is_list = node.kind == ast::ComprehensionKind::List;
+    const Value iterator = in_.iterate(source);
+    Clauses clauses(Frame(in_, frame_.module_, scope, frame_.rules_), node, iterator);
+    if (node.kind == ast::ComprehensionKind::Set) return fill_set(node, clauses);
+    if (node.kind == ast::ComprehensionKind::Dict) return fill_dict(node, clauses);
+    if (node.kind == ast::ComprehensionKind::List)
+      return make_sequence("list", all_elements(node, clauses));
+    // A generator that outlives the body which made it goes on as plain Python.
+    const auto resumed = [rules =
+                              RulesInForce::watch(frame_.rules_)](Clauses& clauses) -> Clauses& {
+      if (rules.expired()) clauses.frame().rules_ = nullptr;
+      return clauses;
+    };
+    if (is_unordered(iterator))
+      return unordered_iterator(
+          [clauses, &node, resumed, &place = expr_.location](Interpreter& in) mutable {
+            const Interpreter::Activation activation(in, "<generator>", clauses.frame().module());
+            const Interpreter::At at(in, place);
+            return all_elements(node, resumed(clauses)).values;
+          });
     const Value elements =
-        make_iterator([clauses, &node, is_list, rules = RulesInForce::watch(frame_.rules_)](
-                          Interpreter&) mutable -> MaybeValue {
-          // A generator that outlives the body which made it goes on as plain Python.
-          if (!is_list && rules.expired()) clauses.frame().rules_ = nullptr;
-          if (!clauses.advance()) return {};
+        make_iterator([clauses, &node, resumed](Interpreter&) mutable -> MaybeValue {
+          if (!resumed(clauses).advance()) return {};
           return clauses.frame().evaluate(*node.element);
         });
-    if (is_list) return Value::list(in_.to_values(elements));
     return make_iterator(
         [elements, &module = frame_.module_, &place = expr_.location](Interpreter& in) {
           const Interpreter::Activation activation(in, "<generator>", module);
@@ -272,12 +330,33 @@ class Evaluator {
  private:
   Value value(const ast::ExprPtr& expr) { return frame_.evaluate(*expr); }
 
-  Value fill(std::shared_ptr<Table> table, const ast::Comprehension& node, Clauses& clauses) {
-    while (clauses.advance()) {
+  static Items all_elements(const ast::Comprehension& node, Clauses& clauses) {
+    Items items;
+    items.is_unordered = clauses.for_each([&] {
+      clauses.frame().interpreter().check_size(items.values.size() + 1);
+      items.values.push_back(clauses.frame().evaluate(*node.element));
+    });
+    return items;
+  }
+
+  Value fill_set(const ast::Comprehension& node, Clauses& clauses) {
+    const Items items = all_elements(node, clauses);
+    auto set = make<Set>();
+    set->has_unknown_order = items.is_unordered;
+    for (const Value& item : items.values) set->add(in_, item);
+    return set;
+  }
+
+  Value fill_dict(const ast::Comprehension& node, Clauses& clauses) {
+    Items pairs;
+    pairs.is_unordered = clauses.for_each([&] {
+      in_.check_size(pairs.values.size() + 1);
       const Value key = clauses.frame().evaluate(*node.element);
-      table->set(in_, key, node.value ? clauses.frame().evaluate(*node.value) : Value());
-    }
-    return table;
+      pairs.values.push_back(Value::tuple({key, clauses.frame().evaluate(*node.value)}));
+    });
+    auto dict = make<Dict>();
+    dict->update(in_, make_sequence("list", std::move(pairs)));
+    return dict;
   }
 
   Value join(ast::LogicalOp op, const Value& left, const Rules::Lazy& right) {
@@ -294,11 +373,18 @@ class Evaluator {
   Value logical(const ast::Logical& node, size_t first) {
     Value left = value(node.operands[first]);
     if (first + 1 == node.operands.size()) return left;
+    if (!frame_.rules_ && left.as<Opaque>())
+      for (size_t i = first + 1; i < node.operands.size(); ++i)
+        doubt_effects_of_skipping(frame_, *node.operands[i], left);
     return join(node.op, left, Later([&] { return logical(node, first + 1); }));
   }
 
   Value chain(const ast::Compare& node, size_t link, const Value& left) {
     const Value right = value(node.operands[link + 1]);
+    const bool asks_identity =
+        node.ops[link] == ast::CompareOp::Is || node.ops[link] == ast::CompareOp::IsNot;
+    if (asks_identity && frame_.module_.is_users && may_be_copies(left, right))
+      in_.fail("Python does not say whether two equal numbers or strings are one object; use `==`");
     const auto compare = [&] { return in_.compare(node.ops[link], left, right); };
     Value holds = left.object() || right.object() ? in_.on_each_path(compare) : compare();
     if (link + 1 == node.ops.size()) return holds;

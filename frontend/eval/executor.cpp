@@ -9,13 +9,17 @@
 #include "frontend/eval/frame.h"
 #include "frontend/eval/generator.h"
 #include "frontend/eval/importer.h"
-#include "frontend/eval/intended_changes.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
 #include "frontend/eval/patterns.h"
+#include "frontend/eval/possible_changes.h"
+#include "frontend/eval/sets.h"
 #include "frontend/eval/top_level.h"
 #include "frontend/eval/unknown_conditions.h"
+#include "frontend/eval/unknown_effects.h"
+#include "frontend/eval/unordered.h"
+#include "frontend/eval/usual_packages.h"
 
 namespace tirc::eval {
 namespace {
@@ -46,6 +50,14 @@ bool has_import_fallback(const ast::Try& node) {
     if (!handler.type || catches_import_error(*handler.type))
       return !handler.body.back()->as<ast::Raise>();
   return false;
+}
+
+bool catches_only_imports(const ast::Expr& type) {
+  if (const auto* tuple = type.as<ast::Tuple>())
+    return std::ranges::all_of(tuple->items,
+                               [](const auto& each) { return catches_only_imports(*each); });
+  const auto* name = type.as<ast::Name>();
+  return name && (name->id == "ImportError" || name->id == "ModuleNotFoundError");
 }
 
 bool postpones_annotations(const ast::Module& tree) {
@@ -101,8 +113,24 @@ class Executor {
       if (!entered) in_.wrong_type(progress_.held, "what 'with' enters", "a context manager");
       if (node.items[item].target) frame_.assign(*node.items[item].target, *entered);
     }
-    const Flow flow = attempt([&] { return frame_.execute_with(node, item + 1); });
+    const auto* call = node.items[item].context->as<ast::Call>();
+    const bool is_try = call && progress_.held.type_name() == "suppress";
+    const auto caught = [&](auto test) {
+      return std::ranges::count_if(call->args, [&](const auto& each) { return test(*each); });
+    };
+    const ast::Body nothing;
+    UnknownOutcome outcome(frame_, node.body, nothing, {});
+    const Flow flow = attempt([&] {
+      const int guards = is_try && caught(catches_import_error) > 0;
+      frame_.import_guards_ += guards;
+      const AtExit restore([&] { frame_.import_guards_ -= guards; });
+      return frame_.execute_with(node, item + 1);
+    });
     if (flow == Flow::Yield) return flow;
+    if (is_try && progress_.error)
+      outcome.after_handler(nothing, flow, exception_of(progress_.error));
+    if (is_try && !progress_.error)
+      outcome.after_success(flow, caught(catches_only_imports) == std::ssize(call->args));
     const Value exception = progress_.error ? exception_of(progress_.error) : Value();
     if (!progress_.held.object()->exit(in_, exception) && progress_.error)
       std::rethrow_exception(progress_.error);
@@ -125,8 +153,6 @@ class Executor {
     const MaybeValue result = value_or_yield(*node.value);
     if (!result) return Flow::Yield;
     if (rules_) rules_->discard(frame_, *result);
-    if (const auto* call = node.value->as<ast::Call>(); call && result->as<Opaque>())
-      doubt_arguments_of(frame_, *call);
     return Flow::Next;
   }
 
@@ -262,11 +288,16 @@ class Executor {
 
   Flow operator()(const ast::For& node) {
     if (!is_resumed_) {
-      const Value iterable = value(node.iterable);
+      const Value iterable = evaluate_iterable(frame_, *node.iterable);
       if (rules_)
         if (const MaybeFlow flow = rules_->run_for(frame_, node, iterable)) return *flow;
       const Interpreter::At at(in_, node.iterable->location);
       progress_.held = in_.iterate(iterable);
+      if (is_unordered(progress_.held)) {
+        Items items = items_in_any_order(in_, progress_.held);
+        if (items.is_unordered) return loop_in_any_order(frame_, *statement_, items.values);
+        progress_.held = iterator_over(std::move(items.values));
+      }
     }
     return loop(node, [&] {
       const MaybeValue item = in_.next(progress_.held);
@@ -404,6 +435,18 @@ class Executor {
   }
 
   Flow body_and_handlers(const ast::Try& node) {
+    UnknownOutcome outcome(frame_, node.body, node.else_body, node.handlers);
+    const auto succeeded = [&](Flow flow) {
+      bool goes_on = false, only_imports = true;
+      for (const ast::Handler& handler : node.handlers) {
+        if (handler.body.back()->as<ast::Raise>()) continue;
+        goes_on = true;
+        only_imports &= handler.type && catches_only_imports(*handler.type);
+      }
+      if (goes_on && flow != Flow::Yield && frame_.module_.is_users)
+        outcome.after_success(flow, only_imports);
+      return flow;
+    };
     if (progress_.stage == kBody) {
       const Flow flow = attempt([&] {
         const int guards = has_import_fallback(node);
@@ -417,13 +460,16 @@ class Executor {
         });
         return frame_.execute(node.body);
       });
-      if (flow != Flow::Next) return flow;
+      if (flow != Flow::Next) return succeeded(flow);
       progress_.stage = progress_.error ? kFirstHandler + choose_handler(node) : kElse;
     }
-    if (progress_.stage == kElse) return frame_.execute(node.else_body);
+    if (progress_.stage == kElse) return succeeded(frame_.execute(node.else_body));
     in_.handled.push_back(progress_.error);
     const AtExit restore([&] { in_.handled.pop_back(); });
-    return frame_.execute(node.handlers[progress_.stage - kFirstHandler].body);
+    const ast::Body& handler = node.handlers[progress_.stage - kFirstHandler].body;
+    const Flow flow = frame_.execute(handler);
+    outcome.after_handler(handler, flow, exception_of(progress_.error));
+    return flow;
   }
 
   size_t choose_handler(const ast::Try& node) {
@@ -482,7 +528,8 @@ class Executor {
         defined = in_.call(decorators[i], {{defined}});
         continue;
       }
-      const Value wrapper = in_.call(decorators[i]);
+      const bool may_call = may_call_at_once(in_, *decorators[i].as<Opaque>());
+      const Value wrapper = in_.call(decorators[i], {may_call ? Values{defined} : Values{}});
       note_wrapper(in_, wrapper, std::exchange(defined, wrapper));
     }
     frame_.set(node.name, defined);
@@ -493,8 +540,16 @@ class Executor {
     Arguments header = frame_.evaluate_arguments(node.bases, node.keywords);
     std::erase_if(header.keywords, [&](const auto& keyword) {
       if (keyword.first != "metaclass") return false;
+      const auto* stand_in = keyword.second.template as<Class>();
+      const auto is_heir = [&](const Value& base) {
+        return base.as<Class>() && base.as<Class>()->is_subclass_of(*stand_in);
+      };
       if (keyword.second.template as<Opaque>())
         header.positional.push_back(keyword.second);
+      else if (stand_in && stand_in->members.find("__check_abstract__"))
+        header.positional.resize(
+            header.positional.size() + std::ranges::none_of(header.positional, is_heir),
+            keyword.second);
       else if (!keyword.second.is(in_.builtin("type")))
         in_.fail("metaclasses are not supported");
       return true;
@@ -507,6 +562,9 @@ class Executor {
     Value type =
         Class::create(in_, node.name, header.positional, scope->variables, header.keywords);
     scope->variables.set("__class__", type);
+    // When an object goes is not known, so it is as if an unknown package called this.
+    if (const Value* finalizer = scope->variables.find("__del__"))
+      in_.call(make<Opaque>("gc", Location()), {{*finalizer}});
     return type;
   }
 

@@ -1,15 +1,17 @@
 #include "frontend/eval/function.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "frontend/eval/at_exit.h"
+#include "frontend/eval/builtins.h"
 #include "frontend/eval/frame.h"
 #include "frontend/eval/generator.h"
-#include "frontend/eval/intended_changes.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/journal.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/possible_changes.h"
 
 namespace tirc::eval {
 namespace {
@@ -192,7 +194,11 @@ MaybeValue Function::attribute(Interpreter&, const std::string& name) {
   if (const Value* found = attributes.find(name)) return *found;
   if (name == "__name__" || name == "__qualname__") return name_;
   if (name == "__module__") return module_.name();
-  if (name == "__doc__") return Value();
+  if (name == "__doc__") {
+    const auto* first = definition_ ? definition_->body.front()->as<ast::ExprStmt>() : nullptr;
+    const auto* text = first ? first->value->as<ast::StringLiteral>() : nullptr;
+    return text ? Value(text->value) : Value();
+  }
   if (name == "__annotations__") return make<Opaque>(name_ + ".__annotations__", Location());
   if (name == kLambdaSyntax && lambda_) return make<LambdaSyntax>(*lambda_);
   return {};
@@ -219,21 +225,36 @@ MaybeValue Function::call(Interpreter& in, const Arguments& arguments) {
   if (!results) return call_afresh(in, arguments);
   Values parts{Value::tuple(arguments.positional)};
   for (const auto& [name, value] : arguments.keywords) parts.push_back(Value::tuple({name, value}));
-  // 1, 1.0 and True are equal, and may have different results.
-  for (const Value& value : arguments.positional) parts.emplace_back(value.type_name());
-  for (const auto& keyword : arguments.keywords) parts.emplace_back(keyword.second.type_name());
+  const Values options = *attributes.find(kCacheParameters)->as_sequence();
+  const std::optional<int64_t> room = options[0].as_int();
+  // 1, 1.0 and True are equal. CPython tells a lone int from the others even in an untyped cache.
+  const bool is_lone = arguments.positional.size() == 1 && arguments.keywords.empty();
+  const auto add_type = [&](const Value& value) {
+    const bool counts =
+        in.truth(options[1]) || value.object() || (is_lone && value.type_name() == "int");
+    parts.emplace_back(counts ? value.type_name() : "");
+  };
+  std::ranges::for_each(arguments.positional, add_type);
+  for (const auto& keyword : arguments.keywords) add_type(keyword.second);
   const Value key = Value::tuple(std::move(parts));
   const auto by_identity = [&](auto use_cache) {
     const AtExit restore(
         [&, was = std::exchange(in.compares_identity, true)] { in.compares_identity = was; });
     return use_cache();
   };
-  if (MaybeValue known = by_identity([&] { return results->find(in, key); })) return known;
-  Value result = call_afresh(in, arguments);
+  const MaybeValue known = by_identity([&] { return results->find(in, key); });
+  Value result = known ? *known : call_afresh(in, arguments);
+  if (known && !room) return result;
   // With run-time arguments, the result may hold on just one of the paths through the function.
   if (in.is_on_a_path() && holds_runtime_value(key)) return result;
   results->birth = kNeverWatched;
-  by_identity([&] { results->set(in, key, result); });
+  by_identity([&] {
+    results->erase(in, key);  // The last used comes last.
+    results->set(in, key, result);
+    if (!room || std::cmp_less_equal(results->size(), *room)) return;
+    const auto entries = results->entries();
+    results->assign(in, {entries.begin() + 1, entries.end()});
+  });
   return result;
 }
 

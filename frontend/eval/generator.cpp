@@ -90,6 +90,12 @@ RulesInForce::RulesInForce(const Rules* rules)
 
 RulesInForce::~RulesInForce() { innermost_rules = outer_; }
 
+bool RulesInForce::is_any() {
+  const RulesInForce* each = innermost_rules;
+  while (each && !each->rules_) each = each->outer_;
+  return each != nullptr;
+}
+
 std::weak_ptr<const void> RulesInForce::watch(const Rules* rules) {
   for (const RulesInForce* each = innermost_rules; rules && each; each = each->outer_)
     if (each->rules_ && *each->rules_ == rules) return each->rules_;

@@ -24,6 +24,8 @@ class RulesInForce {
 
   // Expires when the innermost body that runs under `rules` ends.
   static std::weak_ptr<const void> watch(const Rules* rules);
+  // Whether any body is being traced.
+  static bool is_any();
 
  private:
   std::shared_ptr<const Rules*> rules_;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "frontend/eval/at_exit.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
 #include "frontend/eval/top_level.h"
+#include "frontend/eval/unknown_effects.h"
 #include "frontend/eval/usual_packages.h"
 #include "frontend/syntax/parser.h"
 
@@ -92,9 +94,15 @@ Module* Importer::provided(const std::string& name) {
   return &module;
 }
 
+const std::string& Importer::key_of(const std::string& path) {
+  const auto [found, is_new] = real_paths_.try_emplace(path);
+  if (is_new) found->second = real_path(path);
+  return found->second;
+}
+
 Module& Importer::file_at(const std::string& path, const std::string& name,
                           std::shared_ptr<const SourceFile> file) {
-  const std::string key = real_path(path);
+  const std::string& key = key_of(path);
   if (const auto known = users_.find(key); known != users_.end()) return *known->second;
   if (std::find(files_read_.begin(), files_read_.end(), path) == files_read_.end())
     files_read_.push_back(path);
@@ -112,7 +120,7 @@ Module& Importer::file_at(const std::string& path, const std::string& name,
 Module& Importer::package_at(const std::string& folder, const std::string& name) {
   const fs::path file = fs::path(folder) / kPackageFile;
   if (is_file(file)) return file_at(file, name);
-  std::shared_ptr<Module>& module = users_[real_path(folder)];
+  std::shared_ptr<Module>& module = users_[key_of(folder)];
   if (!module) {
     module = create(name);
     module->folders = {folder};
@@ -146,13 +154,17 @@ std::vector<std::string> Importer::search_path(const Module* importer) {
 Module* Importer::search(const std::vector<std::string>& folders, const std::string& stem,
                          const std::string& name) {
   if (stem.empty() || stem.find_first_of("/.") != std::string::npos) return nullptr;
-  for (const fs::path folder : folders) {
-    if (is_file(folder / stem / kPackageFile)) return &package_at(folder / stem, name);
-    if (is_file(folder / (stem + ".py"))) return &file_at(folder / (stem + ".py"), name);
-  }
-  for (const fs::path folder : folders)
-    if (is_folder(folder / stem)) return &package_at(folder / stem, name);
-  return nullptr;
+  const auto look = [&]() -> Module* {
+    for (const fs::path folder : folders) {
+      if (is_file(folder / stem / kPackageFile)) return &package_at(folder / stem, name);
+      if (is_file(folder / (stem + ".py"))) return &file_at(folder / (stem + ".py"), name);
+    }
+    for (const fs::path folder : folders)
+      if (is_folder(folder / stem)) return &package_at(folder / stem, name);
+    return nullptr;
+  };
+  const auto known = searches_.find({stem, folders});
+  return known != searches_.end() ? known->second : searches_[{stem, folders}] = look();
 }
 
 Module* Importer::submodule(Module& package, const std::string& name) {
@@ -181,6 +193,15 @@ Module* Importer::find(const std::string& dotted_name, const Module* importer) {
       module, std::string_view(dotted_name).substr(std::min(top.size() + 1, dotted_name.size())));
 }
 
+Module* Importer::find(const std::string& dotted_name, int level, const Module& importer) {
+  return level > 0 ? descend(relative_base(importer, level), dotted_name)
+                   : find(dotted_name, &importer);
+}
+
+bool Importer::is_ours(const std::string& dotted_name) const {
+  return providers_.contains(dotted_name.substr(0, dotted_name.find('.')));
+}
+
 Module* Importer::relative_base(const Module& importer, int level) {
   if (!importer.is_users) {
     std::string name = importer.package;
@@ -189,7 +210,9 @@ Module* Importer::relative_base(const Module& importer, int level) {
   }
   fs::path folder = folder_of(importer);
   while (--level > 0) folder = parent_of(folder);
-  return &package_at(folder, package_name(folder));
+  Module*& package = packages_[folder];
+  if (!package) package = &package_at(folder, package_name(folder));
+  return package;
 }
 
 Module* Importer::find_loaded(const std::string& dotted_name) {
@@ -200,7 +223,7 @@ Module* Importer::find_loaded(const std::string& dotted_name) {
 
 void Importer::start_packages_around(const Module& module) {
   const fs::path folder = module.folders.empty() ? folder_of(module) : parent_of(folder_of(module));
-  if (!is_file(folder / kPackageFile) || !real_path(folder).has_relative_path()) return;
+  if (!is_file(folder / kPackageFile) || key_of(folder) == "/") return;
   try {
     relative_base(module, module.folders.empty() ? 1 : 2)->top_level->start();
   } catch (const CompileError&) {
@@ -214,19 +237,30 @@ Value Importer::import_by_name(const std::string& dotted_name, bool must_exist) 
   return module ? module->self() : missing(dotted_name, must_exist);
 }
 
-Value Importer::missing(const std::string& name, bool must_exist) {
-  if (must_exist && !is_always_installed(name))
-    in_.raise("ModuleNotFoundError", fmt::format("No module named '{}'", name));
-  return make<Opaque>(name, in_.location());
+Value Importer::missing(const std::string& name, bool must_exist, const Module* importer) {
+  Value unknown = make<Opaque>(name, in_.location());
+  if (is_always_installed(name)) return unknown;
+  // What a package lacks is known where the package itself is at hand.
+  const std::string top = name.substr(0, name.find('.'));
+  const bool may_be_installed = !top.empty() && !find(top, importer);
+  if (!must_exist) {
+    if (may_be_installed) in_.run_order().unknown_imports.note(unknown);
+    return unknown;
+  }
+  const Value error =
+      in_.call(in_.builtin("ModuleNotFoundError"), {{fmt::format("No module named '{}'", name)}});
+  if (may_be_installed) error.as<Instance>()->fields.set(kUnknownPackage, unknown);
+  in_.raise(error);
 }
 
 Value Importer::import(Module& importer, const ast::ImportedName& imported, bool must_exist) {
   const std::string name =
       imported.alias.empty() ? imported.name.substr(0, imported.name.find('.')) : imported.name;
   if (const MaybeValue value = recorded(in_, importer, "import " + name)) return *value;
-  if (!started(find(imported.name, &importer)) && must_exist) missing(imported.name, true);
+  if (!started(find(imported.name, &importer)) && must_exist)
+    missing(imported.name, true, &importer);
   Module* module = find(name, &importer);
-  return module ? module->self() : missing(name, must_exist);
+  return module ? module->self() : missing(name, must_exist, &importer);
 }
 
 Value Importer::import_from(Module& importer, const ast::ImportFrom& node, const std::string& name,
@@ -234,10 +268,12 @@ Value Importer::import_from(Module& importer, const ast::ImportFrom& node, const
   const std::string source = std::string(node.level, '.') + node.module;
   if (const MaybeValue value = recorded(in_, importer, "from " + source + " import " + name))
     return *value;
-  Module* module = node.level > 0 ? descend(relative_base(importer, node.level), node.module)
-                                  : find(node.module, &importer);
+  Module* module = find(node.module, node.level, importer);
   if (!module) {
-    const Value package = missing(source, must_exist);
+    const Value package = missing(source, must_exist, &importer);
+    // To import a name is no use of the package.
+    const AtExit restore(
+        [&, uses = in_.run_order().unknown_uses] { in_.run_order().unknown_uses = uses; });
     return name == "*" ? package : in_.attribute(package, name);
   }
   started(module);

@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <array>
 
 #include "frontend/eval/class.h"
+#include "frontend/eval/hashes.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/journal.h"
 #include "frontend/eval/objects.h"
@@ -22,6 +24,16 @@ std::string binary_method(const char* prefix, ast::BinaryOp op) {
 Instance* data_descriptor(const Value* member) {
   Instance* descriptor = member ? member->as<Instance>() : nullptr;
   return descriptor && descriptor->type().find("__set__") ? descriptor : nullptr;
+}
+
+// False if the class and all its bases list their fields in `__slots__`, and none lists `name`.
+bool has_slot(Interpreter& in, const Class& type, const std::string& name) {
+  return type.is_native() || std::ranges::any_of(type.lineage(), [&](const Class* each) {
+           const Value* slots = each->members.find("__slots__");
+           if (!slots) return !each->is_native();
+           const Value names = slots->as_str() ? Value::tuple({*slots}) : *slots;
+           return in.contains(names, name) || in.contains(names, "__dict__");
+         });
 }
 
 // Runs `step`; nothing if it raises `error`.
@@ -68,6 +80,8 @@ void Instance::store(Interpreter& in, const std::string& name, const Value& valu
     descriptor->call_special(in, "__set__", {self(), value});
     return;
   }
+  if (!has_slot(in, *type_, name))
+    in.raise("AttributeError", fmt::format("'{}' object has no attribute '{}'", type_name(), name));
   in.journal().will_change(*this, name);
   fields.set(name, value);
 }
@@ -145,7 +159,8 @@ bool Instance::equals(Interpreter& in, const Value& other) {
 size_t Instance::hash(Interpreter& in) {
   for (const Class* each : type_->lineage()) {
     const Value* method = each->members.find("__hash__");
-    if (method && !method->is_none()) return in.hash(*call_special(in, "__hash__"));
+    if (method && !method->is_none())
+      return method_hash(in, [&] { return in.call_method(self(), "__hash__"); });
     if (method || each->members.find("__eq__"))
       in.raise("TypeError", fmt::format("unhashable type: '{}'", type_name()));
   }

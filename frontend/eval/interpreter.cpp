@@ -9,6 +9,7 @@
 #include "frontend/eval/name_uses.h"
 #include "frontend/eval/objects.h"
 #include "frontend/eval/top_level.h"
+#include "frontend/eval/unordered.h"
 #include "frontend/syntax/parser.h"
 
 namespace tirc::eval {
@@ -166,6 +167,7 @@ bool Interpreter::is_error(const PythonError& error, const std::string& type) {
 
 void Interpreter::wrong_type(const Value& value, std::string_view what, std::string_view wanted) {
   Opaque::check_known(*this, value);
+  if (is_unordered(value)) refuse_unknown_order(*this);
   if (value.object() && value.object()->is_runtime_value())
     raise("TypeError", fmt::format("{} must be {} known at compile time, but {} is known only "
                                    "when the kernel runs",

@@ -20,26 +20,19 @@ constexpr std::string_view kChangingMethods[] = {"add",
                                                  "reverse",
                                                  "sort",
                                                  "update",
-                                                 "intersection_update"};
-constexpr std::string_view kChangingFunctions[] = {"setattr", "delattr",  "next",    "shuffle",
-                                                   "heapify", "heappush", "heappop", "insort"};
+                                                 "intersection_update",
+                                                 "symmetric_difference_update",
+                                                 "move_to_end",
+                                                 "subtract",
+                                                 "__setitem__",
+                                                 "__delitem__"};
+constexpr std::string_view kChangingFunctions[] = {
+    "setattr", "delattr", "next",        "shuffle",      "heapify", "heappush",
+    "heappop", "insort",  "insort_left", "insort_right", "setitem", "delitem"};
 
 bool is_dotted_name(const ast::Expr& expr) {
   const auto* attribute = expr.as<ast::Attribute>();
   return attribute ? is_dotted_name(*attribute->value) : expr.as<ast::Name>() != nullptr;
-}
-
-// The names whose objects, or parts of them, `expr` may give.
-void find_sources(const ast::Expr& expr, Names& sources) {
-  if (const std::string* root = root_name(expr)) sources.insert(*root);
-  const auto* call = expr.as<ast::Call>();
-  if (!call) return;
-  const auto* method = call->callee->as<ast::Attribute>();
-  if (method && (method->name == "values" || method->name == "items"))
-    find_sources(*method->value, sources);
-  const auto* function = call->callee->as<ast::Name>();
-  if (function && (function->id == "zip" || function->id == "enumerate"))
-    for (const auto& argument : call->args) find_sources(*argument, sources);
 }
 
 class Collector {
@@ -67,7 +60,7 @@ class Collector {
   void visit(const ast::Case& node) { all(node.pattern, node.guard, node.body); }
   void visit(const ast::WithItem& node) {
     visit(node.context);
-    if (node.target) store(*node.target, nullptr);
+    if (node.target) store(*node.target);
   }
   void visit(const ast::Handler& node) {
     bind(node.name);
@@ -82,23 +75,16 @@ class Collector {
     if (!name.empty() && !class_name_) uses.bound.insert(name);
   }
 
-  void link(const std::string& name, const ast::Expr* source) {
-    Names sources;
-    if (source) find_sources(*source, sources);
-    for (const std::string& each : sources) uses.aliases.emplace_back(name, each);
-  }
-
-  void store(const ast::Expr& target, const ast::Expr* source) {
+  void store(const ast::Expr& target) {
     const auto* tuple = target.as<ast::Tuple>();
     const auto* list = target.as<ast::List>();
     const std::string* root = root_name(target);
     if (target.as<ast::Name>()) {
-      link(*root, source);
       bind(*root);
     } else if (tuple || list) {
-      for (const auto& item : tuple ? tuple->items : list->items) store(*item, source);
+      for (const auto& item : tuple ? tuple->items : list->items) store(*item);
     } else if (const auto* starred = target.as<ast::Starred>()) {
-      store(*starred->value, source);
+      store(*starred->value);
     } else {
       if (root) uses.changes.push_back({*root, nullptr, &target, true});
       visit(target);
@@ -107,9 +93,6 @@ class Collector {
 
   void note_call(const ast::Expr& callee, const ast::Call* call, bool is_for_effect) {
     const auto* method = callee.as<ast::Attribute>();
-    if (const auto* lambda = callee.as<ast::Lambda>(); lambda && call)
-      for (size_t i = 0; i < std::min(lambda->parameters.size(), call->args.size()); ++i)
-        link(lambda->parameters[i].name, call->args[i].get());
     const std::string* root = root_name(callee);
     if (!root) return;
     if (method &&
@@ -168,7 +151,10 @@ class Collector {
   void on(const ast::Lambda& node) { all(node.parameters, node.body); }
   void on(const ast::Tuple& node) { visit(node.items); }
   void on(const ast::List& node) { visit(node.items); }
-  void on(const ast::Set& node) { visit(node.items); }
+  void on(const ast::Set& node) {
+    uses.set_displays.push_back(&node);
+    visit(node.items);
+  }
   void on(const ast::Dict& node) { visit(node.items); }
   void on(const ast::Comprehension& node) { all(node.element, node.value, node.clauses); }
   void on(const ast::Await& node) { visit(node.value); }
@@ -213,11 +199,11 @@ class Collector {
     uses.nonlocals.insert(node.names.begin(), node.names.end());
   }
   void on(const ast::Assign& node) {
-    for (const auto& target : node.targets) store(*target, node.value.get());
+    for (const auto& target : node.targets) store(*target);
     visit(node.value);
   }
   void on(const ast::AugAssign& node) {
-    store(*node.target, nullptr);
+    store(*node.target);
     if (const auto* name = node.target->as<ast::Name>()) {
       uses.changes.push_back({name->id, nullptr, node.target.get()});
       on(*name);
@@ -225,14 +211,14 @@ class Collector {
     visit(node.value);
   }
   void on(const ast::AnnAssign& node) {
-    if (node.value) store(*node.target, node.value.get());
+    if (node.value) store(*node.target);
     all(node.annotation, node.value);
   }
   void on(const ast::Delete& node) {
-    for (const auto& target : node.targets) store(*target, nullptr);
+    for (const auto& target : node.targets) store(*target);
   }
   void on(const ast::For& node) {
-    store(*node.target, node.iterable.get());
+    store(*node.target);
     all(node.iterable, node.body, node.else_body);
   }
   void on(const ast::Import& node) {
@@ -285,6 +271,12 @@ NameUses find_name_uses(const ast::Stmt& statement) {
 NameUses find_name_uses(const ast::Expr& expr) {
   Collector collector;
   collector.visit(expr);
+  return std::move(collector.uses);
+}
+
+NameUses find_name_uses(const ast::Pattern& pattern) {
+  Collector collector;
+  collector.visit(pattern);
   return std::move(collector.uses);
 }
 

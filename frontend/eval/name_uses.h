@@ -37,16 +37,17 @@ struct NameUses {
   Names globals;
   Names nonlocals;
   std::vector<Change> changes;
-  std::vector<std::pair<std::string, std::string>> aliases;  // A name, and where it was taken from.
   std::vector<CallUse> calls;
   // Each function, with the name through which it is reached: its own, or its class's.
   std::vector<std::pair<std::string, const ast::FunctionDef*>> definitions;
+  std::vector<const ast::Set*> set_displays;
   bool has_star_import = false;
 };
 
 NameUses find_name_uses(const ast::Body& body);
 NameUses find_name_uses(const ast::Stmt& statement);
 NameUses find_name_uses(const ast::Expr& expr);
+NameUses find_name_uses(const ast::Pattern& pattern);
 
 // The `a.b[c]` of `a.b[c].d`, or null.
 const ast::Expr* owner_of(const ast::Expr& expr);

@@ -249,14 +249,23 @@ bool order_satisfies(ast::CompareOp op, int order) {
   }
 }
 
+// As in CPython: the number modulo 2^61 - 1, with its sign.
 size_t number_hash(const Value& number) {
-  if (const auto small = number.as_int()) return *small;
-  const auto real = number.as_float();
-  if (real && (!std::isfinite(*real) || *real != std::floor(*real)))
-    return std::hash<double>()(*real);
-  const Big whole = real ? Big(*real) : big_of(number);
-  const bool fits = whole >= INT64_MIN && whole <= INT64_MAX;
-  return (fits ? whole : whole % INT64_MAX).convert_to<int64_t>();
+  constexpr int kBits = 61;
+  constexpr int64_t kModulus = (int64_t{1} << kBits) - 1;
+  int64_t hash = 0;
+  if (const auto small = number.as_int()) {
+    hash = *small % kModulus;
+  } else if (const auto real = number.as_float()) {
+    if (!std::isfinite(*real)) return *real > 0 ? 314159 : -314159;
+    int exponent = 0;
+    const Big digits(std::ldexp(std::frexp(*real, &exponent), 53));
+    const int shift = ((exponent - 53) % kBits + kBits) % kBits;
+    hash = Big(digits * (int64_t{1} << shift) % kModulus).convert_to<int64_t>();
+  } else {
+    hash = Big(big_of(number) % kModulus).convert_to<int64_t>();
+  }
+  return hash == -1 ? -2 : hash;
 }
 
 double int_to_float(Interpreter& in, const Value& integer) {

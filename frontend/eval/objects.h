@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "frontend/eval/value.h"
+#include "ir/diagnostic.h"
 
 namespace tirc::eval {
 
@@ -32,6 +33,8 @@ class Str final : public Object {
   MaybeValue iterate(Interpreter& in) override;
   std::string repr(Interpreter& in) override;
   std::string str(Interpreter& in) override;
+
+  bool is_literal = false;
 
  private:
   std::string text_;
@@ -80,11 +83,20 @@ class List final : public Sequence {
 // What dicts and sets share: a hash table that keeps the order of insertion.
 class Table : public Object {
  public:
+  // Code that did not run may have added keys: those whose values are in doubt, or, if there are
+  // `exempt` places, any. Asking for one of them elsewhere, or for all keys, gets the error.
+  struct KeyDoubt {
+    Diagnostic error;
+    std::vector<Location> exempt;
+  };
+  std::shared_ptr<const KeyDoubt> key_doubt;
+  bool has_unknown_order = false;  // See unordered.h.
+
   MaybeValue find(Interpreter& in, const Value& key) const;
   void set(Interpreter& in, const Value& key, const Value& value = {});
   bool erase(Interpreter& in, const Value& key);
   // Replaces all entries with these, whose keys are known to differ.
-  void assign(Interpreter& in, const std::vector<std::pair<Value, Value>>& entries);
+  virtual void assign(Interpreter& in, const std::vector<std::pair<Value, Value>>& entries);
   size_t size() const { return positions_.size(); }
   std::vector<std::pair<Value, Value>> entries() const;
 
@@ -95,6 +107,7 @@ class Table : public Object {
   void drop_references() override;
 
  private:
+  [[noreturn]] void refuse_keys() const;
   std::optional<size_t> locate(Interpreter& in, const Value& key, size_t hash,
                                bool is_for_storing = false) const;
 
@@ -115,25 +128,6 @@ class Dict final : public Table {
   MaybeValue in_place(Interpreter& in, ast::BinaryOp op, const Value& other) override;
   bool equals(Interpreter& in, const Value& other) override;
   std::string repr(Interpreter& in) override;
-};
-
-class Set final : public Table {
- public:
-  explicit Set(bool frozen = false) : frozen_(frozen) {}
-
-  std::string type_name() const override { return frozen_ ? "frozenset" : "set"; }
-  MaybeValue binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) override;
-  MaybeValue in_place(Interpreter& in, ast::BinaryOp op, const Value& other) override;
-  MaybeValue compare(Interpreter& in, ast::CompareOp op, const Value& other) override;
-  bool equals(Interpreter& in, const Value& other) override;
-  size_t hash(Interpreter& in) override;
-  MaybeValue iterate(Interpreter& in) override;
-  std::string repr(Interpreter& in) override;
-
- private:
-  bool is_within(Interpreter& in, const Set& other) const;
-
-  bool frozen_;
 };
 
 // Of constants only: range() of anything else goes to Object::builtin.

@@ -1,7 +1,9 @@
-#include "frontend/eval/intended_changes.h"
+#include "frontend/eval/importer.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/name_uses.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/top_level.h"
+#include "frontend/eval/unknown_effects.h"
 
 namespace tirc::eval {
 
@@ -36,8 +38,15 @@ Value Opaque::derive(const std::string& suffix) const {
   return result;
 }
 
-MaybeValue Opaque::attribute(Interpreter&, const std::string& name) { return derive("." + name); }
-bool Opaque::set_attribute(Interpreter&, const std::string&, const Value&) { return true; }
+MaybeValue Opaque::attribute(Interpreter& in, const std::string& name) {
+  if (!in.importer().is_ours(origin_)) in.run_order().unknown_uses.note(self());
+  return derive("." + name);
+}
+
+bool Opaque::set_attribute(Interpreter& in, const std::string&, const Value& value) {
+  doubt_effects_of_call(in, derive(""), {value});
+  return true;
+}
 
 // A call is skipped, so it must have no effect that the kernel could see.
 MaybeValue Opaque::call(Interpreter& in, const Arguments& arguments) {
@@ -48,9 +57,8 @@ MaybeValue Opaque::call(Interpreter& in, const Arguments& arguments) {
   if (!all.empty() && all[0].as<List>() &&
       changes_first_argument(path_.substr(path_.rfind('.') + 1)))
     refuse(in);
-  doubt_changes_of(in, self(), origin_);
-  if (origin_ != "atexit")
-    for (const Value& each : all) doubt_changes_of(in, each, origin_);
+  if (!in.importer().is_ours(origin_)) in.run_order().unknown_uses.note(self());
+  if (origin_ != "atexit") doubt_effects_of_call(in, self(), all);
   return derive("(...)");
 }
 
@@ -58,6 +66,7 @@ MaybeValue Opaque::item(Interpreter&, const Value&) { return derive("[...]"); }
 
 bool Opaque::set_item(Interpreter& in, const Value&, const Value& value) {
   if (value.object() && value.object()->is_runtime_value()) refuse(in);
+  doubt_effects_of_call(in, derive(""), {value});
   return true;
 }
 

@@ -6,6 +6,7 @@
 #include "frontend/eval/numbers.h"
 #include "frontend/eval/objects.h"
 #include "frontend/eval/runtime_text.h"
+#include "frontend/eval/unordered.h"
 
 namespace tirc::eval {
 namespace {
@@ -177,6 +178,7 @@ bool Interpreter::contains(const Value& container, const Value& needle) {
   if (container.object())
     if (const auto found = container.object()->contains(*this, needle)) return *found;
   const Value iterator = iterate(container);
+  if (is_unordered(iterator)) return contains(iterator, needle);
   while (const MaybeValue each = next(iterator))
     if (equals(*each, needle)) return true;
   return false;

@@ -80,6 +80,8 @@ void note_shown(const Value& value) {
   unknowns_shown += is_runtime_value(value) || value.as<RuntimeText>() || value.as<Opaque>();
 }
 
+void note_unknown_shown() { ++unknowns_shown; }
+
 Value make_text(FunctionRef<std::string()> write) {
   const uint64_t before = unknowns_shown;
   std::string text = write();

@@ -11,6 +11,8 @@ namespace tirc::eval {
 
 // Call for each value that goes into a text.
 void note_shown(const Value& value);
+// Likewise, for a text that is unknown in itself.
+void note_unknown_shown();
 
 // The str that `write` gives. If it showed an unknown value, the str can be passed on and joined
 // to others, but asking about its characters is an error.

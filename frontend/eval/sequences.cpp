@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "frontend/eval/class.h"
+#include "frontend/eval/hashes.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/journal.h"
 #include "frontend/eval/listing.h"
@@ -175,11 +176,7 @@ std::string Sequence::repr(Interpreter& in) {
   return "(" + text + (items.size() == 1 ? ",)" : ")");
 }
 
-size_t Tuple::hash(Interpreter& in) {
-  size_t result = items.size();
-  for (const Value& item : items) result = result * 1000003 + in.hash(item);
-  return result;
-}
+size_t Tuple::hash(Interpreter& in) { return tuple_hash(in, items); }
 
 bool List::set_item(Interpreter& in, const Value& written, const Value& value) {
   const Value index = without_instances(in, written);

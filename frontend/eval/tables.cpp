@@ -1,16 +1,16 @@
-// Dicts and sets.
+// Dicts, and what sets share with them.
 #include <algorithm>
 
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/journal.h"
 #include "frontend/eval/listing.h"
 #include "frontend/eval/objects.h"
-#include "frontend/eval/set_order.h"
+#include "frontend/eval/runtime_text.h"
+#include "frontend/eval/unordered.h"
 
 namespace tirc::eval {
 
 using ast::BinaryOp;
-using ast::CompareOp;
 
 namespace {
 
@@ -51,7 +51,17 @@ std::optional<size_t> Table::locate(Interpreter& in, const Value& key, size_t ha
 MaybeValue Table::find(Interpreter& in, const Value& key) const {
   if (const auto slot = locate(in, key, in.hash(key))) return slots_[*slot]->second;
   Opaque::check_known(in, key);
+  if (!key_doubt || key_doubt->exempt.empty()) return {};
+  const auto is_here = [here = in.location()](const Location& place) {
+    return place.file == here.file && place.line == here.line;
+  };
+  if (std::ranges::none_of(key_doubt->exempt, is_here)) refuse_keys();
   return {};
+}
+
+void Table::refuse_keys() const {
+  const Diagnostic& error = key_doubt->error;
+  throw CompileError(error.location, error.message, error.notes);
 }
 
 void Table::set(Interpreter& in, const Value& key, const Value& value) {
@@ -96,12 +106,15 @@ std::vector<std::pair<Value, Value>> Table::entries() const {
 }
 
 std::optional<int64_t> Table::length(Interpreter& in) {
+  if (key_doubt) refuse_keys();
   if (has_runtime_keys_) require_distinct_keys(in, *this);
   return size();
 }
 
 std::optional<bool> Table::contains(Interpreter& in, const Value& needle) {
-  return find(in, needle).has_value();
+  const MaybeValue found = find(in, needle);
+  if (key_doubt && found && found->object() && found->object()->doubt) refuse_keys();
+  return found.has_value();
 }
 
 size_t Table::hash(Interpreter& in) {
@@ -109,7 +122,13 @@ size_t Table::hash(Interpreter& in) {
 }
 
 MaybeValue Table::iterate(Interpreter& in) {
+  if (key_doubt) refuse_keys();
   if (has_runtime_keys_) require_distinct_keys(in, *this);
+  if (has_unknown_order && size() > 1) {
+    Values keys;
+    for (const auto& entry : entries()) keys.push_back(entry.first);
+    return unordered_iterator(std::move(keys));
+  }
   return make_iterator(
       [this, owner = self(), count = size(), i = size_t{0}](Interpreter& in) mutable -> MaybeValue {
         if (size() != count)
@@ -131,13 +150,19 @@ void Dict::update(Interpreter& in, const Value& mapping_or_pairs) {
   Opaque::check_known(in, mapping_or_pairs);
   if (const Dict* other = mapping_or_pairs.as<Dict>()) {
     for (const auto& [key, value] : other->entries()) set(in, key, value);
+    has_unknown_order |= other->has_unknown_order;
+    if (!key_doubt) key_doubt = other->key_doubt;
   } else if (const MaybeValue keys = in.find_attribute(mapping_or_pairs, "keys")) {
     for (const Value& key : in.to_values(in.call(*keys)))
       set(in, key, in.item(mapping_or_pairs, key));
   } else {
-    for (const Value& entry : in.to_values(mapping_or_pairs)) {
+    const Items pairs = items_in_any_order(in, mapping_or_pairs);
+    has_unknown_order |= pairs.is_unordered;
+    for (const Value& entry : pairs.values) {
       const Values pair = in.to_values(entry);
       if (pair.size() != 2) in.raise("ValueError", "a dict is made from pairs");
+      const MaybeValue old = pairs.is_unordered ? find(in, pair[0]) : std::nullopt;
+      if (old && !in.equals(*old, pair[1])) refuse_unknown_order(in);
       set(in, pair[0], pair[1]);
     }
   }
@@ -183,74 +208,11 @@ bool Dict::equals(Interpreter& in, const Value& other) {
 }
 
 std::string Dict::repr(Interpreter& in) {
+  if (key_doubt || (has_unknown_order && size() > 1)) note_unknown_shown();
   const auto describe = [&](const auto& entry) {
     return in.repr(entry.first) + ": " + in.repr(entry.second);
   };
   return "{" + listing(in, *this, entries(), describe) + "}";
-}
-
-MaybeValue Set::binary(Interpreter& in, BinaryOp op, const Value& other, bool reflected) {
-  const Set* left = this;
-  const Set* right = other.as<Set>();
-  const bool keeps_common = op == BinaryOp::BitAnd || op == BinaryOp::BitOr;
-  if (!right || (!keeps_common && op != BinaryOp::BitXor && op != BinaryOp::Sub)) return {};
-  if (reflected) std::swap(left, right);
-  auto result = make<Set>(left->frozen_);
-  for (const auto& entry : left->entries())
-    if (right->find(in, entry.first) ? keeps_common : op != BinaryOp::BitAnd)
-      result->set(in, entry.first);
-  if (op == BinaryOp::BitOr || op == BinaryOp::BitXor)
-    for (const auto& entry : right->entries())
-      if (!left->find(in, entry.first)) result->set(in, entry.first);
-  return result;
-}
-
-MaybeValue Set::in_place(Interpreter& in, BinaryOp op, const Value& other) {
-  MaybeValue result = binary(in, op, other, false);
-  if (!result || frozen_) return result;
-  for (const auto& entry : entries()) erase(in, entry.first);
-  for (const auto& entry : result->as<Set>()->entries()) set(in, entry.first);
-  return self();
-}
-
-bool Set::is_within(Interpreter& in, const Set& other) const {
-  for (const auto& entry : entries())
-    if (!other.find(in, entry.first)) return false;
-  return true;
-}
-
-MaybeValue Set::compare(Interpreter& in, CompareOp op, const Value& other) {
-  const Set* set = other.as<Set>();
-  if (!set || op == CompareOp::Eq || op == CompareOp::Ne) return {};
-  if ((op == CompareOp::Lt || op == CompareOp::Gt) && set->size() == size()) return false;
-  const bool is_less = op == CompareOp::Lt || op == CompareOp::Le;
-  return is_less ? is_within(in, *set) : set->is_within(in, *this);
-}
-
-bool Set::equals(Interpreter& in, const Value& other) {
-  const Set* set = other.as<Set>();
-  return set && set->size() == size() && is_within(in, *set);
-}
-
-size_t Set::hash(Interpreter& in) {
-  if (!frozen_) return Table::hash(in);
-  size_t result = 0;
-  for (const auto& entry : entries()) result += in.hash(entry.first);
-  return result;
-}
-
-MaybeValue Set::iterate(Interpreter& in) {
-  in.spend(size());
-  Values keys;
-  for (const auto& entry : entries()) keys.push_back(entry.first);
-  return iterator_over(in_set_order(std::move(keys)));
-}
-
-std::string Set::repr(Interpreter& in) {
-  if (size() == 0) return type_name() + "()";
-  const auto describe = [&](const Value& key) { return in.repr(key); };
-  const std::string text = "{" + listing(in, *this, in.to_values(self()), describe) + "}";
-  return frozen_ ? "frozenset(" + text + ")" : text;
 }
 
 }  // namespace tirc::eval

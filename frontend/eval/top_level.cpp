@@ -5,10 +5,10 @@
 #include "frontend/eval/at_exit.h"
 #include "frontend/eval/frame.h"
 #include "frontend/eval/importer.h"
-#include "frontend/eval/intended_changes.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/possible_changes.h"
 
 namespace tirc::eval {
 namespace {
@@ -73,13 +73,18 @@ class TopLevel::Moment {
         activation_(top.in_, "", top.module_),
         at_(top.in_, top.tree_.body[time]->location),
         before_(std::exchange(top.now_, time)),
-        import_guards_(std::exchange(top.in_.import_guards, 0)) {
+        import_guards_(std::exchange(top.in_.import_guards, 0)),
+        unknown_imports_(top.in_.run_order().unknown_imports),
+        unknown_uses_(top.in_.run_order().unknown_uses) {
     ++top_.depth_;
   }
   Moment(const Moment&) = delete;
   ~Moment() {
     top_.now_ = before_;
     top_.in_.import_guards = import_guards_;
+    // A module that has no fallback of its own takes its packages for granted.
+    top_.in_.run_order().unknown_imports = unknown_imports_;
+    top_.in_.run_order().unknown_uses = unknown_uses_;
     --top_.depth_;
   }
 
@@ -90,6 +95,8 @@ class TopLevel::Moment {
   Interpreter::At at_;
   size_t before_;
   int import_guards_;
+  RunOrder::Tally unknown_imports_;
+  RunOrder::Tally unknown_uses_;
 };
 
 TopLevel::TopLevel(Interpreter& in, Module& module, ast::Module tree)
@@ -151,16 +158,16 @@ void TopLevel::take_turn(size_t time) {
 void TopLevel::pass_over(size_t time) {
   Statement& statement = statements_[time];
   const Moment moment(*this, time);
-  std::vector<Slot> changes;
-  try_ahead_of_demand([&] { changes = intended_changes(in_, module_, *tree_.body[time]); });
+  PossibleChanges changes;
+  Frame frame(in_, module_, nullptr);
+  try_ahead_of_demand([&] { changes = possible_changes(frame, {&tree_.body[time], 1}); });
   // These reach any name, in a way that the syntax does not show.
   const bool binds_any_name =
       statement.uses.read.contains("globals") || statement.uses.read.contains("exec");
   // Whoever reads a value that the check has rejected gets its error.
   if (is_failed_check(*tree_.body[time], statement.error))
-    for (size_t earlier = 0; earlier < time; ++earlier)
-      for (const std::string& name : constants_of(statements_[earlier].uses))
-        if (statement.uses.read.contains(name)) add_binder(name, time);
+    for (const std::string& name : constants())
+      if (statement.uses.read.contains(name)) add_binder(name, time);
   if (changes.empty() && !binds_any_name) {
     statement.is_postponed = !statement.error;
     if (statement.is_postponed && !statement.uses.bound.empty())
@@ -173,11 +180,36 @@ void TopLevel::pass_over(size_t time) {
     Diagnostic error = diagnostic_of(statement.error);
     error.notes.push_back({tree_.body[time]->location,
                            "the kernel reads a value that this statement would have changed"});
-    for (const Slot& slot : changes) slot.doubt(in_, error);
+    changes.doubt(in_, error);
   });
   if (!statement.error || !binds_any_name) return;
-  for (size_t earlier = 0; earlier < time; ++earlier)
-    for (const std::string& name : constants_of(statements_[earlier].uses)) add_binder(name, time);
+  for (const std::string& name : constants()) add_binder(name, time);
+}
+
+Names TopLevel::constants() const {
+  Names names;
+  for (size_t earlier = 0; earlier < now_; ++earlier)
+    names.merge(constants_of(statements_[earlier].uses));
+  return names;
+}
+
+bool TopLevel::is_import_of_ours(const std::string& name) const {
+  const auto is_ours = [&](const ast::ImportedName& each) {
+    return in_.importer().is_ours(each.name);
+  };
+  const auto found = variables_.find(name);
+  return found != variables_.end() && !found->second.binders.empty() &&
+         std::ranges::all_of(found->second.binders, [&](size_t time) {
+           const ast::Stmt* statement = time < tree_.body.size() ? tree_.body[time].get() : nullptr;
+           const auto* from = statement ? statement->as<ast::ImportFrom>() : nullptr;
+           const auto* import = statement ? statement->as<ast::Import>() : nullptr;
+           return from ? from->level == 0 && in_.importer().is_ours(from->module)
+                       : import && std::ranges::all_of(import->names, is_ours);
+         });
+}
+
+bool TopLevel::is_bound_now(const std::string& name) const {
+  return now_ < statements_.size() && statements_[now_].assigned.contains(name);
 }
 
 // A change cannot be undone, so this statement must finish, and earlier ones must run before it.

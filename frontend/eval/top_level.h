@@ -37,6 +37,15 @@ struct RunOrder {
   Statements postponed;
   Statements failed;  // Having changed nothing. A circle of imports may be the only reason.
   std::map<const Object*, std::pair<Value, Value>> wrappers;  // See note_wrapper.
+
+  // Steps that may have raised under CPython: see UnknownOutcome.
+  struct Tally {
+    uint64_t count = 0;
+    Value last;  // An Opaque.
+    void note(Value unknown) { ++count, last = std::move(unknown); }
+  };
+  Tally unknown_imports;
+  Tally unknown_uses;
 };
 
 class TopLevel {
@@ -48,7 +57,14 @@ class TopLevel {
 
   // Runs a user's module, unless that has begun already.
   void start();
+  bool has_started() const { return has_started_; }
   MaybeValue find(const std::string& name);
+  // Whether only imports of tirc's own packages bind `name`. This runs nothing.
+  bool is_import_of_ours(const std::string& name) const;
+  // Whether the statement that is running has bound `name`.
+  bool is_bound_now(const std::string& name) const;
+  // The names that are bound so far, other than modules, functions and classes.
+  Names constants() const;
   // The names that are bound at the present time, or may be.
   std::vector<std::string> names() const;
   // An Opaque if `name` may come from the `import *` of an unknown package.

@@ -2,7 +2,27 @@
 
 #include <string_view>
 
+#include "frontend/eval/importer.h"
+#include "frontend/eval/objects.h"
+
 namespace tirc::eval {
+namespace {
+
+bool is_among(std::string_view names, const std::string& name) {
+  return names.find(" " + name + " ") != std::string_view::npos;
+}
+
+std::string package_of(const std::string& name) { return name.substr(0, name.find_first_of(".(")); }
+
+// Its functions leave plain Python data alone, but for those that may_change_arguments() lists.
+bool is_well_known(Interpreter& in, const Opaque& value) {
+  const std::string package = package_of(value.origin());
+  return is_always_installed(package) || in.importer().is_ours(package) ||
+         is_among(" einops matplotlib pandas pytest scipy tabulate triton ", package) ||
+         (!package.empty() && in.find_builtin(package));
+}
+
+}  // namespace
 
 bool is_always_installed(const std::string& dotted_name) {
   constexpr std::string_view kPackages =
@@ -17,8 +37,22 @@ bool is_always_installed(const std::string& dotted_name) {
       " tokenize tomllib traceback types typing unicodedata unittest urllib uuid warnings weakref"
       " xml zipfile zlib"
       " cloudpickle ml_dtypes numpy psutil torch tqdm ";
-  const std::string package = dotted_name.substr(0, dotted_name.find('.'));
-  return kPackages.find(" " + package + " ") != std::string_view::npos;
+  return is_among(kPackages, package_of(dotted_name));
+}
+
+bool may_change_arguments(Interpreter& in, const Opaque& function) {
+  const std::string name = function.path().substr(function.path().rfind('.') + 1);
+  if (is_among(" debug debug_once info info_once warning warning_once error exception ", name))
+    return false;
+  return !is_well_known(in, function) ||
+         is_among(
+             " ChainMap Thread apply_async dict heapify heappop heappush heappushpop heapreplace"
+             " object parse_args parse_known_args proxy ref shuffle submit ",
+             name);
+}
+
+bool may_call_at_once(Interpreter& in, const Opaque& decorator) {
+  return !is_well_known(in, decorator);
 }
 
 }  // namespace tirc::eval

@@ -4,6 +4,7 @@
 
 #include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/top_level.h"
 #include "ir/function_ref.h"
 
 namespace tirc::tilelang {
@@ -52,7 +53,10 @@ bool has_kernel_decorator(Session& session, eval::Module& module, const Function
   return std::any_of(function.decorators.begin(), function.decorators.end(),
                      [&](const ast::ExprPtr& decorator) {
                        if (!is_kernel_decorator(*decorator)) return false;
-                       const MaybeValue root = module.find(session, first_name(*decorator));
+                       // To find the name is to run the module, and all that it imports.
+                       const std::string name = first_name(*decorator);
+                       if (module.top_level->is_import_of_ours(name)) return true;
+                       const MaybeValue root = module.find(session, name);
                        return !root || !root->as<eval::Opaque>();
                      });
 }

@@ -1,6 +1,17 @@
 """Methods of the builtin types: `str_split` is `str.split`. A prefix may also name a group of types."""
 
-from _native import _plain, _refuse
+from _native import (
+    _in_any_order,
+    _plain,
+    _refuse,
+    _set_difference,
+    _set_intersection,
+    _set_keep_common,
+    _set_remove_all,
+    _set_symmetric_difference,
+    _set_toggle_all,
+    _set_update,
+)
 
 _ABSENT = object()
 
@@ -139,22 +150,40 @@ class _View:
         return all(item in self for item in other)
 
     def __and__(self, other):
-        return set(self) & set(other)
+        if type(other) is set and len(self) <= len(other):
+            return other.intersection(self)
+        if isinstance(other, _View) and len(other) > len(self):
+            return other & self
+        return {item for item in other if item in self}
 
     def __or__(self, other):
-        return set(self) | set(other)
+        return _combined(self, _set_update, other)
+
+    def __ror__(self, other):
+        return _combined(other, _set_update, self)
 
     def __sub__(self, other):
-        return set(self) - set(other)
+        return _combined(self, _set_remove_all, other)
 
     def __rsub__(self, other):
-        return set(other) - set(self)
+        return _combined(other, _set_remove_all, self)
+
+    def __xor__(self, other):
+        return _combined(self, _set_toggle_all, other)
+
+    def __rxor__(self, other):
+        return _combined(other, _set_toggle_all, self)
 
     def isdisjoint(self, other):
         return not self & other
 
     __rand__ = __and__
-    __ror__ = __or__
+
+
+def _combined(left, change, right):
+    result = set(left._mapping if isinstance(left, _View) and left._name == "keys" else left)
+    change(result, right)
+    return result
 
 
 def dict_keys(self):
@@ -197,7 +226,7 @@ def dict_popitem(self):
 
 
 def dict_clear(self):
-    for key in list(self):
+    for key in _in_any_order(list(self)):
         del self[key]
 
 
@@ -214,26 +243,33 @@ def dict_fromkeys(cls, keys, value=None):
 
 
 def frozenset_copy(self):
-    return _plain(self) | set()
+    return type(_plain(self))(_plain(self))
 
 
 def frozenset_union(self, *others):
-    return _plain(self) | {item for other in others for item in other}
+    result = _plain(self) | set()
+    for other in others:
+        if other is not self:
+            _set_update(result, other)
+    return result
 
 
 def frozenset_difference(self, *others):
-    return _plain(self) - {item for other in others for item in other}
+    result = _set_difference(self, others[0]) if others else self.copy()
+    for other in others[1:]:
+        _set_remove_all(result, other)
+    return result
 
 
 def frozenset_intersection(self, *others):
-    result = self.copy()
+    result = self if others else self.copy()
     for other in others:
-        result = result & set(other)
+        result = _set_intersection(result, other)
     return result
 
 
 def frozenset_symmetric_difference(self, other):
-    return _plain(self) ^ set(other)
+    return _set_symmetric_difference(self, other)
 
 
 def frozenset_issubset(self, other):
@@ -250,34 +286,27 @@ def frozenset_isdisjoint(self, other):
 
 def set_update(self, *others):
     for other in others:
-        for item in list(other):
-            self.add(item)
+        _set_update(self, other)
 
 
 def set_difference_update(self, *others):
-    for item in set().union(*others):
-        self.discard(item)
+    for other in others:
+        _set_remove_all(self, other)
 
 
 def set_intersection_update(self, *others):
-    self.difference_update(self - self.intersection(*others))
+    for other in others:
+        _set_keep_common(self, other)
+
+
+def set_symmetric_difference_update(self, other):
+    _set_toggle_all(self, other)
 
 
 def set_remove(self, item):
     if item not in self:
         raise KeyError(item)
     self.discard(item)
-
-
-def set_pop(self):
-    for item in self:
-        self.discard(item)
-        return item
-    raise KeyError("pop from an empty set")
-
-
-def set_clear(self):
-    self.difference_update(self)
 
 
 # Strings. Letters, digits and spaces are ASCII's.

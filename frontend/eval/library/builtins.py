@@ -1,6 +1,6 @@
 """The builtins that are not native. Like every module here, it is run by tirc and not by CPython."""
 
-from _native import _fields_of, _method, _names_of, _set_field
+from _native import _fields_of, _in_any_order, _is_unordered, _method, _names_of, _set_field
 
 
 class BaseException:
@@ -167,26 +167,33 @@ def vars(instance):
 
 
 def all(iterable):
-    for item in iterable:
+    for item in _in_any_order(iterable):
         if not item:
             return False
     return True
 
 
 def any(iterable):
-    for item in iterable:
+    for item in _in_any_order(iterable):
         if item:
             return True
     return False
 
 
 def sum(iterable, /, start=0):
+    iterable = iter(iterable)
+    if _is_unordered(iterable):
+        iterable = list(iterable)
+        if all(isinstance(item, int) for item in iterable):
+            iterable = _in_any_order(iterable)
     for item in iterable:
         start = start + item
     return start
 
 
 def map(function, *iterables):
+    if len(iterables) == 1:
+        return (function(item) for item in iter(iterables[0]))
     return (function(*items) for items in zip(*iterables))
 
 

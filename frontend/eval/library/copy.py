@@ -19,6 +19,8 @@ def _rebuilt(value, convert):
 
 
 def copy(value):
+    if type(value) is set:
+        return value.copy()
     return _rebuilt(value, lambda item: item)
 
 

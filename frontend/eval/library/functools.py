@@ -33,11 +33,13 @@ def wraps(wrapped):
 
 
 def cache(function):
-    return _memoize(function)
+    return _memoize(function, None, False)
 
 
 def lru_cache(maxsize=128, typed=False):
-    return cache(maxsize) if callable(maxsize) else cache
+    if callable(maxsize):
+        return _memoize(maxsize, 128, typed)
+    return lambda function: _memoize(function, maxsize and max(maxsize, 0), typed)
 
 
 class cached_property:

@@ -40,6 +40,8 @@ ParamSpec = TypeVar
 
 
 class Generic:
+    __slots__ = ()
+
     def __class_getitem__(cls, parameters):
         return cls
 

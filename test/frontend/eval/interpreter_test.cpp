@@ -94,7 +94,7 @@ TEST(Interpreter, RunsOnlyWhatIsNeeded) {
       {"def f(a: no_such_name = 3) -> nor_this: return a\nx = f()", "3"},
       {"from nowhere import *\nx = len('ab')", "2"},
       {"x = __name__", "'test'"},
-      {"cache = {}\ndef get(k):\n cache[k] = k\n return cache[k]\n"
+      {"cache = {}\ndef get(k):\n if k not in cache: cache[k] = +k\n return cache[k]\n"
        "def bench(): print(get(1) / 0)\nbench()\nx = get(2)",
        "2"},
       {"n = 0\ndef bump():\n global n\n n += 1\ng = bump\ng()\ng()\nx = n", "2"},
@@ -136,7 +136,7 @@ TEST(Interpreter, UnknownImportsFailOnlyWhereTheyMatter) {
 TEST(Interpreter, ChangesThatDidNotRunAreErrors) {
   const std::string start = "import lib, numpy, functools\nL = [1]\n";
   const std::string failed = "4:4: this depends on 'lib'";
-  const std::string may = "'lib' is not available at compile time, and may ";
+  const std::string may = "'lib' is not available at compile time, and may change";
   const std::string add = "def add(v): L.append(v)\n";
   const std::string wrapped = "@lib.wrap\n" + add;
   const std::string x = "\nx = len(L)";
@@ -147,14 +147,114 @@ TEST(Interpreter, ChangesThatDidNotRunAreErrors) {
       {start + add + "if lib.a: list(map(add, [2]))" + x, failed},
       {start + "def f(): g = L; (lambda z: z.append(2))(g)\nif lib.a: f()" + x, failed},
       {start + "find = L.index\nif lib.a: find(1)" + x, "1"},
-      {start + add + "lib.each(add)" + x, "4:1: " + may + "call"},
-      {start + "y = lib.run(f=lambda: L.pop())" + x, "3:5: " + may + "call"},
+      {start + add + "lib.each(add)" + x, "4:1: " + may},
+      {start + "y = lib.run(f=lambda: L.pop())" + x, "3:5: " + may},
       {start + "lib.run(lambda: len(L))" + x, "1"},
-      {start + wrapped + "add(2)" + x, "5:1: " + may + "call"},
-      {start + wrapped + x, "1"},
-      {start + "lib.fill(L)" + x, "3:1: " + may + "change"},
-      {start + "numpy.save('f', L)\ny = lib.size(L)" + x, "1"},
+      {start + wrapped + x, "3:2: " + may},
+      {start + "@functools.singledispatch\n" + add + x, "1"},
+      {start + "@functools.singledispatch\n" + add + "add(2)" + x,
+       "5:1: 'functools.singledispatch'"},
+      {start + "lib.fill(L)" + x, "3:1: " + may},
+      {start + "y = lib.size({'a': (L,)})" + x, "3:5: " + may},
+      {start + "y = lib.size(*[L])" + x, "3:5: " + may},
+      {start + "lib.tiles = L" + x, "3:1: " + may},
+      {start + "class C: n = 1\nlib.patch(C)\nx = C.n", "4:1: " + may},
+      {start + "lib.patch(globals())" + x, "3:1: " + may},
+      {start + "numpy.save('f', L)\ny = lib.size(tuple(L))\nlib.log.info(L)" + x, "1"},
+      {start + "[L.append(v) for v in numpy.arange(2)]" + x, "3:1: 'numpy' is not"},
+      {start + "numpy.ok() and L.pop()" + x, "3:1: 'numpy' is not"},
+      {start + "class C:\n def __del__(self): L.pop()" + x, "3:1: 'gc' is not"},
   });
+}
+
+TEST(Interpreter, AFailedStatementIsFollowedThroughValues) {
+  const std::string start = R"(import lib, contextlib
+L = [1]; D = {"l": L}; E = {}
+def get(): return L
+def add(): L.append(2)
+HOOKS = {"a": add}
+class Maker:
+ def __init__(self): add()
+class Box:
+ def __init__(self, items): self.items = items
+ def grow(self): self.items += [2]
+ def __setitem__(self, k, v): add()
+ def __add__(self, other): add()
+ @property
+ def p(self): add()
+class Guard:
+ def __enter__(self): pass
+ def __exit__(self, *a): add()
+class Base:
+ def __init_subclass__(cls): add()
+@contextlib.contextmanager
+def around(): yield L
+def put(k, v):
+ E[k] = v
+ return v
+def cached(k):
+ if k not in E: E[k] = k * 2
+ return E[k]
+def outer():
+ def inner(z): z.clear()
+ return inner
+box = Box(L)
+if lib.a:
+ )";
+  const std::string failed = "32:4: this depends on 'lib'";
+  for (const char* change : {"get().append(2)",
+                             "y = get(); y[0] = 3",
+                             "HOOKS['a']()",
+                             "Maker()",
+                             "Box(L).grow()",
+                             "for f in HOOKS.values(): f()",
+                             "box.grow()",
+                             "box[0] = 1",
+                             "box + 1",
+                             "box.p",
+                             "with Guard(): pass",
+                             "with around() as y: y.pop()",
+                             "class C(Base): pass",
+                             "outer()(L)",
+                             "for v in list(D.values()): v.pop()",
+                             "t = []; t.append(L); t[0].pop()",
+                             "lib.fill(D)",
+                             "getattr(box, 'items').pop()",
+                             "(L if lib.b else []).pop()",
+                             "D.get('l').pop()"})
+    check({{start + change + "\nx = len(L)", failed}});
+  for (const char* no_change :
+       {"y = list(L); y.append(2)", "y = get()[:]; y.pop()", "print(box, D)", "def later(): add()",
+        "y = dict(D); y['l'] = 0", "Box(L)"})
+    check({{start + no_change + "\nx = len(L)", "1"}});
+  check({
+      {start + "y = put(1, 2)\nx = E.get(1)", failed},
+      {start + "E['k'] = 1\nx = 'k' in E", failed},
+      {start + "E['k'] = 1\nx = len(E)", failed},
+      {start + "E['k'] = 1\nx = E.get('j', 5)", "5"},
+      {start + "cached(1)\nx = cached(2)", "4"},
+      {start + "cached(1)\nx = 1 in E", failed},
+      {start + "box.n = 1\nx = hasattr(box, 'n')", failed},
+  });
+}
+
+TEST(Interpreter, AnOrderThatChangesFromRunToRunIsAnError) {
+  const std::string start = "S = {'q', 'k', 'vv'}\nL = []\n";
+  for (const char* use :
+       {"x = list(S)[0]", "x, y, z = S", "x = next(iter(S))", "x = S.pop()", "x = min(S, key=len)",
+        "x = sorted(S, key=len)[0]", "x = dict(enumerate(S))", "x = [L.append(s) for s in S]",
+        "x = list({s: 1 for s in S})[0]", "x = {len(s): s for s in S}", "for x in S: pass",
+        "for s in S: L.append(s)\nx = L", "x = [*{len(s) for s in S}]",
+        "x = tuple(S) == ('q',) * 3", "x = 0\nfor s in S: x = 2 * x + ord(s[0])",
+        "x = list({1, 9, 17})[0], {17, 9, 1}\nx = x[0]",
+        "def f():\n for s in S: return s\nx = f()"}) {
+    Interpreter in;
+    EXPECT_NE(x_of(in, start + use).find("depends on the order of a set"), std::string::npos)
+        << use;
+  }
+  check({{start + "x = '-'.join(S) == 'q'", "3:5: the text"},
+         {start + "if hash('q') % 2: x = 1", "3:4: this depends on 'hash(str)'"},
+         {"n = 1000\nx = n is 10 ** 3", "2:5: Python does not say"}});
 }
 
 TEST(Interpreter, OnlyOptionalPackagesAreMissing) {
@@ -162,7 +262,30 @@ TEST(Interpreter, OnlyOptionalPackagesAreMissing) {
   check({
       {"try:\n import numpy.linalg, json" + arms, "1"},
       {"try:\n from os import cpu_count" + arms, "1"},
-      {"try:\n import lib" + arms, "0"},
+      {"try:\n from math.nothing import f" + arms, "1"},
+  });
+}
+
+TEST(Interpreter, WhichWayATryWentMayBeUnknown) {
+  const std::string blame = ": this depends on 'lib'";
+  const std::string missing = "\nexcept ImportError:\n ";
+  check({
+      {"try:\n import lib\n a = 1" + missing + "a = 0\nx = [1, 2][a]", "6:5" + blame},
+      {"a = 0\ntry:\n import lib\n a = 1" + missing + "pass\nx = [1, 2][a]", "7:5" + blame},
+      {"try:\n from lib import a" + missing + "a = 0\nx = [1, 2][a]", "5:5" + blame},
+      {"try:\n import lib" + missing + "lib = None\nx = lib is None", "5:5" + blame},
+      {"x = [1]\ntry:\n import lib\n x.pop()" + missing + "pass", "2:1: 'lib' is not"},
+      {"def f():\n try: import lib\n except ImportError: return 0\n return 1\nx = f()",
+       "2:2" + blame},
+      {"def f(): import lib\ntry:\n f()\n a = 1" + missing + "a = 0\nx = [1, 2][a]", "7:5" + blame},
+      {"import lib\ntry:\n lib.f()\n a = 1\nexcept TypeError:\n a = 0\nx = [1, 2][a]",
+       "7:5" + blame},
+      {"import contextlib\na = 0\nwith contextlib.suppress(ImportError):\n from lib import b\n a = "
+       "1\n"
+       "x = [1, 2][a]",
+       "6:5" + blame},
+      {"try:\n from lib import f" + missing + "def f(): return 3\nx = f()", "3"},
+      {"try:\n import math, lib" + missing + "pass\nx = math.isqrt(9)", "3"},
   });
 }
 

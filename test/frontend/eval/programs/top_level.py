@@ -72,11 +72,12 @@ SETTINGS.deepen()
 Settings.label = "set later"
 
 try:
-    import no_such_package_anywhere  # noqa: F401
-
-    HAS_PACKAGE = True
+    from no_such_package_anywhere import stand_in
 except ImportError:
-    HAS_PACKAGE = False
+
+    def stand_in():
+        return 1
+
 
 GONE = 1
 del GONE
@@ -88,7 +89,7 @@ if __name__ == "__main__":
 
 def main():
     print(COUNT_AFTER, ITEMS, COUNT_BEFORE, LAST, SIZE, EARLY, TABLE, NESTED, step)
-    print({name: f() for name, f in REGISTRY.items()}, MODE, FILLED, SETTINGS, SETTINGS.label, HAS_PACKAGE, len("ab"))
+    print({name: f() for name, f in REGISTRY.items()}, MODE, FILLED, SETTINGS, SETTINGS.label, stand_in(), len("ab"))
     try:
         print(GONE)  # noqa: F821
     except NameError:
