@@ -68,6 +68,7 @@ bool has_twin_in_other_order(Frame& frame, const ast::Body& body, const Value& c
 void Set::add(Interpreter& in, const Value& item) {
   const size_t before = size();
   set(in, item);
+  is_observed_ &= size() == before;
   if (size() == before || has_unknown_order) return;
   has_unknown_order = !has_fixed_hash(in, item);
   if (!has_unknown_order) order_.add(item, in.hash(item));
@@ -95,6 +96,7 @@ void Set::clear(Interpreter& in) {
 void Set::assign(Interpreter& in, const std::vector<std::pair<Value, Value>>& entries) {
   Table::assign(in, entries);
   order_.clear();
+  is_observed_ = false;
   has_unknown_order = !entries.empty();
 }
 
@@ -107,7 +109,8 @@ Values Set::items() const {
 
 Values Set::take(Interpreter& in, const Value& iterable) {
   Items taken = items_in_any_order(in, iterable.as<Set>() ? iterable.plain() : iterable);
-  has_unknown_order |= taken.is_unordered;
+  has_unknown_order |=
+      taken.is_unordered || (iterable.as<Set>() && iterable.as<Set>()->is_observed_);
   return std::move(taken.values);
 }
 
@@ -140,6 +143,7 @@ void Set::keep_common(Interpreter& in, const Value& other) {
   in.journal().will_change(*this);
   Table::assign(in, common->entries());
   has_unknown_order = common->has_unknown_order;
+  is_observed_ = false;
   order_ = common->order_;
 }
 
@@ -223,7 +227,8 @@ size_t Set::hash(Interpreter& in) {
 
 MaybeValue Set::iterate(Interpreter& in) {
   in.spend(size());
-  return has_unknown_order && size() > 1 ? unordered_iterator(items()) : iterator_over(items());
+  const bool is_known = !has_unknown_order || is_observed_ || size() < 2;
+  return is_known ? iterator_over(items()) : unordered_iterator(items());
 }
 
 std::string Set::repr(Interpreter& in) {
@@ -284,6 +289,12 @@ void add_set_support(Module& module) {
   add_change("_set_remove_all", &Set::remove_all);
   add_change("_set_toggle_all", &Set::toggle_all);
   add_change("_set_keep_common", &Set::keep_common);
+  module.def("_observed_set(kind, items, /)", [](Interpreter& in, const Bound& args) {
+    Value set = in.call(args[0], {{args[1]}});
+    if (!set.as<Set>()) in.wrong_type(set, "what is made", "a set");
+    set.as<Set>()->keep_observed_order();
+    return set;
+  });
   const auto add_operation = [&](const std::string& name, BinaryOp op) {
     module.def(name + "(set, other, /)", [=](Interpreter& in, const Bound& args) {
       return receiver(in, args)->combined(in, op, args[1]);

@@ -20,6 +20,8 @@ class Set final : public Table {
   bool discard(Interpreter& in, const Value& item);
   Value pop(Interpreter& in);
   void clear(Interpreter& in);
+  // The items were added in the order that a running Python gave them. That holds until a change.
+  void keep_observed_order() { has_unknown_order = is_observed_ = true; }
   // In CPython's order, unless has_unknown_order.
   Values items() const;
 
@@ -50,6 +52,7 @@ class Set final : public Table {
   bool is_within(Interpreter& in, const Set& other) const;
 
   bool frozen_;
+  bool is_observed_ = false;
   SetOrder order_;  // Not kept up once the order is unknown.
 };
 

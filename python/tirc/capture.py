@@ -140,6 +140,11 @@ def _compilers_name(value: object) -> str | None:
     return None
 
 
+def _has_fixed_hash(value: object) -> bool:
+    """Then a set of such values has the same order in every run."""
+    return all(map(_has_fixed_hash, value)) if isinstance(value, tuple) else isinstance(value, (int, float))
+
+
 def _imported(definition: Definition, names: dict[str, Any]) -> dict[str, object]:
     """What each `import` inside a function gives, under the name that frontend/eval/importer.cpp looks for."""
     found = {}
@@ -240,6 +245,8 @@ class _Capture:
             node["list"] = [self._value(item) for item in value]
         elif kind in (dict, collections.OrderedDict):
             node["dict"] = [self._value(pair) for pair in value.items()]
+        elif kind in (set, frozenset) and all(map(_has_fixed_hash, value)):
+            self._call(node, {"import": "builtins._observed_set"}, [kind, tuple(value)], {})
         elif kind in (set, frozenset):
             self._call(node, self._value(kind), [tuple(sorted(value, key=repr))], {})
         elif kind is functools.partial:
