@@ -5,6 +5,7 @@
 
 #include "ir/printer.h"
 #include "ir/verifier.h"
+#include "passes/host/unaligned_variants.h"
 
 namespace tirc::compiler {
 namespace {
@@ -13,10 +14,19 @@ namespace {
 constexpr std::string_view kLastPassOfLayouts = "plan-shared-memory";
 constexpr std::string_view kCheckOfSharedMemory = "check-shared-memory";
 
+// The tiles are still the author's, and the variants for dynamic sizes know their own.
+constexpr std::string_view kLastPassOfSourceTiles = "add-fast-variants";
+
+// Only the stub looks at a tensor's address, and tirc's own tensors are aligned.
+bool may_meet_unaligned_tensors(const Options& options) {
+  return options.emit >= Emit::Object && !options.is_run_by_tirc;
+}
+
 // Empty if none fails.
 std::string_view first_failing_pass(const Options& options, Build& build,
                                     std::string_view end = {}) {
   const passes::PassContext context = make_context(options, build);
+  passes::TensorAlignments asked;
   for (const passes::Pass& pass : passes::pipeline()) {
     if (pass.name == end) break;
     if (pass.optional && !options.optimize) continue;
@@ -24,6 +34,13 @@ std::string_view first_failing_pass(const Options& options, Build& build,
     if (build.diagnostics.has_errors()) return pass.name;
     inspect_after(pass.name, options, build);
     if (options.emit == Emit::Layout && pass.name == kLastPassOfLayouts) break;
+    if (pass.name == kLastPassOfSourceTiles && end.empty() && may_meet_unaligned_tensors(options))
+      asked = passes::find_asked_alignments(build.code.module);
+  }
+  if (!asked.empty()) {
+    timed(build, "unaligned-variants",
+          [&] { passes::add_unaligned_variants(build.code.module, asked); });
+    inspect_after("unaligned-variants", options, build);
   }
   return {};
 }

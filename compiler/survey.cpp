@@ -29,7 +29,8 @@ Survey survey(Options options, const Choice& choice, Build build) {
 
 bool can_stand_in(const Survey& other, const Survey& first) {
   return other.refusal.empty() && other.interface == first.interface &&
-         passes::reaches_as_far(other.prediction, first.prediction);
+         passes::reaches_as_far(other.prediction, first.prediction) &&
+         passes::is_as_careful(other.prediction, first.prediction);
 }
 
 std::optional<int64_t> time_at(const Survey& survey, const SizeValues& sizes) {

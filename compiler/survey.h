@@ -23,8 +23,9 @@ struct Survey {
 // `build` has been through no stage.
 Survey survey(Options options, const Choice& choice, Build build);
 
-// Whether a caller could take `other` for `first`: it has the same C signature, and leaves out no
-// part of a tensor, as tiles do that are counted with `//` and do not divide it.
+// Whether a caller could take `other` for `first`: it has the same C signature, leaves out no part
+// of a tensor, as tiles do that are counted with `//` and do not divide it, and takes no new
+// liberty.
 bool can_stand_in(const Survey& other, const Survey& first);
 
 // In picoseconds. Null where the model has no opinion, or needs a size that is not given.

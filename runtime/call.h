@@ -20,4 +20,5 @@ struct tirc_call {  // NOLINT(readability-identifier-naming): the C interface na
   // What the run has asked for so far.
   bool launches = false;
   size_t workspace_bytes = 0;
+  void* empty_tensor = nullptr;  // From the device's pool, for the maps of tensors that are empty.
 };

@@ -248,7 +248,6 @@ class CudaDevice final : public Device {
   }
 
   Result encode_tensor_map(const tirc_tensor_map& map, void* encoded) override {
-    if (map.address == empty_tensor) return encode_empty_map(map, encoded);
     std::atomic<void*>& encoder = map.pixels != 0 ? im2col_encoder_ : tiled_encoder_;
     if (encoder.load(std::memory_order_relaxed) == nullptr) {
       const char* name = map.pixels != 0 ? "cuTensorMapEncodeIm2col" : "cuTensorMapEncodeTiled";
@@ -310,24 +309,6 @@ class CudaDevice final : public Device {
   uint32_t multiprocessors() override { return attribute(cudaDevAttrMultiProcessorCount); }
 
  private:
-  // TMA reaches for a tensor's start even to make zeros, so that must be memory of this GPU.
-  Result encode_empty_map(tirc_tensor_map map, void* encoded) {
-    const OutsideCapture outside_capture;
-    const int gpu = current_gpu();
-    std::atomic<void*>& kept = empty_tensors_[gpu % kMostGpus];
-    void* known = kept.load();
-    cudaPointerAttributes found = {};
-    if (known != nullptr) consume(cudaPointerGetAttributes(&found, known));
-    if (found.type != cudaMemoryTypeDevice || found.device != gpu) {  // As after a reset.
-      void* made = nullptr;
-      const Result result = check(cudaMalloc(&made, sizeof empty_tensor), "map an empty tensor");
-      if (result.status != TIRC_OK) return result;
-      if (!kept.compare_exchange_strong(known, made)) consume(cudaFree(made));
-    }
-    map.address = kept.load();
-    return encode_tensor_map(map, encoded);
-  }
-
   // With one GPU there is no need to ask for every map.
   int major_capability() {
     int major = only_major_capability_.load(std::memory_order_relaxed);
@@ -377,8 +358,6 @@ class CudaDevice final : public Device {
                     box[0], static_cast<cuuint32_t>(map.pixels));
   }
 
-  static constexpr int kMostGpus = 64;
-  std::atomic<void*> empty_tensors_[kMostGpus] = {};
   std::atomic<void*> tiled_encoder_ = nullptr;
   std::atomic<void*> im2col_encoder_ = nullptr;
   std::atomic<int> gpu_count_ = 0;

@@ -63,9 +63,6 @@ struct Launch {
   size_t region_count = 0;
 };
 
-// The address in the map of an empty tensor. No box covers its one element.
-alignas(16) inline constexpr char empty_tensor[16] = {};
-
 // Any thread may call any function at any time, except that loads never overlap. None may throw.
 class Device : public tirc_device {
  public:
@@ -84,7 +81,7 @@ class Device : public tirc_device {
   virtual Result allow_shared_memory(KernelHandle kernel, uint32_t bytes) = 0;
 
   // Writes TIRC_TENSOR_MAP_BYTES bytes, in the device's own format, for a kernel to take as a
-  // parameter. The map meets the driver's constraints. See also `empty_tensor`.
+  // parameter. The map meets the driver's constraints.
   virtual Result encode_tensor_map(const tirc_tensor_map& map, void* encoded) = 0;
   // How many blocks of `launch`, whatever its grid, the whole device holds at once.
   virtual Result resident_blocks(const Launch& launch, uint32_t* blocks) = 0;

@@ -106,9 +106,7 @@ class Invocation {
     Device& device = *loaded_->device;
     void* memory = nullptr;
     TIRC_RETURN_IF_FAILED(report(entry_, device.allocate(needed_bytes_, stream_, &memory)));
-    const tirc_status status = perform(memory);
-    const Result freed = device.deallocate(memory, stream_);
-    return status != TIRC_OK ? status : report(entry_, freed);
+    return release(memory, perform(memory));
   }
 
   tirc_status perform(void* workspace) {
@@ -123,7 +121,14 @@ class Invocation {
       call.regions = static_cast<Region*>(alloca(room * sizeof(Region)));
       list_tensors(call);
     }
-    return static_cast<tirc_status>(loaded_->plan->run(&call, arguments_));
+    const auto status = static_cast<tirc_status>(loaded_->plan->run(&call, arguments_));
+    return call.empty_tensor == nullptr ? status : release(call.empty_tensor, status);
+  }
+
+  // Passes on the status of the run that used the memory, if that failed.
+  tirc_status release(void* memory, tirc_status status) const {
+    const Result freed = loaded_->device->deallocate(memory, stream_);
+    return status != TIRC_OK ? status : report(entry_, freed);
   }
 
   void list_tensors(tirc_call& call) const {

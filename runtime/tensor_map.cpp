@@ -22,8 +22,8 @@ bool is_empty(const tirc_tensor_map& map) {
 
 // The driver has no encoding for an empty tensor. Kernels keep their boxes clear of the one element
 // that stands in for it, so they load zeros.
-tirc_tensor_map stand_in(tirc_tensor_map map) {
-  map.address = const_cast<char*>(empty_tensor);
+tirc_tensor_map stand_in(tirc_tensor_map map, void* address) {
+  map.address = address;
   for (int64_t axis = 0; axis < map.rank; ++axis) {
     map.extents[axis] = 1;
     if (axis > 0) map.strides[axis] = kAlignment;
@@ -63,7 +63,15 @@ int tirc_call_encode(tirc_call* call, const tirc_tensor_map* map, void* encoded)
   tirc_tensor_map described = {};
   std::memcpy(&described, map,
               call->entry.abi_version < 2 ? offsetof(tirc_tensor_map, pixels) : sizeof described);
-  if (is_empty(described)) described = stand_in(described);
+  if (is_empty(described)) {
+    // TMA reaches for a tensor's start even to make zeros, so that must be the device's memory.
+    if (call->loaded != nullptr && call->empty_tensor == nullptr) {
+      TIRC_RETURN_IF_FAILED(
+          report(call->entry,
+                 call->loaded->device->allocate(kAlignment, call->stream, &call->empty_tensor)));
+    }
+    described = stand_in(described, call->empty_tensor);
+  }
   if (const tirc_status status = call->is_rehearsed ? TIRC_OK : check(call->entry, described)) {
     append_integer_arguments(call->entry, call->arguments);
     return status;

@@ -66,15 +66,27 @@ llvm::DILocation* Annotations::locate(const Location& location, int buffer) {
                                location.file ? location.line : kernel_->getLine(), buffer, scope);
 }
 
+void Annotations::note_load(const llvm::DILocation& place) {
+  loads_.insert(fmt::format("{} {}", place.getLine(), place.getColumn()));
+}
+
 void Annotations::end_module() { builder_.finalize(); }
 
 std::string Annotations::apply(std::string_view ptx) const {
   std::string result;
+  std::string place;  // The last `.loc`, if it names a buffer that nothing loads from there.
   for (llvm::StringRef line : llvm::split(llvm::StringRef(ptx).rtrim(), '\n')) {
-    // For an instruction that has no location, LLVM writes line 0 and repeats the last column.
-    const size_t unplaced = line.starts_with("\t.loc") ? line.find(" 0 ") : llvm::StringRef::npos;
-    result += line.substr(0, unplaced);
-    result += unplaced == llvm::StringRef::npos ? "\n" : " 0 0\n";
+    std::string text = line.str();
+    if (line.starts_with("\t.loc\t")) {
+      // For an instruction that has no location, LLVM writes line 0 and repeats the last column.
+      if (const size_t unplaced = text.find(" 0 "); unplaced != std::string::npos)
+        text = text.substr(0, unplaced) + " 0 0";
+      place = text.ends_with(" 0") || loads_.contains(text.substr(text.find(' ') + 1)) ? "" : text;
+    } else if (!place.empty() && line.starts_with("\tld.shared.")) {
+      // LLVM has narrowed a load for the store that it feeds, and given it the store's location.
+      text = fmt::format("{} 0\n{}\n{}", place.substr(0, place.rfind(' ')), text, place);
+    }
+    result += text + "\n";
   }
   return result + "\n" + comments_;
 }

@@ -7,6 +7,7 @@
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/IRBuilder.h>
 
+#include <set>
 #include <string>
 
 #include "ir/diagnostic.h"
@@ -24,6 +25,7 @@ class Annotations {
   // Gives the buffer's id.
   int name_shared(int64_t offset, int64_t bytes, const std::string& name);
   llvm::DILocation* locate(const Location& location, int buffer = 0);
+  void note_load(const llvm::DILocation& place);
   void end_module();
 
   // Completes the PTX that LLVM made of the module.
@@ -39,6 +41,7 @@ class Annotations {
   llvm::DISubprogram* kernel_ = nullptr;
   int buffers_ = 0;
   std::string comments_;
+  std::set<std::string> loads_;  // The line and column of each load from a shared buffer.
 };
 
 }  // namespace tirc::codegen::device

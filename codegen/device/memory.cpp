@@ -150,6 +150,8 @@ Value* Memory::pointer(const ir::Address& address, int skip) {
 llvm::Instruction* Memory::accessing(const ir::View& view, llvm::Instruction* instruction) {
   if (const int id = place_of(view).shared_id) {
     instruction->setDebugLoc(emitter_.annotations().locate(emitter_.location(), id));
+    if (!llvm::isa<llvm::StoreInst>(instruction) && !llvm::isa<llvm::CallInst>(instruction))
+      emitter_.annotations().note_load(*instruction->getDebugLoc());
   }
   return instruction;
 }

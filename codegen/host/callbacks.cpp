@@ -145,7 +145,12 @@ class RunBuilder : FunctionBuilder {
   void lower(const Launch& launch) {
     const Kernel& kernel = plan_.kernels[launch.kernel];
     const auto set = [&](size_t index, Value* value) { store_word(value, launch_, index); };
-    set(TIRC_WORD(tirc_launch, kernel), getInt64(launch.kernel));
+    Value* chosen = getInt64(launch.kernel);
+    for (const auto& [pointer, bytes] : launch.alignments) {
+      Value* excess = CreateAnd(CreatePtrToInt(address_of(pointer), getInt64Ty()), bytes - 1);
+      chosen = CreateSelect(CreateIsNull(excess), chosen, getInt64(launch.unaligned_kernel));
+    }
+    set(TIRC_WORD(tirc_launch, kernel), chosen);
     set(TIRC_WORD(tirc_launch, flags), getInt64(kernel.flags));
     set(TIRC_WORD(tirc_launch, assumed_sms), getInt64(kernel.assumed_sms));
     for (size_t axis = 0; axis < launch.grid.size(); ++axis) {

@@ -7,6 +7,7 @@
 #include "codegen/host/host_scalar.h"
 #include "ir/arith/analyzer.h"
 #include "ir/builder.h"
+#include "ir/unaligned_variant.h"
 #include "ir/visitor.h"
 #include "tirc/abi.h"
 
@@ -236,6 +237,14 @@ class Planner {
         result.arguments.emplace_back(argument.type() == kTensorMap ? argument : scalar(argument));
       }
     }
+    const auto variant =
+        std::ranges::find(kernels, unaligned_variant_name(launch.kernel), &DeviceFunction::name);
+    if (variant == kernels.end()) return result;
+    result.unaligned_kernel = static_cast<int>(variant - kernels.begin());
+    for (size_t index = 0; index < result.arguments.size(); ++index)
+      if (const int bytes = kernel->parameters[index].alignment;
+          bytes > variant->parameters[index].alignment)
+        result.alignments.emplace_back(std::get<Pointer>(result.arguments[index]), bytes);
     return result;
   }
 

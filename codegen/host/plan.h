@@ -78,6 +78,9 @@ struct Launch {
   std::array<ir::Expr, 3> grid;
   ir::Expr shared_bytes;
   std::vector<Argument> arguments;
+  // The kernel that runs instead, unless each of these is aligned to so many bytes.
+  int unaligned_kernel = 0;
+  std::vector<std::pair<Pointer, int>> alignments;
 };
 
 struct Step {

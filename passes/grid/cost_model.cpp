@@ -92,7 +92,8 @@ Expr CostModel::step_time(const Tiling& tiling) const {
     ++longer[index];
     const double line = work_.fetched_bytes.at(longer) - work_.fetched_bytes.at(tiling.sizes);
     const Expr length = cast(kInt64, axis.length);
-    const Expr outside = axis.may_step_back ? maximum(size - length, 0) : (0 - length) % size;
+    const Expr outside = axis.may_step_back && tiling.may_overlap() ? maximum(size - length, 0)
+                                                                    : (0 - length) % size;
     fetch =
         fetch + outside * picoseconds(line * (1 / machine_.fill_rate - 1 / machine_.fetch_rate));
   }

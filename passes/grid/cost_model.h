@@ -22,6 +22,9 @@ struct Tiling {
   int paired = -1;  // Neighbours along the rows (0) or the columns (1) share their fetches.
   bool is_one_wave = false;  // It runs only where each block has a multiprocessor to itself.
 
+  // The order in which more than two shares are added depends on the place in the tile, so tiles
+  // that overlap would store different roundings of one sum.
+  bool may_overlap() const { return splits <= 2; }
   bool operator==(const Tiling&) const = default;
 };
 

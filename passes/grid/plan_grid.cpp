@@ -162,8 +162,11 @@ class GridPlanner {
                    bool is_variant = false) const {
     const bool changes = tiling.sizes != given_.sizes || tiling.threads != given_.threads;
     Stmt result = changes ? without_layouts(stmt_) : stmt_;
-    for (const size_t index : resizing_order(axes_))
-      result = resize_tiles(result, index == 0 ? axes_.rows : axes_.columns, tiling.sizes[index]);
+    for (const size_t index : resizing_order(axes_)) {
+      TileAxis axis = index == 0 ? axes_.rows : axes_.columns;
+      axis.may_step_back &= tiling.may_overlap();
+      result = resize_tiles(result, axis, tiling.sizes[index]);
+    }
     result = resize_tiles(result, axes_.depth, tiling.sizes[2]);
     Kernel kernel = *result.as<Kernel>();
     kernel.threads = {tiling.threads};

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ir/printer.h"
-#include "passes/analysis/accesses.h"
+#include "passes/analysis/loop_accesses.h"
 
 namespace tirc::passes {
 namespace {
@@ -83,6 +83,46 @@ class HostTimer {
   std::string rest_;
 };
 
+// A ragged tile ends outside its tensor. One that starts there has been counted wrongly, as with
+// `Scales[k]` and tiles that are half as deep as the scales' groups. Within a tile, nothing may.
+bool starts_outside(const Access& access, Site& site) {
+  Substitution corner;
+  if (const auto* loop = site.enclosing<Parallel>(); loop && access.view.space() == Space::Global)
+    for (const Var& var : loop->vars) corner[var.id()] = constant(var.type(), 0);
+  for (size_t dim = 0; dim < access.indices.size(); ++dim)
+    if (site.analyzer().bounds(substitute(access.indices[dim], corner)).max >=
+        site.analyzer().bounds(access.view.shape[dim]).max)
+      return true;
+  return false;
+}
+
+// As with a split loop whose shares are stored, and not added.
+bool is_shared_by_blocks(const Access& access, Site& site) {
+  const Sources sources(site.kernel());
+  Exprs deciding = {address(access.view, access.indices)};
+  for (const Stmt& owner : site.device_owners())
+    if (owner.as<If>()) deciding.push_back(owner.as<If>()->condition);
+  return std::ranges::any_of(site.kernel().as<Kernel>()->block_vars, [&](const Var& block) {
+    return site.analyzer().bounds(block).max > 0 &&
+           std::ranges::none_of(deciding,
+                                [&](const Expr& each) { return sources.depends_on(each, block); });
+  });
+}
+
+void note_liberties(const Access& access, Site& site, Prediction& prediction) {
+  using enum Prediction::Liberty;
+  const std::vector<Parameter>& parameters = site.function().parameters;
+  const Parameter* tensor = site.parameter(access.view.storage);
+  const size_t position = tensor ? tensor - parameters.data() : parameters.size();
+  if (starts_outside(access, site)) prediction.liberties.emplace(position, StartsOutside);
+  if (!tensor) return;
+  prediction.liberties.emplace(position, !access.writes         ? Reads
+                                         : access.traits.atomic ? Accumulates
+                                                                : Stores);
+  if (access.writes && !access.traits.atomic && is_shared_by_blocks(access, site))
+    prediction.liberties.emplace(position, SharedByBlocks);
+}
+
 void measure_reach(Module module, Prediction& prediction) {
   Substitution sizes;
   for (const Parameter& each : module.host.parameters)
@@ -104,7 +144,10 @@ void measure_reach(Module module, Prediction& prediction) {
     if (const auto* copy = stmt.as<Copy>())
       for (const Region* region : {&copy->source, &copy->destination})
         note(region->view, region->origin, region->extents);
-    for_each_own_access(stmt, [&](const Access& access) { note(access.view, access.indices, {}); });
+    for_each_own_access(stmt, [&](const Access& access) {
+      note(access.view, access.indices, {});
+      note_liberties(access, site, prediction);
+    });
     return Stmt();
   });
 }
@@ -120,6 +163,10 @@ Prediction predict(Module module, const PassContext& context) {
 
 bool are_comparable(const Prediction& a, const Prediction& b) {
   return a.time && b.time && a.rest == b.rest;
+}
+
+bool is_as_careful(const Prediction& a, const Prediction& b) {
+  return std::ranges::includes(b.liberties, a.liberties);
 }
 
 bool reaches_as_far(const Prediction& a, const Prediction& b) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <set>
 
 #include "passes/analysis/site.h"
 
@@ -16,6 +17,10 @@ struct Prediction {
   std::string rest;
   // An upper bound on the extent that the kernels touch, by parameter, rank of view and dimension.
   std::map<std::array<size_t, 3>, int64_t> reach;
+  // What would be harmless only by luck, or under a contract with the caller, by the parameter that
+  // it concerns; for a tile, by the number of parameters.
+  enum class Liberty { Reads, Stores, Accumulates, StartsOutside, SharedByBlocks };
+  std::set<std::pair<size_t, Liberty>> liberties;
 };
 
 // `module` is ready for plan-grid.
@@ -26,5 +31,7 @@ Expr predict_kernel(const Stmt& kernel, Site& site, const PassContext& context);
 // Whether the two times leave out the same.
 bool are_comparable(const Prediction& a, const Prediction& b);
 bool reaches_as_far(const Prediction& a, const Prediction& b);
+// Whether `a` takes only liberties that `b` takes too.
+bool is_as_careful(const Prediction& a, const Prediction& b);
 
 }  // namespace tirc::passes

@@ -4,6 +4,7 @@
 
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/effects.h"
+#include "passes/analysis/loop_accesses.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/grid/resize_tiles.h"
 #include "passes/grid/tile_dims.h"
@@ -31,6 +32,8 @@ class PositionCheck {
   PositionCheck(const Stmt& kernel, const TileAxis& axis) : axis_(axis) { walk(kernel, false); }
 
   bool is_independent = true;
+  // No guard keeps a position that the author's tiles did not reach within such a table.
+  bool indexes_table = false;
   std::vector<TensorAccess> accesses;
 
  private:
@@ -80,6 +83,8 @@ class PositionCheck {
         // What one position leaves in a tile without the axis, the others could read.
         if (access.writes && !positions.empty() && !axis_.crosses(storage))
           is_independent = is_independent && storage->space == Space::Local;
+        indexes_table =
+            indexes_table || (!positions.empty() && may_overrun(access, positions[0], loop));
         return;
       }
       TensorAccess& found = add(access, stmt, repeats);
@@ -89,6 +94,16 @@ class PositionCheck {
         if (!any_of_vars(start, loop.vars)) found.dim = dim, found.start = start;
       }
     });
+  }
+
+  bool may_overrun(const Access& access, const Var& position, const Parallel& loop) const {
+    for (int dim = 0; dim < access.indices.size(); ++dim) {
+      const Expr& index = access.indices[dim];
+      if (!axis_.has(access.view.storage, dim) && Sources(loop.body).depends_on(index, position) &&
+          !Analyzer().can_prove(logical_and(le(0, index), lt(index, access.view.shape[dim]))))
+        return true;
+    }
+    return false;
   }
 
   static bool any_of_vars(const Expr& expr, const std::vector<Var>& vars) {
@@ -147,7 +162,7 @@ class AxisFinder {
       found.count = kernel_.grid[0];
     } else {
       found.is_free = is_int(found.count, 1) || stands_only_in_positions(found, kernel_.body);
-      found.length = covered_length(found, writes);
+      if (!check.indexes_table) found.length = covered_length(found, writes);
     }
     found.stays_whole =
         is_int(found.count, 1) && std::ranges::any_of(writes, [&](const TensorAccess& write) {
@@ -293,15 +308,21 @@ class AxisFinder {
     });
   }
 
-  // Two blocks then compute the same values, from inputs that neither changes. A vector that starts
-  // where the tile does must stay aligned.
+  // Two blocks then compute the same values, from inputs that neither changes, and store no others
+  // on the way. A vector that starts where the tile does must stay aligned.
   bool may_store_twice(const TileAxis& axis, std::span<const TensorAccess> accesses) const {
     return std::ranges::all_of(accesses, [&](const TensorAccess& access) {
       const bool is_last_dim = access.dim + 1 == access.view.shape.size();
       if (access.is_on_axis && is_last_dim && access.dim > 0 &&
           !site_.analyzer().is_multiple(axis.length * access.view.type.bytes(), kWidestAccessBytes))
         return false;
-      return !access.writes || (!access.is_atomic && !may_be_in_place(access, accesses, true));
+      if (!access.writes) return true;
+      const auto is_rival = [&](const TensorAccess& other) {
+        return other.writes && other.view.storage == access.view.storage &&
+               other.statement != access.statement;
+      };
+      return !access.is_atomic && access.statement && std::ranges::none_of(accesses, is_rival) &&
+             !may_be_in_place(access, accesses, true);
     });
   }
 
@@ -323,6 +344,18 @@ bool carries_locals_between_iterations(const Stmt& stmt) {
                            each.as<Allocate>()->storage == access.view.storage;
                   });
          });
+}
+
+// Outside a parallel loop, every thread makes it.
+bool has_bare_atomic(const Stmt& stmt) {
+  if (stmt.as<Parallel>()) return false;
+  bool found =
+      is_thread_local(stmt) && calls(stmt, [](const OpInfo& row) { return row.traits.atomic; });
+  for_each_expr(stmt, [&](const Expr& expr) {
+    for_each_access(expr, [&](const Access& access) { found |= access.traits.atomic; });
+  });
+  for_each_body(stmt, [&](const Stmt& body) { found = found || has_bare_atomic(body); });
+  return found;
 }
 
 }  // namespace
@@ -387,7 +420,7 @@ std::string regrouping_obstacle(const Stmt& kernel, const Function& function) {
     return "it synchronises by hand";
   if (effects.opaque || effects.observable) return "it prints, asserts or calls foreign code";
   const bool sees_threads =
-      contains_a<ThreadSet>(body) ||
+      contains_a<ThreadSet>(body) || has_bare_atomic(body) ||
       contains(body, [](const Stmt& stmt) { return carries_locals_between_iterations(stmt); }) ||
       calls(body, [](const OpInfo& row) { return row.traits.varying && !row.traits.atomic; }) ||
       contains_expr(body, [&](const Expr& expr) { return equal(expr, fields.thread_vars[0]); });

@@ -5,6 +5,7 @@
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/effects.h"
 #include "passes/analysis/shared_plan.h"
+#include "passes/host/unaligned_variants.h"
 #include "passes/passes.h"
 
 namespace tirc::passes {
@@ -115,12 +116,10 @@ class KernelOutliner {
   Stmt pass_tensors(const Stmt& body, DeviceFunction& device, Launch& launch) {
     TensorUses uses;
     visit(body, [&](const Stmt& stmt) {
-      const Call* async = as_call(stmt, Op::CpAsync);
       for_each_own_access(stmt, [&](const Access& access) {
         if (access.view.space() != Space::Global) return;
-        const bool copied = async && access.form == Access::Form::Address;
         add_use(uses, access.view.storage, access.writes || access.traits.atomic,
-                copied ? *as_int(async->args[2]) : access.view.type.bytes() * access.lanes);
+                needed_alignment(access, stmt));
         uses[access.view.storage->id].elements = access.view.shape[0];
       });
     });

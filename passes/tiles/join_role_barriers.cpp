@@ -9,17 +9,17 @@
 // Under `block_wide_sync` the author has said that they meet. Otherwise each role may just as well
 // mean its own threads, so they are joined only where that is harmless:
 //
-// 1. All roles pass as many barriers: a constant number, or under control flow that is the same
-//    down to the variables that steer it.
+// 1. All roles pass as many barriers: by a count that is proved equal, or under control flow that
+//    is the same down to the variables that steer it.
 // 2. None waits before a barrier for a signal that follows it.
-// 3. None reads before a barrier what only comes to be after it. Such roles run one after the
-// other.
+// 3. None reads before a barrier what only comes to be after it. Such roles take turns.
 #include "passes/tiles/join_role_barriers.h"
 
 #include <algorithm>
 #include <map>
 
 #include "passes/analysis/effects.h"
+#include "passes/analysis/trip_counts.h"
 #include "passes/analysis/uniformity.h"
 
 namespace tirc::passes {
@@ -27,7 +27,6 @@ namespace {
 
 // Stands for every numbered barrier and atomic; an mbarrier goes by its storage.
 constexpr uint64_t kOtherChannel = 0;
-constexpr int64_t kMostCounted = int64_t{1} << 30;
 
 // What a stretch of one role's code waits for and signals, and its use of shared memory.
 struct Stretch {
@@ -55,6 +54,10 @@ struct Stretch {
     if (with_bodies) for_each_body(stmt, [&](const Stmt& body) { add(body, true); });
   }
 };
+
+bool have_in_common(const IdSet& a, const IdSet& b) {
+  return std::ranges::any_of(a, [&](uint64_t id) { return b.contains(id); });
+}
 
 bool loads_from(const Expr& expr, FunctionRef<bool(const Storage&)> is_meant) {
   return contains(expr, [&](const Expr& each) {
@@ -118,7 +121,10 @@ struct Route {
   std::vector<Stretch> stretches{1};  // Before each barrier, and after the last.
   size_t stretches_before_loops = SIZE_MAX;
   std::vector<const void*> barriers;
-  std::optional<int64_t> passed = 0;  // How many it passes, if that is constant.
+  Stretch repeated;     // The loops that hold barriers, which come both before and after one.
+  Stmt branch;          // The block's thread set in which it passes its first barrier.
+  size_t position = 0;  // Of that, among the roles.
+  std::optional<TripCount> passed = TripCount();  // How many it passes, if that can be said.
   bool is_comparable = true;
   bool follows_remote_copy = false;
   // These spell the role's own variables and locals in terms that all roles share.
@@ -129,21 +135,36 @@ struct Route {
   bool ever_waits() const {
     return std::ranges::any_of(stretches, [](const Stretch& each) { return !each.waits.empty(); });
   }
+
+  // Whether it reads after a barrier what it wrote before, and so has a use for one of its own.
+  bool trades_within() const {
+    IdSet written;
+    for (const Stretch& stretch : stretches) {
+      if (have_in_common(stretch.reads, written)) return true;
+      written.merge(IdSet(stretch.writes));
+    }
+    return false;
+  }
 };
 
 // Branches of the block that follow each other.
 class Roles {
  public:
   Roles(const Stmts& stmts, const Stmt& kernel, const Uniformity& uniformity)
-      : uniformity_(uniformity), steering_(seq(stmts)) {
+      : uniformity_(uniformity), steering_(seq(stmts)), own_vars_(defined_vars(seq(stmts))) {
     const int threads = kernel.as<Kernel>()->threads[0];
     std::set<int> leaders = {0};
     visit(seq(stmts), [&](const Stmt& each) {
       if (const auto* set = each.as<ThreadSet>())
         leaders.insert({set->first, (set->first + set->count) % threads});
     });
-    for (const int thread : leaders)
-      follow(seq(stmts), routes_.emplace_back(Route{.thread = thread}), 1);
+    for (const int thread : leaders) {
+      Route& route = routes_.emplace_back(Route{.thread = thread});
+      for (size_t position = 0; position < stmts.size(); ++position) {
+        if (route.barriers.empty()) route.branch = stmts[position], route.position = position;
+        follow(stmts[position], route, Runs());
+      }
+    }
     note_other_writes(kernel, stmts, false);
   }
 
@@ -162,13 +183,20 @@ class Roles {
   // Whether roles trade values with nothing but these barriers between them, and it is not known
   // if they pass equally many. Neither meaning is then safe.
   bool is_ambiguous() const {
-    const auto is_counted = [](const Route& route) { return route.passed.has_value(); };
+    const auto is_counted = [](const Route& route) {
+      return route.passed && is_constant(*route.passed);
+    };
     const auto is_bare = [](const Route& route) {
       return !route.barriers.empty() && !route.ever_waits();
     };
-    if (std::ranges::all_of(routes_, is_counted) || !std::ranges::all_of(routes_, is_bare) ||
-        reads_early())
-      return false;
+    return !std::ranges::all_of(routes_, is_counted) && std::ranges::all_of(routes_, is_bare) &&
+           !reads_early() && trade_values();
+  }
+
+ private:
+  enum Mark { kBarrier, kLoop, kBranch, kEnd, kOther };
+
+  bool trade_values() const {
     std::vector<Stretch> totals(routes_.size());
     IdSet written;
     for (size_t role = 0; role < routes_.size(); ++role) {
@@ -185,11 +213,8 @@ class Roles {
     });
   }
 
- private:
-  enum Mark { kBarrier, kLoop, kBranch, kEnd, kOther };
-
-  // `runs` is how often the statement is reached, if that is constant.
-  void follow(const Stmt& stmt, Route& route, std::optional<int64_t> runs) {
+  // `runs` is how often the statement is reached, if that can be said.
+  void follow(const Stmt& stmt, Route& route, const std::optional<Runs>& runs) {
     const auto* set = stmt.as<ThreadSet>();
     if (set && (route.thread < set->first || route.thread >= set->first + set->count)) return;
     if (!steering_.includes(stmt)) {
@@ -199,35 +224,46 @@ class Roles {
     if (as_call(stmt, Op::SyncThreads)) return pass_barrier(stmt, route, runs);
     const bool is_step = !set && !stmt.as<Seq>();
     if (is_step) add_step(stmt, route);
-    if (is_step) runs = runs_of_body(stmt, runs);
+    bool is_first = true;
     for_each_body(stmt, [&](const Stmt& body) {
-      follow(body, route, runs);
+      follow(body, route, is_step ? runs_of_body(stmt, is_first, route, runs) : runs);
+      is_first = false;
       route.follows_remote_copy = !as_call(body, Op::SyncThreads) && calls(body, Op::StoreRemote);
       if (is_step) route.steps.push_back(int32(kEnd));
     });
     if (can_leave(stmt)) route.passed.reset();
   }
 
-  static void pass_barrier(const Stmt& stmt, Route& route, std::optional<int64_t> runs) {
+  static void pass_barrier(const Stmt& stmt, Route& route, const std::optional<Runs>& runs) {
     // That which ends a copy to another block is the copy's own.
     if (route.follows_remote_copy) return;
     route.steps.push_back(int32(kBarrier));
     route.barriers.push_back(stmt.identity());
     route.stretches.emplace_back();
-    route.passed = runs && route.passed ? std::optional(*runs + *route.passed) : std::nullopt;
+    if (!runs) route.passed.reset();
+    if (runs && route.passed) route.passed->push_back(*runs);
   }
 
-  static std::optional<int64_t> runs_of_body(const Stmt& stmt, std::optional<int64_t> runs) {
-    const int64_t trips = stmt.as<For>() ? as_int(stmt.as<For>()->extent).value_or(0) : 0;
-    if (!runs || trips <= 0 || trips > kMostCounted / *runs) return std::nullopt;
-    return *runs * trips;
+  std::optional<Runs> runs_of_body(const Stmt& stmt, bool is_first, const Route& route,
+                                   std::optional<Runs> runs) const {
+    if (!runs || (!stmt.as<For>() && !stmt.as<If>())) return std::nullopt;
+    const Expr control =
+        spell(stmt.as<For>() ? stmt.as<For>()->extent : stmt.as<If>()->condition, route);
+    if (!uniformity_.is_uniform(control) || has_effect(control) || is_snapshot(control) ||
+        uses_any(control, own_vars_))
+      return std::nullopt;
+    if (stmt.as<For>()) runs->extents.push_back(control);
+    if (stmt.as<If>()) runs->conditions.push_back(is_first ? control : logical_not(control));
+    return runs;
   }
 
   void add_step(const Stmt& stmt, Route& route) {
     route.stretches.back().add(stmt, false);
     const bool repeats = is_sequential_loop(stmt);
-    if (repeats && calls(stmt, Op::SyncThreads))
+    if (repeats && calls(stmt, Op::SyncThreads)) {
       route.stretches_before_loops = std::min(route.stretches_before_loops, route.stretches.size());
+      route.repeated.add(stmt, true);
+    }
     route.steps.push_back(int32(repeats ? kLoop : stmt.as<If>() ? kBranch : kOther));
     for_each_expr(stmt, [&](const Expr& expr) {
       route.steps.push_back(spell(expr, route));
@@ -271,9 +307,29 @@ class Roles {
   }
 
   bool count_alike() const {
-    return std::ranges::all_of(routes_, [&](const Route& route) {
-      return route.passed && route.passed == routes_[0].passed && !route.ever_waits();
+    // Roles that signal each other, or whose counts vary, are joined only if they gain by it.
+    const bool is_plain = std::ranges::all_of(routes_, [](const Route& route) {
+      return route.passed && is_constant(*route.passed) && !route.ever_waits();
     });
+    const std::optional<TripCount>& first = routes_[0].passed;
+    return (is_plain || (trade_values() && !may_await_later_signal())) &&
+           std::ranges::all_of(routes_, [&](const Route& route) {
+             return first && route.passed && are_equal(*route.passed, *first);
+           });
+  }
+
+  // Where it is not known which barriers pair up.
+  bool may_await_later_signal() const {
+    IdSet awaited, sent;
+    for (const Route& route : routes_) {
+      awaited.merge(IdSet(route.repeated.waits));
+      sent.merge(IdSet(route.repeated.sends));
+      for (size_t stretch = 1; stretch < route.stretches.size(); ++stretch) {
+        awaited.merge(IdSet(route.stretches[stretch - 1].waits));
+        sent.merge(IdSet(route.stretches[stretch].sends));
+      }
+    }
+    return have_in_common(awaited, sent);
   }
 
   bool steer_alike() const {
@@ -306,7 +362,7 @@ class Roles {
   bool reads_early() const {
     if (std::ranges::any_of(routes_, &Route::ever_waits)) return false;
     size_t count = SIZE_MAX;
-    IdSet filled = written_elsewhere_, written;
+    IdSet filled, written;
     for (const Route& route : routes_) {
       count = std::min({count, route.stretches_before_loops, route.stretches.size()});
       for (const Stretch& stretch : route.stretches) written.merge(IdSet(stretch.writes));
@@ -315,15 +371,31 @@ class Roles {
       for (const Route& route : routes_)
         for (const uint64_t storage : route.stretches[stretch].reads)
           if (written.contains(storage) && !filled.contains(storage) &&
-              !route.stretches[stretch].writes.contains(storage))
+              !route.stretches[stretch].writes.contains(storage) &&
+              (!written_elsewhere_.contains(storage) || takes_over(route, storage)))
             return true;
       for (const Route& route : routes_) filled.merge(IdSet(route.stretches[stretch].writes));
     }
     return false;
   }
 
+  // A buffer that was filled before may be read for those values, and the barrier then holds back
+  // its next writer. That is not so where the writer is a whole `if` that ends before the reader's
+  // begins, and each has a use of its own for its barriers.
+  bool takes_over(const Route& reader, uint64_t storage) const {
+    return reader.trades_within() && std::ranges::any_of(routes_, [&](const Route& writer) {
+             return writer.position < reader.position &&
+                    writer.branch.location().line != reader.branch.location().line &&
+                    writer.trades_within() &&
+                    std::ranges::any_of(
+                        writer.stretches,
+                        [&](const Stretch& each) { return each.writes.contains(storage); });
+           });
+  }
+
   const Uniformity& uniformity_;
   const Steering steering_;
+  const IdSet own_vars_;
   std::vector<Route> routes_;
   // The first role's stand for those of the others, by the order in which they are defined.
   std::map<std::pair<size_t, std::string>, Var> variables_;
@@ -361,8 +433,7 @@ class RoleJoiner {
           throw CompileError(
               first->location(),
               "these branches trade values, and may not reach T.sync_threads() equally often; "
-              "write "
-              "T.sync_threads(id, count) with the block's threads, or with the branch's own");
+              "write T.sync_threads(id, count) with the block's threads, or with the branch's own");
       }
       for (; first != end; ++first) *first = widen(*first, joined);
     }

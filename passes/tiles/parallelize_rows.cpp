@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "passes/analysis/effects.h"
+#include "passes/analysis/thread_values.h"
 
 namespace tirc::passes {
 namespace {
@@ -76,7 +77,13 @@ void parallelize_rows(Module& module, const PassContext& /*context*/) {
     const Stmt joined = rewrite(kernel, [&](const Stmt& stmt) {
       return stmt.as<For>() ? parallelize(stmt, site.function()) : stmt;
     });
-    return joined.same_as(kernel) || picks_a_row(joined, site) ? kernel : joined;
+    if (joined.same_as(kernel) || picks_a_row(joined, site)) return kernel;
+    // The fragments' elements move to other threads.
+    const ThreadValues values(kernel);
+    const bool can_tell = contains(kernel, [&](const Stmt& stmt) {
+      return stmt.as<Parallel>() && touches(stmt, Space::Fragment) && values.knows_its_thread(stmt);
+    });
+    return can_tell ? kernel : joined;
   });
 }
 

@@ -7,7 +7,7 @@
 //   T.copy(staged, x)
 #include <algorithm>
 
-#include "passes/analysis/accesses.h"
+#include "passes/analysis/thread_values.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
@@ -36,7 +36,11 @@ std::vector<Storage> stageless_tiles(const Stmt& kernel, Site& site) {
   std::vector<Storage> tiles;
   IdSet needed;
   bool has_plain_layouts = true;
+  const ThreadValues values(kernel);
   site.visit_inside(kernel, [&](const Stmt& stmt) {
+    // With a fragment in it, the loop would give its iterations to other threads.
+    if (stmt.as<Parallel>() && touches(stmt, Space::Shared) && values.knows_its_thread(stmt))
+      for_each_access(stmt, [&](const Access& access) { needed.insert(access.view.storage->id); });
     const auto* allocate = stmt.as<Allocate>();
     if (allocate && allocate->layout && allocate->storage->space == Space::Fragment)
       has_plain_layouts = false;

@@ -5,62 +5,174 @@
 //
 // A value that only looks as if it could differ, such as the result of a reduction by shuffles, is
 // computed by all threads before any stores it.
+//
+// Where each thread's own data decide whether it makes an update, one thread may get there, as in a
+// search, or many. The first is right under any compiler, so it cannot be refused, and the threads
+// take turns:
+//
+//   if A[thread] > 0:                   taken = A[thread] > 0
+//       count[0] += 1           ->      for turn in range(128):
+//                                           if thread == turn and taken: count[0] += 1
 #include <algorithm>
 #include <numeric>
 
 #include "ir/arith/evaluator.h"
 #include "passes/analysis/block_updates.h"
+#include "passes/analysis/injectivity.h"
+#include "passes/analysis/thread_values.h"
 #include "passes/passes.h"
 
 namespace tirc::passes {
 namespace {
 
+// The threads that may reach a statement.
+struct Arrivals {
+  Shape threads;
+  bool includes_first = true;  // If any does, the first of them does.
+  bool by_own_data = false;
+};
+
 class UpdateGuard {
  public:
-  UpdateGuard(const Stmt& kernel, const Function& function)
-      : uniformity_(kernel), function_(function), thread_(kernel.as<Kernel>()->thread_vars[0]) {}
+  UpdateGuard(const Stmt& kernel, const Function& function, Diagnostics& diagnostics)
+      : uniformity_(kernel),
+        values_(kernel),
+        function_(function),
+        diagnostics_(diagnostics),
+        thread_(kernel.as<Kernel>()->thread_vars[0]) {}
 
-  // `threads` are those that reach the statement.
-  Stmt guard(const Stmt& stmt, Shape threads) const {
-    if (const auto* set = stmt.as<ThreadSet>())
-      std::erase_if(threads, [&](int64_t each) {
-        return each < set->first || each >= set->first + set->count;
-      });
-    if (threads.size() < 2 || stmt.as<Parallel>()) return stmt;
-    if (updates_common_element(stmt, uniformity_, function_)) return once(stmt, threads[0]);
-    if (uniformity_.diverges(stmt)) return stmt.as<If>() ? guard_arms(stmt, threads) : stmt;
-    return map_bodies(stmt, [&](const Stmt& body) { return guard(body, threads); });
-  }
-
- private:
-  Stmt guard_arms(const Stmt& stmt, const Shape& threads) const {
-    If branch = *stmt.as<If>();
-    Shape taking = threads, others;
-    bool is_exact = true;
-    for (const Expr& part : conjuncts(branch.condition)) {
-      const std::optional<Evaluator> test = Evaluator::prepare(part, {thread_});
-      if (!test && !uniformity_.is_uniform(part)) return stmt;
-      is_exact &= test.has_value();
-      if (test) std::erase_if(taking, [&](int64_t each) { return (*test)({&each, 1}) == 0; });
+  Stmt guard(const Stmt& stmt, Arrivals arrivals) const {
+    arrivals = within(stmt, arrivals);
+    if (arrivals.threads.size() < 2 || stmt.as<Parallel>()) return stmt;
+    if (updates_common_element(stmt, uniformity_, function_))
+      return arrivals.includes_first ? once(stmt, arrivals.threads) : stmt;
+    if (!uniformity_.diverges(stmt))
+      return map_bodies(stmt, [&](const Stmt& body) { return guard(body, arrivals); });
+    if (!stmt.as<If>()) {
+      Arrivals inside = {arrivals.threads, false, arrivals.by_own_data};
+      for_each_expr(stmt,
+                    [&](const Expr& expr) { inside.by_own_data |= values_.is_own_data(expr); });
+      if (needs_turns(stmt, stmt, inside)) return in_turns(stmt, arrivals.threads);
+      return map_bodies(stmt, [&](const Stmt& body) { return guard(body, inside); });
     }
-    std::ranges::set_difference(threads, taking, std::back_inserter(others));
+    If branch = *stmt.as<If>();
+    const auto [taking, others] = divide(branch.condition, arrivals);
+    if (needs_turns(stmt, branch.then_body, taking) ||
+        (branch.else_body && needs_turns(stmt, branch.else_body, others))) {
+      const Var taken("taken", kBool);
+      const Stmt test = stmt.with(Let{taken, branch.condition});
+      branch.condition = taken;
+      return seq({test, in_turns(stmt.with(branch), arrivals.threads)});
+    }
     branch.then_body = guard(branch.then_body, taking);
-    if (branch.else_body && is_exact) branch.else_body = guard(branch.else_body, others);
+    if (branch.else_body) branch.else_body = guard(branch.else_body, others);
     return stmt.with(branch);
   }
 
-  Stmt once(const Stmt& stmt, int64_t first) const {
+ private:
+  static Arrivals within(const Stmt& stmt, Arrivals arrivals) {
+    if (const auto* set = stmt.as<ThreadSet>())
+      std::erase_if(arrivals.threads, [&](int64_t each) {
+        return each < set->first || each >= set->first + set->count;
+      });
+    return arrivals;
+  }
+
+  // What a step of the thread's number adds to the left side of a comparison, against the right.
+  // 0 unless that is all in which the threads differ.
+  int64_t gain_of(const Expr& comparison) const {
+    const Exprs& sides = comparison.as<Call>()->args;
+    if (!sides[0].type().is_signed() || has_effect(comparison) ||
+        !uniformity_.is_uniform(substitute(comparison, {{thread_.id(), int32(0)}})))
+      return 0;
+    Analyzer analyzer;
+    return slope(sides[0], thread_, analyzer).value_or(0) > 0 && !uses(sides[1], thread_)   ? 1
+           : slope(sides[1], thread_, analyzer).value_or(0) > 0 && !uses(sides[0], thread_) ? -1
+                                                                                            : 0;
+  }
+
+  // Into those that take the branch, and the others.
+  std::pair<Arrivals, Arrivals> divide(const Expr& condition, const Arrivals& arrivals) const {
+    Arrivals taking = arrivals, others = arrivals;
+    bool is_exact = true;
+    for (const Expr& part : conjuncts(condition)) {
+      if (const std::optional<Evaluator> test = Evaluator::prepare(part, {thread_})) {
+        std::erase_if(taking.threads, [&](int64_t each) { return (*test)({&each, 1}) == 0; });
+        continue;
+      }
+      is_exact = false;
+      if (uniformity_.is_uniform(part)) continue;
+      const bool is_limit = (as_call(part, Op::Lt) || as_call(part, Op::Le)) && gain_of(part) > 0;
+      if (as_call(part, Op::Eq) && gain_of(part) != 0) taking.threads.clear();  // One at most.
+      taking.includes_first &= is_limit;
+      taking.by_own_data |= values_.is_own_data(part);
+    }
+    others.by_own_data = taking.by_own_data;
+    others.includes_first &= is_exact;
+    if (is_exact)
+      std::erase_if(others.threads,
+                    [&](int64_t each) { return std::ranges::binary_search(taking.threads, each); });
+    return {taking, others};
+  }
+
+  // Whether `body`, of the divergent `owner`, has an update that several threads may make at once,
+  // outside any further divergent statement. Threads that meet in it cannot take turns.
+  bool needs_turns(const Stmt& owner, const Stmt& body, const Arrivals& arrivals) const {
+    if (arrivals.includes_first || arrivals.threads.size() < 2 || body.as<Parallel>()) return false;
+    if (const auto* store = body.as<Store>())
+      return (arrivals.by_own_data || values_.is_own(store->value)) &&
+             updates_itself(*store, owner) && can_run_alone(owner);
+    if (!body.same_as(owner) && uniformity_.diverges(body)) return false;
+    bool needs = false;
+    for_each_body(body, [&](const Stmt& inner) {
+      needs = needs || needs_turns(owner, inner, within(body, arrivals));
+    });
+    return needs;
+  }
+
+  bool updates_itself(const Store& store, const Stmt& scope) const {
+    const Expr element = load(store.view, store.indices, store.value.type().lanes);
+    return (store.view.space() == Space::Shared || store.view.space() == Space::Global) &&
+           uniformity_.is_uniform(element) &&
+           Sources(scope, Sources::Through::Values).any(store.value, [&](const Expr& each) {
+             return equal(each, element);
+           });
+  }
+
+  static bool can_run_alone(const Stmt& stmt) {
+    return !can_leave(stmt) &&
+           !contains(stmt, [](const Stmt& each) { return is_collective(each); }) &&
+           !contains_a<While>(stmt) && !calls(stmt, [](const OpInfo& row) {
+             return row.traits.has_effect && !row.traits.atomic && row.op != Op::Break &&
+                    row.op != Op::Continue;
+           });
+  }
+
+  Stmt in_turns(const Stmt& stmt, const Shape& threads) const {
+    diagnostics_.warning(stmt.location(),
+                         "several threads may update one element here, so they take turns, which "
+                         "is slow; use an atomic or a reduction");
+    const Var turn("turn", kInt32);
+    return stmt.with(For{turn, int32(threads.back() - threads.front() + 1),
+                         when(eq(thread_, turn + threads.front()), stmt)});
+  }
+
+  Stmt once(const Stmt& stmt, const Shape& threads) const {
     Store store = *stmt.as<Store>();
-    if (uniformity_.is_uniform(store.value)) return when(eq(thread_, first), stmt);
+    if (uniformity_.is_uniform(store.value)) return when(eq(thread_, threads[0]), stmt);
     if (!any_access(stmt, [&](const Access& access) {
           return access.reads && equal(access.view, store.view) &&
                  equal(access.indices, store.indices);
         }))
       return stmt;
-    if (uses(store.value, thread_) && !has_effect(store.value))
+    // Each warp has a leader only to hand in a result of its own.
+    const bool are_leaders = std::ranges::adjacent_find(threads, [](int64_t a, int64_t b) {
+                               return a / kWarpSize == b / kWarpSize;
+                             }) == threads.end();
+    if (values_.is_own(store.value) || are_leaders)
       throw CompileError(
           stmt.location(),
-          fmt::format("every thread updates this element of '{}' with a value of its "
+          fmt::format("several threads update this element of '{}', each with a value of its "
                       "own; use an atomic or a reduction",
                       store.view.name()));
     const Var updated("updated", store.value.type());
@@ -70,17 +182,19 @@ class UpdateGuard {
   }
 
   const Uniformity uniformity_;
+  const ThreadValues values_;
   const Function& function_;
+  Diagnostics& diagnostics_;
   const Var thread_;
 };
 
 }  // namespace
 
-void update_once(Module& module, const PassContext& /*context*/) {
-  Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
+void update_once(Module& module, const PassContext& context) {
+  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     Shape threads(kernel.as<Kernel>()->threads[0]);
     std::iota(threads.begin(), threads.end(), 0);
-    return UpdateGuard(kernel, site.function()).guard(kernel, threads);
+    return UpdateGuard(kernel, site.function(), context.diagnostics).guard(kernel, {threads});
   });
 }
 

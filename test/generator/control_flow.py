@@ -109,6 +109,7 @@ SIMPLE_STEPS += [ordering_steps.overlapping_stores, ordering_steps.varying_exten
 SIMPLE_STEPS += [steps.copy_to_shorter_slice, steps.shifted_load, steps.index_from_end, steps.move_between_views]
 SIMPLE_STEPS += [thread_steps.divergent_loop, thread_steps.dealt_loops, vector_steps.vectorized_shift]
 SIMPLE_STEPS += [thread_steps.strided_loop, thread_steps.block_update, thread_steps.carry_local]
+SIMPLE_STEPS += [thread_steps.data_dependent_update]
 SIMPLE_STEPS += [thread_steps.branch_with_barrier, vector_steps.vector_views, vector_steps.vector_slices]
 SIMPLE_STEPS += [thread_steps.thread_code, thread_steps.change_variable, thread_steps.through_local_array]
 SIMPLE_STEPS += [steps.parallel] * 6 + [steps.reduce] * 4 + [steps.copy, thread_steps.scalar_code, multiply] * 2

@@ -43,6 +43,20 @@ def block_update(b: Builder) -> None:
         b.emit(f"{target} {update}")
 
 
+def data_dependent_update(b: Builder) -> None:
+    """Each thread's own data decide whether it updates an element that is common to all."""
+    if b.in_thread_set:
+        raise Impossible
+    if b.chance(0.6):
+        target = whole(b.loaded((4,), "int32", "shared")).element([b.below(4)])
+    else:
+        target = b.output((4,), "int32").element([b.below(4)])
+    own = b.looked_up("thread", b.threads, 4)
+    head = b.rng.choice([f"if {own} > 1:", f"if {own} == thread % 5:", f"for {b.name('r')} in range({own}):"])
+    update = b.rng.choice(["+= 1", "-= thread % 3", f"= T.max({target}, thread % 50)"])
+    b.emit(f"{head}\n{INDENT}{target} {update}", in_each_thread(b, f"{head}\n{2 * INDENT}{target} {update}"))
+
+
 def branch_with_barrier(b: Builder) -> None:
     """All threads take the same arm, which the compiler cannot know. The author's barrier is not the one needed."""
     if b.in_thread_set:

@@ -73,6 +73,14 @@ class Model(Case):
         self.assertEqual(self.among("(64,32,'demand'),(128,256,'demand')", f"{DYNAMIC} -D N=4096 -D K=4096"),
                          [f"{SMALL_TILE} flaw='demand'"])
 
+    def test_what_is_likely_to_be_wrong_does_not_count(self) -> None:
+        for change, is_taken in [("block_k=128", True), ("block_k=64", False), ("block_k=256", False),
+                                 ("splits=2", False), ("adds=True", False)]:
+            name, value = change.split("=")
+            usual = {"block_k": 128, "splits": 1, "adds": False}[name]
+            (taken,) = self.taken(f"--entry scaled --try block_m,block_n,{name}=(16,32,{usual}),(128,128,{value})")
+            self.assertEqual("block_m=128" in taken, is_taken, change)
+
     def test_what_does_not_compile_gives_way(self) -> None:
         for flaw in ("refused", "huge"):
             self.assertEqual(self.among(f"(64,32,'{flaw}'),(128,256,'{flaw}'),(64,128,None),(64,32,None)"),

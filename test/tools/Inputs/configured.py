@@ -56,6 +56,29 @@ def hundred(M, N, K, block_m, block_n, block_k):
     return product(M, N, K, block_m, block_n, block_k=block_k)
 
 
+def scaled(block_m, block_n, block_k=128, splits=1, adds=False):
+    """Right only where a tile is as deep as a scale's group, and one block has all of a sum."""
+
+    @T.prim_func
+    def kernel(A: T.Tensor((4096, 4096), "float16"), B: T.Tensor((4096, 4096), "float16"),
+               Scales: T.Tensor((32,), "float16"), C: T.Tensor((4096, 4096), "float32")):
+        with T.Kernel(4096 // block_n, 4096 // block_m, splits, threads=128) as (col, row, part):
+            a = T.alloc_shared((block_m, block_k), "float16")
+            b = T.alloc_shared((block_n, block_k), "float16")
+            total = T.alloc_fragment((block_m, block_n), "float32")
+            T.clear(total)
+            for step in T.Pipelined(4096 // block_k // splits, num_stages=2):
+                group = step * splits + part
+                for i, k in T.Parallel(block_m, block_k):
+                    a[i, k] = A[row * block_m + i, group * block_k + k] * Scales[group]
+                T.copy(B[col * block_n, group * block_k], b)
+                T.gemm(a, b, total, transpose_B=True)
+            (T.atomic_add(C[row * block_m, col * block_n], total) if adds
+             else T.copy(total, C[row * block_m, col * block_n]))
+
+    return kernel
+
+
 def marked(M, mark=0, width=32, wrong_below=0):
     """Writes `mark`, so that a result shows which bindings ran."""
 
