@@ -175,6 +175,10 @@ PassFunction elect_issuers;
 
 // grid/
 
+// Makes a copy of each loop that only loads a box of a tensor into a shared tile.
+PassFunction recognize_copies;
+// Gives a GEMM's grid two axes, where the author worked both out from one.
+PassFunction unflatten_grid;
 // Chooses the tile sizes, and how many blocks share a main loop, that the cost model finds fastest.
 PassFunction plan_grid;
 // Shares each main loop among the blocks that plan-grid asked for.

@@ -71,6 +71,9 @@ constexpr Pass kPipeline[] = {
     // An update is left to the first thread, which must not have returned.
     {"defer-returns", defer_returns, {Tiles}},
     {"update-once", update_once, {Tiles}},
+    // These two give a GEMM its plainest form, which the variants and the grid's plan look for.
+    {"recognize-copies", recognize_copies, {Tiles}, kOptional},
+    {"unflatten-grid", unflatten_grid, {Tiles}, kOptional},
     // A variant's assumptions must be there before anything is simplified or decided by them.
     {"add-fast-variants", add_fast_variants, {Tiles}, kOptional},
     // It frees shared memory, which the plan may give to larger tiles.

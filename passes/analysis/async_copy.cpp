@@ -9,34 +9,6 @@ namespace {
 
 constexpr int kNarrowestBytes = 4;
 
-// `destination = condition ? source : 0`.
-struct Move {
-  Store destination;
-  Load source;
-  Expr condition;
-};
-
-std::optional<Move> match_move(const Stmt& stmt) {
-  if (const auto* branch = stmt.as<If>()) {
-    std::optional<Move> move = match_move(branch->then_body);
-    const auto* filler = branch->else_body.as<Store>();
-    if (!move || !filler || !has_zero_bits(filler->value) ||
-        !equal(address(filler->view, filler->indices),
-               address(move->destination.view, move->destination.indices)))
-      return std::nullopt;
-    move->condition = logical_and(branch->condition, move->condition);
-    return move;
-  }
-  const auto* store = stmt.as<Store>();
-  if (!store || store->view.space() != Space::Shared) return std::nullopt;
-  const Call* choice = as_call(store->value, Op::IfThenElse);
-  const auto* source = (choice ? choice->args[1] : store->value).as<Load>();
-  if (!source || source->view.space() != Space::Global ||
-      (choice && !has_zero_bits(choice->args[2])))
-    return std::nullopt;
-  return Move{*store, *source, choice ? choice->args[0] : boolean(true)};
-}
-
 // The layout of a loop over runs of `width` elements, each of which one thread holds.
 std::optional<Layout> layout_of_runs(Layout layout, int width) {
   const int last = layout.shape.size() - 1;
@@ -55,7 +27,8 @@ std::optional<Layout> layout_of_runs(Layout layout, int width) {
   return canonical(layout);
 }
 
-Stmt with_width(const Stmt& stmt, const Stmts& lets, const Move& move, int width, Site& site) {
+Stmt with_width(const Stmt& stmt, const Stmts& lets, const ElementMove& move, int width,
+                Site& site) {
   Parallel loop = *stmt.as<Parallel>();
   if (loop.layout) {
     loop.layout = layout_of_runs(*loop.layout, width);
@@ -95,13 +68,34 @@ Stmt with_width(const Stmt& stmt, const Stmts& lets, const Move& move, int width
 
 }  // namespace
 
+std::optional<ElementMove> match_move(const Stmt& stmt) {
+  if (const auto* branch = stmt.as<If>()) {
+    std::optional<ElementMove> move = match_move(branch->then_body);
+    const auto* filler = branch->else_body.as<Store>();
+    if (!move || !filler || !has_zero_bits(filler->value) ||
+        !equal(address(filler->view, filler->indices),
+               address(move->destination.view, move->destination.indices)))
+      return std::nullopt;
+    move->condition = logical_and(branch->condition, move->condition);
+    return move;
+  }
+  const auto* store = stmt.as<Store>();
+  if (!store || store->view.space() != Space::Shared) return std::nullopt;
+  const Call* choice = as_call(store->value, Op::IfThenElse);
+  const auto* source = (choice ? choice->args[1] : store->value).as<Load>();
+  if (!source || source->view.space() != Space::Global ||
+      (choice && !has_zero_bits(choice->args[2])))
+    return std::nullopt;
+  return ElementMove{*store, *source, choice ? choice->args[0] : boolean(true)};
+}
+
 Stmt as_async_copy(const Stmt& given, Site& site, bool keeps_layout) {
   Parallel loop = *given.as<Parallel>();
   if (!keeps_layout && !touches(given, Space::Fragment)) loop.layout.reset();
   const Stmt stmt = given.with(loop);
   Stmts lets = statements(loop.body);
   if (lets.empty() || !as_ints(loop.extents)) return {};
-  const std::optional<Move> move = match_move(lets.back());
+  const std::optional<ElementMove> move = match_move(lets.back());
   lets.pop_back();
   if (!move || !has_zero_bits(safe_value(move->source.view, site.function()))) return {};
   for (const Stmt& let : lets)

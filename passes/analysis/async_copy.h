@@ -4,6 +4,15 @@
 
 namespace tirc::passes {
 
+// `destination = condition ? source : 0`, from global to shared memory.
+struct ElementMove {
+  Store destination;
+  Load source;
+  Expr condition;
+};
+
+std::optional<ElementMove> match_move(const Stmt& stmt);
+
 // A Parallel loop that only moves global elements, or zeros, to shared memory, as one of cp.async
 // instructions; null unless its last variable walks aligned runs of 4 bytes or more under one
 // condition. The result is laid out for the current thread set, unless the loop's layout is kept.

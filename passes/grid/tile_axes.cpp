@@ -182,6 +182,7 @@ class AxisFinder {
         return copy->op == Op::TileCopy && copy->source.view.space() == Space::Global &&
                axis.crosses(copy->destination.view.storage) &&
                has_zero_bits(safe_value(copy->source.view, site_.function()));
+      if (as_call(each, Op::SyncThreads)) return true;
       const auto* gemm = each.as<Gemm>();
       return gemm ? is_int(gemm->clear, 0) && axis.crosses(gemm->a.view.storage) &&
                         !axis.crosses(gemm->c.view.storage)

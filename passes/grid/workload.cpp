@@ -145,7 +145,7 @@ bool is_plain_gemm(const Stmt& kernel, const MainLoop& main, Site& site) {
   return is_plain && gemms > 0 && main.loop.as<For>() &&
          std::ranges::all_of(statements(main.loop.as<For>()->body), [](const Stmt& stmt) {
            return ((stmt.as<Copy>() || gathers_windows(stmt)) && loaded_shared_tile(stmt)) ||
-                  stmt.as<Gemm>() || stmt.as<Let>();
+                  stmt.as<Gemm>() || stmt.as<Let>() || as_call(stmt, Op::SyncThreads);
          });
 }
 

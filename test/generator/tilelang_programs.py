@@ -42,7 +42,12 @@ def frame(program: Program, bodies: list[str]) -> str:
     lines += ["", "", "@T.prim_func", "def generated("]
     lines += [*(f"{INDENT}{each}," for each in parameters), "):"]
     for body in bodies:
-        lines.append(f"    with T.Kernel({grid}, threads={program.threads}) as (bx, by{', bz' * (planes > 1)}):")
+        if planes == 1 and program.seed % 7 == 0:  # Blocks are numbered along one axis.
+            width = f"({program.columns or columns})"
+            lines.append(f"    with T.Kernel({width} * {rows}, threads={program.threads}) as number:")
+            lines += [f"        bx = number % {width}", f"        by = number // {width}"]
+        else:
+            lines.append(f"    with T.Kernel({grid}, threads={program.threads}) as (bx, by{', bz' * (planes > 1)}):")
         lines += ["        bz = 0"] * (planes == 1)
         lines += [f"        block = (bz * {rows} + by) * {columns} + bx", f"        thread = {thread}"]
         lines.append(textwrap.indent(body, 2 * INDENT))
