@@ -1,5 +1,7 @@
 #include "passes/analysis/thread_values.h"
 
+#include <algorithm>
+
 namespace tirc::passes {
 namespace {
 
@@ -12,16 +14,27 @@ constexpr auto kIsExchange = [](const Expr& expr) {
 ThreadValues::ThreadValues(const Stmt& kernel)
     : thread_(kernel.as<Kernel>()->thread_vars[0]), sources_(kernel, Sources::Through::Values) {}
 
+// A sum of a thread's value and shuffled ones may be the same in all. A comparison of the two is
+// not.
+bool ThreadValues::takes(const Expr& expr, FunctionRef<bool(const Expr&)> source) const {
+  if (const auto* test = expr.as<Call>(); test && expr.type().is_bool() && !kIsExchange(expr))
+    return std::ranges::any_of(test->args, [&](const Expr& side) { return takes(side, source); });
+  return sources_.any(expr, source) && !sources_.any(expr, kIsExchange);
+}
+
 bool ThreadValues::is_own(const Expr& expr) const {
-  return !contains(expr, kIsExchange) && contains(expr, [&](const Expr& part) {
-    return !part.as<Call>() && sources_.depends_on(part, thread_) &&
-           !sources_.any(part, kIsExchange);
-  });
+  return takes(expr, [&](const Expr& part) { return part.same_as(thread_); });
 }
 
 bool ThreadValues::is_own_data(const Expr& expr) const {
-  return is_own(expr) && sources_.any(expr, [&](const Expr& part) {
-    return part.as<Load>() && part.as<Load>()->view.space() != Space::Local && is_own(part);
+  return loads_own(expr, [&](const Expr& index) { return is_own(index); });
+}
+
+bool ThreadValues::loads_own(const Expr& expr, FunctionRef<bool(const Expr&)> test) const {
+  return takes(expr, [&](const Expr& part) {
+    const auto* loaded = part.as<Load>();
+    return loaded && loaded->view.space() != Space::Local &&
+           std::ranges::any_of(loaded->indices, test);
   });
 }
 

@@ -15,10 +15,14 @@ class ThreadValues {
   bool is_own(const Expr& expr) const;
   // Whether it also takes what the thread loads from a place of its own.
   bool is_own_data(const Expr& expr) const;
+  // Whether it takes, by such a way, an element of memory with an index that passes `test`.
+  bool loads_own(const Expr& expr, FunctionRef<bool(const Expr&)> test) const;
   // Whether a Parallel loop can tell which thread runs an iteration.
   bool knows_its_thread(const Stmt& loop) const;
 
  private:
+  bool takes(const Expr& expr, FunctionRef<bool(const Expr&)> source) const;
+
   const Var thread_;
   const Sources sources_;
 };

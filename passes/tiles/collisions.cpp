@@ -11,15 +11,16 @@ namespace {
 constexpr int64_t kMostPoints = 1 << 14;
 // Unknown numbers lie further apart than a dynamic extent is followed, so that offsets which only
 // the author can tell apart never meet.
-constexpr int64_t kLongestDynamic = 64, kUnknownStep = 100'003;
+constexpr int64_t kLongestDynamic = 64, kLongestDynamicLine = 2048, kUnknownStep = 100'003;
 
 // Where in its range each counter of the loops around stands.
 enum class Sample { First, Second, Last };
 
 class Trial {
  public:
-  Trial(const Stmt& stmt, Sample sample, Site& site)
-      : loop_(*stmt.as<Parallel>()), own_(defined_vars(stmt)), sources_(loop_.body) {
+  // With `line`, only that axis is followed, and much further.
+  Trial(const Stmt& stmt, Sample sample, Site& site, std::optional<size_t> line = std::nullopt)
+      : line_(line), loop_(*stmt.as<Parallel>()), own_(defined_vars(stmt)), sources_(loop_.body) {
     own_.insert(site.enclosing<Kernel>()->thread_vars[0].id());
     Analyzer& analyzer = site.analyzer();
     const Analyzer::Scope scope(analyzer);
@@ -141,10 +142,13 @@ class Trial {
   }
 
   // The longest are cut short until there are few enough points.
-  static std::vector<Interval> ranges_of(const Exprs& extents) {
+  std::vector<Interval> ranges_of(const Exprs& extents) const {
     std::vector<Interval> ranges;
     for (const Expr& extent : extents)
-      ranges.push_back({0, as_int(extent).value_or(kLongestDynamic) - 1});
+      ranges.push_back(
+          {0, as_int(extent).value_or(line_ ? kLongestDynamicLine : kLongestDynamic) - 1});
+    for (size_t axis = 0; line_ && axis < ranges.size(); ++axis)
+      if (axis != *line_) ranges[axis].max = 0;
     for (;;) {
       double points = 1;
       for (const Interval& range : ranges) points *= static_cast<double>(range.max + 1);
@@ -153,6 +157,7 @@ class Trial {
     }
   }
 
+  const std::optional<size_t> line_;
   const Parallel& loop_;
   IdSet own_;
   const Sources sources_;
@@ -171,6 +176,13 @@ IterationCollision find_collision(const Stmt& loop, const LoopAccess& write, con
   for (const Sample sample : {Sample::First, Sample::Second, Sample::Last})
     if (sample == Sample::First || has_counters)
       Trial(loop, sample, site).run(write, read, written_first, found);
+  // A long axis was cut short, and an update such as `sums[i % 128] += ...` comes round only later.
+  const Exprs& extents = loop.as<Parallel>()->extents;
+  const std::optional<Shape> shape = as_ints(extents);
+  if (found.axes.empty() && equal(write.indices, read.indices) &&
+      (!shape || element_count(*shape) > kMostPoints))
+    for (size_t axis = 0; axis < extents.size(); ++axis)
+      Trial(loop, Sample::First, site, axis).run(write, read, written_first, found);
   return found;
 }
 

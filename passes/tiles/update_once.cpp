@@ -12,7 +12,8 @@
 //
 //   if A[thread] > 0:                   taken = A[thread] > 0
 //       count[0] += 1           ->      for turn in range(128):
-//                                           if thread == turn and taken: count[0] += 1
+//                                           if thread == turn and taken and A[thread] > 0:
+//                                               count[0] += 1
 #include <algorithm>
 #include <numeric>
 
@@ -30,6 +31,8 @@ struct Arrivals {
   Shape threads;
   bool includes_first = true;  // If any does, the first of them does.
   bool by_own_data = false;
+  bool includes_all = true;  // If any does, all do.
+  bool are_thread_set = true;
 };
 
 class UpdateGuard {
@@ -46,10 +49,11 @@ class UpdateGuard {
     if (arrivals.threads.size() < 2 || stmt.as<Parallel>()) return stmt;
     if (updates_common_element(stmt, uniformity_, function_))
       return arrivals.includes_first ? once(stmt, arrivals.threads) : stmt;
+    if (stmt.as<Store>() && arrivals.includes_all) return once_in_each_group(stmt, arrivals);
     if (!uniformity_.diverges(stmt))
       return map_bodies(stmt, [&](const Stmt& body) { return guard(body, arrivals); });
     if (!stmt.as<If>()) {
-      Arrivals inside = {arrivals.threads, false, arrivals.by_own_data};
+      Arrivals inside = {arrivals.threads, false, arrivals.by_own_data, false};
       for_each_expr(stmt,
                     [&](const Expr& expr) { inside.by_own_data |= values_.is_own_data(expr); });
       if (needs_turns(stmt, stmt, inside)) return in_turns(stmt, arrivals.threads);
@@ -61,7 +65,9 @@ class UpdateGuard {
         (branch.else_body && needs_turns(stmt, branch.else_body, others))) {
       const Var taken("taken", kBool);
       const Stmt test = stmt.with(Let{taken, branch.condition});
-      branch.condition = taken;
+      // In `if x > best[0]: best[0] = x`, an earlier turn may have spoilt the thread's claim.
+      branch.condition =
+          has_effect(branch.condition) ? Expr(taken) : logical_and(taken, branch.condition);
       return seq({test, in_turns(stmt.with(branch), arrivals.threads)});
     }
     branch.then_body = guard(branch.then_body, taking);
@@ -94,6 +100,7 @@ class UpdateGuard {
   // Into those that take the branch, and the others.
   std::pair<Arrivals, Arrivals> divide(const Expr& condition, const Arrivals& arrivals) const {
     Arrivals taking = arrivals, others = arrivals;
+    taking.are_thread_set = others.are_thread_set = false;
     bool is_exact = true;
     for (const Expr& part : conjuncts(condition)) {
       if (const std::optional<Evaluator> test = Evaluator::prepare(part, {thread_})) {
@@ -105,10 +112,12 @@ class UpdateGuard {
       const bool is_limit = (as_call(part, Op::Lt) || as_call(part, Op::Le)) && gain_of(part) > 0;
       if (as_call(part, Op::Eq) && gain_of(part) != 0) taking.threads.clear();  // One at most.
       taking.includes_first &= is_limit;
+      taking.includes_all = false;
       taking.by_own_data |= values_.is_own_data(part);
     }
     others.by_own_data = taking.by_own_data;
     others.includes_first &= is_exact;
+    others.includes_all &= is_exact;
     if (is_exact)
       std::erase_if(others.threads,
                     [&](int64_t each) { return std::ranges::binary_search(taking.threads, each); });
@@ -132,11 +141,49 @@ class UpdateGuard {
 
   bool updates_itself(const Store& store, const Stmt& scope) const {
     const Expr element = load(store.view, store.indices, store.value.type().lanes);
-    return (store.view.space() == Space::Shared || store.view.space() == Space::Global) &&
-           uniformity_.is_uniform(element) &&
-           Sources(scope, Sources::Through::Values).any(store.value, [&](const Expr& each) {
-             return equal(each, element);
-           });
+    const auto is_element = [&](const Expr& each) { return equal(each, element); };
+    if (!is_common_memory(store.view) || !uniformity_.is_uniform(element)) return false;
+    return Sources(scope, Sources::Through::Values).any(store.value, is_element) ||
+           (scope.as<If>() && contains(scope.as<If>()->condition, is_element) &&
+            values_.is_own(store.value));
+  }
+
+  static bool is_common_memory(const View& view) {
+    return view.space() == Space::Shared || view.space() == Space::Global;
+  }
+
+  // In `counts[thread // 32] += x`, each group of threads has an element.
+  Stmt once_in_each_group(const Stmt& stmt, const Arrivals& arrivals) const {
+    const Shape& threads = arrivals.threads;
+    const Store& store = *stmt.as<Store>();
+    const Expr element = load(store.view, store.indices, store.value.type().lanes);
+    const auto is_plain = [&](const Expr& index) {
+      return uniformity_.is_uniform(substitute(index, {{thread_.id(), int32(0)}}));
+    };
+    if (!is_common_memory(store.view) || !std::ranges::all_of(store.indices, is_plain) ||
+        !contains(store.value, [&](const Expr& each) { return equal(each, element); }))
+      return stmt;
+    Analyzer analyzer;
+    const auto gap = [&](const Expr& index, size_t other) {
+      return as_int(analyzer.simplify(substitute(index, {{thread_.id(), int32(threads[other])}}) -
+                                      substitute(index, {{thread_.id(), int32(threads[0])}})));
+    };
+    if (std::ranges::any_of(store.indices, [&](const Expr& index) {
+          return slope(index, thread_, analyzer).value_or(0) != 0;
+        }))
+      return stmt;
+    for (size_t other = 1; other < threads.size(); ++other) {
+      if (!std::ranges::all_of(store.indices,
+                               [&](const Expr& index) { return gap(index, other) == 0; }))
+        continue;
+      const auto is_apart = [&](const Expr& index) { return gap(index, other).value_or(0) != 0; };
+      if (values_.loads_own(store.value, is_apart)) refuse(stmt);
+      // insert-barriers leaves a thread's own accesses to a tensor to their author.
+      const bool needs_barriers = store.view.space() == Space::Global && arrivals.are_thread_set;
+      return computed_first(stmt,
+                            needs_barriers ? perform(stmt.location(), Op::SyncThreads) : seq({}));
+    }
+    return stmt;
   }
 
   static bool can_run_alone(const Stmt& stmt) {
@@ -158,7 +205,7 @@ class UpdateGuard {
   }
 
   Stmt once(const Stmt& stmt, const Shape& threads) const {
-    Store store = *stmt.as<Store>();
+    const Store& store = *stmt.as<Store>();
     if (uniformity_.is_uniform(store.value)) return when(eq(thread_, threads[0]), stmt);
     if (!any_access(stmt, [&](const Access& access) {
           return access.reads && equal(access.view, store.view) &&
@@ -169,16 +216,24 @@ class UpdateGuard {
     const bool are_leaders = std::ranges::adjacent_find(threads, [](int64_t a, int64_t b) {
                                return a / kWarpSize == b / kWarpSize;
                              }) == threads.end();
-    if (values_.is_own(store.value) || are_leaders)
-      throw CompileError(
-          stmt.location(),
-          fmt::format("several threads update this element of '{}', each with a value of its "
-                      "own; use an atomic or a reduction",
-                      store.view.name()));
+    if (values_.is_own(store.value) || are_leaders) refuse(stmt);
+    return computed_first(stmt);
+  }
+
+  [[noreturn]] static void refuse(const Stmt& stmt) {
+    throw CompileError(
+        stmt.location(),
+        fmt::format("several threads update this element of '{}', each with a value of its "
+                    "own; use an atomic or a reduction",
+                    stmt.as<Store>()->view.name()));
+  }
+
+  static Stmt computed_first(const Stmt& stmt, const Stmt& barrier = seq({})) {
+    Store store = *stmt.as<Store>();
     const Var updated("updated", store.value.type());
     const Stmt compute = stmt.with(Let{updated, store.value});
     store.value = updated;
-    return seq({compute, stmt.with(store)});
+    return seq({compute, barrier, stmt.with(store), barrier});
   }
 
   const Uniformity uniformity_;
