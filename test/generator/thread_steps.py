@@ -54,7 +54,8 @@ def data_dependent_update(b: Builder) -> None:
     own = b.looked_up("thread", b.threads, 4)
     head = b.rng.choice([f"if {own} > 1:", f"if {own} == thread % 5:", f"for {b.name('r')} in range({own}):"])
     update = b.rng.choice(["+= 1", "-= thread % 3", f"= T.max({target}, thread % 50)"])
-    b.emit(f"{head}\n{INDENT}{target} {update}", in_each_thread(b, f"{head}\n{2 * INDENT}{target} {update}"))
+    in_turns = f"for thread in range({b.threads}):\n{INDENT}{head}\n{2 * INDENT}{target} {update}"
+    b.emit(f"{head}\n{INDENT}{target} {update}", in_turns)
 
 
 def branch_with_barrier(b: Builder) -> None:
