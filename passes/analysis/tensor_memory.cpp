@@ -21,15 +21,27 @@ int64_t tensor_columns(const StorageFields& storage) {
 void check_tensor_region(const Region& region, const Location& location, Analyzer& analyzer) {
   const std::string name = fmt::format("'{}'", region.view.name());
   const Shape extents = constant_shape(region.extents, location, name);
-  const int packed = kTensorColumnBytes / region.view.type.bytes();
   const size_t rows = extents.size() - 2;
-  if (!is_whole(region.view) || element_count(extents) != extents[rows] * extents.back() ||
+  const View& view = region.view;
+  // A lane holds whole rows, so a view must keep them.
+  const bool keeps_rows =
+      !view.offset && view.strides.empty() && view.shape.size() >= 2 &&
+      analyzer.is_multiple(view.shape[rows], kTensorLanes) &&
+      view.type.bytes() <= kTensorColumnBytes &&
+      analyzer.can_prove(eq(view.shape.back() * view.type.bytes(),
+                            view.storage->shape.back() * view.storage->type.bytes()));
+  if (!keeps_rows)
+    throw CompileError(location, fmt::format("{} is in tensor memory, so a view of it must keep "
+                                             "the bytes of each row, in bands of {} rows",
+                                             name, kTensorLanes));
+  const int packed = kTensorColumnBytes / view.type.bytes();
+  if (element_count(extents) != extents[rows] * extents.back() ||
       extents[rows] % kTensorLanes != 0 ||
       !analyzer.is_multiple(region.origin[rows], kTensorLanes) || extents.back() % packed != 0 ||
       !analyzer.is_multiple(region.origin.back(), packed))
     throw CompileError(location,
                        fmt::format("{} is in tensor memory, so a part of it must be whole bands of "
-                                   "{} rows and whole 4-byte columns of one matrix, with no view",
+                                   "{} rows and whole 4-byte columns of one matrix",
                                    name, kTensorLanes));
 }
 

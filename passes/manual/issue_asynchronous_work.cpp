@@ -90,6 +90,10 @@ void issue_asynchronous_work(Module& module, const PassContext& /*context*/) {
     const Op form = stmt.as<Copy>() ? stmt.as<Copy>()->op : Op::TileCopy;
     if (form == Op::TileAsyncCopy) return seq({stmt, perform(stmt.location(), Op::CpAsyncCommit)});
     if (form != Op::TileTmaCopy) return {};
+    // Of a tile from itself: the threads have filled it, and any one of them may now arrive.
+    if (stmt.as<Copy>()->source.view.storage == stmt.as<Copy>()->destination.view.storage)
+      return seq({perform(stmt.location(), Op::FenceProxyAsync),
+                  perform(stmt.location(), Op::SyncThreads)});
     return in_one_thread(issue_tma(stmt, site.enclosing<Kernel>()->options), stmt.location(), site);
   });
 }

@@ -11,6 +11,7 @@
 #include "ir/codes.h"
 #include "passes/analysis/addressing.h"
 #include "passes/passes.h"
+#include "passes/source/narrow_vectors.h"
 #include "passes/source/nibble_pairs.h"
 #include "passes/tiles/expand_copy.h"
 
@@ -312,6 +313,7 @@ void represent_types(Module& module, const PassContext& /*context*/) {
                                      parameter.name, scalar.type().name()));
   }
   if (!has_work(function)) return;
+  pack_narrow_vectors(module);
   function.body = rewrite(function.body, [](const Stmt& stmt) {
     if (const auto* reduce = stmt.as<Reduce>())
       return through_working_type<Reduce>(stmt, !reduce->clear);

@@ -1,7 +1,7 @@
 // Statements that say something about a buffer or the kernel, and emit nothing.
+#include "frontend/dialects/tilelang/blocks.h"
 #include "frontend/dialects/tilelang/layouts.h"
 #include "frontend/dialects/tilelang/names.h"
-#include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
 #include "frontend/dialects/trace/scalar.h"
@@ -23,22 +23,6 @@ ir::Parameter& parameter_of(Session& session, const Value& buffer) {
   session.refuse("this annotation is for tensor parameters, and `{}` is not one", view.name());
 }
 
-Value annotate_safe_values(Session& session, const Bound& args) {
-  for (const auto& [buffer, value] : entries_of(session, args[0])) {
-    ir::Parameter& parameter = parameter_of(session, buffer);
-    if (as_run_time(value)) session.refuse("a safe value must be a constant");
-    const ir::Expr safe =
-        convert(parameter.tensor->type, to_expr(session, value, "the safe value"));
-    if (parameter.safe_value && !ir::equal(parameter.safe_value, safe))
-      session.refuse(
-          "`{}` already has another safe value, which holds in the whole function; choose this "
-          "one with T.if_then_else",
-          parameter.name);
-    parameter.safe_value = safe;
-  }
-  return {};
-}
-
 Value use_swizzle(Session& session, const Bound& args) {
   ir::Kernel& kernel = *session.kernel_builder("T.use_swizzle").kernel;
   if (!session.truth(args["enable"])) return {};
@@ -56,7 +40,7 @@ Value set_function_attributes(Session& session, const Bound& args) {
     const std::string& name = session.to_str(key, "an attribute's name");
     if (name.ends_with(".noalias")) {
       if (!session.truth(value)) session.builder("T.func_attr").allow_overlaps();
-    } else if (name != "global_symbol") {
+    } else if (name != "global_symbol" && !name.ends_with(".is_scheduled")) {
       session.refuse("the function attribute \"{}\" is not supported", name);
     }
   }
@@ -72,8 +56,7 @@ void define_annotations(Vocabulary& words) {
       annotate_layout(session, to_view(session, buffer, "what is annotated"), layout);
     return Value();
   });
-  words.def("T.annotate_safe_value(safe_value_map)", annotate_safe_values);
-  words.alias("annotate_padding", "annotate_safe_value");
+  define_blocks(words);
   // Despite its name, it says that these may overlap others.
   words.def("T.annotate_restrict_buffers(*buffers)", [](Session& session, const Bound& args) {
     for (const Value& buffer : args.rest()) parameter_of(session, buffer).may_alias = true;

@@ -30,8 +30,9 @@ MemoryOrder to_order(Session& session, const Value& value) {
   const std::string& name = session.to_str(value, "`memory_order`");
   for (const auto& [spelling, order] : kOrders)
     if (name == spelling) return order;
-  session.refuse("`memory_order` must be relaxed, acquire, release, acq_rel or seq_cst, not {}",
-                 name);
+  session.raise(
+      "ValueError",
+      "`memory_order` must be relaxed, acquire, release, acq_rel or seq_cst, not " + name);
 }
 
 Expr operand(MemoryOrder order) { return ir::int32(static_cast<int>(order)); }
@@ -129,9 +130,9 @@ Value add_neighbours(Session& session, const Bound& args, int count) {
 Expr one_sided_order(Session& session, const Bound& args, MemoryOrder impossible) {
   const MemoryOrder order = to_order(session, args["memory_order"]);
   if (order == impossible || order == MemoryOrder::AcquireRelease)
-    session.refuse("an atomic {} cannot have the order {}",
-                   impossible == MemoryOrder::Release ? "load" : "store",
-                   session.str(args["memory_order"]));
+    session.raise("ValueError", fmt::format("an atomic {} cannot have the order {}",
+                                            impossible == MemoryOrder::Release ? "load" : "store",
+                                            session.str(args["memory_order"])));
   return operand(order);
 }
 

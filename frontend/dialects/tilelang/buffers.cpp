@@ -2,15 +2,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include <numeric>
 #include "frontend/dialects/tilelang/kernel.h"
+#include "frontend/dialects/tilelang/views.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/trace/tfloat32.h"
 #include "frontend/eval/class.h"
 #include "frontend/eval/module.h"
 #include "ir/builder.h"
+#include "ir/visitor.h"
 
 namespace tirc::tilelang {
 namespace {
@@ -55,8 +59,10 @@ Value make_view(Session& session, const ir::View& source, ir::Exprs shape, ir::T
     session.refuse("`{}` has strides, so a view of it needs `strides=`", source.name());
   if (view.strides.empty() &&
       !builder.can_prove(ir::eq(bit_count(view.shape, type), bit_count(source.shape, source.type))))
-    session.refuse("a view must have the size of its buffer, but {} of {} is not {} of {}",
-                   describe(view.shape), type.name(), describe(source.shape), source.type.name());
+    session.raise(
+        "AssertionError",
+        fmt::format("a view must have the size of its buffer, but {} of {} is not {} of {}",
+                    describe(view.shape), type.name(), describe(source.shape), source.type.name()));
   if (!view.strides.empty() && builder.can_prove(ir::lt(bits_spanned(source), bits_spanned(view))))
     session.refuse("with these strides the view reaches past the end of `{}`", source.name());
   if (source.offset) {
@@ -83,13 +89,23 @@ Value make_tensor_type(Session& session, const Bound& args) {
   if (!tensor->strides.empty() && tensor->strides.size() != tensor->shape.size())
     session.refuse("a tensor of {} dimensions needs as many strides, not {}", tensor->shape.size(),
                    tensor->strides.size());
-  if (!args["elem_offset"].is_none() && args["elem_offset"].as_int() != 0)
-    session.refuse("`elem_offset=` is not supported");
+  const bool has_offset = !args["elem_offset"].is_none() && args["elem_offset"].as_int() != 0;
+  if (has_offset && keyword("data").is_none()) session.refuse("`elem_offset=` needs `data=`");
   if (session.truth(args["buffer_type"]) || session.truth(args["axis_separators"]))
     session.refuse("`buffer_type=` and `axis_separators=` are not supported");
   if (keyword("data").is_none()) return tensor;
-  return make_view(session, to_view(session, args["data"], "`data`"), tensor->shape, tensor->type,
-                   tensor->strides);
+  if (const auto* pointer = args["data"].as<Pointer>(); pointer && !has_offset)
+    return view_from(session, pointer->target, {{}, tensor->type, tensor->shape, tensor->strides});
+  const ir::View& source = to_view(session, args["data"], "`data`");
+  const Expr spare = bit_count(source.shape, source.type) - bit_count(tensor->shape, tensor->type);
+  if (!has_offset && (!tensor->strides.empty() || session.builder().can_prove(ir::eq(spare, 0))))
+    return make_view(session, source, tensor->shape, tensor->type, tensor->strides);
+  return view_from(session, {source, ir::Exprs(source.shape.size(), ir::int32(0))},
+                   {{},
+                    tensor->type,
+                    tensor->shape,
+                    tensor->strides,
+                    has_offset ? to_index(session, args["elem_offset"], "`elem_offset`") : Expr()});
 }
 
 // T.Tensor and its kin, which can be called or subscripted.
@@ -157,6 +173,38 @@ std::shared_ptr<Buffer> with_dtype(Session& session, std::shared_ptr<Buffer> buf
   return buffer;
 }
 
+bool is_unpacked_float4(const Value& dtype) {
+  return dtype.as_str() && dtype.as_str()->find("float4_e2m1_unpacked") != std::string::npos;
+}
+
+// float8_e4m3fn holds every 4-bit float exactly, and the same tensor cores multiply it. So the tile
+// may get only such numbers, and must not show its bits.
+Value allocate_unpacked(Session& session, ir::Exprs shape) {
+  const auto tile = allocate(session, Space::Shared, {ir::Scalar::Float8E4M3}, std::move(shape));
+  session.builder().finishers.emplace_back(
+      [storage = tile->view.storage](const ir::Function& function) {
+        ir::visit(function.body, [&](const ir::Stmt& stmt) {
+          const auto* copy = stmt.as<ir::Copy>();
+          if (stmt.as<ir::Gemm>() ||
+              (copy && copy->op == ir::Op::TileTmaCopy &&
+               copy->source.view.storage == copy->destination.view.storage) ||
+              (copy && copy->source.view.type.scalar == ir::Scalar::Float4E2M1 &&
+               copy->destination.view.type == storage->type))
+            return;
+          ir::rewrite_views(ir::map_bodies(stmt, [](const ir::Stmt&) { return ir::seq({}); }),
+                            [&](const ir::View& view) {
+                              if (view.storage != storage || stmt.as<ir::Seq>()) return view;
+                              throw CompileError(
+                                  stmt.location(),
+                                  fmt::format("`{}` holds unpacked 4-bit floats, so it can only be "
+                                              "loaded from float4_e2m1fn and multiplied",
+                                              storage->name));
+                            });
+        });
+      });
+  return tile;
+}
+
 Value allocate_variable(Session& session, const Bound& args) {
   if (args.rest().size() + args.given("init") + args.given("scope") > 2)
     session.refuse("T.alloc_var takes a dtype, a starting value and a scope");
@@ -174,7 +222,7 @@ Value allocate_variable(Session& session, const Bound& args) {
     session.refuse("T.alloc_var makes a variable of each thread; it can have no other scope");
   if (const auto real = init.as_float(); real && variable->expr.type() == ir::kFloat32 &&
                                          std::isinf(static_cast<float>(*real)) != std::isinf(*real))
-    session.refuse("{} is too large for float32", *real);
+    session.raise("ValueError", fmt::format("{} is too large for float32", *real));
   store(session, variable->expr, init.is_none() ? Value(0) : init);
   return variable;
 }
@@ -234,6 +282,36 @@ Value view_as(Session& session, const Value& buffer, const Value& shape, const V
 
 }  // namespace
 
+Value view_from(Session& session, const ir::Address& start, ir::View window) {
+  Builder& builder = session.builder();
+  const ir::View& source = start.view;
+  if (source.space() == Space::Fragment || source.space() == Space::Tensor)
+    session.refuse("a view of `{}` must cover all of it; use a slice", source.name());
+  const ir::Type index = source.space() == Space::Global ? ir::kInt64 : ir::kInt32;
+  const int from = source.type.bits() * source.type.lanes,
+            to = window.type.bits() * window.type.lanes;
+  const int unit = std::gcd(from, to);
+  const Expr first = ir::logical_offset(source, start.indices, index) * (from / unit);
+  if (!builder.can_prove(ir::eq(first % (to / unit), 0)))
+    session.refuse("this place in `{}` may not be aligned for {}", source.name(),
+                   window.type.name());
+  const Expr offset =
+      builder.simplify(first / (to / unit) + (window.offset ? window.offset : ir::int32(0)));
+  window.storage = source.storage;
+  window.offset = ir::is_int(offset, 0) ? Expr() : builder.snapshot(offset, "offset");
+  for (ir::Exprs* sizes : {&window.shape, &window.strides})
+    for (Expr& size : *sizes) size = builder.snapshot(size, "size");
+  if (!window.strides.empty() && window.strides.size() != window.shape.size())
+    session.refuse("a view of {} dimensions needs as many strides, not {}", window.shape.size(),
+                   window.strides.size());
+  if (is_row_major(builder, window)) window.strides.clear();
+  const Expr end = ir::cast(ir::kInt64, offset) * to + bits_spanned(window);
+  if (builder.can_prove(ir::lt(offset, 0)) ||
+      builder.can_prove(ir::lt(bits_spanned(ir::whole(source.storage)), end)))
+    session.refuse("this view reaches outside `{}`", source.name());
+  return eval::make<Buffer>(std::move(window));
+}
+
 void define_buffers(Session& session, Vocabulary& words) {
   constexpr std::string_view kDense = "shape, dtype='float32', data=None, strides=None";
   define_tensor_type(words, "Tensor", kDense, "global");
@@ -244,7 +322,7 @@ void define_buffers(Session& session, Vocabulary& words) {
   define_tensor_type(words, "FragmentBuffer", kDense, "local.fragment");
   define_tensor_type(words, "LocalBuffer", kDense, "local");
   words.set("PrimFunc", session.native_type("PrimFunc").self());
-  for (const char* name : {"PrimExpr", "Var", "Ref"})
+  for (const char* name : {"PrimExpr", "Ref"})
     words.set(name, session.native_type("PrimExpr").self());
 
   for (const char* signature : {"T.alloc_shared(shape, dtype, scope='shared.dyn')",
@@ -253,9 +331,12 @@ void define_buffers(Session& session, Vocabulary& words) {
                                 "T.alloc_tmem(shape, dtype, scope='shared.tmem')",
                                 "T.alloc_global(shape, dtype, scope='global')"})
     words.def(signature, [](Session& session, const Bound& args) -> Value {
+      const Space space = to_space(session, args["scope"]);
+      ir::Exprs shape = to_shape(session, args["shape"]);
+      if (space == Space::Shared && is_unpacked_float4(args["dtype"]))
+        return allocate_unpacked(session, std::move(shape));
       const auto buffer =
-          allocate(session, to_space(session, args["scope"]), to_type(session, args["dtype"]),
-                   to_shape(session, args["shape"]));
+          allocate(session, space, to_type(session, args["dtype"]), std::move(shape));
       return with_dtype(session, buffer, args["dtype"]);
     });
   words.def("T.alloc_var(dtype, *args, init=None, scope='local.var')", allocate_variable);

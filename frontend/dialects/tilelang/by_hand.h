@@ -9,6 +9,7 @@ namespace tirc::tilelang {
 void define_cuda_source(Vocabulary& words);
 void define_matrix_instructions(Vocabulary& words);
 void define_pointers(Vocabulary& words);
+void define_source_kernel(Vocabulary& words);
 void define_tensor_maps(Vocabulary& words);
 void define_tensor_memory(Vocabulary& words);
 

@@ -50,6 +50,17 @@ std::string line_directive(Session& session, std::string_view text) {
   return directive;
 }
 
+// These headers of TileLang's give the types and macros that are defined anyway.
+std::string without_common_headers(std::string text) {
+  for (const char* header : {"common.h", "cuda_fp8.h", "cuda_bf16_wrapper.h"})
+    for (const char* quotes : {"<>", "\"\""}) {
+      const std::string line =
+          fmt::format("#include {}tl_templates/cuda/{}{}", quotes[0], header, quotes[1]);
+      if (const size_t at = text.find(line); at != std::string::npos) text.erase(at, line.size());
+    }
+  return text;
+}
+
 bool mentions(std::string_view text, Words words) {
   return std::any_of(words.begin(), words.end(), [&](std::string_view word) {
     return text.find(word) != std::string_view::npos;
@@ -140,9 +151,10 @@ void keep_launches_seen(ir::Function& function) {
 void import_source(Session& session, const Value& text) {
   if (text.is_none()) return;
   std::string& source = session.builder("CUDA source").function.options.cuda_source;
-  const std::string& added = session.to_str(text, "CUDA source");
+  const std::string& given = session.to_str(text, "CUDA source");
+  const std::string added = without_common_headers(given);
   if (source.find("\"\n" + added + "\n") == std::string::npos)
-    source += line_directive(session, added) + added + "\n";
+    source += line_directive(session, given) + added + "\n";
 }
 
 void define_cuda_source(Vocabulary& words) {

@@ -105,7 +105,8 @@ void fill_torch(Interpreter& in, Module& torch) {
   for (const auto& [name, dtype] : named_dtypes("torch.")) torch.set(name, dtype);
   torch.set("dtype", dtype_class(Session::of(in)));
   torch.fallback = [](Interpreter& in, const std::string& name) -> MaybeValue {
-    for (const char* maker : {"empty", "finfo", "iinfo", "ones", "rand", "randn", "zeros"})
+    for (const char* maker :
+         {"empty", "finfo", "iinfo", "ones", "rand", "randn", "tensor", "zeros"})
       if (name == maker) return in.find_module("_tilelang_tensors")->find(in, name);
     return std::nullopt;
   };
@@ -133,8 +134,18 @@ void fill_driver(Interpreter& in, Module& driver) {
   answer_size(driver, "get_max_dynamic_shared_size_bytes", shared_bytes_per_sm(target));
 }
 
+// Those that follow from the other answers.
+void add_questions(Module& module) {
+  module.fallback = [](Interpreter& in, const std::string& name) -> MaybeValue {
+    Module& questions = *in.find_module("_tilelang_targets");
+    return in.contains(in.attribute(questions.self(), "__all__"), name) ? questions.find(in, name)
+                                                                        : std::nullopt;
+  };
+}
+
 void fill_nvcc(Interpreter& in, Module& nvcc) {
   const int version = Session::of(in).target.capability;
+  add_questions(nvcc);
   answer(nvcc, "get_target_compute_version", fmt::format("{}.{}", version / 10, version % 10));
   nvcc.def("parse_compute_version(compute_version)", [](Interpreter& in, const Bound& args) {
     Values parts = in.to_values(in.call_method(args[0], "split", {"."}));
@@ -160,6 +171,14 @@ void fill_fp8(Interpreter&, Module& fp8) {
 void add_device_modules(Session& session) {
   session.add_native_module("torch", fill_torch);
   session.add_native_module("torch.cuda", fill_torch_cuda);
+  // It concerns torch's own compiler.
+  session.add_native_module("torch.compiler", [](Interpreter&, Module& compiler) {
+    compiler.def("disable(fn=None, recursive=True, *, reason=None)",
+                 [](Interpreter& in, const Bound& args) {
+                   return decorator(Session::of(in), args[0],
+                                    [](Session&, const Value& function) { return function; });
+                 });
+  });
   session.add_native_module("torch.version",
                             [](Interpreter&, Module& version) { version.set("hip", {}); });
   session.add_native_module("tilelang.carver.arch.driver", fill_driver);
@@ -171,7 +190,19 @@ void add_device_modules(Session& session) {
     fill_fp8(in, module);
     answer(module, "check_cuda_availability", true);
     answer(module, "check_hip_availability", false);
+    answer(module, "check_metal_availability", false);
+    add_questions(module);
   });
+  for (const char* path : {"tilelang.backend.target", "tilelang.cuda.target",
+                           "tilelang.rocm.target", "tilelang.utils"})
+    session.add_native_module(path, [](Interpreter&, Module& module) {
+      module.fallback = [](Interpreter& in, const std::string& name) {
+        return in.find_module("tilelang.utils.target")->find(in, name);
+      };
+    });
+  for (const char* path : {"tilelang.carver.arch", "tilelang.carver.arch.cuda",
+                           "tilelang.utils.device", "tilelang.utils.tensor"})
+    session.add_native_module(path, [](Interpreter&, Module& module) { add_questions(module); });
 }
 
 }  // namespace tirc::tilelang

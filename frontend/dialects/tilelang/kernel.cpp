@@ -75,7 +75,7 @@ ir::Shape to_threads(Session& session, const Value& value) {
   for (const Value& item : items_of(value)) {
     threads.push_back(to_constant(session, item, "`threads`"));
     if (threads.back() < 1 || threads.back() > UINT16_MAX)
-      session.refuse("a block cannot have {} threads", threads.back());
+      session.raise("ValueError", fmt::format("a block cannot have {} threads", threads.back()));
   }
   if (threads.empty() || threads.size() > kAxes.size())
     session.refuse("`threads` takes one to three extents, not {}", threads.size());

@@ -6,6 +6,7 @@
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/eval/module.h"
 #include "ir/builder.h"
 
 namespace tirc::tilelang {
@@ -15,6 +16,15 @@ namespace {
 struct SharedLayout final : eval::Object {
   SharedLayout(int bytes, bool standard) : widest_row_bytes(bytes), is_standard(standard) {}
   std::string type_name() const override { return "Layout"; }
+
+  // The pattern is then that of another shape.
+  MaybeValue attribute(Interpreter&, const std::string& name) override {
+    if (name != "reshape" && name != "repeat" && name != "expand") return std::nullopt;
+    return eval::native(name + "(*sizes, **named)",
+                        [bytes = widest_row_bytes](Interpreter&, const Bound&) -> Value {
+                          return eval::make<SharedLayout>(bytes, false);
+                        });
+  }
 
   const int widest_row_bytes;  // Of the swizzle; 0 for row-major.
   const bool is_standard;      // Otherwise TileLang means a pattern that only resembles tirc's.
@@ -180,7 +190,9 @@ Value map_element(Session& session, IndexMap map, const ir::Exprs& formulas, con
 
 }  // namespace
 
-MaybeValue LayoutObject::attribute(Interpreter&, const std::string& name) {
+MaybeValue LayoutObject::attribute(Interpreter& in, const std::string& name) {
+  if (name == "thread" && thread) return wrap_index(Session::of(in), thread);
+  if (name == "index" && !thread) return Value::list(wrap_indices(Session::of(in), indices));
   const auto method = [&](std::string_view parameters,
                           Value (*body)(Session&, const IndexMap&, const Bound&)) {
     return eval::native(fmt::format("{}({})", name, parameters),
@@ -200,7 +212,18 @@ MaybeValue LayoutObject::attribute(Interpreter&, const std::string& name) {
     return method("indices", [](Session& session, const IndexMap& map, const Bound& args) {
       return map_element(session, map, map.thread ? ir::Exprs{map.thread} : map.indices, args[0]);
     });
-  if (!thread) return std::nullopt;
+  if (name == "get_forward_vars")
+    return method("", [](Session& session, const IndexMap& map, const Bound&) {
+      return Value::list(wrap_indices(session, {map.vars.begin(), map.vars.end()}));
+    });
+  if (!thread) {
+    const MaybeValue function =
+        name.starts_with('_')
+            ? std::nullopt
+            : in.find_attribute(
+                  in.attribute(in.find_module("_tilelang_layouts")->self(), "LayoutMethods"), name);
+    return function ? MaybeValue(eval::bound_method(*function, self())) : std::nullopt;
+  }
   if (name == "get_thread_size")
     return method("", [](Session& session, const IndexMap& map, const Bound&) {
       return wrap_index(session, thread_count(session, map));
@@ -227,7 +250,8 @@ void annotate_layout(Session& session, const ir::View& view, const Value& layout
     session.builder().layouts[view.storage->id] = digits;
     return;
   }
-  const bool is_function = layout.object() && layout.object()->is_callable();
+  const bool is_function =
+      layout.object() && layout.object()->is_callable() && !layout.as<LayoutObject>();
   const Value given =
       is_function ? make_layout(session, Value::list(wrap_indices(session, view.shape)), layout)
                   : layout;

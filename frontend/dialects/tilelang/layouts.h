@@ -24,6 +24,10 @@ struct LayoutObject final : eval::Object, IndexMap {
   explicit LayoutObject(IndexMap map = {}) : IndexMap(std::move(map)) {}
   std::string type_name() const override { return thread ? "Fragment" : "Layout"; }
   eval::MaybeValue attribute(eval::Interpreter& in, const std::string& name) override;
+  bool is_callable() const override { return !thread; }
+  eval::MaybeValue call(eval::Interpreter& in, const eval::Arguments& arguments) override {
+    return in.call_method(self(), "map_forward_index", {eval::Value::list(arguments.positional)});
+  }
 };
 
 // The extents that the map's indices run over. Refuses a map whose indices have no clear range.

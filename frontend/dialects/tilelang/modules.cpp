@@ -3,10 +3,12 @@
 #include "frontend/dialects/tilelang/by_hand.h"
 #include "frontend/dialects/tilelang/call_annotations.h"
 #include "frontend/dialects/tilelang/device.h"
+#include "frontend/dialects/tilelang/explicit_statements.h"
 #include "frontend/dialects/tilelang/factory.h"
 #include "frontend/dialects/tilelang/options.h"
 #include "frontend/dialects/tilelang/rules.h"
 #include "frontend/dialects/tilelang/survey.h"
+#include "frontend/dialects/tilelang/views.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/dtype.h"
@@ -46,12 +48,16 @@ constexpr std::pair<const char*, std::string_view> kLibraryNames[] = {
      "annotate_ws_schedule ws_op"},
     {"_tilelang_schedulers", "BaseTileScheduler PersistentTileScheduler inline meta_class"},
     {"_tilelang_statements",
-     "Add Assert Div EQ FloatImm GE GT IntImm KernelLaunchFrame LE LT Mod Mul NE Sub break_loop "
+     "Add Assert Div EQ GE GT KernelLaunchFrame LE LT Mod Mul NE Sub break_loop "
      "broadcast call_intrin continue_loop create_list_of_mbarrier decl_buffer fma fmul "
-     "get_mbarrier launch_thread nextafter prefetch_l1 prefetch_l2 prefetchu_l1 ramp BufferLoad "
-     "StringImm allocate block boolean buffer_store ignore_loop_partition ptx_cp_async_barrier "
-     "alloc_buffer match_buffer reads sblock sblock_alloc_buffer tvm_access_ptr "
-     "tvm_thread_invariant writes"},
+     "get_mbarrier launch_thread nextafter prefetch_l1 prefetch_l2 prefetchu_l1 ramp "
+     "StringImm allocate boolean buffer_store ignore_loop_partition ptx_cp_async_barrier "
+     "alloc_buffer match_buffer reads sblock_alloc_buffer tvm_access_ptr "
+     "tvm_thread_invariant writes block_attr buffer_decl func_name sblock_attr"},
+    {"_tilelang_nodes", "BufferLoad FloatImm IntImm Range SizeVar Var var"},
+    {"_tilelang_policies", "GemmWarpPolicy"},
+    {"_tilelang_vectors",
+     "get_active_lane_mask q_multiply_shift undef vectorcombine vectorhigh vectorlow"},
     {"_tilelang_threads",
      "__ffs __fns __ldg abs2 add2 dp4a fma2 ieee_frsqrt ldexp ldg32 ldg64 ldg128 ldg256 lds32 "
      "lds64 lds128 max2 min2 mul2 stg32 stg64 stg128 stg256 sts32 sts64 sts128 sub2 "
@@ -81,17 +87,14 @@ constexpr std::pair<const char*, std::string_view> kUnsupported[] = {
     {"use T.alloc_barrier and T.mbarrier_wait_parity",
      "create_barriers ptx_init_barrier_thread_count ptx_wait_barrier"},
     {"make it a device function, with T.import_source and T.call_extern",
-     "CUDASourceCodeKernel call_llvm_intrin call_llvm_pure_intrin llvm_lookup_intrinsic_id"},
-    {"use T.address_of and T.make_tensor", "Ptr handle_add_byte_offset isnullptr"},
+     "call_llvm_intrin call_llvm_pure_intrin llvm_lookup_intrinsic_id"},
+    {"use T.address_of and T.make_tensor", "Ptr"},
     {"leave the reducer's layout to tirc", "PartialFragment"},
-    {"write the arithmetic out",
-     "get_active_lane_mask q_multiply_shift q_multiply_shift_per_axis undef vectorcombine "
-     "vectorhigh vectorlow vscale"},
+    {"write the arithmetic out", "q_multiply_shift_per_axis vscale"},
     {"use Python's own statements, or write the kernel in TVMScript",
-     "Call CommReducer IterVar Let ProducerLoad Range Reduce SizeVar While WarpSpecializeFrame "
-     "arg axis bind block_name_suffix_context buffer buffer_decl buffer_var env_thread func_name "
-     "func_ret get_let_value has_let_value index_map init iter_var let ret sblock_attr target "
-     "tvm_tuple var where"},
+     "Call CommReducer IterVar ProducerLoad Reduce WarpSpecializeFrame arg axis "
+     "block_name_suffix_context buffer buffer_var env_thread func_ret get_let_value has_let_value "
+     "index_map init iter_var ret target tvm_tuple where"},
     {"do it in the program that calls the kernel",
      "TVMBackendAllocWorkspace TVMBackendFreeWorkspace anylist_getitem anylist_resetitem "
      "anylist_setitem_call_cpacked anylist_setitem_call_packed call_cpacked call_cpacked_lowered "
@@ -102,12 +105,21 @@ constexpr std::pair<const char*, std::string_view> kUnsupported[] = {
     {"leave it out", "Any AnyDType CallEffectKind JITFunc WSSyncKind void"},
 };
 
+// The modules that define the names, from which programs may import them too.
+constexpr std::string_view kLanguageParts =
+    "allocate annotations atomic builtin cluster common copy_op customize eager fill_op gemm_op "
+    "kernel logical loop math_intrinsics pdl print_op proxy random reduce_op scan_op symbolics "
+    "tile_schedule tir tir.ir tir.op v2 warpgroup";
+constexpr std::string_view kCudaLanguageParts =
+    "atomic cluster copy_op gemm_op kernel loop math pdl random reduce_op tir warpgroup";
+
 void fill_language(Interpreter& in, Module& module) {
   Session& session = Session::of(in);
   Vocabulary words;
   for (const auto& [advice, names] : kUnsupported) words.lack("T.", names, advice);
   define_math(session, words);
   define_explicit_branches(words);
+  define_explicit_statements(words);
   define_functions(words);
   define_macros(words);
   define_options(words);
@@ -142,6 +154,20 @@ void fill_primitives(Interpreter&, Module& module) {
               const bool is_fixed = ir::as_ints({operands.begin() + 3, operands.end()}).has_value();
               return wrap(session, is_fixed ? ir::call(ir::Op::InWindow, operands) : operands[0]);
             });
+  words.def("view_from(region, shape, dtype, strides)", [](Session& session, const Bound& args) {
+    const ir::Region region = to_region(session, args[0], "what is viewed");
+    return view_from(
+        session, {region.view, region.origin},
+        {{}, to_type(session, args[2]), to_shape(session, args[1]), to_shape(session, args[3])});
+  });
+  words.def("node_kind(value)", [](Session&, const Bound& args) -> Value {
+    const auto* scalar = args[0].as<Scalar>();
+    if (!scalar) return {};
+    if (scalar->expr.as<ir::IntImm>()) return "IntImm";
+    if (scalar->expr.as<ir::FloatImm>()) return "FloatImm";
+    if (scalar->expr.as<ir::Variable>()) return "Var";
+    return scalar->expr.as<ir::Load>() ? "BufferLoad" : "PrimExpr";
+  });
   words.def("stores_to_element(value)", [](Session&, const Bound& args) -> Value {
     const auto* function = args[0].as<eval::Function>();
     return function && function->definition() && stores_to_element(*function->definition());
@@ -203,18 +229,16 @@ void fill_tir(Interpreter& in, Module& module) {
   Session& session = Session::of(in);
   Vocabulary words;
   define_math(session, words);
-  for (const char* signature :
-       {"tir.const(value, dtype=None)", "tir.IntImm(dtype, value)", "tir.FloatImm(dtype, value)"})
-    words.def(signature, [](Session& session, const Bound& args) {
-      return typed_constant(session, args["value"], args["dtype"]);
-    });
+  words.def("tir.const(value, dtype=None)", [](Session& session, const Bound& args) {
+    return typed_constant(session, args["value"], args["dtype"]);
+  });
   for (const char* name : {"PrimExpr", "Buffer", "BufferRegion", "PrimFunc"})
     words.set(name, session.native_type(name).self());
   define_cuda_source(words);
-  words.borrow("tilelang.language", "address_of call_intrin");
+  words.borrow("tilelang.language", "address_of call_intrin isnullptr");
+  words.borrow("_tilelang_nodes", "BufferLoad FloatImm IntImm SizeVar Var");
   words.borrow("_tilelang_statements", "op");
-  words.borrow("_tvmscript_nodes",
-               "Add Div EQ GE GT LE LT Let Mod Mul NE SizeVar Sub Var indexdiv indexmod");
+  words.borrow("_tvmscript_nodes", "Add Div EQ GE GT LE LT Let Mod Mul NE Sub indexdiv indexmod");
   words.lack("tvm.tir.", "IndexMap");
   words.install(module);
 }
@@ -264,12 +288,22 @@ void add_package(Session& session, Bindings& bindings) {
   for (const eval::EmbeddedModule& module : library_modules()) session.add_python_module(module);
   session.add_native_module("_tilelang_primitives", fill_primitives);
   add_excerpt(session, "tilelang.transform.pass_config", {{"tilelang", "PassConfigKey"}});
-  for (const char* path : {"tilelang.tileop.base", "tilelang.primitives.gemm.base"})
+  for (const char* path : {"tilelang.tileop", "tilelang.tileop.base", "tilelang.primitives",
+                           "tilelang.primitives.gemm", "tilelang.primitives.gemm.base"})
     add_excerpt(session, path, {{"tilelang.language", "GemmWarpPolicy"}});
   for (const char* path : {"tilelang.intrinsics", "tilelang.cuda.intrinsics",
                            "tilelang.language.intrinsics", "tilelang.cuda.language.intrinsics"})
     add_intrinsics(session, path);
-  add_excerpt(session, "tilelang.layout.swizzle", {{"tilelang.layout", "*"}});
+  for (const char* part : {"swizzle", "layout", "fragment"})
+    add_excerpt(session, fmt::format("tilelang.layout.{}", part), {{"tilelang.layout", "*"}});
+  add_excerpt(session, "tilelang.jit", {{"tilelang", "compile jit lazy_jit"}});
+  add_excerpt(session, "tilelang.autotuner.tuner", {{"tilelang.autotuner", "*"}});
+  // Kernels that stand beside Triton's borrow its arithmetic.
+  add_excerpt(session, "triton", {{"tilelang.math", "*"}});
+  for (const std::string& part : split_names(kLanguageParts))
+    add_excerpt(session, "tilelang.language." + part, {{"tilelang.language", "*"}});
+  for (const std::string& part : split_names(kCudaLanguageParts))
+    add_excerpt(session, "tilelang.cuda.language." + part, {{"tilelang.language", "*"}});
 }
 
 // A test's demands on the machine mean nothing to a compiler.
@@ -292,6 +326,10 @@ void add_tvm(Session& session) {
     add_excerpt(session, path, {{"tilelang", "DataType"}, {"_tilelang_dtypes", "DataTypeCode"}});
   session.add_native_module("tvm.tirx", fill_tir);
   session.add_module_alias("tvm.tir", "tvm.tirx");
+  for (const char* path : {"tvm.tir.expr", "tvm.tirx.expr"})
+    session.add_module_alias(path, "tvm.tirx");
+  for (const char* path : {"tvm.ir", "tvm.ir.expr"})
+    add_excerpt(session, path, {{"tvm.tirx", "PrimExpr"}, {"_tilelang_nodes", "Range"}});
   session.add_native_module("tvm.te", [](Interpreter& in, Module& module) {
     for (const char* name : {"var", "size_var"})
       module.set(name, *in.find_module("tilelang.language")->find(in, "dynamic"));

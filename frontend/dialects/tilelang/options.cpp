@@ -15,11 +15,54 @@ namespace {
 
 class Key final : public TextLike {
  public:
-  using TextLike::TextLike;
+  Key(std::string member, std::string key) : TextLike(std::move(key)), member_(std::move(member)) {}
   std::string type_name() const override { return "PassConfigKey"; }
   MaybeValue attribute(Interpreter& in, const std::string& name) override {
+    if (name == "name") return member_;
     return name == "value" ? Value(text()) : TextLike::attribute(in, name);
   }
+
+ private:
+  std::string member_;
+};
+
+// An enumeration, which costs less to make here than in Python.
+class Keys final : public eval::Object {
+ public:
+  void add(const std::string& member, const std::string& key) {
+    members_[member] = eval::make<Key>(member, key);
+  }
+
+  std::string type_name() const override { return "tilelang.PassConfigKey"; }
+  MaybeValue attribute(Interpreter& in, const std::string& name) override {
+    if (members_.contains(name)) return members_.at(name);
+    if (name != "__members__") return std::nullopt;
+    auto all = eval::make<eval::Dict>();
+    for (const auto& [member, key] : members_) all->set(in, member, key);
+    return all;
+  }
+  Value missing_attribute(Interpreter& in, const std::string& name) override {
+    std::vector<std::string> names;
+    for (const auto& entry : members_) names.push_back(entry.first);
+    in.raise("AttributeError",
+             fmt::format("PassConfigKey has no `{}`{}", name, suggestion(name, names)));
+  }
+  MaybeValue item(Interpreter& in, const Value& index) override {
+    return in.item(in.attribute(self(), "__members__"), index);
+  }
+  MaybeValue iterate(Interpreter& in) override {
+    return in.iterate(in.call_method(in.attribute(self(), "__members__"), "values"));
+  }
+  bool is_callable() const override { return true; }
+  MaybeValue call(Interpreter& in, const Arguments& arguments) override {
+    for (const auto& entry : members_)
+      if (arguments.positional.size() == 1 && in.equals(entry.second, arguments.positional[0]))
+        return entry.second;
+    in.raise("ValueError", "PassConfigKey has no member with this value");
+  }
+
+ private:
+  std::map<std::string, Value> members_;
 };
 
 constexpr std::string_view kMeaningfulKeys =
@@ -131,20 +174,11 @@ void CompileOptions::apply_to(ir::Function& function) const {
 }
 
 Value pass_config_keys() {
-  auto keys = eval::make<eval::Module>("tilelang.PassConfigKey");
-  const auto add = [&](const std::string& member, const std::string& key) {
-    keys->set(member, eval::make<Key>(key));
-  };
-  for (const std::string& key : known_keys()) add(member_name(key), key);
+  auto keys = eval::make<Keys>();
+  for (const std::string& key : known_keys()) keys->add(member_name(key), key);
   for (const std::string& key : split_names(kSimplifierKeys))
-    add("TL_SIMPLIFY_" + member_name(key), key);
-  for (const auto& [member, key] : kIrregularMembers) add(member, key);
-  keys->on_missing = [](Interpreter& in, const std::string& member) -> Value {
-    std::vector<std::string> members = known_keys();
-    std::ranges::transform(members, members.begin(), member_name);
-    in.raise("AttributeError",
-             fmt::format("PassConfigKey has no `{}`{}", member, suggestion(member, members)));
-  };
+    keys->add("TL_SIMPLIFY_" + member_name(key), key);
+  for (const auto& [member, key] : kIrregularMembers) keys->add(member, key);
   return keys;
 }
 

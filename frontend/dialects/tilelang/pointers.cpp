@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "frontend/dialects/tilelang/by_hand.h"
+#include "frontend/dialects/tilelang/views.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
 #include "frontend/dialects/trace/dtype.h"
@@ -102,6 +103,7 @@ Value view_memory(Session& session, const Expr& given, ir::View view) {
 
 Expr to_address_number(Session& session, const Value& value) {
   if (const auto* pointer = value.as<Pointer>()) return expose_address(session, *pointer);
+  if (value.as<Buffer>()) return expose_address(session, *point_at(session, value));
   if (const Expr bare = as_bare_address(session, value)) return ir::reinterpret(ir::kInt64, bare);
   const Expr number = to_expr(session, value, "the address");
   if (!number.type().is_integer() || number.type().bits() != 64)
@@ -111,13 +113,22 @@ Expr to_address_number(Session& session, const Value& value) {
 
 Value make_tensor(Session& session, const Bound& args) {
   session.builder("T.make_tensor");
-  if (to_space(session, args[args.given("storage_scope") ? "storage_scope" : "scope"]) !=
-      ir::Space::Global)
+  const auto* pointer = args[0].as<Pointer>();
+  const bool is_on_chip = pointer && pointer->target.view.space() != ir::Space::Global;
+  if (!is_on_chip &&
+      to_space(session, args[args.given("storage_scope") ? "storage_scope" : "scope"]) !=
+          ir::Space::Global)
     session.refuse("only a tensor in global memory can be made from an address");
   ir::View view{nullptr, to_type(session, args["dtype"]), to_shape(session, args["shape"])};
   if (!args["strides"].is_none()) view.strides = to_shape(session, args["strides"]);
   if (!view.strides.empty() && view.strides.size() != view.shape.size())
     session.refuse("this tensor needs {} strides, not {}", view.shape.size(), view.strides.size());
+  if (is_on_chip) {
+    if (session.builder().layouts.contains(pointer->target.view.storage->id))
+      session.refuse("`{}` has a layout, so no tensor can lie at its address; use T.view",
+                     pointer->target.view.name());
+    return view_from(session, pointer->target, std::move(view));
+  }
   if (auto* parameter = args[0].as<PointerParameter>()) {
     if (parameter->tensor) return view_again(session, parameter->tensor, std::move(view));
     if (!parameter->is_read && is_known_to_caller(session, view))
@@ -125,6 +136,26 @@ Value make_tensor(Session& session, const Bound& args) {
     session.kernel_builder("a tensor whose shape the caller cannot know");
   }
   return view_memory(session, to_address_number(session, args[0]), std::move(view));
+}
+
+Value add_bytes(Session& session, const Bound& args) {
+  const Expr count = to_index(session, args[1], "the offset");
+  const Value start = args[0].as<Buffer>() ? point_at(session, args[0]) : args[0];
+  const auto* pointer = start.as<Pointer>();
+  if (!pointer || pointer->target.view.space() == ir::Space::Global)
+    return wrap(session, to_address_number(session, start) + count);
+  const ir::Address& from = pointer->target;
+  const ir::View bytes{from.view.storage,
+                       {ir::Scalar::UInt8},
+                       {ir::cast(ir::kInt32, bytes_spanned(ir::whole(from.view.storage)))}};
+  if (from.view.type.bytes() == 0 || from.view.storage->type.bytes() == 0)
+    session.refuse("`{}` holds parts of bytes; view it as uint8 first", from.view.name());
+  const Expr place =
+      ir::logical_offset(from.view, from.indices, ir::kInt32) * from.view.type.bytes() + count;
+  auto moved = eval::make<Pointer>();
+  moved->target = {bytes, {session.builder().snapshot(place, "index")}};
+  moved->may_write = pointer->may_write;
+  return moved;
 }
 
 Value access_pointer(Session& session, const Bound& args) {
@@ -159,6 +190,10 @@ void define_pointers(Vocabulary& words) {
   words.def(
       "T.access_ptr(base, access_type='r', *extents, offset=0, extent=None, ignore_last_ndim=0)",
       access_pointer);
+  words.def("T.handle_add_byte_offset(handle, offset)", add_bytes);
+  words.def("T.isnullptr(x, span=None)", [](Session& session, const Bound& args) {
+    return wrap(session, ir::eq(to_address_number(session, args[0]), 0));
+  });
   words.def("T.address_of(buffer_load)", [](Session& session, const Bound& args) -> Value {
     return point_at(session, args[0]);
   });

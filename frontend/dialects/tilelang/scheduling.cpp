@@ -175,6 +175,14 @@ void emit_in_leaders(Session& session, const ir::Copy& copy, int64_t group) {
       builder.emit(ir::If{ir::eq(thread, leader), {copy, session.location()}});
 }
 
+// The barrier expects no bytes. A load of the tile from itself makes it complete by the time that
+// the author arrives.
+void unpack_at_once(Session& session, const ir::Copy& copy) {
+  session.builder().emit(ir::Copy{copy.source, copy.destination});
+  session.builder().emit(ir::Copy{copy.destination, copy.destination, copy.op, copy.barrier});
+  session.report(Severity::Remark, "the threads unpack this tile themselves, at once");
+}
+
 Value tma_copy(Session& session, const Bound& args) {
   Builder& builder = tile_builder(session, "T.tma_copy");
   const CallAnnotations annotations(session, args, "barrier cluster_mask leader_scope_threads");
@@ -191,6 +199,13 @@ Value tma_copy(Session& session, const Bound& args) {
     copy.barrier = to_barrier(session, barrier);
     copy.paired =
         builder.cluster_barriers.contains(copy.barrier.as<ir::Address>()->view.storage->id);
+  }
+  if (loads && copy.source.view.type.scalar == ir::Scalar::Float4E2M1 &&
+      copy.destination.view.type.scalar == ir::Scalar::Float8E4M3) {
+    if (copy.paired || !mask.is_none() || !group.is_none())
+      session.refuse("a load that unpacks 4-bit floats serves one block, on its own barrier");
+    unpack_at_once(session, copy);
+    return {};
   }
   if (!mask.is_none()) set_multicast(session, mask, copy);
   if (group.is_none())
@@ -409,6 +424,7 @@ void define_scheduling(Vocabulary& words) {
   define_cuda_source(words);
   define_matrix_instructions(words);
   define_pointers(words);
+  define_source_kernel(words);
   define_tensor_maps(words);
   define_tensor_memory(words);
   for (const Op op : {Op::ClusterArrive, Op::ClusterArriveRelaxed, Op::ClusterWait, Op::ClusterSync,

@@ -48,17 +48,28 @@ bool is_kernel_decorator(const ast::Expr& decorator) {
   return name == "prim_func" || name == "function" || name == "jit" || name == "lazy_jit";
 }
 
+// tirc provides a little of that package, but not its kernels.
+bool imports_triton(const ast::Body& body) {
+  return std::ranges::any_of(body, [](const ast::StmtPtr& stmt) {
+    if (const auto* from = stmt->as<ast::ImportFrom>()) return from->module == "triton";
+    const auto* import = stmt->as<ast::Import>();
+    return import && std::ranges::count(import->names, "triton", &ast::ImportedName::name) > 0;
+  });
+}
+
 // Other packages have a `jit` too.
 bool has_kernel_decorator(Session& session, eval::Module& module, const FunctionDef& function) {
-  return std::any_of(function.decorators.begin(), function.decorators.end(),
-                     [&](const ast::ExprPtr& decorator) {
-                       if (!is_kernel_decorator(*decorator)) return false;
-                       // To find the name is to run the module, and all that it imports.
-                       const std::string name = first_name(*decorator);
-                       if (module.top_level->is_import_of_ours(name)) return true;
-                       const MaybeValue root = module.find(session, name);
-                       return !root || !root->as<eval::Opaque>();
-                     });
+  return std::ranges::any_of(function.decorators, [&](const ast::ExprPtr& decorator) {
+    if (!is_kernel_decorator(*decorator)) return false;
+    // To find the name is to run the module, and all that it imports.
+    const std::string name = first_name(*decorator);
+    if (module.top_level->is_import_of_ours(name) && !imports_triton(module.tree()->body))
+      return true;
+    const MaybeValue root = module.find(session, name);
+    if (!root) return true;
+    const auto* package = root->as<eval::Module>();
+    return !root->as<eval::Opaque>() && !(package && package->name() == "triton");
+  });
 }
 
 bool leads_to_kernel(Session& session, eval::Module& module, const FunctionDef& function) {

@@ -3,6 +3,7 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/loop.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/vector.h"
 #include "ir/builder.h"
 
 namespace tirc::tilelang {
@@ -33,9 +34,13 @@ void define_shuffle(Vocabulary& words, std::string_view head, Op op) {
                 session.refuse("`width` must be a power of two up to 32, not {}", width);
               const Value& lane = args.given("offset") ? args["offset"] : args[is_old + 1];
               const Value& mask = is_old ? args[0] : args["mask"];
-              return wrap(session, shuffle(session, op, to_index(session, mask, "`mask`"),
-                                           to_expr(session, args[is_old]),
-                                           to_int32(session, lane, "the lane"), width));
+              const auto move = [&](const Values& value) {
+                return wrap(session, shuffle(session, op, to_index(session, mask, "`mask`"),
+                                             to_expr(session, value[0]),
+                                             to_int32(session, lane, "the lane"), width));
+              };
+              const MaybeValue vector = lanewise(session, {args[is_old]}, move);
+              return vector ? *vector : move({args[is_old]});
             });
 }
 
@@ -77,7 +82,8 @@ void define_votes(Vocabulary& words) {
   };
   const auto ballot = [](Session& session, const Bound& args, bool wanted) {
     if (as_working(to_expr(session, args["predicate"])).type().is_float())
-      session.refuse("a vote takes an integer or a boolean: compare the float with something");
+      session.raise("TypeError",
+                    "a vote takes an integer or a boolean: compare the float with something");
     const Expr holds = to_condition(session, args["predicate"]);
     return vote(session, Op::Ballot,
                 {to_mask(session, args["mask"]), wanted ? holds : ir::logical_not(holds)});

@@ -20,9 +20,6 @@ using ir::Expr;
 using ir::Op;
 using ir::Region;
 
-// In the order of ir::WarpPolicy.
-constexpr const char* kPolicies[] = {"Square", "FullRow", "FullCol"};
-
 // The elements arrive as float32, and are rounded where they lie.
 void round_elements(Session& session, const Region& region) {
   trace_elements(
@@ -118,7 +115,8 @@ ir::Gemm to_gemm(Session& session, const Bound& args, Op form, bool is_paired, c
   const bool is_in_tensor_memory =
       to_region(session, args["C"], "T.gemm's C").view.space() == ir::Space::Tensor;
   const Op instruction = form == Op::TileGemm && is_in_tensor_memory ? Op::TileTcgen05 : form;
-  if (is_paired && form != Op::TileTcgen05) session.refuse("only T.tcgen05_gemm takes `use_2cta=`");
+  if (is_paired && form != Op::TileTcgen05)
+    session.raise("TypeError", "only T.tcgen05_gemm takes `use_2cta=`");
   if (is_paired) pair_products(session);
   if (!barrier.is_none() && instruction != Op::TileTcgen05)
     session.refuse("only a product into tensor memory takes `mbar=`");
@@ -134,7 +132,7 @@ ir::Gemm to_gemm(Session& session, const Bound& args, Op form, bool is_paired, c
                    is_paired ? " in each of two blocks" : "", c.rows, c.columns,
                    transpose_a || transpose_b ? " (after transposing)" : "");
   const int64_t policy = session.to_int(args["policy"], "`policy`");
-  if (policy < 0 || policy >= std::ssize(kPolicies))
+  if (policy < 0 || policy > static_cast<int>(ir::WarpPolicy::FullColumn))
     session.refuse("`policy` must be a member of T.GemmWarpPolicy");
   return {a.region,
           b.region,
@@ -278,15 +276,6 @@ Value scan(Session& session, const Bound& args, Op combine) {
   return {};
 }
 
-Value warp_policies() {
-  Vocabulary members;
-  for (size_t index = 0; index < std::size(kPolicies); ++index)
-    members.set(kPolicies[index], index);
-  auto policies = eval::make<eval::Module>("T.GemmWarpPolicy");
-  members.install(*policies);
-  return policies;
-}
-
 }  // namespace
 
 void define_tile_primitives(Vocabulary& words) {
@@ -307,7 +296,6 @@ void define_tile_operations(Vocabulary& words) {
     return fill(session, args[0], 0, "T.clear");
   });
 
-  words.set("GemmWarpPolicy", warp_policies());
   for (const Op form : {Op::TileGemm, Op::TileWgmma, Op::TileTcgen05})
     words.def(
         fmt::format(

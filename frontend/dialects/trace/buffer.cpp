@@ -7,6 +7,7 @@
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/trace/tfloat32.h"
 #include "frontend/dialects/trace/vector.h"
+#include "frontend/eval/module.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
 #include "ir/printer.h"
@@ -33,7 +34,7 @@ std::string scope_name(Space space) {
 
 void add_slice(Session& session, const eval::Slice& slice, const Expr& size, ir::Region& region) {
   if (!slice.step.is_none() && to_constant(session, slice.step, "a slice's step") != 1)
-    session.refuse("a slice of a buffer cannot have a step");
+    session.raise("RuntimeError", "a slice of a buffer cannot have a step");
   const Expr start = slice.start.is_none() ? ir::int32(0) : to_position(session, slice.start, size);
   const Expr stop = slice.stop.is_none() ? size : to_position(session, slice.stop, size);
   const Expr extent = session.builder("a buffer").simplify(stop - start);
@@ -43,11 +44,18 @@ void add_slice(Session& session, const eval::Slice& slice, const Expr& size, ir:
   region.extents.push_back(count ? ir::index_constant(*count) : extent);
 }
 
+Value from_library(Session& session, const std::string& name) {
+  return session.attribute(session.find_module("_tilelang_nodes")->self(), name);
+}
+
 MaybeValue describing_attribute(Session& session, const std::string& name, const Value& dtype,
                                 const ir::Exprs& shape) {
   if (name == "dtype") return dtype;
-  if (name == "shape") return Value::list(wrap_indices(session, shape));
-  return std::nullopt;
+  if (name != "shape") return std::nullopt;
+  Values extents = wrap_indices(session, shape);
+  for (Value& extent : extents)
+    if (extent.is_int()) extent = session.call(from_library(session, "Extent"), {{extent}});
+  return Value::list(extents);
 }
 
 [[noreturn]] void refuse_arithmetic(Interpreter& in, ast::BinaryOp op, const ir::View& view) {
@@ -62,6 +70,9 @@ MaybeValue Buffer::attribute(Interpreter& in, const std::string& name) {
   Session& session = Session::of(in);
   if (name == "name") return view.name();
   if (name == "data") return view.offset ? self() : eval::make<Buffer>(ir::whole(view.storage));
+  if (name == "elem_offset") return 0;  // `data` starts where the view does.
+  if (name == "vload" || name == "vstore" || name == "offset_of" || name == "get_flattened_buffer")
+    return eval::bound_method(from_library(session, name), self());
   if (name == "access_ptr")
     return eval::native(
         "access_ptr(access_mask, ptr_type='handle', content_lanes=1, offset=0, extent=None)",
@@ -141,6 +152,7 @@ std::string Buffer::repr(Interpreter&) { return view.name(); }
 MaybeValue BufferSlice::attribute(Interpreter& in, const std::string& name) {
   if (name == "buffer") return eval::make<Buffer>(region.view);
   Session& session = Session::of(in);
+  if (name == "region") return session.call(from_library(session, "ranges_of"), {{self()}});
   return describing_attribute(session, name, element_dtype(session, region.view), region.extents);
 }
 

@@ -7,6 +7,7 @@
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/trace/vector.h"
 #include "frontend/eval/class.h"
+#include "frontend/eval/objects.h"
 
 namespace tirc::trace {
 namespace {
@@ -33,6 +34,8 @@ constexpr std::pair<const char*, const char*> kAliases[] = {
     {"double", "float64"},
     {"e4m3_float8", "float8_e4m3"},
     {"e5m2_float8", "float8_e5m2"},
+    {"int_", "int32"},
+    {"float4_e2m1fn_x2", "float4_e2m1fnx2"},
 };
 
 std::string canonical(const std::string& name) {
@@ -49,7 +52,7 @@ std::pair<std::string, int> split_lanes(const std::string& name) {
 }
 
 int element_bits(const std::string& name) {
-  if (name == "bool") return 8;
+  if (name == "bool" || name == "float4_e2m1_unpacked") return 8;
   const size_t digit = name.find_first_of("0123456789");
   return digit == std::string::npos ? 64 : std::strtol(&name[digit], nullptr, 10);
 }
@@ -67,6 +70,10 @@ std::string dtype_name(Session& session, const Value& value) {
   if (const auto* dtype = value.as<DType>()) return dtype->text();
   for (const char* python_type : {"int", "float", "bool"})
     if (value.is(session.builtin(python_type))) return canonical(python_type);
+  if (const auto* unknown = value.as<eval::Opaque>();
+      unknown && unknown->path().starts_with("numpy."))
+    for (const std::string& name : split_names(kNames))
+      if (unknown->path() == "numpy." + name) return name;
   const std::string* text = value.as_str();
   if (!text) session.wrong_type(value, "the element type", "a dtype or its name");
   const std::string name = canonical(*text);
@@ -112,6 +119,9 @@ MaybeValue DType::call(Interpreter& in, const Arguments& arguments) {
   if (type.lanes > 1 && std::ssize(arguments.positional) == type.lanes &&
       arguments.keywords.empty())
     return wrap(session, convert(session, type, make_vector(session, arguments.positional)));
+  if (arguments.positional.empty() && arguments.keywords.empty() &&
+      (type == ir::kInt32 || type == ir::kInt64))
+    return wrap(session, session.make_size("size", type));
   if (arguments.positional.size() != 1 || !arguments.keywords.empty())
     session.refuse("T.{} takes the one value to convert; a run-time size is T.dynamic(name)",
                    text());
@@ -122,7 +132,10 @@ MaybeValue DType::call(Interpreter& in, const Arguments& arguments) {
 
 std::string DType::repr(Interpreter&) { return (package_.empty() ? "T." : package_) + text(); }
 
-std::string DType::str(Interpreter&) { return package_ + text(); }
+std::string DType::str(Interpreter&) {
+  return package_ +
+         (!package_.empty() && text() == "float4_e2m1fnx2" ? "float4_e2m1fn_x2" : text());
+}
 
 Value wrap(ir::Type type) { return eval::make<DType>(type.name()); }
 
@@ -133,7 +146,10 @@ ir::Type to_type(Session& session, const Value& value) {
   if (element == "float8_e4m3") element += "fn";
   if (element == "tfloat32") element = "float32";  // See tfloat32.h.
   const std::optional<ir::Type> type = ir::parse_type(element);
-  if (!type || (lanes > 1 && (type->is_emulated() || type->is_bool())) || lanes > kMostLanes)
+  if (element == "float4_e2m1_unpacked")
+    session.refuse("only a tile in shared memory can hold {}; use float4_e2m1fn", name);
+  if (!type || (lanes > 1 && (type->bits() * lanes % 8 != 0 || type->is_bool())) ||
+      lanes > kMostLanes)
     session.refuse("the type {} is not supported", name);
   return type->with_lanes(lanes);
 }

@@ -75,6 +75,11 @@ void define_operation(Vocabulary& words, const std::string& name, Op op) {
   define(
       words, name, ir::info(op).accepts_count(1) ? "x" : "a, b",
       [=](Session& session, const Exprs& operands) {
+        if (const ir::Type type = operands[0].type();
+            name.starts_with("__") && (!type.is_float() || type.bits() == 8))
+          session.raise("TypeError",
+                        fmt::format("T.{} takes a float of 16 bits or more, not {}; cast it", name,
+                                    type.name()));
         return apply(session, op, operands, "T." + name);
       },
       op);
@@ -216,6 +221,7 @@ Value reinterpret(Session& session, const Bound& args) {
 
 // Without a rounding mode `sat` has no effect, as in TileLang.
 Value cast(Session& session, const Bound& args) {
+  if (!args["sat"].as_bool()) session.raise("ValueError", "`sat` must be True or False");
   if (session.to_str(args["round"], "`round`").empty() && args["rbits"].is_none())
     return wrap(session, cast_to(session, args["dtype"], args["value"]));
   return session.call_method(
@@ -265,15 +271,22 @@ Value if_then_else(Session& session, const Bound& args) {
   return wrap(session, choose(session, condition, if_true, if_false));
 }
 
+Value select(Session& session, const Values& operands) {
+  const Expr a = to_expr(session, operands[1]), b = to_expr(session, operands[2]);
+  const ir::Type type = promote(a.type(), b.type());
+  const Expr chosen = ir::select(to_condition(session, operands[0]), promoted(convert(type, a)),
+                                 promoted(convert(type, b)));
+  return wrap(session, is_narrow_integer(type) ? unwrapped(session, type, chosen) : chosen);
+}
+
 void define_logic(Vocabulary& words) {
   words.def("T.if_then_else(cond, t, f, *, dtype=None)", if_then_else);
   words.def(
       "T.Select(condition, true_value, false_value)", [](Session& session, const Bound& args) {
-        const Expr a = to_expr(session, args[1]), b = to_expr(session, args[2]);
-        const ir::Type type = promote(a.type(), b.type());
-        const Expr chosen = ir::select(to_condition(session, args[0]), promoted(convert(type, a)),
-                                       promoted(convert(type, b)));
-        return wrap(session, is_narrow_integer(type) ? unwrapped(session, type, chosen) : chosen);
+        const Values operands = {args[0], args[1], args[2]};
+        const MaybeValue vector =
+            lanewise(session, operands, [&](const Values& lane) { return select(session, lane); });
+        return vector ? *vector : select(session, operands);
       });
   for (const auto& [name, op] :
        {std::pair("And", Op::And), {"all", Op::And}, {"Or", Op::Or}, {"any", Op::Or}})

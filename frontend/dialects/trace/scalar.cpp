@@ -96,6 +96,14 @@ MaybeValue Scalar::attribute(Interpreter& in, const std::string& name) {
   if (name == "buffer" && element) return eval::make<Buffer>(element.as<ir::Load>()->view);
   if (name == "indices" && element)
     return Value::list(wrap_indices(Session::of(in), element.as<ir::Load>()->indices));
+  if (name == "equal")
+    return eval::native("equal(other)", [value = self()](Interpreter& in, const Bound& args) {
+      return in.compare(ast::CompareOp::Eq, value, args[0]);
+    });
+  if (name == "same_as")
+    return eval::native("same_as(other)", [own = expr](Interpreter&, const Bound& args) -> Value {
+      return args[0].as<Scalar>() && args[0].as<Scalar>()->expr.same_as(own);
+    });
   if (name != "astype") return std::nullopt;
   return eval::native("astype(dtype)", [value = self()](Interpreter& in, const Bound& args) {
     Session& session = Session::of(in);

@@ -54,7 +54,8 @@ Value make_vector(Session& session, const Values& lanes) {
   for (const Value& lane : lanes) exprs.push_back(to_expr(session, lane, "a lane"));
   ir::Type type = exprs[0].type();
   for (const Expr& lane : exprs) type = promote(type, lane.type());
-  if (type.is_emulated()) session.refuse("vectors of {} are not supported", type.name());
+  if (exprs.size() > 1 && type.bits() == 4 && exprs.size() % 2 != 0)
+    session.refuse("a vector of {} needs an even number of lanes", type.name());
   for (Expr& lane : exprs) lane = wrapped(convert(type, lane));
   return wrap(session, ir::make_vector(exprs));
 }
@@ -124,7 +125,8 @@ void define_vectors(Vocabulary& words) {
     if (lanes.empty()) session.wrong_type(args[0], "what a lane is taken from", "a vector");
     const int64_t lane = to_constant(session, args[1], "`lane`");
     if (lane < 0 || lane >= std::ssize(lanes))
-      session.refuse("a vector of {} lanes has no lane {}", lanes.size(), lane);
+      session.raise("IndexError",
+                    fmt::format("a vector of {} lanes has no lane {}", lanes.size(), lane));
     return lanes[lane];
   });
 }

@@ -1,9 +1,10 @@
-"""Random numbers: the Philox 4x32-10 stream of each thread, numbered as cuRAND numbers it."""
+"""Random numbers: each thread's stream, numbered as cuRAND numbers it. The default generator is Philox 4x32-10."""
 
 import math
 
 import _tilelang_primitives as primitives
 import tilelang.language as T
+from _tilelang_elements import snapshot
 
 _MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
 _KEY_STEPS = 0x9E3779B9, 0xBB67AE85
@@ -50,19 +51,26 @@ def _thread_in_grid():
     return number
 
 
-class _Stream:
+class _Philox:
     def __init__(self, seed, sequence, position):
         self.state, self.block = T.alloc_local((3,), T.uint64), T.alloc_local((4,), T.uint32)
         self.state[_SEED], self.state[_SEQUENCE], self.state[_POSITION] = seed, sequence, position
         _refill(self.state, self.block)
-        # Normal numbers come in pairs. The second waits here, and NaN says that none does.
-        self.spares = {dtype.bits: T.alloc_var(dtype, init=math.nan) for dtype in (T.float32, T.float64)}
 
     def word(self):
         return _draw(self.state, self.block)
 
+
+class _Stream:
+    def __init__(self, generator):
+        self.generator, self.word = generator, generator.word
+        # Normal numbers come in pairs. The second waits here, and NaN says that none does.
+        self.spares = {dtype.bits: T.alloc_var(dtype, init=math.nan) for dtype in (T.float32, T.float64)}
+
     def fraction(self, bits):
         """From a word, or for 64 bits from two; it lies midway between two multiples of its last place."""
+        if hasattr(self.generator, "fraction"):
+            return self.generator.fraction(bits)
         if bits == 32:
             return T.float32(self.word()) * 2.0**-32 + 2.0**-33
         low, high = T.uint64(self.word()), T.uint64(self.word())
@@ -85,10 +93,20 @@ def _stream():
     return _streams[-1]
 
 
+def _generator_named(name):
+    if name == "curandStatePhilox4_32_10_t":
+        return _Philox
+    from _tilelang_recurrences import Mrg32k3a, Xorwow
+
+    others = {"curandStateXORWOW_t": Xorwow, "curandStateMRG32k3a_t": Mrg32k3a}
+    if name not in others:
+        raise ValueError(f'the generator must be curandStatePhilox4_32_10_t, {" or ".join(others)}, not "{name}"')
+    return others[name]
+
+
 def rng_init(seed, seq=None, off=0, generator="curandStatePhilox4_32_10_t"):
-    if generator != "curandStatePhilox4_32_10_t":
-        raise NotImplementedError(f'the generator "{generator}" is not supported')
-    _streams.append(_Stream(seed, _thread_in_grid() if seq is None else seq, off))
+    start = [snapshot(T.uint64(number)) for number in (seed, _thread_in_grid() if seq is None else seq, off)]
+    _streams.append(_Stream(_generator_named(generator)(*start)))
 
 
 def rng_rand():
@@ -100,4 +118,6 @@ def rng_rand_float(bit=32, dist="uniform"):
         raise ValueError('a random float has 32 or 64 bits, and is "uniform" or "normal"')
     if dist == "normal":
         return _stream().normal(bit, _stream().spares[bit])
-    return _stream().fraction(32) if bit == 32 else (T.float64(rng_rand()) + 1) * 2.0**-32
+    if bit == 64 and isinstance(_stream().generator, _Philox):
+        return (T.float64(rng_rand()) + 1) * 2.0**-32
+    return _stream().fraction(bit)

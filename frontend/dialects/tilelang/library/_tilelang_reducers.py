@@ -84,7 +84,8 @@ class comm_reducer:
 @contextlib.contextmanager
 def attr(node, attr_key, value):
     # Copies under "async_scope" may be late, and are not. TileLang too makes them at once.
-    if attr_key not in ("reduce_scope", "async_scope", T.WSID):
+    is_hint = attr_key.startswith(("pragma_unroll", "pragma_auto_unroll")) or attr_key == "threadblock_swizzle_pattern"
+    if not is_hint and attr_key not in ("reduce_scope", "async_scope", T.WSID):
         raise NotImplementedError(f'the attribute "{attr_key}" is not supported')
     depth = len(_reduce_scopes)
     if attr_key == "reduce_scope":

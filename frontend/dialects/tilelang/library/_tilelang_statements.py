@@ -1,6 +1,5 @@
 """Older and lower-level spellings of what the language has anyway."""
 
-import contextlib
 import math
 import operator
 
@@ -9,7 +8,7 @@ import tilelang.language as T
 
 Add, Sub, Mul = operator.add, operator.sub, operator.mul
 EQ, NE, LT, LE, GT, GE = operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge
-Div, Mod, FloatImm, IntImm = T.truncdiv, T.truncmod, T.Cast, T.Cast
+Div, Mod = T.truncdiv, T.truncmod
 broadcast, ramp, fma, fmul = T.Broadcast, T.Ramp, T.ieee_fmaf, T.ieee_mul
 StringImm, boolean = str, T.bool
 break_loop, continue_loop = T.loop_break, T.loop_continue
@@ -77,9 +76,9 @@ def decl_buffer(
     buffer_type="",
     axis_separators=None,
 ):
-    _require_plain(elem_offset, buffer_type, axis_separators)
+    _require_plain(None if data is not None else elem_offset, buffer_type, axis_separators)
     if data is not None:
-        return T.Buffer(shape, dtype, data, strides)
+        return T.Buffer(shape, dtype, data, strides, elem_offset)
     if strides:
         raise NotImplementedError("a new buffer is dense; give `strides=` to a T.view of it")
     return alloc_buffer(shape, dtype, scope)
@@ -101,7 +100,18 @@ def match_buffer(
     _require_plain(elem_offset, buffer_type, axis_separators)
     if data is not None:
         raise NotImplementedError("T.match_buffer takes its memory from the parameter; leave `data` out")
+    if hasattr(param, "region"):
+        return _match_region(param, shape, dtype, strides)
     return T.make_tensor(param, shape, dtype, strides, scope=scope)
+
+
+def _match_region(region, shape, dtype, strides):
+    """The region's leading extents of 1 may be left out."""
+    shape = list(region.shape if shape is None else [shape] if isinstance(shape, int) else shape)
+    dropped = len(region.shape) - len(shape)
+    if strides or T.dtype(dtype) != region.dtype or [1] * dropped + shape != region.shape:
+        raise ValueError(f"this region is {region.shape} of {region.dtype}, and keeps its buffer's strides")
+    return primitives.view_from(region, shape, dtype, region.buffer.strides[dropped:])
 
 
 def _require_plain(elem_offset, buffer_type, axis_separators):
@@ -109,11 +119,8 @@ def _require_plain(elem_offset, buffer_type, axis_separators):
         raise NotImplementedError("`elem_offset=`, `buffer_type=` and `axis_separators=` are not supported")
 
 
-allocate, sblock_alloc_buffer = alloc_buffer, decl_buffer
-
-
-def BufferLoad(buffer, indices):
-    return buffer[tuple(indices)]
+allocate = alloc_buffer
+buffer_decl = sblock_alloc_buffer = decl_buffer
 
 
 def buffer_store(buffer, value, indices, predicate=None):
@@ -122,12 +129,21 @@ def buffer_store(buffer, value, indices, predicate=None):
     buffer[tuple(indices) if isinstance(indices, (list, tuple)) else indices] = value
 
 
-def sblock(name="", no_realize=False):
-    """With no axes, a block is only a scope."""
-    return contextlib.nullcontext()
+def sblock_attr(attrs):
+    for key, value in attrs.items():
+        if key == "safe_value_map":
+            T.annotate_safe_value(value)
+        elif key == "layout_map":
+            T.annotate_layout(value)
+        elif key != "l2_hit_ratio_map":
+            primitives.require_hints({key: value})
 
 
-block = sblock
+block_attr = sblock_attr
+
+
+def func_name(name):
+    """The entry names the compiled function."""
 
 
 def reads(*buffer_slices):
@@ -163,11 +179,18 @@ class op:
         get = str
 
 
+_INTEGER_INTRINSICS = (
+    "bitwise_and bitwise_not bitwise_or bitwise_xor clz if_then_else isnan popcount shift_left shift_right".split()
+)
+
+
 def call_intrin(dtype, func_name, *args, annotations=None):
     """Takes the mathematical functions, whose operands are those of their `T.` names."""
     primitives.require_hints(annotations)
     name = func_name.rpartition(".")[2]
-    if not hasattr(T, name) or not T.dtype(dtype).is_floating_point:
+    if name == "reinterpret":
+        return T.reinterpret(*args, dtype)
+    if not hasattr(T, name) or not (T.dtype(dtype).is_floating_point or name in _INTEGER_INTRINSICS):
         raise NotImplementedError(f'the intrinsic "{func_name}" is not supported')
     return T.cast(getattr(T, name)(*args), dtype)
 

@@ -59,6 +59,9 @@ class _Tensor:
     def size(self, dim=None):
         return self.shape if dim is None else self.shape[dim]
 
+    def element_size(self):
+        return self.dtype.itemsize
+
     def numel(self):
         return math.prod(self.shape)
 
@@ -70,6 +73,11 @@ def empty(*shape, size=None, dtype=None, **placement):
 
 
 ones = rand = randn = zeros = empty
+
+
+def tensor(data, dtype=None, **placement):
+    is_flat = isinstance(data, (list, tuple)) and all(isinstance(item, (int, float)) for item in data)
+    return empty(len(data), dtype=dtype) if is_flat else primitives.unknown("torch.tensor")
 
 
 class iinfo:

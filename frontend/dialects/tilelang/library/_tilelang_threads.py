@@ -46,11 +46,12 @@ def ieee_frsqrt(x):
 
 
 def _on_pairs(operation):
-    def apply(*operands):
+    def apply(x, y=None, z=None):
+        operands = [operand for operand in (x, y, z) if operand is not None]
         for operand in operands:
             if operand.dtype.lanes != 2 or not operand.dtype.is_floating_point or operand.dtype != operands[0].dtype:
                 raise TypeError(f"the operands must be pairs of one floating type, not {operand.dtype}")
-        return operands[0].dtype(*[operation(*[T.extract_lane(x, lane) for x in operands]) for lane in range(2)])
+        return operands[0].dtype(*[operation(*[T.extract_lane(pair, lane) for pair in operands]) for lane in range(2)])
 
     return apply
 
