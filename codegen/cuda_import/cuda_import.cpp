@@ -54,6 +54,36 @@ TL_DEVICE uint __pack_half2(bfloat16_t low, bfloat16_t high) {
 using fp8_e4_t = __nv_fp8_e4m3;
 using fp8_e5_t = __nv_fp8_e5m2;
 )"},
+    // These are templates, so that an author's function of the same name prevails.
+    {"smem_ptr_to_", R"(template <int = 0> TL_DEVICE uint smem_ptr_to_uint(const void* pointer) {
+  return __cvta_generic_to_shared(pointer);
+}
+template <int = 0> TL_DEVICE uint cast_smem_ptr_to_int(const void* pointer) {
+  return __cvta_generic_to_shared(pointer);
+}
+)"},
+    {"AtomicAdd",
+     R"(template <class T, class U, int = 0> TL_DEVICE void AtomicAdd(T* place, U value) {
+  atomicAdd(place, T(value));
+}
+)"},
+    {"tl::", R"(namespace tl {
+template <class T, class Combine> TL_DEVICE T tirc_warp_reduce(T value, Combine combine) {
+  for (int distance = 16; distance > 0; distance /= 2)
+    value = combine(value, __shfl_xor_sync(~0u, value, distance));
+  return value;
+}
+template <class T, int = 0> TL_DEVICE T warp_reduce_sum(T value) {
+  return tirc_warp_reduce(value, [](T a, T b) { return a + b; });
+}
+template <class T, int = 0> TL_DEVICE T warp_reduce_max(T value) {
+  return tirc_warp_reduce(value, [](T a, T b) { return max(a, b); });
+}
+template <class T, int = 0> TL_DEVICE T warp_reduce_min(T value) {
+  return tirc_warp_reduce(value, [](T a, T b) { return min(a, b); });
+}
+}
+)"},
 };
 
 struct Unit {

@@ -8,6 +8,7 @@
 //   cast(int8, X[i])                         decode(X[i // 2] >> i % 2 * 4 & 15)
 //
 // A Copy stays one wherever it can move whole bytes or lanes, so that it can still become TMA.
+#include <map>
 #include "ir/codes.h"
 #include "passes/analysis/addressing.h"
 #include "passes/passes.h"
@@ -90,6 +91,28 @@ Stmt through_working_type(const Stmt& stmt, bool reads_destination) {
   return seq({seq(before), stmt.with(operation), seq(after)});
 }
 
+// A fragment gives each 4-bit element a byte of its own, unless a view shows how they are packed.
+Stmt pack_viewed_fragments(Stmt body) {
+  std::map<uint64_t, Storage> viewed;
+  rewrite_views(body, [&](const View& view) {
+    const Type own = view.storage->type;
+    if (view.space() == Space::Fragment && own.bits() == 4 && own.lanes == 1 &&
+        (view.type.bits() != 4 || view.type.lanes > 1))
+      viewed[view.storage->id] = view.storage;
+    return view;
+  });
+  for (const auto& [id, storage] : viewed) {
+    const Storage bytes = make_storage(storage->name, Space::Fragment, kCode,
+                                       packed_bytes(whole(storage)).shape, storage->location);
+    body = rewrite(replace_storage(body, storage, bytes), [&, id = id](const Stmt& stmt) {
+      return stmt.as<Allocate>() && stmt.as<Allocate>()->storage->id == id
+                 ? stmt.with(Allocate{bytes})
+                 : stmt;
+    });
+  }
+  return body;
+}
+
 class Representer : public ScopedMutator {
  public:
   Stmt checks;  // For the host.
@@ -146,9 +169,6 @@ class Representer : public ScopedMutator {
     if (needs_representing(view.type))
       refuse(fmt::format("this operation cannot take `{}`, which holds {}: copy it to another type",
                          view.name(), view.type.name()));
-    if (view.space() == Space::Fragment && view.storage->type.bits() == 4)
-      refuse(fmt::format("the fragment `{}` of {} cannot be viewed as another type", view.name(),
-                         view.storage->type.name()));
     return on_new_storage(Mutator::mutate_view(view));
   }
 
@@ -313,6 +333,7 @@ void represent_types(Module& module, const PassContext& /*context*/) {
                                      parameter.name, scalar.type().name()));
   }
   if (!has_work(function)) return;
+  function.body = pack_viewed_fragments(function.body);
   pack_narrow_vectors(module);
   function.body = rewrite(function.body, [](const Stmt& stmt) {
     if (const auto* reduce = stmt.as<Reduce>())

@@ -1,6 +1,8 @@
 // CUDA C: the text that a function imports, and the calls into it.
 #include <algorithm>
 
+#include <ranges>
+#include <span>
 #include "frontend/dialects/tilelang/by_hand.h"
 #include "frontend/dialects/tilelang/foreign_calls.h"
 #include "frontend/dialects/trace/buffer.h"
@@ -8,6 +10,7 @@
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/vector.h"
 #include "frontend/syntax/parser.h"
 #include "ir/builder.h"
 
@@ -100,9 +103,53 @@ Expr to_argument(Session& session, const Value& value) {
   if (Expr map = as_tensor_map(session, value)) return map;
   if (value.as<Buffer>() || value.as<BufferSlice>()) return point_at(session, value)->address();
   const auto* pointer = value.as<Pointer>();
-  if (!pointer) return to_expr(session, value, "an argument");
+  if (!pointer)
+    return lanes_of(session, value).empty() ? to_expr(session, value, "an argument")
+                                            : to_vector_or_scalar(session, value);
   return pointer->may_write ? pointer->address()
                             : ir::call(ir::kPointer, Op::ReadPointer, {pointer->address()});
+}
+
+// For each parameter of the first `name(...)` in the source with this many, whether it is a
+// reference that can be written. A mistake here is a message from Clang, and never another result.
+std::vector<bool> written_references(std::string_view source, std::string_view name, size_t count) {
+  name = name.substr(0, name.find('<'));
+  if (const size_t scope = name.rfind(':'); scope != std::string_view::npos)
+    name.remove_prefix(scope + 1);
+  const std::string head = fmt::format(" {}(", name);
+  for (size_t at = source.find(head); at != std::string_view::npos;
+       at = source.find(head, at + 1)) {
+    std::string_view rest = source.substr(at + head.size());
+    rest = rest.substr(0, rest.find(')'));
+    std::vector<bool> written;
+    for (const auto part : std::views::split(rest, ',')) {
+      const std::string_view parameter(part.begin(), part.end());
+      written.push_back(mentions(parameter, {"&"}) && !mentions(parameter, {"const", "&&", "*"}));
+    }
+    if (written.size() == count) return written;
+  }
+  return std::vector<bool>(count);
+}
+
+// An element that the function takes by reference is passed as a pointer, which a lambda follows.
+// Gives what to call.
+std::string pass_references(Session& session, Values& given) {
+  const std::string name = session.to_str(given[1], "the function's name");
+  const std::span<Value> arguments = std::span(given).subspan(2);
+  const std::vector<bool> written =
+      written_references(session.builder().function.options.cuda_source, name, arguments.size());
+  std::vector<std::string> parameters, operands;
+  bool has_references = false;
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const auto* scalar = arguments[index].as<Scalar>();
+    const bool is_reference = written[index] && scalar && scalar->place();
+    if (is_reference) arguments[index] = point_at(session, arguments[index]);
+    has_references |= is_reference;
+    parameters.push_back(fmt::format("const auto& tirc_a{}", index));
+    operands.push_back(fmt::format("{}tirc_a{}", is_reference ? "*" : "", index));
+  }
+  if (!has_references) return name;
+  return fmt::format("[]({}) {{ return {}({}); }}", join(parameters), name, join(operands));
 }
 
 Value call_extern(Session& session, const Bound& args) {
@@ -111,8 +158,8 @@ Value call_extern(Session& session, const Bound& args) {
   if (!args["dtype"].is_none()) given.insert(given.begin(), args["dtype"]);
   if (given.size() < 2)
     session.refuse("T.call_extern takes the result's type, the function's name, then arguments");
-  ir::Exprs operands = {
-      {ir::kPointer, ir::StringImm{session.to_str(given[1], "the function's name")}}};
+  const std::string callee = pass_references(session, given);
+  ir::Exprs operands = {{ir::kPointer, ir::StringImm{callee}}};
   for (size_t index = 2; index < given.size(); ++index)
     operands.push_back(to_argument(session, given[index]));
   const auto is_map = [](const Expr& operand) { return operand.type() == ir::kTensorMap; };

@@ -36,7 +36,7 @@ def kernel():
                 target_is_hopper(TARGET) == nvcc.have_tma(TARGET) == (MAJOR == 9),
                 not target_is_hip(TARGET) and TARGET.kind.name == "cuda",
                 nvcc.get_target_arch(nvcc.get_target_compute_version()).rstrip("a") == f"{MAJOR}{MINOR}",
-                CUDA("cuda").sm_version == MAJOR * 10 + MINOR,
+                CUDA("cuda").sm_version == MAJOR * 10 + MINOR and CUDA("cuda").compute_max_core > 1,
                 [key.name for key in CONFIGS] == ["TL_DISABLE_WGMMA"],
                 PassConfigKey("tl.enable_fast_math") is tilelang.PassConfigKey.TL_ENABLE_FAST_MATH,
                 GemmWarpPolicy.from_warp_partition(4, 1) is T.GemmWarpPolicy["FullRow"],

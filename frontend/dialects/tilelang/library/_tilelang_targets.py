@@ -2,7 +2,7 @@
 
 import tilelang.language as T
 import torch
-from tilelang.carver.arch import driver
+from tilelang.carver.arch.driver import get_num_sms
 from tvm.target import Target
 
 __all__ = """
@@ -84,7 +84,7 @@ class CUDA:
 
     @property
     def compute_max_core(self):
-        return driver.get_num_sms()
+        return get_num_sms()
 
 
 auto_infer_current_arch = CUDA
