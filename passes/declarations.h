@@ -190,8 +190,14 @@ PassFunction split_reductions;
 PassFunction reserve_resident_blocks;
 // Makes one statement of the pieces that fill a tile in a pipelined loop.
 PassFunction group_fills;
-// Where fragments are too large, adds a warpgroup, or keeps a GEMM's operand in shared memory.
+// Where fragments are too large for the block's threads, gives it two warpgroups.
 PassFunction fit_registers;
+// Keeps a GEMM's result in registers for the next, and an operand that outlasts a loop out of them.
+PassFunction place_operands;
+// Has a gather compute its own indices, in place of a table of them.
+PassFunction forward_gather_indices;
+// Gives a shared tile to each box of a tensor that the arithmetic between GEMMs reads.
+PassFunction stage_tensor_reads;
 // Drops the author's barriers from loops of wgmma, where inserted ones give the same order.
 PassFunction drop_loop_barriers;
 // Has each thread compute the factors of its own rows, in place of a shared tile of them.

@@ -97,6 +97,10 @@ constexpr Pass kPipeline[] = {
     {"lay-out-tcgen05-operands", lay_out_tcgen05_operands, {Tiles}},
     // Before anything is laid out for the number of threads.
     {"fit-registers", fit_registers, {Tiles}, kOptional},
+    // It makes fetches of gathers, and the next pass looks for loops that fetch.
+    {"forward-gather-indices", forward_gather_indices, {Tiles}, kOptional},
+    // The number of threads decides whether each warp holds whole rows.
+    {"place-operands", place_operands, {Tiles}, kOptional},
     // Every thread set is now there, and a fragment can still become any other kind of storage.
     {"assign-fragments", assign_fragments, {Tiles}},
     // These look for copies that expansion would turn into loops, and add tiles that need layouts.
@@ -104,6 +108,8 @@ constexpr Pass kPipeline[] = {
     {"request-stages", request_stages, {Tiles}, kOptional},
     {"forward-tables", forward_tables, {Tiles}, kOptional},
     {"separate-reused-tiles", separate_reused_tiles, {Tiles}, kOptional},
+    // It asks which loads can run ahead, which the passes above have settled.
+    {"stage-tensor-reads", stage_tensor_reads, {Tiles}, kOptional},
     // A row that is no longer serial may be in its own place in a staged tile.
     {"parallelize-rows", parallelize_rows, {Tiles}, kOptional},
     {"unstage-tiles", unstage_tiles, {Tiles}, kOptional},

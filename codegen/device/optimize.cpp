@@ -251,6 +251,8 @@ bool is_assembly(const llvm::Value* value, llvm::StringRef instruction) {
 
 // ptxas 13.0 may give the registers of a wgmma's A to a later wgmma of the loop, though the next
 // iteration reads them again. It sees through a mov, so each iteration copies them by a prmt.
+// So is a constant copied, such as a masked part of A: it may share its register with the zeros of
+// an accumulator, and ptxas then runs every wgmma alone.
 void copy_carried_operands(llvm::Function& function) {
   llvm::SmallVector<llvm::Use*> operands;  // Of the fences that A's registers pass through.
   for (llvm::Instruction& each : llvm::instructions(function)) {
@@ -270,7 +272,9 @@ void copy_carried_operands(llvm::Function& function) {
     auto* fence = llvm::cast<llvm::Instruction>(operand->getUser());
     const llvm::Loop* loop = loops.getLoopFor(fence->getParent());
     llvm::Value* value = operand->get();
-    if (!loop || !(loop->isLoopInvariant(value) || llvm::isa<llvm::PHINode>(value))) continue;
+    const bool is_carried =
+        loop && (loop->isLoopInvariant(value) || llvm::isa<llvm::PHINode>(value));
+    if (!is_carried && !llvm::isa<llvm::Constant>(value)) continue;
     auto* type = llvm::FunctionType::get(value->getType(), {value->getType()}, false);
     operand->set(llvm::IRBuilder<>(fence).CreateCall(
         llvm::InlineAsm::get(type, "prmt.b32 $0, $1, 0, 0x3210;", "=r,r", true), {value}));

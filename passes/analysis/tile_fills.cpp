@@ -110,6 +110,23 @@ Storage gathered_tile(const Stmt& body, const Parallel& loop) {
   return fills ? store->view.storage : nullptr;
 }
 
+// The tile that an arm of a branch fills, after any bindings.
+Storage filled_by_arm(const Stmt& arm) {
+  const Stmts stmts = statements(arm);
+  const auto only_binds = [](const Stmt& each) {
+    return each.as<Let>() && !has_effect(each.as<Let>()->value);
+  };
+  return !stmts.empty() && std::all_of(stmts.begin(), stmts.end() - 1, only_binds)
+             ? filled_shared_tile(stmts.back())
+             : nullptr;
+}
+
+Storage filled_by_branch(const If& branch) {
+  if (is_empty(branch.else_body) || has_effect(branch.condition)) return nullptr;
+  const Storage tile = filled_by_arm(branch.then_body);
+  return tile && tile == filled_by_arm(branch.else_body) ? tile : nullptr;
+}
+
 }  // namespace
 
 bool fills_tile(const Stmt& stmt) {
@@ -127,6 +144,8 @@ Storage filled_shared_tile(const Stmt& stmt) {
   Storage tile;
   if (const auto* loop = stmt.as<Parallel>())
     tile = overwritten_tile(*loop);
+  else if (const auto* branch = stmt.as<If>())
+    tile = filled_by_branch(*branch);
   else if (stmt.as<Copy>() || stmt.as<For>())
     tile = PieceFinder().covered_tile(stmt);
   const bool does_more = tile && any_access(stmt, [&](const Access& access) {
@@ -143,6 +162,12 @@ Storage loaded_shared_tile(const Stmt& stmt) {
         return each.as<Copy>() && each.as<Copy>()->source.view.space() != Space::Global;
       });
   return loads ? tile : nullptr;
+}
+
+bool reads_shared_matrix(const Stmt& fill) {
+  return any_access(fill, [](const Access& access) {
+    return access.reads && access.view.space() == Space::Shared && access.indices.size() > 1;
+  });
 }
 
 Storage cleared_fragment(const Stmt& stmt) {

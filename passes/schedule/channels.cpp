@@ -129,7 +129,7 @@ std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts) {
   const bool as_one = only_multiplies(stmts);
   std::vector<Channel> opened;
   // A small tile is not worth a ring of its own, with its cursor, waits and arrivals.
-  constexpr int kSmallerBy = 8;
+  constexpr int64_t kSmallerBy = 8, kTinyBytes = 512;
   const bool may_join = std::ranges::none_of(stmts, [&](const Stmt& stmt) {
     return can_leave(stmt) || holds_gate(stmt) || (!fetches_.find(stmt) && holds_fetch(stmt));
   });
@@ -146,11 +146,12 @@ std::vector<Channels::Channel> Channels::open_channels(const Stmts& stmts) {
       if (touches(stmts[later], fetch->storage)) last = later;
     }
     auto same = std::find_if(opened.begin(), opened.end(), [&](const Channel& each) {
-      const bool rides_along = may_join && fetch->stages() > 0 &&
-                               !has_gemm(first, each.first_use) &&
-                               !has_gemm(each.last_use + 1, last + 1) &&
-                               fetch->bytes() * kSmallerBy <= each.fetches[0]->bytes();
-      return as_one || rides_along || (each.first_use == first && each.last_use == last);
+      const bool rides_along =
+          may_join && fetch->stages() > 0 && !has_gemm(first, each.first_use) &&
+          !has_gemm(each.last_use + 1, last + 1) &&
+          fetch->bytes() <= std::max(each.fetches[0]->bytes() / kSmallerBy, kTinyBytes);
+      return each.ring.depth() == delivery(*fetch).depth &&
+             (as_one || rides_along || (each.first_use == first && each.last_use == last));
     });
     if (same == opened.end())
       same = opened.insert(

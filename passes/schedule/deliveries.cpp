@@ -6,6 +6,7 @@
 #include "passes/analysis/async_copy.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/thread_layouts.h"
+#include "passes/analysis/tile_fills.h"
 #include "passes/analysis/tma.h"
 #include "passes/analysis/variants.h"
 #include "passes/tiles/free_layout.h"
@@ -14,9 +15,7 @@
 namespace tirc::passes {
 namespace {
 
-// A plain load holds a register and stalls its thread, so the producer takes only a few.
-constexpr int64_t kMostPlainLoads = 4 * kWarpgroupSize;
-constexpr int kLanesPerLine = 8;  // Of the cache, with 16 bytes each.
+constexpr int kCacheLineBytes = 128;
 
 // Of the ways to cut a copy between the blocks of a cluster, the one with the fewest boxes.
 std::optional<Copy> multicast_part(const Copy& copy, int blocks, Site& site) {
@@ -52,10 +51,12 @@ Stmt for_warpgroup(const Fetch& fetch, Site& site) {
         const Stmt plain =
             each.as<Copy>() ? copy_as_loop(*each.as<Copy>(), each.location(), site) : each;
         if (const Stmt asynchronous = as_async_copy(plain, site)) {
-          // With few threads along a row, each finds the row's address once for many copies.
+          // The threads along a row cover one cache line. With no more, each finds the row's
+          // address once for many copies.
+          const int lanes = kCacheLineBytes / static_cast<int>(narrowest_async_copy(asynchronous));
           Parallel runs = *asynchronous.as<Parallel>();
           runs.layout = coalesced_layout(*as_ints(runs.extents), kWarpgroupSize,
-                                         static_cast<int>(runs.vars.size()) - 1, 1, kLanesPerLine);
+                                         static_cast<int>(runs.vars.size()) - 1, 1, lanes);
           return plain.with(runs);
         }
         is_plain = true;
@@ -69,6 +70,37 @@ Stmt for_warpgroup(const Fetch& fetch, Site& site) {
 }
 
 }  // namespace
+
+int64_t narrowest_async_copy(const Stmt& stmt) {
+  int64_t bytes = kWidestAccessBytes;
+  visit(stmt, [&](const Stmt& each) {
+    if (const Call* copy = as_call(each, Op::CpAsync))
+      bytes = std::min(bytes, as_int(copy->args[2]).value_or(bytes));
+  });
+  return bytes;
+}
+
+IdSet find_consumer_prefetches(const Fetches& taken, const Stmt& kernel, Site& site,
+                               Diagnostics& diagnostics) {
+  IdSet tiles;
+  site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) -> Stmt {
+    const Storage tile = loaded_shared_tile(stmt);
+    if (!tile) return {};
+    const std::span<const Stmt> owners = site.device_owners();
+    const auto owner = std::find_if(owners.rbegin(), owners.rend(), is_sequential_loop);
+    const auto* loop = owner == owners.rend() ? nullptr : owner->as<For>();
+    if (!loop || loop->stages < 2 || taken.find(stmt) || reads_shared_matrix(stmt)) return stmt;
+    const Fetches in_loop(loop->body, kernel, site.function());
+    std::string reason = in_loop.find(stmt) ? "" : in_loop.obstacle(stmt);
+    if (reason.empty() && stmt.as<Parallel>() && !as_async_copy(stmt, site)) reason = kNoAsyncForm;
+    if (reason.empty())
+      tiles.insert(tile->id);
+    else
+      remark_on(kernel, stmt.location(), "the load is not prefetched: " + reason, diagnostics);
+    return stmt;
+  });
+  return tiles;
+}
 
 bool is_common(const Fetch& fetch, const Stmt& kernel) {
   const Kernel& fields = *kernel.as<Kernel>();
@@ -97,7 +129,7 @@ bool is_common(const Fetch& fetch, const Stmt& kernel) {
 
 std::string tma_obstacle(const Stmt& fill, Site& site) {
   if (gathers_windows(fill)) return plan_im2col(fill, site).obstacle;
-  if (fill.as<Parallel>()) return "it gathers elements";
+  if (contains_a<Parallel>(fill)) return "it gathers elements";
   if (const auto* copy = fill.as<Copy>()) return plan_tma(*copy, site).obstacle;
   std::string obstacle;
   site.visit_inside(fill, [&](const Stmt& each) {
@@ -117,7 +149,7 @@ std::vector<Delivery> choose_deliveries(Fetches& fetches, const Stmt& kernel, Si
     if (!fetch) return {};
     Delivery delivery;
     if (const std::string obstacle = tma_obstacle(stmt, site); !obstacle.empty()) {
-      if (!stmt.as<Parallel>() || gathers_windows(stmt))
+      if (!contains_a<Parallel>(stmt) || gathers_windows(stmt))
         remark_on(kernel, stmt.location(), "the copy does not use TMA: " + obstacle, diagnostics);
       if (fetch->stages() > 0) delivery.by_threads = for_warpgroup(*fetch, site);
       if (!delivery.by_threads) return stmt;

@@ -6,6 +6,9 @@
 
 namespace tirc::passes {
 
+// A plain load holds a register and stalls its thread, so the producer takes only a few.
+inline constexpr int64_t kMostPlainLoads = int64_t{4} * kWarpgroupSize;
+
 struct Delivery {
   int depth = 1;
   // Where both blocks of a cluster want the same tile: this block's half, which it sends to both.
@@ -18,6 +21,13 @@ struct Delivery {
 // One for each fetch that a producer should take. The others are dropped from `fetches`.
 std::vector<Delivery> choose_deliveries(Fetches& fetches, const Stmt& kernel, Site& site,
                                         Diagnostics& diagnostics);
+
+// The tiles that the producer leaves, and that pipeline-loops may yet prefetch. Says of each other
+// load in a pipelined loop why nothing does.
+IdSet find_consumer_prefetches(const Fetches& taken, const Stmt& kernel, Site& site,
+                               Diagnostics& diagnostics);
+// The bytes of the narrowest cp.async in `stmt`; 16 if it has none.
+int64_t narrowest_async_copy(const Stmt& stmt);
 
 // Whether both blocks of a cluster fetch the same tile, as often and in the same order.
 bool is_common(const Fetch& fetch, const Stmt& kernel);

@@ -7,8 +7,12 @@
 //       total += part * scale[k]                 total += other * scale[2 * k]
 //                                                part = gemm(a[2 * k + 1], b[2 * k + 1])
 //                                                total += part * scale[2 * k + 1]
+//
+// The same holds where the threads compute an operand, as in unpacking weights: with two tiles for
+// it, they fill one while the GEMM reads the other.
 #include <algorithm>
 
+#include "passes/analysis/async_copy.h"
 #include "passes/analysis/liveness.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_budget.h"
@@ -23,24 +27,37 @@ namespace {
 constexpr int kThreads = 2 * kWarpgroupSize;
 constexpr int64_t kMostFragmentRegisters = 200;
 
-// The accumulator and the tiles, each of which the body overwrites before it reads it. None if the
-// loop is of another kind.
-std::vector<Storage> find_doubled(const For& loop) {
+// Whether the threads themselves work out the tile's elements.
+bool computes_tile(const Stmt& fill, Site& site) {
+  return fill.as<Parallel>() && (!loaded_shared_tile(fill) || !as_async_copy(fill, site));
+}
+
+// The tiles, and a cleared accumulator, each of which the body overwrites before it reads it. None
+// if the loop is of another kind.
+std::vector<Storage> find_doubled(const For& loop, Site& site) {
   const Stmts stmts = statements(loop.body);
   std::vector<Storage> doubled;
+  IdSet computed;
   int gemms = 0;
+  bool fetches = false, gains = false;
   for (auto stmt = stmts.begin(); stmt != stmts.end(); ++stmt) {
-    Storage storage = loaded_shared_tile(*stmt);
+    Storage storage = filled_shared_tile(*stmt);
+    if (storage && computes_tile(*stmt, site))
+      computed.insert(storage->id);
+    else
+      fetches |= loaded_shared_tile(*stmt) != nullptr;
     if (contains_a<Gemm>(*stmt)) {
       const auto* gemm = stmt->as<Gemm>();
-      if (!gemm || gemm->op != Op::TileWgmma || !is_int(gemm->clear, 1) || ++gemms > 1) return {};
-      storage = gemm->c.view.storage;
+      if (!gemm || gemm->op != Op::TileWgmma || ++gemms > 1) return {};
+      if (is_int(gemm->clear, 1)) storage = gemm->c.view.storage;
+      gains = storage || computed.contains(gemm->a.view.storage->id) ||
+              computed.contains(gemm->b.view.storage->id);
     }
     if (!storage) continue;
     if (touches(seq(Stmts(stmts.begin(), stmt)), storage)) return {};
     doubled.push_back(storage);
   }
-  return gemms == 1 && doubled.size() > 1 ? doubled : std::vector<Storage>();
+  return gains && fetches ? doubled : std::vector<Storage>();
 }
 
 Stmt unroll_once(const Stmt& stmt, const Stmt& kernel, Site& site, const Target& target) {
@@ -48,7 +65,7 @@ Stmt unroll_once(const Stmt& stmt, const Stmt& kernel, Site& site, const Target&
   if (!loop || loop->stages == 0 || loop->loop_kind != ForKind::Serial || can_leave(loop->body) ||
       as_int(loop->extent).value_or(4) < 4 || !site.analyzer().is_multiple(loop->extent, 2))
     return {};
-  const std::vector<Storage> doubled = find_doubled(*loop);
+  const std::vector<Storage> doubled = find_doubled(*loop, site);
   if (doubled.empty()) return {};
   std::map<uint64_t, Allocate> allocations;
   visit(kernel, [&](const Stmt& each) {
@@ -61,8 +78,12 @@ Stmt unroll_once(const Stmt& stmt, const Stmt& kernel, Site& site, const Target&
   for (const Storage& storage : doubled) {
     Allocate copy = allocations.at(storage->id);
     registers += registers_of(copy);
-    // Each half needs two stages.
-    if (storage->space == Space::Shared) bytes += 3 * *as_int(allocated_bytes(copy));
+    // Each half needs two stages of what is fetched.
+    const bool is_computed = std::ranges::any_of(statements(loop->body), [&](const Stmt& each) {
+      return filled_shared_tile(each) == storage && computes_tile(each, site);
+    });
+    if (storage->space == Space::Shared)
+      bytes += (is_computed ? 1 : 3) * *as_int(allocated_bytes(copy));
     copy.storage = make_storage(storage->name + "_even", storage->space, storage->type,
                                 storage->shape, storage->location);
     first = replace_storage(first, storage, copy.storage);

@@ -6,15 +6,12 @@
 //   with T.Kernel(..., threads=128):          ->      threads=256
 //       scores, out = two fragments of 128 x 128      # 256 registers each, and now 128.
 //
-// An operand that is loaded once and then only multiplied can wait in shared memory instead.
+// A block of 512 spends too many registers on each thread's addresses and counters, and likewise
+// does better with 256.
 #include <algorithm>
 
-#include "passes/analysis/allocations.h"
 #include "passes/analysis/effects.h"
-#include "passes/analysis/liveness.h"
 #include "passes/analysis/scheduling.h"
-#include "passes/analysis/shared_budget.h"
-#include "passes/analysis/tile_fills.h"
 #include "passes/passes.h"
 #include "passes/schedule/register_split.h"
 
@@ -24,18 +21,6 @@ namespace {
 // Of fragments. With more, two blocks of one warpgroup and their producers cannot be resident.
 constexpr int64_t kMostRegisters = 192;
 constexpr int64_t kRowsPerWarpgroup = 64;
-
-int64_t fragment_registers(const Stmt& kernel) {
-  return peak_fragment_bytes(kernel) / 4 / kernel.as<Kernel>()->threads[0];
-}
-
-// Beside a producer, which keeps the fewest registers that it can.
-bool would_spill(const Stmt& kernel, const Target& target) {
-  constexpr int kAddressesAndCounters = 24;
-  const int all = static_cast<int>(target.limits.max_registers_per_thread);
-  return fragment_registers(kernel) + kAddressesAndCounters >
-         split_registers(kernel, false, 1, all, target)->consumer;
-}
 
 // Whether a thread could learn which elements are its own, or act once for itself.
 bool depends_on_threads(const Stmt& stmt, bool in_parallel, const Function& function) {
@@ -79,12 +64,17 @@ bool can_divide_gemms(const Stmt& kernel, bool spills) {
   });
 }
 
-Stmt add_warpgroup(const Stmt& stmt, const Function& function, const PassContext& context) {
+Stmt with_two_warpgroups(const Stmt& stmt, const Function& function, const PassContext& context) {
   Kernel kernel = *stmt.as<Kernel>();
-  if (kernel.threads[0] != kWarpgroupSize || fragment_registers(stmt) <= kMostRegisters ||
-      context.target.limits.max_threads_per_block < 2 * kWarpgroupSize ||
+  const int64_t threads = kernel.threads[0];
+  kernel.threads = {2 * kWarpgroupSize};
+  const bool gains =
+      threads == kWarpgroupSize
+          ? fragment_registers(stmt) > kMostRegisters
+          : would_spill(stmt, context.target) && !would_spill(stmt.with(kernel), context.target);
+  if (!gains || context.target.limits.max_threads_per_block < 2 * kWarpgroupSize ||
       kernel.options.min_blocks_per_sm > 1 || may_wait_for_blocks(stmt, function) ||
-      !can_divide_gemms(stmt, would_spill(stmt, context.target)))
+      !can_divide_gemms(stmt, threads == kWarpgroupSize && would_spill(stmt, context.target)))
     return stmt;
   const auto names_thread = [&](const Expr& expr) {
     const auto* called = expr.as<Call>();
@@ -98,51 +88,9 @@ Stmt add_warpgroup(const Stmt& stmt, const Function& function, const PassContext
                                "depends on its number of threads");
     return stmt;
   }
-  kernel.threads = {2 * kWarpgroupSize};
-  kernel.options.plan.emplace_back("threads: 256 in place of 128, to share the fragments");
+  kernel.options.plan.push_back(
+      fmt::format("threads: 256 in place of {}, to fit the fragments", threads));
   return stmt.with(kernel);
-}
-
-// Whether a copy fills the fragment before anything else uses it, and then GEMMs in loops only read
-// it.
-bool is_lasting_operand(const Storage& storage, const Stmt& kernel) {
-  int fills = 0, uses = 0;
-  visit(kernel, [&](const Stmt& stmt) {
-    if (fills_tile(stmt) && stmt.as<Copy>()->destination.view.storage == storage) ++fills;
-    if (stmt.as<Gemm>() && stmt.as<Gemm>()->a.view.storage == storage) ++uses;
-  });
-  const auto fills_beside_use = [&](const Stmt& stmt) {
-    const Stmts stmts = statements(stmt);
-    const auto first =
-        std::ranges::find_if(stmts, [&](const Stmt& each) { return touches(each, storage); });
-    return first != stmts.end() && fills_tile(*first) &&
-           count_accesses(stmt, storage) == fills + uses &&
-           std::all_of(first + 1, stmts.end(), [&](const Stmt& each) {
-             return is_sequential_loop(each) || !touches(each, storage);
-           });
-  };
-  return fills == 1 && uses > 0 && count_accesses(kernel, storage) == fills + uses &&
-         contains(kernel, fills_beside_use);
-}
-
-Stmt share_operands(const Stmt& original, const PassContext& context) {
-  Stmt stmt = original;
-  visit(original, [&](const Stmt& each) {
-    const auto* allocate = each.as<Allocate>();
-    if (!allocate || allocate->storage->space != Space::Fragment || allocate->layout ||
-        !would_spill(stmt, context.target) || !is_lasting_operand(allocate->storage, stmt))
-      return;
-    const StorageFields& old = *allocate->storage;
-    const Storage tile = make_storage(old.name, Space::Shared, old.type, old.shape, old.location);
-    Kernel kernel =
-        *edit_allocations(replace_storage(stmt, allocate->storage, tile), [&](Allocate& moved) {
-           if (moved.storage == allocate->storage) moved.storage = tile;
-         }).as<Kernel>();
-    kernel.options.plan.push_back(
-        fmt::format("'{}' lies in shared memory, to spare registers", old.name));
-    if (fits_shared_memory(stmt.with(kernel), context)) stmt = stmt.with(kernel);
-  });
-  return stmt;
 }
 
 }  // namespace
@@ -152,10 +100,7 @@ void fit_registers(Module& module, const PassContext& context) {
     if (!context.target.has(Feature::Wgmma) || !contains_a<Gemm>(kernel) ||
         kernel.as<Kernel>()->threads[0] % kWarpgroupSize != 0 || is_scheduled_by_hand(kernel))
       return kernel;
-    const Stmt widened = add_warpgroup(kernel, site.function(), context);
-    return would_spill(widened, context.target) && !contains_a<ThreadSet>(kernel)
-               ? share_operands(widened, context)
-               : widened;
+    return with_two_warpgroups(kernel, site.function(), context);
   });
 }
 

@@ -7,8 +7,8 @@
 //                                                  page = Pages[p]
 //                                                  copy(V[page], v[16 * p])
 //
-// A gather into several tiles is split likewise, and copies that stand side by side go into a loop
-// of one iteration.
+// A gather into several tiles is split likewise, as is a branch that fills the same tiles in both
+// its arms. Copies that stand side by side go into a loop of one iteration.
 #include <algorithm>
 
 #include "passes/analysis/fetches.h"
@@ -73,6 +73,36 @@ Stmt split_by_tile(const Stmt& loop, const Function& function) {
   return seq(fills);
 }
 
+Stmt split_branch(const Stmt& stmt, const Function& function) {
+  const auto reads_shared = [](const auto& read) { return read.second->space == Space::Shared; };
+  if (is_empty(stmt.as<If>()->else_body) ||
+      std::ranges::any_of(effects_of(stmt, function).reads, reads_shared))
+    return stmt;
+  const auto only_fills = [](const Stmt& each) {
+    return each.as<Let>() ? !has_effect(each.as<Let>()->value) : !!loaded_shared_tile(each);
+  };
+  const Stmts first_arm = statements(stmt.as<If>()->then_body);
+  if (!std::ranges::all_of(first_arm, only_fills) ||
+      !std::ranges::all_of(statements(stmt.as<If>()->else_body), only_fills))
+    return stmt;
+  Stmts fills;
+  for (const Stmt& fill : first_arm) {
+    const Storage tile = loaded_shared_tile(fill);
+    if (!tile) continue;
+    fills.push_back(map_bodies(stmt, [&](const Stmt& arm) {
+      Stmts kept = statements(arm);
+      std::erase_if(kept,
+                    [&](const Stmt& each) { return !each.as<Let>() && !touches(each, tile); });
+      while (!kept.empty() && kept.back().as<Let>()) kept.pop_back();
+      return seq(kept);
+    }));
+    if (!loaded_shared_tile(fills.back())) return stmt;
+  }
+  const size_t in_second_arm = std::ranges::count_if(
+      statements(stmt.as<If>()->else_body), [](const Stmt& each) { return !each.as<Let>(); });
+  return fills.size() > 1 && fills.size() == in_second_arm ? seq(fills) : stmt;
+}
+
 // Null unless the pieces of some tile cover it.
 Stmt join_pieces(const Run& run) {
   Stmts stmts = run.bindings;
@@ -100,8 +130,9 @@ Stmt group(const Stmt& body, bool pipelined, const Function& function) {
       continue;
     }
     const Stmt each = *stmt++;
-    const Stmt split =
-        pipelined && (each.as<For>() || each.as<Parallel>()) ? split_by_tile(each, function) : each;
+    Stmt split = each;
+    if (pipelined && (each.as<For>() || each.as<Parallel>())) split = split_by_tile(each, function);
+    if (pipelined && each.as<If>()) split = split_branch(each, function);
     const bool is_done = !split.same_as(each) || each.as<Parallel>() || loaded_shared_tile(each);
     result.push_back(is_done ? split : map_bodies(each, [&](const Stmt& inner) {
       return group(inner, pipelined || requested_stages(each) > 0, function);

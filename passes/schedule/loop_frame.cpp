@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "passes/analysis/first_values.h"
-#include "passes/analysis/tile_fills.h"
 
 namespace tirc::passes {
 namespace {
@@ -57,7 +56,8 @@ Stmt LoopFrame::with_core(const Stmt& new_core) const {
   return map_bodies(loop, [&](const Stmt&) { return seq({seq(head), middle, seq(tail)}); });
 }
 
-std::optional<Diagnostic> LoopFrame::find_obstacle(const StepGraph& graph) const {
+std::optional<Diagnostic> LoopFrame::find_obstacle(const StepGraph& graph,
+                                                   const KernelFacts& facts) const {
   const auto because = [](const Stmt& stmt, std::string reason) {
     return Diagnostic{Severity::Remark, stmt.location(), std::move(reason)};
   };
@@ -72,7 +72,9 @@ std::optional<Diagnostic> LoopFrame::find_obstacle(const StepGraph& graph) const
                                                               : "all threads wait here");
     // pipeline-loops must still find the loop as it was written.
     if (counted && counted->stages > 1 && !graph.rings.empty() &&
-        contains(step.stmt, [](const Stmt& each) { return loaded_shared_tile(each) != nullptr; }))
+        std::ranges::any_of(step.effects.writes, [&](const auto& written) {
+          return facts.consumer_prefetches.contains(written.first);
+        }))
       return because(step.stmt, "the producer does not fetch this tile");
   }
   return std::nullopt;

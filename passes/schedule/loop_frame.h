@@ -27,7 +27,7 @@ struct LoopFrame {
   bool is_counted() const { return loop.as<For>() && head.empty() && tail.empty() && !guard; }
   Stmt with_core(const Stmt& new_core) const;
   // Why an iteration must end before the next starts, with where that shows; null if it need not.
-  std::optional<Diagnostic> find_obstacle(const StepGraph& graph) const;
+  std::optional<Diagnostic> find_obstacle(const StepGraph& graph, const KernelFacts& facts) const;
   // Where there is no obstacle.
   Freedom freedom(const StepGraph& graph, const Function& function) const;
 };

@@ -64,8 +64,9 @@ Stmt unroll_short_loops(const Stmt& body) {
 class Scheduler {
  public:
   Scheduler(const Stmt& kernel, std::span<const Feed> feeds,
-            const std::optional<Resources>& resources, const Function& function)
-      : facts_{function, {}, feeds},
+            const std::optional<Resources>& resources, const Function& function,
+            const IdSet& consumer_prefetches)
+      : facts_{function, {}, feeds, consumer_prefetches},
         searches_(resources.has_value()),
         resources_(resources.value_or(Resources())),
         consumers_{kernel.as<Kernel>()->thread_vars[0], resources_.warpgroups} {
@@ -121,7 +122,7 @@ class Scheduler {
     live_after.merge(register_use(seq({seq(frame.tail), frame.loop})).reads);
     const StepGraph graph = make_graph(frame.core, live_after);
     const bool is_planned = searches_ && graph.has(Step::Kind::Wgmma);
-    const std::optional<Diagnostic> obstacle = frame.find_obstacle(graph);
+    const std::optional<Diagnostic> obstacle = frame.find_obstacle(graph, facts_);
     Freedom freedom =
         is_planned && !obstacle ? frame.freedom(graph, facts_.function) : Freedom{.is_loop = true};
     freedom.may_ping_pong = !graph.rings.empty() && thread_sets_ == 0;
@@ -182,8 +183,10 @@ class Scheduler {
 }  // namespace
 
 Schedule schedule_gemms(const Stmt& body, const Stmt& kernel, std::span<const Feed> feeds,
-                        const std::optional<Resources>& resources, const Function& function) {
-  return Scheduler(kernel, feeds, resources, function).run(body, kernel.location());
+                        const std::optional<Resources>& resources, const Function& function,
+                        const IdSet& consumer_prefetches) {
+  return Scheduler(kernel, feeds, resources, function, consumer_prefetches)
+      .run(body, kernel.location());
 }
 
 int register_limit(int threads, int blocks, const Target& target) {

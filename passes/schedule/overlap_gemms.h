@@ -15,9 +15,11 @@ struct Schedule {
 };
 
 // `body` is what the threads of `kernel` run, with a wait after each wgmma, and the waits of
-// `feeds`. With no resources to plan for, the statements keep their order.
+// `feeds`. With no resources to plan for, the statements keep their order. So do those of a loop
+// that loads one of `consumer_prefetches`, which pipeline-loops has yet to see.
 Schedule schedule_gemms(const Stmt& body, const Stmt& kernel, std::span<const Feed> feeds,
-                        const std::optional<Resources>& resources, const Function& function);
+                        const std::optional<Resources>& resources, const Function& function,
+                        const IdSet& consumer_prefetches = {});
 
 // The most that each of `threads` may have, for `blocks` such blocks to be resident.
 int register_limit(int threads, int blocks, const Target& target);

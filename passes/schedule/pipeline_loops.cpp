@@ -45,8 +45,9 @@ class KernelPipeliner {
     fetches.keep_if([&](const Fetch& fetch) {
       // A fetch in an inner loop would need a version for each of that loop's iterations.
       return std::ranges::none_of(fetch.owners, is_sequential_loop) &&
-             !versions_.contains(fetch.storage->id) &&
-             (!fetch.fill.as<Parallel>() || async_loops_.contains(fetch.fill.identity()));
+             !versions_.contains(fetch.storage->id) && !contains(fetch.fill, [&](const Stmt& each) {
+               return each.as<Parallel>() && !async_loops_.contains(each.identity());
+             });
     });
     if (fetches.all().empty()) return stmt;
 
@@ -64,8 +65,8 @@ class KernelPipeliner {
   }
 
   Stmt asynchronous_form(const Fetch& fetch) const {
-    if (fetch.fill.as<Parallel>()) return async_loops_.at(fetch.fill.identity());
     return rewrite(fetch.fill, [&](const Stmt& each) {
+      if (each.as<Parallel>()) return async_loops_.at(each.identity());
       if (!each.as<Copy>() || !target_.has(Feature::AsyncCopy)) return each;
       Copy copy = *each.as<Copy>();
       copy.op = Op::TileAsyncCopy;
@@ -105,7 +106,8 @@ class KernelPipeliner {
 };
 
 // Says why each load that is left in a pipelined loop is.
-void explain(const Stmt& kernel, const Function& function, Diagnostics& diagnostics) {
+void explain(const Stmt& kernel, const AsyncLoops& async_loops, const Function& function,
+             Diagnostics& diagnostics) {
   visit(kernel, [&](const Stmt& stmt) {
     const auto* loop = stmt.as<For>();
     if (!loop || loop->stages < 2) return;
@@ -113,8 +115,11 @@ void explain(const Stmt& kernel, const Function& function, Diagnostics& diagnost
     const auto walk = [&](const auto& self, const Stmt& each) -> void {
       const auto* copy = each.as<Copy>();
       std::string reason;
-      if (loaded_shared_tile(each))
-        reason = fetches.find(each) ? "" : fetches.obstacle(each);
+      if (loaded_shared_tile(each) && reads_shared_matrix(each)) return;
+      if (loaded_shared_tile(each) && !fetches.find(each))
+        reason = fetches.obstacle(each);
+      else if (loaded_shared_tile(each))
+        reason = each.as<Parallel>() && !async_loops.contains(each.identity()) ? kNoAsyncForm : "";
       else if (copy && copy->op == Op::TileCopy && copy->source.view.space() == Space::Global)
         reason = "it fills only a part of its tile";
       else if (requested_stages(each) == 0)
@@ -130,7 +135,6 @@ void explain(const Stmt& kernel, const Function& function, Diagnostics& diagnost
 
 void pipeline_loops(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
-    explain(kernel, site.function(), context.diagnostics);
     int requested = 0;
     AsyncLoops async_loops;
     site.visit_inside(kernel, [&](const Stmt& stmt) {
@@ -139,6 +143,7 @@ void pipeline_loops(Module& module, const PassContext& context) {
       if (const Stmt asynchronous = as_async_copy(stmt, site))
         async_loops[stmt.identity()] = asynchronous;
     });
+    explain(kernel, async_loops, site.function(), context.diagnostics);
     for (int stages = requested; stages >= 2; --stages) {
       Stmt pipelined =
           KernelPipeliner(kernel, site.function(), async_loops, stages, context.target).run();

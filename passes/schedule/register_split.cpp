@@ -1,6 +1,7 @@
 #include "passes/schedule/register_split.h"
 
 #include "passes/analysis/accesses.h"
+#include "passes/analysis/liveness.h"
 #include "passes/schedule/overlap_gemms.h"
 
 namespace tirc::passes {
@@ -71,6 +72,21 @@ int most_registers(const Stmt& kernel, bool gathers, int blocks, const Target& t
   if (blocks == 1) return split_registers(kernel, gathers, 1, registers, target)->consumer;
   while (registers > 0 && !split_registers(kernel, gathers, blocks, registers, target)) --registers;
   return registers;
+}
+
+int64_t fragment_registers(const Stmt& kernel) {
+  return peak_fragment_bytes(kernel) / 4 / kernel.as<Kernel>()->threads[0];
+}
+
+int64_t spare_registers(const Stmt& kernel, const Target& target) {
+  constexpr int kAddressesAndCounters = 24;
+  const int all = static_cast<int>(target.limits.max_registers_per_thread);
+  return split_one_block(kernel, false, all, target).consumer - kAddressesAndCounters -
+         fragment_registers(kernel);
+}
+
+bool would_spill(const Stmt& kernel, const Target& target) {
+  return spare_registers(kernel, target) < 0;
 }
 
 }  // namespace tirc::passes

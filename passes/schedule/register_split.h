@@ -21,4 +21,10 @@ std::optional<RegisterSplit> split_registers(const Stmt& kernel, bool gathers, i
 // The most that consumers may need for some split to serve them.
 int most_registers(const Stmt& kernel, bool gathers, int blocks, const Target& target);
 
+// Estimates from before layouts. A thread's share of the fragments that are live at once, and what
+// that leaves beside a producer that keeps the fewest registers that it can.
+int64_t fragment_registers(const Stmt& kernel);
+int64_t spare_registers(const Stmt& kernel, const Target& target);
+bool would_spill(const Stmt& kernel, const Target& target);
+
 }  // namespace tirc::passes

@@ -1,9 +1,14 @@
+// Pipelines a loop that fetches tiles and multiplies them, though its author asked for no stages:
+//
+//   for k in serial(n):              ->      for k in pipelined(n, stages=3):
+//       copy(A[m, k], a); copy(B[k, n], b); gemm(a, b, c)
 #include <algorithm>
 
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/liveness.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/tile_fills.h"
+#include "passes/analysis/variants.h"
 #include "passes/passes.h"
 
 namespace tirc::passes {
@@ -24,39 +29,53 @@ bool only_fetches_and_multiplies(const For& loop) {
 }
 
 // With wgmma, a producer also pays where there is arithmetic between the GEMMs. But small blocks
-// hide each other's loads, and the largest need the registers that it would take.
-bool gains_from_producer(const Stmt& kernel, const Target& target) {
+// hide each other's loads, if a multiprocessor gets several, and the largest need the registers
+// that it would take.
+bool gains_from_producer(const Stmt& kernel, Site& site, const Target& target) {
   constexpr int64_t kLeastFragmentBytes = int64_t{64} * 1024,
                     kMostFragmentBytes = int64_t{200} * 1024;
   const int64_t bytes = peak_fragment_bytes(kernel);
   return target.has(Feature::Wgmma) && kernel.as<Kernel>()->threads[0] % kWarpgroupSize == 0 &&
-         bytes >= kLeastFragmentBytes && bytes <= kMostFragmentBytes;
+         bytes <= kMostFragmentBytes &&
+         (bytes >= kLeastFragmentBytes ||
+          site.analyzer().can_prove(is_one_wave(*kernel.as<Kernel>(), target)));
 }
 
-Stmt with_stages(const Stmt& stmt, bool allows_arithmetic) {
+// Fewer than kStages for a loop that also does arithmetic; 0 for what is not to be pipelined.
+int stages_to_request(const Stmt& stmt) {
   const auto* loop = stmt.as<For>();
   if (!loop || loop->stages > 0 || loop->loop_kind != ForKind::Serial ||
       as_int(loop->extent).value_or(kStages + 1) <= kStages)
-    return stmt;
-  For staged = *loop;
+    return 0;
+  if (only_fetches_and_multiplies(*loop)) return kStages;
   const Stmts stmts = statements(loop->body);
-  if (only_fetches_and_multiplies(*loop))
-    staged.stages = kStages;
-  else if (allows_arithmetic && std::ranges::any_of(stmts, fetches) &&
-           std::ranges::any_of(stmts, multiplies) &&
-           !contains(loop->body, [](const Stmt& each) { return requested_stages(each) > 0; }))
-    staged.stages = 2;
-  return staged.stages > 0 ? stmt.with(staged) : stmt;
+  return std::ranges::any_of(stmts, fetches) && std::ranges::any_of(stmts, multiplies) &&
+                 !contains(loop->body, [](const Stmt& each) { return requested_stages(each) > 0; })
+             ? 2
+             : 0;
 }
 
 }  // namespace
 
 void request_stages(Module& module, const PassContext& context) {
-  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site&) {
+  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     if (is_scheduled_by_hand(kernel)) return kernel;
     const bool allows_arithmetic =
-        contains_a<Gemm>(kernel) && gains_from_producer(kernel, context.target);
-    return rewrite(kernel, [&](const Stmt& stmt) { return with_stages(stmt, allows_arithmetic); });
+        contains_a<Gemm>(kernel) && gains_from_producer(kernel, site, context.target);
+    return rewrite(kernel, [&](const Stmt& stmt) {
+      const int stages = stages_to_request(stmt);
+      if (stages == 0) return stmt;
+      if (stages < kStages && !allows_arithmetic) {
+        remark_on(kernel, stmt.location(),
+                  "the loop's loads are not prefetched: it asks for no stages, as "
+                  "T.Pipelined(..., num_stages=2) would",
+                  context.diagnostics);
+        return stmt;
+      }
+      For staged = *stmt.as<For>();
+      staged.stages = stages;
+      return stmt.with(staged);
+    });
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/analysis/addressing.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_budget.h"
 #include "passes/analysis/variants.h"
@@ -9,6 +10,7 @@
 #include "passes/schedule/channels.h"
 #include "passes/schedule/overlap_gemms.h"
 #include "passes/schedule/register_split.h"
+#include "passes/schedule/ring_room.h"
 
 namespace tirc::passes {
 namespace {
@@ -61,6 +63,8 @@ struct Residency {
   int stages = 1;        // Of the rings of pipelined loops.
   int outer_stages = 1;  // Of the others.
   int blocks = 1;        // That are resident.
+  // Large tiles that no GEMM reads have one stage. Arithmetic is done with them in a moment.
+  bool spares_side_tiles = false;
 };
 
 // Chooses the rings' depths: the author's or as near as fits, and then more where that costs no
@@ -76,6 +80,7 @@ class Specializer {
         function_(site.function()),
         context_(context),
         several_waves_(!site.analyzer().can_prove(is_one_wave(fields_, context.target))),
+        consumer_prefetches_(find_consumer_prefetches(fetches, kernel, site, context.diagnostics)),
         least_registers_(
             schedule_gemms(fields_.body, kernel, {}, std::nullopt, function_).registers) {}
 
@@ -114,15 +119,22 @@ class Specializer {
       if (does_fit) residency = larger;
       return does_fit;
     };
+    const auto adopt_sparing = [&](int blocks) {
+      return has_side_tiles() && adopt({2, 1, blocks, true});
+    };
+    if (residency.stages == 1) adopt_sparing(residency.blocks);
     // A lone warpgroup gains more from a second block than from deep rings.
     if (residency.blocks == 1 && several_waves_ && split(2, least_registers_) &&
-        !adopt({residency.stages, 1, 2}) && fields_.threads[0] == kWarpgroupSize)
+        !adopt({residency.stages, 1, 2}) && fields_.threads[0] == kWarpgroupSize) {
       for (int fewer = residency.stages - 1; fewer >= 2 && !adopt({fewer, 1, 2});) --fewer;
+      if (residency.blocks == 1) adopt_sparing(2);
+    }
     // What a persistent block fetches once for each tile can then arrive during the tile before.
     const bool repeats = std::ranges::any_of(fetches_.all(), [](const Fetch& fetch) {
       return fetch.stages() == 0 && std::ranges::any_of(fetch.owners, is_sequential_loop);
     });
-    if (repeats) adopt({residency.stages, 2, residency.blocks});
+    if (repeats) adopt({residency.stages, 2, residency.blocks, residency.spares_side_tiles});
+    if (residency.stages > 2 && passes_through_l1()) return residency;
     const int64_t stage_bytes = pipelined_bytes(fetches_);
     const int64_t wanted = std::min<int64_t>(
         kDeepestRing, (kBytesInFlightPerSm / residency.blocks + stage_bytes - 1) / stage_bytes);
@@ -135,10 +147,37 @@ class Specializer {
     return split_registers(kernel_, gathers(deliveries_), blocks, registers, context_.target);
   }
 
-  Channels open_channels(const Residency& residency) {
+  // cp.async of less than 16 bytes holds a line of L1 while it is in flight, and L1 has only the
+  // bytes that shared memory leaves. A deeper ring would then keep less in flight, not more.
+  bool passes_through_l1() const {
     for (size_t i = 0; i < deliveries_.size(); ++i)
-      deliveries_[i].depth =
-          fetches_.all()[i].stages() > 0 ? residency.stages : residency.outer_stages;
+      if (deliveries_[i].by_threads && fetches_.all()[i].bytes() >= kLargeTileBytes &&
+          narrowest_async_copy(deliveries_[i].by_threads) < kWidestAccessBytes)
+        return true;
+    return false;
+  }
+
+  bool is_side_tile(const Fetch& fetch) const {
+    return fetch.bytes() >= kLargeTileBytes && !contains(kernel_, [&](const Stmt& stmt) {
+             return stmt.as<Gemm>() && touches(stmt, fetch.storage);
+           });
+  }
+
+  // Beside large tiles that keep their stages, and so keep memory busy.
+  bool has_side_tiles() const {
+    int sides = 0, operands = 0;
+    for (const Fetch& fetch : fetches_.all())
+      if (fetch.stages() > 0 && fetch.bytes() >= kLargeTileBytes)
+        ++(is_side_tile(fetch) ? sides : operands);
+    return sides > 0 && operands > 0;
+  }
+
+  Channels open_channels(const Residency& residency) {
+    for (size_t i = 0; i < deliveries_.size(); ++i) {
+      const Fetch& fetch = fetches_.all()[i];
+      deliveries_[i].depth = fetch.stages() > 0 ? residency.stages : residency.outer_stages;
+      if (residency.spares_side_tiles && is_side_tile(fetch)) deliveries_[i].depth = 1;
+    }
     return {kernel_, fetches_, deliveries_};
   }
 
@@ -165,8 +204,8 @@ class Specializer {
     const Resources resources{
         static_cast<int>(fields_.threads[0] / kWarpgroupSize), blocks,
         most_registers(kernel_, gathers(deliveries_), blocks, context_.target)};
-    const Schedule schedule =
-        schedule_gemms(channels.consumer(), kernel_, feeds, resources, function_);
+    const Schedule schedule = schedule_gemms(channels.consumer(), kernel_, feeds, resources,
+                                             function_, consumer_prefetches_);
     const RegisterSplit registers =
         *split(blocks, std::min(schedule.registers, resources.registers));
     Kernel kernel = *specialize(kernel_, channels, schedule.body, registers, blocks).as<Kernel>();
@@ -208,8 +247,25 @@ class Specializer {
   const Function& function_;
   const PassContext& context_;
   const bool several_waves_;
+  const IdSet consumer_prefetches_;
   const int least_registers_;  // With the statements in the source's order.
 };
+
+// An author who gave the threads roles, or uses no wgmma, expects none.
+void explain_no_producer(const Stmt& kernel, const PassContext& context) {
+  if (!calls(kernel, Op::TileWgmma) ||
+      calls(kernel, [](const OpInfo& row) { return row.traits.mbarrier; }) ||
+      !contains(kernel, [](const Stmt& stmt) { return requested_stages(stmt) > 0; }))
+    return;
+  const KernelOptions& options = kernel.as<Kernel>()->options;
+  const char* reason = options.cooperative    ? "all its threads must reach the grid's barrier"
+                       : options.fixed_launch ? "foreign code in it sees its threads"
+                       : is_scheduled_by_hand(kernel)
+                           ? "it waits for its GEMMs, copies or threads by hand"
+                           : "it needs whole warpgroups, and 512 threads at most";
+  remark_on(kernel, kernel.location(), fmt::format("the kernel has no producer warp: {}", reason),
+            context.diagnostics);
+}
 
 }  // namespace
 
@@ -217,8 +273,10 @@ void specialize_warps(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     const Kernel& fields = *kernel.as<Kernel>();
     if (!can_specialize(kernel, context.target) ||
-        fields.threads[0] + kWarpgroupSize > context.target.limits.max_threads_per_block)
+        fields.threads[0] + kWarpgroupSize > context.target.limits.max_threads_per_block) {
+      explain_no_producer(kernel, context);
       return kernel;
+    }
     Fetches ungated(fields.body, kernel, site.function()),
         gated(fields.body, kernel, site.function(), true);
     Fetches& fetches = pipelined_bytes(gated) > pipelined_bytes(ungated) ? gated : ungated;

@@ -16,6 +16,7 @@ struct KernelFacts {
   const Function& function;
   Allocations allocations;
   std::span<const Feed> feeds;
+  IdSet consumer_prefetches;  // The tiles that pipeline-loops may yet prefetch.
 };
 
 // A set of StepGraph::values.

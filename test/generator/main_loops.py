@@ -13,7 +13,7 @@ from epilogues import EPILOGUES, atomic_store
 from expressions import mask
 from product_steps import POLICIES, RARE_OPERAND_TYPES, Operand, clear, gemm, rescale
 from program import INDENT, Shape
-from tile_fills import FILLS, Stream, by_one_copy, change_in_place, scales
+from tile_fills import FILLS, Stream, add_bias, by_one_copy, change_in_place, scales
 
 Action = Callable[[], object]
 
@@ -127,6 +127,8 @@ class MainLoop:
 
     def add_attention(self) -> int:
         scores, total = self.temporary_product(self.k), self.accumulator((self.m, self.n))
+        if self.b.chance(0.4):
+            self.steps.append(partial(add_bias, self.b, scores.tile, self.turn, self.trips))
         if self.b.chance(0.5):
             self.steps.append(partial(rescale, self.b, total, scores))
         weights = self.narrowed(scores, self.b.rng.choice(["fragment"] * 3 + ["shared"]))

@@ -120,6 +120,48 @@ def by_loop(b: Builder, stream: Stream) -> None:
         b.emit(f"{whole(stream.tile).element(names)} = {source.element(names)}")
 
 
+def by_masked_loop(b: Builder, stream: Stream) -> None:
+    """The mask is the tensor's own edge, or hides one more row or column."""
+    source, names = window(b, stream), list(variables := b.variables(stream.tile.shape))
+    inside = " and ".join(
+        f"{start} + {name} < {extent - (b.rng.random() < 0.15)}"
+        for start, name, extent in zip(source.origin, names, source.tile.shape, strict=True)
+    )
+    with b.parallel(variables):
+        value = f'T.if_then_else({inside}, {source.element(names)}, T.cast(0, "{stream.tile.dtype}"))'
+        b.emit(f"{whole(stream.tile).element(names)} = {value}")
+
+
+def by_arithmetic(b: Builder, stream: Stream) -> None:
+    """Each element comes from two of a tensor, as packed weights and rotary embeddings do."""
+    source, (i, j) = window(b, stream), (variables := b.variables(stream.tile.shape))
+    rows, columns = stream.tile.shape
+    places = [[i, j], [i, f"{j} // 2"], [i, f"{j} + 3"], [f"{rows - 1} - {i}", f"{j} % {columns // 2}"], ["0", j]]
+    first, second = (f'T.cast({source.element(b.rng.choice(places))}, "float32")' for _ in range(2))
+    with b.parallel(variables):
+        b.emit(f"{stream.tile.name}[{i}, {j}] = T.max({first}, {second})")
+
+
+def by_table(b: Builder, stream: Stream) -> None:
+    """A gather whose rows the threads first put in a small tile."""
+    (rows, columns), source = stream.tile.shape, window(b, stream)
+    table = b.allocate((rows,), "int32", b.rng.choice(["fragment", "shared"]))
+    (entry,) = entries = b.variables((rows,))
+    row = b.looked_up(f"{stream.turn} * {rows} + {entry}", stream.trips * rows, source.tile.shape[0] + 1)
+    with b.parallel(entries):
+        b.emit(f"{table.name}[{entry}] = {row}")
+    i, j = variables = b.variables((rows, columns))
+    with b.parallel(variables):
+        b.emit(f"{stream.tile.name}[{i}, {j}] = {source.tile.name}[{table.name}[{i}], {source.origin[1]} + {j}]")
+
+
+def by_branch(b: Builder, stream: Stream) -> None:
+    test = b.rng.choice([f"{stream.turn} % 2 == 0", f"{b.looked_up(stream.turn, stream.trips, 2)} > 0"])
+    for head in (f"if {test}:", "else:"):
+        with b.inside(head):
+            b.rng.choice([by_one_copy, by_one_copy, by_masked_loop, by_pages, by_gather])(b, stream)
+
+
 def change_in_place(b: Builder, tile: Tile) -> None:
     """Masks a fetched tile, or computes on it."""
     own = whole(tile).element(list(variables := b.variables(tile.shape)))
@@ -148,5 +190,16 @@ def scales(b: Builder, length: int, turn: str, trips: int) -> Tile:
     return tile
 
 
-FILLS: list[Callable[[Builder, Stream], None]] = [by_im2col, by_loop]
-FILLS += [by_pieces, by_pages, by_gather] * 2
+def add_bias(b: Builder, scores: Tile, turn: str, trips: int) -> None:
+    """Adds part of a tensor to a fragment, directly or by way of another."""
+    source = window(b, Stream(scores, turn, trips, 1, "by"))
+    if b.chance(0.4):
+        b.copy(source, copied := whole(b.allocate(scores.shape, scores.dtype, "fragment")))
+        source = copied
+    names = list(variables := b.variables(scores.shape))
+    with b.parallel(variables):
+        b.emit(f"{whole(scores).element(names)} += {source.element(names)}")
+
+
+FILLS: list[Callable[[Builder, Stream], None]] = [by_im2col, by_loop, by_masked_loop, by_table]
+FILLS += [by_pieces, by_pages, by_gather, by_arithmetic, by_branch] * 2
