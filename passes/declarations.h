@@ -105,6 +105,7 @@ PassFunction swizzle_shared_tiles;
 PassFunction lower_copies;
 // Turns each Scan into register arithmetic, shuffles and an exchange through shared memory.
 PassFunction lower_scans;
+PassFunction load_matrices;
 // Turns each Reduce into register arithmetic, shuffles and an exchange through shared memory.
 PassFunction lower_reductions;
 // Turns each Gemm into ldmatrix and mma.sync, or wgmma.

@@ -167,6 +167,8 @@ constexpr Pass kPipeline[] = {
     {"plan-shared-memory", plan_shared_memory, {Gemms}},
     {"check-shared-memory", check_shared_memory, {Gemms}},
     {"tie-accumulators", tie_accumulators, {Gemms}},
+    // A thread then loads for others, which the barriers must allow for.
+    {"load-matrices", load_matrices, {Gemms}, kOptional},
     // After the plan, since tiles that share bytes conflict; and while the independent iterations
     // of a loop are still one statement.
     {"insert-barriers", insert_barriers, {Gemms}},

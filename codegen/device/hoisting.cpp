@@ -1,8 +1,11 @@
 #include "codegen/device/hoisting.h"
 
 #include <llvm/Analysis/LoopIterator.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
+
+#include <algorithm>
 
 #include "codegen/device/memory.h"
 
@@ -68,12 +71,30 @@ size_t registers_for_invariants(llvm::Loop& loop, const llvm::LoopInfo& loops) {
   return held.size();
 }
 
+// Fewer where the warp has given up its registers.
+size_t spare_registers(const llvm::Loop& loop, const llvm::DominatorTree& dominators) {
+  constexpr size_t kForTheLoopItself = 20;
+  const llvm::Function* release = llvm::Intrinsic::getDeclarationIfExists(
+      loop.getHeader()->getModule(), llvm::Intrinsic::nvvm_setmaxnreg_dec_sync_aligned_u32);
+  if (!release) return kMostHoistedRegisters;
+  size_t spare = kMostHoistedRegisters;
+  for (const llvm::User* user : release->users()) {
+    const auto* call = llvm::cast<llvm::CallInst>(user);
+    if (call->getFunction() == loop.getHeader()->getParent() &&
+        dominators.dominates(call, loop.getHeader()))
+      spare = std::min<size_t>(
+          spare, llvm::cast<llvm::ConstantInt>(call->getArgOperand(0))->getZExtValue() -
+                     kForTheLoopItself);
+  }
+  return spare;
+}
+
 }  // namespace
 
 llvm::PreservedAnalyses BoundedLICM::run(llvm::Loop& loop, llvm::LoopAnalysisManager& analyses,
                                          llvm::LoopStandardAnalysisResults& results,
                                          llvm::LPMUpdater& updater) {
-  if (registers_for_invariants(loop, results.LI) > kMostHoistedRegisters)
+  if (registers_for_invariants(loop, results.LI) > spare_registers(loop, results.DT))
     return llvm::PreservedAnalyses::all();
   return llvm::LICMPass(llvm::LICMOptions()).run(loop, analyses, results, updater);
 }

@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "codegen/device/device.h"
 #include "codegen/device/emitter.h"
@@ -114,16 +115,21 @@ void bind_indices(Emitter& emitter) {
                    : thread);
 }
 
+constexpr int64_t kFewRegisters = 64;
+
 class StatementEmitter {
  public:
   explicit StatementEmitter(Emitter& emitter) : emitter_(emitter), builder_(emitter.builder()) {}
 
   void emit(const ir::Stmt& stmt) {
     if (const auto* seq = stmt.as<ir::Seq>()) {
+      const llvm::SaveAndRestore outer(has_few_registers_);
       for (const ir::Stmt& each : seq->stmts) emit(each);
       return;
     }
     emitter_.set_location(stmt.location());
+    if (const ir::Call* request = ir::as_call(stmt, Op::LowerRegisters))
+      has_few_registers_ = constant_operand(request->args[0]) < kFewRegisters;
     if (const auto* let = stmt.as<ir::Let>()) {
       emitter_.bind(let->var, emitter_.emit(let->value));
     } else if (const auto* allocate = stmt.as<ir::Allocate>()) {
@@ -212,8 +218,11 @@ class StatementEmitter {
     Value* next = builder_.CreateAdd(counter, llvm::ConstantInt::get(extent->getType(), 1), "",
                                      /*HasNUW=*/true, /*HasNSW=*/type.is_signed());
     counter->addIncoming(next, loop.next);
-    close(counted.body, loop,
-          builder_.CreateCondBr(emitter_.compute(Op::Lt, type, {next, extent}), body, loop.exit));
+    llvm::Instruction* back_edge =
+        builder_.CreateCondBr(emitter_.compute(Op::Lt, type, {next, extent}), body, loop.exit);
+    // ptxas would unroll it fully, hoist every address out of the loop around it, and spill them.
+    if (has_few_registers_ && ir::as_int(counted.extent)) forbid_unrolling(back_edge);
+    close(counted.body, loop, back_edge);
   }
 
   void emit_while(const ir::While& conditional) {
@@ -260,6 +269,7 @@ class StatementEmitter {
   Emitter& emitter_;
   llvm::IRBuilder<>& builder_;
   std::vector<Loop> loops_;
+  bool has_few_registers_ = false;
 };
 
 }  // namespace

@@ -15,6 +15,9 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "codegen/device/butterflies.h"
+#include "codegen/device/conversions.h"
+#include "codegen/device/division.h"
 #include "codegen/device/imported.h"
 #include "codegen/device/packing.h"
 #include "codegen/device/pipeline.h"
@@ -195,34 +198,6 @@ void add_disjoint_bits(llvm::Function& function) {
   }
 }
 
-// Where subnormals are flushed, LLVM widens a bfloat16 with a conversion that runs at a quarter of
-// the rate of a shift. The arithmetic that takes the result flushes it anyway.
-void widen_by_shifting(llvm::Function& function) {
-  if (function.getDenormalMode(llvm::APFloat::IEEEsingle()) == llvm::DenormalMode::getIEEE())
-    return;
-  for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(function))) {
-    if (!llvm::isa<llvm::FPExtInst>(each) || !each.getType()->isFloatTy() ||
-        !each.getOperand(0)->getType()->isBFloatTy())
-      continue;
-    llvm::IRBuilder<> builder(&each);
-    llvm::Value* narrow = each.getOperand(0);
-    auto* lane = llvm::dyn_cast<llvm::ExtractElementInst>(narrow);
-    auto* index = lane ? llvm::dyn_cast<llvm::ConstantInt>(lane->getIndexOperand()) : nullptr;
-    llvm::Value* bits = nullptr;
-    if (index && lane->getVectorOperandType()->getPrimitiveSizeInBits() == 32) {
-      llvm::Value* pair = builder.CreateBitCast(lane->getVectorOperand(), builder.getInt32Ty());
-      bits = index->isZero() ? builder.CreateShl(pair, 16) : builder.CreateAnd(pair, 0xffff0000);
-    } else {
-      bits =
-          builder.CreateShl(builder.CreateZExt(builder.CreateBitCast(narrow, builder.getInt16Ty()),
-                                               builder.getInt32Ty()),
-                            16);
-    }
-    each.replaceAllUsesWith(builder.CreateBitCast(bits, each.getType()));
-    each.eraseFromParent();
-  }
-}
-
 // ptxas takes a register that some path leaves unwritten for one that it may overwrite early, even
 // where that path's value is never used. So no operand stays undefined, whoever made it so.
 void define_operands(llvm::Function& function) {
@@ -296,10 +271,14 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& 
     for (llvm::Function& function : module) remove_fences(function);
     // The back end would do so too, but after the undefined values that it leaves are made zero.
     run(Pipeline::Scalarize, module, machine);
+    for (llvm::Function& function : module) {
+      shorten_butterflies(function, target);
+      if (!fast_math) share_divisors(function);
+    }
   }
   for (llvm::Function& function : module) {
     add_disjoint_bits(function);
-    widen_by_shifting(function);
+    cheapen_conversions(function, target);
     define_operands(function);
     copy_carried_operands(function);
   }

@@ -1,9 +1,16 @@
+// Two 16-bit floats that are computed alike and end in one register take one instruction:
+//
+//   low  = half(x0) * a0
+//   high = half(x1) * a1          ->       word = cvt.f16x2(x1, x0) * (a0, a1)
+//   word = (low, high)
 #include "codegen/device/packing.h"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/Support/KnownBits.h>
 
 namespace tirc::codegen::device {
 namespace {
@@ -134,9 +141,44 @@ class Packer {
         depth < kDeepestPair) {
       result = paired_operation(*first, *second, depth + 1);
     }
+    if (!result) result = with_one_negated(low, high, depth + 1);
     if (!result) result = vector_of({low, high});
     pairs_[key] = result;
     return result;
+  }
+
+  // As a rotation's (-b, a). Null unless just one lane is negated.
+  Value* with_one_negated(Value* low, Value* high, int depth) {
+    const auto *first = dyn_cast<llvm::UnaryOperator>(low),
+               *second = dyn_cast<llvm::UnaryOperator>(high);
+    if (!first == !second || depth > kDeepestPair) return nullptr;
+    Value* plain =
+        pair(first ? first->getOperand(0) : low, second ? second->getOperand(0) : high, depth);
+    Value* word = builder_.CreateBitCast(plain, builder_.getInt32Ty());
+    return builder_.CreateBitCast(builder_.CreateXor(word, first ? 1U << 15 : 1U << 31),
+                                  plain->getType());
+  }
+
+  // From 1024 to 2048 float16 counts in ones, so adding an integer to the bits of 1536 adds it to
+  // the value. That is several times as fast as the conversion. Null unless both stay in range.
+  Value* small_integers_to_half(Instruction& low, Instruction& high) {
+    constexpr unsigned kMostBits = 10;  // With the sign.
+    const bool is_signed = low.getOpcode() == Instruction::SIToFP;
+    const auto is_small = [&](const Value* integer) {
+      const llvm::DataLayout& layout = low.getDataLayout();
+      return is_signed ? llvm::ComputeMaxSignificantBits(integer, layout) <= kMostBits
+                       : llvm::computeKnownBits(integer, layout).countMaxActiveBits() < kMostBits;
+    };
+    if (!is_small(low.getOperand(0)) || !is_small(high.getOperand(0))) return nullptr;
+    const auto word = [&](const Instruction& conversion) {
+      return builder_.CreateIntCast(conversion.getOperand(0), builder_.getInt32Ty(), is_signed);
+    };
+    llvm::Type* pair = llvm::FixedVectorType::get(low.getType(), 2);
+    Value* anchors = llvm::ConstantFP::get(pair, 1536);
+    Value* upper = builder_.CreateShl(word(high), 16);
+    Value* both = builder_.CreateAdd(upper, word(low));
+    Value* sums = builder_.CreateAdd(both, builder_.getInt32(0x66006600));
+    return builder_.CreateFSub(builder_.CreateBitCast(sums, pair), anchors);
   }
 
   Value* paired_operation(Instruction& low, Instruction& high, int depth) {
@@ -150,6 +192,14 @@ class Packer {
         return builder_.CreateIntrinsic(
             is_half ? intrinsic::nvvm_ff2f16x2_rn : intrinsic::nvvm_ff2bf16x2_rn,
             {high.getOperand(0), low.getOperand(0)});
+      case Instruction::SIToFP:
+      case Instruction::UIToFP:
+        return is_half ? small_integers_to_half(low, high) : nullptr;
+      case Instruction::Select: {
+        if (low.getOperand(0) != high.getOperand(0)) return nullptr;
+        Value* taken = operand(1);
+        return builder_.CreateSelect(low.getOperand(0), taken, operand(2));
+      }
       case Instruction::FNeg:
         return builder_.CreateFNeg(operand(0));
       case Instruction::FAdd:

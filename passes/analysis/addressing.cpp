@@ -32,7 +32,7 @@ bool has_unit_stride(const View& view, const Exprs& indices, const Var& var, Ana
 }
 
 int access_width(const View& view, const Exprs& start, int64_t count, Site& site) {
-  if (view.type.is_bool() || view.type.lanes > 1) return 1;
+  if (view.type.lanes > 1) return 1;
   const Layout* layout = site.layout(view.storage);
   if (layout && (view.type != view.storage->type || layout->shape.empty())) return 1;
   const Expr offset = logical_offset(view, start, kInt64);

@@ -80,6 +80,8 @@ class Hazards::Recorder {
     const Call* effect = stmt.as<Evaluate>() ? stmt.as<Evaluate>()->value.as<Call>() : nullptr;
     if (effect && access.traits.atomic && access.reads && equal(effect->args[0], described.element))
       described.combination = effect->op;
+    if (const auto* store = stmt.as<Store>(); store && access.writes)
+      described.stores_constant = store->value.as<IntImm>() || store->value.as<FloatImm>();
     if (!site_.enclosing<Parallel>()) {
       described.footprint = ThreadFootprint::of(access, thread_, site_.analyzer());
       described.is_common_store = described.is_global() && stmt.as<Store>() && access.writes &&
@@ -98,12 +100,25 @@ class Hazards::Recorder {
     });
   }
 
+  // Whether a call in place may rely on a barrier here (find_overlap_rules.cpp).
+  bool may_order_tensors() const {
+    const auto overlaps = [](const Parameter& each) {
+      return !each.in_place_of.empty() || !each.may_start_at.empty();
+    };
+    return std::ranges::any_of(site_.function().parameters, overlaps) &&
+           std::ranges::none_of(site_.device_owners(), [](const Stmt& owner) {
+             return is_sequential_loop(owner) && !touches(owner, Space::Global);
+           });
+  }
+
   void add(MemoryAccess described, const Access& access, const Stmt& stmt) {
     std::optional<OwnerRule> rule;
     if (described.only_thread)
       rule = OwnerRule{0, {*described.only_thread}};
     else if (!site_.enclosing<Parallel>())
       rule = owner_rule(access, thread_, site_);
+    else if (!described.is_global() && !may_order_tensors())
+      rule = owner_rule(access, *site_.enclosing<Parallel>(), site_);
     if (rule) described.rule = rules_.try_emplace(*rule, rules_.size() + 1).first->second;
     const bool is_scalar_global =
         described.is_global() && !described.loop && !described.is_common_store;
@@ -199,7 +214,9 @@ bool Hazards::conflict(const MemoryAccess& a, const MemoryAccess& b, Evidence ev
     return false;
   if (a.is_global()) return conflict_in_tensor(a, b);
   if (a.storage != b.storage) return true;
-  if (placements_.at(a.storage->id).self_ordered || (a.traits.atomic && &a == &b)) return false;
+  if (placements_.at(a.storage->id).self_ordered ||
+      (&a == &b && (a.traits.atomic || a.stores_constant)))
+    return false;
   // Only its mbarrier says when a TMA load has landed, or lets it start after another set's reads.
   const auto is_tma_load = [](const MemoryAccess& each) {
     return each.writes && each.traits.async_proxy;

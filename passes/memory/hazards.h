@@ -77,6 +77,7 @@ class Hazards {
     OpTraits traits;
     Expr element;                   // An Address.
     std::optional<Op> combination;  // Of an atomic whose result is dropped.
+    bool stores_constant = false;
     std::optional<ThreadFootprint> footprint;
     std::optional<int> only_thread;
     int rule = 0;  // The number of its OwnerRule, from 1.

@@ -54,6 +54,28 @@ std::optional<OwnerRule> owner_rule(const Access& access, const Var& thread, Sit
   return std::nullopt;
 }
 
+// Each digit of the thread's number is a digit of one index.
+std::optional<OwnerRule> owner_rule(const Access& access, const Parallel& loop, const Site& site) {
+  if (!loop.layout || !is_plain_element(access) || !is_whole(access.view) || access.lanes > 1)
+    return std::nullopt;
+  // Only the first replica writes memory, but all may read it.
+  if (loop.layout->is_replicated() && !access.writes && touches(loop.body, Space::Fragment))
+    return std::nullopt;
+  OwnerRule rule{-2, {site.first_thread()}};
+  for (const Digit& digit : loop.layout->thread) {
+    int64_t dim = Digit::kReplica;
+    if (digit.dim != Digit::kReplica) {
+      dim = std::ranges::find_if(
+                access.indices,
+                [&](const Expr& index) { return index.same_as(loop.vars[digit.dim]); }) -
+            access.indices.begin();
+      if (dim == std::ssize(access.indices)) return std::nullopt;
+    }
+    rule.formula.insert(rule.formula.end(), {digit.extent, dim, digit.stride});
+  }
+  return rule;
+}
+
 std::optional<ThreadFootprint> ThreadFootprint::of(const Access& access, const Var& thread,
                                                    Analyzer& analyzer) {
   if (!is_plain_element(access)) return std::nullopt;

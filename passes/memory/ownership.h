@@ -1,4 +1,4 @@
-// Which thread touches which element, in an access of scalar code.
+// Which thread touches which element, in an access.
 #pragma once
 
 #include <map>
@@ -12,13 +12,16 @@ namespace tirc::passes {
 // A way to tell an element's one thread from its index along a dimension, as in `S[k, t]` or
 // `S[512 * k + 4 * t + lane]`. Accesses with the same rule never meet in different threads.
 struct OwnerRule {
-  int dim = 0;    // -1 for the logical offset.
+  int dim = 0;    // -1 for the logical offset, -2 where the formula names dimensions.
   Shape formula;  // Its constants, or each thread's index.
 
   auto operator<=>(const OwnerRule&) const = default;
 };
 
 std::optional<OwnerRule> owner_rule(const Access& access, const Var& thread, Site& site);
+
+// For an access inside `loop`, whose layout gives each iteration its thread.
+std::optional<OwnerRule> owner_rule(const Access& access, const Parallel& loop, const Site& site);
 
 // The elements that an access may touch, found by trying every value of its variables.
 class ThreadFootprint {

@@ -1,3 +1,10 @@
+// Writes as parallel loops the tile operations that need no instruction of their own, so that
+// layout inference sees little but loops:
+//
+//   T.copy(X[row, 0], x)      ->      for i, j in parallel(8, 64): x[i, j] = X[row + i, j]
+//
+// Reductions, scans and GEMMs stay, with whole fragments to work on. So do copies between global
+// and shared memory, which may yet become TMA or cp.async.
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/allocations.h"
 #include "passes/passes.h"

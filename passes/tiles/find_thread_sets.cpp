@@ -1,3 +1,8 @@
+// Says which threads share each statement's work. Blocks become one-dimensional, and a guard that
+// picks a range of threads becomes a thread set:
+//
+//   if tx >= 128:                     with thread_set(first=128, count=128):
+//       T.copy(X, S)          ->          T.copy(X, S)      # divided among these 128 threads
 #include <algorithm>
 
 #include "ir/arith/evaluator.h"

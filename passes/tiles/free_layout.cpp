@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
+#include <iterator>
+#include <numeric>
+#include <set>
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
@@ -13,6 +17,7 @@ namespace {
 
 // A thread's run may be longer than one access to the widest type, but not by more than this.
 constexpr int kLongestRunBytes = 32;
+constexpr int kRunInRegisters = 4;  // One access to float32.
 
 struct Direction {
   int weight = 0;  // How much it matters that neighbouring threads differ along it.
@@ -44,6 +49,42 @@ Direction weigh(const Parallel& loop, int dim, Site& site) {
   return direction;
 }
 
+// How merge-accesses will make a thread's accesses for one run.
+struct Pieces {
+  int elements = 0;  // Distinct ones.
+  int count = 0;
+};
+
+int count_pieces(const std::set<int64_t>& offsets, int64_t width) {
+  int count = 0;
+  for (auto next = offsets.begin(); next != offsets.end(); ++count) {
+    int64_t length = width;
+    while (*next % length != 0 || std::distance(next, offsets.lower_bound(*next + length)) < length)
+      length /= 2;
+    std::advance(next, length);
+  }
+  return count;
+}
+
+// For an index such as `lane // 2` or `lane ^ 1`. Null unless the lanes lie at constant distances.
+std::optional<Pieces> pieces_of(const View& view, const Exprs& indices, const Var& lane, int run,
+                                Analyzer& analyzer) {
+  const auto offset_at = [&](int each) {
+    return logical_offset(view, analyzer.simplify(substitute(indices, {{lane.id(), int32(each)}})),
+                          kInt64);
+  };
+  const Expr start = analyzer.simplify(offset_at(0));
+  const Congruence known = analyzer.congruence(start);
+  std::set<int64_t> offsets = {known.remainder};
+  for (int each = 1; each < run; ++each) {
+    const std::optional<int64_t> distance = as_int(analyzer.simplify(offset_at(each) - start));
+    if (!distance) return std::nullopt;
+    offsets.insert(known.remainder + *distance);
+  }
+  const int64_t width = std::gcd<int64_t>(known.modulus, kWidestAccessBytes / view.type.bytes());
+  return Pieces{static_cast<int>(offsets.size()), count_pieces(offsets, width)};
+}
+
 // What an access costs for each element, in turns of the L1 cache, where each thread takes `run`
 // neighbouring iterations. `is_narrow` is set if they lie close together but cannot share a load.
 double cost_of_runs(const Access& access, const Var& var, int64_t extent, int run, Site& site,
@@ -57,11 +98,38 @@ double cost_of_runs(const Access& access, const Var& var, int64_t extent, int ru
   const Exprs indices =
       analyzer.simplify(substitute(access.indices, {{var.id(), group * run + lane}}));
   if (run > 1 && !any_uses(indices, lane)) return (kIssue + 1) / run;
-  int width = 1;
+  Pieces pieces{run, run};
   if (has_unit_stride(access.view, indices, lane, analyzer))
-    width = access_width(access.view, substitute(indices, {{lane.id(), int32(0)}}), run, site);
-  is_narrow |= width == 1 && access.view.space() == Space::Global;
-  return (kIssue + std::max(1.0, run * access.view.type.bytes() / kBytesPerTurn)) / width;
+    pieces.count /=
+        access_width(access.view, substitute(indices, {{lane.id(), int32(0)}}), run, site);
+  else
+    pieces = pieces_of(access.view, indices, lane, run, analyzer).value_or(pieces);
+  is_narrow |= pieces.count == pieces.elements && access.view.space() == Space::Global;
+  return (kIssue + std::max(1.0, pieces.elements * access.view.type.bytes() / kBytesPerTurn)) *
+         pieces.count / run;
+}
+
+// Whether the access reads next to one that is `run` wide, whose registers hold most of its
+// elements.
+bool has_wide_neighbour(const Access& access, const Parallel& loop, const Var& var, int run,
+                        Site& site) {
+  constexpr int64_t kFarthest = 2;
+  const auto row_of = [](const Access& each) {
+    Exprs indices = each.indices;
+    indices.back() = int32(0);
+    return address(each.view, indices);
+  };
+  return !access.writes && any_access(loop.body, [&](const Access& other) {
+    if (other.writes || other.view.storage != access.view.storage ||
+        !equal(row_of(other), row_of(access)) ||
+        other.indices.back().type() != access.indices.back().type())
+      return false;
+    const int64_t distance =
+        as_int(site.analyzer().simplify(other.indices.back() - access.indices.back())).value_or(0);
+    return distance != 0 && std::abs(distance) <= kFarthest &&
+           access_width(other.view, substitute(other.indices, {{var.id(), int32(0)}}), run, site) ==
+               run;
+  });
 }
 
 // A long run suits the wide accesses of a loop. Its narrow ones, as of a row that starts unaligned
@@ -81,7 +149,7 @@ int cheapest_run(const Parallel& loop, int dim, int longest, Site& site) {
       const Expr& last = access.indices.back();
       const bool is_window = stride == 0 && uses(last, var) && is_pure(last) &&
                              !uses_any(last, inner) && !slope(last, var, site.analyzer());
-      if (stride == 1 || is_window)
+      if ((stride == 1 && !has_wide_neighbour(access, loop, var, longest, site)) || is_window)
         cost += cost_of_runs(access, var, *as_int(loop.extents[dim]), run, site, is_narrow);
     });
     return cost;
@@ -94,16 +162,41 @@ int cheapest_run(const Parallel& loop, int dim, int longest, Site& site) {
   return best;
 }
 
+// How many neighbours along `across` would share an access in any loop of this shape that moves a
+// fragment to or from narrow elements, transposed. That loop will follow this one's layout.
+int transposed_width(const Parallel& loop, int dim, int across, const Stmt& kernel) {
+  int64_t width = 1;
+  visit(kernel, [&](const Stmt& stmt) {
+    const auto* other = stmt.as<Parallel>();
+    if (!other || !equal(other->extents, loop.extents) || !touches(stmt, Space::Fragment)) return;
+    for_each_access(stmt, [&](const Access& access) {
+      const View& view = access.view;
+      if ((view.space() != Space::Shared && view.space() != Space::Global) ||
+          view.type.bytes() > 2 || access.form != Access::Form::Element ||
+          !any_uses(access.indices, other->vars[dim]) ||
+          uses(access.indices.back(), other->vars[dim]) ||
+          !uses(access.indices.back(), other->vars[across]))
+        return;
+      width = std::max(width, std::gcd<int64_t>(as_int(view.shape.back()).value_or(0),
+                                                kWidestAccessBytes / view.type.bytes()));
+    });
+  });
+  return static_cast<int>(std::gcd(width, *as_int(loop.extents[across])));
+}
+
 // A loop that transposes has accesses that are contiguous along another dimension too. Each thread
 // then takes a block of several runs, so that merge-accesses can join those as well.
 std::optional<Layout> transposing_layout(const Parallel& loop, int dim, int run, Site& site) {
   Shape shape = *as_ints(loop.extents);
   const int64_t runs = element_count(shape) / run / site.thread_count();
+  const bool has_fragments = touches(loop.body, Space::Fragment);
+  if (has_fragments && contains_a<Gemm>(site.kernel())) return std::nullopt;
   for (int across = 0; across < std::ssize(shape); ++across) {
     const Var& var = loop.vars[across];
-    int width = 1;
+    if (across == dim) continue;
+    int width = has_fragments ? transposed_width(loop, dim, across, site.kernel()) : 1;
     for_each_access(loop.body, [&](const Access& access) {
-      if (across == dim || access.view.space() == Space::Local || access.traits.atomic ||
+      if (has_fragments || access.view.space() == Space::Local || access.traits.atomic ||
           !any_uses(access.indices, loop.vars[dim]) ||
           !has_unit_stride(access.view, access.indices, var, site.analyzer()))
         return;
@@ -176,9 +269,13 @@ Layout free_layout(const Parallel& loop, bool vectorize, Site& site) {
     if (direction.weight > best.weight) best = direction, best_dim = dim;
   }
   int run = vectorize && best.run > 1 ? cheapest_run(loop, best_dim, best.run, site) : 1;
+  // A loop on registers alone decides how other loops load and store its fragments.
+  if (vectorize && best.weight == 0 && !shape.empty() && touches(loop.body, Space::Fragment))
+    while (run < kRunInRegisters && shape.back() % (int64_t{2} * run * site.thread_count()) == 0)
+      run *= 2;
   // Shorter runs are worth it only while each thread still has just one.
   while (run > 1 && element_count(shape) <= int64_t{run / 2} * site.thread_count()) run /= 2;
-  if (run > 1 && !touches(loop.body, Space::Fragment))
+  if (run > 1)
     if (std::optional<Layout> blocks = transposing_layout(loop, best_dim, run, site))
       return *blocks;
   const bool reduced = vectorize && !shape.empty() && touches(loop.body, Space::Fragment) &&

@@ -1,3 +1,11 @@
+// Gives each fragment and parallel loop a layout in which a thread's iterations find their elements
+// in its own registers (layout_solver.h). Where no layout suits all of a loop's accesses, the
+// fragment is converted first, by shuffles or through shared memory:
+//
+//   for i, j in parallel(64, 64):             for i, j in parallel(64, 64): x_shared[i, j] = x[i,
+//   j]
+//       y[i, j] = x[i, j] + x[j, i]    ->     for i, j in parallel(64, 64):
+//                                                 y[i, j] = x_shared[i, j] + x_shared[j, i]
 #include <algorithm>
 
 #include "passes/analysis/thread_layouts.h"

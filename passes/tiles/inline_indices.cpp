@@ -1,3 +1,8 @@
+// Substitutes small integer bindings, so that an analysis sees from an index alone which variables
+// move it, and by how much:
+//
+//   column = bx * 128 + j
+//   Y[column] = X[column]      ->      Y[bx * 128 + j] = X[bx * 128 + j]
 #include "passes/analysis/site.h"
 #include "passes/passes.h"
 

@@ -1,3 +1,9 @@
+// Turns each copy that is left, between global and shared memory, into the instructions that make
+// it: TMA boxes, cp.async, or a parallel loop with a layout.
+//
+//   T.copy(S, Y[row, 0])      ->      if thread == 0:
+//                                         tma_store(address(S[0, 0]), Y_map, 0, row)
+//                                         tma_store_commit(); tma_store_wait_read(0)
 #include <algorithm>
 
 #include "passes/analysis/accesses.h"

@@ -1,3 +1,9 @@
+// Gives each thread its own iterations of the parallel loops, and its own registers of the
+// fragments. With 128 threads and a layout of runs of 4:
+//
+//   for j in parallel(1024):          for run in unrolled(2):
+//       x[j] = X[j]           ->          for lane in vectorized(4):
+//                                             x[run * 4 + lane] = X[run * 512 + tx * 4 + lane]
 #include <algorithm>
 
 #include "passes/analysis/addressing.h"

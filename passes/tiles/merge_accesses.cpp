@@ -11,11 +11,10 @@
 // Its loads are made where the first stood, and its stores where the last did. It takes no more
 // members once a statement comes that they could not cross. No element is touched that the source
 // did not.
-#include <map>
-
 #include <algorithm>
 #include <bit>
 #include <deque>
+#include <map>
 #include <numeric>
 
 #include "passes/analysis/addressing.h"
@@ -117,7 +116,9 @@ class AccessMerger {
 
   void join(const Slice& slice, const Expr& guard, bool stores, size_t number) {
     moved_ += slice.bytes();
-    if (slice.view.type.is_bool() || slice.bytes() >= kWidestAccessBytes) return;
+    // A load that is already wide may serve narrower ones, as X[j] does X[j + 1].
+    if (slice.bytes() > kWidestAccessBytes || (stores && slice.bytes() == kWidestAccessBytes))
+      return;
     Group* group = find_group(slice, guard, stores);
     if (!group) group = start_group(slice, guard, stores);
     if (!group) return;
@@ -150,7 +151,8 @@ class AccessMerger {
     piece.lanes = static_cast<int>(
         std::gcd<int64_t>(known.modulus, kWidestAccessBytes / slice.view.type.bytes()));
     piece.offset -= (known.remainder + slice.offset) & (piece.lanes - 1);
-    if (piece.lanes <= slice.lanes || !holds(piece, slice)) return nullptr;
+    if (piece.lanes < 2 || (stores && piece.lanes <= slice.lanes) || !holds(piece, slice))
+      return nullptr;
     Slices inputs = reads_of(guard);
     for (const Slice& input : reads_of(slice.base)) inputs.push_back(input);
     if (stores && may_overlap(inputs, {piece}, site_)) return nullptr;

@@ -1,3 +1,7 @@
+// Simplifies with all that is known at each statement (docs/integer-reasoning.md), and drops the
+// shared buffers that this leaves unused. With 128 threads:
+//
+//   if tx < 128: Y[(tx * 4 + 1) // 4] = 0      ->      Y[tx] = 0
 #include "passes/analysis/accesses.h"
 #include "passes/passes.h"
 

@@ -1,6 +1,11 @@
 // Where a warp crosses the rows of a shared tile, its lanes may meet in one bank. Each such access
 // suggests a swizzle, and the tile gets the layout in which all its accesses together take the
 // fewest wavefronts. That may be the plain one, as for rows that their author padded.
+//
+// In a 32 x 32 tile of float32, lane i reads S[i, 0]. The swizzle XORs each 16-byte piece's number
+// with the low bits of its row:
+//
+//   row i at word 32 * i: one bank      ->      at word 32 * i + 4 * (i % 8): eight banks
 #include <algorithm>
 #include <bit>
 

@@ -100,14 +100,26 @@ Stmt unroll_for_speed(const Stmt& stmt, int64_t& budget) {
   return unroll_in_turns(stmt, factor);
 }
 
-// A producer that has given up its registers has none for loads in flight.
+// The code generator has ptxas leave the turns alone.
+Stmt unroll_a_little(const Stmt& stmt) {
+  constexpr int64_t kFactor = 4;
+  const auto* loop = stmt.as<For>();
+  return loop && loop->var.type() == kInt32 && as_int(loop->extent).value_or(0) >= 2 * kFactor &&
+                 is_plain_innermost(*loop) && !has_ordered_effect(loop->body) &&
+                 kFactor * instruction_count(loop->body) <= kLongestTurn
+             ? unroll_in_turns(stmt, kFactor)
+             : stmt;
+}
+
+// A producer that has given up its registers has few for loads in flight.
 Stmt unroll_where_registers_allow(const Stmt& stmt, int64_t& budget) {
   constexpr int64_t kFewestRegisters = 64;
   const auto gives_them_up = [](const Stmt& each) {
     const Call* request = as_call(each, Op::LowerRegisters);
     return request && *as_int(request->args[0]) < kFewestRegisters;
   };
-  if (stmt.as<Seq>() && std::ranges::any_of(stmt.as<Seq>()->stmts, gives_them_up)) return stmt;
+  if (stmt.as<Seq>() && std::ranges::any_of(stmt.as<Seq>()->stmts, gives_them_up))
+    return rewrite(stmt, [](const Stmt& each) { return unroll_a_little(each); });
   return unroll_for_speed(
       map_bodies(stmt,
                  [&](const Stmt& body) { return unroll_where_registers_allow(body, budget); }),

@@ -1,9 +1,16 @@
+// Gives a loop over lanes its loads and stores in pieces of up to 16 bytes:
+//
+//   for lane in vectorized(8):                  X_lanes[0:8] = X[i : i + 8]
+//       Y[i + lane] = X[i + lane] * 2    ->     for lane in unrolled(8):
+//                                                   Y_lanes[lane] = X_lanes[lane] * 2
+//                                               Y[i : i + 8] = Y_lanes[0:8]
 #include <algorithm>
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
 #include "passes/passes.h"
 #include "passes/tiles/free_layout.h"
+#include "passes/tiles/straight_line.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
@@ -36,6 +43,11 @@ class LoopVectorizer {
       site_.analyzer().assume(guard->condition);
       return when(guard->condition, run(guard->then_body));
     }
+    if (const Expr guard = common_guard(stmts)) {
+      for (Stmt& each : stmts)
+        if (each.as<If>()) each = each.as<If>()->then_body;
+      return run(body.with(If{guard, seq(stmts)}));
+    }
     if (stmts.size() > 1 && stmts[0].as<Let>() && is_invariant(stmts[0].as<Let>()->value)) {
       site_.analyzer().bind_value(stmts[0].as<Let>()->var, stmts[0].as<Let>()->value);
       return seq({stmts[0], run(seq(Stmts(stmts.begin() + 1, stmts.end())))});
@@ -47,6 +59,36 @@ class LoopVectorizer {
 
  private:
   bool is_invariant(const Expr& expr) const { return is_independent(expr, lane_vars_, written_); }
+
+  // The condition of all the statements but bindings, if there is one. Around the loop, it leaves
+  // the lanes as straight-line code, where narrow floats can be paired.
+  Expr common_guard(const Stmts& stmts) const {
+    Expr guard;
+    for (const Stmt& stmt : stmts) {
+      if (stmt.as<Let>() && !has_effect(stmt.as<Let>()->value)) continue;
+      const auto* branch = stmt.as<If>();
+      if (!branch || !is_empty(branch->else_body) || (guard && !equal(guard, branch->condition)))
+        return {};
+      guard = branch->condition;
+    }
+    return guard && is_invariant(guard) ? guard : Expr();
+  }
+
+  // Whether the statement only puts a cheap value among those that a guarded wide store will send.
+  bool only_collects(const Stmt& stmt) const {
+    constexpr int64_t kMostInstructions = 12;
+    const auto* store = stmt.as<Store>();
+    if (!store || !lane_storages_.contains(store->view.storage->id)) return false;
+    return !has_effect(store->value) && instruction_count(stmt) <= kMostInstructions &&
+           !any_access(stmt, [&](const Access& access) {
+             return access.view.space() != Space::Local ||
+                    !(lane_storages_.contains(access.view.storage->id) || is_in_range(access));
+           });
+  }
+
+  bool is_in_range(const Access& access) const {
+    return is_int(in_bounds(access.view, access.indices, site_.analyzer()), 1);
+  }
 
   Exprs at_lane(const Exprs& indices, int64_t lane) const {
     return substitute(indices, {{lane_.id(), int32(lane)}});
@@ -63,8 +105,10 @@ class LoopVectorizer {
 
   View lane_registers(const View& view, const Location& location) {
     ++widened_;
-    return allocate_temporary(allocations_, view.name() + "_lanes", Space::Local, view.type,
-                              {lanes_}, location);
+    View registers = allocate_temporary(allocations_, view.name() + "_lanes", Space::Local,
+                                        view.type, {lanes_}, location);
+    lane_storages_.insert(registers.storage->id);
+    return registers;
   }
 
   // `path` is the condition under which `stmt` runs, and `later` what follows it in the lane.
@@ -84,7 +128,8 @@ class LoopVectorizer {
           branch->else_body
               ? widen(branch->else_body, logical_and(path, logical_not(branch->condition)), later)
               : Stmt();
-      result = stmt.with(If{branch->condition, taken, other});
+      result =
+          !other && only_collects(taken) ? taken : stmt.with(If{branch->condition, taken, other});
     } else if (branch) {
       result = stmt.with(
           If{widen_loads(branch->condition, path, stmt), branch->then_body, branch->else_body});
@@ -118,8 +163,39 @@ class LoopVectorizer {
         args[i] = widen_loads(
             args[i], logical_and(path, i == 2 || called->op == Op::Or ? logical_not(test) : test),
             owner);
+      else if (is_decided_by_data(test))
+        args[i] = widen_ahead_of_test(args[i], path, owner);
     }
     return call(expr.type(), called->op, args);
+  }
+
+  // As a mask is. A test of the indices alone may spare whole runs their loads.
+  bool is_decided_by_data(const Expr& test) const {
+    return contains(test, [&](const Expr& each) {
+      return each.as<Load>() ? !is_invariant(each)
+                             : each.as<Variable>() && !each.same_as(lane_) && !is_invariant(each);
+    });
+  }
+
+  // Loads whole runs for an arm that only some lanes take, of a tensor that the kernel leaves alone
+  // and where they are inside it.
+  Expr widen_ahead_of_test(const Expr& arm, const Expr& path, const Stmt& owner) {
+    if (const auto* called = arm.as<Call>()) {
+      Exprs args = called->args;
+      for (Expr& arg : args) arg = widen_ahead_of_test(arg, path, owner);
+      return call(arm.type(), called->op, args);
+    }
+    const auto* loaded = arm.as<Load>();
+    if (!loaded || !site_.function().options.guard_bounds ||
+        !site_.parameter(loaded->view.storage) || !is_whole(loaded->view) ||
+        !std::ranges::all_of(loaded->indices, is_pure) ||
+        written_storages(site_.kernel(), site_.function()).contains(loaded->view.storage->id))
+      return arm;
+    const Expr inside =
+        site_.analyzer().simplify(in_bounds(loaded->view, loaded->indices, site_.analyzer()));
+    const Expr widened =
+        is_invariant(inside) ? widen_load(arm, logical_and(path, inside), owner) : Expr();
+    return widened ? widened : arm;
   }
 
   // A guarded load is taken whole, so that its guard chooses between packed registers.
@@ -184,7 +260,7 @@ class LoopVectorizer {
   const Var lane_;
   const int64_t lanes_;
   Site& site_;
-  IdSet lane_vars_, written_, written_so_far_;
+  IdSet lane_vars_, written_, written_so_far_, lane_storages_;
   Stmts allocations_, before_, after_;
   int widened_ = 0;
 };
