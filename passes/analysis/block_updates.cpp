@@ -1,5 +1,7 @@
 #include "passes/analysis/block_updates.h"
 
+#include <map>
+
 #include "passes/analysis/effects.h"
 
 namespace tirc::passes {
@@ -13,6 +15,27 @@ bool updates_common_element(const Stmt& stmt, const Uniformity& uniformity,
          any_access(stmt, [&](const Access& access) {
            return access.reads && may_alias(access.view.storage, store->view.storage, function);
          });
+}
+
+Stmt as_atomic_update(const Stmt& stmt) {
+  static const std::map<Op, Op> kAtomics = {{Op::Add, Op::AtomicAdd},   {Op::Sub, Op::AtomicAdd},
+                                            {Op::Max, Op::AtomicMax},   {Op::Min, Op::AtomicMin},
+                                            {Op::BitOr, Op::AtomicOr},  {Op::BitAnd, Op::AtomicAnd},
+                                            {Op::BitXor, Op::AtomicXor}};
+  const Store& store = *stmt.as<Store>();
+  const auto* value = store.value.as<Call>();
+  if (!value || !kAtomics.contains(value->op) || store.value.type().lanes > 1 ||
+      store.view.type.bits() < 16 || count_accesses(stmt, store.view.storage) != 2 ||
+      (store.view.space() != Space::Shared && store.view.space() != Space::Global))
+    return {};
+  const Expr old = load(store.view, store.indices);
+  const bool is_first = equal(value->args[0], old);
+  if (!is_first && (value->op == Op::Sub || !equal(value->args[1], old))) return {};
+  const Expr& operand = value->args[is_first ? 1 : 0];
+  return perform(stmt.location(), kAtomics.at(value->op),
+                 {address(store.view, store.indices),
+                  value->op == Op::Sub ? call(Op::Neg, {operand}) : operand,
+                  int32(static_cast<int>(MemoryOrder::Relaxed))});
 }
 
 }  // namespace tirc::passes

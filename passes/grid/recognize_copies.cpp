@@ -37,17 +37,20 @@ std::optional<Region> box_of(const View& view, const Exprs& indices, const Paral
 }
 
 bool hides_only_the_outside(const ElementMove& move, const Parallel& loop, Site& site) {
-  if (is_int(move.condition, 1)) return true;
   const View& tensor = move.source.view;
-  if (!site.function().options.guard_bounds || has_effect(move.condition) ||
-      is_made_from_address(tensor.storage, site.function()) ||
-      !has_zero_bits(safe_value(tensor, site.function())))
-    return false;
   Analyzer& analyzer = site.analyzer();
   const Analyzer::Scope scope(analyzer);
   for (size_t dim = 0; dim < loop.vars.size(); ++dim)
     analyzer.bind_range(loop.vars[dim], loop.extents[dim]);
-  analyzer.assume(in_bounds(tensor, move.source.indices, analyzer));
+  const Expr inside = in_bounds(tensor, move.source.indices, analyzer);
+  // A load with no guard may run on into the next row, where a copy would give zeros.
+  if (!site.function().options.guard_bounds ||
+      is_made_from_address(tensor.storage, site.function()))
+    return is_int(move.condition, 1) && is_int(inside, 1);
+  if (is_int(move.condition, 1)) return true;
+  if (has_effect(move.condition) || !has_zero_bits(safe_value(tensor, site.function())))
+    return false;
+  analyzer.assume(inside);
   return analyzer.can_prove(move.condition);
 }
 

@@ -10,6 +10,8 @@
 //      for i, j in parallel: x[i, j] /= x[i, 0]    for i, j in parallel: old[i, j] = x[i, 0]
 //                                                  for i, j in parallel: x[i, j] /= old[i, j]
 // 3. In `x[i + 1] = x[i]`, the old value and the new are both plausible, so it is an error.
+// 4. Where only the data can tell whether updates meet, as in `counts[label[i]] += 1`, they become
+//    atomics.
 //
 // An author who knows an accumulator's layout may sum it into `part[f(i, j)]`, with an `f` that
 // tells the thread. Each thread then runs the updates of its own elements in turn, and rule 1 is
@@ -21,6 +23,7 @@
 #include <algorithm>
 
 #include "ir/arith/evaluator.h"
+#include "passes/analysis/block_updates.h"
 #include "passes/analysis/injectivity.h"
 #include "passes/passes.h"
 #include "passes/tiles/collisions.h"
@@ -80,7 +83,14 @@ class IterationOrder {
             continue;
           const IterationCollision collision =
               find_collision(stmt_, write, read, &write < &read, site_);
-          if (collision.axes.empty()) continue;
+          if (collision.axes.empty()) {
+            if (const Stmt atomic =
+                    updates && is_scattered(write) ? as_atomic_update(write.stmt) : Stmt())
+              return again(*rewrite(stmt_, [&](const Stmt& each) {
+                              return each.same_as(write.stmt) ? atomic : each;
+                            }).as<Parallel>());
+            continue;
+          }
           if (updates) return serialize(write, collision.axes);
           if (collision.is_certain) return read_first(write, read, collision);
         }
@@ -123,6 +133,28 @@ class IterationOrder {
     return open.empty() ||
            (equal(write.indices, read.indices) &&
             determines({write.view, write.indices}, open, defined_vars(stmt_), analyzer));
+  }
+
+  // Whether an iteration finds its element by a load, or modulo a number that is not known.
+  bool is_scattered(const LoopAccess& write) const {
+    const Sources sources(loop_.body, Sources::Through::Values);
+    const auto scatters = [&](const Expr& part) {
+      const Call* modulo = as_call(part, Op::FloorMod) ? part.as<Call>() : as_call(part, Op::Mod);
+      return (part.as<Load>() ||
+              (modulo && !as_int(modulo->args[1]) && !has_quotient(write, *modulo))) &&
+             std::ranges::any_of(loop_.vars,
+                                 [&](const Var& var) { return sources.depends_on(part, var); });
+    };
+    return std::ranges::any_of(write.indices,
+                               [&](const Expr& index) { return sources.any(index, scatters); });
+  }
+
+  // As in `x[i // n, i % n]`, where nothing is lost.
+  bool has_quotient(const LoopAccess& write, const Call& modulo) const {
+    return Sources(loop_.body).any(write.element, [&](const Expr& part) {
+      return (as_call(part, Op::FloorDiv) || as_call(part, Op::Div)) &&
+             equal(part.as<Call>()->args, modulo.args);
+    });
   }
 
   // Whether the store builds on that load of the same element.

@@ -14,6 +14,8 @@
 //       count[0] += 1           ->      for turn in range(128):
 //                                           if thread == turn and taken and A[thread] > 0:
 //                                               count[0] += 1
+//
+// An update of an element that each thread's data pick becomes an atomic.
 #include <algorithm>
 #include <numeric>
 
@@ -49,6 +51,9 @@ class UpdateGuard {
     if (arrivals.threads.size() < 2 || stmt.as<Parallel>()) return stmt;
     if (updates_common_element(stmt, uniformity_, function_))
       return arrivals.includes_first ? once(stmt, arrivals.threads) : stmt;
+    if (stmt.as<Store>())
+      if (Stmt atomic = as_atomic_update(stmt); atomic && is_scattered(*stmt.as<Store>()))
+        return atomic;
     if (stmt.as<Store>() && arrivals.includes_all) return once_in_each_group(stmt, arrivals);
     if (!uniformity_.diverges(stmt))
       return map_bodies(stmt, [&](const Stmt& body) { return guard(body, arrivals); });
@@ -146,6 +151,20 @@ class UpdateGuard {
     return Sources(scope, Sources::Through::Values).any(store.value, is_element) ||
            (scope.as<If>() && contains(scope.as<If>()->condition, is_element) &&
             values_.is_own(store.value));
+  }
+
+  // In `counts[label[thread]] += 1`, only the data can tell whether threads meet. An index that
+  // also has the thread's number outside a load is meant to keep them apart.
+  bool is_scattered(const Store& store) const {
+    const auto is_each_threads = [&](const Expr& index) {
+      Analyzer analyzer;
+      return slope(index, thread_, analyzer).value_or(0) != 0;
+    };
+    const Expr element = address(store.view, store.indices);
+    const Expr without_loads = rewrite(element, [](const Expr& each) {
+      return each.as<Load>() ? constant(each.type(), 0) : each;
+    });
+    return !uses(without_loads, thread_) && values_.loads_own(element, is_each_threads);
   }
 
   static bool is_common_memory(const View& view) {
