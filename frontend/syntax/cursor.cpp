@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "frontend/syntax/parser.h"
+#include "frontend/syntax/unicode.h"
 
 namespace tirc::syntax {
 namespace {
@@ -49,7 +50,7 @@ void Cursor::expect(Symbol symbol) {
 
 std::string Cursor::expect_name() {
   if (!at(TokenKind::Name)) fail_expecting("a name");
-  return std::string(next().text);
+  return normalized_name(next().text);
 }
 
 bool Cursor::more_items(Symbol closing) {

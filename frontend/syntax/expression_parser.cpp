@@ -3,6 +3,7 @@
 #include <set>
 
 #include "frontend/syntax/parser.h"
+#include "frontend/syntax/unicode.h"
 
 namespace tirc::syntax {
 
@@ -159,7 +160,7 @@ ExprPtr ExpressionParser::named_expression() {
   if (!at(TokenKind::Name) || !peek(1).is(":=")) return expression();
   const Token& start = next();
   next();
-  return make_expr(start, NamedExpr{std::string(start.text), expression()});
+  return make_expr(start, NamedExpr{normalized_name(start.text), expression()});
 }
 
 ExprPtr ExpressionParser::expression() {
@@ -338,7 +339,7 @@ void ExpressionParser::arguments(Exprs& args, std::vector<Keyword>& keywords) {
       if (!names.insert(next().text).second)
         fail(start, fmt::format("keyword argument '{}' is repeated", start.text));
       next();
-      keywords.push_back({location_of(start), std::string(start.text), expression()});
+      keywords.push_back({location_of(start), normalized_name(start.text), expression()});
     } else {
       args.push_back(positional_argument(opening));
       if (seen_double_star || (!keywords.empty() && !start.is("*")))
@@ -388,7 +389,7 @@ std::vector<Parameter> ExpressionParser::parameters(Symbol closing) {
 
 ExprPtr ExpressionParser::atom() {
   const Token& start = peek();
-  if (accept(TokenKind::Name)) return make_expr(start, Name{std::string(start.text)});
+  if (accept(TokenKind::Name)) return make_expr(start, Name{normalized_name(start.text)});
   if (accept(TokenKind::Number))
     return is_integer(start.text) ? make_expr(start, decode_integer(start.text))
                                   : make_expr(start, decode_float(start.text));

@@ -2,7 +2,10 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <memory>
 
 namespace tirc::syntax {
 
@@ -18,6 +21,15 @@ void append_utf8(std::string& text, char32_t value) {
   text.append(
       bytes.begin(),
       bytes.begin() + utf8proc_encode_char(static_cast<utf8proc_int32_t>(value), bytes.data()));
+}
+
+std::string normalized_name(std::string_view name) {
+  if (std::ranges::none_of(name, [](char byte) { return (byte & 0x80) != 0; }))
+    return std::string(name);
+  const std::string text(name);
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> result(
+      utf8proc_NFKC(reinterpret_cast<const utf8proc_uint8_t*>(text.c_str())), &std::free);
+  return result ? reinterpret_cast<const char*>(result.get()) : text;
 }
 
 bool may_be_in_name(char32_t value, bool is_first) {

@@ -18,4 +18,7 @@ void append_utf8(std::string& text, char32_t value);
 // For characters beyond ASCII, by their general category.
 bool may_be_in_name(char32_t value, bool is_first);
 
+// In NFKC, by which Python compares names.
+std::string normalized_name(std::string_view name);
+
 }  // namespace tirc::syntax

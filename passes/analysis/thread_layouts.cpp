@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "ir/mma.h"
+
 namespace tirc::passes {
 namespace {
 
@@ -98,14 +100,17 @@ std::vector<WarpGrid> warp_grids(const Shape& shape, int threads) {
 }
 
 Layout accumulator_layout(const Shape& shape, WarpGrid grid, int threads) {
-  const int64_t width = shape[1] / grid.columns, band = 16 * grid.rows;
+  const int64_t width = shape[1] / grid.columns, band = kMmaRows * grid.rows;
   return canonical({shape,
-                    {{4, 1, 2},
-                     {8, 0, 1},
-                     {grid.rows, 0, 16},
+                    {kMmaLane[0],
+                     kMmaLane[1],
+                     {grid.rows, 0, kMmaRows},
                      {grid.columns, 1, width},
                      spare_warps(grid, threads)},
-                    {{2, 1, 1}, {2, 0, 8}, {width / 8, 1, 8}, {shape[0] / band, 0, band}}});
+                    {kMmaSlot[0],
+                     kMmaSlot[1],
+                     {width / kMmaColumns, 1, kMmaColumns},
+                     {shape[0] / band, 0, band}}});
 }
 
 std::optional<WarpGrid> find_warp_grid(const Layout& layout) {

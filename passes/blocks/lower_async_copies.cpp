@@ -5,6 +5,7 @@
 //
 // The instruction moves at least 4 bytes, so a narrower copy that remains becomes a store.
 #include <algorithm>
+#include <optional>
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
@@ -15,19 +16,24 @@ namespace {
 
 constexpr int kNarrowestCopyBytes = 4;
 
-const Call* as_element_copy(const Stmt& stmt) {
-  const Call* copy = as_call(stmt, Op::CpAsync);
-  return copy && is_int(copy->args[2], copy->args[0].as<Address>()->view.type.bytes()) ? copy
-                                                                                       : nullptr;
+struct ElementCopy {
+  Expr shared, global;  // Addresses.
+  int64_t bytes;
+  Expr in_range;
+};
+
+std::optional<ElementCopy> as_element_copy(const Stmt& stmt) {
+  const Call* call = as_call(stmt, Op::CpAsync);
+  if (!call) return {};
+  ElementCopy copy{call->args[0], call->args[1], as_int(call->args[2]).value_or(0), call->args[3]};
+  if (copy.bytes != copy.shared.as<Address>()->view.type.bytes()) return {};
+  return copy;
 }
 
-Stmt as_plain_store(const Stmt& stmt) {
-  const Call* copy = as_element_copy(stmt);
-  if (!copy) return stmt;
-  const Address &to = *copy->args[0].as<Address>(), &from = *copy->args[1].as<Address>();
-  return stmt.with(
-      Store{to.view, to.indices,
-            if_then_else(copy->args[3], load(from.view, from.indices), constant(to.view.type, 0))});
+Store as_plain_store(const ElementCopy& copy) {
+  const Address &to = *copy.shared.as<Address>(), &from = *copy.global.as<Address>();
+  return {to.view, to.indices,
+          if_then_else(copy.in_range, load(from.view, from.indices), constant(to.view.type, 0))};
 }
 
 // Null unless the loop is one guarded copy of consecutive, aligned elements.
@@ -37,7 +43,7 @@ Stmt widen(const Stmt& stmt, Site& site) {
   const Analyzer::Scope scope(analyzer);
   analyzer.bind_range(loop.var, loop.extent);
   const auto* guard = loop.body.as<If>();
-  const Call* copy = as_element_copy(guard && !guard->else_body ? guard->then_body : loop.body);
+  const auto copy = as_element_copy(guard && !guard->else_body ? guard->then_body : loop.body);
   if (!copy || !as_int(loop.extent)) return {};
   const Substitution first_lane = {{loop.var.id(), int32(0)}};
   const auto is_invariant = [&](const Expr& condition) {
@@ -46,18 +52,18 @@ Stmt widen(const Stmt& stmt, Site& site) {
                        [&](const Expr& part) { return !uses(analyzer.simplify(part), loop.var); });
   };
   const Expr runs = guard ? guard->condition : boolean(true);
-  if (!is_invariant(runs) || !is_invariant(copy->args[3])) return {};
+  if (!is_invariant(runs) || !is_invariant(copy->in_range)) return {};
   int width = kWidestAccessBytes;
-  for (const Expr& side : {copy->args[0], copy->args[1]}) {
+  for (const Expr& side : {copy->shared, copy->global}) {
     const auto& [view, indices] = *side.as<Address>();
     if (!has_unit_stride(view, indices, loop.var, analyzer)) return {};
     width = std::min(
         width, access_width(view, substitute(indices, first_lane), *as_int(loop.extent), site));
   }
-  const Expr bytes = copy->args[2] * width;
-  if (*as_int(bytes) < kNarrowestCopyBytes) return {};
+  const int64_t bytes = copy->bytes * width;
+  if (bytes < kNarrowestCopyBytes) return {};
   const Stmt wide = when(runs, perform(stmt.location(), Op::CpAsync,
-                                       {copy->args[0], copy->args[1], bytes, copy->args[3]}));
+                                       {copy->shared, copy->global, int32(bytes), copy->in_range}));
   return stmt.with(For{loop.var, loop.extent / width,
                        substitute(wide, {{loop.var.id(), loop.var * width}}), ForKind::Unrolled});
 }
@@ -71,8 +77,8 @@ void lower_async_copies(Module& module, const PassContext& /*context*/) {
   Site::rewrite_device_code(module, [](const Stmt& stmt, Site& site) -> Stmt {
     if (stmt.as<For>() && stmt.as<For>()->loop_kind == ForKind::Vectorized)
       return widen(stmt, site);
-    const Call* copy = as_element_copy(stmt);
-    return copy && *as_int(copy->args[2]) < kNarrowestCopyBytes ? as_plain_store(stmt) : Stmt();
+    const auto copy = as_element_copy(stmt);
+    return copy && copy->bytes < kNarrowestCopyBytes ? stmt.with(as_plain_store(*copy)) : Stmt();
   });
 }
 

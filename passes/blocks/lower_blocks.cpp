@@ -1,5 +1,10 @@
 // The two steps that remove blocks: T.init becomes a test of the reduction axes, and later each
 // block becomes its body.
+//
+//   with block("B", reduced=[k]):       if k == 0:
+//       if reduction_start():      ->       B[i] = 0
+//           B[i] = 0                    B[i] = B[i] + A[i, k]
+//       B[i] = B[i] + A[i, k]
 #include "passes/analysis/accesses.h"
 #include "passes/passes.h"
 

@@ -13,6 +13,7 @@
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/functions.h"
+#include "frontend/dialects/trace/mma.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/eval/class.h"
 #include "frontend/eval/module.h"
@@ -351,6 +352,7 @@ void add_modules(Session& session, Bindings& bindings) {
     session.add_module_alias(path, "tilelang.language.dtypes");
   add_tvm(session);
   add_device_modules(session);
+  add_mma_module(session);
 }
 
 }  // namespace tirc::tilelang

@@ -84,20 +84,13 @@ MaybeValue Buffer::attribute(Interpreter& in, const std::string& name) {
     if (!view.strides.empty()) strides = view.strides;
     return Value::list(wrap_indices(session, strides));
   }
-  if (name == "scope")
-    return eval::native("scope()", [space = view.space()](Interpreter&, const Bound&) -> Value {
-      return scope_name(space);
-    });
+  if (name == "scope") return scope_method(scope_name(view.space()));
   return describing_attribute(session, name, element_dtype(session, view), view.shape);
 }
 
 MaybeValue Buffer::item(Interpreter& in, const Value& index) {
   Session& session = Session::of(in);
-  const Values indices = items_of(index);
-  if (indices.size() != view.shape.size())
-    session.refuse("`{}` has the shape {} and takes {} {}, not {}", view.name(),
-                   describe(view.shape), view.shape.size(),
-                   view.shape.size() == 1 ? "index" : "indices", indices.size());
+  const Values indices = to_subscripts(session, index, view.name(), view.shape);
   if (MaybeValue gathered = lanewise(session, indices, [&](Values lane) {
         // A vector of indices counts from the end in each lane that is negative.
         for (size_t dim = 0; dim < lane.size(); ++dim) {
@@ -187,6 +180,19 @@ ir::Exprs to_shape(Session& session, const Value& value) {
     shape.push_back(count ? ir::index_constant(*count) : extent);
   }
   return shape;
+}
+
+Values to_subscripts(Session& session, const Value& index, const std::string& name,
+                     const ir::Exprs& shape) {
+  Values indices = items_of(index);
+  if (indices.size() != shape.size())
+    session.refuse("`{}` has the shape {} and takes {} {}, not {}", name, describe(shape),
+                   shape.size(), shape.size() == 1 ? "index" : "indices", indices.size());
+  return indices;
+}
+
+Value scope_method(const std::string& scope) {
+  return eval::native("scope()", [scope](Interpreter&, const Bound&) -> Value { return scope; });
 }
 
 Space to_space(Session& session, const Value& scope) {

@@ -54,6 +54,11 @@ Value element_dtype(Session& session, const ir::View& view);
 
 // From a sequence of extents, or one alone.
 ir::Exprs to_shape(Session& session, const Value& value);
+// What stands in the brackets of the buffer `name`: one item for each dimension.
+Values to_subscripts(Session& session, const Value& index, const std::string& name,
+                     const ir::Exprs& shape);
+// A buffer's `scope`, which gives this.
+Value scope_method(const std::string& scope);
 ir::Space to_space(Session& session, const Value& scope);
 // "64 x n".
 std::string describe(const ir::Exprs& extents);

@@ -27,12 +27,31 @@ Values elements_of(Session& session, const ir::Region& region) {
 
 int to_lane_count(Session& session, const Value& value) {
   const int64_t count = to_constant(session, value, "the number of lanes");
-  if (count < 1 || count > kMostLanes)
-    session.refuse("a vector has 1 to {} lanes, not {}", kMostLanes, count);
+  check_lane_count(session, count, kMostLanes);
   return count;
 }
 
 }  // namespace
+
+void check_lane_count(Session& session, int64_t count, int most) {
+  if (count < 1 || count > most) session.refuse("a vector has 1 to {} lanes, not {}", most, count);
+}
+
+Values shuffled_lanes(Session& session, const Bound& args,
+                      FunctionRef<Values(const Value&)> split) {
+  Values all, chosen;
+  for (const Value& vector : session.to_values(args["vectors"]))
+    for (const Value& lane : split(vector)) all.push_back(lane);
+  for (const Value& index : session.to_values(args["indices"])) {
+    const int64_t lane = to_constant(session, index, "an index of T.Shuffle");
+    if (lane < 0 || lane >= std::ssize(all))
+      session.raise("IndexError",
+                    fmt::format("there are {} lanes, and none has the index {}", all.size(), lane));
+    chosen.push_back(all[lane]);
+  }
+  if (chosen.empty()) session.refuse("T.Shuffle needs at least one index");
+  return chosen;
+}
 
 Expr lane_at(const Expr& vector, int lane) {
   const ir::Call* made = ir::as_call(vector, ir::Op::MakeVector);
@@ -108,17 +127,10 @@ void define_vectors(Vocabulary& words) {
     return make_vector(session, Values(to_lane_count(session, args[1]), args[0]));
   });
   words.def("T.Shuffle(vectors, indices)", [](Session& session, const Bound& args) {
-    Values all, chosen;
-    for (const Value& vector : session.to_values(args[0])) {
-      const Values lanes = is_number(vector) && lanes_of(session, vector).empty()
-                               ? Values{vector}
-                               : lanes_of(session, vector);
-      all.insert(all.end(), lanes.begin(), lanes.end());
-    }
-    for (const Value& index : session.to_values(args[1]))
-      chosen.push_back(session.item(Value::list(all), index));
-    if (chosen.empty()) session.refuse("T.Shuffle needs at least one index");
-    return make_vector(session, chosen);
+    return make_vector(session, shuffled_lanes(session, args, [&](const Value& vector) {
+                         const Values lanes = lanes_of(session, vector);
+                         return lanes.empty() && is_number(vector) ? Values{vector} : lanes;
+                       }));
   });
   words.def("T.extract_lane(vector, lane)", [](Session& session, const Bound& args) {
     const Values lanes = lanes_of(session, args[0]);

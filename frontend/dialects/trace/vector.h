@@ -8,6 +8,10 @@ namespace tirc::trace {
 
 inline constexpr int kMostLanes = 64;
 
+void check_lane_count(Session& session, int64_t count, int most);
+// What T.Shuffle picks. `split` gives the lanes of one of its vectors.
+Values shuffled_lanes(Session& session, const Bound& args, FunctionRef<Values(const Value&)> split);
+
 // Of a vector, or of a short slice along one dimension. Empty for anything else.
 Values lanes_of(Session& session, const Value& value);
 // One lane of a vector expression.

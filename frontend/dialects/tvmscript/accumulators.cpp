@@ -2,6 +2,7 @@
 
 #include "frontend/dialects/tvmscript/vectors.h"
 #include "ir/builder.h"
+#include "ir/mma.h"
 
 namespace tirc::tvmscript {
 namespace {
@@ -9,11 +10,15 @@ namespace {
 using ir::Expr;
 using ir::Exprs;
 
-constexpr int kRows = 16, kColumns = 8, kPerLane = 4;
-
-Expr owner_of(const Exprs& indices) {
-  return ir::cast(ir::kInt32, indices.end()[-2] % 8 * 4 + indices.back() % kColumns / 2);
+// The lane, or the slot, that holds an element.
+Expr counted(const ir::MmaDigits& digits, const Exprs& indices) {
+  const auto count = [&](const ir::Digit& digit) {
+    return indices.end()[digit.dim - 2] % (digit.extent * digit.stride) / digit.stride;
+  };
+  return ir::cast(ir::kInt32, count(digits[1]) * digits[0].extent + count(digits[0]));
 }
+
+Expr owner_of(const Exprs& indices) { return counted(ir::kMmaLane, indices); }
 
 // Strides are known only once the storage is compacted, so they are asked for by offset_of.
 Expr held_by(ir::View view, const Exprs& indices, const Expr& lane) {
@@ -23,13 +28,14 @@ Expr held_by(ir::View view, const Exprs& indices, const Expr& lane) {
   };
   const Expr &row = indices.end()[-2], &column = indices.back();
   Exprs corner = indices;
-  corner.end()[-2] = row / kRows * kRows;
-  corner.back() = column / kColumns * kColumns;
+  corner.end()[-2] = row / ir::kMmaRows * ir::kMmaRows;
+  corner.back() = column / ir::kMmaColumns * ir::kMmaColumns;
   Exprs below = corner;
   below.end()[-2] = below.end()[-2] + 1;
   const Expr start = offset_of(corner), left = start % (offset_of(below) - start);
-  const Expr slot = ir::cast(ir::kInt32, row % kRows / 8 * 2 + column % 2);
-  view.offset = start + left * (kRows - 1) + lane * kPerLane + slot - offset_of(indices);
+  const Expr slot = counted(ir::kMmaSlot, indices);
+  view.offset =
+      start + left * (ir::kMmaRows - 1) + lane * ir::kMmaSumsPerLane + slot - offset_of(indices);
   return ir::load(view, indices);
 }
 

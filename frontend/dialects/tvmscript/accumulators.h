@@ -1,8 +1,8 @@
 // The elements of a buffer in the scope "m16n8k8.matrixC".
 //
-// It is a warp's storage that keeps each 16x8 tile as mma.sync does: lane `row % 8 * 4 + column /
-// 2` holds an element, among four that lie together. Intrinsics name those registers; a plain
-// access names the element, and is sent to its place.
+// It is a warp's storage that keeps each 16x8 tile as mma.sync does (ir/mma.h), with a lane's four
+// elements together. Intrinsics name those registers; a plain access names the element, and is sent
+// to its place.
 #pragma once
 
 #include "frontend/dialects/tvmscript/buffer.h"

@@ -37,11 +37,11 @@ void adapt_arithmetic(Generation generation, Session& session, eval::Module& mod
                return without_unsafe_loads(Session::of(in), in.call(select, args.arguments()));
              });
   module.def("T.likely(cond, *, dtype=None)",
-             [](Interpreter&, const Bound& args) { return args[0]; });
+             [](Interpreter&, const Bound& args) { return args["cond"]; });
   const char* ties = generation == Generation::Classic ? "ties-away-from-zero" : "ties-to-even";
   module.def("T.round(x, *, dtype=None)",
              [ties, round = *module.find(session, "round")](Interpreter& in, const Bound& args) {
-               return in.call(round, {{args[0], ties}});
+               return in.call(round, {{args["x"], ties}});
              });
 }
 

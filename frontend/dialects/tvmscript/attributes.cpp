@@ -64,7 +64,8 @@ void apply_attribute(Session& session, const Value& node, const std::string& key
 }
 
 Value make_attribute(Session& session, const Bound& args) {
-  return enclosure(session, [node = args[0], key = args[1], value = args[2]](Session& inside) {
+  return enclosure(session, [node = args["node"], key = args["attr_key"],
+                             value = args["value"]](Session& inside) {
     if (const auto* table = node.as<eval::Dict>(); table && key.is_none())
       for (const auto& [name, setting] : table->entries())
         apply_attribute(inside, {}, inside.to_str(name, "an attribute's name"), setting);

@@ -132,9 +132,9 @@ Value note_writes(Session& session, const Bound& args) {
 }
 
 Value note_attributes(Session& session, const Bound& args) {
-  const auto* attributes = args[0].as<eval::Dict>();
-  if (!attributes) session.wrong_type(args[0], "a block's attributes", "a dict");
-  check_hints(session, args[0]);
+  const auto* attributes = args["attrs"].as<eval::Dict>();
+  if (!attributes) session.wrong_type(args["attrs"], "a block's attributes", "a dict");
+  check_hints(session, args["attrs"]);
   const MaybeValue alignments = attributes->find(session, "buffer_dim_align");
   for (const Value& written : alignments ? session.to_values(*alignments) : Values()) {
     const std::optional<ir::Shape> wanted = ir::as_ints(to_shape(session, written));
@@ -149,7 +149,7 @@ Value note_attributes(Session& session, const Bound& args) {
 
 void define_blocks(Vocabulary& words) {
   words.def("T.block(name='', no_realize=False)", [](Session& session, const Bound& args) {
-    return enclosure(session, [name = session.to_str(args[0], "the name")](Session& inside) {
+    return enclosure(session, [name = session.to_str(args["name"], "the name")](Session& inside) {
       return open_block(inside, name);
     });
   });
@@ -159,7 +159,7 @@ void define_blocks(Vocabulary& words) {
             [](Session& session, const Bound&) { return enclosure(session, open_init); });
   words.def("T.where(predicate)", [](Session& session, const Bound& args) {
     OpenBlock& block = current_block(session, "T.where");
-    block.predicate = ir::logical_and(block.predicate, to_condition(session, args[0]));
+    block.predicate = ir::logical_and(block.predicate, to_condition(session, args["predicate"]));
     return Value();
   });
   // The passes find what a block touches from its body.

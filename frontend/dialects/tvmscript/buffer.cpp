@@ -15,19 +15,13 @@ namespace {
 using ir::Expr;
 using ir::Exprs;
 
-constexpr int64_t kLongestVector = 256;
-
 struct Subscript {
   Exprs origin, extents, steps;
   int slices = 0;
 };
 
 Subscript read_subscript(Session& session, const Tensor& tensor, const Value& index) {
-  const Values items = items_of(index);
-  if (items.size() != tensor.shape.size())
-    session.refuse("`{}` has the shape {} and takes {} {}, not {}", tensor.view.name(),
-                   describe(tensor.shape), tensor.shape.size(),
-                   tensor.shape.size() == 1 ? "index" : "indices", items.size());
+  const Values items = to_subscripts(session, index, tensor.view.name(), tensor.shape);
   const auto read = [&](const Value& value, const Expr& otherwise) {
     return value.is_none() ? otherwise : to_index(session, value, "an index");
   };
@@ -54,7 +48,7 @@ Expr element_at(Session& session, const Tensor& tensor, const Subscript& subscri
   for (size_t dim = 0; dim < indices.size(); ++dim) {
     const int64_t count = ir::as_int(subscript.extents[dim]).value_or(0);
     if (count == 1) continue;
-    if (dim + 1 < indices.size() || tensor.lanes > 1 || count < 1 || count > kLongestVector)
+    if (dim + 1 < indices.size() || tensor.lanes > 1 || count < 1 || count > kMostScriptLanes)
       return {};
     indices[dim] = indices[dim] + lane_of(session, count) * subscript.steps[dim];
   }
@@ -80,10 +74,6 @@ Expr element_at(Session& session, const Tensor& tensor, const Subscript& subscri
 Expr recounted(const Expr& count, ir::Type from, ir::Type to) {
   return from.bits() >= to.bits() ? count * (from.bits() / to.bits())
                                   : count / (to.bits() / from.bits());
-}
-
-Value scope_method(const std::string& scope) {
-  return eval::native("scope()", [scope](Interpreter&, const Bound&) -> Value { return scope; });
 }
 
 }  // namespace

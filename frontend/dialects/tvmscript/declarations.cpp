@@ -457,7 +457,7 @@ void define_buffers(Generation generation, Vocabulary& words) {
   words.def("T.allocate(extents, dtype, scope='global', condition=None, annotations=None)",
             allocate_pointer);
   words.def("T.address_of(obj)", [](Session& session, const Bound& args) -> Value {
-    return address_of(session, args[0]);
+    return address_of(session, args["obj"]);
   });
 }
 

@@ -217,10 +217,10 @@ bool can_trace_now(const eval::Function& function) {
 }
 
 Value note_attributes(Session& session, const Bound& args) {
-  const auto* attributes = args[0].as<eval::Dict>();
-  if (!attributes) session.wrong_type(args[0], "a function's attributes", "a dict");
+  const auto* attributes = args["attrs"].as<eval::Dict>();
+  if (!attributes) session.wrong_type(args["attrs"], "a function's attributes", "a dict");
   Script& script = Script::of(session, "T.func_attr");
-  check_hints(session, args[0]);
+  check_hints(session, args["attrs"]);
   for (const char* key : {"tir.noalias", "tirx.noalias"})
     if (const MaybeValue apart = attributes->find(session, key); apart && !session.truth(*apart))
       script.allow_overlaps();

@@ -41,20 +41,20 @@ class ScriptModule final : public eval::Object {
 }  // namespace
 
 void define_ir_module(Vocabulary& words) {
-  words.def("I.ir_module(mod=None, *, check_well_formed=True, s_tir=False)",
-            [](Session& session, const Bound& args) {
-              return decorator(session, args[0], [](Session& inside, const Value& value) -> Value {
-                if (!value.as<eval::Class>()) inside.wrong_type(value, "an ir_module", "a class");
-                auto module = eval::make<ScriptModule>(value.as<eval::Class>()->members);
-                inside.track(*module);
-                return module;
-              });
-            });
+  words.def("I.ir_module(mod=None, *, check_well_formed=True, s_tir=False)", [](Session& session,
+                                                                                const Bound& args) {
+    return decorator(session, args["mod"], [](Session& inside, const Value& value) -> Value {
+      if (!value.as<eval::Class>()) inside.wrong_type(value, "an ir_module", "a class");
+      auto module = eval::make<ScriptModule>(value.as<eval::Class>()->members);
+      inside.track(*module);
+      return module;
+    });
+  });
   for (const char* name : {"module_attrs", "module_global_infos", "module_set_attr", "vdevice",
                            "lookup_vdevice", "dummy_global_info"})
     words.def(fmt::format("I.{}(*args, **kwargs)", name),
               [](Session&, const Bound&) { return Value(); });
-  words.def("I.meta_var(value)", [](Session&, const Bound& args) { return args[0]; });
+  words.def("I.meta_var(value)", [](Session&, const Bound& args) { return args["value"]; });
   words.alias("pyfunc", "meta_var");
   words.borrow("tvm.script.tirx",
                "Call Lambda Prim PrimType Ptr Range StringImm Var constexpr dtype dynamic");

@@ -90,7 +90,7 @@ Value launch_thread(Session& session, const Value& thread, const Value& count) {
 
 void define_launches(Vocabulary& words) {
   words.def("T.env_thread(thread_tag, dtype='int32')", [](Session& session, const Bound& args) {
-    return make_env_thread(session, args[0], to_type(session, args[1]));
+    return make_env_thread(session, args["thread_tag"], to_type(session, args["dtype"]));
   });
   words.def("T.iter_var(v, dom, iter_type, thread_tag)", make_iter_var);
   words.def("T.launch_thread(thread=None, extent=None, *, thread_tag=None, attrs=None)",

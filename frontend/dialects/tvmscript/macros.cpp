@@ -39,19 +39,19 @@ MaybeValue Macro::call(Interpreter& in, const Arguments& arguments) {
 }
 
 void define_macros(Generation generation, Vocabulary& words) {
-  words.def(
-      "T.macro(func=None, *, hygienic=True)", [generation](Session& session, const Bound& args) {
-        const bool is_hygienic = session.truth(args["hygienic"]);
-        return decorator(session, args[0], [=](Session& inside, const Value& function) -> Value {
-          if (!function.as<eval::Function>() || !function.as<eval::Function>()->definition())
-            inside.wrong_type(function, "a macro", "a function");
-          return eval::make<Macro>(function, generation, is_hygienic);
-        });
-      });
+  words.def("T.macro(func=None, *, hygienic=True)", [generation](Session& session,
+                                                                 const Bound& args) {
+    const bool is_hygienic = session.truth(args["hygienic"]);
+    return decorator(session, args["func"], [=](Session& inside, const Value& function) -> Value {
+      if (!function.as<eval::Function>() || !function.as<eval::Function>()->definition())
+        inside.wrong_type(function, "a macro", "a function");
+      return eval::make<Macro>(function, generation, is_hygienic);
+    });
+  });
   words.alias("inline", "macro");
   words.def("T.meta_var(value)", [](Session&, const Bound& args) {
-    read_when_used(args[0]);
-    return args[0];
+    read_when_used(args["value"]);
+    return args["value"];
   });
 }
 

@@ -62,7 +62,7 @@ constexpr std::pair<const char*, std::string_view> kLibrary[] = {
     {"_tvmscript_foreign", "Call call_extern call_intrin call_pure_extern"},
     {"_tvmscript_cuda", "cuda ptx ptx_legacy s_tir"},
     {"_tvmscript_renamed",
-     "DataTypeImm Lambda MemoryScope Prim PrimType TensorLoad and_ assign assume_aligned "
+     "DataTypeImm Func Lambda MemoryScope Prim PrimType TensorLoad and_ assign assume_aligned "
      "assume_always compute_scope device_context device_scope "
      "else_ emit eq_ ge_ gpu_dp4a gpu_fill_fragment gpu_load_matrix_sync gpu_mma_sync "
      "gpu_storage_sync gpu_store_matrix_sync "

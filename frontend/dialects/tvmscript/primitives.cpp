@@ -138,7 +138,7 @@ Value call_foreign(Session& session, const Bound& args) {
 Value find_axis(Session& session, const Bound& args) {
   Script& script = Script::of(session, "a thread's index");
   if (script.native && script.native->has_ids) return {};
-  const BoundAxis axis = script.axis(to_thread_axis(session, args[0]));
+  const BoundAxis axis = script.axis(to_thread_axis(session, args["tag"]));
   return Value::tuple({wrap(session, ir::cast(ir::kInt32, axis.index)),
                        wrap(session, ir::cast(ir::kInt32, axis.extent))});
 }
@@ -149,25 +149,25 @@ void define_primitives(Vocabulary& words) {
   words.def("call_foreign(name, *operands, dtype=None)", call_foreign);
   words.def("find_axis(tag)", find_axis);
   words.def("import_source(text)", [](Session& session, const Bound& args) {
-    tilelang::import_source(session, args[0]);
+    tilelang::import_source(session, args["text"]);
     return Value();
   });
   words.def("source_defines(name)", [](Session& session, const Bound& args) -> Value {
     const std::string& source = Script::of(session).function.options.cuda_source;
-    const std::string& name = session.to_str(args[0], "the function's name");
+    const std::string& name = session.to_str(args["name"], "the function's name");
     return !name.starts_with("__") && source.find(" " + name + "(") != std::string::npos;
   });
   words.def("are_equal(a, b)", [](Session& session, const Bound& args) -> Value {
-    return ir::Analyzer().can_prove(
-        ir::eq(to_index(session, args[0], "an extent"), to_index(session, args[1], "an extent")));
+    return ir::Analyzer().can_prove(ir::eq(to_index(session, args["a"], "an extent"),
+                                           to_index(session, args["b"], "an extent")));
   });
   words.def("simplify(index)", [](Session& session, const Bound& args) {
     return wrap_index(session,
-                      Script::of(session).simplify(to_index(session, args[0], "an index")));
+                      Script::of(session).simplify(to_index(session, args["index"], "an index")));
   });
   words.def("snapshot(index)", [](Session& session, const Bound& args) {
     return wrap_index(session,
-                      Script::of(session).snapshot(to_index(session, args[0], "an index")));
+                      Script::of(session).snapshot(to_index(session, args["index"], "an index")));
   });
   define_handover(words);
   words.def("operate(name, *operands, dtype=None)", operate);
@@ -176,21 +176,22 @@ void define_primitives(Vocabulary& words) {
   words.def("move_elements(source, target, count)", move_elements);
   words.def("all_reduce(threads, values, others, fold)", all_reduce);
   words.def("pointer(value, dtype=None)", [](Session& session, const Bound& args) -> Value {
-    const auto pointer = to_pointer(session, args[0], "the address");
-    const Value& dtype = args[1].as<HandleType>() ? args[1].as<HandleType>()->dtype : args[1];
+    const auto pointer = to_pointer(session, args["value"], "the address");
+    const Value& dtype =
+        args["dtype"].as<HandleType>() ? args["dtype"].as<HandleType>()->dtype : args["dtype"];
     return dtype.is_none() ? pointer : pointer->as_type(to_vector_type(session, dtype).element());
   });
   words.def("hold(value)", [](Session& session, const Bound& args) {
-    return wrap(session, hold(session, "value", to_expr(session, args[0])));
+    return wrap(session, hold(session, "value", to_expr(session, args["value"])));
   });
   // The element as a variable: assigning to the name that takes it stores there.
   words.def("variable(element)", [](Session& session, const Bound& args) {
-    Value variable = Script::of(session).introduce(to_expr(session, args[0]));
+    Value variable = Script::of(session).introduce(to_expr(session, args["element"]));
     variable.as<Scalar>()->is_reference = true;
     return variable;
   });
   words.def("count_lanes(value)", [](Session& session, const Bound& args) -> Value {
-    return count_lanes(session, to_expr(session, args[0]));
+    return count_lanes(session, to_expr(session, args["value"]));
   });
   words.def("in_kernel()", [](Session& session, const Bound&) -> Value {
     return Script::of(session).in_kernel();
@@ -208,7 +209,7 @@ void define_primitives(Vocabulary& words) {
                          limits.max_shared_memory_per_block, limits.max_registers_per_block});
   });
   words.def("refuse(message)", [](Session& session, const Bound& args) -> Value {
-    session.fail(session.str(args[0]));
+    session.fail(session.str(args["message"]));
   });
 }
 

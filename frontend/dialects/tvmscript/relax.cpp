@@ -56,8 +56,8 @@ void define_handover(Vocabulary& words) {
   words.set("kernels", eval::make<Kernels>());
   words.def("hand_over(function)", [](Session& session, const Bound& args) {
     Values& handed = kernels_of(session).handed;
-    if (std::ranges::none_of(handed, [&](const Value& each) { return each.is(args[0]); }))
-      handed.push_back(args[0]);
+    if (std::ranges::none_of(handed, [&](const Value& each) { return each.is(args["function"]); }))
+      handed.push_back(args["function"]);
     return Value();
   });
 }

@@ -30,11 +30,12 @@ Value let_expression(Session& session, const Bound& args) {
 
 Value bind_value(Session& session, const Bound& args) {
   // The package tvm_tirx puts the variable first.
-  const auto* second = args[1].as<Scalar>();
+  const Value &first = args[0], &other = args[1];
+  const auto* second = other.as<Scalar>();
   const bool variable_first =
-      is_number(args[1]) && !(second && Script::of(session).is_free(second->expr));
-  Value value = args[variable_first ? 1 : 0];
-  const Value& variable = variable_first ? args[0] : args["var"];
+      is_number(other) && !(second && Script::of(session).is_free(second->expr));
+  Value value = variable_first ? other : first;
+  const Value& variable = variable_first ? first : args["var"];
   const Value& type = variable.is_none() ? args["type_annotation"] : variable;
   if (is_number(value) && (type.as<Scalar>() || type.as_str()))
     value = wrap(session, convert(type.as_str() ? to_vector_type(session, type).element()
@@ -49,7 +50,7 @@ Value bind_value(Session& session, const Bound& args) {
 }
 
 Value open_while(Session& session, const Bound& args) {
-  return enclosure(session, [test = to_condition(session, args[0])](Session& inside) {
+  return enclosure(session, [test = to_condition(session, args["condition"])](Session& inside) {
     Script::of(inside, "T.While")
         .enclose_rest([test, location = inside.location()](const ir::Stmt& body) {
           return ir::Stmt(ir::While{test, body}, location);
@@ -68,8 +69,9 @@ Value assertion(Session& session, const Bound& args) {
 }  // namespace
 
 void define_statements(Vocabulary& words) {
-  words.def("T.ret(value=None)",
-            [](Session&, const Bound& args) -> Value { return eval::make<Returned>(args[0]); });
+  words.def("T.ret(value=None)", [](Session&, const Bound& args) -> Value {
+    return eval::make<Returned>(args["value"]);
+  });
   words.alias("Return", "ret");
   words.alias("return_", "ret");
   words.def("T.Let(expr, where)", let_expression);

@@ -5,6 +5,7 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/vector.h"
 #include "frontend/dialects/tvmscript/buffer.h"
 #include "ir/builder.h"
 #include "ir/codes.h"
@@ -13,8 +14,6 @@ namespace tirc::tvmscript {
 namespace {
 
 using ir::Expr;
-
-constexpr int kMostLanes = 256;
 
 ir::Exprs split_lanes(Session& session, const Expr& value) {
   ir::Exprs lanes(count_lanes(session, value));
@@ -33,15 +32,15 @@ Expr join_lanes(Session& session, const ir::Exprs& lanes) {
 }
 
 Value shuffle(Session& session, const Bound& args) {
-  ir::Exprs all, picked;
-  for (const Value& vector : session.to_values(args["vectors"]))
-    for (const Expr& lane : split_lanes(session, to_expr(session, vector))) all.push_back(lane);
-  for (const Value& index : session.to_values(args["indices"])) {
-    const int64_t lane = to_constant(session, index, "an index of T.Shuffle");
-    if (lane < 0 || lane >= all.size())
-      session.refuse("there are {} lanes, and none has the index {}", all.size(), lane);
-    picked.push_back(all[lane]);
-  }
+  const auto split = [&](const Value& vector) {
+    Values lanes;
+    for (const Expr& lane : split_lanes(session, to_expr(session, vector)))
+      lanes.push_back(wrap(session, lane));
+    return lanes;
+  };
+  ir::Exprs picked;
+  for (const Value& lane : shuffled_lanes(session, args, split))
+    picked.push_back(to_expr(session, lane));
   return wrap(session, join_lanes(session, picked));
 }
 
@@ -70,7 +69,7 @@ ir::Exprs without_emulated(const ir::Exprs& lanes) {
 }
 
 Value reinterpret(Session& session, const Bound& args) {
-  const bool type_first = args[0].as_str() || args[0].as<HandleType>();
+  const bool type_first = args[0].as_str() || args[0].as<HandleType>();  // Both orders are in use.
   const Value &dtype = args[type_first ? 0 : 1], &operand = args[type_first ? 1 : 0];
   const auto* handle = dtype.as<HandleType>();
   if (handle || (dtype.as_str() && *dtype.as_str() == "handle")) {
@@ -116,8 +115,7 @@ bool reads_other_elements(const Expr& value, const Expr& element) {
 
 Expr lane_of(Session& session, int64_t count) {
   if (count == 1) return ir::int32(0);
-  if (count < 1 || count > kMostLanes)
-    session.refuse("a vector has 1 to {} lanes, not {}", kMostLanes, count);
+  check_lane_count(session, count, kMostScriptLanes);
   Script& script = Script::of(session, "a vector");
   return script.lanes.try_emplace(count, "a vector's lane", ir::kInt32).first->second;
 }
@@ -195,13 +193,13 @@ ir::Type to_vector_type(Session& session, const Value& dtype) {
 
 void define_vectors(Vocabulary& words) {
   words.def("T.Ramp(base, stride, lanes)", [](Session& session, const Bound& args) {
-    const Expr lane = lane_of(session, to_constant(session, args[2], "`lanes`"));
-    return wrap(session, to_index(session, args[0], "`base`") +
-                             lane * to_index(session, args[1], "`stride`"));
+    const Expr lane = lane_of(session, to_constant(session, args["lanes"], "`lanes`"));
+    return wrap(session, to_index(session, args["base"], "`base`") +
+                             lane * to_index(session, args["stride"], "`stride`"));
   });
   words.def("T.Broadcast(value, lanes)", [](Session& session, const Bound& args) {
-    return wrap(session, broadcast(session, to_expr(session, args[0]),
-                                   to_constant(session, args[1], "`lanes`")));
+    return wrap(session, broadcast(session, to_expr(session, args["value"]),
+                                   to_constant(session, args["lanes"], "`lanes`")));
   });
   words.alias("ramp", "Ramp");
   words.alias("broadcast", "Broadcast");

@@ -3,6 +3,7 @@
 import enum
 
 import tilelang.language as T
+from _mma import factor_core, factor_place, sum_place
 from _tilelang_elements import element, read, write
 
 _WARP = 32
@@ -11,7 +12,7 @@ _PIECE_BITS = 128  # One row of the 8 x 8 matrices that ldmatrix moves.
 
 def mma_store_index_map(thread_id, local_id):
     """The row and column of the sum that a lane holds in a slot."""
-    return thread_id // 4 + local_id // 2 % 2 * 8, thread_id % 4 * 2 + local_id % 2 + local_id // 4 * 8
+    return sum_place(thread_id, local_id)
 
 
 def get_mma_micro_size(dtype):
@@ -48,13 +49,14 @@ class _Factor:
     def corner(self, register):
         """Of the 8 x 8 matrix that a register is part of."""
         piece = _PIECE_BITS // self.bits
-        k, outer = divmod(register, 2) if self.is_a else divmod(register, self.depth // piece)[::-1]
+        outer, k = factor_core(self.is_a, register, self.depth // piece)
         return outer * 8, k * piece
 
     def held(self, lane, slot):
         register, within = divmod(slot, 32 // self.bits)
         outer, k = self.corner(register)
-        return outer + lane // 4, k + lane % 4 * (32 // self.bits) + within
+        across, along = factor_place(lane, 32 // self.bits)
+        return outer + across, k + along + within
 
     def row_named_by(self, lane):
         if self.kind == TransformKind.IntraWarpTransform:

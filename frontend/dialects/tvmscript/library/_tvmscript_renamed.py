@@ -37,6 +37,10 @@ def Prim(dtype):
 PrimType = DataTypeImm = Prim
 
 
+def Func(arg_types, ret_type):
+    """The type of a Lambda, which needs none."""
+
+
 def Lambda(parameter_types, function, ret_type=None):
     return function
 
@@ -67,5 +71,8 @@ def compute_scope(*names, attrs=None):
 device_context = compute_scope
 
 
-def device_scope(attrs=None):
+def device_scope(*launch_values, attrs=None):
+    if launch_values and not isinstance(launch_values[0], dict):
+        return _T.device_entry(*launch_values, attrs=attrs)
+    attrs = launch_values[0] if launch_values else attrs
     return _T.attr({**(attrs or {}), "device_scope": 0})

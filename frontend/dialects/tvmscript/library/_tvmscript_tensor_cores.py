@@ -5,6 +5,7 @@ one word. A wmma fragment keeps each lane's words together, in the order that mm
 is done transposed, so A and B swap their roles.
 """
 
+from _mma import factor_core, factor_place, matrix_type, require_mma, sum_place
 from _tvmscript_primitives import (
     capability,
     lane,
@@ -17,30 +18,6 @@ from _tvmscript_primitives import (
 )
 from tvm.script import tirx as T
 
-_PTX_TYPES = {
-    "fp16": "float16",
-    "bf16": "bfloat16",
-    "tf32": "float32",
-    "fp32": "float32",
-    "e4m3": "float8_e4m3fn",
-    "e5m2": "float8_e5m2",
-    "s8": "int8",
-    "u8": "uint8",
-    "s4": "int4",
-    "u4": "uint4",
-    "s32": "int32",
-}
-# What each type of operand sums into, and the first architecture that multiplies it.
-_PRODUCTS = {
-    "float16": (("float32", "float16"), 75),
-    "bfloat16": (("float32",), 80),
-    "float32": (("float32",), 80),
-    "int8": (("int32",), 80),
-    "uint8": (("int32",), 80),
-    "float8_e4m3fn": (("float32",), 89),
-    "float8_e5m2": (("float32",), 89),
-}
-
 
 def _words(count):
     return "uint32" if count == 1 else f"uint32x{count}"
@@ -48,14 +25,9 @@ def _words(count):
 
 def _multiply(a_type, b_type, cores, a, b, c, d):
     """d = a b + c for one 16x8 tile, over one or two cores of k."""
-    sums, needed = _PRODUCTS.get(a_type, ((), 0))
-    is_byte = T.dtype(a_type).bits == 8
-    if c.dtype not in sums or d.dtype != c.dtype or b_type not in _PRODUCTS:
-        refuse(f"tensor cores do not multiply {a_type} and {b_type} into {c.dtype}")
-    if a_type != b_type and not (is_byte and _PRODUCTS[b_type] == _PRODUCTS[a_type]):
-        refuse(f"tensor cores do not multiply {a_type} by {b_type}")
-    if capability() < needed:
-        refuse(f"a product of {a_type} needs sm_{needed} or later, and the target is sm_{capability()}")
+    if d.dtype != c.dtype:
+        refuse(f"tensor cores do not add {c.dtype} into {d.dtype}")
+    require_mma(a_type, b_type, c.dtype, 16 * (cores if capability() >= 80 else 1))
     if cores == 2 and capability() < 80:
         _multiply(a_type, b_type, 1, a, b, c, d)
         return _multiply(a_type, b_type, 1, a + 8 // a.dtype.bytes, b + 4 // b.dtype.bytes, d, d)
@@ -90,10 +62,10 @@ class _Fragment:
 
     def core(self, index):
         """The first row or column, and the first k, of an operand's core."""
-        width = 4 * self.per_word
-        if (self.kind == "a") != self.is_swapped:
-            return (index // (2 * self.depth) * 2 + index % 2) * 8, index // 2 % self.depth * width
-        return index // self.depth * 8, index % self.depth * width
+        is_a = (self.kind == "a") != self.is_swapped
+        band, index = divmod(index, 2 * self.depth) if is_a else (0, index)
+        outer, k = factor_core(is_a, index, self.depth)
+        return (band * 2 + outer) * 8, k * 4 * self.per_word
 
     def load_operand(self, source, stride, is_k_major):
         cores = self.count // self.per_word
@@ -106,7 +78,8 @@ class _Fragment:
             return
         for index in range(cores):
             outer, k = self.core(index)
-            outer, k, target = outer + lane() // 4, k + lane() % 4 * self.per_word, self.own + index * self.per_word
+            across, along = factor_place(lane(), self.per_word)
+            outer, k, target = outer + across, k + along, self.own + index * self.per_word
             if is_k_major:
                 move_elements(source + (outer * stride + k), target, self.per_word)
                 continue
@@ -118,8 +91,9 @@ class _Fragment:
         along_rows = is_row_major != self.is_swapped
         length = 2 if along_rows else 1
         for slot in range(0, self.count, length):
-            band, tile = divmod(slot // 4, self.columns // 8)
-            row, column = band * 16 + slot % 4 // 2 * 8 + lane() // 4, tile * 8 + lane() % 4 * 2 + slot % 2
+            band, within = divmod(slot, self.columns // 2)
+            row, column = sum_place(lane(), within)
+            row += band * 16
             yield self.own + slot, memory + (row * stride + column if along_rows else column * stride + row), length
 
 
@@ -231,7 +205,7 @@ def _multiply_nibbles(shape, a_type, b_type, a, b, c):
 
 def ptx_mma(*operands, dtype=None):
     shape, a_layout, b_layout, *types, a, a_index, b, b_index, c, c_index, saturate = _without_dtype(operands, 13)
-    a_type, b_type, c_type = (_PTX_TYPES.get(name, name) for name in types)
+    a_type, b_type, c_type = map(matrix_type, types)
     if (shape, a_layout, b_layout, c_type) == ("m8n8k16", "row", "col", "int32") and not saturate:
         return _multiply_eight_rows(
             a_type, b_type, _registers(a, a_index), _registers(b, b_index), _registers(c, c_index)
@@ -241,8 +215,8 @@ def ptx_mma(*operands, dtype=None):
         return _multiply_nibbles(
             shape, a_type, b_type, _registers(a, a_index), _registers(b, b_index), _registers(c, c_index)
         )
-    known = {f"m16n8k{cores * 16 // T.dtype(a_type).bytes}": cores for cores in (1, 2)} if a_type in _PRODUCTS else {}
-    if shape not in known or (a_layout, b_layout) != ("row", "col") or (known[shape] == 1 and "float8" in a_type):
+    known = {f"m16n8k{cores * 128 // T.dtype(a_type).bits}": cores for cores in (1, 2)}
+    if shape not in known or (a_layout, b_layout) != ("row", "col"):
         refuse(f"mma.{shape}.{a_layout}.{b_layout} on {a_type} is not supported")
     if saturate:
         refuse("a saturating mma is not supported")
@@ -260,8 +234,8 @@ def ptx_ldmatrix(*operands, dtype=None):
         return
     # The instruction cannot transpose bytes. The offset is then the stride of a 32x16 tile.
     for slot in range(16):
-        k = slot % 8 // 4 * 16 + lane() % 4 * 4 + slot % 4
-        target[slot] = source[k * source_offset + slot // 8 * 8 + lane() // 4]
+        (outer, k), (across, along) = factor_core(False, slot // 4, 2), factor_place(lane(), 4)
+        target[slot] = source[(k * 16 + along + slot % 4) * source_offset + outer * 8 + across]
 
 
 def _own(data, offset, count):
@@ -281,5 +255,5 @@ def mma_store(*operands, dtype=None):
     if (int(m), int(n)) != (16, 16):
         refuse("T.mma_store stores a tile of 16x16")
     for slot in range(8):
-        row, column = slot % 4 // 2 * 8 + lane() // 4, slot // 4 * 8 + lane() % 4 * 2 + slot % 2
+        row, column = sum_place(lane(), slot)
         pointer(target)[row * stride + column] = _own(data, offset, 8)[slot]

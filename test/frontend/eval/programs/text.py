@@ -5,6 +5,8 @@ from pathlib import Path
 
 
 def main():
+    µ = 1  # The micro sign is read as a mu.
+    print(μ, dict(ﬁrst=µ))
     for spec in ["", "8", "<8", "^9", "+", " ", "08", "+08", ",", "010,", "_", "*>10", "é^7"]:
         print([format(value, spec) for value in (0, 42, -1234567, 3.5, -1234.5678, 1e20)])
     for spec in ["x", "#X", "#010b", "_b", "o", "d", "5d", "=+6d", ".2f"]:
