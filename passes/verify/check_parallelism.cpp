@@ -47,7 +47,8 @@ class PartialValues {
     for (const Statement& each : statements_) {
       const auto* store = each.stmt.as<Store>();
       if (!each.loop || each.threads == 1 || !store || store->view.space() != Space::Local ||
-          allocations_.at(store->view.storage->id).loop || !differs_by_iteration(each) ||
+          allocations_.at(store->view.storage->id).loop || is_placed_by_author(each) ||
+          !differs_by_iteration(each) ||
           !checked.emplace(each.loop.identity(), store->view.storage->id).second || is_sound(each))
         continue;
       diagnostics.error(
@@ -61,6 +62,14 @@ class PartialValues {
 
  private:
   static constexpr int64_t kMany = 1 << 20;
+
+  // The author says which thread runs each iteration, and where in its array the result goes.
+  static bool is_placed_by_author(const Statement& each) {
+    const Parallel& loop = *each.loop.as<Parallel>();
+    return loop.layout && std::ranges::any_of(loop.vars, [&](const Var& var) {
+             return any_uses(each.stmt.as<Store>()->indices, var);
+           });
+  }
 
   // A sum or a last value, a count, or a flag. The state of a random generator is none of these.
   static bool differs_by_iteration(const Statement& each) {

@@ -24,14 +24,14 @@ ir::Parameter& parameter_of(Session& session, const Value& buffer) {
 }
 
 Value use_swizzle(Session& session, const Bound& args) {
-  ir::Kernel& kernel = *session.kernel_builder("T.use_swizzle").kernel;
-  if (!session.truth(args["enable"])) return {};
+  std::optional<ir::Kernel>& kernel = session.builder("T.use_swizzle").kernel;
+  if (!kernel || !session.truth(args["enable"])) return {};
   const std::string& order = session.to_str(args["order"], "`order`");
   if (order != "row" && !order.starts_with("col"))
     session.refuse("`order` must be \"row\" or \"column\", not \"{}\"", order);
   const int64_t panel = to_constant(session, args["panel_size"], "`panel_size`");
   if (panel < 0 || panel > INT32_MAX) session.refuse("`panel_size` cannot be {}", panel);
-  kernel.options.raster_panel = order == "row" ? panel : -panel;
+  kernel->options.raster_panel = order == "row" ? panel : -panel;
   return {};
 }
 

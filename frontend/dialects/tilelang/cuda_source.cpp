@@ -5,6 +5,7 @@
 #include <span>
 #include "frontend/dialects/tilelang/by_hand.h"
 #include "frontend/dialects/tilelang/foreign_calls.h"
+#include "frontend/dialects/tilelang/fragment_shares.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
 #include "frontend/dialects/trace/dtype.h"
@@ -158,6 +159,12 @@ Value call_extern(Session& session, const Bound& args) {
   if (!args["dtype"].is_none()) given.insert(given.begin(), args["dtype"]);
   if (given.size() < 2)
     session.refuse("T.call_extern takes the result's type, the function's name, then arguments");
+  std::map<uint64_t, FragmentShare> shares;
+  for (Value& argument : given)
+    if (const auto* buffer = argument.as<Buffer>();
+        buffer && buffer->view.space() == ir::Space::Fragment)
+      argument =
+          shares.try_emplace(buffer->view.storage->id, session, buffer->view).first->second.array();
   const std::string callee = pass_references(session, given);
   ir::Exprs operands = {{ir::kPointer, ir::StringImm{callee}}};
   for (size_t index = 2; index < given.size(); ++index)
@@ -174,6 +181,7 @@ Value call_extern(Session& session, const Bound& args) {
   const bool is_void = name && (name->empty() || *name == "void");
   const ir::Type type = is_void ? ir::kInt32 : to_type(session, given[0]);
   const ir::Var result = builder.let("returned", ir::call(type, Op::CallExtern, operands));
+  for (const auto& entry : shares) entry.second.write_back();
   return is_void ? Value() : wrap(session, result);
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <limits>
+#include <numbers>
 #include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/eval/module.h"
@@ -103,10 +105,13 @@ void answer_size(Module& module, const std::string& name, int64_t bytes) {
 
 void fill_torch(Interpreter& in, Module& torch) {
   for (const auto& [name, dtype] : named_dtypes("torch.")) torch.set(name, dtype);
+  torch.set("inf", std::numeric_limits<double>::infinity());
+  torch.set("nan", std::numeric_limits<double>::quiet_NaN());
+  torch.set("pi", std::numbers::pi);
   torch.set("dtype", dtype_class(Session::of(in)));
   torch.fallback = [](Interpreter& in, const std::string& name) -> MaybeValue {
     for (const char* maker :
-         {"empty", "finfo", "iinfo", "ones", "rand", "randn", "tensor", "zeros"})
+         {"Size", "empty", "finfo", "iinfo", "ones", "rand", "randn", "tensor", "zeros"})
       if (name == maker) return in.find_module("_tilelang_tensors")->find(in, name);
     return std::nullopt;
   };

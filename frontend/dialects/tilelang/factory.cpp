@@ -328,6 +328,14 @@ Value Factory::run(Session& session, const eval::Function& function, Arguments g
   return session.call(recipe.callee, given);
 }
 
+// A factory may return its kernel together with facts about it.
+Value only_kernel_among(const Value& result) {
+  Values kernels = items_of(result);
+  std::erase_if(kernels,
+                [](const Value& item) { return !item.as<PrimFunc>() && !item.as<Factory>(); });
+  return kernels.size() == 1 ? kernels[0] : result;
+}
+
 CompileOptions read_options(Session& session, const Bound& args) {
   if (const std::string* target = args["target"].as_str())
     if (*target != "auto" && !target->starts_with("cu") && !target->starts_with("nv"))
@@ -346,6 +354,7 @@ std::shared_ptr<PrimFunc> resolve_entry(Session& session, Bindings& bindings, Va
   for (int level = 0; level < kLongestChain; ++level) {
     if (level > 0 && made_on_the_way && !is_callable(entry) && entry.type_name() != "IRModule")
       entry = made_on_the_way().value_or(entry);
+    if (level > 0) entry = only_kernel_among(entry);
     // TVMScript's functions and modules.
     if (const Recipe recipe = recipe_of(entry); !recipe.callee.as<eval::Opaque>())
       if (const MaybeValue script = session.find_attribute(recipe.callee, "__prim_func__"))

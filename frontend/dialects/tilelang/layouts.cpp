@@ -61,14 +61,25 @@ Value make_layout(Session& session, const Value& shape, const Value& function) {
   return map;
 }
 
-// The order of a thread's registers cannot be observed, so only the thread's formula counts.
+// The order of a thread's registers counts only for CUDA C: see fragment_shares.h.
 Value make_fragment(Session& session, const Bound& args) {
   auto map = map_over(to_shape(session, args["shape"]));
   map->replicas = to_replicas(session, args["replicate"]);
-  const Value thread = args["forward_fn"].is_none()
-                           ? call_on(session, args["forward_thread_fn"], *map)
-                           : session.item(call_on(session, args["forward_fn"], *map), 0);
+  Value thread, index;
+  if (args["forward_fn"].is_none()) {
+    thread = call_on(session, args["forward_thread_fn"], *map);
+    if (!args["forward_index_fn"].is_none())
+      index = session.call(args["forward_index_fn"],
+                           {wrap_indices(session, {map->vars.begin(), map->vars.end()})});
+  } else {
+    const Value both = call_on(session, args["forward_fn"], *map);
+    thread = session.item(both, 0);
+    index = session.item(both, -1);
+  }
   map->thread = to_index(session, thread, "a fragment's thread");
+  for (const Value& part : index.is_none() ? Values() : items_of(index))
+    map->indices.push_back(to_index(session, part, "a fragment's index"));
+  if (ir::any_uses(map->indices, map->replica)) map->indices.clear();
   return map;
 }
 
@@ -156,6 +167,7 @@ Value repeat(Session& session, const IndexMap& map, const Bound& args) {
   if (counts.size() != map.shape.size())
     session.refuse("`repeats` needs one count for each dimension");
   auto tiled = eval::make<LayoutObject>(map);
+  tiled->indices.clear();
   ir::Substitution within;
   ir::Expr copy = ir::int32(0);
   for (size_t step = 0; step < counts.size(); ++step) {
@@ -263,6 +275,7 @@ void annotate_layout(Session& session, const ir::View& view, const Value& layout
   const std::optional<ir::Layout> digits = as_digits(session, map, view.type);
   if (digits && ir::is_whole(view)) {
     session.builder().layouts[view.storage->id] = *digits;
+    if (map.thread) session.builder().tensor_layouts[view.storage->id] = given;
     return;
   }
   if (!map.thread) require_distinct_places(session, map);

@@ -270,6 +270,7 @@ void add_package(Session& session, Bindings& bindings) {
   session.add_native_module("tilelang", [&bindings](Interpreter& in, Module& module) {
     Vocabulary words;
     define_decorators(bindings, words);
+    for (const char* name : {"JITKernel", "cached"}) words.alias(name, "compile");
     words.set("DataType", dtype_class(Session::of(in)));
     words.set("__version__", "0.1.16");
     words.set(eval::kDialectMark, true);
@@ -342,6 +343,7 @@ void add_tvm(Session& session) {
 
 void add_modules(Session& session, Bindings& bindings) {
   add_package(session, bindings);
+  add_function_methods(session);
   session.add_native_module("tilelang.language", fill_language);
   session.add_module_alias("tilelang.cuda.language", "tilelang.language");
   session.add_native_module("tilelang.language.dtypes", [](Interpreter& in, Module& module) {

@@ -9,6 +9,7 @@
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/eval/class.h"
 #include "frontend/eval/module.h"
 
 namespace tirc::tilelang {
@@ -40,6 +41,8 @@ class Undeclared final : public eval::Object {
 
 // Makes `name` a parameter of the type that `annotation` evaluated to.
 Value declare(Session& session, const std::string& name, const Value& annotation) {
+  if (annotation.is_none())
+    return annotation;  // As in `Bias: T.Tensor(...) if has_bias else None`.
   Builder& builder = session.builder();
   if (const auto* tensor = annotation.as<TensorType>()) {
     if (tensor->space != ir::Space::Global) session.refuse("a parameter must be in global memory");
@@ -94,12 +97,17 @@ eval::NamedValues declare_parameters(Session& session, const eval::Function& fun
     if (parameter.is_variadic())
       session.refuse("a kernel function cannot take `*` or `**` arguments");
     const ast::Expr* annotation = parameter.annotation.get();
+    if (annotation)
+      if (const auto* text = annotation->as<ast::StringLiteral>();
+          text && text->value.find_first_of(".([") != std::string::npos)
+        annotation = &session.parse_and_keep(text->value, "<annotation>");
     const bool has_shape =
         annotation && (annotation->as<ast::Call>() || annotation->as<ast::Subscript>());
     const bool is_typed_later =
         is_eager || (function.definition() && is_run_time(*function.definition(), parameter));
-    if (is_typed_later &&
-        (!annotation || (!has_shape && last_name(*annotation).ends_with("Tensor")))) {
+    if ((function.definition() && has_typing_line(*function.definition(), parameter)) ||
+        (is_typed_later &&
+         (!annotation || (!has_shape && last_name(*annotation).ends_with("Tensor"))))) {
       locals.emplace_back(parameter.name, eval::make<Undeclared>(parameter.name));
       continue;
     }
@@ -136,6 +144,21 @@ void check_result(Session& session, const Value& result) {
                                      parameter.tensor->name));
   }
 }
+
+// Its module is read only if it is called.
+class LibraryMethod final : public eval::Object {
+ public:
+  explicit LibraryMethod(std::string name) : name_(std::move(name)) {}
+  std::string type_name() const override { return "function"; }
+  bool is_callable() const override { return true; }
+  bool binds_self() const override { return true; }
+  MaybeValue call(Interpreter& in, const Arguments& arguments) override {
+    return in.call(in.attribute(in.find_module("_tilelang_nodes")->self(), name_), arguments);
+  }
+
+ private:
+  std::string name_;
+};
 
 Value trace_decorated(Session& session, const Value& function) {
   if (!function.as<eval::Function>()) session.wrong_type(function, "a T.prim_func", "a function");
@@ -194,6 +217,12 @@ std::shared_ptr<PrimFunc> trace_function(Session& session, eval::Function& funct
   }
   traced->messages = builder.messages;
   return traced;
+}
+
+void add_function_methods(Session& session) {
+  eval::Class& type = session.native_type("PrimFunc");
+  for (const char* name : {"with_attr", "with_attrs", "script", "get_kernel_source"})
+    type.members.set(name, eval::make<LibraryMethod>(name));
 }
 
 void define_functions(Vocabulary& words) {

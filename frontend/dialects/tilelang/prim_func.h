@@ -12,6 +12,8 @@ std::shared_ptr<PrimFunc> trace_function(Session& session, eval::Function& funct
                                          const eval::NamedValues& compile_time = {},
                                          const ConstLookup& constants = {});
 
+// `with_attr` and the others that a factory may call on its kernel.
+void add_function_methods(Session& session);
 // T.prim_func, T.const and T.dynamic.
 void define_functions(Vocabulary& words);
 

@@ -195,7 +195,11 @@ bool stores_to_element(const FunctionDef& function) {
 }
 
 bool is_run_time(const FunctionDef& function, const ast::Parameter& parameter) {
-  if (parameter.annotation && is_run_time_annotation(*parameter.annotation)) return true;
+  return (parameter.annotation && is_run_time_annotation(*parameter.annotation)) ||
+         has_typing_line(function, parameter);
+}
+
+bool has_typing_line(const FunctionDef& function, const ast::Parameter& parameter) {
   const auto lines = statements_of<ast::AnnAssign>(function.body);
   return std::any_of(lines.begin(), lines.end(),
                      [&](const ast::AnnAssign* line) { return declares(*line, parameter.name); });

@@ -32,6 +32,8 @@ std::vector<Method> find_methods(const ast::Body& body);
 bool is_eager(const ast::FunctionDef& function);
 // Whether a line of an eager function, or its signature, makes this a tensor or a run-time scalar.
 bool is_run_time(const ast::FunctionDef& function, const ast::Parameter& parameter);
+// Whether it is such a line, which overrules the signature.
+bool has_typing_line(const ast::FunctionDef& function, const ast::Parameter& parameter);
 // The names that an eager function always asks T.const for.
 Names const_names(const ast::FunctionDef& function);
 // The compile-time names with no default, of the function and of the factories that it returns.

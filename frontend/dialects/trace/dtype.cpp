@@ -94,6 +94,8 @@ MaybeValue DType::attribute(Interpreter& in, const std::string& name) {
   if (name == "lanes") return lanes;
   if (name == "bytes" || name == "itemsize") return (element_bits(element) * lanes + 7) / 8;
   if (name == "is_floating_point") return element.find("float") != std::string::npos;
+  if (name == "is_signed")
+    return !element.starts_with("u") && element != "bool" && element != "float8_e8m0fnu";
   if (name == "type_code") return type_code(element);
   if (name == "with_lanes")
     return eval::native(
@@ -119,8 +121,7 @@ MaybeValue DType::call(Interpreter& in, const Arguments& arguments) {
   if (type.lanes > 1 && std::ssize(arguments.positional) == type.lanes &&
       arguments.keywords.empty())
     return wrap(session, convert(session, type, make_vector(session, arguments.positional)));
-  if (arguments.positional.empty() && arguments.keywords.empty() &&
-      (type == ir::kInt32 || type == ir::kInt64))
+  if (arguments.positional.empty() && arguments.keywords.empty() && type.lanes == 1)
     return wrap(session, session.make_size("size", type));
   if (arguments.positional.size() != 1 || !arguments.keywords.empty())
     session.refuse("T.{} takes the one value to convert; a run-time size is T.dynamic(name)",

@@ -43,7 +43,7 @@ bool uses_any(const ir::Exprs& exprs, const std::vector<ir::Var>& vars) {
   return false;
 }
 
-// Which thread runs an iteration is the compiler's choice, so its own array has no such element.
+// Unless the author names the one thread of each iteration, its array has no such element.
 void check_local_indices(Builder& builder, const ir::Parallel& loop) {
   ir::visit(loop.body, [&](const Stmt& stmt) {
     const auto check = [&](const ir::View& view, const ir::Exprs& indices) {
@@ -81,7 +81,7 @@ void trace_parallel(Session& session, const Loop& loop, const std::vector<std::s
   });
   if (leaves_iteration(parallel.body, ir::Op::Continue))
     parallel.body = {ir::For{ir::Var("once", ir::kInt32), ir::int32(1), parallel.body}, location};
-  check_local_indices(builder, parallel);
+  if (!loop.layout || loop.layout->is_replicated()) check_local_indices(builder, parallel);
   parallel.layout = loop.layout;
   builder.add({std::move(parallel), location});
 }

@@ -1,4 +1,4 @@
-"""TVM's classes of expression, for programs that make one or test for one, and the methods of its buffers."""
+"""TVM's classes of expression, for programs that make one or test for one, and the methods of its objects."""
 
 import math
 
@@ -103,3 +103,22 @@ def offset_of(buffer, indices):
 
 def get_flattened_buffer(buffer):
     return T.reshape(buffer, [math.prod(buffer.shape)])
+
+
+def with_attrs(function, attr_map):
+    for key, value in attr_map.items():
+        if key != "global_symbol" and not (key.endswith((".noalias", ".is_scheduled")) and value):
+            raise NotImplementedError(f'the attribute "{key}" cannot be added to a finished function')
+    return function
+
+
+def with_attr(function, attr_key_or_dict, attr_value=None):
+    is_dict = isinstance(attr_key_or_dict, dict)
+    return with_attrs(function, attr_key_or_dict if is_dict else {attr_key_or_dict: attr_value})
+
+
+def script(function, *options, **named):
+    return primitives.unknown("the text of a kernel")
+
+
+get_kernel_source = script

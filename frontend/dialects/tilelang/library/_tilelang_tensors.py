@@ -48,6 +48,21 @@ class _Tensor:
     __floordiv__ = __mod__ = __and__ = __or__ = __xor__ = __lshift__ = __rshift__ = __neg__ = __invert__ = _anything
     half, bfloat16, float, int, long = map(_converter, ("float16", "bfloat16", "float32", "int32", "int64"))
 
+    def _change_shape(self, *arguments, **named):
+        self.shape, self.ndim = _unknown("shape"), _unknown("ndim")
+        return self
+
+    unsqueeze_ = squeeze_ = t_ = transpose_ = swapaxes_ = swapdims_ = _change_shape
+    resize_ = resize_as_ = set_ = as_strided_ = _change_shape
+
+    @property
+    def data(self):
+        return _unknown("data")
+
+    @data.setter
+    def data(self, other):
+        self._change_shape().dtype = _unknown("dtype")
+
     def cuda(self, *device):
         return self
 
@@ -73,6 +88,11 @@ def empty(*shape, size=None, dtype=None, **placement):
 
 
 ones = rand = randn = zeros = empty
+
+
+class Size(tuple):
+    def numel(self):
+        return math.prod(self)
 
 
 def tensor(data, dtype=None, **placement):
