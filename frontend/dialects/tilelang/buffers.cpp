@@ -157,10 +157,6 @@ std::shared_ptr<Buffer> allocate(Session& session, Space space, ir::Type type, i
     session.report(Severity::Error,
                    fmt::format("registers need a constant shape, but {} is known only at run time",
                                describe(shape)));
-  if (space != Space::Global && std::any_of(shape.begin(), shape.end(), [](const Expr& extent) {
-        return ir::is_int(extent, 0);
-      }))
-    session.refuse("the shape {} holds no element", describe(shape));
   auto buffer = make_buffer({"buffer", space, type, std::move(shape), {}, session.location()});
   allocation.storage = buffer->view.storage;
   builder.allocate(std::move(allocation));

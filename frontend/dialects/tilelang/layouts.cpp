@@ -1,5 +1,6 @@
 #include "frontend/dialects/tilelang/layouts.h"
 
+#include "frontend/dialects/tilelang/empty_tiles.h"
 #include "frontend/dialects/tilelang/names.h"
 #include "frontend/dialects/tilelang/observed_layouts.h"
 #include "frontend/dialects/tilelang/tensor_layout.h"
@@ -247,6 +248,7 @@ MaybeValue LayoutObject::attribute(Interpreter& in, const std::string& name) {
 
 void annotate_layout(Session& session, const ir::View& view, const Value& layout) {
   constexpr std::string_view kOnView = "a view shares its buffer's layout";
+  if (has_no_element(view.shape)) return;
   if (view.space() == ir::Space::Local) {
     // Each thread has the whole array, whatever a T.Fragment says.
     if (!layout.as<LayoutObject>() || !layout.as<LayoutObject>()->thread)

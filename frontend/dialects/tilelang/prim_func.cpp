@@ -4,6 +4,7 @@
 #include <set>
 
 #include "frontend/dialects/tilelang/by_hand.h"
+#include "frontend/dialects/tilelang/empty_tiles.h"
 #include "frontend/dialects/tilelang/rules.h"
 #include "frontend/dialects/tilelang/survey.h"
 #include "frontend/dialects/trace/buffer.h"
@@ -211,6 +212,7 @@ std::shared_ptr<PrimFunc> trace_function(Session& session, eval::Function& funct
 
     check_result(session, run_body(session, function, locals));
     builder.sort_parameters(function.parameters());
+    builder.finishers.emplace_back(drop_empty_tiles);
     traced->function = builder.finish();
   } catch (const CompileError& error) {
     builder.messages.report(error.diagnostic);
