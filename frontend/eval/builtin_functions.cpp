@@ -4,6 +4,7 @@
 #include "frontend/eval/builtins.h"
 #include "frontend/eval/class.h"
 #include "frontend/eval/format.h"
+#include "frontend/eval/generator.h"
 #include "frontend/eval/hashes.h"
 #include "frontend/eval/importer.h"
 #include "frontend/eval/journal.h"
@@ -147,8 +148,8 @@ bool is_subclass(Interpreter& in, const Value& type, const Value& base) {
 Value zip(Interpreter& in, const Bound& args) {
   Values iterators;
   for (const Value& each : args.rest()) iterators.push_back(in.iterate(each));
-  return make_iterator(
-      [iterators, strict = in.truth(args["strict"])](Interpreter& in) -> MaybeValue {
+  return make_lazy_iterator(
+      iterators, [iterators, strict = in.truth(args["strict"])](Interpreter& in) -> MaybeValue {
         Values row;
         for (const Value& each : iterators) {
           if (const MaybeValue item = in.next(each))
@@ -164,7 +165,8 @@ Value zip(Interpreter& in, const Bound& args) {
 }
 
 Value enumerate(Interpreter& in, const Bound& args) {
-  return make_iterator([source = in.iterate(args[0]), count = args[1]](Interpreter& in) mutable {
+  const Value source = in.iterate(args[0]);
+  return make_lazy_iterator({source}, [source, count = args[1]](Interpreter& in) mutable {
     MaybeValue item = in.next(source);
     if (!item) return item;
     return MaybeValue(

@@ -7,6 +7,8 @@
 #include "frontend/eval/module.h"
 #include "frontend/eval/name_uses.h"
 #include "frontend/eval/objects.h"
+#include "frontend/eval/possible_changes.h"
+#include "frontend/eval/usual_packages.h"
 
 namespace tirc::eval {
 namespace {
@@ -69,6 +71,16 @@ Names private_names(Interpreter& in, const Class& type) {
     return !name.starts_with("__") || name.ends_with("__");
   });
   return names;
+}
+
+// The methods that the unknown `base` of `type` may call.
+Value hooks_of(Interpreter& in, const Class& type, const Value& base) {
+  Values hooks;
+  if (base.type_name().ends_with("Thread") || may_call_at_once(in, *base.as<Opaque>()))
+    for (const Class* each : type.lineage())
+      for (const auto& [name, member] : each->members.all())
+        if (member.as<Function>() && !name.starts_with("__")) hooks.push_back(member);
+  return Value::tuple(std::move(hooks));
 }
 
 // Such a class would quietly mean something else than in CPython.
@@ -233,8 +245,12 @@ MaybeValue Class::call(Interpreter& in, const Arguments& arguments) {
   if (!constructor.is_none()) return in.call(constructor, arguments);
   if (is_native_ && !bases_.empty()) return {};
   // An unknown base may make anything of the arguments.
-  if (const Value* initialize = find("__init__"); initialize && initialize->as<Opaque>())
-    return in.call(*initialize, arguments);
+  if (const Value* initialize = find("__init__"); initialize && initialize->as<Opaque>()) {
+    Arguments all = arguments;
+    for (const Class* each : lineage_)
+      if (each->unknown_as) all.positional.push_back(hooks_of(in, *this, *each->unknown_as));
+    return in.call(*initialize, all);
+  }
   Value result = in.call(bound_method(*attribute(in, "__new__"), self()), arguments);
   if (const auto* instance = result.as<Instance>();
       instance && instance->type().is_subclass_of(*this))
@@ -285,8 +301,11 @@ MaybeValue find_member(Interpreter& in, const Class& type, const std::string& na
                        const Class* after) {
   if (const Value* member = type.find(name, after)) return *member;
   for (const Class* each : type.lineage()) {
-    if (each->unknown_as && !name.starts_with("__") && !type.find("__getattr__"))
-      return in.attribute(*each->unknown_as, name);
+    if (each->unknown_as && !name.starts_with("__") && !type.find("__getattr__")) {
+      Value unknown = in.attribute(*each->unknown_as, name);
+      note_wrapper(in, unknown, hooks_of(in, type, *each->unknown_as));
+      return unknown;
+    }
     if (!each->is_native()) continue;
     for (const std::string& prefix : method_prefixes(each->name()))
       if (MaybeValue method =

@@ -319,12 +319,15 @@ class Evaluator {
           if (!resumed(clauses).advance()) return {};
           return clauses.frame().evaluate(*node.element);
         });
-    return make_iterator(
-        [elements, &module = frame_.module_, &place = expr_.location](Interpreter& in) {
+    auto generator = make_lazy_iterator(
+        {iterator}, [elements, &module = frame_.module_, &place = expr_.location](Interpreter& in) {
           const Interpreter::Activation activation(in, "<generator>", module);
           const Interpreter::At at(in, place);
           return in.next(elements);
         });
+    generator->frame.emplace(clauses.frame());
+    generator->expr = &expr_;
+    return generator;
   }
 
  private:

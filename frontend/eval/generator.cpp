@@ -9,15 +9,27 @@ namespace {
 
 thread_local RulesInForce* innermost_rules = nullptr;  // An interpreter serves one thread.
 
-class Generator final : public Object {
+class NativeIterator final : public LazyIterator {
+ public:
+  explicit NativeIterator(std::function<MaybeValue(Interpreter&)> next) : next_(std::move(next)) {}
+  std::string type_name() const override { return "iterator"; }
+  MaybeValue next(Interpreter& in) override { return next_(in); }
+
+ private:
+  std::function<MaybeValue(Interpreter&)> next_;
+};
+
+class Generator final : public LazyIterator {
  public:
   Generator(Interpreter& in, Function& function, std::shared_ptr<Scope> scope)
-      : definition_(*function.definition()), frame_(in, function.module(), std::move(scope)) {}
+      : definition_(*function.definition()),
+        frame_(frame.emplace(in, function.module(), std::move(scope))) {
+    body = &definition_.body;
+  }
 
   const Value& result() const { return frame_.result; }
 
   std::string type_name() const override { return "generator"; }
-  bool is_iterator() const override { return true; }
   MaybeValue next(Interpreter& in) override { return resume(in, {}, nullptr); }
 
   MaybeValue attribute(Interpreter&, const std::string& name) override {
@@ -68,7 +80,7 @@ class Generator final : public Object {
   }
 
   const ast::FunctionDef& definition_;
-  Frame frame_;
+  Frame& frame_;
   State state_ = State::Fresh;
 };
 
@@ -77,6 +89,13 @@ class Generator final : public Object {
 Value make_generator(Interpreter& in, Function& function, std::shared_ptr<Scope> scope) {
   in.track(*scope);
   return make<Generator>(in, function, std::move(scope));
+}
+
+std::shared_ptr<LazyIterator> make_lazy_iterator(Values sources,
+                                                 std::function<MaybeValue(Interpreter&)> next) {
+  auto iterator = make<NativeIterator>(std::move(next));
+  iterator->sources = std::move(sources);
+  return iterator;
 }
 
 Value generator_result(const Value& iterator) {

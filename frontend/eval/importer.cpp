@@ -244,7 +244,7 @@ Value Importer::missing(const std::string& name, bool must_exist, const Module* 
   const std::string top = name.substr(0, name.find('.'));
   const bool may_be_installed = !top.empty() && !find(top, importer);
   if (!must_exist) {
-    if (may_be_installed) in_.run_order().unknown_imports.note(unknown);
+    if (may_be_installed) in_.run_order().unknown_imports.note(unknown, in_.location());
     return unknown;
   }
   const Value error =

@@ -39,7 +39,7 @@ Value Opaque::derive(const std::string& suffix) const {
 }
 
 MaybeValue Opaque::attribute(Interpreter& in, const std::string& name) {
-  if (!in.importer().is_ours(origin_)) in.run_order().unknown_uses.note(self());
+  if (!in.importer().is_ours(origin_)) in.run_order().unknown_uses.note(self(), in.location());
   return derive("." + name);
 }
 
@@ -57,7 +57,7 @@ MaybeValue Opaque::call(Interpreter& in, const Arguments& arguments) {
   if (!all.empty() && all[0].as<List>() &&
       changes_first_argument(path_.substr(path_.rfind('.') + 1)))
     refuse(in);
-  if (!in.importer().is_ours(origin_)) in.run_order().unknown_uses.note(self());
+  if (!in.importer().is_ours(origin_)) in.run_order().unknown_uses.note(self(), in.location());
   if (origin_ != "atexit") doubt_effects_of_call(in, self(), all);
   return derive("(...)");
 }

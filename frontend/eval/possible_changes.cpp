@@ -9,6 +9,7 @@
 
 #include "frontend/eval/frame.h"
 #include "frontend/eval/function.h"
+#include "frontend/eval/generator.h"
 #include "frontend/eval/importer.h"
 #include "frontend/eval/interpreter.h"
 #include "frontend/eval/module.h"
@@ -179,6 +180,25 @@ class Follower {
 
   void change_contents(const Value& value) {
     if (is_changeable(in_, value)) change(Slot::Kind::Contents, value);
+    if (auto* iterator = value.as<LazyIterator>()) advance(*iterator);
+    if (const auto* instance = value.as<Instance>(); instance && instance->is_iterator())
+      call_method({Kind::Itself, value}, "__next__", {});
+  }
+
+  void advance(LazyIterator& iterator) {
+    in_.check_stack();
+    for (const Value& source : iterator.sources) change_contents(source);
+    if (!iterator.frame) return;
+    Code& code = codes_[{&iterator, nullptr}];
+    code.frame = &*iterator.frame;
+    code.expr = iterator.expr;
+    if (iterator.body) {
+      code.body = *iterator.body;
+      code.uses = &in_.name_uses(*iterator.body);
+      for (const auto& [name, value] : code.frame->locals())
+        grow(code.names[name], References(value));
+    }
+    follow(code);
   }
 
   // Also the data of a class or a module.
@@ -479,7 +499,8 @@ class Follower {
   References call_value(const Value& callee, const Given& given) {
     const auto& wrappers = in_.run_order().wrappers;
     if (const auto found = wrappers.find(callee.object()); found != wrappers.end())
-      return call_each(References(found->second.second), given);
+      return call_each(References(found->second.second).parts() | References(found->second.second),
+                       given);
     if (auto* function = callee.as<Function>(); function && function->module().is_users)
       return enter(code_of(*function), given, 0);
     if (const auto* method = callee.as<Method>()) {
@@ -501,6 +522,10 @@ class Follower {
     }
     if (const auto* instance = callee.as<Instance>()) {
       References result = call_method({Kind::Itself, callee}, "__call__", given);
+      // As `torch.nn.Module` calls `forward`.
+      if (std::ranges::any_of(instance->type().lineage(),
+                              [](const Class* each) { return each->unknown_as.has_value(); }))
+        result.add(call_each(any_attribute(References(callee)), given));
       if (const Value* inner = instance->fields.find("func"))
         result.add(call_each(References(*inner),
                              {.anywhere = given.all() | References(callee).parts(true).parts()}));

@@ -38,7 +38,7 @@ PossibleChanges possible_changes(Frame& frame, const ast::Expr& expr);
 // Of a call of `callee`, an Opaque, which may call and change what it is given.
 PossibleChanges possible_changes(Interpreter& in, const Value& callee, const Values& arguments);
 
-// `wrapper` is what an unknown decorator made of `function`, so calling it may call that.
+// Calling `wrapper`, an Opaque, may call `function` or each in a tuple of them.
 void note_wrapper(Interpreter& in, const Value& wrapper, const Value& function);
 
 // A lambda gives its syntax under an attribute that no program can write.

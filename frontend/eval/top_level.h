@@ -42,7 +42,10 @@ struct RunOrder {
   struct Tally {
     uint64_t count = 0;
     Value last;  // An Opaque.
-    void note(Value unknown) { ++count, last = std::move(unknown); }
+    Location place;
+    void note(Value unknown, Location at) {
+      ++count, last = std::move(unknown), place = std::move(at);
+    }
   };
   Tally unknown_imports;
   Tally unknown_uses;

@@ -68,6 +68,14 @@ UnknownOutcome::UnknownOutcome(Frame& frame, const ast::Body& body, const ast::B
       imports_before_(frame.interpreter().run_order().unknown_imports.count),
       uses_before_(frame.interpreter().run_order().unknown_uses.count) {}
 
+MaybeValue UnknownOutcome::present_value(const std::string& name) const {
+  try {
+    return frame_.is_top_level() ? frame_.module().top_level->find(name) : frame_.find_local(name);
+  } catch (const CompileError&) {
+    return {};
+  }
+}
+
 void UnknownOutcome::make_unknown(const std::string& name, const Value& cause) {
   Interpreter& in = frame_.interpreter();
   const MaybeValue given =
@@ -77,11 +85,25 @@ void UnknownOutcome::make_unknown(const std::string& name, const Value& cause) {
 
 void UnknownOutcome::after_success(Flow flow, bool catches_only_imports) {
   Interpreter& in = frame_.interpreter();
-  const RunOrder& order = in.run_order();
-  const bool has_imported = order.unknown_imports.count != imports_before_;
-  if (!has_imported && (catches_only_imports || order.unknown_uses.count == uses_before_)) return;
-  const Value cause = in.attribute((has_imported ? order.unknown_imports : order.unknown_uses).last,
-                                   "<whether it fails>");
+  const RunOrder::Tally imports = in.run_order().unknown_imports,
+                        uses = in.run_order().unknown_uses;
+  const bool has_imported = imports.count != imports_before_;
+  if (!has_imported && (catches_only_imports || uses.count == uses_before_)) return;
+  const Value cause = in.attribute((has_imported ? imports : uses).last, "<whether it fails>");
+  // A use in the body itself may be there to see whether it raises. One in a function that the body
+  // calls seldom is, and tells only against what is written out.
+  const Location &use = uses.place, &start = body_.front()->location;
+  const bool is_probe = !catches_only_imports && uses.count != uses_before_ &&
+                        use.file == start.file && use.line >= start.line &&
+                        use.line <= body_.back()->location.line;
+  if (is_probe && flow == Flow::Return && !is_code(frame_.result)) cause.as<Opaque>()->refuse(in);
+  for (const ast::Body* body : {&body_, &orelse_}) {
+    if (!is_probe) break;
+    doubt(in, possible_changes(frame_, *body), cause, "decides whether this changes");
+    for (const std::string& name : find_name_uses(*body).bound)
+      if (const MaybeValue value = present_value(name); value && !is_code(*value))
+        make_unknown(name, cause);
+  }
   Names computed, marks;
   for (const ast::Body* body : {&body_, &orelse_})
     for_each_statement(*body, [&](const ast::Stmt& each) {
@@ -118,13 +140,7 @@ void UnknownOutcome::after_handler(const ast::Body& handler, Flow flow, const Va
   Names names = fallback.bound;
   names.insert(tried.bound.begin(), tried.bound.end());
   for (const std::string& name : names) {
-    MaybeValue value;
-    try {
-      value =
-          frame_.is_top_level() ? frame_.module().top_level->find(name) : frame_.find_local(name);
-    } catch (const CompileError&) {
-      continue;  // Whoever reads it gets that error.
-    }
+    const MaybeValue value = present_value(name);
     const bool is_stated = fallback.bound.contains(name) || tried.imported.contains(name);
     const bool is_early_import = tried.imported.contains(name) && !fallback.bound.contains(name);
     const bool serves_stand_in = !tried.bound.contains(name) && !fallback.definitions.empty();

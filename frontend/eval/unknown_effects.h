@@ -35,6 +35,7 @@ class UnknownOutcome {
   void after_handler(const ast::Body& handler, Flow flow, const Value& exception);
 
  private:
+  MaybeValue present_value(const std::string& name) const;
   void make_unknown(const std::string& name, const Value& cause);
 
   Frame& frame_;
