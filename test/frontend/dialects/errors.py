@@ -235,7 +235,7 @@ def stepped_slice(A: Ints, n: T.int32):
     with T.Kernel(1):
         T.clear(A[::2])
     # CHECK-LABEL: == stepped_slice: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:17: error: a slice of a buffer cannot have a step
+    # CHECK-NEXT: :[[#@LINE-2]]:17: error: RuntimeError: a slice of a buffer cannot have a step
 
 
 @T.prim_func
@@ -333,7 +333,7 @@ def view_size(A: Ints, n: T.int32):
     with T.Kernel(1):
         T.view(A, dtype="int8")
     # CHECK-LABEL: == view_size: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:9: error: a view must have the size of its buffer, but 64 of int8 is not 64 of int32
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: AssertionError: a view must have the size of its buffer, but 64 of int8 is not 64 of int32
 
 
 @T.prim_func
@@ -480,7 +480,7 @@ def load_that_releases(A: Ints, n: T.int32):
     with T.Kernel(1):
         T.atomic_load(A[0], "release")
     # CHECK-LABEL: == load_that_releases: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:9: error: an atomic load cannot have the order release
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: ValueError: an atomic load cannot have the order release
 
 
 @T.prim_func
