@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "passes/analysis/addressing.h"
 #include "passes/analysis/matrix_operand.h"
 #include "passes/analysis/tensor_memory.h"
 #include "passes/passes.h"
@@ -118,6 +119,26 @@ class TensorCopy {
   Stmts stmts_;
 };
 
+// A stack is copied matrix by matrix.
+Stmt expand_matrices(const Stmt& stmt, Site& site) {
+  const Copy& stack = *stmt.as<Copy>();
+  const std::vector<int> from = spanned_dims(stack.source), to = spanned_dims(stack.destination);
+  const std::optional<int64_t> count =
+      from.size() > 2 ? as_int(stack.source.extents[from[0]]) : std::nullopt;
+  if (!count) return TensorCopy(stmt, site).expand();
+  Stmts copies;
+  for (int64_t index = 0; index < *count; ++index) {
+    Copy copy = stack;
+    for (const auto& [region, dim] :
+         {std::pair(&copy.source, from[0]), {&copy.destination, to[0]}}) {
+      region->origin[dim] = region->origin[dim] + index;
+      region->extents[dim] = int32(1);
+    }
+    copies.push_back(expand_matrices(stmt.with(copy), site));
+  }
+  return seq(copies);
+}
+
 }  // namespace
 
 void expand_tensor_copies(Module& module, const PassContext& /*context*/) {
@@ -126,7 +147,7 @@ void expand_tensor_copies(Module& module, const PassContext& /*context*/) {
     if (!copy || (copy->source.view.space() != Space::Tensor &&
                   copy->destination.view.space() != Space::Tensor))
       return {};
-    return TensorCopy(stmt, site).expand();
+    return expand_matrices(stmt, site);
   });
 }
 

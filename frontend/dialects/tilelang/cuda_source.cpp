@@ -135,7 +135,7 @@ std::vector<bool> written_references(std::string_view source, std::string_view n
 // An element that the function takes by reference is passed as a pointer, which a lambda follows.
 // Gives what to call.
 std::string pass_references(Session& session, Values& given) {
-  const std::string name = session.to_str(given[1], "the function's name");
+  std::string name = session.to_str(given[1], "the function's name");
   const std::span<Value> arguments = std::span(given).subspan(2);
   const std::vector<bool> written =
       written_references(session.builder().function.options.cuda_source, name, arguments.size());

@@ -76,12 +76,15 @@ class ExplicitWhile final : public eval::Object {
   Location location_;
 };
 
-// An atomic or a call in the condition has already been emitted, ahead of the loop.
+// An atomic, a shuffle or a call in the condition has already been emitted, ahead of the loop.
 Value make_while(Session& session, const Bound& args) {
   const ir::Expr condition = to_condition(session, args[0]);
-  Builder& builder = session.kernel_builder("T.While");
-  if (!ir::is_empty(builder.reclaim_atomics(condition, {})) || ir::is_pure(condition))
-    session.refuse("the condition of T.While must only read variables; write Python's `while`");
+  const Builder& builder = session.kernel_builder("T.While");
+  for (const ir::Stmt& stmt : builder.statements_since({builder.here().block, 0}))
+    if (const auto* let = stmt.as<ir::Let>();
+        let && ir::uses(condition, let->var) && stmt.location().line >= session.location().line)
+      session.refuse(
+          "the condition of T.While can only read memory and compute; write Python's `while`");
   return eval::make<ExplicitWhile>(condition, session.location());
 }
 
