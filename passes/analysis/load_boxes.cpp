@@ -10,7 +10,8 @@ namespace {
 
 constexpr int64_t kFarthestStep = 1 << 16;
 
-// The loop may evaluate an index only under a condition, which is what makes it valid.
+}  // namespace
+
 bool may_fault(const Expr& index, const Function& function) {
   return contains(index, [&](const Expr& each) {
     if (const auto* loaded = each.as<Load>())
@@ -23,8 +24,6 @@ bool may_fault(const Expr& index, const Function& function) {
            as_int(called->args[1]).value_or(0) <= 0;
   });
 }
-
-}  // namespace
 
 LoadBoxes::LoadBoxes(const Stmt& loop, Site& site)
     : site_(site),

@@ -10,6 +10,9 @@
 
 namespace tirc::passes {
 
+// Whether `index` could go wrong where it is evaluated without the conditions around it.
+bool may_fault(const Expr& index, const Function& function);
+
 // Each index is its base plus its step.
 struct LoadBox {
   Exprs base;   // The same in all iterations, and safe to evaluate before the loop.

@@ -16,7 +16,7 @@ struct MatrixOperand {
   Type type() const { return region.view.type; }
   int k_dim() const { return k_major ? 1 : 0; }
   int64_t depth() const;
-  // The element at row or column `outer` of the product, and `k`.
+  // The element at row or column `outer` of the result, and `k`.
   Exprs element(const Expr& outer, const Expr& k) const;
 };
 

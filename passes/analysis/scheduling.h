@@ -7,7 +7,7 @@ namespace tirc::passes {
 
 // Whether the author synchronises roles of threads by their own means.
 bool is_scheduled_by_hand(const Stmt& kernel);
-// Whether it starts asynchronous products or copies that only the author's own waits complete.
+// Whether it starts asynchronous GEMMs or copies that only the author's own waits complete.
 bool waits_by_hand(const Stmt& stmt);
 // Whether this is a loop whose trips are not known when it starts.
 bool may_end_early(const Stmt& stmt);

@@ -1,3 +1,8 @@
+// Wide accesses and TMA need rows of whole 16-byte pieces, which a dynamic size does not promise.
+// So the kernel is compiled twice, and the stub chooses:
+//
+//   kernel(A: float16[m, k])      ->      if k % 8 == 0 and 0 < k: kernel(A)   # May assume so.
+//                                         else:                    kernel(A)
 #include <algorithm>
 #include <limits>
 
@@ -10,11 +15,11 @@ namespace tirc::passes {
 namespace {
 
 // What wide accesses and tensor maps would like to know of the kernel's global views.
-Exprs wishes(const Stmt& kernel, Analyzer& analyzer, const Target& target) {
+Exprs useful_assumptions(const Stmt& kernel, Analyzer& analyzer, const Target& target) {
   const IdSet device_vars = defined_vars(kernel);
   const bool may_use_tma = target.has(Feature::Hopper) && calls(kernel, Op::TileGemm);
   Exprs found;
-  const auto wish = [&](const Expr& condition) {
+  const auto add = [&](const Expr& condition) {
     const Expr simple = analyzer.simplify(condition);
     if (!as_int(simple) && is_pure(simple) && is_independent(simple, device_vars, {}))
       add_once(found, simple);
@@ -27,12 +32,12 @@ Exprs wishes(const Stmt& kernel, Analyzer& analyzer, const Target& target) {
       const View& view = access.view;
       if (view.space() != Space::Global || view.shape.size() < 2) return;
       const int unit = std::max(1, kWidestAccessBytes / view.type.bytes());
-      wish(eq(view.shape.back() % unit, 0));
+      add(eq(view.shape.back() % unit, 0));
       for (size_t dim = 0; dim + 1 < view.strides.size(); ++dim)
-        wish(eq(view.strides[dim] % unit, 0));
+        add(eq(view.strides[dim] % unit, 0));
       for (size_t dim = 0; may_use_tma && dim < view.shape.size(); ++dim) {
-        wish(lt(0, view.shape[dim]));
-        wish(le(view.shape[dim], std::numeric_limits<int32_t>::max()));
+        add(lt(0, view.shape[dim]));
+        add(le(view.shape[dim], std::numeric_limits<int32_t>::max()));
       }
     });
   });
@@ -50,14 +55,14 @@ bool launches_nothing_unless(const Expr& condition, const Kernel& kernel, Analyz
 
 void add_fast_variants(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
-    Expr needed = boolean(true), lucky = boolean(true);
-    for (const Expr& condition : wishes(kernel, site.analyzer(), context.target)) {
+    Expr needed = boolean(true), assumed = boolean(true);
+    for (const Expr& condition : useful_assumptions(kernel, site.analyzer(), context.target)) {
       Expr& conjunction = launches_nothing_unless(condition, *kernel.as<Kernel>(), site.analyzer())
                               ? needed
-                              : lucky;
+                              : assumed;
       conjunction = logical_and(conjunction, condition);
     }
-    return when(needed, is_int(lucky, 1) ? kernel : with_fallback(kernel, lucky));
+    return when(needed, is_int(assumed, 1) ? kernel : with_fallback(kernel, assumed));
   });
 }
 

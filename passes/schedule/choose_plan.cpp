@@ -1,7 +1,8 @@
 // The search starts from the source's order and has one move. It delays a step, with all that
 // depend on it, until just after a GEMM or to the end of the body. In a loop it may go on into the
 // next trip, which makes the steps late. The move that gains most is made, for as long as one gains
-// more than the prediction's noise.
+// more than the prediction's noise. If the result needs too many registers, a second search leaves
+// no GEMM in flight.
 #include "passes/schedule/choose_plan.h"
 
 #include <algorithm>
@@ -41,7 +42,7 @@ bool can_carry_gemms(const StepGraph& graph) {
   });
 }
 
-// Arithmetic between two GEMMs would end one warpgroup's turn with the tensor cores idle.
+// Arithmetic between two GEMMs would leave the tensor cores idle while the others wait for them.
 bool issues_gemms_together(const StepGraph& graph, const Plan& plan) {
   int runs = 0;
   bool is_issuing = false;
@@ -58,11 +59,16 @@ bool issues_gemms_together(const StepGraph& graph, const Plan& plan) {
 
 class PlanSearch {
  public:
-  PlanSearch(const StepGraph& graph, const Freedom& freedom, const Resources& resources)
+  PlanSearch(const StepGraph& graph, const Freedom& freedom, const Resources& resources,
+             bool waits_at_once)
       : graph_(graph),
         freedom_(freedom),
         resources_(resources),
-        best_(keep_source_order(graph, freedom.is_loop, resources)) {}
+        best_{Plan::in_source_order(graph)} {
+    best_.plan.waits_at_once = waits_at_once;
+    best_.prediction =
+        predict(graph, best_.plan, actions_of(graph, best_.plan), freedom.is_loop, resources);
+  }
 
   Choice run() {
     // Ping-pong already hides one warpgroup's arithmetic behind the GEMMs of the others.
@@ -75,7 +81,7 @@ class PlanSearch {
  private:
   static constexpr int kStart = -1;  // Stands for the step before a trip's first.
 
-  // A barrier during a turn would wait for the warpgroups that are waiting for theirs.
+  // A barrier between a warpgroup's GEMMs would wait for the others, which are waiting for it.
   bool can_ping_pong() const {
     return freedom_.may_ping_pong && resources_.warpgroups >= kFewestForPingPong &&
            best_.plan.is_skewed() && std::ranges::none_of(graph_.steps, &Step::synchronizes) &&
@@ -145,7 +151,8 @@ class PlanSearch {
     return result;
   }
 
-  void consider(const Plan& plan) {
+  void consider(Plan plan) {
+    plan.waits_at_once = best_.plan.waits_at_once;
     const bool splits_binding = std::ranges::any_of(graph_.bindings, [&](const auto& binding) {
       return plan.late[binding.first] != plan.late[binding.second];
     });
@@ -188,7 +195,16 @@ Choice choose_plan(const StepGraph& graph, const Freedom& freedom, const Resourc
     plan.carries_gemms = true;
     return {plan, predict(graph, plan, actions_of(graph, plan), true, resources)};
   }
-  return PlanSearch(graph, freedom, resources).run();
+  Resources usable = resources;
+  usable.registers = std::min(resources.registers, kMostPlannedRegisters);
+  const Choice overlapped = PlanSearch(graph, freedom, usable, false).run();
+  if (overlapped.prediction.registers <= usable.registers) return overlapped;
+  Freedom in_order = freedom;
+  in_order.may_be_late.clear();
+  Choice frugal = PlanSearch(graph, in_order, usable, true).run();
+  if (frugal.prediction.registers >= overlapped.prediction.registers) return overlapped;
+  frugal.wanted_registers = overlapped.prediction.registers;
+  return frugal;
 }
 
 }  // namespace tirc::passes

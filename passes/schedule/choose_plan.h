@@ -5,6 +5,9 @@
 
 namespace tirc::passes {
 
+// However many a thread may have, ptxas was seen to serialise the GEMMs of plans that need more.
+inline constexpr int kMostPlannedRegisters = 240;
+
 // How far the iterations of a loop may overlap.
 struct Freedom {
   bool is_loop = false;

@@ -1,6 +1,8 @@
 // Authors often write a barrier between the tile statements of a loop. It would end every GEMM in
 // flight, and keep the loop's iterations apart. insert-barriers adds those that shared memory and
 // parallel loops need, so the author's says something more only about other accesses to a tensor.
+//
+//   copy(A[k], a); sync_threads(); gemm(a, b, c)      ->      copy(A[k], a); gemm(a, b, c)
 #include <algorithm>
 
 #include "passes/analysis/effects.h"

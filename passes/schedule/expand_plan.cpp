@@ -19,7 +19,8 @@ namespace {
 using enum Action::Kind;
 
 // Barrier 1 + w is warpgroup w's: it waits there, and the one before it arrives.
-Stmt turn(Op op, const Expr& warpgroup, const Consumers& consumers, const Location& location) {
+Stmt ping_pong_barrier(Op op, const Expr& warpgroup, const Consumers& consumers,
+                       const Location& location) {
   return perform(location, op, {1 + warpgroup % consumers.warpgroups, int32(2 * kWarpgroupSize)});
 }
 
@@ -51,20 +52,21 @@ class TripWriter {
     if (trip != Trip::First) result.push_back(define_again(late));
     const std::vector<Action> actions = actions_of(graph_, plan_, trip);
     std::vector<int> in_flight;
-    bool has_turn = false;
+    bool holds_tensor_cores = false;
     for (auto action = actions.begin(); action != actions.end(); ++action) {
       const int index = action->index;
       const bool issues = action->kind == Run && graph_.steps[index].kind == Step::Kind::Wgmma;
-      const bool keeps_turn =
+      const bool is_bookkeeping =
           action->kind == Acquire ||
-
           (action->kind == Run && graph_.steps[index].kind == Step::Kind::Definition);
-      if (plan_.ping_pong && trip == Trip::Steady && issues != has_turn && !keeps_turn) {
+      if (plan_.ping_pong && trip == Trip::Steady && issues != holds_tensor_cores &&
+          !is_bookkeeping) {
         const Expr warpgroup = consumers_.thread / kWarpgroupSize;
-        has_turn = issues;
-        result.push_back(issues
-                             ? turn(Op::NamedBarrier, warpgroup, consumers_, location())
-                             : turn(Op::NamedBarrierArrive, warpgroup + 1, consumers_, location()));
+        holds_tensor_cores = issues;
+        result.push_back(
+            issues
+                ? ping_pong_barrier(Op::NamedBarrier, warpgroup, consumers_, location())
+                : ping_pong_barrier(Op::NamedBarrierArrive, warpgroup + 1, consumers_, location()));
       }
       if (action->kind == Acquire) {
         result.push_back(acquire(*graph_.rings[index].feed));
@@ -205,7 +207,7 @@ Stmt peel(const Stmt& stmt, TripWriter& writer) {
 
 Stmt Consumers::start_ping_pong(const Location& location) const {
   return when(eq(thread / kWarpgroupSize, warpgroups - 1),
-              turn(Op::NamedBarrierArrive, int32(0), *this, location));
+              ping_pong_barrier(Op::NamedBarrierArrive, int32(0), *this, location));
 }
 
 Stmt expand_body(const StepGraph& graph, const Plan& plan, const Consumers& consumers) {

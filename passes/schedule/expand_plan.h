@@ -1,4 +1,4 @@
-// Writes out a plan: its steps, with the waits, arrivals and turns between them.
+// Writes out a plan: its steps, with the waits, arrivals and ping-pong barriers between them.
 #pragma once
 
 #include "passes/schedule/loop_frame.h"
@@ -10,7 +10,7 @@ struct Consumers {
   Var thread;
   int warpgroups;
 
-  // What they run once, before any loop in which they take turns.
+  // What they run once, before any loop with ping-pong.
   Stmt start_ping_pong(const Location& location) const;
 };
 

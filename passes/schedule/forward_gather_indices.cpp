@@ -2,9 +2,8 @@
 // The producer cannot see that table in time, but it can compute each entry for itself:
 //
 //   for i in parallel(64): rows[i] = Index[64 * k + i]
-//   for i, j in parallel(64, 128):                       ->    for i, j in parallel(64, 128):
-//       keys[i, j] = K[rows[i], j]                                 keys[i, j] = K[Index[64 * k +
-//       i], j]
+//   for i, j in parallel(64, 128):          ->      for i, j in parallel(64, 128):
+//       keys[i, j] = K[rows[i], j]                      keys[i, j] = K[Index[64 * k + i], j]
 //
 // A table that has no other use is dropped. A shared one that is filled outside the pipelined loop
 // is left alone, since the producer can wait for it at a gate.

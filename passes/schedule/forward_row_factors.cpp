@@ -2,10 +2,8 @@
 // a few rows, and is better off computing its own factors, with no barrier or ring in between:
 //
 //   for i in parallel(128): scale[i] = A[i, k] * B[k]
-//   gemm(a, b, part)                                      ->     gemm(a, b, part)
-//   for i, j in parallel(128, 128):                              for i, j in parallel(128, 128):
-//       total[i, j] += part[i, j] * scale[i]                         total[i, j] += part[i, j] *
-//       (A[i, k] * B[k])
+//   gemm(a, b, part)                         ->     gemm(a, b, part)
+//   total[i, j] += part[i, j] * scale[i]            total[i, j] += part[i, j] * (A[i, k] * B[k])
 #include <algorithm>
 
 #include "passes/analysis/effects.h"

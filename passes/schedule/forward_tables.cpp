@@ -1,3 +1,9 @@
+// A small table that only decides which tiles are fetched is read where it came from, since the
+// producer cannot see the threads' copy of it:
+//
+//   copy(Mask[b, :], wanted)                       for k in pipelined(n):
+//   for k in pipelined(n):                 ->          if Mask[b, k]: copy(K[k], keys) ...
+//       if wanted[k]: copy(K[k], keys) ...
 #include <algorithm>
 
 #include "passes/analysis/accesses.h"

@@ -68,6 +68,7 @@ std::optional<Diagnostic> LoopFrame::find_obstacle(const StepGraph& graph,
   for (const Step& step : graph.steps) {
     if (step.kind == Step::Kind::Fixed)
       return because(step.stmt, can_leave(step.stmt)          ? "this may leave it"
+                                : step.stmt.as<Gemm>()        ? "this GEMM uses mma.sync"
                                 : contains_a<Gemm>(step.stmt) ? "this has GEMMs of its own"
                                                               : "all threads wait here");
     // pipeline-loops must still find the loop as it was written.

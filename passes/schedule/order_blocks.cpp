@@ -1,3 +1,9 @@
+// Chooses which block computes which tile, for the sake of L2, of multicast and of even work. The
+// author's block variables are then computed from a tile's number (tile_order.h):
+//
+//   kernel(x in 16, y in 32):       ->      kernel(worker in 132, cluster=2):
+//       body(x, y)                              for round in range(tiles of this worker):
+//                                                   body(place of tile round * 132 + worker)
 #include <algorithm>
 #include <cmath>
 
@@ -72,7 +78,7 @@ int choose_paired_axis(const Kernel& kernel, Sharing sharing, Analyzer& analyzer
   return y >= x ? 1 : 0;
 }
 
-// The extents and conditions that decide how many products a block computes, where blocks may
+// The extents and conditions that decide how many GEMMs a block computes, where blocks may
 // differ.
 Exprs uneven_controls(const Stmt& kernel) {
   const IdSet device_vars = defined_vars(kernel);

@@ -167,8 +167,9 @@ class Scheduler {
       result_.remarks.push_back(
           {Severity::Remark, loop,
            fmt::format("the loop's GEMMs would overlap more with about {} registers a thread, but "
-                       "it has {}",
-                       choice.wanted_registers, resources_.registers)});
+                       "it can use {}",
+                       choice.wanted_registers,
+                       std::min(resources_.registers, kMostPlannedRegisters))});
   }
 
   KernelFacts facts_;

@@ -1,3 +1,9 @@
+// Runs ahead, by cp.async, the fetches that no producer has taken:
+//
+//   for k in pipelined(n, stages=3):        start(A[0], a[0]); start(A[1], a[1])
+//       copy(A[k], a)                 ->    for k in range(n):
+//       gemm(a, b, c)                           wait for a[k % 3]; start(A[k + 2], a[(k + 2) % 3])
+//                                               gemm(a[k % 3], b, c)
 #include <algorithm>
 
 #include "passes/analysis/allocations.h"

@@ -149,7 +149,9 @@ Stmt place_passing_tiles(const Stmt& original, const Target& target) {
   for (const Storage& tile : find_passing_tiles(Space::Fragment, original)) {
     if (registers(tile) < 2 * spare_registers(kernel, target)) continue;
     const Stmt moved = moved_to(Space::Shared, tile, kernel);
-    if (peak_fragment_bytes(moved) == peak_fragment_bytes(kernel) &&
+    // One that counts among the fragments already is in the way only if they do not fit.
+    if ((peak_fragment_bytes(moved) == peak_fragment_bytes(kernel) ||
+         would_spill(kernel, target)) &&
         double_buffered_bytes(moved) <= shared_memory_budget(kernel, target))
       kernel = with_line(moved, fmt::format(kSharedLine, tile->name));
   }
@@ -237,7 +239,7 @@ void place_operands(Module& module, const PassContext& context) {
         kernel.as<Kernel>()->threads[0] % kWarpgroupSize != 0 || is_scheduled_by_hand(kernel) ||
         contains_a<ThreadSet>(kernel))
       return kernel;
-    return share_lasting_operands(place_passing_tiles(kernel, context.target), site, context);
+    return place_passing_tiles(share_lasting_operands(kernel, site, context), context.target);
   });
 }
 

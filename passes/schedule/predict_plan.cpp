@@ -76,7 +76,7 @@ Pressure find_pressure(const StepGraph& graph, std::span<const Action> actions, 
     Values homes = 0;
     for (Values left = live[at]; left; left &= left - 1)
       homes |= Values{1} << home[std::countr_zero(left)];
-    int registers = 0;
+    int registers = step.is_load ? 0 : static_cast<int>(step.cost.registers);
     for (; homes; homes &= homes - 1) registers += graph.values[std::countr_zero(homes)];
     pressure.registers = std::max(pressure.registers, registers);
   }

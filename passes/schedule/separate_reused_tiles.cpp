@@ -1,3 +1,10 @@
+// A tile can have stages only if all its uses follow one fetch. Where code only reuses the name, or
+// changes the tile in place, the fetch gets a tile of its own:
+//
+//   for k in pipelined(n):                  for k in pipelined(n):
+//       copy(K[k], tile)            ->          copy(K[k], fetched)
+//       tile[i, j] *= 2                         tile[i, j] = fetched[i, j] * 2
+//       gemm(q, tile, s)                        gemm(q, tile, s)
 #include <utility>
 
 #include "passes/analysis/fetches.h"

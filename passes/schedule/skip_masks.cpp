@@ -1,3 +1,8 @@
+// Most tiles of causal attention lie wholly on one side of the mask, which their corners show:
+//
+//   for i, j in parallel(128, 128):                      if n + 127 <= m:
+//       s[i, j] = x if n + j <= m + i else -inf    ->        the loop, with s[i, j] = x
+//                                                        else: the loop as it was
 #include <algorithm>
 #include <cmath>
 

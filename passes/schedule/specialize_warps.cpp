@@ -1,3 +1,10 @@
+// Adds a producer, which issues a kernel's fetches into rings of stages. The author's threads
+// become consumers, and get a plan (overlap_gemms.h):
+//
+//   for k in pipelined(n):          consumers: for k in range(n):
+//       copy(A[k], a)         ->                   wait(full[s]); gemm(a[s], b, c);
+//       arrive(empty[s]) gemm(a, b, c)               producer:  for k in range(n):
+//                                                  wait(empty[s]); tma(A[k], a[s], full[s])
 #include <fmt/ranges.h>
 
 #include <algorithm>

@@ -1,3 +1,9 @@
+// A thread holds an accumulator in pairs of elements, which make narrow stores. So each warp puts
+// its rows in shared memory, and TMA sends them while the warp goes on:
+//
+//   for i, j in parallel(128, 256):           for each box of 16 rows by 128 bytes:
+//       C[m + i, n + j] = half(c[i, j])  ->       stmatrix(staging[warp], the box of c)
+//                                                 tma_store(staging[warp], C, the box's corner)
 #include <algorithm>
 
 #include "passes/analysis/accesses.h"

@@ -14,10 +14,12 @@
 #include <algorithm>
 
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/allocations.h"
 #include "passes/analysis/async_copy.h"
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/load_boxes.h"
 #include "passes/analysis/scheduling.h"
+#include "passes/analysis/shared_budget.h"
 #include "passes/analysis/tile_fills.h"
 #include "passes/analysis/tma.h"
 #include "passes/analysis/variants.h"
@@ -142,6 +144,16 @@ Stmt with_tile(const Stmt& stmt, const Read& read) {
   });
 }
 
+// With a swizzle that TMA can write, which another might not be.
+Stmt allocation(const Storage& tile) {
+  Stmt plain(Allocate{tile}, tile->location);
+  const Shape shape = constant_shape(tile->shape, tile->location, tile->name);
+  const int row_bytes =
+      shape.size() == 2 && shape[0] % 8 == 0 ? widest_swizzle(shape, tile->type) : 0;
+  if (row_bytes == 0) return plain;
+  return with_layouts(plain, {{tile->id, swizzled_layout(shape, tile->type, row_bytes)}});
+}
+
 class ReadStager {
  public:
   ReadStager(const Stmt& kernel, Site& site, const PassContext& context)
@@ -206,7 +218,12 @@ class ReadStager {
   void keep_what_fits() {
     int64_t bytes = double_buffered_bytes(staged());
     for (const auto& [stmt, read] : reads_) bytes -= 2 * read.bytes();
-    const int64_t most = most_shared_bytes(kernel_, bytes, site_, context_.target);
+    int64_t most = most_shared_bytes(kernel_, bytes, site_, context_.target);
+    // Where two stages do not fit anyway, a few small tiles still do.
+    constexpr int64_t kSmallTiles = 1024;
+    const int64_t budget = shared_memory_budget(kernel_, context_.target);
+    if (bytes > budget && shared_bytes_needed(kernel_, context_.target) + kLargeTileBytes <= budget)
+      most = bytes + kSmallTiles;
     drop_if([&](const Read& read) {
       const int64_t wanted = read.bytes() * (read.bytes() < kLargeTileBytes ? 2 : 1);
       if (bytes + wanted <= most) {
@@ -228,7 +245,7 @@ class ReadStager {
       Stmt reader = stmt;
       for (const auto& [owner, read] : reads_) {
         if (!owner.same_as(stmt)) continue;
-        fetches.push_back(seq({stmt.with(Allocate{read.tile().storage}), read.fetch}));
+        fetches.push_back(seq({allocation(read.tile().storage), read.fetch}));
         reader = with_tile(reader, read);
       }
       return fetches.empty() ? Stmt() : seq({seq(fetches), reader});

@@ -16,6 +16,7 @@ constexpr double kSharedLatency = 30, kShuffleLatency = 30, kGlobalLatency = 260
 constexpr double kBarrierLatency = 40;
 // A warp stalls at a wgmma while this many of its own are waiting, as the profiler's samples show.
 constexpr double kQueuedInstructions = 4;
+constexpr double kMostLoadedAhead = 32;  // In registers.
 constexpr int64_t kTypicalTrips = 8;
 
 const Layout& layout_of(const Region& region, const Allocations& allocations) {
@@ -78,6 +79,10 @@ class CostCounter {
   void add_access(Space space, int bytes, double count, bool loads) {
     if (space != Space::Shared && space != Space::Global) return;
     cost.busy[kLoadStore] += count * bytes * kWarpgroupSize / kSharedBytesPerCycle;
+    // A vector in shared memory is near enough to be loaded a little at a time.
+    if (loads && loop_ && touches(loop_->body, Space::Fragment) &&
+        (space == Space::Global || (loop_->vars.size() > 1 && count >= slots())))
+      cost.registers = std::min(cost.registers + count, kMostLoadedAhead);
     if (loads)
       cost.latency =
           std::max(cost.latency, space == Space::Global ? kGlobalLatency : kSharedLatency);
@@ -100,7 +105,7 @@ class CostCounter {
                             (op >= Op::FastExp && op <= Op::FastRcp) ||
                             (op == Op::Div && expr.type().is_float());
     if (is_special) cost.busy[kSpecialFunctions] += count * kSpecialFunctionCycles;
-    // An addition takes a product along.
+    // An addition and a multiplication fuse.
     const auto is_product = [](const Expr& each) { return as_call(each, Op::Mul) != nullptr; };
     if ((op != Op::Add && op != Op::Sub) || std::ranges::none_of(called->args, is_product))
       cost.busy[kArithmetic] += count;

@@ -17,6 +17,8 @@ struct StepCost {
   std::array<double, kUnits> busy = {};
   double latency = 0;  // For which its warps stand still, and others may use the units.
   double queued = 0;   // Of a GEMM: the part that is still to run once its warps can go on.
+  // For its loads, which ptxas issues well before it needs them.
+  double registers = 0;
 };
 
 StepCost cost_of(const Stmt& stmt, const Allocations& allocations);

@@ -70,6 +70,7 @@ std::vector<Action> actions_of(const StepGraph& graph, const Plan& plan, Trip tr
       issued.push_back(step);
     else
       end(step);
+    if (plan.waits_at_once) finish_up_to(issued.size());
   }
   finish_up_to(issued.size());
   return actions;

@@ -21,8 +21,10 @@ struct Plan {
   std::vector<bool> late;
   // The GEMMs only accumulate, and are awaited only once those of the next trip are issued.
   bool carries_gemms = false;
-  // The warpgroups take turns at issuing, so that one multiplies while the others compute.
+  // The warpgroups issue one after another, so that one multiplies while the others compute.
   bool ping_pong = false;
+  // Each GEMM is awaited as soon as it is issued, which frees its operands' registers.
+  bool waits_at_once = false;
 
   static Plan in_source_order(const StepGraph& graph);
   bool is_skewed() const;

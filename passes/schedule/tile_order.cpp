@@ -95,14 +95,15 @@ Stmt loop_over_tiles(const Stmt& stmt, const TileOrder& order, const Expr& worke
     before.push_back(body[0]), body.erase(body.begin());
   if (as_call(body.back(), Op::TmaStoreWaitRead)) after.push_back(body.back()), body.pop_back();
   const Var round("round", kInt32), tile("tile", kInt32);
-  const auto seat = [&](const Expr& number) {
+  const auto place_in_round = [&](const Expr& number) {
     return order.growing_axis < 0 ? worker
                                   : select(eq(number % 2, 0), worker, workers - 1 - worker);
   };
-  Expr rounds = tiles / workers + cast(kInt32, lt(seat(tiles / workers), tiles % workers));
+  Expr rounds =
+      tiles / workers + cast(kInt32, lt(place_in_round(tiles / workers), tiles % workers));
   // A single wave is short enough for the division to show.
   if (!as_int(tiles)) rounds = if_then_else(eq(tiles, workers), int32(1), rounds);
-  const Stmt work = seq({stmt.with(Let{tile, round * workers + seat(round)}),
+  const Stmt work = seq({stmt.with(Let{tile, round * workers + place_in_round(round)}),
                          perform(stmt.location(), Op::Assume, {le(0, tile)}),
                          TileLocator(stmt, order).locate(tile), seq(body)});
   return seq({seq(before), stmt.with(For{round, rounds, work}), seq(after)});

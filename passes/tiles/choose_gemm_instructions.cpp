@@ -1,3 +1,8 @@
+// Divides each GEMM among the warps, which fixes the layouts of its accumulator and operands, and
+// takes wgmma where those allow it:
+//
+//   gemm(a, b, c)      ->      gemm(a, b, c, op=wgmma)     # a and b are now swizzled, and each
+//                              wgmma_wait(0, c)            # warp holds bands of 16 rows of c.
 #include <algorithm>
 #include <tuple>
 
@@ -10,7 +15,7 @@
 namespace tirc::passes {
 namespace {
 
-bool sums_in_registers(const Stmt& stmt) {
+bool accumulates_in_registers(const Stmt& stmt) {
   return stmt.as<Gemm>() && info(stmt.as<Gemm>()->op).feature != Feature::TensorMemory;
 }
 
@@ -18,7 +23,7 @@ class InstructionChooser {
  public:
   InstructionChooser(const Stmt& kernel, const PassContext& context)
       : kernel_(kernel), context_(context) {
-    // Whole rows in a warp let one product feed the next, and be reduced, without leaving
+    // Whole rows in a warp let one GEMM feed the next, and be reduced, without leaving
     // registers.
     chained_ = contains(kernel, [](const Stmt& stmt) {
       return stmt.as<Gemm>() && stmt.as<Gemm>()->a.view.space() == Space::Fragment;
@@ -29,14 +34,14 @@ class InstructionChooser {
     site.visit_inside(kernel_, [&](const Stmt& stmt) {
       const auto* allocate = stmt.as<Allocate>();
       if (allocate && allocate->layout) layouts_[allocate->storage->id] = *allocate->layout;
-      if (sums_in_registers(stmt)) place_operands(stmt, site);
+      if (accumulates_in_registers(stmt)) lay_out_operands(stmt, site);
     });
     for (const auto& [id, tile] : swizzles_)
       if (!layouts_.contains(id) && tile.row_bytes > 0)
         layouts_[id] =
             swizzled_layout(*as_ints(tile.storage->shape), tile.storage->type, tile.row_bytes);
     return site.rewrite_inside(with_layouts(kernel_, layouts_), [&](const Stmt& stmt, Site&) {
-      return sums_in_registers(stmt) ? choose_wgmma(stmt, site) : Stmt();
+      return accumulates_in_registers(stmt) ? choose_wgmma(stmt, site) : Stmt();
     });
   }
 
@@ -62,17 +67,17 @@ class InstructionChooser {
                              [&](WarpGrid a, WarpGrid b) { return merit(a) < merit(b); });
   }
 
-  void place_operands(const Stmt& stmt, Site& site) {
+  void lay_out_operands(const Stmt& stmt, Site& site) {
     const Gemm& gemm = *stmt.as<Gemm>();
     const Shape shape = matrix_shape(gemm.c);
     const int threads = site.thread_count();
-    const Layout& sums =
+    const Layout& accumulator =
         layouts_
             .try_emplace(gemm.c.view.storage->id,
                          accumulator_layout(shape, choose_grid(gemm, site), threads))
             .first->second;
-    const std::optional<WarpGrid> grid = find_warp_grid(sums);
-    if (!grid || sums != accumulator_layout(shape, *grid, threads))
+    const std::optional<WarpGrid> grid = find_warp_grid(accumulator);
+    if (!grid || accumulator != accumulator_layout(shape, *grid, threads))
       throw CompileError(stmt.location(),
                          fmt::format("'{}' already has a layout that tensor cores cannot "
                                      "accumulate into with these threads",
@@ -127,12 +132,11 @@ class InstructionChooser {
         "wgmma needs whole warpgroups, 64 rows for each, B in swizzled shared memory, "
         "and operands other than 16-bit ones contiguous along K";
     if (gemm.op == Op::TileWgmma)
-      throw CompileError(stmt.location(),
-                         fmt::format("wgmma_gemm cannot do this product: {}", needs));
+      throw CompileError(stmt.location(), fmt::format("wgmma_gemm cannot do this GEMM: {}", needs));
     // Few rows are as fast by mma.sync, since the tensor cores wait for memory.
     if (context_.target.has(Feature::Wgmma) && matrix_shape(gemm.c)[0] >= 64)
       context_.diagnostics.remark(stmt.location(),
-                                  fmt::format("the product uses mma.sync: {}", needs));
+                                  fmt::format("the GEMM uses mma.sync: {}", needs));
     return stmt;
   }
 

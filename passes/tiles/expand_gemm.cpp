@@ -44,7 +44,7 @@ class GemmExpander {
                         is_int(c.origin[1], 0) && can_accumulate(site_.layout(c.view.storage));
     if (!direct) gemm_.c = stage(c, Space::Fragment, sum_type, !is_int(gemm_.clear, 1));
     stmts_.emplace_back(gemm_, location_);
-    // Sums that must be converted cannot stay in flight until the author's wait.
+    // An accumulator that must be converted cannot stay in flight until the author's wait.
     if (!direct && gemm_.op == Op::TileWgmma)
       stmts_.push_back(perform(location_, Op::ManualWgmmaWait, {int32(0)}));
     if (!direct) stmts_.push_back(copy_as_loop({gemm_.c, c}, location_, site_));
@@ -74,7 +74,7 @@ class GemmExpander {
   }
 
  private:
-  // Whether tensor cores can keep their sums in the author's layout, if there is one.
+  // Whether tensor cores can keep their accumulator in the author's layout, if there is one.
   bool can_accumulate(const Layout* layout) const {
     if (!layout) return true;
     const std::optional<WarpGrid> grid = find_warp_grid(*layout);
@@ -116,11 +116,10 @@ Stmt expand_gemm(const Stmt& stmt, Site& site, const PassContext& context) {
   for (const Region* region : {&gemm.a, &gemm.b, &gemm.c}) {
     constant_shape(region->extents, stmt.location(), fmt::format("'{}'", region->view.name()));
     if (region->view.space() == Space::Local)
-      throw CompileError(
-          stmt.location(),
-          fmt::format("'{}' is local to one thread; a matrix product takes fragments "
-                      "and shared tiles",
-                      region->view.name()));
+      throw CompileError(stmt.location(),
+                         fmt::format("'{}' is local to one thread; a GEMM takes fragments "
+                                     "and shared tiles",
+                                     region->view.name()));
   }
   const Type a_type = tensor_core_type(gemm.a.view.type, gemm.b.view.type, context.target);
   const Type b_type = tensor_core_type(gemm.b.view.type, gemm.a.view.type, context.target);
@@ -135,8 +134,8 @@ Stmt expand_gemm(const Stmt& stmt, Site& site, const PassContext& context) {
   }
   if (obstacle.empty()) return GemmExpander(stmt, site).for_tensor_cores(a_type, b_type);
   if (gemm.op == Op::TileWgmma)
-    throw CompileError(stmt.location(), "wgmma_gemm cannot do this product: " + obstacle);
-  context.diagnostics.remark(stmt.location(), "the product does not use tensor cores: " + obstacle);
+    throw CompileError(stmt.location(), "wgmma_gemm cannot do this GEMM: " + obstacle);
+  context.diagnostics.remark(stmt.location(), "the GEMM does not use tensor cores: " + obstacle);
   return GemmExpander(stmt, site).as_loops();
 }
 

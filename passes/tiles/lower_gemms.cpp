@@ -1,3 +1,7 @@
+// Writes each GEMM out as instructions on the registers that its layouts name. With 64 of depth:
+//
+//   gemm(a, b, c)              ->      4 times: ldmatrix of a and b, and mma.sync for each 16 x 8
+//   gemm(a, b, c, op=wgmma)    ->      fence; 4 times wgmma(descriptors of a and b); commit
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/matrix_operand.h"
@@ -22,12 +26,12 @@ class GemmLowerer {
         target_(target),
         a_(operand_a(gemm_)),
         b_(operand_b(gemm_)),
-        sums_(*site.layout(gemm_.c.view.storage)),
-        grid_(*find_warp_grid(sums_)),
+        accumulator_(*site.layout(gemm_.c.view.storage)),
+        grid_(*find_warp_grid(accumulator_)),
         step_(kStepBytes / a_.type().bytes()) {}
 
   Stmt as_mma() {
-    clear_sums();
+    clear_accumulator();
     const Exprs corner = corner_of(kWarpSize);
     for (int64_t k = 0; k < a_.depth(); k += step_) {
       std::vector<Exprs> a_registers;
@@ -77,29 +81,29 @@ class GemmLowerer {
   }
 
  private:
-  void clear_sums() {
+  void clear_accumulator() {
     if (is_int(gemm_.clear, 0)) return;
     // ptxas crashes where a branch clears what wgmma has summed.
     const bool selects = target_.has(Feature::Wgmma) && calls(site_.kernel(), Op::TileWgmma);
     const Expr clears = selects ? Expr(bind("clears", gemm_.clear)) : boolean(true);
     const View& view = gemm_.c.view;
     Stmts zeros;
-    for (int64_t slot = 0; slot < sums_.slots(); ++slot) {
-      const Exprs at = slot_indices(sums_, slot);
+    for (int64_t slot = 0; slot < accumulator_.slots(); ++slot) {
+      const Exprs at = slot_indices(accumulator_, slot);
       zeros.emplace_back(Store{view, at, select(clears, constant(view.type, 0), load(view, at))},
                          location_);
     }
     stmts_.push_back(when(selects ? boolean(true) : gemm_.clear, seq(zeros)));
   }
 
-  int64_t rows() const { return sums_.shape[0]; }
-  int64_t band() const { return 16 * grid_.rows; }                  // Between one warp's tiles.
-  int64_t width() const { return sums_.shape[1] / grid_.columns; }  // Of one warp's block.
+  int64_t rows() const { return accumulator_.shape[0]; }
+  int64_t band() const { return 16 * grid_.rows; }  // Between one warp's tiles.
+  int64_t width() const { return accumulator_.shape[1] / grid_.columns; }  // Of one warp's block.
 
   // The first element of the accumulator that this thread's warp or warpgroup holds.
   Exprs corner_of(int group) const {
     return site_.analyzer().simplify(
-        sums_.coordinates(site_.thread_index() / group * group, int32(0)));
+        accumulator_.coordinates(site_.thread_index() / group * group, int32(0)));
   }
 
   Var bind(const char* name, const Expr& value) {
@@ -174,10 +178,10 @@ class GemmLowerer {
   }
 
   void multiply(const Exprs& a, const Exprs& b, Offset at, int64_t column) {
-    const int64_t first = sums_.slot_of(Shape{at.outer, column});
+    const int64_t first = accumulator_.slot_of(Shape{at.outer, column});
     Exprs old;
     for (int each = 0; each < 4; ++each)
-      old.push_back(load(gemm_.c.view, slot_indices(sums_, first + each)));
+      old.push_back(load(gemm_.c.view, slot_indices(accumulator_, first + each)));
     const auto mma = [&](const Expr& left, const Expr& right, const Expr& sum) {
       Exprs operands = {type_literal(a_.type()), type_literal(b_.type()), left, right, sum};
       if (gemm_.metadata.empty()) return call(Op::Mma, operands);
@@ -191,7 +195,7 @@ class GemmLowerer {
                                           mma(make_vector({a[0], a[1]}), b[0], make_vector(old))));
     for (int each = 0; each < 4; ++each)
       stmts_.emplace_back(
-          Store{gemm_.c.view, slot_indices(sums_, first + each), extract_lane(sum, each)},
+          Store{gemm_.c.view, slot_indices(accumulator_, first + each), extract_lane(sum, each)},
           location_);
   }
 
@@ -233,7 +237,7 @@ class GemmLowerer {
   Site& site_;
   const Target& target_;
   const MatrixOperand a_, b_;
-  const Layout sums_;
+  const Layout accumulator_;
   const WarpGrid grid_;
   const int64_t step_;  // Along k, of one instruction.
   Stmts stmts_;

@@ -4,11 +4,11 @@
 // may come from registers, though, which threads fill in any order. So where B is in the way, or
 // there are few rows, the operands change places, since (A B)^T = B^T A^T:
 //
-//   for k in range(n):                turned[j, i] = sums[i, j]          # No element moves.
-//       gemm(a, b, sums)       ->     for k in range(n):
+//   for k in range(n):                ct[j, i] = c[i, j]                 # No element moves.
+//       gemm(a, b, c)          ->     for k in range(n):
 //                                         held[j, l] = b[l, j]
-//                                         gemm(held, a^T, turned)
-//                                     sums[i, j] = turned[j, i]
+//                                         gemm(held, a^T, ct)
+//                                     c[i, j] = ct[j, i]
 //
 // Where that cannot be done, B is transposed in shared memory.
 #include <algorithm>
@@ -41,9 +41,9 @@ std::optional<WarpGrid> warpgroup_grid(const Shape& shape, int threads) {
   return best;
 }
 
-// Which column of the held tile each row of the turned product stands for. Any order will do, so it
-// is the one in which a thread's rows are neighbours there, and a warp's loads miss each other's
-// banks.
+// Which column of the held tile each row of the transposed accumulator stands for. Any order will
+// do, so it is the one in which a thread's rows are neighbours there, and a warp's loads miss each
+// other's banks.
 class RowOrder {
  public:
   RowOrder(int64_t rows, WarpGrid grid, Type type, bool is_in_registers) {
@@ -69,10 +69,10 @@ class RowOrder {
     return row;
   }
 
-  // The layout of the transposed tile, with each element in the thread that `turned` gives it.
-  Layout transposed(const Layout& turned) const {
+  // The layout of the transposed tile, with each element in the thread that `reoriented` gives it.
+  Layout transposed(const Layout& reoriented) const {
     Digits thread;
-    for (const Digit& digit : turned.thread) {
+    for (const Digit& digit : reoriented.thread) {
       if (digit.dim != 0) {
         thread.push_back(digit.dim == 1 ? Digit{digit.extent, 0, digit.stride} : digit);
         continue;
@@ -82,7 +82,7 @@ class RowOrder {
         stride *= thread.back().extent;
       }
     }
-    return *complete_layout({turned.shape[1], turned.shape[0]}, thread);
+    return *complete_layout({reoriented.shape[1], reoriented.shape[0]}, thread);
   }
 
  private:
@@ -120,29 +120,29 @@ Layout flipped(const Layout& layout) {
   return *complete_layout({layout.shape[1], layout.shape[0]}, thread);
 }
 
-// How one accumulator is turned.
-struct Turn {
-  Storage sums;
-  Layout layout;  // Of the turned sums.
+// How one accumulator is reoriented.
+struct Orientation {
+  Storage accumulator;
+  Layout layout;  // Of the reoriented accumulator.
   WarpGrid grid;
   RowOrder order;
   Type type;
   bool swaps;  // Otherwise only the rows change places.
   bool through_registers;
 
-  bool agrees_with(const Turn& other) const {
+  bool agrees_with(const Orientation& other) const {
     return layout == other.layout && type == other.type && swaps == other.swaps &&
            through_registers == other.through_registers;
   }
 
-  // That of the author's sums.
+  // That of the author's accumulator.
   Layout own_layout() const {
     return swaps ? order.transposed(layout) : flipped(order.transposed(layout));
   }
 
-  Stmt turn_gemm(const Stmt& stmt, const View& turned) const {
+  Stmt reorient_gemm(const Stmt& stmt, const View& reoriented) const {
     Gemm gemm = *stmt.as<Gemm>();
-    gemm.c = whole_region(turned);
+    gemm.c = whole_region(reoriented);
     if (swaps) {
       std::swap(gemm.a, gemm.b);
       gemm.transpose_a = !std::exchange(gemm.transpose_b, !gemm.transpose_a);
@@ -166,19 +166,20 @@ struct Turn {
   Stmt apply(const Stmt& accumulation) const {
     const Location& at = accumulation.location();
     Stmts stmts;
-    const View turned = allocate_fragment(stmts, sums->name + "_turned", sums->type, layout, at);
+    const View reoriented =
+        allocate_fragment(stmts, accumulator->name + "_transposed", accumulator->type, layout, at);
     const auto place = [&](const Expr& i, const Expr& j) {
       return swaps ? Exprs{order.row_of(j), i} : Exprs{order.row_of(i), j};
     };
     stmts.push_back(laid_out_loop(own_layout(), at, [&](const Expr& i, const Expr& j) {
-      return Store{turned, place(i, j), load(whole(sums), {i, j})};
+      return Store{reoriented, place(i, j), load(whole(accumulator), {i, j})};
     }));
     stmts.push_back(rewrite(accumulation, [&](const Stmt& each) {
       const auto* gemm = each.as<Gemm>();
-      return gemm && gemm->c.view.storage == sums ? turn_gemm(each, turned) : each;
+      return gemm && gemm->c.view.storage == accumulator ? reorient_gemm(each, reoriented) : each;
     }));
     stmts.push_back(laid_out_loop(own_layout(), at, [&](const Expr& i, const Expr& j) {
-      return Store{whole(sums), {i, j}, load(turned, place(i, j))};
+      return Store{whole(accumulator), {i, j}, load(reoriented, place(i, j))};
     }));
     return seq(stmts);
   }
@@ -189,11 +190,11 @@ bool may_orient(const Gemm& gemm, const Site& site) {
          site.first_thread() % kWarpgroupSize == 0 && gemm.b.view.space() == Space::Shared;
 }
 
-std::optional<Turn> choose_turn(const Gemm& gemm, const Site& site) {
+std::optional<Orientation> choose_orientation(const Gemm& gemm, const Site& site) {
   const MatrixOperand a = operand_a(gemm), b = operand_b(gemm);
   Shape shape = matrix_shape(gemm.c);
   const bool swaps = !is_in_the_way(a);
-  // An A of words is read well enough as it lies, and its sums then keep their fast stores.
+  // An A of words is read well enough as it lies, and its accumulator then keeps its fast stores.
   const bool gains = swaps ? is_in_the_way(b) || shape[0] % 64 != 0 : a.type().bits() == 8;
   if (swaps) std::swap(shape[0], shape[1]);
   const int threads = site.thread_count();
@@ -202,39 +203,40 @@ std::optional<Turn> choose_turn(const Gemm& gemm, const Site& site) {
       a.view().space() != Space::Shared || !is_whole(a.view()))
     return std::nullopt;
   const bool through_registers = is_in_the_way(a) || is_in_the_way(b);
-  return Turn{gemm.c.view.storage,
-              accumulator_layout(shape, *grid, threads),
-              *grid,
-              RowOrder(shape[0], *grid, b.type(), through_registers),
-              b.type(),
-              swaps,
-              through_registers};
+  return Orientation{gemm.c.view.storage,
+                     accumulator_layout(shape, *grid, threads),
+                     *grid,
+                     RowOrder(shape[0], *grid, b.type(), through_registers),
+                     b.type(),
+                     swaps,
+                     through_registers};
 }
 
-Stmt turn_accumulators(const Stmt& kernel, Site& site) {
-  // A result that feeds another product, or is reduced, is wanted with whole rows in a warp.
+Stmt reorient_accumulators(const Stmt& kernel, Site& site) {
+  // A result that feeds another GEMM, or is reduced, is wanted with whole rows in a warp.
   if (contains(kernel, [](const Stmt& stmt) {
         return stmt.as<Reduce>() ||
                (stmt.as<Gemm>() && stmt.as<Gemm>()->a.view.space() == Space::Fragment);
       }))
     return kernel;
-  std::map<uint64_t, std::optional<Turn>> turns;
+  std::map<uint64_t, std::optional<Orientation>> orientations;
   site.visit_inside(kernel, [&](const Stmt& stmt) {
     if (!stmt.as<Gemm>()) return;
-    const std::optional<Turn> turn = choose_turn(*stmt.as<Gemm>(), site);
-    std::optional<Turn>& agreed =
-        turns.try_emplace(stmt.as<Gemm>()->c.view.storage->id, turn).first->second;
-    if (agreed && (!turn || !turn->agrees_with(*agreed))) agreed.reset();
+    const std::optional<Orientation> orientation = choose_orientation(*stmt.as<Gemm>(), site);
+    std::optional<Orientation>& agreed =
+        orientations.try_emplace(stmt.as<Gemm>()->c.view.storage->id, orientation).first->second;
+    if (agreed && (!orientation || !orientation->agrees_with(*agreed))) agreed.reset();
   });
-  // Sums that meet in an epilogue must lie in the same threads.
-  if (turns.empty() || !std::ranges::all_of(turns, [](const auto& each) { return !!each.second; }))
+  // Accumulators that meet in an epilogue must lie in the same threads.
+  if (orientations.empty() ||
+      !std::ranges::all_of(orientations, [](const auto& each) { return !!each.second; }))
     return kernel;
   Stmt result = kernel;
-  for (const auto& entry : turns) {
-    const Turn& turn = *entry.second;
-    result = rewrite_accumulations(result, turn.sums,
-                                   [&](const Stmt& each) { return turn.apply(each); });
-    result = with_layouts(result, {{turn.sums->id, turn.own_layout()}});
+  for (const auto& entry : orientations) {
+    const Orientation& orientation = *entry.second;
+    result = rewrite_accumulations(result, orientation.accumulator,
+                                   [&](const Stmt& each) { return orientation.apply(each); });
+    result = with_layouts(result, {{orientation.accumulator->id, orientation.own_layout()}});
   }
   return result;
 }
@@ -251,15 +253,15 @@ Region transpose_b(const MatrixOperand& b, int threads, Stmts& stmts, const Loca
   const Layout writing = flipped(reading);
 
   const View held = allocate_fragment(stmts, b.view().name() + "_held", b.type(), reading, at);
-  const View turned = allocate_temporary(stmts, b.view().name() + "_turned", Space::Shared,
-                                         b.type(), writing.shape, at);
+  const View reoriented = allocate_temporary(stmts, b.view().name() + "_transposed", Space::Shared,
+                                             b.type(), writing.shape, at);
   stmts.push_back(laid_out_loop(reading, at, [&](const Expr& k, const Expr& j) {
     return Store{held, {k, j}, load(b.view(), b.element(j, k))};
   }));
   stmts.push_back(laid_out_loop(writing, at, [&](const Expr& j, const Expr& k) {
-    return Store{turned, {j, k}, load(held, {k, j})};
+    return Store{reoriented, {j, k}, load(held, {k, j})};
   }));
-  return whole_region(turned);
+  return whole_region(reoriented);
 }
 
 // Null if nothing is gained.
@@ -308,14 +310,14 @@ Stmt with_swizzled_operands(const Stmt& oriented, const Stmt& kernel, Site& site
 void orient_gemms(Module& module, const PassContext& context) {
   if (!context.target.has(Feature::Wgmma)) return;
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
-    const Stmt turned = turn_accumulators(kernel, site);
+    const Stmt reoriented = reorient_accumulators(kernel, site);
     const auto staged = [&](bool has_room) {
-      return site.rewrite_inside(turned, [&](const Stmt& stmt, Site&) {
+      return site.rewrite_inside(reoriented, [&](const Stmt& stmt, Site&) {
         return stmt.as<Gemm>() ? stage_operands(stmt, has_room, site) : Stmt();
       });
     };
     Stmt oriented = staged(true);
-    if (!oriented.same_as(turned) && !fits_shared_memory(oriented, context))
+    if (!oriented.same_as(reoriented) && !fits_shared_memory(oriented, context))
       oriented = staged(false);
     return oriented.same_as(kernel) ? kernel : with_swizzled_operands(oriented, kernel, site);
   });

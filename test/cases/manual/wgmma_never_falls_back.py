@@ -1,6 +1,6 @@
 # what: an explicit wgmma that one warp cannot issue is refused
 # arch: sm_90a
-# error: wgmma_gemm cannot do this product
+# error: wgmma_gemm cannot do this GEMM
 import tilelang.language as T
 
 
