@@ -203,6 +203,8 @@ PassFunction stage_tensor_reads;
 PassFunction drop_loop_barriers;
 // Has each thread compute the factors of its own rows, in place of a shared tile of them.
 PassFunction forward_row_factors;
+// Computes both arms of a mask that would branch around each load from shared memory.
+PassFunction flatten_masks;
 // Unrolls a loop once, so that one GEMM can run while the result of the other is used.
 PassFunction double_accumulators;
 // Loads the factors for the rows of a GEMM's result while the GEMM still runs.

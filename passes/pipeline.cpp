@@ -143,6 +143,7 @@ constexpr Pass kPipeline[] = {
     {"forward-row-factors", forward_row_factors, {LaidOut}, kOptional},
     {"double-accumulators", double_accumulators, {LaidOut}, kOptional},
     {"load-factors-early", load_factors_early, {LaidOut}, kOptional},
+    {"flatten-masks", flatten_masks, {LaidOut}, kOptional},
     {"stage-accumulator-stores", stage_accumulator_stores, {LaidOut}, kOptional},
     {"skip-masks", skip_masks, {LaidOut}, kOptional},
     // It needs the accumulators' layouts, and to see whether the epilogue's warps work alone.

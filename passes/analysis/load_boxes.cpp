@@ -12,16 +12,20 @@ constexpr int64_t kFarthestStep = 1 << 16;
 
 }  // namespace
 
+bool is_variable_division(const Expr& expr) {
+  const auto* called = expr.as<Call>();
+  return called && !expr.type().is_float() &&
+         (called->op == Op::Div || called->op == Op::Mod || called->op == Op::FloorDiv ||
+          called->op == Op::FloorMod) &&
+         as_int(called->args[1]).value_or(0) <= 0;
+}
+
 bool may_fault(const Expr& index, const Function& function) {
   return contains(index, [&](const Expr& each) {
     if (const auto* loaded = each.as<Load>())
       return loaded->view.space() == Space::Global ? !function.options.guard_bounds
                                                    : !is_scalar_variable(*loaded->view.storage);
-    const auto* called = each.as<Call>();
-    return called &&
-           (called->op == Op::Div || called->op == Op::Mod || called->op == Op::FloorDiv ||
-            called->op == Op::FloorMod) &&
-           as_int(called->args[1]).value_or(0) <= 0;
+    return is_variable_division(each);
   });
 }
 

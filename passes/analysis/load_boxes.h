@@ -10,6 +10,8 @@
 
 namespace tirc::passes {
 
+// Of integers, by anything but a positive constant.
+bool is_variable_division(const Expr& expr);
 // Whether `index` could go wrong where it is evaluated without the conditions around it.
 bool may_fault(const Expr& index, const Function& function);
 
