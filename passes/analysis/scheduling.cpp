@@ -11,9 +11,8 @@ bool is_between_roles(SyncScope scope) {
 
 }  // namespace
 
-bool is_scheduled_by_hand(const Stmt& kernel) {
-  const KernelOptions& options = kernel.as<Kernel>()->options;
-  return options.fixed_launch || options.cooperative || waits_by_hand(kernel) ||
+bool has_own_roles(const Stmt& kernel) {
+  return kernel.as<Kernel>()->options.fixed_launch || waits_by_hand(kernel) ||
          contains(kernel,
                   [](const Stmt& stmt) {
                     return stmt.as<ThreadSet>() && calls(stmt, Op::SyncThreads);
@@ -22,6 +21,10 @@ bool is_scheduled_by_hand(const Stmt& kernel) {
            return row.traits.mbarrier || row.feature == Feature::RegisterResizing ||
                   is_between_roles(row.traits.acquires) || is_between_roles(row.traits.releases);
          });
+}
+
+bool is_scheduled_by_hand(const Stmt& kernel) {
+  return kernel.as<Kernel>()->options.cooperative || has_own_roles(kernel);
 }
 
 bool waits_by_hand(const Stmt& stmt) {
@@ -48,7 +51,8 @@ bool can_specialize(const Stmt& kernel, const Target& target) {
   const int threads = kernel.as<Kernel>()->threads[0];
   const bool feeds_mma = target.has(Feature::Hopper) && calls(kernel, Op::TileGemm) &&
                          (!target.has(Feature::Wgmma) || !contains_a<Reduce>(kernel));
-  return !is_scheduled_by_hand(kernel) &&
+  // One consumer stands for its block at a barrier of the grid.
+  return !(calls(kernel, Op::TileWgmma) ? has_own_roles(kernel) : is_scheduled_by_hand(kernel)) &&
          (calls(kernel, Op::TileWgmma) || calls(kernel, Op::TileTensorGemm) || feeds_mma) &&
          threads <= kMostConsumers && threads % kWarpgroupSize == 0;
 }

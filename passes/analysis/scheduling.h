@@ -6,6 +6,8 @@
 namespace tirc::passes {
 
 // Whether the author synchronises roles of threads by their own means.
+bool has_own_roles(const Stmt& kernel);
+// That, or its blocks meet at a barrier of the grid.
 bool is_scheduled_by_hand(const Stmt& kernel);
 // Whether it starts asynchronous GEMMs or copies that only the author's own waits complete.
 bool waits_by_hand(const Stmt& stmt);

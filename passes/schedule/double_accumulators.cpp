@@ -18,6 +18,7 @@
 #include "passes/analysis/shared_budget.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/analysis/tile_fills.h"
+#include "passes/analysis/variants.h"
 #include "passes/passes.h"
 
 namespace tirc::passes {
@@ -60,13 +61,21 @@ std::vector<Storage> find_doubled(const For& loop, Site& site) {
   return gains && fetches ? doubled : std::vector<Storage>();
 }
 
-Stmt unroll_once(const Stmt& stmt, const Stmt& kernel, Site& site, const Target& target) {
+Stmt unroll_once(const Stmt& stmt, const Stmt& kernel, Site& site, const PassContext& context) {
   const auto* loop = stmt.as<For>();
   if (!loop || loop->stages == 0 || loop->loop_kind != ForKind::Serial || can_leave(loop->body) ||
-      as_int(loop->extent).value_or(4) < 4 || !site.analyzer().is_multiple(loop->extent, 2))
+      as_int(loop->extent).value_or(4) < 4)
     return {};
   const std::vector<Storage> doubled = find_doubled(*loop, site);
   if (doubled.empty()) return {};
+  const auto give_up = [&](std::string_view reason) {
+    remark_on(
+        kernel, stmt.location(),
+        fmt::format("the loop is not unrolled to run its GEMM beside its arithmetic: {}", reason),
+        context.diagnostics);
+    return Stmt();
+  };
+  if (!site.analyzer().is_multiple(loop->extent, 2)) return give_up("its length may be odd");
   std::map<uint64_t, Allocate> allocations;
   visit(kernel, [&](const Stmt& each) {
     if (const auto* allocate = each.as<Allocate>()) allocations[allocate->storage->id] = *allocate;
@@ -92,7 +101,9 @@ Stmt unroll_once(const Stmt& stmt, const Stmt& kernel, Site& site, const Target&
     });
     copies.push_back(stmt.with(copy));
   }
-  if (registers > kMostFragmentRegisters || bytes > shared_memory_budget(kernel, target)) return {};
+  if (registers > kMostFragmentRegisters) return give_up("it would need too many registers");
+  if (bytes > shared_memory_budget(kernel, context.target))
+    return give_up("twice its tiles do not fit in shared memory");
   const Var pair(loop->var.name(), loop->var.type());
   const Stmt body = seq({refresh_definitions(substitute(first, {{loop->var.id(), pair * 2}})),
                          substitute(loop->body, {{loop->var.id(), pair * 2 + 1}})});
@@ -109,7 +120,7 @@ void double_accumulators(Module& module, const PassContext& context) {
         !calls(kernel, Op::TileWgmma) || !can_specialize(kernel, context.target))
       return kernel;
     return site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) {
-      return site.enclosing<ThreadSet>() ? stmt : unroll_once(stmt, kernel, site, context.target);
+      return site.enclosing<ThreadSet>() ? stmt : unroll_once(stmt, kernel, site, context);
     });
   });
 }

@@ -17,7 +17,11 @@ namespace {
 class MaskFlattener {
  public:
   MaskFlattener(const Stmt& loop, Site& site)
-      : loop_(loop), site_(site), scope_(site.analyzer()), own_vars_(defined_vars(loop)) {
+      : loop_(loop),
+        vars_(loop.as<Parallel>()->vars),
+        site_(site),
+        scope_(site.analyzer()),
+        own_vars_(defined_vars(loop)) {
     const Parallel& fields = *loop.as<Parallel>();
     for (size_t axis = 0; axis < fields.vars.size(); ++axis)
       site.analyzer().bind_range(fields.vars[axis], fields.extents[axis]);
@@ -57,16 +61,25 @@ class MaskFlattener {
 
   Stmt flatten(const Stmt& stmt) const {
     const If& branch = *stmt.as<If>();
-    const auto *taken = branch.then_body.as<Store>(), *other = branch.else_body.as<Store>();
-    if (!taken || !other || !equal(taken->view, other->view) ||
-        !equal(taken->indices, other->indices) || taken->value.type() != other->value.type() ||
-        !gains(branch.condition, taken->value, other->value))
-      return stmt;
+    const auto* taken = branch.then_body.as<Store>();
+    if (!taken || taken->value.type().lanes > 1) return stmt;
+    const Expr element = load(taken->view, taken->indices);
+    Expr otherwise;
+    if (const auto* other = branch.else_body.as<Store>()) {
+      if (other->value.type() == element.type() &&
+          equal(load(other->view, other->indices), element))
+        otherwise = other->value;
+    } else if (is_empty(branch.else_body) && taken->view.space() == Space::Fragment &&
+               equal(taken->indices, Exprs(vars_.begin(), vars_.end()))) {
+      otherwise = element;
+    }
+    if (!otherwise || !gains(branch.condition, taken->value, otherwise)) return stmt;
     return stmt.with(
-        Store{taken->view, taken->indices, select(branch.condition, taken->value, other->value)});
+        Store{taken->view, taken->indices, select(branch.condition, taken->value, otherwise)});
   }
 
   const Stmt& loop_;
+  const std::vector<Var>& vars_;
   Site& site_;
   const Analyzer::Scope scope_;
   const IdSet own_vars_;
@@ -85,7 +98,7 @@ bool reads_what_it_shares(const Stmt& loop, const Function& function) {
 
 void flatten_masks(Module& module, const PassContext& /*context*/) {
   Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
-    if (!contains_a<Gemm>(kernel) || is_scheduled_by_hand(kernel)) return kernel;
+    if (!contains_a<Gemm>(kernel) || has_own_roles(kernel)) return kernel;
     return site.rewrite_inside(kernel, [&](const Stmt& stmt, Site&) {
       if (!stmt.as<Parallel>()) return Stmt();
       return touches(stmt, Space::Fragment) && !reads_what_it_shares(stmt, site.function())

@@ -237,7 +237,7 @@ void place_operands(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     if (!context.target.has(Feature::Wgmma) || !contains_a<Gemm>(kernel) ||
         kernel.as<Kernel>()->threads[0] % kWarpgroupSize != 0 || is_scheduled_by_hand(kernel) ||
-        contains_a<ThreadSet>(kernel))
+        contains_a<ThreadSet>(kernel) || !may_take_shared_memory(kernel, site, context.target))
       return kernel;
     return place_passing_tiles(share_lasting_operands(kernel, site, context), context.target);
   });

@@ -59,7 +59,7 @@ int stages_to_request(const Stmt& stmt) {
 
 void request_stages(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
-    if (is_scheduled_by_hand(kernel)) return kernel;
+    if (has_own_roles(kernel)) return kernel;
     const bool allows_arithmetic =
         contains_a<Gemm>(kernel) && gains_from_producer(kernel, site, context.target);
     return rewrite(kernel, [&](const Stmt& stmt) {

@@ -100,7 +100,7 @@ class TileSeparator {
 void separate_reused_tiles(Module& module, const PassContext& /*context*/) {
   Site::rewrite_kernels(module, [](const Stmt& kernel, Site&) {
     Stmt result = kernel;
-    if (is_scheduled_by_hand(kernel)) return result;
+    if (has_own_roles(kernel)) return result;
     visit(kernel, [&](const Stmt& stmt) {
       if (stmt.as<Allocate>() && stmt.as<Allocate>()->storage->space == Space::Shared)
         result = TileSeparator(stmt).run(result);

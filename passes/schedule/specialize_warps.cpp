@@ -265,9 +265,9 @@ void explain_no_producer(const Stmt& kernel, const PassContext& context) {
       !contains(kernel, [](const Stmt& stmt) { return requested_stages(stmt) > 0; }))
     return;
   const KernelOptions& options = kernel.as<Kernel>()->options;
-  const char* reason = options.cooperative    ? "all its threads must reach the grid's barrier"
-                       : options.fixed_launch ? "foreign code in it sees its threads"
-                       : is_scheduled_by_hand(kernel)
+  const int64_t threads = kernel.as<Kernel>()->threads[0];
+  const char* reason = options.fixed_launch ? "foreign code in it sees its threads"
+                       : threads % kWarpgroupSize == 0 && has_own_roles(kernel)
                            ? "it waits for its GEMMs, copies or threads by hand"
                            : "it needs whole warpgroups, and 512 threads at most";
   remark_on(kernel, kernel.location(), fmt::format("the kernel has no producer warp: {}", reason),
@@ -286,7 +286,10 @@ void specialize_warps(Module& module, const PassContext& context) {
     }
     Fetches ungated(fields.body, kernel, site.function()),
         gated(fields.body, kernel, site.function(), true);
-    Fetches& fetches = pipelined_bytes(gated) > pipelined_bytes(ungated) ? gated : ungated;
+    // A gate waits for this block's writes, and not for those of the grid.
+    Fetches& fetches =
+        !fields.options.cooperative && pipelined_bytes(gated) > pipelined_bytes(ungated) ? gated
+                                                                                         : ungated;
     const std::vector<Delivery> deliveries =
         choose_deliveries(fetches, kernel, site, context.diagnostics);
     if (deliveries.empty()) return kernel;

@@ -14,6 +14,7 @@
 #include "passes/analysis/tile_corners.h"
 #include "passes/analysis/tma.h"
 #include "passes/analysis/uniformity.h"
+#include "passes/analysis/variants.h"
 #include "passes/passes.h"
 #include "passes/tensor/tensor_tiles.h"
 #include "passes/tiles/tile_loops.h"
@@ -25,7 +26,7 @@ constexpr int kTile = 16;           // One stmatrix stores this many rows and co
 constexpr int kBuffersPerWarp = 2;  // One is filled while TMA reads the other.
 
 // A loop in an accumulator's layout that ends by storing a value at `origin + (i, j)`, or adding
-// it.
+// it. A transposed one stores it at `origin + (j, i)`.
 struct AccumulatorStore {
   Layout layout;
   WarpGrid grid;
@@ -33,8 +34,9 @@ struct AccumulatorStore {
   Exprs origin;
   bool adds = false;
   bool has_whole_rows = false;  // In each thread, as they come from tensor memory.
-  int row_dim = -1;
+  int row_dim = -1, column_dim = -1;
 
+  bool is_transposed() const { return row_dim > column_dim; }
   int64_t width() const { return layout.shape[1] / grid.columns; }
   int64_t height() const { return has_whole_rows ? kWarpSize : kTile; }  // Of a warp's part.
   int64_t band() const { return height() * grid.rows; }
@@ -42,7 +44,7 @@ struct AccumulatorStore {
   Exprs element(const Expr& row, const Expr& column) const {
     Exprs indices = origin;
     indices[row_dim] = indices[row_dim] + row;
-    indices.back() = indices.back() + column;
+    indices[column_dim] = indices[column_dim] + column;
     return indices;
   }
 };
@@ -84,9 +86,15 @@ std::optional<AccumulatorStore> match_store(const Stmt& stmt, Site& site) {
       store->indices,
       !last.as<Store>(),
       has_whole_rows};
-  for (int dim = 0; dim + 1 < found.origin.size(); ++dim)
-    if (uses(found.origin[dim], loop->vars[0])) found.row_dim = dim;
-  if (found.row_dim < 0 || found.width() % kTile != 0) return std::nullopt;
+  const int last_dim = static_cast<int>(found.origin.size()) - 1;
+  const bool is_transposed = !uses(found.origin.back(), loop->vars[1]);
+  (is_transposed ? found.row_dim : found.column_dim) = last_dim;
+  for (int dim = 0; dim < last_dim; ++dim)
+    if (uses(found.origin[dim], loop->vars[is_transposed ? 1 : 0]))
+      (is_transposed ? found.column_dim : found.row_dim) = dim;
+  if (found.row_dim < 0 || found.column_dim < 0 || found.width() % kTile != 0) return std::nullopt;
+  // Only stmatrix transposes.
+  if (is_transposed && (has_whole_rows || found.view.type.bytes() != 2)) return std::nullopt;
   found.origin = site.analyzer().simplify(found.element(0 - loop->vars[0], 0 - loop->vars[1]));
   IdSet varying = defined_vars(stmt);
   varying.insert(site.enclosing<Kernel>()->thread_vars[0].id());
@@ -98,14 +106,20 @@ std::optional<AccumulatorStore> match_store(const Stmt& stmt, Site& site) {
 
 class StoreStager {
  public:
-  StoreStager(const Stmt& kernel, Site& site) : kernel_(kernel), site_(site) {}
+  StoreStager(const Stmt& kernel, Site& site, Diagnostics& diagnostics)
+      : kernel_(kernel), site_(site), diagnostics_(diagnostics) {}
 
   Stmt run(bool use_tma) {
     const auto stage = [&](const Stmt& stmt, Site&) -> Stmt {
       const std::optional<AccumulatorStore> store = match_store(stmt, site_);
-      if (!store) return use_tma ? where_unmasked(stmt) : Stmt();
-      if (store->view.space() == Space::Shared) return to_shared(stmt, *store);
-      return use_tma && can_send(stmt, *store) ? to_global(stmt, *store) : Stmt();
+      if (store && store->view.space() == Space::Shared) return to_shared(stmt, *store);
+      if (!use_tma) return {};
+      if (store && can_send(stmt, *store)) return to_global(stmt, *store);
+      Stmt partly_sent = store ? Stmt() : where_unmasked(stmt);
+      if (!partly_sent)
+        explain(stmt, store ? find_obstacle(stmt, *store)
+                            : "it fills no whole box of a tensor with elements of 2 or 4 bytes");
+      return partly_sent;
     };
     Kernel kernel = *site_.rewrite_inside(kernel_, stage).as<Kernel>();
     // Shared memory must outlast TMA's reads of it.
@@ -140,10 +154,16 @@ class StoreStager {
     return whole(values);
   }
 
+  // Where in a 16x16 tile the eight elements start whose address this lane gives to stmatrix.
+  std::pair<Expr, Expr> lane_start(const AccumulatorStore& store) const {
+    if (!store.is_transposed()) return {lane() % 16, lane() / 16 * 8};
+    return {lane() / 8 % 2 * 8, lane() / 16 * 8 + lane() % 8};
+  }
+
   // Stores the 16x16 tile that starts `row` and `column` from the warp's corner. Each lane names a
   // row.
   static Stmt store_tile(const View& values, const Expr& row, const Expr& column,
-                         const Expr& lane_row, const Location& location) {
+                         const Expr& lane_row, bool transposes, const Location& location) {
     const Type type = lane_row.as<Address>()->view.type;
     Exprs registers;
     for (int quarter = 0; quarter < 4; ++quarter) {
@@ -152,7 +172,8 @@ class StoreStager {
           kUInt32,
           make_vector({cast(type, load(values, {i, j})), cast(type, load(values, {i, j + 1}))})));
     }
-    return perform(location, Op::StoreMatrix, {lane_row, make_vector(registers), int32(0)});
+    return perform(location, Op::StoreMatrix,
+                   {lane_row, make_vector(registers), int32(transposes)});
   }
 
   // The same for `columns` of 32-bit values, which have no stmatrix: each lane stores its own
@@ -196,7 +217,9 @@ class StoreStager {
   }
 
   Stmt to_shared(const Stmt& stmt, const AccumulatorStore& store) {
-    const Exprs any_row = store.element(Var("row", kInt32), int32(0));
+    const Var any("line", kInt32);
+    const Exprs any_row =
+        store.is_transposed() ? store.element(int32(0), any) : store.element(any, int32(0));
     if (store.adds || store.has_whole_rows || store.view.type.bytes() != 2 ||
         !is_int(strides_of(store.view, kInt32).back(), 1) ||
         access_width(store.view, any_row, 8, site_) != 8)
@@ -208,9 +231,10 @@ class StoreStager {
     stmts.push_back(
         for_each_piece(site_, store.layout.slots() / 8, stmt.location(), [&](const Expr& tile) {
           const Expr row = tile / across * store.band(), column = tile % across * kTile;
-          const Exprs start =
-              store.element(corner[0] + row + lane() % 16, corner[1] + column + lane() / 16 * 8);
-          return store_tile(values, row, column, address(store.view, start), stmt.location());
+          const auto [down, right] = lane_start(store);
+          const Exprs start = store.element(corner[0] + row + down, corner[1] + column + right);
+          return store_tile(values, row, column, address(store.view, start), store.is_transposed(),
+                            stmt.location());
         }));
     return seq(stmts);
   }
@@ -221,16 +245,35 @@ class StoreStager {
       return site_.analyzer().congruence(start).modulus % extent == 0;
     };
     return is_on_grid(store.origin[store.row_dim], store.layout.shape[0]) &&
-           is_on_grid(store.origin.back(), store.layout.shape[1]);
+           is_on_grid(store.origin[store.column_dim], store.layout.shape[1]);
+  }
+
+  // Why TMA cannot send it; empty if it can.
+  std::string find_obstacle(const Stmt& stmt, const AccumulatorStore& store) const {
+    if (site_.enclosing<ThreadSet>()) return "only some of the block's threads make it";
+    if (!may_land_late(stmt, store.view.storage, site_))
+      return fmt::format("the kernel may use '{}' again, or signal that it is written",
+                         store.view.name());
+    return tensor_map_obstacle(store.view, store.origin, true, site_);
+  }
+
+  // Pairs of 32-bit values fill whole sectors as they are, so only a GEMM's result gains.
+  bool gains(const AccumulatorStore& store) const {
+    return store.view.space() == Space::Global &&
+           (store.view.type.bytes() == 2 || store.has_whole_rows || calls(kernel_, Op::TileWgmma));
   }
 
   bool can_send(const Stmt& stmt, const AccumulatorStore& store) const {
-    // Pairs of 32-bit values fill whole sectors as they are, so only a GEMM's result gains.
-    return store.view.space() == Space::Global &&
-           (store.view.type.bytes() == 2 || store.has_whole_rows ||
-            calls(kernel_, Op::TileWgmma)) &&
-           !site_.enclosing<ThreadSet>() && may_land_late(stmt, store.view.storage, site_) &&
-           tensor_map_obstacle(store.view, store.origin, true, site_).empty();
+    return gains(store) && find_obstacle(stmt, store).empty();
+  }
+
+  void explain(const Stmt& stmt, const std::string& reason) const {
+    const auto* loop = stmt.as<Parallel>();
+    if (loop && loop->layout && loop->vars.size() == 2 && find_warp_grid(*loop->layout) &&
+        calls(kernel_, Op::TileWgmma) && any_access(stmt, [](const Access& access) {
+          return access.writes && access.view.space() == Space::Global;
+        }))
+      remark_on(kernel_, stmt.location(), "the store does not use TMA: " + reason, diagnostics_);
   }
 
   // A masked store goes by TMA in the tiles where its mask hides nothing. In a loop, the plain
@@ -262,19 +305,23 @@ class StoreStager {
   // Each warp sends its own boxes through its own buffers, so no warp waits for another.
   Stmt to_global(const Stmt& stmt, const AccumulatorStore& store) {
     const Location& at = stmt.location();
-    const int row_bytes = widest_swizzle({kTile, store.width()}, store.view.type);
+    int row_bytes = widest_swizzle({kTile, store.width()}, store.view.type);
     const int64_t columns = row_bytes / store.view.type.bytes(), across = store.width() / columns;
     const int64_t boxes = across * store.layout.shape[0] / store.band();
     const int64_t buffers =
         boxes % kBuffersPerWarp == 0 && !store.has_whole_rows ? kBuffersPerWarp : 1;
-    const View staging = allocate_staging(
-        store, {site_.thread_count() / kWarpSize, buffers, store.height(), columns}, row_bytes, at);
+    Shape shape = {site_.thread_count() / kWarpSize, buffers, store.height(), columns};
+    if (store.is_transposed()) {
+      std::swap(shape[2], shape[3]);
+      row_bytes = kTile * store.view.type.bytes();
+    }
+    const View staging = allocate_staging(store, shape, row_bytes, at);
 
     Stmts stmts;
     const View values = keep_in_registers(stmt, store, stmts);
     const Var map(store.view.name() + "_map", kTensorMap);
     Shape box_shape(store.origin.size(), 1);
-    box_shape[store.row_dim] = store.height(), box_shape.back() = columns;
+    box_shape[store.row_dim] = store.height(), box_shape[store.column_dim] = columns;
     stmts.push_back(stmt.with(MakeTensorMap{map, store.view, box_shape, row_bytes}));
     // A store that runs again may hit the same elements, so the earlier one must have landed.
     if (site_.in_device_loop() && !store.adds) {
@@ -292,14 +339,16 @@ class StoreStager {
       const bool by_pairs = !store.has_whole_rows && store.view.type.bytes() == 4;
       for (int64_t tile = 0; tile < columns; tile += by_pairs ? columns : kTile) {
         const auto place = [&](const Expr& i, const Expr& j) {
-          return Exprs{warp, buffer, i, tile + j};
+          return store.is_transposed() ? Exprs{warp, buffer, tile + j, i}
+                                       : Exprs{warp, buffer, i, tile + j};
         };
+        const auto [down, right] = lane_start(store);
         stmts.push_back(by_pairs ? store_pairs(values, row, column, columns, staging, place, at)
                         : store.has_whole_rows
                             ? store_rows(values, row, column + tile, staging, place, at)
                             : store_tile(values, row, column + tile,
-                                         address(staging, place(lane() % 16, lane() / 16 * 8)),
-                                         at));
+                                         address(staging, place(down, right)),
+                                         store.is_transposed(), at));
       }
       Exprs args = {address(staging, {warp, buffer, int32(0), int32(0)}), map};
       for (const Expr& coordinate :
@@ -326,6 +375,7 @@ class StoreStager {
 
   const Stmt& kernel_;
   Site& site_;
+  Diagnostics& diagnostics_;
   Stmts buffers_;
 };
 
@@ -334,8 +384,14 @@ class StoreStager {
 void stage_accumulator_stores(Module& module, const PassContext& context) {
   if (!context.target.has(Feature::Hopper)) return;
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
-    Stmt staged = StoreStager(kernel, site).run(!calls(kernel, Op::ThreadReturn));
-    return fits_shared_memory(staged, context) ? staged : StoreStager(kernel, site).run(false);
+    Stmt staged =
+        StoreStager(kernel, site, context.diagnostics).run(!calls(kernel, Op::ThreadReturn));
+    if (fits_shared_memory(staged, context)) return staged;
+    if (calls(staged, Op::TmaStoreCommit) && !calls(kernel, Op::TmaStoreCommit))
+      remark_on(kernel, kernel.location(),
+                "accumulators are not stored by TMA: its buffers do not fit in shared memory",
+                context.diagnostics);
+    return StoreStager(kernel, site, context.diagnostics).run(false);
   });
 }
 

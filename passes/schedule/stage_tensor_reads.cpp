@@ -265,7 +265,7 @@ void stage_tensor_reads(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     return context.target.has(Feature::Wgmma) && calls(kernel, Op::TileGemm) &&
                    kernel.as<Kernel>()->threads[0] % kWarpgroupSize == 0 &&
-                   !is_scheduled_by_hand(kernel)
+                   !has_own_roles(kernel) && may_take_shared_memory(kernel, site, context.target)
                ? ReadStager(kernel, site, context).run()
                : kernel;
   });

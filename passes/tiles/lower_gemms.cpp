@@ -62,7 +62,9 @@ class GemmLowerer {
     // between two instructions, and ptxas then runs each one alone.
     if (is_int(gemm_.clear, 1) && !is_scheduled_by_hand(site_.kernel()))
       for (int64_t slot = 0; slot < accumulator_.slots(); ++slot)
-        stmts_.emplace_back(Store{gemm_.c.view, slot_indices(accumulator_, slot), constant(gemm_.c.view.type, 0)}, location_);
+        stmts_.emplace_back(
+            Store{gemm_.c.view, slot_indices(accumulator_, slot), constant(gemm_.c.view.type, 0)},
+            location_);
     const Var accumulate = bind("accumulate", logical_not(gemm_.clear));
     const Var a_start =
         packed.storage ? Var() : bind("a_descriptor", descriptor(a_, corner[0], {}));
