@@ -159,7 +159,7 @@ class Compiler {
     std::vector<toolkit::Image> images;
     for (const Build& build : unit)
       images.push_back({&build.code.target, build.assembled_ptx, build.cubin});
-    return toolkit::make_fatbin(*toolkit_, images);
+    return toolkit::make_fatbin(toolkit_.value(), images);
   }
 
   void package_device_code() {

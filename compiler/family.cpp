@@ -47,8 +47,8 @@ void add_key(std::vector<Member>& members, size_t index) {
   for (Member& member : members) {
     const auto& [name, python] = member.bindings[index];
     Key& key = member.keys.emplace_back(Key{name, text_of(python)});
-    if (reals) key.value = *parse<double>(python);
-    if (integers) key.value = *parse<int64_t>(python);
+    if (reals) key.value = parse<double>(python).value();
+    if (integers) key.value = parse<int64_t>(python).value();
     if (bools) key.value = python == "True";
   }
 }

@@ -20,7 +20,9 @@ std::span<const Kind> kinds() {
   return kKinds;
 }
 
-std::vector<Target> default_targets() { return {*find_target("sm_80"), *find_target("sm_90a")}; }
+std::vector<Target> default_targets() {
+  return {find_target("sm_80").value(), find_target("sm_90a").value()};
+}
 
 bool is_older(const Target& a, const Target& b) {
   return std::pair(a.capability, a.arch_specific) < std::pair(b.capability, b.arch_specific);

@@ -55,7 +55,7 @@ void add_plans_for_small_gpus(const Options& options,
                               std::vector<Unit>& units) {
   if (!is_wanted(options)) return;
   for (const std::string_view name : kSmallGpus) {
-    const Target gpu = *find_target(name);
+    const Target gpu = find_target(name).value();
     const auto needs_plan = [&](const Unit& unit) {
       const Build* build = build_for(gpu, unit);
       return build && may_exceed(*build, gpu.limits.max_shared_memory_per_block);

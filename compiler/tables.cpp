@@ -23,9 +23,9 @@ std::string buffer_rows(const KernelReport& kernel) {
 
 std::string occupancy_text(const KernelReport& kernel) {
   const std::optional<int64_t> dynamic = kernel.shared_bytes ? ir::as_int(kernel.shared_bytes) : 0;
-  const Occupancy held =
-      find_occupancy(*find_target(kernel.architecture), kernel.threads, kernel.resources.registers,
-                     kernel.resources.static_shared_bytes + dynamic.value_or(0));
+  const Occupancy held = find_occupancy(find_target(kernel.architecture).value(), kernel.threads,
+                                        kernel.resources.registers,
+                                        kernel.resources.static_shared_bytes + dynamic.value_or(0));
   return fmt::format("{}{} block{} per multiprocessor, {} of {} warps; limited by {}",
                      dynamic ? "" : "at most ", held.blocks, held.blocks == 1 ? "" : "s",
                      held.warps, held.most_warps, held.limits);

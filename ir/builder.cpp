@@ -64,7 +64,7 @@ Expr fold_call(Type type, Op op, const Exprs& args) {
   }
   if (args.size() != 2) return {};
   if (first && as_int(args[1]))
-    if (const auto value = fold(op, args[0].type(), *first, *as_int(args[1])))
+    if (const auto value = fold(op, args[0].type(), *first, as_int(args[1]).value()))
       return constant(type, *value);
   return fold_identity(op, args[0], args[1]);
 }
@@ -158,7 +158,7 @@ Expr type_literal(Type type) { return {type, TypeLiteral{}}; }
 Expr call(Op op, Exprs args) {
   const OpInfo& row = info(op);
   TIRC_CHECK(row.accepts_count(args.size()) && row.result() != 'a', "bad call of {}", row.name);
-  const Type type = *implied_type(op, args);
+  const Type type = implied_type(op, args).value();
   return call(type, op, std::move(args));
 }
 

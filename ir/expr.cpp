@@ -94,7 +94,7 @@ std::optional<std::vector<int64_t>> as_ints(const Exprs& exprs) {
   std::vector<int64_t> values;
   for (const Expr& each : exprs) {
     if (!as_int(each)) return std::nullopt;
-    values.push_back(*as_int(each));
+    values.push_back(as_int(each).value());
   }
   return values;
 }

@@ -69,7 +69,8 @@ bool can_give(Type type, const Call& call) {
              std::all_of(call.args.begin(), call.args.end(),
                          [&](const Expr& lane) { return lane.type() == type.element(); });
     case Op::ExtractLane:
-      return type == first.element() && static_cast<uint64_t>(*as_int(call.args[1])) < first.lanes;
+      return type == first.element() &&
+             static_cast<uint64_t>(as_int(call.args[1]).value()) < first.lanes;
     default:
       return type != kVoid;
   }

@@ -44,20 +44,20 @@ class Reader {
     rest_ = rest_.substr(0, header_bytes);
     const Header header = read_header();
 
-    Array array = {type_of(*header.descr), *header.shape};
+    Array array = {type_of(header.descr.value()), header.shape.value()};
     const int width = array.type.bytes();
     const std::optional<int64_t> size = byte_count(array.shape, width);
     if (!size || *size > data.size())
       fail(fmt::format("is cut short: {} bytes are too few for the shape {}", data.size(),
                        shape_text(array.shape)));
     array.bytes = data.substr(0, *size);
-    if (*header.fortran_order) {
+    if (header.fortran_order.value()) {
       Extents strides = row_major_strides({array.shape.rbegin(), array.shape.rend()});
       std::reverse(strides.begin(), strides.end());
       copy_elements(array.shape, width, array.bytes.data(), row_major_strides(array.shape),
                     data.begin(), strides);
     }
-    if (header.descr->starts_with('>'))
+    if (header.descr.value().starts_with('>'))
       for (auto at = array.bytes.begin(); at != array.bytes.end(); at += width)
         std::reverse(at, at + width);
     return array;

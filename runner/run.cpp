@@ -13,7 +13,7 @@ namespace {
 
 std::vector<Target> all_targets() {
   std::vector<Target> targets;
-  for (const std::string& name : target_names()) targets.push_back(*find_target(name));
+  for (const std::string& name : target_names()) targets.push_back(find_target(name).value());
   return targets;
 }
 

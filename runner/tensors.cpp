@@ -203,7 +203,7 @@ class Preparer {
     if (sizes_.first_unknown(parameter.scalar))
       fail(fmt::format("parameter '{0}' needs a value; give it with --in {0}=VALUE",
                        parameter.name));
-    return {.integer = *sizes_.evaluate(parameter.scalar)};
+    return {.integer = sizes_.evaluate(parameter.scalar).value()};
   }
 
   // From its first element to its last.
@@ -266,7 +266,7 @@ Arguments prepare_arguments(const std::vector<ir::Parameter>& parameters,
 Tensor compacted(Tensor tensor) {
   Extents dense = row_major_strides(tensor.shape);
   if (tensor.strides == dense) return tensor;
-  std::string elements(*byte_count(tensor.shape, tensor.type.bytes()), 0);
+  std::string elements(byte_count(tensor.shape, tensor.type.bytes()).value(), 0);
   copy_elements(tensor.shape, tensor.type.bytes(), elements.data(), dense, tensor.bytes.data(),
                 tensor.strides);
   tensor.bytes = std::move(elements);

@@ -158,7 +158,7 @@ llvm::Instruction* Memory::accessing(const ir::View& view, llvm::Instruction* in
 
 Value* Memory::load(const ir::View& view, const ir::Exprs& indices, ir::Type type, int skip) {
   if (is_in_registers(view.storage)) {
-    return read_cells(place_of(view), *constant_offset(view, indices) + skip, type);
+    return read_cells(place_of(view), constant_offset(view, indices).value() + skip, type);
   }
   llvm::LoadInst* load = builder_.CreateAlignedLoad(
       emitter_.stored_type(type), pointer({view, indices}, skip), alignment_of(view, type));
@@ -168,7 +168,7 @@ Value* Memory::load(const ir::View& view, const ir::Exprs& indices, ir::Type typ
 void Memory::store(const ir::View& view, const ir::Exprs& indices, ir::Type type, Value* value,
                    int skip) {
   if (is_in_registers(view.storage)) {
-    write_cells(place_of(view), *constant_offset(view, indices) + skip, type, value);
+    write_cells(place_of(view), constant_offset(view, indices).value() + skip, type, value);
     return;
   }
   Value* address = pointer({view, indices}, skip);

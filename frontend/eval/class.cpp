@@ -251,7 +251,7 @@ MaybeValue Class::call(Interpreter& in, const Arguments& arguments) {
       if (each->unknown_as) all.positional.push_back(hooks_of(in, *this, *each->unknown_as));
     return in.call(*initialize, all);
   }
-  Value result = in.call(bound_method(*attribute(in, "__new__"), self()), arguments);
+  Value result = in.call(bound_method(attribute(in, "__new__").value(), self()), arguments);
   if (const auto* instance = result.as<Instance>();
       instance && instance->type().is_subclass_of(*this))
     in.call(bind_member(in, Value(*instance->type().find("__init__")), &result, *this), arguments);
@@ -291,7 +291,8 @@ void Class::drop_references() {
 
 Value bind_member(Interpreter& in, const Value& member, const Value* instance, Class& type) {
   if (auto* descriptor = member.as<Instance>(); descriptor && descriptor->type().find("__get__"))
-    return *descriptor->call_special(in, "__get__", {instance ? *instance : Value(), type.self()});
+    return descriptor->call_special(in, "__get__", {instance ? *instance : Value(), type.self()})
+        .value();
   if (instance && member.object() && member.object()->binds_self())
     return bound_method(member, *instance);
   return member;

@@ -145,7 +145,7 @@ class Evaluator {
 
   Value operator()(const ast::IntLiteral& node) {
     return node.value ? Value::from_unsigned(*node.value)
-                      : *parse_digits(in_, node.digits, node.base);
+                      : parse_digits(in_, node.digits, node.base).value();
   }
 
   Value operator()(const ast::FloatLiteral& node) {
@@ -215,7 +215,7 @@ class Evaluator {
     const auto* name = node.callee->as<ast::Name>();
     if (name && name->id == "super" && node.args.empty()) return implicit_super();
     if (name && name->id == "vars" && node.args.empty() && callee.is(in_.builtin("vars")))
-      return *call_with_frame(frame_, *make<Opaque>("locals", in_.location()), {});
+      return call_with_frame(frame_, *make<Opaque>("locals", in_.location()), {}).value();
     const Arguments arguments = frame_.evaluate_arguments(node.args, node.keywords);
     if (callee.as<Opaque>())
       if (MaybeValue result = call_with_frame(frame_, *callee.as<Opaque>(), arguments))

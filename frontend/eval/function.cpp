@@ -37,7 +37,7 @@ class Binder {
     std::string missing;
     for (size_t i = 0; i < slots_.size(); ++i) {
       if (slots_[i] || defaults[i])
-        values.push_back(slots_[i] ? *slots_[i] : *defaults[i]);
+        values.push_back(slots_[i] ? slots_[i].value() : defaults[i].value());
       else
         missing += fmt::format("{}'{}'", missing.empty() ? "" : ", ", parameters_[i].name);
     }

@@ -141,7 +141,7 @@ MaybeValue Instance::binary(Interpreter& in, ast::BinaryOp op, const Value& othe
 MaybeValue Instance::in_place(Interpreter& in, ast::BinaryOp op, const Value& other) {
   if (MaybeValue result = call_operator(in, binary_method("i", op), other)) return result;
   const MaybeValue result = inner_object() ? inner_object()->in_place(in, op, other) : std::nullopt;
-  return result && result->is(*inner_) ? self() : result;
+  return result && result->is(inner_.value()) ? self() : result;
 }
 
 MaybeValue Instance::compare(Interpreter& in, ast::CompareOp op, const Value& other) {

@@ -217,7 +217,7 @@ MaybeValue number_binary(Interpreter& in, BinaryOp op, const Value& left, const 
     return float_binary(in, op, in.to_float(left), in.to_float(right));
   MaybeValue result = int_binary(in, op, big_of(left), big_of(right));
   const bool is_bitwise = op == BinaryOp::BitAnd || op == BinaryOp::BitOr || op == BinaryOp::BitXor;
-  if (is_bitwise && left.as_bool() && right.as_bool()) return result->as_int() == 1;
+  if (is_bitwise && left.as_bool() && right.as_bool()) return result.value().as_int() == 1;
   return result;
 }
 

@@ -102,7 +102,7 @@ const std::string& Interpreter::to_str(const Value& value, std::string_view what
 }
 
 Values Interpreter::to_values(const Value& iterable) {
-  if (auto* range = iterable.as<Range>()) check_size(*range->length(*this));
+  if (auto* range = iterable.as<Range>()) check_size(range->length(*this).value());
   Values items;
   const Value iterator = iterate(iterable);
   while (MaybeValue item = next(iterator)) {

@@ -33,7 +33,7 @@ int64_t count_steps(Wide start, Wide stop, Wide step) {
 }
 
 int64_t saturated(Interpreter& in, const Value& value, std::string_view what) {
-  if (is_big_int(value)) return *number_order(value, 0) * INT64_MAX;
+  if (is_big_int(value)) return number_order(value, 0).value() * INT64_MAX;
   return in.to_int(value, what);
 }
 
@@ -253,8 +253,8 @@ MaybeValue Range::item(Interpreter& in, const Value& index) {
   };
   const auto at = [&](int64_t position) { return fitted(start + Wide{position} * step); };
   const Slice* slice = index.as<Slice>();
-  if (!slice) return at(checked_position(in, index, *length(in), "range"));
-  const Slice::Positions picked = slice->within(in, *length(in));
+  if (!slice) return at(checked_position(in, index, length(in).value(), "range"));
+  const Slice::Positions picked = slice->within(in, length(in).value());
   return make<Range>(at(picked.start), at(picked.stop), fitted(Wide{step} * picked.step));
 }
 
@@ -264,24 +264,25 @@ std::optional<bool> Range::contains(Interpreter& in, const Value& needle) {
   const auto number = needle.as_int();
   if (!number) return {};
   const Wide distance = Wide{*number} - start;
-  return distance % step == 0 && distance / step >= 0 && distance / step < *length(in);
+  return distance % step == 0 && distance / step >= 0 && distance / step < length(in).value();
 }
 
 bool Range::equals(Interpreter& in, const Value& other) {
   Range* range = other.as<Range>();
-  const int64_t count = *length(in);
+  const int64_t count = length(in).value();
   return range && range->length(in) == count && (count < 1 || range->start == start) &&
          (count < 2 || range->step == step);
 }
 
-size_t Range::hash(Interpreter& in) { return *length(in); }
+size_t Range::hash(Interpreter& in) { return length(in).value(); }
 
 MaybeValue Range::iterate(Interpreter& in) {
-  return make_iterator([next = Wide{start}, step = step, left = *length(in)](Interpreter&) mutable {
-    if (left == 0) return MaybeValue();
-    --left;
-    return MaybeValue(int64_t(std::exchange(next, next + step)));
-  });
+  return make_iterator(
+      [next = Wide{start}, step = step, left = length(in).value()](Interpreter&) mutable {
+        if (left == 0) return MaybeValue();
+        --left;
+        return MaybeValue(int64_t(std::exchange(next, next + step)));
+      });
 }
 
 std::string Range::repr(Interpreter&) {

@@ -35,21 +35,22 @@ std::optional<size_t> Table::locate(Interpreter& in, const Value& key, size_t ha
   // What a run-time value equals does not show in its hash.
   if (!in.compares_identity && (has_runtime_keys_ || holds_runtime_value(key))) {
     for (const size_t slot : candidates)
-      if (slots_[slot]->first.is(key)) return slot;
+      if (slots_[slot].value().first.is(key)) return slot;
     candidates.clear();
     // Two run-time keys are kept apart, so the later one wins where they turn out equal.
     const bool is_new_key = is_for_storing && holds_runtime_value(key) && type_name() == "dict";
     for (size_t slot = slots_.size(); slot-- > 0;)
-      if (slots_[slot] && !(is_new_key && holds_runtime_value(slots_[slot]->first)))
+      if (slots_[slot] && !(is_new_key && holds_runtime_value(slots_[slot].value().first)))
         candidates.push_back(slot);
   }
   for (const size_t slot : candidates)
-    if (slots_[slot] && in.equals(Value(slots_[slot]->first), key) && slots_[slot]) return slot;
+    if (slots_[slot] && in.equals(Value(slots_[slot].value().first), key) && slots_[slot])
+      return slot;
   return {};
 }
 
 MaybeValue Table::find(Interpreter& in, const Value& key) const {
-  if (const auto slot = locate(in, key, in.hash(key))) return slots_[*slot]->second;
+  if (const auto slot = locate(in, key, in.hash(key))) return slots_[*slot].value().second;
   Opaque::check_known(in, key);
   if (!key_doubt || key_doubt->exempt.empty()) return {};
   const auto is_here = [here = in.location()](const Location& place) {
@@ -69,7 +70,7 @@ void Table::set(Interpreter& in, const Value& key, const Value& value) {
   in.journal().will_change(*this);
   const size_t hash = in.hash(key);
   if (const auto slot = locate(in, key, hash, true)) {
-    slots_[*slot]->second = value;
+    slots_[*slot].value().second = value;
     return;
   }
   in.check_size(size() + 1);
@@ -91,7 +92,7 @@ bool Table::erase(Interpreter& in, const Value& key) {
   const size_t hash = in.hash(key);
   const auto slot = locate(in, key, hash);
   if (!slot) return false;
-  const auto [first, end] = positions_.equal_range(in.hash(slots_[*slot]->first));
+  const auto [first, end] = positions_.equal_range(in.hash(slots_[*slot].value().first));
   positions_.erase(
       std::find_if(first, end, [&](const auto& each) { return each.second == *slot; }));
   slots_[*slot].reset();

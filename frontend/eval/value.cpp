@@ -23,7 +23,7 @@ bool Value::is(const Value& other) const {
   if (data_ == other.data_) return true;
   if (data_.index() != other.data_.index()) return false;
   if (const double* number = std::get_if<double>(&data_))
-    return std::bit_cast<uint64_t>(*number) == std::bit_cast<uint64_t>(*other.as_float());
+    return std::bit_cast<uint64_t>(*number) == std::bit_cast<uint64_t>(other.as_float().value());
   // CPython interns the strings that programs compare with `is`.
   const auto* left = dynamic_cast<Str*>(object());
   const auto* right = dynamic_cast<Str*>(other.object());

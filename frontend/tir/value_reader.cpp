@@ -50,7 +50,7 @@ ir::Expr constant(ir::Type type, const ast::Expr& syntax) {
 ir::Expr apply(const ast::Expr& syntax, std::string_view spelling, ir::Exprs args) {
   for (const ir::text::Operator& each : ir::text::kOperators) {
     if (each.spelling != spelling || each.operands() != args.size()) continue;
-    const ir::Type type = *ir::implied_type(each.op, args);
+    const ir::Type type = ir::implied_type(each.op, args).value();
     return {type, ir::Call{each.op, std::move(args)}};
   }
   throw CompileError(syntax.location, fmt::format("printed IR has no operator '{}'", spelling));

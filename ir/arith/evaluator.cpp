@@ -94,7 +94,7 @@ int64_t Evaluator::operator()(std::span<const int64_t> values) const {
   std::copy(values.begin(), values.end(), cells);
   for (const Step& step : steps_) {
     if (step.b == kNoCell)
-      cells[step.result] = *fold_unary(step.op, step.type, cells[step.a]);
+      cells[step.result] = fold_unary(step.op, step.type, cells[step.a]).value();
     else if (step.c == kNoCell)
       cells[step.result] = fold(step.op, step.type, cells[step.a], cells[step.b]).value_or(0);
     else

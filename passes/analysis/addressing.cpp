@@ -67,7 +67,7 @@ Shape constant_shape(const Exprs& extents, const Location& location, const std::
       throw CompileError(location,
                          fmt::format("the extent '{}' of {} must be known while compiling",
                                      to_string(extent), what));
-  return *as_ints(extents);
+  return as_ints(extents).value();
 }
 
 }  // namespace tirc::passes

@@ -61,8 +61,8 @@ Stmt with_width(const Stmt& stmt, const Stmts& lets, const ElementMove& move, in
                                        address(move.source.view, substitute(from, first)),
                                        int32(width * move.source.view.type.bytes()), wanted})});
   if (!loop.layout)
-    loop.layout =
-        coalesced_layout(*as_ints(loop.extents), site.thread_count(), loop.vars.size() - 1, 1);
+    loop.layout = coalesced_layout(as_ints(loop.extents).value(), site.thread_count(),
+                                   loop.vars.size() - 1, 1);
   return stmt.with(loop);
 }
 
@@ -105,7 +105,7 @@ Stmt as_async_copy(const Stmt& given, Site& site, bool keeps_layout) {
   const int bytes = move->source.view.type.bytes();
   for (int width = kWidestAccessBytes / bytes; width > 0 && width * bytes >= kNarrowestBytes;
        width /= 2)
-    if (*as_int(loop.extents.back()) % width == 0)
+    if (as_int(loop.extents.back()).value() % width == 0)
       if (Stmt result = with_width(stmt, lets, *move, width, site)) return result;
   return {};
 }

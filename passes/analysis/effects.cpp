@@ -93,7 +93,7 @@ class EffectCollector {
   // update of a float whose result is dropped is taken to be data alone.
   void add_atomic(const Call& call, bool is_used, bool in_loop) {
     const View& view = call.args[0].as<Address>()->view;
-    const auto order = static_cast<MemoryOrder>(*as_int(call.args.back()));
+    const auto order = static_cast<MemoryOrder>(as_int(call.args.back()).value());
     const bool is_ordered = order != MemoryOrder::Relaxed;
     const bool reads = info(call.op).operand(0) != 'w', writes = info(call.op).operand(0) != 'r';
     const bool acquires = reads && is_ordered && order != MemoryOrder::Release;

@@ -30,7 +30,7 @@ int requested_stages(const Stmt& stmt) {
 }
 
 int64_t Fetch::bytes() const {
-  return element_count(*as_ints(storage->shape)) * storage->type.bytes();
+  return element_count(as_ints(storage->shape).value()) * storage->type.bytes();
 }
 
 int Fetch::stages() const {

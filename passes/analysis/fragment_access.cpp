@@ -222,7 +222,7 @@ std::optional<Layout> FragmentAccess::fragment_layout_for(const Layout& loop) co
     }
     digit = moved;
   }
-  return complete_layout(*as_ints(storage->shape), thread);
+  return complete_layout(as_ints(storage->shape).value(), thread);
 }
 
 }  // namespace tirc::passes

@@ -30,15 +30,15 @@ class Im2colPlanner {
         mark_(*store_.value.as<Call>()->args[0].as<Call>()),
         source_(*store_.value.as<Call>()->args[1].as<Load>()),
         site_(site),
-        side_(*as_int(mark_.args[3])),
-        step_(*as_int(mark_.args[4])),
-        dilation_(*as_int(mark_.args[5])),
-        first_(-*as_int(mark_.args[6])),
+        side_(as_int(mark_.args[3]).value()),
+        step_(as_int(mark_.args[4]).value()),
+        dilation_(as_int(mark_.args[5]).value()),
+        first_(-as_int(mark_.args[6]).value()),
         last_(-first_ - (side_ - 1) * dilation_) {}
 
   Im2colPlan run() {
     const View& tile = store_.view;
-    const Shape shape = *as_ints(loop_.extents);
+    const Shape shape = as_ints(loop_.extents).value();
     const Layout* layout = site_.layout(tile.storage);
     const int swizzle = swizzle_bytes(layout, tile.type);
     if (layout && !swizzle && *layout != row_major_layout(shape))

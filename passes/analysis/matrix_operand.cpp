@@ -19,7 +19,7 @@ MatrixOperand operand_a(const Gemm& gemm) { return {gemm.a, !gemm.transpose_a}; 
 MatrixOperand operand_b(const Gemm& gemm) { return {gemm.b, gemm.transpose_b}; }
 
 Shape matrix_shape(const Region& region) {
-  return *as_ints(Exprs(region.extents.end() - 2, region.extents.end()));
+  return as_ints(Exprs(region.extents.end() - 2, region.extents.end())).value();
 }
 
 int64_t wgmma_columns(const Gemm& gemm, WarpGrid grid) {

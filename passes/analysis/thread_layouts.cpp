@@ -79,7 +79,7 @@ Layout coalesced_layout(const Shape& shape, int threads, int dim, int run, int m
   for (size_t i = 0; i < order.size(); ++i)
     thread.push_back({shares[i], order[i], i == 0 ? run : 1});
   thread.push_back({threads / element_count(shares)});
-  Layout layout = *complete_layout(shape, thread);
+  Layout layout = complete_layout(shape, thread).value();
   const auto lowest = std::find_if(layout.slot.begin(), layout.slot.end(), [&](const Digit& digit) {
     return digit.dim == dim && digit.stride == 1;
   });
@@ -126,9 +126,12 @@ Layout operand_layout(const Shape& shape, Type type, int k_dim, bool is_a, WarpG
   const Digit rows = is_a ? Digit{grid.rows, other, 16} : Digit{grid.rows};
   const Digit columns =
       is_a ? Digit{grid.columns} : Digit{grid.columns, other, shape[other] / grid.columns};
-  return *complete_layout(
-      shape,
-      {{4, k_dim, 4 / type.bytes()}, {8, other, 1}, rows, columns, spare_warps(grid, threads)});
+  return complete_layout(shape, {{4, k_dim, 4 / type.bytes()},
+                                 {8, other, 1},
+                                 rows,
+                                 columns,
+                                 spare_warps(grid, threads)})
+      .value();
 }
 
 Layout metadata_layout(const Shape& shape, Type type, WarpGrid grid, int threads) {
@@ -137,7 +140,7 @@ Layout metadata_layout(const Shape& shape, Type type, WarpGrid grid, int threads
   Digits thread = type.bits() == 8 ? Digits{{2, 0, 8}, {2, 1, 2}} : Digits{{2, 1, 1}, {2}};
   thread.insert(thread.end(),
                 {{8, 0, 1}, {grid.rows, 0, 16}, {grid.columns}, spare_warps(grid, threads)});
-  return *complete_layout(shape, thread);
+  return complete_layout(shape, thread).value();
 }
 
 Exprs slot_indices(const Layout& layout, int64_t slot) {

@@ -27,7 +27,7 @@ class PieceFinder {
     if (!walk(nest) || !tile_) return nullptr;
     int64_t elements = 0;
     for (const Piece& piece : pieces_) elements += element_count(piece.extents);
-    return elements == element_count(*as_ints(tile_->shape)) ? tile_ : nullptr;
+    return elements == element_count(as_ints(tile_->shape).value()) ? tile_ : nullptr;
   }
 
  private:

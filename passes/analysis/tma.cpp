@@ -67,7 +67,7 @@ std::vector<Exprs> box_offsets(const Shape& extents, const Shape& box) {
 std::string shared_obstacle(const Region& shared, const TmaPlan& plan, Site& site) {
   const View& view = shared.view;
   Layout layout = site.layout(view.storage) ? *site.layout(view.storage)
-                                            : row_major_layout(*as_ints(view.shape));
+                                            : row_major_layout(as_ints(view.shape).value());
   layout.swizzle = {};
   const int alignment = std::max(kTmaAlignment, 8 * plan.swizzle_bytes) / view.type.bytes();
   for (const Exprs& offset : plan.offsets)
@@ -190,7 +190,7 @@ TmaPlan plan_tma(const Copy& copy, Site& site) {
   if (layout && !plan.swizzle_bytes && *layout != row_major_layout(layout->shape))
     return {fmt::format("'{}' has a layout of its own", shared.view.name())};
   Shape extents;
-  for (const int dim : spanned_dims(shared)) extents.push_back(*as_int(shared.extents[dim]));
+  for (const int dim : spanned_dims(shared)) extents.push_back(as_int(shared.extents[dim]).value());
   const Shape box = dense_box(shared, extents, plan.swizzle_bytes);
   plan.offsets = box_offsets(extents, box);
   if (extents.back() % box.back() != 0 || box.back() * type.bytes() % kGlobalAlignment != 0 ||

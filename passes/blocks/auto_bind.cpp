@@ -63,7 +63,7 @@ class Independence {
       const auto step =
           as_int(analyzer_.simplify(substitute(index, {{loop.var.id(), loop.var + 1}}) - index));
       if (step.value_or(0) == 0) return false;
-      digits.emplace(std::abs(*step), loop.extent);
+      digits.emplace(std::abs(step.value()), loop.extent);
       rest = substitute(rest, {{loop.var.id(), int32(0)}});
     }
     Expr reach = constant(kInt64, 0);
@@ -171,7 +171,7 @@ Stmt spread(const Stmt& nest, Site& site) {
   Expr total = constant(kInt64, 1);
   for (const For& loop : taken) total = total * maximum(loop.extent, 0);
   total = site.analyzer().simplify(total);
-  if (as_int(total) && *as_int(total) < INT32_MAX - kThreads) total = cast(kInt32, total);
+  if (as_int(total) && as_int(total).value() < INT32_MAX - kThreads) total = cast(kInt32, total);
   const Var block("block", total.type()), thread("thread", kInt32);
   const Expr iteration = block * kThreads + thread;
   Substitution values;

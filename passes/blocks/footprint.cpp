@@ -16,7 +16,7 @@ Span narrower(const Span& a, const Span& b) {
   return !b.base || (a.base && a.max - a.min <= b.max - b.min) ? a : b;
 }
 
-int64_t floor_div(int64_t a, int64_t b) { return *fold(Op::FloorDiv, kInt64, a, b); }
+int64_t floor_div(int64_t a, int64_t b) { return fold(Op::FloorDiv, kInt64, a, b).value(); }
 
 class SpanFinder {
  public:

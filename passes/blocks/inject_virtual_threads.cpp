@@ -20,7 +20,9 @@ namespace {
 class Injector {
  public:
   explicit Injector(const Stmt& stmt)
-      : stmt_(stmt), loop_(*stmt.as<For>()), count_(static_cast<int>(*as_int(loop_.extent))) {
+      : stmt_(stmt),
+        loop_(*stmt.as<For>()),
+        count_(static_cast<int>(as_int(loop_.extent).value())) {
     varying_.insert(loop_.var.id());
     visit(loop_.body, [&](const Stmt& each) {
       if (const auto* allocate = each.as<Allocate>()) inner_.insert(allocate->storage->id);

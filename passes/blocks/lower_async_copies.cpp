@@ -57,8 +57,8 @@ Stmt widen(const Stmt& stmt, Site& site) {
   for (const Expr& side : {copy->shared, copy->global}) {
     const auto& [view, indices] = *side.as<Address>();
     if (!has_unit_stride(view, indices, loop.var, analyzer)) return {};
-    width = std::min(
-        width, access_width(view, substitute(indices, first_lane), *as_int(loop.extent), site));
+    width = std::min(width, access_width(view, substitute(indices, first_lane),
+                                         as_int(loop.extent).value(), site));
   }
   const int64_t bytes = copy->bytes * width;
   if (bytes < kNarrowestCopyBytes) return {};

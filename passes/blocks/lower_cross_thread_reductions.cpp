@@ -82,7 +82,7 @@ class ReductionLowerer {
     Exprs indices = {int32(0)};
     for (const For& loop : spatial_loops_) {
       if (!as_int(loop.extent)) refuse("a spatial loop inside the reduction has a run-time extent");
-      shape.push_back(*as_int(loop.extent));
+      shape.push_back(as_int(loop.extent).value());
       indices.push_back(loop.var);
     }
     const auto registers = [&](const Expr& like, const char* role, const Shape& extents) {

@@ -137,7 +137,7 @@ class Unifier {
                                      to_string(extent), name));
     Axis& axis = axes_[axis_of(stmt)];
     if (!axis.first_loop)
-      axis = {as_int(extent) ? index_constant(*as_int(extent)) : extent, stmt};
+      axis = {as_int(extent) ? index_constant(as_int(extent).value()) : extent, stmt};
     else if (!analyzer_.can_prove(eq(extent, axis.extent)))
       context_.diagnostics.report(
           {Severity::Error,

@@ -82,7 +82,7 @@ class Splitter {
 
  private:
   const Layout& layout_of(const Accumulator& accumulator) const {
-    return *allocations_.at(accumulator.storage->id).layout;
+    return allocations_.at(accumulator.storage->id).layout.value();
   }
 
   Stmt rewrite_down_to(const Stmt& stmt, const Stmt& replacement) const {

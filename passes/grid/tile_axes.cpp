@@ -139,7 +139,7 @@ class AxisFinder {
         grid_dims_(kernel_.grid.size()) {}
 
   TileAxis describe(const Region& region, int dim) {
-    return {dims_.class_of({region.view.storage->id, dim}), *as_int(region.extents[dim])};
+    return {dims_.class_of({region.view.storage->id, dim}), as_int(region.extents[dim]).value()};
   }
 
   // Gives the axis a counter, or says why not.
@@ -375,7 +375,7 @@ bool TileAxis::allows(int64_t new_size) const {
   if (!counter) return false;
   const bool is_covered =
       size % new_size == 0 ||
-      (is_free && (length || (as_int(count) && *as_int(count) * size % new_size == 0)));
+      (is_free && (length || (as_int(count) && as_int(count).value() * size % new_size == 0)));
   return is_covered && (!stays_whole || is_int(count_with(new_size, count), 1));
 }
 

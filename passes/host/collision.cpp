@@ -93,7 +93,7 @@ std::multimap<Shape, int> threads_by_key(const Point& point, const Exprs& keys, 
   const std::vector<Evaluator> digits = evaluators(keys, {thread});
   const std::vector<Evaluator> conditions = evaluators(point.conditions, {thread});
   std::multimap<Shape, int> threads;
-  for (int index = 0; index < *as_int(point.extents.at(thread.id())); ++index)
+  for (int index = 0; index < as_int(point.extents.at(thread.id())).value(); ++index)
     if (all_hold(conditions, {index})) threads.emplace(values_at(digits, {index}), index);
   return threads;
 }

@@ -167,7 +167,7 @@ class TensorAccesses::Collector {
   }
 
   void bind_to_threads(const Parallel& loop) {
-    const Layout& layout = *loop.layout;
+    const Layout& layout = loop.layout.value();
     const Expr thread = result_.thread - first_thread_;
     const Exprs element =
         layout.coordinates(thread, add_variable(here_, "slot", kInt32, int32(layout.slots())));
@@ -239,7 +239,7 @@ class TensorAccesses::Collector {
       const Expr& operand = called.args[i];
       if (const auto* named = operand.as<Address>()) {
         const int64_t lanes = called.op == Op::CpAsync
-                                  ? *as_int(called.args[2]) / named->view.type.bytes()
+                                  ? as_int(called.args[2]).value() / named->view.type.bytes()
                                   : moved_lanes(expr, called);
         add(named->view, named->indices, row.operand(i) != 'r', run_of(named->view, lanes),
             row.traits.atomic || called.op == Op::CpAsync);

@@ -20,7 +20,7 @@ Stmt share_load(const Stmt& stmt) {
   if (!alone.multicast) return stmt;
   const Expr mask = std::exchange(alone.multicast, {}), rank = call(Op::ClusterRank);
   const Expr outside = eq(call(Op::Shr, {mask, rank}) % 2, 0);
-  return stmt.with(If{eq(rank, std::countr_zero<uint64_t>(*as_int(mask))), stmt,
+  return stmt.with(If{eq(rank, std::countr_zero<uint64_t>(as_int(mask).value())), stmt,
                       when(outside, stmt.with(alone))});
 }
 

@@ -70,7 +70,7 @@ void choose_swizzle(const MatrixOperand& operand, int64_t extent, const Location
     bytes = swizzle_bytes(given ? given : &layouts.at(storage->id), storage->type);
   for (; bytes >= kStepBytes; bytes = given ? 0 : bytes / 2) {
     if (!suits_descriptor(operand, extent, bytes, site.analyzer())) continue;
-    layouts[storage->id] = swizzled_layout(*shape, storage->type, bytes);
+    layouts[storage->id] = swizzled_layout(shape.value(), storage->type, bytes);
     return;
   }
   throw CompileError(location,

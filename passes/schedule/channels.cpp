@@ -16,9 +16,9 @@ Stmt without_lookups(const Stmt& fill, Stmts& lookups) {
       fill.as<Parallel>())
     return fill;
   if (const auto* loop = fill.as<For>()) {
-    if (lookups.size() + *as_int(loop->extent) > kMostLookups) return fill;
+    if (lookups.size() + as_int(loop->extent).value() > kMostLookups) return fill;
     Stmts pieces;
-    for (int64_t trip = 0; trip < *as_int(loop->extent); ++trip)
+    for (int64_t trip = 0; trip < as_int(loop->extent).value(); ++trip)
       pieces.push_back(refresh_definitions(
           substitute(loop->body, {{loop->var.id(), constant(loop->var.type(), trip)}})));
     return without_lookups(seq(pieces), lookups);
@@ -185,9 +185,10 @@ bool Channels::is_read(const Fetch& fetch, bool by_async_proxy) const {
 // The fence lets TMA see what the statement wrote or acquired.
 Stmt Channels::behind_gate(const Stmt& stmt) const {
   const Location& at = stmt.location();
-  return seq(
-      {gate_->wait_until_full(), stmt, perform(at, Op::FenceProxyAsync), perform(at, Op::SyncWarp),
-       gate_->release(gate_->stage(), kernel_.thread_vars[0] % kWarpSize), gate_->advance()});
+  return seq({gate_.value().wait_until_full(), stmt, perform(at, Op::FenceProxyAsync),
+              perform(at, Op::SyncWarp),
+              gate_.value().release(gate_.value().stage(), kernel_.thread_vars[0] % kWarpSize),
+              gate_.value().advance()});
 }
 
 bool Channels::holds_fetch(const Stmt& stmt) const {

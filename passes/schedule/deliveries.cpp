@@ -23,7 +23,7 @@ std::optional<Copy> multicast_part(const Copy& copy, int blocks, Site& site) {
   std::optional<Copy> best;
   size_t fewest = 0;
   for (size_t i = 0; i < to.size(); ++i) {
-    const int64_t extent = *as_int(copy.destination.extents[to[i]]);
+    const int64_t extent = as_int(copy.destination.extents[to[i]]).value();
     if (extent % blocks != 0 || extent == blocks) continue;
     Copy part = copy;
     part.multicast = int32((1 << blocks) - 1);

@@ -69,7 +69,7 @@ std::optional<RegisterSplit> split_registers(const Stmt& kernel, bool gathers, i
 
 int most_registers(const Stmt& kernel, bool gathers, int blocks, const Target& target) {
   int registers = static_cast<int>(target.limits.max_registers_per_thread);
-  if (blocks == 1) return split_registers(kernel, gathers, 1, registers, target)->consumer;
+  if (blocks == 1) return split_registers(kernel, gathers, 1, registers, target).value().consumer;
   while (registers > 0 && !split_registers(kernel, gathers, blocks, registers, target)) --registers;
   return registers;
 }

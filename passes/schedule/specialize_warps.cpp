@@ -214,7 +214,7 @@ class Specializer {
     const Schedule schedule = schedule_gemms(channels.consumer(), kernel_, feeds, resources,
                                              function_, consumer_prefetches_);
     const RegisterSplit registers =
-        *split(blocks, std::min(schedule.registers, resources.registers));
+        split(blocks, std::min(schedule.registers, resources.registers)).value();
     Kernel kernel = *specialize(kernel_, channels, schedule.body, registers, blocks).as<Kernel>();
     // ptxas must not take more registers than the blocks leave it.
     if (blocks > 1) kernel.options.min_blocks_per_sm = blocks;

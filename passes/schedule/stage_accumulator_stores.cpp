@@ -140,7 +140,7 @@ class StoreStager {
   static View keep_in_registers(const Stmt& stmt, const AccumulatorStore& store, Stmts& stmts) {
     Parallel loop = *stmt.as<Parallel>();
     Stmts body = statements(loop.body);
-    Expr value = written_value(body.back())->value;
+    Expr value = written_value(body.back()).value().value;
     // Three warpgroups have no registers to spare for a second copy, so they narrow tile by tile.
     if (const Call* narrowing = as_call(value, Op::Cast);
         narrowing && value.type().bytes() == 2 && narrowing->args[0].type() == kFloat32 &&

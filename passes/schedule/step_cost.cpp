@@ -20,14 +20,14 @@ constexpr double kMostLoadedAhead = 32;  // In registers.
 constexpr int64_t kTypicalTrips = 8;
 
 const Layout& layout_of(const Region& region, const Allocations& allocations) {
-  return *allocations.at(region.view.storage->id).layout;
+  return allocations.at(region.view.storage->id).layout.value();
 }
 
 // An instruction of 64 rows takes a cycle for every two columns, unless its operands take longer to
 // come from shared memory.
 StepCost wgmma_cost(const Gemm& gemm, const Allocations& allocations) {
   const Layout& accumulator = layout_of(gemm.c, allocations);
-  const WarpGrid grid = *find_warp_grid(accumulator);
+  const WarpGrid grid = find_warp_grid(accumulator).value();
   const int64_t columns = wgmma_columns(gemm, grid);
   const int64_t instructions = accumulator.slots() * 2 / columns * operand_a(gemm).depth() *
                                gemm.a.view.type.bytes() / kStepBytes;

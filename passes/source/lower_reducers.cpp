@@ -103,8 +103,8 @@ class UpdateLowerer {
     const bool fits_registers = loop && as_ints(loop->extents) &&
                                 std::all_of(store.indices.begin(), store.indices.end(), is_plain);
     if (suits_partials(store) &&
-        (!fits_registers ||
-         element_count(*as_ints(loop->extents)) > kMostRegisters * element_count(block_->threads)))
+        (!fits_registers || element_count(as_ints(loop->extents).value()) >
+                                kMostRegisters * element_count(block_->threads)))
       return gather_in_partials(update);
     return fits_registers ? gather_in_registers(update, *loop) : gather_atomically(update);
   }
@@ -188,7 +188,7 @@ class UpdateLowerer {
       return whole(storage);
     };
     const View own = allocate_local("_partial"), others = allocate_local("_other");
-    const Shape shape = *as_ints(own.shape);
+    const Shape shape = as_ints(own.shape).value();
     AllReduce total{{block_->thread_vars.begin(), block_->thread_vars.end()}};
     Stmts folds, results;
     for (int64_t element = 0; element < element_count(shape); ++element) {

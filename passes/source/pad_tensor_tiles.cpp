@@ -29,7 +29,7 @@ class Padder {
     const Type type = gemm->c.view.type == kFloat16 ? kFloat32 : gemm->c.view.type;
     if (is_short) enlarge(gemm->a.view, gemm->a.view.type, gemm->transpose_a, kRows);
     if (is_short || type != gemm->c.view.type)
-      enlarge(gemm->c.view, type, 0, is_short ? kRows : *as_int(gemm->c.extents[0]));
+      enlarge(gemm->c.view, type, 0, is_short ? kRows : as_int(gemm->c.extents[0]).value());
   }
 
   Stmt apply(const Stmt& body) const {

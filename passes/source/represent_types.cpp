@@ -133,7 +133,7 @@ class Representer : public ScopedMutator {
     if (const auto* variable = expr.as<Variable>(); variable && expr.type().is_emulated())
       return codes_.at(variable->id);
     if (as_int(expr) && expr.type().is_emulated())
-      return cast_code(kInt32, expr.type(), int32(*as_int(expr)));
+      return cast_code(kInt32, expr.type(), int32(as_int(expr).value()));
     if (const auto* loaded = expr.as<Load>(); loaded && needs_representing(loaded->view.type))
       return read(loaded->view, mutate_exprs(loaded->indices));
     if (const auto* named = expr.as<Address>(); named && needs_representing(named->view.type))

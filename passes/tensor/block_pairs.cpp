@@ -51,7 +51,7 @@ bool is_same_in_all_blocks(const Stmt& gemm, const Fetch& fetch, const Stmt& ker
 Stmt halve(const Stmt& kernel, const Gemm& gemm) {
   const Storage& tile = gemm.b.view.storage;
   const int dim = 1 - operand_b(gemm).k_dim();
-  Shape shape = *as_ints(tile->shape);
+  Shape shape = as_ints(tile->shape).value();
   shape[dim] /= kPair;
   const Storage half =
       make_storage(tile->name, Space::Shared, tile->type, index_constants(shape), tile->location);

@@ -76,7 +76,8 @@ class TensorChooser {
   }
 
   std::string place_fragment(const Storage& fragment) {
-    const std::optional<Layout> layout = lane_layout(*as_ints(fragment->shape), fields_.threads[0]);
+    const std::optional<Layout> layout =
+        lane_layout(as_ints(fragment->shape).value(), fields_.threads[0]);
     if (!layout || site_.layout(fragment))
       return "M must be a multiple of 128, and whole warpgroups must divide the tile";
     if (layouts_.emplace(fragment->id, *layout).second) columns_ += columns_of(fragment);
@@ -98,7 +99,7 @@ class TensorChooser {
       bytes = widest_swizzle(*shape, storage->type);
     for (; is_whole(operand.view()) && bytes >= kStepBytes; bytes = given ? 0 : bytes / 2) {
       if (!suits_descriptor(operand, extent, bytes, site_.analyzer())) continue;
-      layouts_[storage->id] = swizzled_layout(*shape, storage->type, bytes);
+      layouts_[storage->id] = swizzled_layout(shape.value(), storage->type, bytes);
       return {};
     }
     return fmt::format("'{}' must be a swizzled tile, entered at multiples of 8 rows and 32 bytes",

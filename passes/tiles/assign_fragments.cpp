@@ -35,7 +35,7 @@ struct Fragment {
   std::vector<Use> uses;
   bool has_layout = false;
 
-  int64_t size() const { return element_count(*as_ints(storage->shape)); }
+  int64_t size() const { return element_count(as_ints(storage->shape).value()); }
   // The set of which all its other users are subsets, if there is one and there are others.
   std::optional<ThreadRange> wider_set() const {
     const auto count = [](const Use& use) { return use.threads.end - use.threads.first; };
@@ -178,7 +178,7 @@ class CopyLender {
     Stmts stmts;
     const View copy =
         allocate_temporary(stmts, storage->name, is_local_ ? Space::Local : Space::Shared,
-                           storage->type, *as_ints(storage->shape), at);
+                           storage->type, as_ints(storage->shape).value(), at);
     const auto move = [&](const View& from, const View& to) {
       return parallel_loop(storage->shape, at, [&](const Exprs& element) {
         return Stmt(Store{to, element, load(from, element)}, at);

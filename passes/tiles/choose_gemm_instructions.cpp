@@ -38,8 +38,8 @@ class InstructionChooser {
     });
     for (const auto& [id, tile] : swizzles_)
       if (!layouts_.contains(id) && tile.row_bytes > 0)
-        layouts_[id] =
-            swizzled_layout(*as_ints(tile.storage->shape), tile.storage->type, tile.row_bytes);
+        layouts_[id] = swizzled_layout(as_ints(tile.storage->shape).value(), tile.storage->type,
+                                       tile.row_bytes);
     return site.rewrite_inside(with_layouts(kernel_, layouts_), [&](const Stmt& stmt, Site&) {
       return accumulates_in_registers(stmt) ? choose_wgmma(stmt, site) : Stmt();
     });
@@ -115,7 +115,7 @@ class InstructionChooser {
   Stmt choose_wgmma(const Stmt& stmt, Site& site) const {
     Gemm gemm = *stmt.as<Gemm>();
     if (!gemm.metadata.empty()) return stmt;
-    const WarpGrid grid = *find_warp_grid(*site.layout(gemm.c.view.storage));
+    const WarpGrid grid = find_warp_grid(*site.layout(gemm.c.view.storage)).value();
     const auto described = [&](const MatrixOperand& operand, int64_t extent) {
       const int swizzle = swizzle_bytes(site.layout(operand.view().storage), operand.type());
       return operand.view().space() == Space::Fragment ||

@@ -67,7 +67,7 @@ Stmt copy_with_overlap(Copy copy, const Location& at, Site& site) {
   const bool fits = fits_registers(copy, site);
   // Two tensors seldom overlap in fact, and are not worth the registers.
   if (fits && (storage == copy.destination.view.storage || !can_sweep(copy, site)))
-    return through_registers(copy, *shape, at, site);
+    return through_registers(copy, shape.value(), at, site);
   if (space == Space::Local || space == Space::Fragment) {
     Stmts stmts;
     copy.source.view.storage = snapshot(stmts, storage, at, site);

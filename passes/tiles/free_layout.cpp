@@ -27,7 +27,7 @@ struct Direction {
 
 Direction weigh(const Parallel& loop, int dim, Site& site) {
   const Var& var = loop.vars[dim];
-  const int64_t extent = *as_int(loop.extents[dim]);
+  const int64_t extent = as_int(loop.extents[dim]).value();
   Direction direction;
   for_each_access(loop.body, [&](const Access& access) {
     const Space space = access.view.space();
@@ -187,7 +187,7 @@ int transposed_width(const Parallel& loop, int dim, int across, const Stmt& kern
 // A loop that transposes has accesses that are contiguous along another dimension too. Each thread
 // then takes a block of several runs, so that merge-accesses can join those as well.
 std::optional<Layout> transposing_layout(const Parallel& loop, int dim, int run, Site& site) {
-  Shape shape = *as_ints(loop.extents);
+  Shape shape = as_ints(loop.extents).value();
   const int64_t runs = element_count(shape) / run / site.thread_count();
   const bool has_fragments = touches(loop.body, Space::Fragment);
   if (has_fragments && contains_a<Gemm>(site.kernel())) return std::nullopt;
@@ -208,7 +208,7 @@ std::optional<Layout> transposing_layout(const Parallel& loop, int dim, int run,
     shape[across] /= width;
     Digits thread = coalesced_layout(shape, site.thread_count(), dim, run).thread;
     for (Digit& digit : thread) digit.stride *= digit.dim == across ? width : 1;
-    Layout layout = *complete_layout(*as_ints(loop.extents), thread);
+    Layout layout = complete_layout(as_ints(loop.extents).value(), thread).value();
     // The run comes first, and then the rest of the block.
     for (const int first : {across, dim}) {
       const auto lowest = std::ranges::find_if(
@@ -257,7 +257,7 @@ int short_stride(const Access& access, const Var& var, Analyzer& analyzer) {
 }
 
 Layout free_layout(const Parallel& loop, bool vectorize, Site& site) {
-  const Shape shape = *as_ints(loop.extents);
+  const Shape shape = as_ints(loop.extents).value();
   const Analyzer::Scope scope(site.analyzer());
   for (size_t dim = 0; dim < shape.size(); ++dim)
     site.analyzer().bind_range(loop.vars[dim], loop.extents[dim]);

@@ -86,8 +86,8 @@ class LayoutInference {
     problem_.solve();
     for (const auto& [id, owner] : owners_)
       if (!problem_.fragments.contains(id))
-        problem_.fragments[id] = coalesced_layout(*as_ints(owner.storage->shape), owner.count,
-                                                  owner.storage->shape.size() - 1, 1);
+        problem_.fragments[id] = coalesced_layout(as_ints(owner.storage->shape).value(),
+                                                  owner.count, owner.storage->shape.size() - 1, 1);
     for (const FragmentUser& user : problem_.users) users_[user.stmt.identity()] = &user;
     return site_.rewrite_inside(kernel_, [&](const Stmt& stmt, Site&) -> Stmt {
       if (!stmt.as<Parallel>()) return {};
@@ -206,7 +206,7 @@ class LayoutInference {
     if (const Parallel* loop = as_static_loop(stmt))
       result = stmt.with(Parallel{loop->vars, loop->extents, loop->body, user.layout});
     Stmts before, after;
-    for (const Storage& fragment : problem_.misfits(user, *user.layout)) {
+    for (const Storage& fragment : problem_.misfits(user, user.layout.value())) {
       if (const Storage moved = shuffle(fragment, user, before)) {
         result = replace_storage(result, fragment, moved);
         continue;
@@ -244,7 +244,7 @@ class LayoutInference {
   // For a tile operation, branch or loop whose own expressions read a fragment.
   Stmt convert_operands(Stmt stmt, const FragmentUser& user) {
     Stmts before;
-    for (const Storage& fragment : problem_.misfits(user, *user.layout))
+    for (const Storage& fragment : problem_.misfits(user, user.layout.value()))
       stmt = LoadRedirector(fragment, publish(fragment, stmt.location(), before)).mutate_stmt(stmt);
     const auto* loop = stmt.as<While>();
     if (!loop || before.empty()) return seq({seq(before), stmt});
@@ -259,7 +259,7 @@ class LayoutInference {
     if (!context_.optimize || !as_static_loop(user.stmt) ||
         owners_.at(fragment->id).first % kWarpSize != 0)
       return nullptr;
-    const std::optional<Layout> wanted = first->fragment_layout_for(*user.layout);
+    const std::optional<Layout> wanted = first->fragment_layout_for(user.layout.value());
     const auto is_served = [&](const FragmentAccess& access) {
       return access.storage != fragment || (!access.writes && access.fits(*user.layout, *wanted));
     };
@@ -280,7 +280,7 @@ class LayoutInference {
                                             "threads hold the elements that this statement needs",
                                             fragment->name));
     Storage copy = allocate_temporary(stmts, fragment->name + "_shared", Space::Shared,
-                                      fragment->type, *as_ints(fragment->shape), location)
+                                      fragment->type, as_ints(fragment->shape).value(), location)
                        .storage;
     stmts.push_back(move_tile(fragment, copy, problem_.fragments.at(fragment->id), location));
     return copy;

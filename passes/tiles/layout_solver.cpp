@@ -9,7 +9,7 @@ namespace {
 constexpr int64_t kLargestReplicated = 128;
 constexpr size_t kMostRetries = 3;
 
-int64_t size_of(const Storage& storage) { return element_count(*as_ints(storage->shape)); }
+int64_t size_of(const Storage& storage) { return element_count(as_ints(storage->shape).value()); }
 
 struct Cost {
   int64_t converted = 0;           // Elements.
@@ -22,7 +22,7 @@ Cost cost_of(const LayoutProblem& problem) {
   Cost cost;
   for (size_t index = 0; index < problem.users.size(); ++index) {
     const FragmentUser& user = problem.users[index];
-    const std::vector<Storage> misfits = problem.misfits(user, *user.layout);
+    const std::vector<Storage> misfits = problem.misfits(user, user.layout.value());
     for (const Storage& storage : misfits) cost.converted += size_of(storage);
     if (!misfits.empty() && !user.free.shape.empty()) cost.converting.push_back(index);
   }

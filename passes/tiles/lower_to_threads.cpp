@@ -44,7 +44,7 @@ Stmt guard_replicas(const Stmt& body, const Expr& is_first) {
 bool is_short_gather(const Stmt& stmt) {
   constexpr int64_t kMostElements = 128, kMostInstructions = 2048;
   const Parallel& loop = *stmt.as<Parallel>();
-  const int64_t elements = loop.layout->slots();
+  const int64_t elements = loop.layout.value().slots();
   return elements <= kMostElements && !has_sequential_loop(stmt) &&
          elements * instruction_count(loop.body) <= kMostInstructions &&
          any_access(stmt, [](const Access& access) {
@@ -54,8 +54,8 @@ bool is_short_gather(const Stmt& stmt) {
 
 Stmt lower_static_loop(const Stmt& stmt, const Site& site) {
   const Parallel& loop = *stmt.as<Parallel>();
-  TIRC_CHECK(loop.layout->threads() <= site.thread_count(), "a loop's layout has too many threads");
-  const Layout& layout = *loop.layout;
+  const Layout& layout = loop.layout.value();
+  TIRC_CHECK(layout.threads() <= site.thread_count(), "a loop's layout has too many threads");
   int run = 1;
   if (!layout.slot.empty() && layout.slot[0].stride == 1)
     while (run < kLongestRun && layout.slot[0].extent % (2 * run) == 0) run *= 2;

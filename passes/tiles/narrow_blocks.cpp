@@ -79,10 +79,10 @@ class Survey {
     const std::optional<Shape> shape = as_ints(loop.extents);
     is_free &= shape && !loop.layout && !has_sequential_loop(loop.body);
     if (!is_free) return;
-    largest = std::max(largest, element_count(*shape));
+    largest = std::max(largest, element_count(shape.value()));
     Analyzer& analyzer = site_.analyzer();
     const Analyzer::Scope scope(analyzer);
-    for (size_t dim = 0; dim < shape->size(); ++dim)
+    for (size_t dim = 0; dim < shape.value().size(); ++dim)
       analyzer.bind_range(loop.vars[dim], loop.extents[dim]);
     for_each_access(loop.body, [&](const Access& access) {
       // Such a local carries values between the iterations that one thread runs.

@@ -78,7 +78,7 @@ Expr select_element(const Load& element, Analyzer& analyzer) {
   if (values.empty()) return load(view, element.indices);
   int lanes = view.type.is_bool() ? 1 : std::max(4 / view.type.bytes(), 1);
   const int64_t part = values[0] % lanes;
-  if (*as_int(view.storage->shape[0]) * view.storage->type.bytes() % 4 != 0 ||
+  if (as_int(view.storage->shape[0]).value() * view.storage->type.bytes() % 4 != 0 ||
       std::ranges::any_of(values, [&](int64_t at) { return at % lanes != part; }))
     lanes = 1;
   const int lane = static_cast<int>(part % lanes);

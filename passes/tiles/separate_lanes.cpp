@@ -117,7 +117,7 @@ class LaneSeparator {
   // Computes `value` in all active lanes, and gives this lane's.
   Expr keep(Stmts& stmts, const Stmt& at, const Expr& active, const Expr& value) const {
     const View lanes = allocate_temporary(stmts, "lanes", Space::Local, value.type(),
-                                          {*as_int(loop_.extent)}, at.location());
+                                          {as_int(loop_.extent).value()}, at.location());
     stmts.push_back(over_lanes(active, at.with(Store{lanes, {loop_.var}, value})));
     return load(lanes, {loop_.var});
   }

@@ -24,7 +24,7 @@ namespace {
 // one.
 int64_t row_step(const Parallel& loop, const Access& access) {
   int64_t place = 1;
-  for (const Digit& digit : loop.layout->thread) {
+  for (const Digit& digit : loop.layout.value().thread) {
     if (place >= 8) break;
     place *= digit.extent;
     for (size_t dim = 0; digit.dim != Digit::kReplica && dim + 1 < access.indices.size(); ++dim)
@@ -53,7 +53,7 @@ int64_t repeats(const Site& site) {
 
 void note_loop(Tile& tile, const Parallel& loop, const Access& access, const Site& site) {
   if (std::optional<WarpAccess> warp =
-          WarpAccess::of(access, loop.vars, *loop.layout, repeats(site)))
+          WarpAccess::of(access, loop.vars, loop.layout.value(), repeats(site)))
     tile.accesses.push_back(std::move(*warp));
 }
 
@@ -73,8 +73,8 @@ void note(Tile& tile, const Stmt& stmt, const Access& access, Site& site) {
   const Storage& storage = tile.storage = access.view.storage;
   const std::optional<Shape> shape = as_ints(storage->shape);
   const int row_bytes = shape ? widest_swizzle(*shape, storage->type) : 0;
-  tile.is_fixed |= row_bytes == 0 || (*shape)[shape->size() - 2] % 8 != 0 || site.layout(storage) ||
-                   !is_whole(access.view) ||
+  tile.is_fixed |= row_bytes == 0 || (shape.value())[shape.value().size() - 2] % 8 != 0 ||
+                   site.layout(storage) || !is_whole(access.view) ||
                    (access.form == Access::Form::Address && !access.traits.atomic);
   if (tile.is_fixed) return;
   if (stmt.as<Copy>() && access.form == Access::Form::Region) return note_copy(tile, stmt, site);
@@ -84,7 +84,7 @@ void note(Tile& tile, const Stmt& stmt, const Access& access, Site& site) {
   const uint64_t step = row_step(*loop, access);
   if (step == 0) return;
   // The pattern changes with the bits of the row in which those threads differ.
-  Layout layout = swizzled_layout(*shape, storage->type, row_bytes);
+  Layout layout = swizzled_layout(shape.value(), storage->type, row_bytes);
   layout.swizzle.shift += std::countr_zero(step);
   std::erase(tile.swizzles, layout);
   tile.swizzles.push_back(layout);
@@ -100,7 +100,7 @@ std::optional<Layout> best_layout(const Tile& tile) {
     return wavefronts;
   };
   std::optional<Layout> best;
-  int64_t least = cost(row_major_layout(*as_ints(tile.storage->shape)));
+  int64_t least = cost(row_major_layout(as_ints(tile.storage->shape).value()));
   for (const Layout& layout : tile.swizzles)
     if (const int64_t wavefronts = cost(layout); wavefronts <= least)
       best = layout, least = wavefronts;

@@ -87,7 +87,7 @@ Stmt in_each_thread(const Stmt& loop) {
 
 Storage snapshot(Stmts& stmts, const Storage& storage, const Location& location, Site& site) {
   const View copy = allocate_temporary(stmts, storage->name + "_before", storage->space,
-                                       storage->type, *as_ints(storage->shape), location);
+                                       storage->type, as_ints(storage->shape).value(), location);
   const Stmt loop =
       copy_as_loop({whole_region(whole(storage)), whole_region(copy)}, location, site);
   stmts.push_back(storage->space == Space::Local ? in_each_thread(loop) : loop);

@@ -76,7 +76,7 @@ Stmt unroll_in_turns(const Stmt& stmt, int64_t factor) {
               stmt.with(For{turn, turns, copies_of(loop, turn * factor, factor)}),
               is_named
                   ? stmt.with(For{rest, count % factor, copies_of(loop, turns * factor + rest, 1)})
-                  : copies_of(loop, turns * factor, *as_int(count) % factor)});
+                  : copies_of(loop, turns * factor, as_int(count).value() % factor)});
 }
 
 Stmt unroll_for_speed(const Stmt& stmt, int64_t& budget) {

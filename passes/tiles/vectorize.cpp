@@ -27,7 +27,7 @@ class LoopVectorizer {
   LoopVectorizer(const Stmt& stmt, Site& site)
       : stmt_(stmt),
         lane_(stmt.as<For>()->var),
-        lanes_(*as_int(stmt.as<For>()->extent)),
+        lanes_(as_int(stmt.as<For>()->extent).value()),
         site_(site) {}
 
   int widened() const { return widened_; }

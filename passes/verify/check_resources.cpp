@@ -77,7 +77,7 @@ void check_extents(const Stmt& stmt, const PassContext& context) {
 // The counts that a warpgroup certainly asks for, in order.
 void add_requests(const Stmt& stmt, const Var& thread, int64_t first, Shape& counts) {
   for (const Op op : {Op::RaiseRegisters, Op::LowerRegisters})
-    if (const Call* request = as_call(stmt, op)) counts.push_back(*as_int(request->args[0]));
+    if (const Call* request = as_call(stmt, op)) counts.push_back(as_int(request->args[0]).value());
   const auto* set = stmt.as<ThreadSet>();
   if (set && (first < set->first || first >= set->first + set->count)) return;
   if (const auto* branch = stmt.as<If>()) {
@@ -131,7 +131,7 @@ void check_statement(const Stmt& stmt, const PassContext& context) {
   if (const Call* request = as_call(stmt, Op::RaiseRegisters)) {
     // Requests come in steps of 8, so 256 stands for all that a thread can use.
     constexpr int64_t kMostUsable = 255;
-    const int64_t count = *as_int(request->args[0]);
+    const int64_t count = as_int(request->args[0]).value();
     check_limit(context, stmt.location(), fmt::format("each thread asks for {} registers", count),
                 std::min(count, kMostUsable), "max_registers_per_thread",
                 limits.max_registers_per_thread);

@@ -38,7 +38,7 @@ Placement place(RunOptions run, const std::vector<Target>& architectures) {
                          fmt::format("-o FILE{} builds the candidates, for another machine to time",
                                      kCandidatesSuffix)}});
   const size_t space = answer.text.find(' ');
-  return {answer.text.substr(space + 1), *find_target(answer.text.substr(0, space))};
+  return {answer.text.substr(space + 1), find_target(answer.text.substr(0, space)).value()};
 }
 
 std::vector<CandidateSet> build(compiler::Options options, const Target& target, const Sweep& sweep,
@@ -127,7 +127,7 @@ void tune(compiler::Options options, const RunOptions& run, const TuneOptions& t
   } else if (holds_candidates(options.input)) {
     std::vector<CandidateSet> sets =
         decode_candidates(toolkit::read_file(options.input), options.input);
-    const Placement placement = place(run, {*find_target(sets.front().architecture)});
+    const Placement placement = place(run, {find_target(sets.front().architecture).value()});
     choose(std::move(sets), placement, sweep, tuning, output);
   } else {
     const Placement placement = place(run, options.targets);

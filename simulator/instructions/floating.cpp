@@ -118,7 +118,7 @@ Action decode_float_arithmetic(Decoder& decoder) {
     const bool may_mix = scalar.type.is_f32() && scalar.type.count == 1 &&
                          (row.name == "add" || row.name == "sub" || row.name == "fma");
     if (const int narrow = may_mix ? decoder.take_any({"f16", "bf16"}) : -1; narrow >= 0) {
-      scalar.source_type = *find_type(narrow == 0 ? "f16" : "bf16");
+      scalar.source_type = find_type(narrow == 0 ? "f16" : "bf16").value();
       scalar.function = apply_to_mixed_types;
       scalar.mode = row.arity - 1;
       for (int i = 0; i < scalar.mode; ++i)

@@ -123,7 +123,7 @@ bool Warp::step(Path& path) {
 Lanes Warp::guarded_lanes(Lanes lanes) {
   Lanes chosen = 0;
   for (const int lane : EachLane{lanes}) {
-    chosen |= (defined(*instruction->guard, lane, "a branch") & 1) << lane;
+    chosen |= (defined(instruction->guard.value(), lane, "a branch") & 1) << lane;
   }
   return chosen;
 }
@@ -131,7 +131,7 @@ Lanes Warp::guarded_lanes(Lanes lanes) {
 Lanes Warp::gather(Lanes lanes) {
   Lanes needed = 0;
   for (const int lane : EachLane{lanes}) {
-    const Lanes members = defined(*instruction->members, lane, "a member mask");
+    const Lanes members = defined(instruction->members.value(), lane, "a member mask");
     if (!(members & only(lane))) fail_invalid(*this, lane, "is not in its own member mask");
     needed |= members & alive;
   }

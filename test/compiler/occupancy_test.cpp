@@ -45,7 +45,7 @@ cudaOccDeviceProp properties_of(int capability) {
 
 TEST(Occupancy, AgreesWithTheToolkitsCalculator) {
   for (const std::string& name : target_names()) {
-    const Target target = *find_target(name);
+    const Target target = find_target(name).value();
     const cudaOccDeviceProp gpu = properties_of(target.capability);
     ASSERT_EQ(target.limits.max_shared_memory_per_block, gpu.sharedMemPerBlockOptin) << name;
     const cudaOccDeviceState state;

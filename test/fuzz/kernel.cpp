@@ -13,7 +13,7 @@ void fuzz(const std::string& input) {
              "cannot write the input");
   Diagnostics messages;
   const frontend::Result result = frontend::load(
-      {.path = fmt::format("/dev/fd/{}", file), .target = *find_target("sm_90a")}, messages);
+      {.path = fmt::format("/dev/fd/{}", file), .target = find_target("sm_90a").value()}, messages);
   if (!result.module) return;
   ir::verify(*result.module, messages);
   TIRC_CHECK(!messages.has_errors(), "{}", render(messages.all().back()));

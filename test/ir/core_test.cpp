@@ -162,8 +162,8 @@ TEST_F(Trees, RefreshedDefinitionsAreNewAndUsed) {
 }
 
 TEST(Target, NamesAndFeatures) {
-  for (const std::string& name : target_names()) EXPECT_EQ(find_target(name)->name, name);
-  EXPECT_EQ(find_target("sm_90")->name, "sm_90a");
+  for (const std::string& name : target_names()) EXPECT_EQ(find_target(name).value().name, name);
+  EXPECT_EQ(find_target("sm_90").value().name, "sm_90a");
   EXPECT_FALSE(find_target("sm_70"));
   const std::pair<Feature, std::string> rows[] = {
       {Feature::Wgmma, "sm_90a "},
@@ -173,16 +173,16 @@ TEST(Target, NamesAndFeatures) {
   for (const auto& [feature, expected] : rows) {
     std::string names;
     for (const std::string& name : target_names())
-      if (find_target(name)->has(feature)) names += name + " ";
+      if (find_target(name).value().has(feature)) names += name + " ";
     EXPECT_EQ(names, expected);
   }
-  EXPECT_FALSE(find_target("sm_75")->has(Feature::AsyncCopy));
-  EXPECT_FALSE(find_target("sm_87")->has(Feature::Float8Mma));
-  EXPECT_FALSE(find_target("sm_89")->has(Feature::Hopper));
+  EXPECT_FALSE(find_target("sm_75").value().has(Feature::AsyncCopy));
+  EXPECT_FALSE(find_target("sm_87").value().has(Feature::Float8Mma));
+  EXPECT_FALSE(find_target("sm_89").value().has(Feature::Hopper));
 }
 
 TEST(Target, Limits) {
-  Target target = *find_target("sm_90a");
+  Target target = find_target("sm_90a").value();
   EXPECT_EQ(target.limits.max_shared_memory_per_block, 232448);
   for (const std::string& name : limit_names()) EXPECT_TRUE(target.set_limit(name, 7));
   EXPECT_EQ(target.limits.num_sms, 7);

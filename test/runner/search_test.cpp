@@ -72,7 +72,8 @@ TEST(Ranges, FollowTheWinnersAndReadBack) {
 
   const std::string old = R"({"version": 1, "bindings": {"stages": 3}})";
   const std::string text = extend_configuration(old, set, "mock", "m", find_ranges(results));
-  const compiler::Config config = compiler::read_config(text, "best.json", *find_target("sm_90a"));
+  const compiler::Config config =
+      compiler::read_config(text, "best.json", find_target("sm_90a").value());
   EXPECT_EQ(compiler::describe(config.bindings), "stages=3");
   std::string cases;
   for (const compiler::ConfigCase& each : config.cases)

@@ -145,12 +145,13 @@ void transform_and_print(const Options& options, Diagnostics& diagnostics) {
   if (module) ir::verify(*module, diagnostics);
   if (diagnostics.has_errors()) return;
   for (const std::string_view name : options.passes) {
-    const passes::Pass* pass = admit(name, module->host, diagnostics);
+    const passes::Pass* pass = admit(name, module.value().host, diagnostics);
     if (!pass) return;
-    pass->run(*module, {options.request.target, diagnostics, options.optimize, options.auto_bind});
-    if (diagnostics.has_errors() || !verify_after(*pass, *module, diagnostics)) return;
+    pass->run(module.value(),
+              {options.request.target, diagnostics, options.optimize, options.auto_bind});
+    if (diagnostics.has_errors() || !verify_after(*pass, module.value(), diagnostics)) return;
   }
-  fmt::print("{}", ir::to_string(*module));
+  fmt::print("{}", ir::to_string(module.value()));
 }
 
 ExitStatus run(const Options& options) {

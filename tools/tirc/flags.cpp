@@ -88,7 +88,7 @@ std::vector<Target> parse_targets(const Words& lists) {
       const std::optional<Target> target = find_target(name);
       if (!target) check_choice("--arch", name, target_names());
       std::erase_if(targets, [&](const Target& old) { return old.name == target->name; });
-      targets.push_back(*target);
+      targets.push_back(target.value());
     }
   }
   return targets;

@@ -244,7 +244,7 @@ Value allocate_barriers(Session& session, const Bound& args) {
   builder.emit(ir::If{is_first, initialize});
   builder.perform(ir::Op::SyncThreads);
   // Another block's load may complete on it.
-  if (builder.kernel->options.cluster > 1) builder.perform(ir::Op::ClusterSync);
+  if (builder.kernel.value().options.cluster > 1) builder.perform(ir::Op::ClusterSync);
   return barriers;
 }
 

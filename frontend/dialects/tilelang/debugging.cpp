@@ -70,7 +70,7 @@ ir::View readable_by_one_thread(Session& session, const ir::Region& region) {
 
 void print_region(Session& session, const Line& start, const ir::Region& region, int64_t printer) {
   Builder& builder = tile_builder(session, "T.print of a buffer");
-  if (printer < 0 || printer >= ir::element_count(builder.kernel->threads))
+  if (printer < 0 || printer >= ir::element_count(builder.kernel.value().threads))
     session.refuse("the kernel has no thread {} to print", printer);
   const ir::View readable = readable_by_one_thread(session, region);
   const Expr is_printer = ir::eq(thread_number(session, "T.print"), printer);
@@ -91,7 +91,7 @@ Value print(Session& session, const Bound& args) {
   for (const std::string& message :
        {session.str(args["msg"]), object.as_str() ? *object.as_str() : ""})
     if (!message.empty()) line.text(message + ": ");
-  const std::vector<ir::Var>& blocks = builder.kernel->block_vars;
+  const std::vector<ir::Var>& blocks = builder.kernel.value().block_vars;
   line.text("block (").numbers({blocks.begin(), blocks.end()}).text(")");
   if (object.is_none() || object.as_str() || is_number(object)) {
     line.text(" thread ").number(thread_number(session, "T.print"));

@@ -124,7 +124,7 @@ class Supply {
     Values leading;
     for (const ast::Parameter& parameter : function_.parameters()) {
       if (!find(parameter.name)) break;
-      leading.push_back(*find(parameter.name));
+      leading.push_back(find(parameter.name).value());
     }
     return leading;
   }
@@ -281,7 +281,7 @@ Value Factory::trace(Session& session, eval::Function& function, const Arguments
   }
   supply.require(wanted, recipe.configs);
 
-  for (const std::string& name : names) compile_time.emplace_back(name, *supply.find(name));
+  for (const std::string& name : names) compile_time.emplace_back(name, supply.find(name).value());
 
   const auto kernel = trace_function(session, function, compile_time, [&](const Names& constants) {
     for (const std::string& name : constants) supply.take_binding(name);
@@ -315,16 +315,16 @@ Value Factory::run(Session& session, const eval::Function& function, Arguments g
   supply.require(names, recipe.configs, needed_later);
   for (const ast::Parameter* parameter : open) {
     if (parameter->kind == ast::ParameterKind::PositionalOnly)
-      given.positional.push_back(*supply.find(parameter->name));
+      given.positional.push_back(supply.find(parameter->name).value());
     else
-      given.keywords.emplace_back(parameter->name, *supply.find(parameter->name));
+      given.keywords.emplace_back(parameter->name, supply.find(parameter->name).value());
   }
   const auto& parameters = function.parameters();
   if (prefer_bindings && !parameters.empty() &&
       parameters.back().kind == ast::ParameterKind::VarKeyword)
     for (const std::string& name : bindings_.unused_names())
       if (!supply.find(name) && std::ranges::count(needed_later, name) == 0)
-        given.keywords.emplace_back(name, *bindings_.find(name));
+        given.keywords.emplace_back(name, bindings_.find(name).value());
   return session.call(recipe.callee, given);
 }
 

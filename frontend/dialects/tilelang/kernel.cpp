@@ -57,7 +57,7 @@ class KernelBlock final : public eval::Object {
 
   bool exit(Interpreter& in, const Value& exception) override {
     Builder& builder = Session::of(in).builder();
-    ir::Kernel kernel = *std::exchange(builder.kernel, std::nullopt);
+    ir::Kernel kernel = std::exchange(builder.kernel, std::nullopt).value();
     kernel.body = builder.close();
     if (exception.is_none()) builder.add({with_cluster_along_x(kernel, cluster_), location_});
     return false;
@@ -140,7 +140,7 @@ void define_question(Vocabulary& words, const std::string& name, int absent, Pro
 }  // namespace
 
 ir::Expr thread_number(Session& session, std::string_view what) {
-  const ir::Kernel& kernel = *session.kernel_builder(what).kernel;
+  const ir::Kernel& kernel = session.kernel_builder(what).kernel.value();
   ir::Expr number = kernel.thread_vars.back();
   for (size_t axis = kernel.threads.size() - 1; axis-- > 0;)
     number = number * kernel.threads[axis] + kernel.thread_vars[axis];

@@ -108,7 +108,7 @@ Value make_thread_binding(Session& session, const Bound& args) {
   const std::string& tag = session.to_str(args[tag_second ? "stop" : "thread"], "`thread`");
   const Axis axis = to_axis(session, args["start"], tag_second ? Value() : args["stop"]);
   if (!session.builder("T.thread_binding").kernel) return make_launch_loop(session, axis, tag);
-  const ir::Kernel& kernel = *session.builder().kernel;
+  const ir::Kernel& kernel = session.builder().kernel.value();
   for (size_t dim = 0; dim < kAxes.size(); ++dim) {
     if (tag != fmt::format("threadIdx.{}", kAxes[dim])) continue;
     const bool exists = dim < kernel.threads.size();

@@ -45,13 +45,13 @@ Expr to_count(Session& session, const Value& value, int64_t most, std::string_vi
 }
 
 Expr to_rank(Session& session, const Value& value) {
-  const int blocks = session.kernel_builder("a block's rank").kernel->options.cluster;
+  const int blocks = session.kernel_builder("a block's rank").kernel.value().options.cluster;
   return in_range(session, to_int32(session, value, "a block's rank"), 0, blocks - 1,
                   "a rank in this cluster");
 }
 
 int64_t block_threads(Session& session, std::string_view what) {
-  return ir::element_count(session.kernel_builder(what).kernel->threads);
+  return ir::element_count(session.kernel_builder(what).kernel.value().threads);
 }
 
 // `with T.ws(0, 1):`.
@@ -97,7 +97,7 @@ Value named_barrier(Session& session, Op op, const Value& id, const Value& count
   const Expr threads = count.is_none() ? ir::int32(all) : to_int32(session, count, "the count");
   if (!ir::is_int(threads, all) && ir::as_int(threads).value_or(0) % kWarpSize != 0)
     session.refuse("a barrier counts whole warps, so {} must be a multiple of {}",
-                   *ir::as_int(threads), kWarpSize);
+                   ir::as_int(threads).value(), kWarpSize);
   const Expr number = id.is_none() ? ir::int32(0) : to_int32(session, id, "`barrier_id`");
   return perform(session, op,
                  {in_range(session, number, 0, kBarrierIds - 1, "`barrier_id`"),
@@ -156,7 +156,7 @@ bool goes(const ir::Copy& copy, Space from, Space to) {
 void set_multicast(Session& session, const Value& mask, ir::Copy& copy) {
   if (!goes(copy, Space::Global, Space::Shared))
     session.refuse("only a load into shared memory can have `cluster_mask=`");
-  const int64_t all = (int64_t{1} << session.builder().kernel->options.cluster) - 1;
+  const int64_t all = (int64_t{1} << session.builder().kernel.value().options.cluster) - 1;
   copy.multicast =
       in_range(session, ir::index_constant(to_constant(session, mask, "`cluster_mask`")), 1, all,
                "a mask of this cluster's blocks");
@@ -292,7 +292,7 @@ Value copy_piece(Session& session, const Bound& args) {
   const ir::Address to = pointer(args[0], Space::Shared), from = pointer(args[1], Space::Global);
   const ir::Type type = to.view.type;
   const int64_t count =
-      *ir::as_int(to_count(session, args[2], 2 * kWidestCopyBytes, "`num_elems`"));
+      ir::as_int(to_count(session, args[2], 2 * kWidestCopyBytes, "`num_elems`")).value();
   const int64_t bits = count * type.bits() * type.lanes;
   const Expr wanted = args[3].is_none() ? ir::boolean(true) : to_condition(session, args[3]);
   if (count == 1 && bits < 32 && type == from.view.type) {
@@ -343,9 +343,9 @@ Value resize_registers(Session& session, const Value& count, bool raises) {
 Value shuffle_elect(Session& session, const Bound& args) {
   session.kernel_builder("T.shuffle_elect");
   const Expr group = to_count(session, args[0], INT16_MAX, "the size of a group");
-  if (*ir::as_int(group) % kWarpSize != 0)
-    session.refuse("a group is whole warps, so {} must be a multiple of {}", *ir::as_int(group),
-                   kWarpSize);
+  if (ir::as_int(group).value() % kWarpSize != 0)
+    session.refuse("a group is whole warps, so {} must be a multiple of {}",
+                   ir::as_int(group).value(), kWarpSize);
   return wrap(session, ir::call(Op::ShuffleElect, {group}));
 }
 

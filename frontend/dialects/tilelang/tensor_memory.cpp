@@ -67,7 +67,7 @@ Value arrive(Session& session, const Bound& args) {
 }  // namespace
 
 void pair_products(Session& session) {
-  ir::KernelOptions& options = session.kernel_builder("a paired product").kernel->options;
+  ir::KernelOptions& options = session.kernel_builder("a paired product").kernel.value().options;
   if (options.cluster != 2)
     session.refuse("two blocks can share a product only in a cluster of 2, not of {}",
                    options.cluster);
@@ -75,7 +75,7 @@ void pair_products(Session& session) {
 }
 
 void add_scales(Session& session, const Bound& args, ir::Gemm& gemm) {
-  const ir::Shape sums = *ir::as_ints(gemm.c.extents);
+  const ir::Shape sums = ir::as_ints(gemm.c.extents).value();
   gemm.scales = {to_scales(session, args["SFA_tmem"], sums[sums.size() - 2], ir::int32(0)),
                  to_scales(session, args["SFB_tmem"], sums.back(), ir::int32(0))};
   gemm.first_k = ir::cast(ir::kInt32, to_index(session, args["k_start"], "`k_start`"));

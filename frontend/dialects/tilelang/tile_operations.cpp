@@ -83,7 +83,7 @@ Matrix to_matrix(Session& session, const Value& value, const std::string& role, 
           "T.gemm needs tiles of constant size, but `{}` has the extent `{}`, which is "
           "known only at run time",
           name, ir::to_string(extent));
-  const ir::Shape extents = *ir::as_ints(region.extents);
+  const ir::Shape extents = ir::as_ints(region.extents).value();
   const size_t rank = extents.size();
   if (rank < 2 || as_element(value) || ir::element_count({extents.begin(), extents.end() - 2}) != 1)
     session.refuse(
@@ -154,7 +154,7 @@ Value gemm(Session& session, const Bound& args, Op form) {
   session.builder().emit(product);
   const std::optional<int64_t> in_flight = annotations.get("wg_wait", args["wg_wait"]).as_int();
   if (form == Op::TileWgmma && in_flight >= 0)
-    session.builder().perform(Op::ManualWgmmaWait, {ir::int32(*in_flight)});
+    session.builder().perform(Op::ManualWgmmaWait, {ir::int32(in_flight.value())});
   return {};
 }
 

@@ -119,7 +119,7 @@ MaybeValue Buffer::item(Interpreter& in, const Value& index) {
 
 bool Buffer::set_item(Interpreter& in, const Value& index, const Value& value) {
   Session& session = Session::of(in);
-  const Value place = *item(in, index);
+  const Value place = item(in, index).value();
   if (as_element(place)) {
     store(session, place.as<Scalar>()->expr, value);
     return true;

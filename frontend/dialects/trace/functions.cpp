@@ -306,7 +306,7 @@ void define_logic(Vocabulary& words) {
 
 void define_math(Session& session, Vocabulary& words) {
   for (const std::string& name : split_names(kTableFunctions))
-    define_operation(words, name, *ir::find_op(name));
+    define_operation(words, name, ir::find_op(name).value());
   for (const auto& [name, op] : kRenamedFunctions) define_operation(words, name, op);
   define_formulas(words);
   define_ieee(words);

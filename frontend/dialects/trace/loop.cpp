@@ -102,7 +102,7 @@ Expr trip_count(Builder& builder, const Axis& axis) {
   const Expr distance = builder.simplify(axis.stop - axis.start);
   if (ir::as_int(distance) && ir::as_int(axis.step)) {
     // Rounding up must not overflow.
-    const int64_t sign = *ir::as_int(axis.step) < 0 ? -1 : 1;
+    const int64_t sign = ir::as_int(axis.step).value() < 0 ? -1 : 1;
     return ir::cast(distance.type(),
                     ir::ceildiv(ir::cast(ir::kInt64, distance) * sign, axis.step * sign));
   }

@@ -296,7 +296,7 @@ void TracedLoop::trace_body(FunctionRef<void()> body) {
     if (edit.old_was_read || !has_locals_ || has_exits_ || !outcome.number ||
         !as_storable(session_, edit.before))
       continue;
-    outcome.last = make_variable(edit.slot, *edit.before, outcome.number.type());
+    outcome.last = make_variable(edit.slot, edit.before.value(), outcome.number.type());
     builder_.add(store_to(session_, *outcome.last, outcome.number));
   }
   span.undo();
@@ -362,8 +362,8 @@ TracedLoop::Next TracedLoop::prepare_for_carrying() {
       return each.slot.is(edit.slot);
     });
     if (fits) {
-      carried_.push_back(
-          {edit.slot, *first, make_variable(edit.slot, *first, outcome->number.type())});
+      carried_.push_back({edit.slot, first.value(),
+                          make_variable(edit.slot, first.value(), outcome->number.type())});
     } else {
       doubted_.push_back(edit.slot);
       doubt(session_, edit, true);

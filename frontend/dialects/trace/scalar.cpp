@@ -71,7 +71,7 @@ Expr truth_of(const Expr& number) {
 MaybeValue call_on_constants(Interpreter& in, std::string_view name, Values arguments) {
   for (Value& argument : arguments) {
     if (as_run_time(argument)) return std::nullopt;
-    if (const auto* scalar = argument.as<Scalar>()) argument = *python_number(scalar->expr);
+    if (const auto* scalar = argument.as<Scalar>()) argument = python_number(scalar->expr).value();
   }
   constexpr std::string_view kMath = "math.";
   const Value callee =
@@ -187,7 +187,7 @@ bool Scalar::equals(Interpreter& in, const Value& other) {
   const MaybeValue number = python_number(expr);
   if (number && !scalar) return in.equals(*number, other);
   if (in.compares_identity) return scalar && ir::equal(expr, scalar->expr);
-  return in.truth(*compare(in, ast::CompareOp::Eq, other));
+  return in.truth(compare(in, ast::CompareOp::Eq, other).value());
 }
 
 size_t Scalar::hash(Interpreter& in) {
@@ -253,7 +253,7 @@ Value wrap(Session& session, const Expr& expr) {
 }
 
 Value wrap_index(Session& session, const Expr& expr) {
-  return ir::as_int(expr) ? *python_number(expr) : wrap(session, expr);
+  return ir::as_int(expr) ? python_number(expr).value() : wrap(session, expr);
 }
 
 Values wrap_indices(Session& session, const ir::Exprs& exprs) {

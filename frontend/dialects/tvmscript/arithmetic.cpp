@@ -27,22 +27,23 @@ Value without_unsafe_loads(Session& session, const Value& chosen) {
 }  // namespace
 
 void adapt_arithmetic(Generation generation, Session& session, eval::Module& module) {
-  module.def("T.if_then_else(cond, t, f, *, dtype=None)",
-             [choose = *module.find(session, "if_then_else")](Interpreter& in, const Bound& args) {
-               for (const int arm : {1, 2}) check_lazy(Session::of(in), args[arm]);
-               return in.call(choose, args.arguments());
-             });
+  module.def(
+      "T.if_then_else(cond, t, f, *, dtype=None)",
+      [choose = module.find(session, "if_then_else").value()](Interpreter& in, const Bound& args) {
+        for (const int arm : {1, 2}) check_lazy(Session::of(in), args[arm]);
+        return in.call(choose, args.arguments());
+      });
   module.def("T.Select(condition, true_value, false_value)",
-             [select = *module.find(session, "Select")](Interpreter& in, const Bound& args) {
+             [select = module.find(session, "Select").value()](Interpreter& in, const Bound& args) {
                return without_unsafe_loads(Session::of(in), in.call(select, args.arguments()));
              });
   module.def("T.likely(cond, *, dtype=None)",
              [](Interpreter&, const Bound& args) { return args["cond"]; });
   const char* ties = generation == Generation::Classic ? "ties-away-from-zero" : "ties-to-even";
-  module.def("T.round(x, *, dtype=None)",
-             [ties, round = *module.find(session, "round")](Interpreter& in, const Bound& args) {
-               return in.call(round, {{args["x"], ties}});
-             });
+  module.def("T.round(x, *, dtype=None)", [ties, round = module.find(session, "round").value()](
+                                              Interpreter& in, const Bound& args) {
+    return in.call(round, {{args["x"], ties}});
+  });
 }
 
 }  // namespace tirc::tvmscript

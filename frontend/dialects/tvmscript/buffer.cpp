@@ -144,7 +144,7 @@ MaybeValue Pointer::item(Interpreter& in, const Value& index) {
 
 bool Pointer::set_item(Interpreter& in, const Value& index, const Value& value) {
   Session& session = Session::of(in);
-  assign(session, item(in, index)->as<Scalar>()->expr, to_expr(session, value));
+  assign(session, item(in, index).value().as<Scalar>()->expr, to_expr(session, value));
   return true;
 }
 

@@ -159,7 +159,7 @@ ForKind to_thread_axis(Session& session, const Value& tag) {
 }
 
 Expr narrowed(const Expr& extent) {
-  return ir::as_int(extent) ? ir::index_constant(*ir::as_int(extent)) : extent;
+  return ir::as_int(extent) ? ir::index_constant(ir::as_int(extent).value()) : extent;
 }
 
 void define_loops(Vocabulary& words) {

@@ -16,7 +16,10 @@ struct Kernels final : eval::Object {
 };
 
 Kernels& kernels_of(Session& session) {
-  return *session.find_module("_tvmscript_primitives")->find(session, "kernels")->as<Kernels>();
+  return *session.find_module("_tvmscript_primitives")
+              ->find(session, "kernels")
+              .value()
+              .as<Kernels>();
 }
 
 bool is_relax(const ast::FunctionDef& function) {

@@ -221,7 +221,7 @@ Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Valu
   Expr expr = to_expr(session(), value);
   if (const Expr variable = old ? variable_in(session(), *old) : Expr()) {
     assign(session(), variable, expr);
-    return *old;
+    return old.value();
   }
   note_hiding(name, session().location());
   const bool is_again = !scopes_.back().assigned.insert(name).second && old && is_number(*old);

@@ -22,7 +22,7 @@ using Bits = std::vector<uint64_t>;
 constexpr int kThreads = 32;
 constexpr auto kNearest = APFloat::rmNearestTiesToEven;
 
-Type type_named(std::string_view name) { return *ir::parse_type(name); }
+Type type_named(std::string_view name) { return ir::parse_type(name).value(); }
 
 std::vector<Type> numeric_types() {
   std::vector<Type> types;
@@ -108,7 +108,7 @@ std::string compile(const Machine& machine, const std::vector<Tensor>& tensors,
   }
   text += fmt::format("):\n    i: int32 = bx * {} + tx\n{}", kThreads, body);
   const auto toolkit = toolkit::Toolkit::find("");
-  const Target target = *find_target(machine.arch);
+  const Target target = find_target(machine.arch).value();
   std::string ptx = codegen::emit_ptx(tir::read_module(std::make_shared<SourceFile>("k.tir", text)),
                                       target, {machine.optimize, toolkit.libdevice()});
   EXPECT_TRUE(toolkit::assemble(toolkit, ptx, target, false).log.findings.empty());

@@ -45,7 +45,7 @@ struct Program {
 
   HostArchitecture compile(const std::string& target, const Stmts& body) {
     module.host.body = seq(body);
-    HostArchitecture result{*find_target(target), module, {}, "// PTX for " + target};
+    HostArchitecture result{find_target(target).value(), module, {}, "// PTX for " + target};
     for (const DeviceFunction& each : module.kernels)
       result.kernel_symbols.push_back(each.name + "_" + target);
     return result;

@@ -52,7 +52,7 @@ std::string ptx_for(const Target& target, std::string_view body) {
 }
 
 TEST(Ptxas, RealOutputIsUnderstood) {
-  const Target target = *find_target("sm_90a");
+  const Target target = find_target("sm_90a").value();
   const Assembly assembly = assemble(
       Toolkit::find(""), ptx_for(target, "setmaxnreg.inc.sync.aligned.u32 232;"), target, false);
   EXPECT_TRUE(assembly.cubin.starts_with("\177ELF"));
@@ -62,14 +62,15 @@ TEST(Ptxas, RealOutputIsUnderstood) {
 }
 
 TEST(Ptxas, RefusedPtxIsACompilerBug) {
-  const Target target = *find_target("sm_80");
+  const Target target = find_target("sm_80").value();
   EXPECT_THROW(assemble(Toolkit::find(""), ptx_for(target, "nonsense;"), target, false),
                InternalError);
 }
 
 TEST(Fatbin, HoldsEveryPortablePtx) {
   const Toolkit toolkit = Toolkit::find("");
-  const Target targets[] = {*find_target("sm_80"), *find_target("sm_86"), *find_target("sm_90a")};
+  const Target targets[] = {find_target("sm_80").value(), find_target("sm_86").value(),
+                            find_target("sm_90a").value()};
   std::string ptx[3], cubins[3];
   for (int i = 0; i < 3; ++i) {
     ptx[i] = ptx_for(targets[i], "ret;");

@@ -48,7 +48,7 @@ std::string printed_by_main(const std::string& path) {
   std::string output;
   Interpreter in({.print = [&](const std::string& text) { output += text; }});
   try {
-    in.call(*in.load(syntax::read_source(path)).find(in, "main"));
+    in.call(in.load(syntax::read_source(path)).find(in, "main").value());
   } catch (const CompileError& error) {
     output += render(error.diagnostic);
   }
@@ -467,7 +467,7 @@ def traced(n: plain()):
             undefined
     return a
 )");
-  const Value traced = *module.find(in, "traced");
+  const Value traced = module.find(in, "traced").value();
   Function& function = *traced.as<Function>();
   Tracer tracer;
   EXPECT_EQ(in.repr(function.run(in, {{"n", make<Symbol>("n")}}, &tracer)), "a");
