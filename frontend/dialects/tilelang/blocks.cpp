@@ -59,6 +59,8 @@ class Blocks {
       // A kernel's own value must find this one in place, to overrule it.
       for (ir::Parameter& parameter : builder.function.parameters)
         if (parameter.tensor == safe.tensor) parameter.safe_value = safe.value;
+      builder.finishers.emplace_back(
+          [safe](const ir::Function& function) { refuse_pieces(function, safe.tensor); });
     }
   }
 

@@ -40,6 +40,12 @@ void name_operands(Region& region, const Stmt& at, Stmts& stmts) {
     }
 }
 
+// Null unless `stmt` is a cp.async from the tensor.
+const Call* as_piece_of(const Stmt& stmt, const Storage& tensor) {
+  const Call* piece = as_call(stmt, Op::CpAsync);
+  return piece && piece->args[1].as<Address>()->view.storage == tensor ? piece : nullptr;
+}
+
 class SafeReader : public Mutator {
  public:
   explicit SafeReader(const SafeValue& safe) : safe_(safe) {}
@@ -58,6 +64,7 @@ class SafeReader : public Mutator {
       if (copy->op == Op::TileCopy) return pad(stmt, *copy);
       refuse(stmt);
     }
+    if (const Call* piece = as_piece_of(stmt, safe_.tensor)) return pad_piece(stmt, *piece);
     if (const auto* reduce = stmt.as<Reduce>(); reduce && may_read_outside(reduce->source))
       refuse(stmt);
     if (const auto* scan = stmt.as<Scan>(); scan && may_read_outside(scan->source)) refuse(stmt);
@@ -106,6 +113,21 @@ class SafeReader : public Mutator {
     return seq(stmts);
   }
 
+  // The instruction itself can fill only with zeros.
+  Stmt pad_piece(const Stmt& stmt, const Call& piece) const {
+    const Address &to = *piece.args[0].as<Address>(), &from = *piece.args[1].as<Address>();
+    const Expr value = reinterpret(to.view.type, trace::convert(from.view.type, safe_.value));
+    const int64_t count =
+        as_int(piece.args[2]).value_or(0) * 8 / (int64_t{to.view.type.bits()} * to.view.type.lanes);
+    const Var lane("padded", kInt32);
+    Exprs place = to.indices;
+    place.back() = place.back() + lane;
+    const Stmt fill = stmt.with(
+        For{lane, int32(count), stmt.with(Store{to.view, place, value}), ForKind::Unrolled});
+    return stmt.with(If{logical_and(piece.args[3], logical_not(is_inside(from.view, from.indices))),
+                        fill, stmt});
+  }
+
   const SafeValue& safe_;
 };
 
@@ -131,19 +153,28 @@ void set_safe_value(Function& function, const Var& block, const SafeValue& safe)
   const bool is_read_elsewhere = contains(function.body, [&](const Stmt& stmt) {
     return stmt.as<Kernel>() && !is_chosen(stmt) && touches(stmt, safe.tensor);
   });
+  const bool has_pieces = contains(
+      function.body, [&](const Stmt& stmt) { return as_piece_of(stmt, safe.tensor) != nullptr; });
   const auto parameter = std::ranges::find(function.parameters, safe.tensor, &Parameter::tensor);
   const Type type = safe.tensor->type;
   // The bounds guard gives a parameter's value at no further cost.
-  if (parameter != function.parameters.end() && parameter->safe_value &&
-      equal(parameter->safe_value, safe.value))
-    return;
-  if (parameter != function.parameters.end() && !parameter->safe_value && !is_read_elsewhere &&
-      !type.is_emulated() && type.lanes == 1) {
-    parameter->safe_value = safe.value;
-    return;
+  if (parameter != function.parameters.end() && !has_pieces && !type.is_emulated() &&
+      type.lanes == 1) {
+    if (!parameter->safe_value && !is_read_elsewhere) parameter->safe_value = safe.value;
+    if (parameter->safe_value && equal(parameter->safe_value, safe.value)) return;
   }
   function.body = rewrite(function.body, [&](const Stmt& stmt) {
     return is_chosen(stmt) ? with_safe_value(stmt, safe) : stmt;
+  });
+}
+
+void refuse_pieces(const Function& function, const Storage& tensor) {
+  visit(function.body, [&](const Stmt& stmt) {
+    if (as_piece_of(stmt, tensor))
+      throw CompileError(
+          stmt.location(),
+          fmt::format("T.ptx_cp_async needs the safe value of `{}` to be given inside the kernel",
+                      tensor->name));
   });
 }
 

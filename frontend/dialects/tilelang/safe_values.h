@@ -20,5 +20,7 @@ struct SafeValue {
 ir::Stmt with_safe_value(const ir::Stmt& stmt, const SafeValue& safe);
 // For the kernel whose first block variable is `block`.
 void set_safe_value(ir::Function& function, const ir::Var& block, const SafeValue& safe);
+// Of a tensor whose parameter has a safe value, which cp.async would miss.
+void refuse_pieces(const ir::Function& function, const ir::Storage& tensor);
 
 }  // namespace tirc::tilelang

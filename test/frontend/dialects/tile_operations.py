@@ -102,6 +102,7 @@ def annotations(A: Batch, B: Batch):
         T.use_swizzle(10, order="column")
         T.disable_warp_group_reg_alloc()
         T.view(wide, (4, 64), T.uint32)[0, 0] = T.reshape(B, (512, 128))[1, 1]
+        odd[0, 0] = 1
     # CHECK-LABEL: == annotations: accepted
     # CHECK:      A: tensor(float16, [4, 128, 2, 64], safe_value=float16(-1.0)),
     # CHECK-NEXT: B: tensor(float16, [4, 128, 2, 64], may_alias=True),
