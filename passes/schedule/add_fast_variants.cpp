@@ -14,6 +14,17 @@
 namespace tirc::passes {
 namespace {
 
+// Whether each thread walks a short run of a row, whose accesses merge-accesses could join.
+bool walks_run(const For& loop, const Var& thread, Analyzer& analyzer) {
+  const int64_t length = as_int(loop.extent).value_or(0);
+  return length >= 2 && length <= kWidestAccessBytes &&
+         any_access(loop.body, [&](const Access& access) {
+           return access.view.space() == Space::Global && access.form == Access::Form::Element &&
+                  access.indices.size() > 1 && uses(access.indices.back(), thread) &&
+                  has_unit_stride(access.view, access.indices, loop.var, analyzer);
+         });
+}
+
 // What wide accesses and tensor maps would like to know of the kernel's global views.
 Exprs useful_assumptions(const Stmt& kernel, Analyzer& analyzer, const Target& target) {
   const IdSet device_vars = defined_vars(kernel);
@@ -25,8 +36,10 @@ Exprs useful_assumptions(const Stmt& kernel, Analyzer& analyzer, const Target& t
       add_once(found, simple);
   };
   visit(kernel, [&](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
     if (!stmt.as<Copy>() && !stmt.as<Parallel>() &&
-        !(stmt.as<For>() && stmt.as<For>()->loop_kind == ForKind::Vectorized))
+        !(loop && (loop->loop_kind == ForKind::Vectorized ||
+                   walks_run(*loop, kernel.as<Kernel>()->thread_vars[0], analyzer))))
       return;
     for_each_access(stmt, [&](const Access& access) {
       const View& view = access.view;

@@ -25,6 +25,28 @@ struct Direction {
   int widest_element = 1;
 };
 
+// How wide the access is at the best tap of a short window, as X[j - tap] is for tap 0. The other
+// taps then find most of their elements in its registers. 1 if it is no such window.
+int width_at_best_tap(const Access& access, const Parallel& loop, int dim, Site& site) {
+  constexpr int64_t kMostTaps = 8;
+  int width = 1;
+  if (access.writes || access.view.space() != Space::Global) return width;
+  visit(loop.body, [&](const Stmt& stmt) {
+    const auto* taps = stmt.as<For>();
+    const int64_t count = taps ? as_int(taps->extent).value_or(0) : 0;
+    if (count < 2 || count > kMostTaps || !uses(access.indices.back(), taps->var) ||
+        std::abs(slope(access.indices.back(), taps->var, site.analyzer()).value_or(0)) != 1)
+      return;
+    for (int64_t tap = 0; tap < count; ++tap) {
+      const Exprs start = substitute(
+          access.indices,
+          {{loop.vars[dim].id(), int32(0)}, {taps->var.id(), constant(taps->var.type(), tap)}});
+      width = std::max(width, access_width(access.view, start, *as_int(loop.extents[dim]), site));
+    }
+  });
+  return width;
+}
+
 Direction weigh(const Parallel& loop, int dim, Site& site) {
   const Var& var = loop.vars[dim];
   const int64_t extent = as_int(loop.extents[dim]).value();
@@ -42,6 +64,8 @@ Direction weigh(const Parallel& loop, int dim, Site& site) {
     if (stride > 1) start.back() = start.back() / stride * stride;
     const int width = access_width(access.view, start, extent * stride, site);
     direction.run = std::max(direction.run, width / stride);
+    if (stride == 1)
+      direction.run = std::max(direction.run, width_at_best_tap(access, loop, dim, site));
     direction.widest_element =
         std::max(direction.widest_element, access.view.type.bytes() * stride);
   });
@@ -149,7 +173,9 @@ int cheapest_run(const Parallel& loop, int dim, int longest, Site& site) {
       const Expr& last = access.indices.back();
       const bool is_window = stride == 0 && uses(last, var) && is_pure(last) &&
                              !uses_any(last, inner) && !slope(last, var, site.analyzer());
-      if ((stride == 1 && !has_wide_neighbour(access, loop, var, longest, site)) || is_window)
+      const bool is_served = stride == 1 && (has_wide_neighbour(access, loop, var, longest, site) ||
+                                             width_at_best_tap(access, loop, dim, site) >= longest);
+      if ((stride == 1 && !is_served) || is_window)
         cost += cost_of_runs(access, var, *as_int(loop.extents[dim]), run, site, is_narrow);
     });
     return cost;

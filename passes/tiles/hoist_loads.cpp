@@ -7,7 +7,7 @@
 //
 // A batch starts at a statement that loads, and ends at a fence, or when it holds as many bytes as
 // the kernel can spare registers for. A tensor that nothing changes while the kernel runs is also
-// read ahead of the block's barriers and shuffles.
+// read ahead of the block's barriers, shuffles and atomics on shared memory.
 #include <algorithm>
 
 #include "passes/analysis/effects.h"
@@ -19,10 +19,20 @@ namespace {
 // Bounds the work for each load, and how long its value waits in a register.
 constexpr size_t kLongestBatch = 512;
 
-// Whether its only effects are meetings of the block's threads.
+// Whether its only effects are meetings of the block's threads, or atomics on its shared memory.
 bool only_meets(const Stmt& stmt) {
   constexpr Op kMeetings[] = {Op::NamedBarrier, Op::SyncWarp,  Op::ShuffleIndex,
                               Op::ShuffleXor,   Op::ShuffleUp, Op::ShuffleDown};
+  const auto is_shared_atomic = [](const Stmt& each) {
+    const Call* effect = each.as<Evaluate>() ? each.as<Evaluate>()->value.as<Call>() : nullptr;
+    return effect && info(effect->op).traits.atomic && !touches(each, Space::Global) &&
+           std::ranges::none_of(effect->args, has_effect);
+  };
+  const auto* branch = stmt.as<If>();
+  if (branch ? !branch->else_body && !has_effect(branch->condition) &&
+                   is_shared_atomic(branch->then_body)
+             : is_shared_atomic(stmt))
+    return true;
   return (stmt.as<Evaluate>() || stmt.as<Let>() || stmt.as<Store>()) &&
          !calls(stmt, [&](const OpInfo& row) {
            return row.traits.has_effect && std::ranges::count(kMeetings, row.op) == 0;

@@ -27,9 +27,18 @@ bool is_in_place(const Access& access, const Stmt& stmt, const Site& site) {
     return copy->op == Op::TileCopy && !copy->layout && !is_thread_local(stmt) &&
            is_whole_tile(&access.view == &copy->source.view ? copy->source : copy->destination);
   const auto* loop = site.enclosing<Parallel>();
-  return loop && !loop->layout && access.form == Access::Form::Element && access.lanes == 1 &&
-         is_whole(access.view) && equal(loop->extents, access.view.shape) &&
-         equal(access.indices, Exprs(loop->vars.begin(), loop->vars.end()));
+  if (!loop || loop->layout || access.form != Access::Form::Element || access.lanes != 1 ||
+      !is_whole(access.view))
+    return false;
+  // Dimensions of extent 1 aside, as a block of one row has.
+  const auto spanned = [](const Exprs& indices, const Exprs& extents) {
+    Exprs pairs;
+    for (size_t dim = 0; dim < extents.size(); ++dim)
+      if (!is_int(extents[dim], 1)) pairs.insert(pairs.end(), {indices[dim], extents[dim]});
+    return pairs;
+  };
+  return equal(spanned(access.indices, access.view.shape),
+               spanned(Exprs(loop->vars.begin(), loop->vars.end()), loop->extents));
 }
 
 std::vector<Storage> stageless_tiles(const Stmt& kernel, Site& site) {

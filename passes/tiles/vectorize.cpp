@@ -20,6 +20,13 @@ constexpr int64_t kMostLanes = 256;
 // Iterations of the loops inside a lane, times the lanes: all their loads come first.
 constexpr int64_t kMostHoisted = 128;
 
+// Whether the kernel may read any element of the tensor early, or needlessly, if it is inside.
+bool may_read_ahead(const Load& loaded, const Site& site) {
+  return site.function().options.guard_bounds && site.parameter(loaded.view.storage) &&
+         is_whole(loaded.view) && std::ranges::all_of(loaded.indices, is_pure) &&
+         !written_storages(site.kernel(), site.function()).contains(loaded.view.storage->id);
+}
+
 // The lanes still run one after another, on registers: a contiguous load becomes a wide one before
 // them, and a contiguous store a wide one after them. That is sound because lanes are independent.
 class LoopVectorizer {
@@ -186,11 +193,7 @@ class LoopVectorizer {
       return call(arm.type(), called->op, args);
     }
     const auto* loaded = arm.as<Load>();
-    if (!loaded || !site_.function().options.guard_bounds ||
-        !site_.parameter(loaded->view.storage) || !is_whole(loaded->view) ||
-        !std::ranges::all_of(loaded->indices, is_pure) ||
-        written_storages(site_.kernel(), site_.function()).contains(loaded->view.storage->id))
-      return arm;
+    if (!loaded || !may_read_ahead(*loaded, site_)) return arm;
     const Expr inside =
         site_.analyzer().simplify(in_bounds(loaded->view, loaded->indices, site_.analyzer()));
     const Expr widened =
@@ -206,7 +209,15 @@ class LoopVectorizer {
     if (!loaded || expr.type().lanes > 1 || written_so_far_.contains(loaded->view.storage->id))
       return {};
     const int width = width_of(loaded->view, loaded->indices);
-    if (width == 1) return {};
+    if (width == 1) {
+      // LLVM would not share a load between the lanes' branches.
+      const bool branches = guard || !is_int(path, 1);
+      if (!branches || loaded->view.space() != Space::Global || !is_invariant(expr)) return {};
+      const View common = allocate_temporary(allocations_, loaded->view.name() + "_common",
+                                             Space::Local, expr.type(), {1}, owner.location());
+      before_.push_back(when(path, owner.with(Store{common, {int32(0)}, expr})));
+      return load(common, {int32(0)});
+    }
     const View registers = lane_registers(loaded->view, owner.location());
     for (int64_t first = 0; first < lanes_; first += width) {
       Expr value = load(loaded->view, at_lane(loaded->indices, first), width);
@@ -288,9 +299,10 @@ Exprs lane_dependent_guards(const For& loop, Analyzer& analyzer) {
   });
   visit_exprs(loop.body, [&](const Expr& expr) {
     const Call* guard = as_call(expr, Op::IfThenElse);
-    if (guard && guard->args[1].as<Load>() &&
-        guard->args[1].as<Load>()->view.space() == Space::Global)
-      gather(guard->args[0]);
+    const auto is_global_load = [](const Expr& each) {
+      return each.as<Load>() && each.as<Load>()->view.space() == Space::Global;
+    };
+    if (guard && contains(guard->args[1], is_global_load)) gather(guard->args[0]);
   });
   return guards;
 }
@@ -318,6 +330,26 @@ Stmt expose_accesses(const Stmt& stmt, const Var& lane, int64_t copies, Analyzer
     iterations.push_back(refresh_definitions(
         substitute(body, {{loop->var.id(), constant(loop->var.type(), index)}})));
   return seq(iterations);
+}
+
+// Binds ahead of the loop the table entries that all its lanes share, such as a row's length or
+// place. The tests and indices that use them are then plain arithmetic.
+Stmt name_table_entries(const For& loop, Stmts& bindings, Site& site) {
+  IdSet lane_vars = defined_vars(loop.body);
+  lane_vars.insert(loop.var.id());
+  return rewrite_exprs(loop.body, [&](const Expr& expr) -> Expr {
+    const auto* loaded = expr.as<Load>();
+    if (!loaded || (expr.type() != kInt32 && expr.type() != kInt64) || uses_any(expr, lane_vars) ||
+        !may_read_ahead(*loaded, site))
+      return expr;
+    const Expr value =
+        load_or_zero(in_bounds(loaded->view, loaded->indices, site.analyzer()), expr);
+    for (const Stmt& known : bindings)
+      if (equal(known.as<Let>()->value, value)) return known.as<Let>()->var;
+    Var entry(loaded->view.name() + "_entry", expr.type());
+    bindings.push_back(loop.body.with(Let{entry, value}));
+    return entry;
+  });
 }
 
 Stmt vectorize_loop(const Stmt& stmt, Site& site) {
@@ -371,7 +403,9 @@ void vectorize(Module& module, const PassContext& /*context*/) {
     if (lanes < 2 || lanes > kMostLanes || nested || has_ordered_effect(loop->body)) return {};
     For flat = *loop;
     flat.body = expose_accesses(loop->body, loop->var, kMostHoisted / lanes, site.analyzer());
-    return refresh_definitions(vectorize_loop(stmt.with(flat), site));
+    Stmts bindings;
+    flat.body = name_table_entries(flat, bindings, site);
+    return refresh_definitions(seq({seq(bindings), vectorize_loop(stmt.with(flat), site)}));
   });
 }
 
