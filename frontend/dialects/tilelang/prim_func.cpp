@@ -146,6 +146,17 @@ void check_result(Session& session, const Value& result) {
   }
 }
 
+// A placeholder such as `T.float32()` that nothing binds would become a size.
+void check_sizes(const ir::Function& function) {
+  for (const ir::Parameter& parameter : function.parameters)
+    if (parameter.role == ir::ParameterRole::Size && parameter.scalar.type() != ir::kInt32 &&
+        parameter.scalar.type() != ir::kInt64)
+      throw CompileError(
+          function.location,
+          fmt::format("a dynamic size is int32 or int64, and nothing gives this {} a value",
+                      parameter.scalar.type().name()));
+}
+
 // Its module is read only if it is called.
 class LibraryMethod final : public eval::Object {
  public:
@@ -213,6 +224,7 @@ std::shared_ptr<PrimFunc> trace_function(Session& session, eval::Function& funct
     check_result(session, run_body(session, function, locals));
     builder.sort_parameters(function.parameters());
     builder.finishers.emplace_back(drop_empty_tiles);
+    builder.finishers.emplace_back(check_sizes);
     traced->function = builder.finish();
   } catch (const CompileError& error) {
     builder.messages.report(error.diagnostic);

@@ -361,11 +361,8 @@ void Builder::add_size_parameters() {
     if (parameter.scalar) seen.insert(parameter.scalar.id());
   std::vector<ir::Parameter> sizes;
   const auto collect = [&](const ir::Expr& expr) {
-    if (!session_.is_size(expr) || !seen.insert(ir::Var(expr).id()).second) return;
-    if (expr.type() != ir::kInt32 && expr.type() != ir::kInt64)
-      session_.refuse("a dynamic size is int32 or int64, and nothing gives this {} a value",
-                      expr.type().name());
-    sizes.push_back({.role = ir::ParameterRole::Size, .scalar = ir::Var(expr)});
+    if (session_.is_size(expr) && seen.insert(ir::Var(expr).id()).second)
+      sizes.push_back({.role = ir::ParameterRole::Size, .scalar = ir::Var(expr)});
   };
   for (const ir::Parameter& parameter : function.parameters) {
     if (!parameter.tensor) continue;
