@@ -5,14 +5,15 @@
 //   for i, j in parallel(64, 128):          ->      for i, j in parallel(64, 128):
 //       keys[i, j] = K[rows[i], j]                      keys[i, j] = K[Index[64 * k + i], j]
 //
-// A table that has no other use is dropped. A shared one that is filled outside the pipelined loop
+// A table that has no other use is dropped. A shared one that is filled outside the loop of GEMMs
 // is left alone, since the producer can wait for it at a gate.
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/async_copy.h"
-#include "passes/analysis/fetches.h"
+#include "passes/analysis/effects.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/tile_fills.h"
 #include "passes/passes.h"
@@ -48,19 +49,18 @@ class IndexForwarder {
     Stmt result = map_bodies(kernel_, [&](const Stmt& body) { return forward(body, {}, false); });
     if (result.same_as(kernel_)) return result;
     // Later tables may be computed from earlier ones.
-    for (auto fill = fills_.rbegin(); fill != fills_.rend(); ++fill)
-      if (count_accesses(result, fill->second) == 1)
+    for (const auto& [fill, table] : std::views::reverse(fills_))
+      if (count_accesses(result, table) == 1)
         result = rewrite(result, [&](const Stmt& stmt) {
-          const bool allocates =
-              stmt.as<Allocate>() && stmt.as<Allocate>()->storage == fill->second;
-          return allocates || stmt.same_as(fill->first) ? seq({}) : stmt;
+          const bool allocates = stmt.as<Allocate>() && stmt.as<Allocate>()->storage == table;
+          return allocates || stmt.same_as(fill) ? seq({}) : stmt;
         });
     return result;
   }
 
  private:
   // Adds the table that `stmt` fills, if nothing else writes it and its entries never change.
-  void learn(const Stmt& stmt, bool pipelined, Tables& tables) {
+  void learn(const Stmt& stmt, bool in_gemm_loop, Tables& tables) {
     Storage table;
     Entry entry;
     const auto* loop = stmt.as<Parallel>();
@@ -77,7 +77,7 @@ class IndexForwarder {
       entry = {loop->vars[0], store->value};
     }
     if (!table || table->shape.size() != 1 || table->type.is_float() ||
-        (table->space != Space::Fragment && (table->space != Space::Shared || !pipelined)))
+        (table->space != Space::Fragment && (table->space != Space::Shared || !in_gemm_loop)))
       return;
     entry.value = rewrite(entry.value, [&](const Expr& each) { return looked_up(each, tables); });
     int writes = 0;
@@ -93,20 +93,20 @@ class IndexForwarder {
     fills_.emplace_back(stmt, table);
   }
 
-  Stmt forward(const Stmt& body, Tables tables, bool pipelined) {
+  Stmt forward(const Stmt& body, Tables tables, bool in_gemm_loop) {
     Stmts stmts = statements(body);
     bool changed = false;
     for (Stmt& stmt : stmts) {
       const Stmt original = stmt;
-      learn(stmt, pipelined, tables);
+      learn(stmt, in_gemm_loop, tables);
       const auto* loop = stmt.as<Parallel>();
-      const Storage tile = loop && pipelined ? overwritten_tile(*loop) : nullptr;
+      const Storage tile = loop && in_gemm_loop ? overwritten_tile(*loop) : nullptr;
       if (tile && tile->shape.size() > 1 && match_move(statements(loop->body).back())) {
         const Stmt gather =
             rewrite_exprs(stmt, [&](const Expr& each) { return looked_up(each, tables); });
         if (loaded_shared_tile(gather)) stmt = gather;
       } else if (!loop) {
-        const bool inside = pipelined || requested_stages(stmt) > 0;
+        const bool inside = in_gemm_loop || (is_sequential_loop(stmt) && contains_a<Gemm>(stmt));
         stmt = map_bodies(stmt, [&](const Stmt& inner) { return forward(inner, tables, inside); });
       }
       changed |= !stmt.same_as(original);

@@ -1,7 +1,7 @@
 // Authors send an accumulator through a shared tile so that its stores or atomics coalesce:
 //
 //   copy(dq, staged)
-//   atomic_add(Sums[at:at + 64, :], staged)      ->      atomic_add(Sums[at:at + 64, :], dq)
+//   atomic_add(dQ[at:at + 64, :], staged)      ->      atomic_add(dQ[at:at + 64, :], dq)
 //
 // That costs two barriers, and bytes that a ring could use. stage-accumulator-stores has each warp
 // send its own rows by TMA instead.
