@@ -1,4 +1,4 @@
-// Which instructions each copy and product of the source became.
+// Which instructions each copy and GEMM of the source became.
 #pragma once
 
 #include <string>
@@ -15,7 +15,7 @@ struct TileStatement {
   std::vector<std::string> instructions;  // Those that move or multiply data, in PTX's spelling.
 };
 
-// The copies and products of a function that no pass has changed. Those of one line are joined.
+// The copies and GEMMs of a function that no pass has changed. Those of one line are joined.
 std::vector<TileStatement> find_tile_statements(const ir::Function& function);
 
 // Those of `statements` whose lines have code in the kernel `symbol` of `ptx`, with that code.

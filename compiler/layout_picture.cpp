@@ -131,7 +131,7 @@ class Picture {
   }
 
   static std::string draw(const Cell& cell, int64_t x, int64_t y) {
-    // Groups of four, which a 16-byte access or a row of a product spans, share a hue.
+    // Groups of four, which a 16-byte access or a row of an MMA spans, share a hue.
     const int64_t hue = cell.colour / 4 * 45, lightness = 90 - cell.colour % 4 * 6;
     const bool is_replicated = cell.other_threads > 0;
     return fmt::format(

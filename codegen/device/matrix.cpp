@@ -49,10 +49,10 @@ Value* move_matrix(Emitter& emitter, const ir::Call& call, ir::Type type) {
   return emitter.memory().accessing(move.row.view, instruction);
 }
 
-Value* mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
-  const MmaOperands product(call);
-  const ir::Type a_type = product.a_type;
-  const int depth_bytes = product.a.type().bytes() * 2;
+Value* dense_mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
+  const MmaOperands mma(call);
+  const ir::Type a_type = mma.a_type;
+  const int depth_bytes = mma.a.type().bytes() * 2;
   const Feature needed = is_float8(a_type)                                      ? Feature::Float8Mma
                          : depth_bytes == kDepthBytes || a_type != ir::kFloat16 ? Feature::AsyncCopy
                                                                                 : Feature::Any;
@@ -60,13 +60,13 @@ Value* mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
              a_type.name());
 
   // LLVM names the instruction by just the types that tell it from the others.
-  const std::string a = operand_type(product.a_type);
-  const std::string b = operand_type(product.b_type);
+  const std::string a = operand_type(mma.a_type);
+  const std::string b = operand_type(mma.b_type);
   std::string types = a == b ? a : a + "." + b;
   if (a_type == ir::kFloat16) types = fmt::format("{0}.{0}", ptx_type(type));
   if (is_float8(a_type)) types = fmt::format("{0}.{1}.{2}.{0}", ptx_type(type), a, b);
 
-  const Values operands = registers_of(emitter, product);
+  const Values operands = registers_of(emitter, mma);
   llvm::CallInst* instruction = emitter.intrinsic(
       fmt::format("mma.m16n8k{}.row.col.{}", depth_bytes / a_type.bytes(), types), operands);
   instruction->setConvergent();
@@ -76,14 +76,14 @@ Value* mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
 // The form without .ordered_metadata, which lets the places of two kept elements come in any order.
 Value* sparse_mma(Emitter& emitter, const ir::Call& call, ir::Type type) {
   constexpr size_t kRegisters = 4;  // Of each matrix.
-  const MmaOperands product(call);
-  const Values operands = registers_of(emitter, product);
+  const MmaOperands mma(call);
+  const Values operands = registers_of(emitter, mma);
   const auto matrix = [](size_t index) { return operand_list(index * kRegisters, kRegisters); };
   const std::string text = fmt::format(
       "mma.sp.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{3}.{1} {{{4}}}, {{{5}}}, {{{6}}}, {{{7}}}, "
       "${8}, 0;",
-      2 * kDepthBytes / product.a_type.bytes(), ptx_type(type), operand_type(product.a_type),
-      operand_type(product.b_type), matrix(0), matrix(1), matrix(2), matrix(3), 4 * kRegisters);
+      2 * kDepthBytes / mma.a_type.bytes(), ptx_type(type), operand_type(mma.a_type),
+      operand_type(mma.b_type), matrix(0), matrix(1), matrix(2), matrix(3), 4 * kRegisters);
   const llvm::SmallVector<llvm::Type*> results(kRegisters, emitter.stored_type(type.element()));
   return from_registers(emitter, emitter.assembly(text, results, operands), type);
 }
@@ -173,40 +173,39 @@ Value* pass_storages(Emitter& emitter, const std::string& text,
 }
 
 Value* wgmma(Emitter& emitter, const ir::Call& call) {
-  const AsyncMmaOperands product(call);
-  const ir::Address& accumulators = address_operand(product.accumulator);
-  const ir::Type a_type = product.a_type;
-  const int64_t n = product.n;
-  const bool a_is_shared = product.a.type().lanes == 1;
+  const AsyncMmaOperands mma(call);
+  const ir::Address& accumulators = address_operand(mma.accumulator);
+  const ir::Type a_type = mma.a_type;
+  const int64_t n = mma.n;
+  const bool a_is_shared = mma.a.type().lanes == 1;
   TiedRegisters registers(emitter);
   registers.add(accumulators, n / 2 * accumulators.view.type.bytes());
 
-  Values operands =
-      a_is_shared ? Values{emitter.emit(product.a)} : registers_of(emitter, product.a);
+  Values operands = a_is_shared ? Values{emitter.emit(mma.a)} : registers_of(emitter, mma.a);
   const size_t first = 2 * registers.size();
   const std::string a = operand_list(first, operands.size());
   std::string tail = operand_list(first + operands.size(), 1);
-  operands.push_back(emitter.emit(product.b));
-  if (const std::optional<int64_t> accumulate = ir::as_int(product.accumulate)) {
+  operands.push_back(emitter.emit(mma.b));
+  if (const std::optional<int64_t> accumulate = ir::as_int(mma.accumulate)) {
     tail += fmt::format(", {}", *accumulate);
   } else {
     tail += ", " + operand_list(first + operands.size(), 1);
-    operands.push_back(emitter.emit(product.accumulate));
+    operands.push_back(emitter.emit(mma.accumulate));
   }
   if (a_type.is_float()) tail += ", 1, 1";  // Neither operand is negated.
-  TIRC_CHECK((a_type.bits() == 16 || !(product.a_is_mn_major || product.b_is_mn_major)) &&
-                 (a_is_shared || !product.a_is_mn_major),
+  TIRC_CHECK((a_type.bits() == 16 || !(mma.a_is_mn_major || mma.b_is_mn_major)) &&
+                 (a_is_shared || !mma.a_is_mn_major),
              "wgmma cannot transpose this {} operand", a_type.name());
   if (a_type.bits() == 16) {
-    if (a_is_shared) tail += fmt::format(", {}", product.a_is_mn_major);
-    tail += fmt::format(", {}", product.b_is_mn_major);
+    if (a_is_shared) tail += fmt::format(", {}", mma.a_is_mn_major);
+    tail += fmt::format(", {}", mma.b_is_mn_major);
   }
   std::string text =
       fmt::format("wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{}.{} {{{}}}, {}, {};", n,
                   kDepthBytes / a_type.bytes(), ptx_type(accumulators.view.type),
-                  operand_type(a_type), operand_type(product.b_type),
-                  operand_list(0, registers.size()), a_is_shared ? a : "{" + a + "}", tail);
-  // Sums that are indexed at run time lie in memory, and go back there after each instruction.
+                  operand_type(a_type), operand_type(mma.b_type), operand_list(0, registers.size()),
+                  a_is_shared ? a : "{" + a + "}", tail);
+  // An accumulator that is indexed at run time lies in memory, and returns there after each MMA.
   if (!emitter.memory().is_in_registers(accumulators.view.storage))
     text = "wgmma.fence.sync.aligned;\n\t" + text +
            "\n\twgmma.commit_group.sync.aligned;\n\twgmma.wait_group.sync.aligned 0;";
@@ -222,7 +221,7 @@ Value* emit_matrix(Emitter& emitter, const ir::Call& call, ir::Type type) {
     case Op::StoreMatrix:
       return move_matrix(emitter, call, type);
     case Op::Mma:
-      return mma(emitter, call, type);
+      return dense_mma(emitter, call, type);
     case Op::SparseMma:
       return sparse_mma(emitter, call, type);
     case Op::MatrixDescriptor:

@@ -23,34 +23,33 @@ uint32_t format_of(ir::Type type) {
 // Every tcgen05 instruction of a kernel names the same number of blocks.
 int group_of(const Emitter& emitter) { return emitter.kernel().options.cta_pairs ? 2 : 1; }
 
-// What the descriptors of plain and of block-scaled products have in common.
-uint32_t shape_and_formats(const Emitter& emitter, const AsyncMmaOperands& product) {
-  return format_of(product.a_type) << 7 | format_of(product.b_type) << 10 |
-         product.a_is_mn_major << 15 | product.b_is_mn_major << 16 | product.n / 8 << 17 |
-         group_of(emitter) * kRows / 16 << 24;
+// What the descriptors of plain and of block-scaled MMAs have in common.
+uint32_t shape_and_formats(const Emitter& emitter, const AsyncMmaOperands& mma) {
+  return format_of(mma.a_type) << 7 | format_of(mma.b_type) << 10 | mma.a_is_mn_major << 15 |
+         mma.b_is_mn_major << 16 | mma.n / 8 << 17 | group_of(emitter) * kRows / 16 << 24;
 }
 
 Value* multiply(Emitter& emitter, const ir::Call& call) {
   constexpr uint32_t kPowerOfTwoScales = 1 << 23;
   llvm::IRBuilder<>& builder = emitter.builder();
-  const AsyncMmaOperands product(call);
-  const ir::Type type = product.a_type;
-  const uint32_t common = shape_and_formats(emitter, product);
-  Values operands = {emitter.emit_int32(product.accumulator), emitter.emit(product.a),
-                     emitter.emit(product.b), emitter.emit(product.accumulate)};
+  const AsyncMmaOperands mma(call);
+  const ir::Type type = mma.a_type;
+  const uint32_t common = shape_and_formats(emitter, mma);
+  Values operands = {emitter.emit_int32(mma.accumulator), emitter.emit(mma.a), emitter.emit(mma.b),
+                     emitter.emit(mma.accumulate)};
   std::string kind = "mxf8f6f4.block_scale.scale_vec::1X", form = "$4, [$5], [$6]";
-  if (!product.a_scales) {
-    const uint32_t sums = type.is_integer() ? 2 : 1;  // int32 or float32.
+  if (!mma.a_scales) {
+    const uint32_t accumulator_format = type.is_integer() ? 2 : 1;  // int32 or float32.
     kind = kind_of(type);
-    form = std::to_string(common | sums << 4);
+    form = std::to_string(common | accumulator_format << 4);
   } else {
-    Value* of_a = builder.CreateShl(emitter.emit_int32(product.a_scale_byte), 29);
+    Value* of_a = builder.CreateShl(emitter.emit_int32(mma.a_scale_byte), 29);
     Value* bytes =
-        builder.CreateOr(of_a, builder.CreateShl(emitter.emit_int32(product.b_scale_byte), 4));
+        builder.CreateOr(of_a, builder.CreateShl(emitter.emit_int32(mma.b_scale_byte), 4));
     operands.append({builder.CreateOr(bytes, common | kPowerOfTwoScales),
-                     emitter.emit_int32(product.a_scales), emitter.emit_int32(product.b_scales)});
+                     emitter.emit_int32(mma.a_scales), emitter.emit_int32(mma.b_scales)});
   }
-  const bool a_is_shared = product.a.type() == ir::kUInt64;
+  const bool a_is_shared = mma.a.type() == ir::kUInt64;
   return emitter.assembly(fmt::format("tcgen05.mma.cta_group::{}.kind::{} [$0], {}, $2, {}, $3;",
                                       group_of(emitter), kind, a_is_shared ? "$1" : "[$1]", form),
                           {}, operands);

@@ -161,18 +161,18 @@ class LifetimeFinder {
     });
   }
 
-  void record(const Access& access, bool by_product) {
+  void record(const Access& access, bool by_gemm) {
     const uint64_t id = access.view.storage->id;
     Lifetime& lifetime = lifetimes_[id];
-    const bool by_tma = access.traits.async_proxy && !by_product && lifetime.allocate.self_ordered;
+    const bool by_tma = access.traits.async_proxy && !by_gemm && lifetime.allocate.self_ordered;
     // A producer fills its ring from the start, and only with what the consumers will wait for.
     const bool by_producer = lifetime.allocate.self_ordered && !access.traits.mbarrier &&
                              !sets_.empty() && reusing_set_ && sets_[0] != reusing_set_;
     if ((by_tma || by_producer) && access.writes) return lifetime.cover(0, 0);
     // Only the author knows which of their waits ends an asynchronous read that they started.
-    const bool by_hand = access.traits.async_proxy && !access.writes &&
-                         (by_product ? waits_by_hand_ : !sets_.empty());
-    lifetime.cover(clock_, by_tma || (by_hand && !by_product) ? kForever : clock_);
+    const bool by_hand =
+        access.traits.async_proxy && !access.writes && (by_gemm ? waits_by_hand_ : !sets_.empty());
+    lifetime.cover(clock_, by_tma || (by_hand && !by_gemm) ? kForever : clock_);
     if (by_hand) unsettled_.insert(id);
     // Sharing its bytes within the loop would cost each iteration a barrier, in which the tensor
     // cores stand idle.

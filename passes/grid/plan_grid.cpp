@@ -1,6 +1,6 @@
 // Gives each kernel the tiles and the split of its main loop that the cost model finds fastest.
 //
-// An author picks one tile for all shapes. With 128 x 256, a product of 256 x 4096 has 32 blocks
+// An author picks one tile for all shapes. With 128 x 256, a GEMM of 256 x 4096 has 32 blocks
 // for 132 multiprocessors, and one of 3072 x 3072 has a third wave that is nearly empty. Where the
 // program cannot tell (tile_axes.h), the first becomes 128 blocks of 64 x 128, and the second two
 // full waves of 192 x 192. Where even small tiles are too few, blocks share a tile's loop.
@@ -127,7 +127,7 @@ class GridPlanner {
   }
 
   TilingRules find_rules(const Gemm* gemm) const {
-    // A loop that carries more than sums, such as attention's, is beyond the model.
+    // A loop that carries more than accumulators, such as attention's, is beyond the model.
     const bool is_modelled = !main_.accumulators.empty() && main_.carries_only_accumulators;
     const bool sums_by_layout = context_.batch_invariant && contains_a<Reduce>(stmt_);
     return {

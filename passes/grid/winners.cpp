@@ -28,7 +28,7 @@ std::vector<Shape> sample_sizes(size_t count) {
     for (const int64_t value : kValues) samples.push_back({value});
     return samples;
   }
-  // At most one size of a product is very small.
+  // At most one size of a GEMM is very small.
   constexpr size_t kCombinations = 64, kFirstLarge = 12;
   std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): builds must repeat.
   for (size_t number = 0; number < kCombinations; ++number) {

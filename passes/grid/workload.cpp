@@ -101,7 +101,7 @@ class Surveyor {
       if (access.view.space() == Space::Global)
         add(access.writes ? work.stored_bytes : fetched, access.view.type.bytes(), &access.indices);
     });
-    // Index arithmetic is mostly hoisted, and a product and its sum are one instruction.
+    // Index arithmetic is mostly hoisted, and a multiply and an add fuse into one FMA.
     int values = 0;
     visit_exprs(loop.body,
                 [&](const Expr& expr) { values += expr.as<Call>() && expr.type().is_float(); });

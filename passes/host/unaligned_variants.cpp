@@ -75,7 +75,7 @@ void note_asked(const Stmt& stmt, int64_t fragment_run, Site& site, TensorAlignm
   note_runs(loop->vars, *extents, share, loop->body, site, asked);
 }
 
-// Makes the plain loads, stores and atomic sums of some tensors lane by lane.
+// Makes the plain loads, stores and atomic adds of some tensors lane by lane.
 class LaneSplitter : public Mutator {
  public:
   explicit LaneSplitter(const IdSet& tensors) : tensors_(tensors) {}

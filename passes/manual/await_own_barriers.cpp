@@ -42,7 +42,7 @@ class OwnBarrier {
 };
 
 // The barrier in front keeps a slow thread from missing a whole phase.
-Stmt await_product(const Stmt& stmt, const OwnBarrier& done) {
+Stmt await_gemm(const Stmt& stmt, const OwnBarrier& done) {
   const Location& at = stmt.location();
   Gemm gemm = *stmt.as<Gemm>();
   gemm.op = Op::TileTcgen05;
@@ -73,7 +73,7 @@ void await_own_barriers(Module& module, const PassContext& /*context*/) {
       };
       const auto* gemm = stmt.as<Gemm>();
       if (gemm && gemm->op == Op::TileGemm && gemm->c.view.space() == Space::Tensor)
-        return await_product(stmt, own());
+        return await_gemm(stmt, own());
       const auto* copy = stmt.as<Copy>();
       return copy && copy->multicast && !copy->barrier ? await_multicast(stmt, own(), site)
                                                        : Stmt();

@@ -57,7 +57,7 @@ class TensorCopy {
         done += count * packed_;
       }
     }
-    // Another thread may issue the next product or copy.
+    // Another thread may issue the next GEMM or copy.
     stmts_.push_back(perform(location_, Op::Tcgen05FenceBefore));
     stmts_.push_back(perform(location_, Op::SyncThreads));
     if (loads_) stmts_.push_back(move_elements());

@@ -63,8 +63,8 @@ void require_whole_set(const Stmt& stmt, const Site& site, std::string_view who)
                                    who));
 }
 
-Stmt by_product_issuer(const Stmt& stmt, const Stmt& work, const Site& site) {
-  require_whole_set(stmt, site, "the thread that issued the products");
+Stmt by_gemm_issuer(const Stmt& stmt, const Stmt& work, const Site& site) {
+  require_whole_set(stmt, site, "the thread that issued the GEMMs");
   return in_one_thread(work, stmt.location(), site);
 }
 
@@ -82,9 +82,8 @@ Stmt meet_grid(const Stmt& stmt, const Site& site) {
 void issue_asynchronous_work(Module& module, const PassContext& /*context*/) {
   Site::rewrite_device_code(module, [](const Stmt& stmt, Site& site) -> Stmt {
     if (const Call* arrive = as_call(stmt, Op::Tcgen05Arrive))
-      return by_product_issuer(stmt, perform(stmt.location(), Op::Tcgen05Commit, arrive->args),
-                               site);
-    if (as_call(stmt, Op::Tcgen05CopyScales)) return by_product_issuer(stmt, stmt, site);
+      return by_gemm_issuer(stmt, perform(stmt.location(), Op::Tcgen05Commit, arrive->args), site);
+    if (as_call(stmt, Op::Tcgen05CopyScales)) return by_gemm_issuer(stmt, stmt, site);
     if (as_call(stmt, Op::SyncGrid)) return meet_grid(stmt, site);
     if (as_call(stmt, Op::CpAsync)) return guard_piece(stmt, site);
     const Op form = stmt.as<Copy>() ? stmt.as<Copy>()->op : Op::TileCopy;

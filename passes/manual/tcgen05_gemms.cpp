@@ -1,4 +1,4 @@
-// Products into tensor memory: their operands' layouts, and later their instructions.
+// GEMMs into tensor memory: their operands' layouts, and later their instructions.
 #include <algorithm>
 
 #include "passes/analysis/allocations.h"
@@ -29,7 +29,7 @@ int blocks_sharing(const Gemm& gemm) {
 std::string special_obstacle(const Gemm& gemm, const KernelOptions& options) {
   const Shape shape = matrix_shape(gemm.c);
   if (options.cta_pairs != (blocks_sharing(gemm) == 2))
-    return "if two blocks share anything in tensor memory, they must share every product";
+    return "if two blocks share anything in tensor memory, they must share every GEMM";
   if (options.cta_pairs && (shape[1] % (2 * kColumnStep) != 0 || shape[1] > kMostColumns))
     return fmt::format("for two blocks, N must be a multiple of {} up to {}", 2 * kColumnStep,
                        kMostColumns);
@@ -158,7 +158,7 @@ void lay_out_tcgen05_operands(Module& module, const PassContext& context) {
       const Location& at = stmt.location();
       if (const std::string problem = obstacle(*gemm, kernel.as<Kernel>()->options, context.target);
           !problem.empty())
-        throw CompileError(at, "tcgen05_gemm cannot do this product: " + problem);
+        throw CompileError(at, "tcgen05_gemm cannot do this GEMM: " + problem);
       check_tensor_region(gemm->c, at, site.analyzer());
       if (gemm->a.view.space() == Space::Tensor)
         check_tensor_region(gemm->a, at, site.analyzer());

@@ -16,7 +16,7 @@ struct Accumulator {
   ThreadRange threads;
 };
 
-// The accumulators that a product may still be writing, by storage.
+// The accumulators that a GEMM may still be writing, by storage.
 using InFlight = std::map<uint64_t, Accumulator>;
 
 const Call* as_wait(const Stmt& stmt) {

@@ -2,16 +2,16 @@
 //
 //   loads (one thread)        GEMMs (one thread)            the author's threads
 //   for tile:                 for tile:                     for tile:
-//                                 wait(sums_empty)
+//                                 wait(acc_empty)
 //       for k:                    for k:
 //           wait(empty)               wait(full)
-//           tma(a, b -> full)         gemm(a, b, sums')
+//           tma(a, b -> full)         gemm(a, b, acc')
 //                                     commit(empty)
-//                                 commit(sums_full)             wait(sums_full)
-//                                                               sums += sums'; arrive(sums_empty)
+//                                 commit(acc_full)              wait(acc_full)
+//                                                               acc += acc'; arrive(acc_empty)
 //                                                               epilogue
 //
-// The sums are handed over where the author's threads next touch them. Above, that is after the
+// An accumulator is handed over where the author's threads next touch it. Above, that is after the
 // loop, and with two versions a tile's GEMMs run during the epilogue of the one before. In
 // attention it is in each step, and the next scores are made during the softmax. The author's
 // threads still issue each GEMM that needs their results.
@@ -41,7 +41,7 @@ enum class Role { Gemms, Threads };
 struct Depths {
   int pipelined = 1;  // Of the tiles of a pipelined loop.
   int other = 1;      // Of the other tiles that are fetched repeatedly.
-  int sums = 1;
+  int accumulators = 1;
 };
 
 // How one accumulator is handed over. Both sides keep the flags.
@@ -57,12 +57,12 @@ struct Handover {
   }
 };
 
-// Whether the sums are handed over in a loop.
-bool hands_over_repeatedly(const Stmt& stmt, const Storage& sums) {
+// Whether the accumulator is handed over in a loop.
+bool hands_over_repeatedly(const Stmt& stmt, const Storage& accumulator) {
   return contains(stmt, [&](const Stmt& loop) {
-    return is_sequential_loop(loop) && !only_accumulates(loop, sums) &&
+    return is_sequential_loop(loop) && !only_accumulates(loop, accumulator) &&
            contains(loop, [&](const Stmt& each) {
-             return each.as<Gemm>() && each.as<Gemm>()->c.view.storage == sums;
+             return each.as<Gemm>() && each.as<Gemm>()->c.view.storage == accumulator;
            });
   });
 }
@@ -89,12 +89,13 @@ class Roles {
         depths_[fetch->storage->id] = depth;
       }
     }
-    for (const auto& [id, sums] : feeds.sums()) {
-      Ring ring(sums->name, hands_over_repeatedly(feeds.kernel(), sums) ? depths.sums : 1, at_);
+    for (const auto& [id, accumulator] : feeds.accumulators()) {
+      Ring ring(accumulator->name,
+                hands_over_repeatedly(feeds.kernel(), accumulator) ? depths.accumulators : 1, at_);
       ring.expect_arrivals(1);
       const Storage flags =
-          make_storage(sums->name + "_flags", Space::Local, kInt32, {int32(2)}, at_);
-      handovers_.emplace(id, Handover{ring, space_.add(sums, ring.depth()), whole(flags)});
+          make_storage(accumulator->name + "_flags", Space::Local, kInt32, {int32(2)}, at_);
+      handovers_.emplace(id, Handover{ring, space_.add(accumulator, ring.depth()), whole(flags)});
     }
   }
 
@@ -130,8 +131,8 @@ class Roles {
     constexpr int kPerLane = 512, kWorking = 56, kMostKept = 88, kFewestKept = 40;
     const int groups = threads_ / kWarpgroupSize, share = kPerLane / (groups + 1) / 8 * 8;
     int64_t columns = space_.columns();
-    for (const auto& [id, sums] : handovers_)
-      columns -= (sums.ring.depth() - 1) * columns_of(sums.tile.fragment.storage);
+    for (const auto& [id, handover] : handovers_)
+      columns -= (handover.ring.depth() - 1) * columns_of(handover.tile.fragment.storage);
     const auto raised = [&](int kept) { return (share * (groups + 1) - kept) / groups / 8 * 8; };
     int kept = std::min(kMostKept, share);
     while (kept > kFewestKept && raised(kept) < columns / groups + kWorking) kept -= 8;
@@ -219,7 +220,7 @@ class Roles {
 
   Stmt multiply_all() {
     Stmts stmts = {with_versions(walk(kernel_.body, Role::Gemms, {}), versions_)};
-    for (const auto& [id, sums] : handovers_) stmts.push_back(drain(sums.ring));
+    for (const auto& [id, handover] : handovers_) stmts.push_back(drain(handover.ring));
     return in_first_block(seq(stmts));
   }
 
@@ -240,51 +241,51 @@ class Roles {
                 ring.advance()});
   }
 
-  static Stmt begin_sums(const Handover& sums, Role role, const Location& at) {
-    return seq({sums.set(Handover::Started, 0, at), sums.set(Handover::Cleared, 0, at),
-                role == Role::Gemms ? sums.ring.wait_until_empty() : Stmt()});
+  static Stmt begin_handover(const Handover& handover, Role role, const Location& at) {
+    return seq({handover.set(Handover::Started, 0, at), handover.set(Handover::Cleared, 0, at),
+                role == Role::Gemms ? handover.ring.wait_until_empty() : Stmt()});
   }
 
-  Stmt end_sums(const Handover& sums, Role role, const Location& at) const {
-    const Ring& ring = sums.ring;
+  Stmt end_handover(const Handover& handover, Role role, const Location& at) const {
+    const Ring& ring = handover.ring;
     if (role == Role::Gemms) return seq({commit(ring.full_barrier(), at), ring.advance()});
     const Stmt arrive =
         blocks_ == 1 ? perform(at, Op::MbarrierArrive, {ring.empty_barrier()})
                      : perform(at, Op::MbarrierArriveRemote, {ring.empty_barrier(), int32(0)});
-    return seq({ring.wait_until_full(), perform(at, Op::SyncWarp),
-                perform(at, Op::Tcgen05FenceAfter),
-                when(sums.has(Handover::Started),
-                     sums.tile.load(ring.stage(), sums.has(Handover::Cleared), thread_, at)),
-                perform(at, Op::Tcgen05FenceBefore), perform(at, Op::SyncWarp),
-                when(eq(thread_ % kWarpSize, 0), arrive), ring.advance()});
+    return seq(
+        {ring.wait_until_full(), perform(at, Op::SyncWarp), perform(at, Op::Tcgen05FenceAfter),
+         when(handover.has(Handover::Started),
+              handover.tile.load(ring.stage(), handover.has(Handover::Cleared), thread_, at)),
+         perform(at, Op::Tcgen05FenceBefore), perform(at, Op::SyncWarp),
+         when(eq(thread_ % kWarpSize, 0), arrive), ring.advance()});
   }
 
   Stmt multiply(const Stmt& stmt, Role role) const {
     const Location& at = stmt.location();
     Gemm gemm = *stmt.as<Gemm>();
-    const Handover& sums = handovers_.at(gemm.c.view.storage->id);
-    const Stmt start = sums.set(Handover::Started, 1, at);
+    const Handover& handover = handovers_.at(gemm.c.view.storage->id);
+    const Stmt start = handover.set(Handover::Started, 1, at);
     if (role == Role::Threads)
-      return seq({when(gemm.clear, sums.set(Handover::Cleared, 1, at)), start});
-    gemm.c = sums.tile.region(sums.ring.stage());
-    gemm.clear = logical_or(gemm.clear, logical_not(sums.has(Handover::Started)));
+      return seq({when(gemm.clear, handover.set(Handover::Cleared, 1, at)), start});
+    gemm.c = handover.tile.region(handover.ring.stage());
+    gemm.clear = logical_or(gemm.clear, logical_not(handover.has(Handover::Started)));
     return seq({stmt.with(gemm), start});
   }
 
-  // The last statement of the run, from `first` on, that only accumulates into `sums`.
-  size_t end_of_accumulation(const Stmts& stmts, size_t first, const Storage& sums) const {
+  // The last statement of the run, from `first` on, that only accumulates into `accumulator`.
+  size_t end_of_accumulation(const Stmts& stmts, size_t first, const Storage& accumulator) const {
     size_t last = first;
     for (size_t next = first + 1; next < stmts.size(); ++next) {
       if (can_leave(stmts[next]) || feeds_.needs_loads_done(stmts[next])) break;
-      if (only_accumulates(stmts[next], sums))
+      if (only_accumulates(stmts[next], accumulator))
         last = next;
-      else if (touches(stmts[next], sums))
+      else if (touches(stmts[next], accumulator))
         break;
     }
     return last;
   }
 
-  // A role's part of a body. The sums in `open` are being accumulated around it.
+  // A role's part of a body. The accumulators in `open` are in progress around it.
   Stmt walk(const Stmt& body, Role role, IdSet open) {
     const Stmts stmts = statements(body);
     std::vector<const TensorFeed*> feeds;
@@ -300,10 +301,10 @@ class Roles {
     for (size_t position = 0; position < stmts.size(); ++position) {
       Stmt stmt = stmts[position];
       const Location at = stmt.location();
-      for (const auto& [id, sums] : feeds_.sums()) {
-        if (!only_accumulates(stmt, sums) || !open.insert(id).second) continue;
-        ends.emplace(end_of_accumulation(stmts, position, sums), id);
-        result.push_back(begin_sums(handovers_.at(id), role, at));
+      for (const auto& [id, accumulator] : feeds_.accumulators()) {
+        if (!only_accumulates(stmt, accumulator) || !open.insert(id).second) continue;
+        ends.emplace(end_of_accumulation(stmts, position, accumulator), id);
+        result.push_back(begin_handover(handovers_.at(id), role, at));
       }
       for (const TensorFeed* feed : feeds) {
         if (use_of(feed).first != position) continue;
@@ -318,7 +319,7 @@ class Roles {
         if (use_of(feed) && use_of(feed).last == position)
           result.push_back(release(*feed, role, at));
       for (auto [end, past] = ends.equal_range(position); end != past; ++end) {
-        result.push_back(end_sums(handovers_.at(end->second), role, at));
+        result.push_back(end_handover(handovers_.at(end->second), role, at));
         open.erase(end->second);
       }
     }
@@ -368,10 +369,10 @@ Stmt build_roles(const Feeds& feeds, const PassContext& context) {
       room -= fetch.bytes();
   }
   Depths depths = {static_cast<int>(std::min<int64_t>(room / stage_bytes, kDeepestRing)), 1, 2};
-  while (depths.pipelined > 1 && depths.sums > 0) {
+  while (depths.pipelined > 1 && depths.accumulators > 0) {
     Stmt built = Roles(feeds, depths).build();
     if (!built || !fits_shared_memory(built, context)) {
-      --(built ? depths.pipelined : depths.sums);
+      --(built ? depths.pipelined : depths.accumulators);
       continue;
     }
     if (std::ranges::all_of(feeds.fetches().all(),
@@ -405,9 +406,9 @@ Stmt assign_roles(const Stmt& kernel, Site& site, const PassContext& context) {
   const Feeds alone(kernel, site);
   for (const auto& [location, reason] : alone.obstacles())
     context.diagnostics.remark(location, "this GEMM does not run ahead of the threads: " + reason);
-  if (alone.sums().empty() || std::ranges::none_of(alone.fetches().all(), [](const Fetch& fetch) {
-        return fetch.stages() > 0;
-      }))
+  if (alone.accumulators().empty() ||
+      std::ranges::none_of(alone.fetches().all(),
+                           [](const Fetch& fetch) { return fetch.stages() > 0; }))
     return kernel;
   if (const Stmt halved = suits_pairs(alone) ? with_halves_of_b(kernel, alone.fetches()) : Stmt())
     if (const Feeds paired(halved, site); suits_pairs(paired))

@@ -1,5 +1,6 @@
-// Gives a kernel's GEMMs to tcgen05, where the target has it: all of them or none, since sums that
-// meet must lie in the same threads. The sums stay fragments until the kernel has been scheduled.
+// Gives a kernel's GEMMs to tcgen05, where the target has it: all of them or none, since
+// accumulators that are combined must lie in the same threads. They stay fragments until the kernel
+// has been scheduled.
 #include <algorithm>
 
 #include "passes/analysis/allocations.h"

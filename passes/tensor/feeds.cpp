@@ -36,8 +36,9 @@ Feeds::Feeds(const Stmt& kernel, Site& site)
   Stmts gemms;
   find_gemms(kernel.as<Kernel>()->body, !fetches_.has_gates(), gemms);
   for (const Stmt& gemm : gemms)
-    if (const Storage& sums = gemm.as<Gemm>()->c.view.storage; !held_back_.contains(sums->id))
-      sums_[sums->id] = sums;
+    if (const Storage& accumulator = gemm.as<Gemm>()->c.view.storage;
+        !held_back_.contains(accumulator->id))
+      accumulators_[accumulator->id] = accumulator;
   visit(kernel, [&](const Stmt& stmt) {
     if (!stmt.as<Seq>())
       for_each_body(stmt, [&](const Stmt& body) { add_feeds(statements(body)); });
@@ -45,7 +46,7 @@ Feeds::Feeds(const Stmt& kernel, Site& site)
 }
 
 bool Feeds::runs_ahead(const Stmt& stmt) const {
-  return stmt.as<Gemm>() && sums_.contains(stmt.as<Gemm>()->c.view.storage->id);
+  return stmt.as<Gemm>() && accumulators_.contains(stmt.as<Gemm>()->c.view.storage->id);
 }
 
 const Im2colPlan* Feeds::windows(const Fetch& fetch) const {
@@ -110,16 +111,17 @@ TensorFeed Feeds::find_uses(const Stmts& body, size_t position) const {
         feed.is_loaded_by_threads = feed.is_loaded_by_threads || !access.traits.async_proxy;
       });
     });
-  // Once the threads have the sums, they know that the tile has landed. Until then they must look.
+  // Once the threads have the accumulator, they know that the tile has landed. Until then they must
+  // look.
   const size_t last = std::max(feed.by_gemms.last, feed.by_threads.last);
   for (size_t later = position + 1; later <= last && later < feed.by_threads.first; ++later)
     if (needs_loads_done(body[later])) extend(feed.by_threads, later);
-  const bool sums_come_late = std::ranges::any_of(fetch.owners, [&](const Stmt& owner) {
-    return needs_loads_done(owner) && std::ranges::any_of(sums_, [&](const auto& entry) {
+  const bool result_comes_late = std::ranges::any_of(fetch.owners, [&](const Stmt& owner) {
+    return needs_loads_done(owner) && std::ranges::any_of(accumulators_, [&](const auto& entry) {
              return only_accumulates(owner, entry.second);
            });
   });
-  if (sums_come_late && !feed.by_threads) extend(feed.by_threads, last);
+  if (result_comes_late && !feed.by_threads) extend(feed.by_threads, last);
   if (feed.by_threads && feed.by_threads.first == feed.by_threads.last) {
     const auto* gemm = body[feed.by_threads.first].as<Gemm>();
     feed.feeds_one_gemm = gemm && gemm->a.view.space() == Space::Fragment &&

@@ -2,7 +2,7 @@
 // tile that TMA fetches.
 //
 // A GEMM can run ahead if both its operands are fetched, and the warp can tell when it is due. It
-// need not know what the sums held before: the author's threads add that.
+// need not know what the accumulator held before: the author's threads add that.
 #pragma once
 
 #include "passes/analysis/fetches.h"
@@ -36,7 +36,7 @@ class Feeds {
   const Fetches& fetches() const { return fetches_; }
   const std::vector<TensorFeed>& all() const { return feeds_; }
   // Those whose GEMMs all run ahead.
-  const StorageSet& sums() const { return sums_; }
+  const StorageSet& accumulators() const { return accumulators_; }
   bool runs_ahead(const Stmt& stmt) const;
   // Why each of the other GEMMs does not.
   const std::vector<std::pair<Location, std::string>>& obstacles() const { return obstacles_; }
@@ -58,8 +58,8 @@ class Feeds {
   std::map<const void*, Im2colPlan> windows_;  // By fill.
   std::map<uint64_t, std::string> unfetched_;  // By tile: the reason.
   IdSet unknown_;                              // The variables that only the author's threads have.
-  IdSet held_back_;                            // Sums.
-  StorageSet sums_;
+  IdSet held_back_;                            // Accumulators.
+  StorageSet accumulators_;
   std::vector<std::pair<Location, std::string>> obstacles_;
   std::vector<TensorFeed> feeds_;
 };

@@ -1,4 +1,4 @@
-// For the tcgen05 GEMMs that no warp of their own issues: moves each fragment of sums to tensor
+// For the tcgen05 GEMMs that no warp of their own issues: moves each accumulator to tensor
 // memory for its GEMMs, and back for the statements that touch it, as seldom as it can.
 //
 //   for k in range(n):                 store(out)
@@ -20,7 +20,7 @@
 namespace tirc::passes {
 namespace {
 
-const Gemm* sums_in_fragment(const Stmt& stmt) {
+const Gemm* gemm_into_fragment(const Stmt& stmt) {
   const Gemm* gemm = as_tensor_gemm(stmt);
   return gemm && gemm->c.view.space() == Space::Fragment ? gemm : nullptr;
 }
@@ -33,11 +33,11 @@ class SumMover {
   // `wait` ends any GEMM that may still be in flight.
   SumMover(TensorTile tile, Var thread, Stmt wait)
       : tile_(std::move(tile)),
-        sums_(tile_.fragment.storage),
+        accumulator_(tile_.fragment.storage),
         thread_(std::move(thread)),
         wait_(std::move(wait)) {}
 
-  // The sums are at `home` when the body starts, and when it ends.
+  // The accumulator is at `home` when the body starts, and when it ends.
   Stmt move_in(const Stmt& body, Place home) const {
     Stmts result;
     Place place = home;
@@ -50,44 +50,44 @@ class SumMover {
     };
     for (Stmt stmt : statements(body)) {
       const Location at = stmt.location();
-      if (stmt.as<Allocate>() && stmt.as<Allocate>()->storage == sums_) {
+      if (stmt.as<Allocate>() && stmt.as<Allocate>()->storage == accumulator_) {
         outlives_body = false;
         place = Place::Registers;
-      } else if (only_accumulates(stmt, sums_)) {
+      } else if (only_accumulates(stmt, accumulator_)) {
         if (stmt.as<Gemm>() && is_int(stmt.as<Gemm>()->clear, 1)) place = Place::TensorMemory;
         bring_to(Place::TensorMemory, at);
       } else if (contains(stmt, [&](const Stmt& each) { return is_own_gemm(each); })) {
         const Place inner = ends_with_gemm(stmt) ? Place::TensorMemory : Place::Registers;
         bring_to(inner, at);
         stmt = map_bodies(stmt, [&](const Stmt& each) { return move_in(each, inner); });
-      } else if (touches(stmt, sums_) || can_leave(stmt)) {
+      } else if (touches(stmt, accumulator_) || can_leave(stmt)) {
         bring_to(Place::Registers, at);
       }
       result.push_back(stmt);
     }
-    if (outlives_body) bring_to(home, sums_->location);
+    if (outlives_body) bring_to(home, accumulator_->location);
     return seq(result);
   }
 
  private:
   bool is_own_gemm(const Stmt& stmt) const {
-    return stmt.as<Gemm>() && stmt.as<Gemm>()->c.view.storage == sums_;
+    return stmt.as<Gemm>() && stmt.as<Gemm>()->c.view.storage == accumulator_;
   }
 
-  // Whether each iteration of a loop leaves the sums in tensor memory for the next.
+  // Whether each iteration of a loop leaves the accumulator in tensor memory for the next.
   bool ends_with_gemm(const Stmt& stmt) const {
     const auto* loop = stmt.as<For>();
     if (!loop || can_leave(loop->body) || !is_pure(loop->extent)) return false;
     const Stmts stmts = statements(loop->body);
     const auto last = std::find_if(stmts.rbegin(), stmts.rend(),
-                                   [&](const Stmt& each) { return touches(each, sums_); });
-    return only_accumulates(*last, sums_) && !contains(stmt, [&](const Stmt& each) {
-             return each.as<Allocate>() && each.as<Allocate>()->storage == sums_;
+                                   [&](const Stmt& each) { return touches(each, accumulator_); });
+    return only_accumulates(*last, accumulator_) && !contains(stmt, [&](const Stmt& each) {
+             return each.as<Allocate>() && each.as<Allocate>()->storage == accumulator_;
            });
   }
 
   const TensorTile tile_;
-  const Storage sums_;
+  const Storage accumulator_;
   const Var thread_;
   const Stmt wait_;
 };
@@ -97,7 +97,7 @@ class SumMover {
 MovedAccumulators move_accumulators_in(const Stmt& body, const Var& thread, TensorSpace& space) {
   Stmts gemms;
   visit(body, [&](const Stmt& each) {
-    if (sums_in_fragment(each)) gemms.push_back(each);
+    if (gemm_into_fragment(each)) gemms.push_back(each);
   });
   if (gemms.empty()) return {{}, body};
   const Location& start = gemms[0].location();
@@ -123,7 +123,7 @@ MovedAccumulators move_accumulators_in(const Stmt& body, const Var& thread, Tens
     }
   }
   moved = rewrite(moved, [&](const Stmt& each) {
-    if (!sums_in_fragment(each)) return each;
+    if (!gemm_into_fragment(each)) return each;
     const Location& at = each.location();
     Gemm gemm = *each.as<Gemm>();
     Stmt stage_a;

@@ -1,4 +1,4 @@
-// Tensor memory and its products, for 128 rows in each of one or two blocks.
+// Tensor memory and its MMAs, for 128 rows in each of one or two blocks.
 #include <fmt/core.h>
 
 #include <cmath>
@@ -125,7 +125,7 @@ struct Form {
   bool is_modelled = false;
 };
 
-struct Product {
+struct TensorMma {
   Kind kind;
   Address d;
   std::optional<Address> a_address;  // Instead of a's descriptor.
@@ -144,8 +144,8 @@ std::vector<Block*> group_of(Warp& warp, int lane, int blocks) {
   return {warp.cluster.blocks[first].get(), warp.cluster.blocks[first + 1].get()};
 }
 
-Accessor product_accessor(Warp& warp, int lane) {
-  return {warp, only(lane), Agent::Tcgen05, warp.block.tensor_memory.product_track(warp, lane),
+Accessor mma_accessor(Warp& warp, int lane) {
+  return {warp, only(lane), Agent::Tcgen05, warp.block.tensor_memory.mma_track(warp, lane),
           warp.grid.now};
 }
 
@@ -175,7 +175,7 @@ Factor read_tensor_factor(const Accessor& accessor, TensorMemory& memory, uint64
   return factor;
 }
 
-// 32 rows of one block's sums, and the columns of them that one block's part of B gives.
+// 32 rows of one block's accumulator, and the columns of them that one block's part of B gives.
 struct Patch {
   const Accessor& accessor;
   TensorMemory& memory;
@@ -189,11 +189,11 @@ struct Patch {
   }
 
   // Line n's is in lane n % 32 of every quarter, and column n / 32. Undefined ones give null.
-  std::vector<std::optional<double>> read_scales(const Product& product, int side, int first,
+  std::vector<std::optional<double>> read_scales(const TensorMma& mma, int side, int first,
                                                  int lines) const {
     std::vector<std::optional<double>> scales(lines, 1);
-    for (int line = first; !product.scales.empty() && line < first + lines; ++line) {
-      const Value word = memory.access(accessor, locate(product.scales[side]) + line / kWarpSize,
+    for (int line = first; !mma.scales.empty() && line < first + lines; ++line) {
+      const Value word = memory.access(accessor, locate(mma.scales[side]) + line / kWarpSize,
                                        Mode::Read)[line % kWarpSize];
       const uint32_t shift = 8 * form.scale_bytes[side];
       const int exponent = word.bits >> shift & 0xff;
@@ -203,17 +203,16 @@ struct Patch {
     return scales;
   }
 
-  void accumulate(const Product& product, const Factor& a, const Factor& b, bool adds) const {
-    const std::vector<double> sums = product_of(a, b);
-    const auto a_scales = read_scales(product, 0, row, kWarpSize);
-    const auto b_scales = read_scales(product, 1, column, b.lines);
+  void accumulate(const TensorMma& mma, const Factor& a, const Factor& b, bool adds) const {
+    const std::vector<double> product = product_of(a, b);
+    const auto a_scales = read_scales(mma, 0, row, kWarpSize);
+    const auto b_scales = read_scales(mma, 1, column, b.lines);
     for (int j = 0; j < b.lines; ++j) {
-      TensorMemory::Strip& strip =
-          memory.access(accessor, locate(product.d) + column + j, Mode::Write);
+      TensorMemory::Strip& strip = memory.access(accessor, locate(mma.d) + column + j, Mode::Write);
       for (int i = 0; i < kWarpSize; ++i) {
         const Value old = adds ? strip[i] : Value{};
         const double scale = form.scale * a_scales[i].value_or(0) * b_scales[j].value_or(0);
-        const double sum = scale * sums[i * b.lines + j] + number_of(old.bits, form.d);
+        const double sum = scale * product[i * b.lines + j] + number_of(old.bits, form.d);
         const bool undefined =
             a.undefined[i] || b.undefined[j] || old.undefined || !a_scales[i] || !b_scales[j];
         strip[i] = {bits_of(sum, form.d, form.saturate) & low_mask(32),
@@ -224,40 +223,40 @@ struct Patch {
 };
 
 // Each block multiplies its own rows of A by the columns of B that all of them hold.
-void multiply(const Product& product, Warp& warp, int lane) {
-  const Form form(product.kind, warp.defined(product.form, lane), product.blocks);
-  if (!form.is_modelled || (product.a_address && form.transpose_a))
+void multiply(const TensorMma& mma, Warp& warp, int lane) {
+  const Form form(mma.kind, warp.defined(mma.form, lane), mma.blocks);
+  if (!form.is_modelled || (mma.a_address && form.transpose_a))
     fail(warp, Fault::Unsupported, "the simulator lacks this shape or these types of tcgen05.mma");
-  for (const Operand& mask : product.masks)
+  for (const Operand& mask : mma.masks)
     if (warp.defined(mask, lane) != 0)
       fail(warp, Fault::Unsupported, "the simulator lacks the masks of tcgen05.mma");
-  const Accessor accessor = product_accessor(warp, lane);
-  const std::vector<Block*> group = group_of(warp, lane, product.blocks);
-  const int share = form.columns / product.blocks;
+  const Accessor accessor = mma_accessor(warp, lane);
+  const std::vector<Block*> group = group_of(warp, lane, mma.blocks);
+  const int share = form.columns / mma.blocks;
   std::vector<Factor> parts;
   for (const Block* block : group)
     parts.push_back(load_factor(
-        accessor, {read_descriptor(warp, lane, product.b), form.b, form.transpose_b, block->rank},
-        0, share));
+        accessor, {read_descriptor(warp, lane, mma.b), form.b, form.transpose_b, block->rank}, 0,
+        share));
   for (Block* block : group) {
     for (int row = 0; row < kRows; row += kWarpSize) {
       Patch patch{accessor, block->tensor_memory, form, row, 0};
       const Factor a =
-          product.a_address
-              ? read_tensor_factor(accessor, patch.memory, patch.locate(*product.a_address), form.a)
+          mma.a_address
+              ? read_tensor_factor(accessor, patch.memory, patch.locate(*mma.a_address), form.a)
               : load_factor(
                     accessor,
-                    {read_descriptor(warp, lane, product.a), form.a, form.transpose_a, block->rank},
+                    {read_descriptor(warp, lane, mma.a), form.a, form.transpose_a, block->rank},
                     row, kWarpSize);
       for (const Factor& b : parts) {
-        patch.accumulate(product, a, b, warp.defined(product.accumulates, lane));
+        patch.accumulate(mma, a, b, warp.defined(mma.accumulates, lane));
         patch.column += share;
       }
     }
   }
 }
 
-Action decode_product(Decoder& decoder, int blocks) {
+Action decode_tensor_mma(Decoder& decoder, int blocks) {
   const auto kind = static_cast<Kind>(
       decoder.take_one({"kind::f16", "kind::tf32", "kind::f8f6f4", "kind::i8", "kind::mxf8f6f4"}));
   // With 128 rows, the weight-stationary form gives the same result in the same place.
@@ -266,24 +265,24 @@ Action decode_product(Decoder& decoder, int blocks) {
   const size_t count = kind == ScaledFloat8 ? 7 : 5 + masks_lanes;
   const bool masks_columns = is_stationary && decoder.operand_count() > count;
   decoder.require(decoder.operand_count() == count + masks_columns, "it knows no input scale");
-  Product product{.kind = kind,
-                  .d = decoder.address(0, Space::Generic),
-                  .b = decoder.source(2),
-                  .form = decoder.source(3),
-                  .accumulates = decoder.source(count - 1),
-                  .blocks = blocks};
-  if (masks_lanes || masks_columns) product.masks = decoder.sources(masks_lanes ? 4 : count);
+  TensorMma mma{.kind = kind,
+                .d = decoder.address(0, Space::Generic),
+                .b = decoder.source(2),
+                .form = decoder.source(3),
+                .accumulates = decoder.source(count - 1),
+                .blocks = blocks};
+  if (masks_lanes || masks_columns) mma.masks = decoder.sources(masks_lanes ? 4 : count);
   if (decoder.term(1).kind == Term::Kind::Address)
-    product.a_address = decoder.address(1, Space::Generic);
+    mma.a_address = decoder.address(1, Space::Generic);
   else
-    product.a = decoder.source(1);
+    mma.a = decoder.source(1);
   if (kind == ScaledFloat8) {
     decoder.take_one({"block_scale"});
     decoder.take("scale_vec::1X");
-    product.scales = {decoder.address(4, Space::Generic), decoder.address(5, Space::Generic)};
+    mma.scales = {decoder.address(4, Space::Generic), decoder.address(5, Space::Generic)};
   }
-  return [product](Warp& warp, Lanes lanes) {
-    for (const int lane : EachLane{lanes}) multiply(product, warp, lane);
+  return [mma](Warp& warp, Lanes lanes) {
+    for (const int lane : EachLane{lanes}) multiply(mma, warp, lane);
   };
 }
 
@@ -307,14 +306,14 @@ Action decode_copy(Decoder& decoder, int blocks) {
   return [=, source = decoder.source(1)](Warp& warp, Lanes lanes) {
     for (const int lane : EachLane{lanes})
       for (Block* block : group_of(warp, lane, blocks))
-        copy_rows(product_accessor(warp, lane), *block, read_descriptor(warp, lane, source),
+        copy_rows(mma_accessor(warp, lane), *block, read_descriptor(warp, lane, source),
                   address_of(warp, address, lane) & low_mask(32));
   };
 }
 
-void arrive_after_products(Warp& warp, int lane, Mbarrier& mbarrier) {
+void arrive_after_mmas(Warp& warp, int lane, Mbarrier& mbarrier) {
   Clock clock;
-  clock.advance(warp.block.tensor_memory.product_track(warp, lane), warp.grid.now);
+  clock.advance(warp.block.tensor_memory.mma_track(warp, lane), warp.grid.now);
   warp.release(only(lane), clock);
   warp.cluster.complete_later([&mbarrier, clock] {
     mbarrier.arriving.join(clock);
@@ -332,7 +331,7 @@ Action decode_commit(Decoder& decoder) {
     for (const int lane : EachLane{lanes}) {
       const uint64_t own = address_of(warp, address, lane);
       const auto arrive = [&](uint64_t where) {
-        arrive_after_products(warp, lane, find_mbarrier(warp, only(lane), address.space, where));
+        arrive_after_mmas(warp, lane, find_mbarrier(warp, only(lane), address.space, where));
       };
       if (!mask) arrive(own);
       const Lanes ranks = mask ? warp.defined(*mask, lane) & low_mask(16) : 0;
@@ -348,7 +347,7 @@ Action decode_tcgen05(Decoder& decoder) {
   if (decoder.take("fence::before_thread_sync")) return fence_before_sync;
   if (decoder.take("fence::after_thread_sync")) return fence_after_sync;
   const int blocks = decoder.take_any({"cta_group::1", "cta_group::2"}) == 1 ? 2 : 1;
-  if (decoder.take("mma")) return decode_product(decoder, blocks);
+  if (decoder.take("mma")) return decode_tensor_mma(decoder, blocks);
   if (decoder.take("cp")) return decode_copy(decoder, blocks);
   if (decoder.take("commit")) return decode_commit(decoder);
   take_whole_warp(decoder);

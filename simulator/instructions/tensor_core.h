@@ -22,7 +22,7 @@ void require_whole_warp(const Warp& warp, Lanes lanes);
 // From a modifier such as m16n8k16.
 Shape take_shape(Decoder& decoder);
 
-// A or B of a product. A "line" is a row of A or a column of B. Doubles hold every type exactly.
+// A or B of an MMA. A "line" is a row of A or a column of B. Doubles hold every type exactly.
 struct Factor {
   Factor(int lines, int depth)
       : lines(lines), depth(depth), values(lines * depth), undefined(lines) {}
@@ -45,7 +45,7 @@ uint64_t bits_of(double value, const Type& type, bool saturate);
 Factor read_factor(Warp& warp, const std::vector<Operand>& registers, const Type& type, int lines,
                    int depth);
 
-// The C or D of a product.
+// The C or D of an MMA.
 struct Accumulator {
   std::vector<Operand> registers;  // None for zero.
   Type type;

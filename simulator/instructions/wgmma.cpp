@@ -1,4 +1,4 @@
-// A warpgroup's asynchronous matrix product. Each warp computes its own sixteen rows.
+// A warpgroup's asynchronous MMA. Each warp computes its own sixteen rows.
 #include <algorithm>
 
 #include "simulator/checks/reports.h"
@@ -44,7 +44,7 @@ Factor load_factor(Warp& warp, const SharedFactor& source, int first_line, int l
       first_line, lines);
 }
 
-struct Product {
+struct Wgmma {
   Shape shape;
   bool saturate = false;
   Accumulator d;
@@ -55,54 +55,54 @@ struct Product {
   int scale = 1;
 };
 
-void run(const Product& product, Warp& warp) {
+void run(const Wgmma& mma, Warp& warp) {
   if (!warp.has_wgmma_fence)
     fail_invalid(warp, 0, "issues a wgmma without a wgmma.fence before it");
   warp.wgmma_issued = warp.wgmma_committed + 1;
-  for (const Operand& input : product.a_registers) warp.check_not_in_flight(input.index, 0);
+  for (const Operand& input : mma.a_registers) warp.check_not_in_flight(input.index, 0);
   const Factor a =
-      product.a_registers.empty()
-          ? load_factor(warp, product.a, warp.index % kWarpsPerGroup * kRowsPerWarp, kRowsPerWarp)
-          : read_factor(warp, product.a_registers, product.a.type, kRowsPerWarp, product.shape.k);
-  const Factor b = load_factor(warp, product.b, 0, product.shape.n);
-  const Accumulator zero{{}, product.d.type};
-  multiply_add(warp, a, b, warp.defined(product.accumulates, 0) ? product.d : zero, product.d,
-               product.scale, product.saturate);
-  for (const Operand& output : product.d.registers) {
+      mma.a_registers.empty()
+          ? load_factor(warp, mma.a, warp.index % kWarpsPerGroup * kRowsPerWarp, kRowsPerWarp)
+          : read_factor(warp, mma.a_registers, mma.a.type, kRowsPerWarp, mma.shape.k);
+  const Factor b = load_factor(warp, mma.b, 0, mma.shape.n);
+  const Accumulator zero{{}, mma.d.type};
+  multiply_add(warp, a, b, warp.defined(mma.accumulates, 0) ? mma.d : zero, mma.d, mma.scale,
+               mma.saturate);
+  for (const Operand& output : mma.d.registers) {
     warp.registers.wgmma_groups[output.index] = warp.wgmma_issued;
   }
 }
 
-Action decode_product(Decoder& decoder) {
+Action decode_mma_async(Decoder& decoder) {
   decoder.instruction.follows_wgmma = true;
-  Product product{.shape = take_shape(decoder),
-                  .saturate = decoder.take("satfinite"),
-                  .d = {decoder.destinations(0), decoder.take_type()},
-                  .a = {.type = decoder.take_type()},
-                  .b = {decoder.source(2), decoder.take_type()},
-                  .accumulates = decoder.source(3)};
-  const auto [m, n, k] = product.shape;
-  if (product.accumulates.index != kZeroRegister || product.accumulates.flip != 0) {
+  Wgmma mma{.shape = take_shape(decoder),
+            .saturate = decoder.take("satfinite"),
+            .d = {decoder.destinations(0), decoder.take_type()},
+            .a = {.type = decoder.take_type()},
+            .b = {decoder.source(2), decoder.take_type()},
+            .accumulates = decoder.source(3)};
+  const auto [m, n, k] = mma.shape;
+  if (mma.accumulates.index != kZeroRegister || mma.accumulates.flip != 0) {
     decoder.sources(0);  // It may read its accumulators too.
   }
   if (decoder.term(1).kind == Term::Kind::List) {
-    product.a_registers = decoder.sources(1);
-    decoder.require(holds(product.a_registers, product.a.type, kRowsPerWarp * k), "A is not whole");
+    mma.a_registers = decoder.sources(1);
+    decoder.require(holds(mma.a_registers, mma.a.type, kRowsPerWarp * k), "A is not whole");
   } else {
-    product.a.descriptor = decoder.source(1);
+    mma.a.descriptor = decoder.source(1);
   }
-  decoder.require(m == kWarpsPerGroup * kRowsPerWarp && k * product.a.type.bytes() == kDepthBytes &&
-                      product.a.type.bits == product.b.type.bits &&
-                      holds(product.d.registers, product.d.type, kRowsPerWarp * n),
+  decoder.require(m == kWarpsPerGroup * kRowsPerWarp && k * mma.a.type.bytes() == kDepthBytes &&
+                      mma.a.type.bits == mma.b.type.bits &&
+                      holds(mma.d.registers, mma.d.type, kRowsPerWarp * n),
                   "it does not know this shape for these types");
-  if (product.a.type.is_float()) product.scale = decoder.immediate(4) * decoder.immediate(5);
-  if (product.a.type.bits == 16) {
-    product.a.transposed = product.a_registers.empty() && decoder.immediate(6);
-    product.b.transposed = decoder.immediate(decoder.operand_count() - 1);
+  if (mma.a.type.is_float()) mma.scale = decoder.immediate(4) * decoder.immediate(5);
+  if (mma.a.type.bits == 16) {
+    mma.a.transposed = mma.a_registers.empty() && decoder.immediate(6);
+    mma.b.transposed = decoder.immediate(decoder.operand_count() - 1);
   }
-  return [product](Warp& warp, Lanes lanes) {
+  return [mma](Warp& warp, Lanes lanes) {
     require_whole_warp(warp, lanes);
-    run(product, warp);
+    run(mma, warp);
   };
 }
 
@@ -128,7 +128,7 @@ void wait_for_groups(Warp& warp, Lanes lanes, uint64_t pending) {
 
 Action decode_wgmma(Decoder& decoder) {
   take_whole_warp(decoder);
-  if (decoder.take("mma_async")) return decode_product(decoder);
+  if (decoder.take("mma_async")) return decode_mma_async(decoder);
   if (decoder.take("fence")) return [](Warp& warp, Lanes) { warp.has_wgmma_fence = true; };
   if (decoder.take("commit_group")) return [](Warp& warp, Lanes) { ++warp.wgmma_committed; };
   decoder.take_one({"wait_group"});

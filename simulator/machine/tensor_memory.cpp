@@ -108,8 +108,8 @@ void TensorMemory::check_order(const Accessor& accessor, const Place& place, uin
   }
 }
 
-Track TensorMemory::product_track(Warp& warp, int lane) {
-  Track& track = product_tracks_[warp.track() + lane];
+Track TensorMemory::mma_track(Warp& warp, int lane) {
+  Track& track = mma_tracks_[warp.track() + lane];
   if (track == 0) track = warp.cluster.new_tracks(1);
   return track;
 }

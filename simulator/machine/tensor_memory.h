@@ -48,8 +48,8 @@ class TensorMemory {
   // Checks the access against the allocations and against earlier accesses. `address` is a lane
   // times 65536, plus a column.
   Strip& access(const Accessor& accessor, uint64_t address, Mode mode);
-  // Of the products that a thread issues, which run in order.
-  Track product_track(Warp& warp, int lane);
+  // Of the MMAs that a thread issues, which run in order.
+  Track mma_track(Warp& warp, int lane);
 
  private:
   struct Visit {
@@ -76,7 +76,7 @@ class TensorMemory {
   bool may_allocate_ = true;
   std::map<uint32_t, Range> allocations_;  // By first column.
   std::vector<Place> places_;              // By column, then by warp. Empty until first allocated.
-  std::map<Track, Track> product_tracks_;  // By the thread's own.
+  std::map<Track, Track> mma_tracks_;      // By the thread's own.
 };
 
 }  // namespace tirc::simulator

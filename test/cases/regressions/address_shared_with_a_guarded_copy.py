@@ -37,7 +37,7 @@ def generated(
 
 
 def expect(np, rng):
-    # Only the simulator's checks matter: the products' sums are never stored.
+    # Only the simulator's checks matter: the accumulators are never stored.
     inputs = {
         "In8": np.zeros((15, 16), np.float32),
         "In13": np.zeros((1,), np.int64),
