@@ -219,6 +219,32 @@ void fill_transform(Interpreter&, Module& module) {
   module.def("simplify_prim_func(func)", [](Interpreter&, const Bound& args) { return args[0]; });
 }
 
+// Such a callback edits the CUDA C of every kernel. No kernel reads it, so an exception, which only
+// the readers of a failed statement get, would be lost.
+Value refuse_callback(Session& session, const Bound& args) {
+  session.diagnostics().error(session.location(),
+                              "tirc generates no CUDA C for this callback to change; remove it, "
+                              "and write the change with T.import_source and T.call_extern");
+  return args[0];
+}
+
+void fill_callbacks(Interpreter&, Module& module) {
+  Vocabulary words;
+  words.def("register_cuda_postproc(func=None, override=True)", refuse_callback);
+  words.alias("register_cuda_postproc_callback", "register_cuda_postproc");
+  words.def("register_global_func(func_name, f=None, override=False)",
+            [](Session& session, const Bound& args) -> Value {
+              if (session.str(args[0]).starts_with("tilelang_callback_cuda_"))
+                refuse_callback(session, args);
+              return args[1].is_none()
+                         ? decorator(session, Value(),
+                                     [](Session&, const Value& function) { return function; })
+                         : args[1];
+            });
+  words.install(module);
+  module.on_missing = nullptr;  // The other callbacks are for other back ends.
+}
+
 Value typed_constant(Interpreter& in, const Value& value, const Value& dtype) {
   Session& session = Session::of(in);
   const ir::Expr number = to_expr(session, value);
@@ -281,6 +307,8 @@ void add_package(Session& session, Bindings& bindings) {
     fill_transform(in, module);
   });
   session.add_native_module("tilelang.math", fill_math);
+  session.add_native_module("tilelang.engine.callback", fill_callbacks);
+  add_excerpt(session, "tilelang.engine", {{"tilelang.engine.callback", "register_cuda_postproc"}});
   session.add_native_module("tilelang.transform", fill_transform);
   session.add_native_module("tilelang.layout", [](Interpreter&, Module& module) {
     Vocabulary words;
@@ -325,7 +353,10 @@ void add_tvm(Session& session) {
   session.add_native_module("tvm.testing", fill_testing);
   session.add_module_alias("tilelang.testing", "tvm.testing");
   for (const char* path : {"tvm", "tvm.runtime"})
-    add_excerpt(session, path, {{"tilelang", "DataType"}, {"_tilelang_dtypes", "DataTypeCode"}});
+    add_excerpt(session, path,
+                {{"tilelang", "DataType"},
+                 {"_tilelang_dtypes", "DataTypeCode"},
+                 {"tilelang.engine.callback", "register_global_func"}});
   session.add_native_module("tvm.tirx", fill_tir);
   session.add_module_alias("tvm.tir", "tvm.tirx");
   for (const char* path : {"tvm.tir.expr", "tvm.tirx.expr"})
