@@ -15,14 +15,13 @@ from pathlib import Path
 from installed import BUILD, ROOT, Installed
 
 PAGES = ["tutorial", "speed", "command-line", "build-integration", "c-interface", "launch-manifest", "debugging",
-         "coming-from-tilelang", "extending"]
+         "coming-from-tilelang", "extending", "grid"]
 
 
 class Docs(Installed):
     folder_name = "tools"  # Some commands paste pkg-config's output.
 
-    def follow(self, page):
-        text = (ROOT / f"docs/{page}.md").read_text()
+    def follow(self, text):
         if "python3 -m tirc" in text and not (BUILD / "python/tirc").exists():
             self.skipTest("needs a build with TIRC_PYTHON")
         shutil.copytree(self.prefix / "share/doc/tirc/examples", self.folder / "examples")
@@ -45,7 +44,16 @@ class Docs(Installed):
         for picture in re.findall(r"\]\((\w+\.svg)\)", text):
             self.assertEqual((self.folder / picture).read_text(), (ROOT / "docs" / picture).read_text())
 
+    def test_readme(self):
+        """Its commands stand in the prose, and its `sh` block is the set-up that started this test."""
+        text = (ROOT / "README.md").read_text()
+        files = "\n".join(re.findall(r"^```\w+ file=(?s:.*?)^```$", text, re.M))
+        [compile_command] = re.findall(r"`build/bin/(tirc matmul.py [^`]*)`", text)
+        commands = f"{compile_command}\ncc -Werror=implicit -c call.c\npython3 -m tirc app.py"
+        self.follow(f"{files}\n```sh\n{commands}\n```\n```text\n[[128. 128. 128. ... 128. 128. 128.]\n```")
+
 
 for page in PAGES:
-    setattr(Docs, "test_" + page.replace("-", "_"), lambda self, page=page: self.follow(page))
+    setattr(Docs, "test_" + page.replace("-", "_"),
+            lambda self, page=page: self.follow((ROOT / f"docs/{page}.md").read_text()))
 unittest.main()

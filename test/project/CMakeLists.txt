@@ -1,4 +1,5 @@
 add_test(NAME rooms COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/rooms.py)
+add_test(NAME links COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/links.py)
 add_test(NAME type_names COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/type_names.py)
 add_test(NAME bench_kernels COMMAND Python3::Interpreter -B
                                     ${CMAKE_CURRENT_SOURCE_DIR}/bench_kernels.py $<TARGET_FILE:tirc>)
