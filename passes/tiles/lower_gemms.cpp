@@ -5,7 +5,6 @@
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/matrix_operand.h"
-#include "passes/analysis/scheduling.h"
 #include "passes/passes.h"
 #include "passes/tiles/tile_loops.h"
 
@@ -58,13 +57,6 @@ class GemmLowerer {
       packed = pack_a(steps);
       fenced.push_back(address(packed, {int32(0)}));
     }
-    // ptxas drops these zeros. Without them the old values are operands, which LLVM may copy
-    // between two instructions, and ptxas then runs each one alone.
-    if (is_int(gemm_.clear, 1) && !is_scheduled_by_hand(site_.kernel()))
-      for (int64_t slot = 0; slot < accumulator_.slots(); ++slot)
-        stmts_.emplace_back(
-            Store{gemm_.c.view, slot_indices(accumulator_, slot), constant(gemm_.c.view.type, 0)},
-            location_);
     const Var accumulate = bind("accumulate", logical_not(gemm_.clear));
     const Var a_start =
         packed.storage ? Var() : bind("a_descriptor", descriptor(a_, corner[0], {}));
