@@ -67,7 +67,7 @@ class Padder {
       return copy_upper_half(stmt, *copy);
     rewrite_views(map_bodies(stmt, [](const Stmt&) { return seq({}); }), [&](const View& view) {
       if (is_enlarged(view) && !is_whole(view))
-        throw CompileError(stmt.location(), fmt::format("`{}` is padded for a product into tensor "
+        throw CompileError(stmt.location(), fmt::format("`{}` is padded for a GEMM into tensor "
                                                         "memory, and can have no view",
                                                         view.name()));
       return view;

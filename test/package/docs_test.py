@@ -21,7 +21,7 @@ PAGES = ["tutorial", "speed", "command-line", "build-integration", "c-interface"
 class Docs(Installed):
     folder_name = "tools"  # Some commands paste pkg-config's output.
 
-    def follow(self, text):
+    def follow(self, text: str) -> None:
         if "python3 -m tirc" in text and not (BUILD / "python/tirc").exists():
             self.skipTest("needs a build with TIRC_PYTHON")
         shutil.copytree(self.prefix / "share/doc/tirc/examples", self.folder / "examples")
@@ -44,7 +44,7 @@ class Docs(Installed):
         for picture in re.findall(r"\]\((\w+\.svg)\)", text):
             self.assertEqual((self.folder / picture).read_text(), (ROOT / "docs" / picture).read_text())
 
-    def test_readme(self):
+    def test_readme(self) -> None:
         """Its commands stand in the prose, and its `sh` block is the set-up that started this test."""
         text = (ROOT / "README.md").read_text()
         files = "\n".join(re.findall(r"^```\w+ file=(?s:.*?)^```$", text, re.M))

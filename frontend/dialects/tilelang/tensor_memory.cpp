@@ -1,4 +1,4 @@
-// What surrounds a product into tensor memory: its arrival, its pair of blocks and its scales.
+// What surrounds a GEMM into tensor memory: its arrival, its pair of blocks and its scales.
 #include "frontend/dialects/tilelang/by_hand.h"
 #include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/trace/buffer.h"
@@ -67,9 +67,9 @@ Value arrive(Session& session, const Bound& args) {
 }  // namespace
 
 void pair_products(Session& session) {
-  ir::KernelOptions& options = session.kernel_builder("a paired product").kernel.value().options;
+  ir::KernelOptions& options = session.kernel_builder("a paired GEMM").kernel.value().options;
   if (options.cluster != 2)
-    session.refuse("two blocks can share a product only in a cluster of 2, not of {}",
+    session.refuse("two blocks can share a GEMM only in a cluster of 2, not of {}",
                    options.cluster);
   options.cta_pairs = true;
 }

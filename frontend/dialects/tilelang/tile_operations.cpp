@@ -91,7 +91,7 @@ Matrix to_matrix(Session& session, const Value& value, const std::string& role, 
         name, describe(region.extents));
   const ir::Space space = region.view.space();
   if (space == ir::Space::Tensor && form != Op::TileTcgen05)
-    session.refuse("`{}` is in tensor memory, so it can only be part of a tcgen05 product", name);
+    session.refuse("`{}` is in tensor memory, so it can only be part of a tcgen05 GEMM", name);
   if (role == "C" && form != Op::TileTcgen05 && space != ir::Space::Fragment)
     session.refuse("T.gemm accumulates in a fragment, and `{}` is not one", name);
   if (space == ir::Space::Global || space == ir::Space::Local)
@@ -119,7 +119,7 @@ ir::Gemm to_gemm(Session& session, const Bound& args, Op form, bool is_paired, c
     session.raise("TypeError", "only T.tcgen05_gemm takes `use_2cta=`");
   if (is_paired) pair_products(session);
   if (!barrier.is_none() && instruction != Op::TileTcgen05)
-    session.refuse("only a product into tensor memory takes `mbar=`");
+    session.refuse("only a GEMM into tensor memory takes `mbar=`");
   const bool transpose_a = session.truth(args["transpose_A"]);
   const bool transpose_b = session.truth(args["transpose_B"]);
   const Matrix a = to_matrix(session, args[0], "A", transpose_a, instruction);

@@ -13,7 +13,7 @@ using ir::Expr;
 ir::Var to_declared(Session& session, const Value& variable) {
   const auto* scalar = variable.as<Scalar>();
   if (!scalar || !Script::of(session).is_free(scalar->expr))
-    session.refuse("only a variable from `T.int32()` or its kin can be bound, and only once");
+    session.refuse("only a variable from a call such as `T.int32()` can be bound, and only once");
   return ir::Var(scalar->expr);
 }
 
