@@ -5,6 +5,31 @@
 #include "passes/analysis/effects.h"
 
 namespace tirc::passes {
+namespace {
+
+// Narrow integers are computed as int32 and cast back. Gives the same value with no widening, where
+// there is such a form.
+Expr in_own_type(const Expr& value) {
+  const Type type = value.type();
+  const Call* narrowing = as_call(value, Op::Cast);
+  const auto* wide = narrowing ? narrowing->args[0].as<Call>() : nullptr;
+  if (!wide || wide->args.size() != 2 || !type.is_integer() || type.bits() >= 32 ||
+      narrowing->args[0].type() != kInt32)
+    return value;
+  const bool wraps = wide->op == Op::Add || wide->op == Op::Sub || wide->op == Op::BitOr ||
+                     wide->op == Op::BitAnd || wide->op == Op::BitXor;
+  if (!wraps && wide->op != Op::Max && wide->op != Op::Min) return value;
+  Exprs operands;
+  for (const Expr& each : wide->args) {
+    const Call* widening = as_call(each, Op::Cast);
+    const bool was_narrow = widening && widening->args[0].type() == type;
+    if (!was_narrow && !wraps) return value;
+    operands.push_back(was_narrow ? widening->args[0] : cast(type, each));
+  }
+  return call(type, wide->op, operands);
+}
+
+}  // namespace
 
 bool updates_common_element(const Stmt& stmt, const Uniformity& uniformity,
                             const Function& function) {
@@ -23,7 +48,8 @@ Stmt as_atomic_update(const Stmt& stmt) {
                                             {Op::BitOr, Op::AtomicOr},  {Op::BitAnd, Op::AtomicAnd},
                                             {Op::BitXor, Op::AtomicXor}};
   const Store& store = *stmt.as<Store>();
-  const auto* value = store.value.as<Call>();
+  const Expr updated = in_own_type(store.value);
+  const auto* value = updated.as<Call>();
   if (!value || !kAtomics.contains(value->op) || store.value.type().lanes > 1 ||
       store.view.type.bits() < 16 || count_accesses(stmt, store.view.storage) != 2 ||
       (store.view.space() != Space::Shared && store.view.space() != Space::Global))

@@ -5,6 +5,8 @@
 //   for i, j in parallel(64, 64):
 //       if i >= j: s[i, j] *= exp(g[i] - g[j])      ->      s[i, j] = select(i >= j,
 //       else:      s[i, j] = 0                                  s[i, j] * exp(g[i] - g[j]), 0)
+#include <algorithm>
+
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/load_boxes.h"
@@ -13,6 +15,17 @@
 
 namespace tirc::passes {
 namespace {
+
+bool loads_shared(const Expr& expr) {
+  return contains(expr, [](const Expr& each) {
+    return each.as<Load>() && each.as<Load>()->view.space() == Space::Shared;
+  });
+}
+
+bool branches_on_shared(const Expr& expr) {
+  return (as_call(expr, Op::IfThenElse) || as_call(expr, Op::And) || as_call(expr, Op::Or)) &&
+         loads_shared(expr.as<Call>()->args[0]);
+}
 
 class MaskFlattener {
  public:
@@ -38,12 +51,13 @@ class MaskFlattener {
   }
 
  private:
+  // An element that the mask hides may never have been written, so it must steer nothing.
   bool is_safe(const Expr& value) const {
     return !has_effect(value) && !contains(value, [&](const Expr& each) {
       const auto* loaded = each.as<Load>();
-      if (!loaded) return is_variable_division(each);
+      if (!loaded) return is_variable_division(each) || branches_on_shared(each);
       return loaded->view.space() == Space::Global || each.type().lanes > 1 ||
-             !is_whole(loaded->view) ||
+             !is_whole(loaded->view) || std::ranges::any_of(loaded->indices, loads_shared) ||
              !is_int(in_bounds(loaded->view, loaded->indices, site_.analyzer()), 1);
     });
   }
@@ -51,9 +65,7 @@ class MaskFlattener {
   // A test that all elements share is cheaper as a branch.
   bool gains(const Expr& test, const Expr& a, const Expr& b) const {
     const auto computes_from_shared = [](const Expr& arm) {
-      return arm.as<Call>() && contains(arm, [](const Expr& each) {
-               return each.as<Load>() && each.as<Load>()->view.space() == Space::Shared;
-             });
+      return arm.as<Call>() && loads_shared(arm);
     };
     return a.type().is_float() && (computes_from_shared(a) || computes_from_shared(b)) &&
            uses_any(test, own_vars_) && !has_effect(test) && is_safe(a) && is_safe(b);

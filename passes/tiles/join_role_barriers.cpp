@@ -147,6 +147,71 @@ struct Route {
   }
 };
 
+// The statements of the threads that share a route's barriers, in the order of the source.
+class Timeline {
+ public:
+  Timeline(const Stmt& roles, const Route& own, const std::vector<Route>& routes)
+      : barriers_(own.barriers) {
+    for (const Route& route : routes)
+      if (route.barriers == barriers_) threads_.push_back(route.thread);
+    add(roles);
+  }
+
+  bool writes(uint64_t storage) const { return first_with(&Stretch::writes, {storage}) != kNever; }
+
+  // Whether this role hands `storage` to `reader` across a barrier of each, and by no signal.
+  bool hands_over_by_barriers(const Timeline& reader, uint64_t storage,
+                              const std::vector<Timeline>& all) const {
+    const size_t write = first_with(&Stretch::writes, {storage}),
+                 read = reader.first_with(&Stretch::reads, {storage});
+    if (write >= last_barrier_ || !events_[write].sends.empty() || read == kNever ||
+        read < reader.first_barrier_)
+      return false;
+    // A third role may pass the signal on.
+    IdSet signals = sends_from(write);
+    for (size_t round = 0; round < all.size(); ++round)
+      for (const Timeline& each : all)
+        if (&each != this && &each != &reader)
+          signals.merge(each.sends_from(each.first_with(&Stretch::waits, signals)));
+    return reader.first_with(&Stretch::waits, signals) > read;
+  }
+
+ private:
+  static constexpr size_t kNever = SIZE_MAX;
+
+  void add(const Stmt& stmt) {
+    if (const auto* set = stmt.as<ThreadSet>();
+        set && std::ranges::none_of(threads_, [&](int thread) {
+          return set->first <= thread && thread < set->first + set->count;
+        }))
+      return;
+    if (std::ranges::count(barriers_, stmt.identity()) > 0) {
+      first_barrier_ = std::min(first_barrier_, events_.size());
+      last_barrier_ = events_.size();
+    }
+    events_.emplace_back().add(stmt, false);
+    for_each_body(stmt, [&](const Stmt& body) { add(body); });
+  }
+
+  size_t first_with(IdSet Stretch::* kind, const IdSet& ids) const {
+    for (size_t index = 0; index < events_.size(); ++index)
+      if (have_in_common(events_[index].*kind, ids)) return index;
+    return kNever;
+  }
+
+  IdSet sends_from(size_t first) const {
+    IdSet sent;
+    for (size_t index = first; index < events_.size(); ++index)
+      sent.merge(IdSet(events_[index].sends));
+    return sent;
+  }
+
+  std::vector<const void*> barriers_;
+  std::vector<int> threads_;
+  std::vector<Stretch> events_;
+  size_t first_barrier_ = kNever, last_barrier_ = 0;
+};
+
 // Branches of the block that follow each other.
 class Roles {
  public:
@@ -191,6 +256,31 @@ class Roles {
     };
     return !std::ranges::all_of(routes_, is_counted) && std::ranges::all_of(routes_, is_bare) &&
            !reads_early() && trade_values();
+  }
+
+  // Whether roles that signal each other also trade a buffer that only these barriers could order.
+  bool trades_past_signals(const Stmt& roles) const {
+    if (std::ranges::none_of(routes_, &Route::ever_waits) ||
+        std::ranges::any_of(routes_, [](const Route& route) { return route.barriers.empty(); }))
+      return false;
+    std::vector<Timeline> timelines;
+    std::set<std::vector<const void*>> seen;
+    IdSet written;
+    for (const Route& route : routes_) {
+      if (seen.insert(route.barriers).second) timelines.emplace_back(roles, route, routes_);
+      for (const Stretch& stretch : route.stretches) written.merge(IdSet(stretch.writes));
+    }
+    for (const uint64_t storage : written) {
+      const auto writes = [&](const Timeline& each) { return each.writes(storage); };
+      // With several writers, it is not known whose values a role reads.
+      if (written_elsewhere_.contains(storage) || std::ranges::count_if(timelines, writes) != 1)
+        continue;
+      const Timeline& writer = *std::ranges::find_if(timelines, writes);
+      for (const Timeline& reader : timelines)
+        if (&reader != &writer && writer.hands_over_by_barriers(reader, storage, timelines))
+          return true;
+    }
+    return false;
   }
 
  private:
@@ -429,7 +519,7 @@ class RoleJoiner {
       if (calls(seq(roles), Op::SyncThreads)) {
         const Roles branches(roles, kernel_, uniformity_);
         joined = branches.common_barriers(always_);
-        if (joined.empty() && branches.is_ambiguous())
+        if (joined.empty() && (branches.is_ambiguous() || branches.trades_past_signals(seq(roles))))
           throw CompileError(
               first->location(),
               "these branches trade values, and may not reach T.sync_threads() equally often; "

@@ -8,6 +8,7 @@
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/load_boxes.h"
 #include "passes/passes.h"
 #include "passes/tiles/free_layout.h"
 #include "passes/tiles/straight_line.h"
@@ -22,6 +23,10 @@ constexpr int64_t kMostHoisted = 128;
 
 // Whether the kernel may read any element of the tensor early, or needlessly, if it is inside.
 bool may_read_ahead(const Load& loaded, const Site& site) {
+  // `i % n` counts as inside an extent of n, even where the source avoids it because n is 0.
+  const auto divides = [](const Expr& each) { return is_variable_division(each); };
+  for (size_t dim = 0; dim < loaded.indices.size(); ++dim)
+    if (!as_int(loaded.view.shape[dim]) && contains(loaded.indices[dim], divides)) return false;
   return site.function().options.guard_bounds && site.parameter(loaded.view.storage) &&
          is_whole(loaded.view) && std::ranges::all_of(loaded.indices, is_pure) &&
          !written_storages(site.kernel(), site.function()).contains(loaded.view.storage->id);
