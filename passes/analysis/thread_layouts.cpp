@@ -60,6 +60,12 @@ std::optional<Layout> complete_layout(const Shape& shape, const Digits& thread) 
   return canonical(layout);
 }
 
+Layout flipped(const Layout& layout) {
+  Digits thread = layout.thread;
+  for (Digit& digit : thread) digit.dim = digit.dim == Digit::kReplica ? digit.dim : 1 - digit.dim;
+  return complete_layout({layout.shape[1], layout.shape[0]}, thread).value();
+}
+
 Layout coalesced_layout(const Shape& shape, int threads, int dim, int run, int most_lanes) {
   if (shape.empty()) return replicated_layout(shape, threads);
   std::vector<int> order = {dim};

@@ -6,7 +6,10 @@
 namespace tirc::passes {
 
 // The layout with these thread digits, and slots for all that they leave out; null if they overlap.
-std::optional<Layout> complete_layout(const Shape& shape, const Digits& thread);
+std::optional<Layout> complete_layout(
+    const Shape& shape, const Digits& thread);  // The same threads, for the transposed matrix.
+Layout flipped(const Layout& layout);
+
 // Gives each thread runs of `run` elements along `dim`, and neighbouring threads neighbouring runs.
 // Unless it is 0, no more than `most_lanes` threads lie along `dim` where the shape allows that.
 Layout coalesced_layout(const Shape& shape, int threads, int dim, int run, int most_lanes = 0);

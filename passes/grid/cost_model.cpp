@@ -51,10 +51,10 @@ CostModel::CostModel(const Kernel& kernel, const Expr& trips, const GemmAxes& ax
       machine_(machine_of(target)) {}
 
 double CostModel::compute_ns(const Tiling& tiling) const {
-  const auto rows = static_cast<double>(tiling.sizes[0]),
-             columns = static_cast<double>(tiling.sizes[1]);
+  const auto rows = static_cast<double>(tiling.mma_rows()),
+             columns = static_cast<double>(tiling.mma_columns());
   const bool is_by_warpgroup = machine_.tensor_rate > machine_.mma_rate &&
-                               tiling.sizes[0] % machine_.tensor_rows == 0 &&
+                               tiling.mma_rows() % machine_.tensor_rows == 0 &&
                                tiling.threads % kWarpgroupSize == 0;
   // A small tile does too little with each operand that it reads from shared memory.
   const double rate =
@@ -138,10 +138,12 @@ Expr CostModel::time(const Tiling& tiling) const {
                   tiling.splits;
   Expr block_time = steps * step_time(tiling) + picoseconds(finish);
   // Boxes of less than a cache line, and a warpgroup with no other to fill its gaps.
-  if (tiling.sizes[1] % 64 != 0) block_time = block_time + block_time / 40;
-  if (tiling.sizes[0] == 64) block_time = block_time + block_time / 12;
+  if (tiling.mma_columns() % 64 != 0) block_time = block_time + block_time / 40;
+  if (tiling.mma_rows() == 64) block_time = block_time + block_time / 12;
+  // Only the mirror image of such a tile was timed, so it must gain clearly.
+  if (tiling.swaps) block_time = block_time + block_time / 25;
   // Three warpgroups need two instructions for the widest tile, and so read their rows twice.
-  if (tiling.threads > 2 * kWarpgroupSize && tiling.sizes[1] > 192)
+  if (tiling.threads > 2 * kWarpgroupSize && tiling.mma_columns() > 192)
     block_time = block_time + block_time / 20;
 
   const int64_t sms = machine_.sms_for_clusters_of(tiling.splits);

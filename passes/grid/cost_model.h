@@ -21,6 +21,12 @@ struct Tiling {
   int splits = 1;   // Blocks that share a tile's main loop.
   int paired = -1;  // Neighbours along the rows (0) or the columns (1) share their fetches.
   bool is_one_wave = false;  // It runs only where each block has a multiprocessor to itself.
+  // Its rows are no multiple of wgmma's 64, so orient-gemms will swap the operands.
+  bool swaps = false;
+
+  // The accumulator, as the tensor cores see it.
+  int64_t mma_rows() const { return sizes[swaps ? 1 : 0]; }
+  int64_t mma_columns() const { return sizes[swaps ? 0 : 1]; }
 
   // The order in which more than two shares are added depends on the place in the tile, so tiles
   // that overlap would store different roundings of one sum.

@@ -45,10 +45,35 @@ class TilingList {
           add_with_clusters(tiling);
       }
     }
+    if (may_swap()) add_swapped();
     return tilings_;
   }
 
  private:
+  // The result is then transposed on its way out, which is fast only for a plain 16-bit store.
+  bool may_swap() const {
+    const TileSizes& sizes = given_.sizes;
+    return takes_any_size_ && target_.has(Feature::Wgmma) && !work_.turns_operand &&
+           !rules_.keeps_instruction && !work_.loads_in_epilogue &&
+           work_.stored_bytes.at(sizes) == static_cast<double>(2 * sizes[0] * sizes[1]);
+  }
+
+  // With the operands swapped, rows come in steps of 16: 777 of them make seven tiles of 112.
+  void add_swapped() {
+    for (int64_t rows = kWarpgroupRows + 16; rows < 256; rows += 16) {
+      if (rows % kWarpgroupRows == 0 || !axes_.rows.allows(rows) ||
+          rows * work_.contiguous_bytes[0] % kSwizzleBytes != 0)
+        continue;
+      for (const int64_t columns : sizes_along(axes_.columns, 1)) {
+        Tiling tiling = {{rows, columns, given_.sizes[2]}, threads_for(columns)};
+        tiling.sizes[2] = depth_for(tiling.sizes);
+        tiling.swaps = true;
+        if (columns % kWarpgroupRows == 0 && columns <= 256 && fits(tiling))
+          add_with_clusters(tiling);
+      }
+    }
+  }
+
   // Other work than a plain GEMM's is laid out for powers of two, and may need every register.
   Shape sizes_along(const TileAxis& axis, size_t index) const {
     Shape sizes = {axis.size};
@@ -107,16 +132,18 @@ class TilingList {
 
   void add_with_clusters(Tiling tiling) {
     tilings_.push_back(tiling);
-    if (rules_.has_dynamic_grid && takes_any_size_)
-      tilings_.push_back({tiling.sizes, tiling.threads, 1, -1, true});
+    const auto add_one_wave = [&](int paired) {
+      tilings_.push_back({tiling.sizes, tiling.threads, 1, paired, true, tiling.swaps});
+    };
+    if (rules_.has_dynamic_grid && takes_any_size_) add_one_wave(-1);
     for (const int paired : {0, 1})
       if (takes_any_size_ && target_.has(Feature::Wgmma) && tiling.sizes[0] >= kWarpgroupRows &&
           target_.limits.max_blocks_per_cluster > 1 &&
           (paired == 0 ? axes_.rows : axes_.columns).is_free)
-        tilings_.push_back({tiling.sizes, tiling.threads, 1, paired, true});
+        add_one_wave(paired);
     const double bytes =
         kEpilogueBytes + work_.partial_bytes.at(tiling.sizes) + work_.shared_bytes.at(tiling.sizes);
-    if (!rules_.may_split ||
+    if (!rules_.may_split || tiling.swaps ||
         bytes >= static_cast<double>(target_.limits.max_shared_memory_per_block) ||
         (tiling.threads > 2 * kWarpgroupSize && registers(tiling) > 80))
       return;

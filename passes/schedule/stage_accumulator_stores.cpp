@@ -104,6 +104,25 @@ std::optional<AccumulatorStore> match_store(const Stmt& stmt, Site& site) {
   return found;
 }
 
+// A GEMM whose operands were swapped leaves its result in the flipped layout. With its variables
+// swapped too, a loop over that is a transposed store. A few rows are stored sooner as they are.
+Stmt with_accumulators_axes(const Stmt& stmt) {
+  constexpr int64_t kFewRows = 64;
+  const auto* old = stmt.as<Parallel>();
+  if (!old || !old->layout || old->vars.size() != 2 || old->layout->shape[0] <= kFewRows ||
+      find_warp_grid(*old->layout) || !any_access(stmt, [](const Access& access) {
+        return access.writes && access.view.space() != Space::Fragment &&
+               access.view.type.bytes() == 2;
+      }))
+    return stmt;
+  const Layout layout = flipped(*old->layout);
+  return find_warp_grid(layout) ? stmt.with(Parallel{{old->vars[1], old->vars[0]},
+                                                     {old->extents[1], old->extents[0]},
+                                                     old->body,
+                                                     layout})
+                                : stmt;
+}
+
 class StoreStager {
  public:
   StoreStager(const Stmt& kernel, Site& site, Diagnostics& diagnostics)
@@ -383,6 +402,9 @@ class StoreStager {
 
 void stage_accumulator_stores(Module& module, const PassContext& context) {
   if (!context.target.has(Feature::Hopper)) return;
+  if (calls(module.host.body, Op::TileWgmma))
+    module.host.body =
+        rewrite(module.host.body, [](const Stmt& stmt) { return with_accumulators_axes(stmt); });
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     Stmt staged =
         StoreStager(kernel, site, context.diagnostics).run(!calls(kernel, Op::ThreadReturn));

@@ -113,13 +113,6 @@ View allocate_fragment(Stmts& stmts, const std::string& name, Type type, const L
   return whole(storage);
 }
 
-// The same threads, for the transposed tile.
-Layout flipped(const Layout& layout) {
-  Digits thread = layout.thread;
-  for (Digit& digit : thread) digit.dim = digit.dim == Digit::kReplica ? digit.dim : 1 - digit.dim;
-  return *complete_layout({layout.shape[1], layout.shape[0]}, thread);
-}
-
 // How one accumulator is reoriented.
 struct Orientation {
   Storage accumulator;
