@@ -7,3 +7,4 @@ set_source_files_properties(small_floats.cpp PROPERTIES COMPILE_OPTIONS "-O2;-is
 target_link_libraries(tirc_runner PRIVATE LLVMSupport)
 # It goes through every element of tensors that hold many millions.
 set_source_files_properties(elements.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(small_floats.cpp elements.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

@@ -108,7 +108,7 @@ Value make_tensor_type(Session& session, const Bound& args) {
                     has_offset ? to_index(session, args["elem_offset"], "`elem_offset`") : Expr()});
 }
 
-// T.Tensor and its kin, which can be called or subscripted.
+// T.Tensor and the like, which can be called or subscripted.
 class TensorMaker final : public eval::Object {
  public:
   TensorMaker(std::string name, Value make) : name_(std::move(name)), make_(std::move(make)) {}

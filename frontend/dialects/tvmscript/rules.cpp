@@ -37,7 +37,7 @@ Expr variable_in(Session& session, const Value& value) {
   return is_whole ? scalar->expr : Expr();
 }
 
-// From T.local_scalar or its kin.
+// From T.local_scalar or the like.
 bool is_declared_variable(const Value& value) {
   return value.as<Scalar>() && value.as<Scalar>()->is_reference;
 }
