@@ -94,18 +94,22 @@ Value make_tensor_type(Session& session, const Bound& args) {
   if (session.truth(args["buffer_type"]) || session.truth(args["axis_separators"]))
     session.refuse("`buffer_type=` and `axis_separators=` are not supported");
   if (keyword("data").is_none()) return tensor;
-  if (const auto* pointer = args["data"].as<Pointer>(); pointer && !has_offset)
-    return view_from(session, pointer->target, {{}, tensor->type, tensor->shape, tensor->strides});
+  const auto view_at = [&](const ir::Address& start) {
+    ir::View window{{}, tensor->type, tensor->shape, tensor->strides};
+    if (!has_offset) return view_from(session, start, window);
+    window.offset =
+        session.builder().snapshot(to_index(session, args["elem_offset"], "`elem_offset`"));
+    Value made = view_from(session, start, window);
+    made.as<Buffer>()->data = args["data"];
+    made.as<Buffer>()->elem_offset = wrap_index(session, window.offset);
+    return made;
+  };
+  if (const auto* pointer = args["data"].as<Pointer>()) return view_at(pointer->target);
   const ir::View& source = to_view(session, args["data"], "`data`");
   const Expr spare = bit_count(source.shape, source.type) - bit_count(tensor->shape, tensor->type);
   if (!has_offset && (!tensor->strides.empty() || session.builder().can_prove(ir::eq(spare, 0))))
     return make_view(session, source, tensor->shape, tensor->type, tensor->strides);
-  return view_from(session, {source, ir::Exprs(source.shape.size(), ir::int32(0))},
-                   {{},
-                    tensor->type,
-                    tensor->shape,
-                    tensor->strides,
-                    has_offset ? to_index(session, args["elem_offset"], "`elem_offset`") : Expr()});
+  return view_at({source, ir::Exprs(source.shape.size(), ir::int32(0))});
 }
 
 // T.Tensor and the like, which can be called or subscripted.

@@ -69,8 +69,9 @@ MaybeValue describing_attribute(Session& session, const std::string& name, const
 MaybeValue Buffer::attribute(Interpreter& in, const std::string& name) {
   Session& session = Session::of(in);
   if (name == "name") return view.name();
+  if (name == "data" && !data.is_none()) return data;
   if (name == "data") return view.offset ? self() : eval::make<Buffer>(ir::whole(view.storage));
-  if (name == "elem_offset") return 0;  // `data` starts where the view does.
+  if (name == "elem_offset") return data.is_none() ? Value(0) : elem_offset;
   if (name == "vload" || name == "vstore" || name == "offset_of" || name == "get_flattened_buffer")
     return eval::bound_method(from_library(session, name), self());
   if (name == "access_ptr")

@@ -12,6 +12,8 @@ class Buffer final : public eval::Object {
   const ir::View view;
   // Of an allocation that has no name yet: it takes the first that it is assigned to.
   std::shared_ptr<ir::StorageFields> unnamed;
+  // As declared, if with an offset. The `data` of any other view starts where the view does.
+  Value data, elem_offset;
 
   std::string type_name() const override { return "Buffer"; }
   bool is_runtime_value() const override { return true; }
