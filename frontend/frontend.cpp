@@ -150,7 +150,7 @@ void Program::compile(Result& result) {
   for (const Diagnostic& message : kernel->messages.all()) session_.diagnostics().report(message);
   if (!kernel->function) return;
   if (request_.shares_bindings)
-    result.unused_bindings = bindings_.unused();
+    result.unused_bindings = bindings_.unused_names();
   else
     bindings_.report_unused(name, location);
   ir::Function& host = result.module.emplace(ir::Module{*kernel->function}).host;

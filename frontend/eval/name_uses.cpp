@@ -254,31 +254,22 @@ class Collector {
   const std::string* class_name_ = nullptr;  // Of the outermost class body that is being read.
 };
 
+template <class Node>
+NameUses collect(const Node& node) {
+  Collector collector;
+  collector.visit(node);
+  return std::move(collector.uses);
+}
+
 }  // namespace
 
-NameUses find_name_uses(const ast::Body& body) {
-  Collector collector;
-  collector.visit(body);
-  return std::move(collector.uses);
-}
+NameUses find_name_uses(const ast::Body& body) { return collect(body); }
 
-NameUses find_name_uses(const ast::Stmt& statement) {
-  Collector collector;
-  collector.visit(statement);
-  return std::move(collector.uses);
-}
+NameUses find_name_uses(const ast::Stmt& statement) { return collect(statement); }
 
-NameUses find_name_uses(const ast::Expr& expr) {
-  Collector collector;
-  collector.visit(expr);
-  return std::move(collector.uses);
-}
+NameUses find_name_uses(const ast::Expr& expr) { return collect(expr); }
 
-NameUses find_name_uses(const ast::Pattern& pattern) {
-  Collector collector;
-  collector.visit(pattern);
-  return std::move(collector.uses);
-}
+NameUses find_name_uses(const ast::Pattern& pattern) { return collect(pattern); }
 
 const ast::Expr* owner_of(const ast::Expr& expr) {
   if (const auto* attribute = expr.as<ast::Attribute>()) return attribute->value.get();

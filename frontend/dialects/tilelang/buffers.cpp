@@ -1,13 +1,13 @@
 // Tensor types, allocations and views.
-#include <algorithm>
 #include <cmath>
-
 #include <numeric>
+
 #include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/tilelang/views.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/loop.h"
+#include "frontend/dialects/trace/offsets.h"
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/trace/tfloat32.h"
@@ -30,12 +30,7 @@ Expr bit_count(const ir::Exprs& shape, ir::Type type) {
   return bits;
 }
 
-Expr bits_spanned(const ir::View& view) {
-  ir::Exprs last;
-  for (const Expr& extent : view.shape) last.push_back(extent - 1);
-  const ir::View from_start{view.storage, view.type, view.shape, view.strides};
-  return bit_count({ir::logical_offset(from_start, last, ir::kInt64) + 1}, view.type);
-}
+Expr bits_spanned(const ir::View& view) { return bit_count({elements_spanned(view)}, view.type); }
 
 bool is_row_major(Builder& builder, const ir::View& view) {
   const ir::Exprs dense = ir::strides_of({view.storage, view.type, view.shape}, ir::kInt64);
@@ -51,9 +46,7 @@ Value make_view(Session& session, const ir::View& source, ir::Exprs shape, ir::T
                 ir::Exprs strides = {}) {
   Builder& builder = session.builder();
   ir::View view{source.storage, type, std::move(shape), std::move(strides)};
-  if (!view.strides.empty() && view.strides.size() != view.shape.size())
-    session.refuse("a view of {} dimensions needs as many strides, not {}", view.shape.size(),
-                   view.strides.size());
+  check_strides(session, "a view", view.shape, view.strides);
   if (is_row_major(builder, view)) view.strides.clear();
   if (view.strides.empty() && !is_row_major(builder, source))
     session.refuse("`{}` has strides, so a view of it needs `strides=`", source.name());
@@ -81,14 +74,12 @@ Value make_tensor_type(Session& session, const Bound& args) {
   const bool is_scope_fourth = given.size() == 4 && given[3].as_str();
   const Value& scope = is_scope_fourth ? given[3] : args["scope"];
   const auto keyword = [&](const char* name) { return args[name].as_str() ? Value() : args[name]; };
-  tensor->space = to_space(session, scope.is_none() ? "global" : scope);
+  tensor->space = to_space(session, kTileLang, scope.is_none() ? "global" : scope);
   tensor->type = to_type(session, args["dtype"]);
   tensor->is_tfloat32 = is_tfloat32(args["dtype"]);
   tensor->shape = to_shape(session, args["shape"]);
   if (!keyword("strides").is_none()) tensor->strides = to_shape(session, args["strides"]);
-  if (!tensor->strides.empty() && tensor->strides.size() != tensor->shape.size())
-    session.refuse("a tensor of {} dimensions needs as many strides, not {}", tensor->shape.size(),
-                   tensor->strides.size());
+  check_strides(session, "a tensor", tensor->shape, tensor->strides);
   const bool has_offset = !args["elem_offset"].is_none() && args["elem_offset"].as_int() != 0;
   if (has_offset && keyword("data").is_none()) session.refuse("`elem_offset=` needs `data=`");
   if (session.truth(args["buffer_type"]) || session.truth(args["axis_separators"]))
@@ -112,29 +103,15 @@ Value make_tensor_type(Session& session, const Bound& args) {
   return view_at({source, ir::Exprs(source.shape.size(), ir::int32(0))});
 }
 
-// T.Tensor and the like, which can be called or subscripted.
-class TensorMaker final : public eval::Object {
+// TileLang's also have `from_ptr`.
+class TensorMaker final : public BufferTypeMaker {
  public:
-  TensorMaker(std::string name, Value make) : name_(std::move(name)), make_(std::move(make)) {}
+  using BufferTypeMaker::BufferTypeMaker;
 
-  std::string type_name() const override { return name_ + " with no shape"; }
-  bool is_callable() const override { return true; }
-  MaybeValue call(Interpreter& in, const Arguments& arguments) override {
-    return in.call(make_, arguments);
-  }
   MaybeValue attribute(Interpreter& in, const std::string& name) override {
     if (name != "from_ptr") return std::nullopt;
     return in.find_module("tilelang.language")->find(in, "make_tensor");
   }
-  MaybeValue item(Interpreter& in, const Value& index) override {
-    const Values* keys = index.as_sequence();
-    const bool is_shape = !keys || std::all_of(keys->begin(), keys->end(), is_number);
-    return in.call(make_, {is_shape ? Values{index} : *keys});
-  }
-
- private:
-  std::string name_;
-  Value make_;
 };
 
 void define_tensor_type(Vocabulary& words, const std::string& name, std::string_view leading,
@@ -146,7 +123,7 @@ void define_tensor_type(Vocabulary& words, const std::string& name, std::string_
   const Value make = eval::native(signature, [](Interpreter& in, const Bound& args) {
     return make_tensor_type(Session::of(in), args);
   });
-  words.set(name, eval::make<TensorMaker>("T." + name, make));
+  words.set(name, eval::make<TensorMaker>(kTileLang, "T." + name, make));
 }
 
 std::shared_ptr<Buffer> allocate(Session& session, Space space, ir::Type type, ir::Exprs shape,
@@ -218,7 +195,7 @@ Value allocate_variable(Session& session, const Bound& args) {
       eval::make<Scalar>(ir::load(buffer->view, {ir::int32(0)}, buffer->view.type.lanes));
   variable->is_reference = true;
   variable->unnamed = buffer->unnamed;
-  if (to_space(session, scope) != Space::Local)
+  if (to_space(session, kTileLang, scope) != Space::Local)
     session.refuse("T.alloc_var makes a variable of each thread; it can have no other scope");
   if (const auto real = init.as_float(); real && variable->expr.type() == ir::kFloat32 &&
                                          std::isinf(static_cast<float>(*real)) != std::isinf(*real))
@@ -287,11 +264,10 @@ Value view_from(Session& session, const ir::Address& start, ir::View window) {
   const ir::View& source = start.view;
   if (source.space() == Space::Fragment || source.space() == Space::Tensor)
     session.refuse("a view of `{}` must cover all of it; use a slice", source.name());
-  const ir::Type index = source.space() == Space::Global ? ir::kInt64 : ir::kInt32;
   const int from = source.type.bits() * source.type.lanes,
             to = window.type.bits() * window.type.lanes;
   const int unit = std::gcd(from, to);
-  const Expr first = ir::logical_offset(source, start.indices, index) * (from / unit);
+  const Expr first = flat_offset(start) * (from / unit);
   if (!builder.can_prove(ir::eq(first % (to / unit), 0)))
     session.refuse("this place in `{}` may not be aligned for {}", source.name(),
                    window.type.name());
@@ -301,9 +277,7 @@ Value view_from(Session& session, const ir::Address& start, ir::View window) {
   window.offset = ir::is_int(offset, 0) ? Expr() : builder.snapshot(offset, "offset");
   for (ir::Exprs* sizes : {&window.shape, &window.strides})
     for (Expr& size : *sizes) size = builder.snapshot(size, "size");
-  if (!window.strides.empty() && window.strides.size() != window.shape.size())
-    session.refuse("a view of {} dimensions needs as many strides, not {}", window.shape.size(),
-                   window.strides.size());
+  check_strides(session, "a view", window.shape, window.strides);
   if (is_row_major(builder, window)) window.strides.clear();
   const Expr end = ir::cast(ir::kInt64, offset) * to + bits_spanned(window);
   if (builder.can_prove(ir::lt(offset, 0)) ||
@@ -331,7 +305,7 @@ void define_buffers(Session& session, Vocabulary& words) {
                                 "T.alloc_tmem(shape, dtype, scope='shared.tmem')",
                                 "T.alloc_global(shape, dtype, scope='global')"})
     words.def(signature, [](Session& session, const Bound& args) -> Value {
-      const Space space = to_space(session, args["scope"]);
+      const Space space = to_space(session, kTileLang, args["scope"]);
       ir::Exprs shape = to_shape(session, args["shape"]);
       if (space == Space::Shared && is_unpacked_float4(args["dtype"]))
         return allocate_unpacked(session, std::move(shape));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/dialects/tilelang/with_block.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/builder.h"
 #include "frontend/dialects/trace/scalar.h"
@@ -55,27 +56,6 @@ Value bind_in_expression(Session& session, const Value& body, const Values& pair
   return wrap(session, ir::substitute(to_expr(session, body), values));
 }
 
-class ExplicitWhile final : public eval::Object {
- public:
-  ExplicitWhile(ir::Expr condition, Location location)
-      : condition_(std::move(condition)), location_(std::move(location)) {}
-  std::string type_name() const override { return "T.While"; }
-  MaybeValue enter(Interpreter& in) override {
-    Session::of(in).kernel_builder("T.While").open(BlockKind::Loop);
-    return Value();
-  }
-  bool exit(Interpreter& in, const Value& exception) override {
-    Builder& builder = Session::of(in).builder();
-    const ir::Stmt body = builder.close();
-    if (exception.is_none()) builder.add({ir::While{condition_, body}, location_});
-    return false;
-  }
-
- private:
-  ir::Expr condition_;
-  Location location_;
-};
-
 // An atomic, a shuffle or a call in the condition has already been emitted, ahead of the loop.
 Value make_while(Session& session, const Bound& args) {
   const ir::Expr condition = to_condition(session, args[0]);
@@ -85,7 +65,11 @@ Value make_while(Session& session, const Bound& args) {
         let && ir::uses(condition, let->var) && stmt.location().line >= session.location().line)
       session.refuse(
           "the condition of T.While can only read memory and compute; write Python's `while`");
-  return eval::make<ExplicitWhile>(condition, session.location());
+  return eval::make<WithBlock>(
+      "T.While", [](Session& inside) { inside.kernel_builder("T.While").open(BlockKind::Loop); },
+      [condition, location = session.location()](const ir::Stmt& body) {
+        return ir::Stmt(ir::While{condition, body}, location);
+      });
 }
 
 }  // namespace

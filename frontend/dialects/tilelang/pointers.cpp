@@ -6,6 +6,7 @@
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
 #include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/offsets.h"
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "ir/builder.h"
@@ -46,11 +47,7 @@ Value become_tensor(Session& session, PointerParameter& pointer, const ir::View&
   return eval::make<Buffer>(ir::whole(pointer.tensor));
 }
 
-Expr bytes_spanned(const ir::View& view) {
-  ir::Exprs last;
-  for (const Expr& extent : view.shape) last.push_back(extent - 1);
-  return (ir::logical_offset(view, last, ir::kInt64) + 1) * view.type.bytes();
-}
+Expr bytes_spanned(const ir::View& view) { return elements_spanned(view) * view.type.bytes(); }
 
 Value view_again(Session& session, const ir::Storage& tensor, ir::View view) {
   Builder& builder = session.builder();
@@ -116,13 +113,12 @@ Value make_tensor(Session& session, const Bound& args) {
   const auto* pointer = args[0].as<Pointer>();
   const bool is_on_chip = pointer && pointer->target.view.space() != ir::Space::Global;
   if (!is_on_chip &&
-      to_space(session, args[args.given("storage_scope") ? "storage_scope" : "scope"]) !=
+      to_space(session, kTileLang, args[args.given("storage_scope") ? "storage_scope" : "scope"]) !=
           ir::Space::Global)
     session.refuse("only a tensor in global memory can be made from an address");
   ir::View view{nullptr, to_type(session, args["dtype"]), to_shape(session, args["shape"])};
   if (!args["strides"].is_none()) view.strides = to_shape(session, args["strides"]);
-  if (!view.strides.empty() && view.strides.size() != view.shape.size())
-    session.refuse("this tensor needs {} strides, not {}", view.shape.size(), view.strides.size());
+  check_strides(session, "a tensor", view.shape, view.strides);
   if (is_on_chip) {
     if (session.builder().layouts.contains(pointer->target.view.storage->id))
       session.refuse("`{}` has a layout, so no tensor can lie at its address; use T.view",
@@ -150,8 +146,7 @@ Value add_bytes(Session& session, const Bound& args) {
                        {ir::cast(ir::kInt32, bytes_spanned(ir::whole(from.view.storage)))}};
   if (from.view.type.bytes() == 0 || from.view.storage->type.bytes() == 0)
     session.refuse("`{}` holds parts of bytes; view it as uint8 first", from.view.name());
-  const Expr place =
-      ir::logical_offset(from.view, from.indices, ir::kInt32) * from.view.type.bytes() + count;
+  const Expr place = flat_offset(from) * from.view.type.bytes() + count;
   auto moved = eval::make<Pointer>();
   moved->target = {bytes, {session.builder().snapshot(place, "index")}};
   moved->may_write = pointer->may_write;

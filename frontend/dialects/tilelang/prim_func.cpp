@@ -214,7 +214,7 @@ std::shared_ptr<PrimFunc> trace_function(Session& session, eval::Function& funct
                                          const ConstLookup& constants) {
   auto traced = eval::make<PrimFunc>();
   const Interpreter::At at(session, function.location());
-  Builder builder(session);
+  Builder builder(session, kTileLang);
   builder.constants = constants;
   builder.function.location = function.location();
   try {

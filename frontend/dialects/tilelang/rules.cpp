@@ -69,10 +69,6 @@ Value freeze(Session& session, const std::string& name, const Value& value) {
                                             snapshots(builder, slice->region.extents)});
 }
 
-bool is_reference(const Value& value) {
-  return value.as<Scalar>() && value.as<Scalar>()->is_reference;
-}
-
 // Reads now whatever `value`, or a tuple of such, would read when it is used.
 Value read_now(Session& session, const Value& value) {
   if (const Scalar* scalar = as_run_time(value)) {

@@ -4,6 +4,7 @@
 #include "frontend/dialects/tilelang/copy.h"
 #include "frontend/dialects/tilelang/kernel.h"
 #include "frontend/dialects/tilelang/layouts.h"
+#include "frontend/dialects/tilelang/with_block.h"
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/loop.h"
@@ -55,29 +56,6 @@ int64_t block_threads(Session& session, std::string_view what) {
 }
 
 // `with T.ws(0, 1):`.
-class WarpgroupBlock final : public eval::Object {
- public:
-  WarpgroupBlock(Expr member, Location location)
-      : member_(std::move(member)), location_(std::move(location)) {}
-  std::string type_name() const override { return "T.ws"; }
-
-  MaybeValue enter(Interpreter& in) override {
-    tile_builder(Session::of(in), "T.ws").open_branch(member_);
-    return Value();
-  }
-
-  bool exit(Interpreter& in, const Value& exception) override {
-    Builder& builder = Session::of(in).builder();
-    const ir::Stmt body = builder.close();
-    if (exception.is_none()) builder.add({ir::If{member_, body}, location_});
-    return false;
-  }
-
- private:
-  Expr member_;
-  Location location_;
-};
-
 Value select_warpgroups(Session& session, const Bound& args) {
   if (args.rest().empty()) session.refuse("T.ws needs at least one warpgroup");
   const Expr thread = thread_number(session, "T.ws");
@@ -88,7 +66,11 @@ Value select_warpgroups(Session& session, const Bound& args) {
     member = ir::logical_or(
         member, ir::logical_and(ir::le(first, thread), ir::lt(thread, first + kWarpgroupSize)));
   }
-  return eval::make<WarpgroupBlock>(member, session.location());
+  return eval::make<WithBlock>(
+      "T.ws", [member](Session& inside) { tile_builder(inside, "T.ws").open_branch(member); },
+      [member, location = session.location()](const ir::Stmt& body) {
+        return ir::Stmt(ir::If{member, body}, location);
+      });
 }
 
 Value named_barrier(Session& session, Op op, const Value& id, const Value& count) {

@@ -105,13 +105,6 @@ void Bindings::refuse_unbound(const std::vector<std::string>& names,
                      notes);
 }
 
-std::vector<std::string> Bindings::unused() const {
-  std::vector<std::string> names;
-  for (const auto& [name, item] : items_)
-    if (!item.value) names.push_back(name);
-  return names;
-}
-
 void Bindings::report_unused(const std::string& entry, const Location& location) const {
   for (const auto& [name, item] : items_) {
     if (item.value) continue;

@@ -26,7 +26,6 @@ class Bindings {
 
   [[noreturn]] void refuse_unbound(const std::vector<std::string>& names,
                                    const Location& location) const;
-  std::vector<std::string> unused() const;
   void report_unused(const std::string& entry, const Location& location) const;
 
   // Where set, it is shown the configurations of each autotuned function that is called.

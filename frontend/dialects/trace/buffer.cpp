@@ -1,5 +1,7 @@
 #include "frontend/dialects/trace/buffer.h"
 
+#include <algorithm>
+
 #include "frontend/dialects/trace/builder.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/indices.h"
@@ -18,30 +20,10 @@ namespace {
 using ir::Expr;
 using ir::Space;
 
-// The first spelling of a space is the one that `scope()` gives.
-constexpr std::pair<std::string_view, Space> kScopes[] = {
-    {"global", Space::Global},           {"shared.dyn", Space::Shared},
-    {"shared", Space::Shared},           {"local", Space::Local},
-    {"local.fragment", Space::Fragment}, {"local.var", Space::Local},
-    {"shared.tmem", Space::Tensor},
-};
-
 std::string scope_name(Space space) {
-  for (const auto& [name, meaning] : kScopes)
+  for (const auto& [name, meaning] : kTileLang.scopes)
     if (meaning == space) return std::string(name);
   TIRC_BUG("a space has no name");
-}
-
-void add_slice(Session& session, const eval::Slice& slice, const Expr& size, ir::Region& region) {
-  if (!slice.step.is_none() && to_constant(session, slice.step, "a slice's step") != 1)
-    session.raise("RuntimeError", "a slice of a buffer cannot have a step");
-  const Expr start = slice.start.is_none() ? ir::int32(0) : to_position(session, slice.start, size);
-  const Expr stop = slice.stop.is_none() ? size : to_position(session, slice.stop, size);
-  const Expr extent = session.builder("a buffer").simplify(stop - start);
-  const std::optional<int64_t> count = ir::as_int(extent);
-  if (count && *count < 0) session.refuse("this slice ends {} before it starts", -*count);
-  region.origin.push_back(start);
-  region.extents.push_back(count ? ir::index_constant(*count) : extent);
 }
 
 Value from_library(Session& session, const std::string& name) {
@@ -103,19 +85,9 @@ MaybeValue Buffer::item(Interpreter& in, const Value& index) {
         return *item(in, Value::tuple(lane));
       }))
     return gathered;
-  ir::Region region{view};
-  bool is_sliced = false;
-  for (size_t dim = 0; dim < indices.size(); ++dim) {
-    if (const auto* slice = indices[dim].as<eval::Slice>()) {
-      add_slice(session, *slice, view.shape[dim], region);
-      is_sliced = true;
-    } else {
-      region.origin.push_back(to_position(session, indices[dim], view.shape[dim]));
-      region.extents.push_back(ir::int32(1));
-    }
-  }
-  if (is_sliced) return eval::make<BufferSlice>(std::move(region));
-  return wrap(session, ir::load(view, region.origin, view.type.lanes));
+  const Subscript box = read_subscript(session, kTileLang, indices, view.shape);
+  if (box.is_sliced) return eval::make<BufferSlice>(ir::Region{view, box.origin, box.extents});
+  return wrap(session, ir::load(view, box.origin, view.type.lanes));
 }
 
 bool Buffer::set_item(Interpreter& in, const Value& index, const Value& value) {
@@ -160,6 +132,17 @@ MaybeValue TensorType::attribute(Interpreter& in, const std::string& name) {
   return describing_attribute(Session::of(in), name, wrap(type), shape);
 }
 
+MaybeValue BufferTypeMaker::call(Interpreter& in, const Arguments& arguments) {
+  return in.call(make_, arguments);
+}
+
+MaybeValue BufferTypeMaker::item(Interpreter& in, const Value& index) {
+  const Values keys = items_of(index);
+  const bool is_shape = dialect_.sizes_may_be_text ? keys.size() != 2 || !keys[1].as_str()
+                                                   : std::ranges::all_of(keys, is_number);
+  return in.call(make_, {is_shape ? Values{index} : keys});
+}
+
 std::shared_ptr<Buffer> make_buffer(ir::StorageFields fields) {
   const auto storage = std::make_shared<ir::StorageFields>(std::move(fields));
   auto buffer = eval::make<Buffer>(ir::whole(storage));
@@ -183,22 +166,20 @@ ir::Exprs to_shape(Session& session, const Value& value) {
   return shape;
 }
 
-Values to_subscripts(Session& session, const Value& index, const std::string& name,
-                     const ir::Exprs& shape) {
-  Values indices = items_of(index);
-  if (indices.size() != shape.size())
-    session.refuse("`{}` has the shape {} and takes {} {}, not {}", name, describe(shape),
-                   shape.size(), shape.size() == 1 ? "index" : "indices", indices.size());
-  return indices;
+void check_strides(Session& session, std::string_view what, const ir::Exprs& shape,
+                   const ir::Exprs& strides) {
+  if (!strides.empty() && strides.size() != shape.size())
+    session.refuse("{} of {} dimensions needs as many strides, not {}", what, shape.size(),
+                   strides.size());
 }
 
 Value scope_method(const std::string& scope) {
   return eval::native("scope()", [scope](Interpreter&, const Bound&) -> Value { return scope; });
 }
 
-Space to_space(Session& session, const Value& scope) {
+Space to_space(Session& session, const Dialect& dialect, const Value& scope) {
   const std::string& name = session.to_str(scope, "the scope");
-  for (const auto& [spelling, space] : kScopes)
+  for (const auto& [spelling, space] : dialect.scopes)
     if (name == spelling) return space;
   session.refuse("the scope \"{}\" is not supported", name);
 }

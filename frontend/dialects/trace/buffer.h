@@ -1,6 +1,7 @@
 // Buffers, their slices, and the annotations that describe them.
 #pragma once
 
+#include "frontend/dialects/trace/dialect.h"
 #include "frontend/dialects/trace/session.h"
 
 namespace tirc::trace {
@@ -49,6 +50,23 @@ struct TensorType final : eval::Object {
   ir::Exprs strides;  // Empty if contiguous.
 };
 
+// T.Buffer and the like: `T.Buffer(shape, dtype)` and `T.Buffer[shape, dtype]` both call `make`.
+class BufferTypeMaker : public eval::Object {
+ public:
+  BufferTypeMaker(const Dialect& dialect, std::string name, Value make)
+      : dialect_(dialect), name_(std::move(name)), make_(std::move(make)) {}
+
+  std::string type_name() const override { return name_ + " with no shape"; }
+  bool is_callable() const override { return true; }
+  MaybeValue call(Interpreter& in, const Arguments& arguments) override;
+  MaybeValue item(Interpreter& in, const Value& index) override;
+
+ private:
+  const Dialect& dialect_;
+  std::string name_;
+  Value make_;
+};
+
 // A Buffer of a new storage, which the caller defines.
 std::shared_ptr<Buffer> make_buffer(ir::StorageFields fields);
 
@@ -56,12 +74,12 @@ Value element_dtype(Session& session, const ir::View& view);
 
 // From a sequence of extents, or one alone.
 ir::Exprs to_shape(Session& session, const Value& value);
-// What stands in the brackets of the buffer `name`: one item for each dimension.
-Values to_subscripts(Session& session, const Value& index, const std::string& name,
-                     const ir::Exprs& shape);
+// Refuses strides that are not one for each dimension of `what`.
+void check_strides(Session& session, std::string_view what, const ir::Exprs& shape,
+                   const ir::Exprs& strides);
 // A buffer's `scope`, which gives this.
 Value scope_method(const std::string& scope);
-ir::Space to_space(Session& session, const Value& scope);
+ir::Space to_space(Session& session, const Dialect& dialect, const Value& scope);
 // "64 x n".
 std::string describe(const ir::Exprs& extents);
 ir::Exprs without_ones(const ir::Exprs& extents);

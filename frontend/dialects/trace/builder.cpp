@@ -82,7 +82,9 @@ std::unordered_set<uint64_t> used_variables(const ir::Stmt& body) {
   return used;
 }
 
-Builder::Builder(Session& session) : session_(session), outer_(session.tracing) {
+Builder::Builder(Session& session, const Dialect& language)
+    : dialect(language), session_(session), outer_(session.tracing) {
+  function.options.guard_bounds = dialect.guards_bounds;
   session.postpone_if_possible();
   session.tracing = this;
   open(BlockKind::Function);

@@ -3,6 +3,7 @@
 
 #include <unordered_set>
 
+#include "frontend/dialects/trace/dialect.h"
 #include "frontend/dialects/trace/session.h"
 #include "frontend/eval/journal.h"
 #include "ir/arith/analyzer.h"
@@ -31,10 +32,12 @@ struct KeptValues {
 // The session traces into this while it lives.
 class Builder {
  public:
-  explicit Builder(Session& session);
+  Builder(Session& session, const Dialect& language);
   virtual ~Builder();
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
+
+  const Dialect& dialect;
 
   // Blocks. What one defines ends with it.
 
@@ -127,7 +130,6 @@ class Builder {
   void finish_once(void (*finisher)(ir::Function&));
   ConstLookup constants;  // Empty where the function can ask for none.
   Diagnostics messages;
-  bool literals_adapt = false;  // In a comparison, to the other operand's type.
 
   std::optional<ir::Kernel> kernel;          // The open one, without its body.
   ir::Shape cluster_shape;                   // Of that kernel, along all three axes.

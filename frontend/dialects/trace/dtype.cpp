@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/dialect.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/trace/vector.h"
 #include "frontend/eval/class.h"
@@ -44,13 +45,6 @@ std::string canonical(const std::string& name) {
   return name;
 }
 
-// "float16x2" has the element "float16".
-std::pair<std::string, int> split_lanes(const std::string& name) {
-  const size_t cross = name.rfind('x');
-  const int lanes = cross == std::string::npos ? 0 : std::strtol(&name[cross + 1], nullptr, 10);
-  return lanes > 1 ? std::pair(name.substr(0, cross), lanes) : std::pair(name, 1);
-}
-
 int element_bits(const std::string& name) {
   if (name == "bool" || name == "float4_e2m1_unpacked") return 8;
   const size_t digit = name.find_first_of("0123456789");
@@ -84,6 +78,12 @@ std::string dtype_name(Session& session, const Value& value) {
 }
 
 }  // namespace
+
+std::pair<std::string, int> split_lanes(const std::string& name, int fewest) {
+  const size_t cross = name.rfind('x');
+  const int lanes = cross == std::string::npos ? 0 : std::strtol(&name[cross + 1], nullptr, 10);
+  return lanes >= fewest ? std::pair(name.substr(0, cross), lanes) : std::pair(name, 1);
+}
 
 DType::DType(const std::string& name, std::string package)
     : TextLike(canonical(name)), package_(std::move(package)) {}
@@ -150,7 +150,7 @@ ir::Type to_type(Session& session, const Value& value) {
   if (element == "float4_e2m1_unpacked")
     session.refuse("only a tile in shared memory can hold {}; use float4_e2m1fn", name);
   if (!type || (lanes > 1 && (type->bits() * lanes % 8 != 0 || type->is_bool())) ||
-      lanes > kMostLanes)
+      lanes > kTileLang.most_lanes)
     session.refuse("the type {} is not supported", name);
   return type->with_lanes(lanes);
 }

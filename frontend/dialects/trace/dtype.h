@@ -22,6 +22,9 @@ class DType final : public TextLike {
   std::string package_;
 };
 
+// "float16x2" has the element "float16". A count below `fewest` is left as a part of the name.
+std::pair<std::string, int> split_lanes(const std::string& name, int fewest = 2);
+
 Value wrap(ir::Type type);
 // From a dtype, its name, or Python's int, float or bool.
 ir::Type to_type(Session& session, const Value& value);

@@ -1,7 +1,9 @@
 #include "frontend/dialects/trace/indices.h"
 
+#include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/builder.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/eval/objects.h"
 #include "ir/arith/scoped_mutator.h"
 #include "ir/builder.h"
 
@@ -104,10 +106,10 @@ void refuse_accesses_before_start(ir::Function& function) {
                     found->second));
 }
 
-}  // namespace
-
-Expr to_position(Session& session, const Value& index, const Expr& extent) {
+// What `index` means along a dimension of this extent.
+Expr to_position(Session& session, const Dialect& dialect, const Value& index, const Expr& extent) {
   Expr position = to_index(session, index, "an index");
+  if (!dialect.counts_from_end) return position;
   Builder& builder = session.builder("a buffer");
   const Expr written = builder.expand(position);
   if (is_written_negative(builder, written) && builder.can_prove(ir::lt(position, 0))) {
@@ -118,6 +120,60 @@ Expr to_position(Session& session, const Value& index, const Expr& extent) {
   }
   if (may_subtract(written)) builder.finish_once(refuse_accesses_before_start);
   return position;
+}
+
+Expr to_step(Session& session, const Dialect& dialect, const Value& written) {
+  if (written.is_none()) return ir::int32(1);
+  if (!dialect.slices_have_steps) {
+    if (to_constant(session, written, "a slice's step") != 1)
+      session.raise("RuntimeError", "a slice of a buffer cannot have a step");
+    return ir::int32(1);
+  }
+  Expr step = to_index(session, written, "an index");
+  if (ir::is_int(step, 0)) session.refuse("a slice's step cannot be zero");
+  return step;
+}
+
+Expr slice_extent(Session& session, const Dialect& dialect, const Expr& length, const Expr& step) {
+  Builder& builder = session.builder("a buffer");
+  if (dialect.slices_have_steps) return builder.simplify(ir::ceildiv(length, step));
+  const Expr extent = builder.simplify(length);
+  const std::optional<int64_t> count = ir::as_int(extent);
+  if (count && *count < 0) session.refuse("this slice ends {} before it starts", -*count);
+  return count ? ir::index_constant(*count) : extent;
+}
+
+}  // namespace
+
+Values to_subscripts(Session& session, const Value& index, const std::string& name,
+                     const ir::Exprs& shape) {
+  Values indices = items_of(index);
+  if (indices.size() != shape.size())
+    session.refuse("`{}` has the shape {} and takes {} {}, not {}", name, describe(shape),
+                   shape.size(), shape.size() == 1 ? "index" : "indices", indices.size());
+  return indices;
+}
+
+Subscript read_subscript(Session& session, const Dialect& dialect, const Values& items,
+                         const ir::Exprs& shape) {
+  const ir::Exprs ones(items.size(), ir::int32(1));
+  Subscript box{ir::Exprs(items.size(), ir::int32(0)), ones, ones};
+  for (size_t dim = 0; dim < items.size(); ++dim) {
+    const auto position = [&](const Value& index) {
+      return to_position(session, dialect, index, shape[dim]);
+    };
+    const auto* slice = items[dim].as<eval::Slice>();
+    if (!slice) {
+      box.origin[dim] = position(items[dim]);
+      continue;
+    }
+    box.is_sliced = true;
+    box.steps[dim] = to_step(session, dialect, slice->step);
+    if (!slice->start.is_none()) box.origin[dim] = position(slice->start);
+    const Expr stop = slice->stop.is_none() ? shape[dim] : position(slice->stop);
+    box.extents[dim] = slice_extent(session, dialect, stop - box.origin[dim], box.steps[dim]);
+  }
+  return box;
 }
 
 }  // namespace tirc::trace

@@ -173,7 +173,7 @@ MaybeValue Scalar::compare(Interpreter& in, ast::CompareOp op, const Value& othe
   if (!is_number(other)) return Object::compare(in, op, other);
   Session& session = Session::of(in);
   Expr a = to_expr(session, self()), b = to_expr(session, other);
-  if (session.tracing && session.tracing->literals_adapt && !other.as<Scalar>())
+  if (session.tracing && session.tracing->dialect.literals_adapt && !other.as<Scalar>())
     b = adapted(b, a.type());
   if (op == Gt || op == Ge) std::swap(a, b);
   const Op ordering = op == Lt || op == Gt ? Op::Lt : Op::Le;
@@ -267,6 +267,10 @@ bool is_number(const Value& value) {
 }
 
 bool is_constant(const Expr& expr) { return expr.as<ir::IntImm>() || expr.as<ir::FloatImm>(); }
+
+bool is_reference(const Value& value) {
+  return value.as<Scalar>() && value.as<Scalar>()->is_reference;
+}
 
 const Scalar* as_run_time(const Value& value) {
   const auto* scalar = value.as<Scalar>();

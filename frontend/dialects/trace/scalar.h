@@ -56,6 +56,8 @@ Values wrap_indices(Session& session, const ir::Exprs& exprs);
 // A Python number or a Scalar.
 bool is_number(const Value& value);
 bool is_constant(const ir::Expr& expr);
+// From T.alloc_var, T.local_scalar or the like.
+bool is_reference(const Value& value);
 // Null for Python values and for constants.
 const Scalar* as_run_time(const Value& value);
 

@@ -14,7 +14,7 @@ using ir::Expr;
 
 Values elements_of(Session& session, const ir::Region& region) {
   const auto spans = ir::as_ints(without_ones(region.extents));
-  if (!spans || spans->size() > 1 || ir::element_count(*spans) > kMostLanes) return {};
+  if (!spans || spans->size() > 1 || ir::element_count(*spans) > kTileLang.most_lanes) return {};
   Values elements;
   for (int64_t lane = 0; lane < ir::element_count(*spans); ++lane) {
     ir::Exprs indices = region.origin;
@@ -27,14 +27,15 @@ Values elements_of(Session& session, const ir::Region& region) {
 
 int to_lane_count(Session& session, const Value& value) {
   const int64_t count = to_constant(session, value, "the number of lanes");
-  check_lane_count(session, count, kMostLanes);
+  check_lane_count(session, kTileLang, count);
   return count;
 }
 
 }  // namespace
 
-void check_lane_count(Session& session, int64_t count, int most) {
-  if (count < 1 || count > most) session.refuse("a vector has 1 to {} lanes, not {}", most, count);
+void check_lane_count(Session& session, const Dialect& dialect, int64_t count) {
+  if (count < 1 || count > dialect.most_lanes)
+    session.refuse("a vector has 1 to {} lanes, not {}", dialect.most_lanes, count);
 }
 
 Values shuffled_lanes(Session& session, const Bound& args,

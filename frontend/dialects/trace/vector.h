@@ -1,14 +1,13 @@
 // Short vectors. Each operation on them is the scalar one, lane by lane.
 #pragma once
 
+#include "frontend/dialects/trace/dialect.h"
 #include "frontend/dialects/trace/session.h"
 #include "ir/function_ref.h"
 
 namespace tirc::trace {
 
-inline constexpr int kMostLanes = 64;
-
-void check_lane_count(Session& session, int64_t count, int most);
+void check_lane_count(Session& session, const Dialect& dialect, int64_t count);
 // What T.Shuffle picks. `split` gives the lanes of one of its vectors.
 Values shuffled_lanes(Session& session, const Bound& args, FunctionRef<Values(const Value&)> split);
 

@@ -1,5 +1,6 @@
 #include "frontend/dialects/tvmscript/accumulators.h"
 
+#include "frontend/dialects/trace/offsets.h"
 #include "frontend/dialects/tvmscript/vectors.h"
 #include "ir/builder.h"
 #include "ir/mma.h"
@@ -23,9 +24,7 @@ Expr owner_of(const Exprs& indices) { return counted(ir::kMmaLane, indices); }
 // Strides are known only once the storage is compacted, so they are asked for by offset_of.
 Expr held_by(ir::View view, const Exprs& indices, const Expr& lane) {
   view.offset = {};
-  const auto offset_of = [&](const Exprs& at) {
-    return ir::call(ir::Op::OffsetOf, {ir::address(view, at)});
-  };
+  const auto offset_of = [&](const Exprs& at) { return compacted_offset({view, at}); };
   const Expr &row = indices.end()[-2], &column = indices.back();
   Exprs corner = indices;
   corner.end()[-2] = row / ir::kMmaRows * ir::kMmaRows;

@@ -2,6 +2,8 @@
 
 #include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/indices.h"
+#include "frontend/dialects/trace/offsets.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/accumulators.h"
 #include "frontend/dialects/tvmscript/vectors.h"
@@ -15,32 +17,9 @@ namespace {
 using ir::Expr;
 using ir::Exprs;
 
-struct Subscript {
-  Exprs origin, extents, steps;
-  int slices = 0;
-};
-
-Subscript read_subscript(Session& session, const Tensor& tensor, const Value& index) {
+Subscript subscript_of(Session& session, const Tensor& tensor, const Value& index) {
   const Values items = to_subscripts(session, index, tensor.view.name(), tensor.shape);
-  const auto read = [&](const Value& value, const Expr& otherwise) {
-    return value.is_none() ? otherwise : to_index(session, value, "an index");
-  };
-  Subscript result;
-  for (size_t dim = 0; dim < items.size(); ++dim) {
-    const auto* slice = items[dim].as<eval::Slice>();
-    const Expr start =
-        slice ? read(slice->start, ir::int32(0)) : to_index(session, items[dim], "an index");
-    const Expr step = slice ? read(slice->step, ir::int32(1)) : ir::int32(1);
-    if (ir::is_int(step, 0)) session.refuse("a slice's step cannot be zero");
-    result.origin.push_back(start);
-    result.steps.push_back(step);
-    result.extents.push_back(
-        slice ? Script::of(session, "a slice")
-                    .simplify(ir::ceildiv(read(slice->stop, tensor.shape[dim]) - start, step))
-              : ir::int32(1));
-    result.slices += slice != nullptr;
-  }
-  return result;
+  return read_subscript(session, kTvmScript, items, tensor.shape);
 }
 
 Expr element_at(Session& session, const Tensor& tensor, const Subscript& subscript) {
@@ -48,7 +27,7 @@ Expr element_at(Session& session, const Tensor& tensor, const Subscript& subscri
   for (size_t dim = 0; dim < indices.size(); ++dim) {
     const int64_t count = ir::as_int(subscript.extents[dim]).value_or(0);
     if (count == 1) continue;
-    if (dim + 1 < indices.size() || tensor.lanes > 1 || count < 1 || count > kMostScriptLanes)
+    if (dim + 1 < indices.size() || tensor.lanes > 1 || count < 1 || count > kTvmScript.most_lanes)
       return {};
     indices[dim] = indices[dim] + lane_of(session, count) * subscript.steps[dim];
   }
@@ -115,11 +94,10 @@ Expr Pointer::element(Session& session, int lanes) const {
   if (anchor) {
     ir::View window = anchor->view;
     window.type = type;
-    window.offset = offset - ir::call(ir::Op::OffsetOf, {Expr(ir::kPointer, *anchor)});
+    window.offset = offset - compacted_offset(*anchor);
     return ir::load(window, anchor->indices, lanes);
   }
-  Expr count = ir::constant(ir::kInt64, 1);
-  for (const Expr& extent : memory->storage->shape) count = count * extent;
+  const Expr count = count_elements(memory->storage->shape);
   ir::View flat = view(session, {recounted(count, memory->storage->type, type)});
   flat.offset = {};
   return ir::load(flat, {offset}, lanes);
@@ -168,6 +146,13 @@ Exprs Tensor::all_strides() const {
   return dense;
 }
 
+Expr Tensor::offset_of(const Exprs& indices) const {
+  Expr offset = elem_offset;
+  const Exprs steps = all_strides();
+  for (size_t dim = 0; dim < indices.size(); ++dim) offset = offset + indices[dim] * steps[dim];
+  return offset;
+}
+
 std::shared_ptr<Pointer> Tensor::pointer_to(Session& session, const Exprs& indices) const {
   if (!placement.is_none()) {
     const Exprs all = indices.empty() ? Exprs(shape.size(), ir::int32(0)) : indices;
@@ -176,14 +161,11 @@ std::shared_ptr<Pointer> Tensor::pointer_to(Session& session, const Exprs& indic
         {Value::list(wrap_indices(session, all)), Value::list(wrap_indices(session, shape))});
     return data->moved(to_index(session, offset, "a layout's offset") * lanes);
   }
-  Expr offset = elem_offset;
-  const Exprs steps = all_strides();
-  for (size_t dim = 0; dim < indices.size(); ++dim) offset = offset + indices[dim] * steps[dim];
-  return data->moved(offset * lanes);
+  return data->moved(offset_of(indices) * lanes);
 }
 
 Expr Tensor::element(Session& session, const Value& index) const {
-  return element_at(session, *this, read_subscript(session, *this, index));
+  return element_at(session, *this, subscript_of(session, *this, index));
 }
 
 MaybeValue Tensor::attribute(Interpreter& in, const std::string& name) {
@@ -207,9 +189,9 @@ MaybeValue Tensor::attribute(Interpreter& in, const std::string& name) {
 
 MaybeValue Tensor::item(Interpreter& in, const Value& index) {
   Session& session = Session::of(in);
-  const Subscript subscript = read_subscript(session, *this, index);
+  const Subscript subscript = subscript_of(session, *this, index);
   const Expr loaded = element_at(session, *this, subscript);
-  if (subscript.slices == 0) return wrap(session, loaded);
+  if (!subscript.is_sliced) return wrap(session, loaded);
   auto region = eval::make<Region>();
   region->tensor = std::static_pointer_cast<Tensor>(shared_from_this());
   region->origin = subscript.origin;
@@ -292,9 +274,7 @@ std::shared_ptr<Pointer> address_of(Session& session, const Value& value) {
                                                                           : "local",
                                       true});
   pointer->type = view.type;
-  const ir::Type counted_in = view.space() == ir::Space::Global ? ir::kInt64 : ir::kInt32;
-  pointer->offset =
-      at_lane(session, ir::logical_offset(view, element->indices, counted_in), ir::int32(0));
+  pointer->offset = at_lane(session, flat_offset({view, element->indices}), ir::int32(0));
   pointer->origin = view.declaration;
   return pointer;
 }

@@ -58,6 +58,8 @@ class Tensor final : public eval::Object {
   Value placement;
 
   ir::Exprs locate(const ir::Exprs& indices) const;
+  // From `data`, by the strides.
+  ir::Expr offset_of(const ir::Exprs& indices) const;
   std::shared_ptr<Pointer> pointer_to(Session& session, const ir::Exprs& indices) const;
   ir::Exprs all_strides() const;
 

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/offsets.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/buffer.h"
 #include "frontend/dialects/tvmscript/vectors.h"
@@ -17,27 +18,6 @@ using ir::Exprs;
 using ir::Space;
 
 constexpr int64_t kWidestAlignment = 1024;  // That of a block's shared memory.
-
-constexpr std::pair<std::string_view, Space> kScopes[] = {
-    {"", Space::Global},
-    {"global", Space::Global},
-    {"shared", Space::Shared},
-    {"shared.dyn", Space::Shared},
-    {"local", Space::Local},
-    {"warp", Space::Warp},
-    {"wmma.matrix_a", Space::Warp},
-    {"wmma.matrix_b", Space::Warp},
-    {"wmma.accumulator", Space::Warp},
-    {"m16n8k8.matrixA", Space::Warp},
-    {"m16n8k8.matrixB", Space::Warp},
-    {"m16n8k8.matrixC", Space::Warp},
-};
-
-Space space_of(Session& session, const std::string& scope) {
-  for (const auto& [name, space] : kScopes)
-    if (scope == name) return space;
-  session.refuse("the scope \"{}\" is not supported", scope);
-}
 
 Exprs to_sizes(Session& session, const Value& written) {
   if (written.is_none()) return {};
@@ -69,9 +49,7 @@ std::shared_ptr<Tensor> make_tensor(Session& session, const Descriptor& type) {
   auto tensor = eval::make<Tensor>();
   tensor->shape = to_sizes(session, type.shape);
   tensor->strides = to_sizes(session, type.strides);
-  if (!tensor->strides.empty() && tensor->strides.size() != tensor->shape.size())
-    session.refuse("a buffer of {} dimensions needs as many strides, not {}", tensor->shape.size(),
-                   tensor->strides.size());
+  check_strides(session, "a buffer", tensor->shape, tensor->strides);
   const ir::Type element = to_vector_type(session, type.dtype);
   if (element.lanes > 1 && element.bytes() > session.target.limits.max_vector_bytes)
     session.report(
@@ -144,7 +122,7 @@ Value allocate(Session& session, const Descriptor& written, bool may_shrink) {
   if (!ir::is_int(tensor->elem_offset, 0)) session.refuse("an allocation cannot have an offset");
   const bool is_dense = view.strides.empty();
   tensor->data = make_memory({"buffer",
-                              space_of(session, type.scope),
+                              to_space(session, kTvmScript, type.scope),
                               view.type,
                               is_dense ? view.shape : Exprs{extent_of(script, view)},
                               {},
@@ -216,25 +194,21 @@ Value declare_window(Session& session, const Tensor& parent, const Exprs& origin
   window->data = parent.data->moved(ir::int32(0));
 
   Exprs strides = parent.all_strides();
-  Expr offset = parent.elem_offset;
-  for (size_t dim = 0; dim < origin.size(); ++dim) offset = offset + origin[dim] * strides[dim];
+  Expr offset = parent.offset_of(origin);
   const bool may_move = parent.data->memory->is_compactable && ir::is_whole(parent.view) &&
                         parent.lanes == 1 && !script.blocks.empty();
   if (may_move) {
     // Strides and offsets are known only once the storage has been compacted.
-    const auto offset_of = [&](const Exprs& indices) {
-      return ir::call(ir::Op::OffsetOf, {ir::address(parent.view, indices)});
-    };
     const size_t rank = window->origin.size(), lead = rank - extents.size();
     Exprs box(lead, ir::int32(1));
     box.insert(box.end(), extents.begin(), extents.end());
     script.blocks.back()->node.windows.push_back({parent.view, window->origin, box});
     window->data->anchor = ir::Address{parent.view, window->origin};
-    offset = offset_of(window->origin);
+    offset = compacted_offset({parent.view, window->origin});
     for (size_t dim = 0; dim < strides.size(); ++dim) {
       Exprs next = window->origin;
       next[lead + dim] = next[lead + dim] + 1;
-      strides[dim] = offset_of(next) - offset;
+      strides[dim] = compacted_offset({parent.view, next}) - offset;
     }
   }
   strides.erase(strides.begin(), strides.begin() + first);
@@ -272,25 +246,6 @@ std::shared_ptr<BufferType> read_type(Session& session, const Bound& args) {
   check_hints(session, args["annotations"]);
   return type;
 }
-
-// `T.Buffer(shape, dtype)` or `T.Buffer[shape, dtype]`.
-class TypeMaker final : public eval::Object {
- public:
-  explicit TypeMaker(Value make) : make_(std::move(make)) {}
-
-  std::string type_name() const override { return "T.Buffer with no shape"; }
-  bool is_callable() const override { return true; }
-  MaybeValue call(Interpreter& in, const Arguments& arguments) override {
-    return in.call(make_, arguments);
-  }
-  MaybeValue item(Interpreter& in, const Value& index) override {
-    const Values keys = items_of(index);
-    return in.call(make_, {keys.size() == 2 && keys[1].as_str() ? keys : Values{index}});
-  }
-
- private:
-  Value make_;
-};
 
 std::string signature(std::string_view name, std::string_view leading,
                       std::string_view scope = "global") {
@@ -347,13 +302,12 @@ std::shared_ptr<Tensor> declare_parameter(Session& session, Handle& handle,
                                           const Descriptor& written) {
   Script& script = Script::of(session);
   Descriptor type = with_plain_layout(session, written);
-  if (space_of(session, type.scope) != Space::Global)
+  if (to_space(session, kTvmScript, type.scope) != Space::Global)
     session.refuse("a parameter must be in global memory");
   if (const Value layout = std::exchange(type.layout, {}); !layout.is_none()) {
     // The caller passes a contiguous tensor, whose elements the layout puts in another order.
     const Value dense = declare_parameter(session, handle, type);
-    Expr count = ir::constant(ir::kInt64, 1);
-    for (const Expr& extent : dense.as<Tensor>()->shape) count = count * extent;
+    const Expr count = count_elements(dense.as<Tensor>()->shape);
     if (!script.can_prove(
             ir::le(to_index(session, session.call_method(layout, "span"), "the span"), count)))
       session.refuse(
@@ -430,7 +384,7 @@ void define_buffers(Generation generation, Vocabulary& words) {
                    : declare_view(session, args["data"], *type);
       });
   for (const char* name : {"Buffer", "Tensor", "buffer", "buffer_decl"})
-    words.set(name, eval::make<TypeMaker>(make_type));
+    words.set(name, eval::make<BufferTypeMaker>(kTvmScript, "T.Buffer", make_type));
   for (const char* name : {"handle", "Ptr", "ptr", "buffer_var"})
     words.set(name, eval::make<HandleType>());
   words.def(signature("match_buffer", "param, shape=None"),

@@ -37,11 +37,6 @@ Expr variable_in(Session& session, const Value& value) {
   return is_whole ? scalar->expr : Expr();
 }
 
-// From T.local_scalar or the like.
-bool is_declared_variable(const Value& value) {
-  return value.as<Scalar>() && value.as<Scalar>()->is_reference;
-}
-
 // Assigned to a name, `A[i, 0:4]` is a load, where `A[i, :]` stays a region.
 bool ends_in_closed_slice(const ast::Expr& expr) {
   const auto* subscript = expr.as<ast::Subscript>();
@@ -175,7 +170,7 @@ MaybeFlow ScriptRules::run_assignment(Frame& frame, const ast::Assign& node) {
     // An object may keep a variable.
     const Value owner = frame.evaluate(*member->value);
     const MaybeValue old = session().find_attribute(owner, member->name);
-    if (old && is_declared_variable(*old))
+    if (old && is_reference(*old))
       assign(session(), to_expr(session(), *old), to_expr(session(), values[index]));
     else
       session().set_attribute(owner, member->name, values[index]);
@@ -213,7 +208,7 @@ Value ScriptRules::bind(Frame& frame, const std::string& name, const Value& valu
 
 Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Value& value) {
   const MaybeValue old = frame.find(name);
-  if (generation_ == Generation::Classic && !(old && is_declared_variable(*old))) {
+  if (generation_ == Generation::Classic && !(old && is_reference(*old))) {
     note_hiding(name, session().location());
     scopes_.back().assigned.insert(name);
     return freeze(session(), name, value);
@@ -307,7 +302,7 @@ void ScriptRules::assign_indices(Frame& frame, const ast::Expr& target, const ir
 }
 
 Value ScriptRules::keep_item(const Value& item) {
-  return is_declared_variable(item) ? item : freeze(session(), "item", item);
+  return is_reference(item) ? item : freeze(session(), "item", item);
 }
 
 MaybeFlow ScriptRules::run_with(Frame& frame, const ast::With& node, size_t item,

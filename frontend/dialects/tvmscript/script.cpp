@@ -15,11 +15,9 @@ constexpr const char* kUnboundAxis =
 
 }  // namespace
 
-Script::Script(Session& session) : Builder(session), session_(session) {
+Script::Script(Session& session) : Builder(session, kTvmScript), session_(session) {
   // Which statements are device code is for the passes to tell.
   kernel.emplace();
-  literals_adapt = true;
-  function.options.guard_bounds = false;
 }
 
 Script& Script::of(Session& session, std::string_view what) {

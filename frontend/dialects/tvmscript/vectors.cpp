@@ -1,7 +1,5 @@
 #include "frontend/dialects/tvmscript/vectors.h"
 
-#include <cstdlib>
-
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/dtype.h"
 #include "frontend/dialects/trace/scalar.h"
@@ -15,7 +13,7 @@ namespace {
 
 using ir::Expr;
 
-ir::Exprs split_lanes(Session& session, const Expr& value) {
+ir::Exprs each_lane(Session& session, const Expr& value) {
   ir::Exprs lanes(count_lanes(session, value));
   for (size_t lane = 0; lane < lanes.size(); ++lane)
     lanes[lane] = at_lane(session, value, ir::int32(lane));
@@ -34,7 +32,7 @@ Expr join_lanes(Session& session, const ir::Exprs& lanes) {
 Value shuffle(Session& session, const Bound& args) {
   const auto split = [&](const Value& vector) {
     Values lanes;
-    for (const Expr& lane : split_lanes(session, to_expr(session, vector)))
+    for (const Expr& lane : each_lane(session, to_expr(session, vector)))
       lanes.push_back(wrap(session, lane));
     return lanes;
   };
@@ -92,7 +90,7 @@ Value reinterpret(Session& session, const Bound& args) {
   // The IR has no vectors of emulated types, so those go through bytes.
   const ir::Type plain = type.is_emulated() ? ir::kCode.with_lanes(bits / 8) : type;
   const Expr whole =
-      ir::reinterpret(plain, ir::make_vector(without_emulated(split_lanes(session, value))));
+      ir::reinterpret(plain, ir::make_vector(without_emulated(each_lane(session, value))));
   ir::Exprs lanes;
   for (int lane = 0; lane < type.lanes; ++lane) {
     const Expr part = ir::extract_lane(whole, type.bits() == 4 ? lane / 2 : lane);
@@ -115,7 +113,7 @@ bool reads_other_elements(const Expr& value, const Expr& element) {
 
 Expr lane_of(Session& session, int64_t count) {
   if (count == 1) return ir::int32(0);
-  check_lane_count(session, count, kMostScriptLanes);
+  check_lane_count(session, kTvmScript, count);
   Script& script = Script::of(session, "a vector");
   return script.lanes.try_emplace(count, "a vector's lane", ir::kInt32).first->second;
 }
@@ -184,11 +182,9 @@ Expr hold(Session& session, const std::string& name, const Expr& value) {
 }
 
 ir::Type to_vector_type(Session& session, const Value& dtype) {
-  const std::string* name = dtype.as_str();
-  const size_t cross = name ? name->rfind('x') : std::string::npos;
-  const int lanes = cross == std::string::npos ? 0 : std::strtol(&(*name)[cross + 1], nullptr, 10);
-  const ir::Type type = to_type(session, lanes < 1 ? dtype : Value(name->substr(0, cross)));
-  return type.with_lanes(std::max(lanes, 1));
+  if (!dtype.as_str()) return to_type(session, dtype);
+  const auto [element, lanes] = split_lanes(*dtype.as_str(), 1);
+  return to_type(session, element == *dtype.as_str() ? dtype : Value(element)).with_lanes(lanes);
 }
 
 void define_vectors(Vocabulary& words) {

@@ -6,8 +6,6 @@
 
 namespace tirc::tvmscript {
 
-inline constexpr int kMostScriptLanes = 256;
-
 // The variable for `count` lanes; 0 for one.
 ir::Expr lane_of(Session& session, int64_t count);
 int count_lanes(Session& session, const ir::Expr& value);

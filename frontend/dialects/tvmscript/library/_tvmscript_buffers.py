@@ -1,5 +1,7 @@
 """The methods of a buffer, and its properties `layout` and `sub`."""
 
+from math import prod as _prod
+
 import _tvmscript_primitives as _primitives
 from tvm.script import tirx as _T
 from tvm.tirx import layout as _layouts
@@ -42,13 +44,6 @@ def vstore(buffer, begin, value, predicate=None):
         buffer[indices] = value
     else:
         _T.masked_store(buffer, value, *indices, predicate)
-
-
-def _size(shape):
-    count = 1
-    for extent in shape:
-        count = count * extent
-    return count
 
 
 def layout(buffer):
@@ -102,8 +97,8 @@ def view(buffer, *shape, layout=None):
     if len(shape) == 1 and isinstance(shape[0], str):
         return _as_type(buffer, shape[0])
     is_open = [isinstance(extent, int) and extent == -1 for extent in shape]
-    known = _size([extent for extent, rest in zip(shape, is_open, strict=True) if not rest])
-    shape = [_size(buffer.shape) // known if rest else extent for extent, rest in zip(shape, is_open, strict=True)]
+    known = _prod([extent for extent, rest in zip(shape, is_open, strict=True) if not rest])
+    shape = [_prod(buffer.shape) // known if rest else extent for extent, rest in zip(shape, is_open, strict=True)]
     return _T.decl_buffer(shape, buffer.dtype, buffer.data, layout=layout or _own_layout(buffer))
 
 
@@ -130,10 +125,10 @@ def rearrange(buffer, pattern, **sizes):
         unknown = [name for name in group if name not in sizes]
         if len(unknown) > 1:
             _primitives.refuse(f"give the sizes of all but one of {unknown}")
-        sizes |= {name: extent // _size([sizes.get(each, 1) for each in group]) for name in unknown}
+        sizes |= {name: extent // _prod([sizes.get(each, 1) for each in group]) for name in unknown}
     split = view(buffer, *[sizes[name] for name in names])
     moved = permute(split, *[names.index(name) for group in new for name in group])
-    return view(moved, *[_size([sizes[name] for name in group]) for group in new])
+    return view(moved, *[_prod([sizes[name] for name in group]) for group in new])
 
 
 class sub:
