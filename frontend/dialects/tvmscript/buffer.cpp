@@ -57,8 +57,8 @@ Expr recounted(const Expr& count, ir::Type from, ir::Type to) {
 
 }  // namespace
 
-std::shared_ptr<Pointer> Pointer::moved(const Expr& elements) const {
-  auto result = eval::make<Pointer>();
+std::shared_ptr<FlatPointer> FlatPointer::moved(const Expr& elements) const {
+  auto result = eval::make<FlatPointer>();
   result->memory = memory;
   result->type = type;
   result->offset = offset + elements;
@@ -67,7 +67,7 @@ std::shared_ptr<Pointer> Pointer::moved(const Expr& elements) const {
   return result;
 }
 
-std::shared_ptr<Pointer> Pointer::as_type(ir::Type other) const {
+std::shared_ptr<FlatPointer> FlatPointer::as_type(ir::Type other) const {
   auto result = moved(ir::int32(0));
   result->type = other;
   if (other.bits() == type.bits()) return result;
@@ -76,7 +76,7 @@ std::shared_ptr<Pointer> Pointer::as_type(ir::Type other) const {
   return result;
 }
 
-ir::View Pointer::view(Session& session, Exprs shape, Exprs strides) const {
+ir::View FlatPointer::view(Session& session, Exprs shape, Exprs strides) const {
   Script& script = Script::of(session, "a pointer");
   script.require_live(memory->storage);
   script.pinned.insert(memory->storage->id);
@@ -90,7 +90,7 @@ ir::View Pointer::view(Session& session, Exprs shape, Exprs strides) const {
           origin};
 }
 
-Expr Pointer::element(Session& session, int lanes) const {
+Expr FlatPointer::element(Session& session, int lanes) const {
   if (anchor) {
     ir::View window = anchor->view;
     window.type = type;
@@ -103,30 +103,30 @@ Expr Pointer::element(Session& session, int lanes) const {
   return ir::load(flat, {offset}, lanes);
 }
 
-MaybeValue Pointer::attribute(Interpreter&, const std::string& name) {
+MaybeValue FlatPointer::attribute(Interpreter&, const std::string& name) {
   if (name == "dtype") return wrap(type);
   if (name == "scope") return scope_method(memory->scope);
   if (name == "matrix_shape") return memory->matrix_shape;
   return std::nullopt;
 }
 
-bool Pointer::set_attribute(Interpreter&, const std::string& name, const Value& value) {
+bool FlatPointer::set_attribute(Interpreter&, const std::string& name, const Value& value) {
   if (name == "matrix_shape") memory->matrix_shape = value;
   return name == "matrix_shape";
 }
 
-MaybeValue Pointer::item(Interpreter& in, const Value& index) {
+MaybeValue FlatPointer::item(Interpreter& in, const Value& index) {
   Session& session = Session::of(in);
   return wrap(session, moved(to_index(session, index, "an offset"))->element(session));
 }
 
-bool Pointer::set_item(Interpreter& in, const Value& index, const Value& value) {
+bool FlatPointer::set_item(Interpreter& in, const Value& index, const Value& value) {
   Session& session = Session::of(in);
   assign(session, item(in, index).value().as<Scalar>()->expr, to_expr(session, value));
   return true;
 }
 
-MaybeValue Pointer::binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool) {
+MaybeValue FlatPointer::binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool) {
   if (op != ast::BinaryOp::Add) return std::nullopt;
   return moved(to_index(Session::of(in), other, "an offset"));
 }
@@ -153,7 +153,7 @@ Expr Tensor::offset_of(const Exprs& indices) const {
   return offset;
 }
 
-std::shared_ptr<Pointer> Tensor::pointer_to(Session& session, const Exprs& indices) const {
+std::shared_ptr<FlatPointer> Tensor::pointer_to(Session& session, const Exprs& indices) const {
   if (!placement.is_none()) {
     const Exprs all = indices.empty() ? Exprs(shape.size(), ir::int32(0)) : indices;
     const Value offset = session.call_method(
@@ -227,8 +227,9 @@ MaybeValue Region::compare(Interpreter& in, ast::CompareOp op, const Value& othe
   return vector.is_none() ? std::nullopt : vector.object()->compare(in, op, other);
 }
 
-std::shared_ptr<Pointer> to_pointer(Session& session, const Value& value, std::string_view what) {
-  if (auto* pointer = value.as<Pointer>()) return pointer->moved(ir::int32(0));
+std::shared_ptr<FlatPointer> to_pointer(Session& session, const Value& value,
+                                        std::string_view what) {
+  if (auto* pointer = value.as<FlatPointer>()) return pointer->moved(ir::int32(0));
   if (const auto* tensor = value.as<Tensor>()) return tensor->pointer_to(session, {});
   auto* handle = value.as<Handle>();
   if (!handle) session.wrong_type(value, what, "a pointer, such as a buffer's `data`");
@@ -240,7 +241,7 @@ std::shared_ptr<Pointer> to_pointer(Session& session, const Value& value, std::s
   return handle->data;
 }
 
-std::shared_ptr<Pointer> frozen(Session& session, const Pointer& pointer) {
+std::shared_ptr<FlatPointer> frozen(Session& session, const FlatPointer& pointer) {
   Script& script = Script::of(session, "a pointer");
   auto result = pointer.moved(ir::int32(0));
   if (script.in_kernel() && !pointer.anchor)
@@ -258,14 +259,14 @@ MaybeValue HandleType::call(Interpreter&, const Arguments& arguments) {
   return typed;
 }
 
-std::shared_ptr<Pointer> address_of(Session& session, const Value& value) {
+std::shared_ptr<FlatPointer> address_of(Session& session, const Value& value) {
   if (const auto* region = value.as<Region>())
     return region->tensor->pointer_to(session, region->origin);
   if (!value.as<Scalar>()) return to_pointer(session, value, "what has an address");
   const auto* element = value.as<Scalar>()->place();
   if (!element) session.refuse("only an element of a buffer has an address");
   const ir::View& view = element->view;
-  auto pointer = eval::make<Pointer>();
+  auto pointer = eval::make<FlatPointer>();
   pointer->memory =
       std::make_shared<Memory>(Memory{std::const_pointer_cast<ir::StorageFields>(view.storage),
                                       view.space() == ir::Space::Global   ? "global"
@@ -295,7 +296,7 @@ void refuse_fragment_elements(Session& session, const Expr& value) {
 void adopt_name(const Value& value, const std::string& name) {
   auto* tensor = value.as<Tensor>();
   if (tensor && tensor->unnamed) std::exchange(tensor->unnamed, nullptr)->name = name;
-  const Pointer* pointer = tensor ? tensor->data.get() : value.as<Pointer>();
+  const FlatPointer* pointer = tensor ? tensor->data.get() : value.as<FlatPointer>();
   if (pointer && !std::exchange(pointer->memory->is_named, true))
     pointer->memory->storage->name = name;
 }

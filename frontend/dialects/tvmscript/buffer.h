@@ -18,7 +18,8 @@ struct Memory {
 // window of a block around.
 using Anchor = std::optional<ir::Address>;
 
-class Pointer final : public eval::Object {
+// Counts elements from the start of a storage, where a trace::Pointer keeps an element's indices.
+class FlatPointer final : public eval::Object {
  public:
   std::shared_ptr<Memory> memory;
   ir::Type type;    // Has no lanes.
@@ -26,8 +27,8 @@ class Pointer final : public eval::Object {
   Anchor anchor;
   std::shared_ptr<const ir::ViewDeclaration> origin;  // Of the view that it came from.
 
-  std::shared_ptr<Pointer> moved(const ir::Expr& elements) const;
-  std::shared_ptr<Pointer> as_type(ir::Type other) const;
+  std::shared_ptr<FlatPointer> moved(const ir::Expr& elements) const;
+  std::shared_ptr<FlatPointer> as_type(ir::Type other) const;
   // The storage as elements of `type`, from here on.
   ir::View view(Session& session, ir::Exprs shape, ir::Exprs strides = {}) const;
   // A Load of what it points at.
@@ -44,7 +45,7 @@ class Pointer final : public eval::Object {
 
 class Tensor final : public eval::Object {
  public:
-  std::shared_ptr<Pointer> data;
+  std::shared_ptr<FlatPointer> data;
   ir::Expr elem_offset;
   ir::Exprs shape;
   ir::Exprs strides;  // Empty for row-major.
@@ -60,7 +61,7 @@ class Tensor final : public eval::Object {
   ir::Exprs locate(const ir::Exprs& indices) const;
   // From `data`, by the strides.
   ir::Expr offset_of(const ir::Exprs& indices) const;
-  std::shared_ptr<Pointer> pointer_to(Session& session, const ir::Exprs& indices) const;
+  std::shared_ptr<FlatPointer> pointer_to(Session& session, const ir::Exprs& indices) const;
   ir::Exprs all_strides() const;
 
   std::string type_name() const override { return "Buffer"; }
@@ -121,20 +122,21 @@ struct Handle final : eval::Object {
   std::string name;
   Location location;
   Value dtype;
-  std::shared_ptr<Pointer> data;
+  std::shared_ptr<FlatPointer> data;
 };
 
 // From a pointer, a handle, or a buffer's first element. A handle with no buffer yet becomes a
 // tensor of one dynamic extent.
-std::shared_ptr<Pointer> to_pointer(Session& session, const Value& value, std::string_view what);
+std::shared_ptr<FlatPointer> to_pointer(Session& session, const Value& value,
+                                        std::string_view what);
 // From an element, a region, or a whole buffer.
-std::shared_ptr<Pointer> address_of(Session& session, const Value& value);
+std::shared_ptr<FlatPointer> address_of(Session& session, const Value& value);
 // The buffer of a new parameter.
 std::shared_ptr<Tensor> declare_parameter(Session& session, Handle& handle, const Descriptor& type);
 // `source`, a handle, a pointer, a region or a buffer, seen as `type`.
 Value match_buffer(Session& session, const Value& source, const Descriptor& type);
 // The same pointer, which no longer moves when what its offset reads is changed.
-std::shared_ptr<Pointer> frozen(Session& session, const Pointer& pointer);
+std::shared_ptr<FlatPointer> frozen(Session& session, const FlatPointer& pointer);
 // Refuses a value that reads an element of a wmma fragment.
 void refuse_fragment_elements(Session& session, const ir::Expr& value);
 // An allocation or a view takes the first name that it is assigned to.

@@ -73,8 +73,8 @@ std::shared_ptr<Tensor> make_tensor(Session& session, const Descriptor& type) {
   return tensor;
 }
 
-std::shared_ptr<Pointer> make_memory(ir::StorageFields fields, const std::string& scope) {
-  auto pointer = eval::make<Pointer>();
+std::shared_ptr<FlatPointer> make_memory(ir::StorageFields fields, const std::string& scope) {
+  auto pointer = eval::make<FlatPointer>();
   pointer->type = fields.type;
   pointer->offset = ir::int32(0);
   pointer->memory = std::make_shared<Memory>(

@@ -50,13 +50,13 @@ Value operate(Session& session, const Bound& args) {
 }
 
 // Registers hold 4 bytes each, so only that alignment is needed.
-Expr word_at(Session& session, const Pointer& pointer, int word) {
+Expr word_at(Session& session, const FlatPointer& pointer, int word) {
   if (pointer.type.is_emulated()) return word_at(session, *pointer.as_type(ir::kCode), word);
   const int lanes = std::max(kWordBytes / pointer.type.bytes(), 1);
   return pointer.moved(ir::int32(word * lanes))->element(session, lanes);
 }
 
-ir::Type word_type(const Pointer& pointer) {
+ir::Type word_type(const FlatPointer& pointer) {
   return pointer.type.bytes() >= kWordBytes ? pointer.type : ir::kUInt32;
 }
 
@@ -120,7 +120,7 @@ Value call_foreign(Session& session, const Bound& args) {
   if (!script.in_kernel()) session.refuse("`{}` can be called only inside a kernel", name);
   ir::Call call{ir::Op::CallExtern, {{ir::kPointer, ir::StringImm{name}}}};
   for (const Value& value : args.rest()) {
-    const bool is_address = value.as<Pointer>() || value.as<Tensor>() || value.as<Handle>();
+    const bool is_address = value.as<FlatPointer>() || value.as<Tensor>() || value.as<Handle>();
     call.args.push_back(value.as_str() ? Expr(ir::kPointer, ir::StringImm{*value.as_str()})
                         : is_address   ? to_operand(session, 'm', value)
                                        : to_expr(session, value, "an argument"));

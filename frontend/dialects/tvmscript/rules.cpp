@@ -58,7 +58,7 @@ bool calls(const ast::Expr& expr, std::string_view name) {
 }  // namespace
 
 Value freeze(Session& session, const std::string& name, const Value& value) {
-  if (const auto* pointer = value.as<Pointer>(); pointer && !ir::is_pure(pointer->offset))
+  if (const auto* pointer = value.as<FlatPointer>(); pointer && !ir::is_pure(pointer->offset))
     return frozen(session, *pointer);
   const Scalar* scalar = as_run_time(value);
   if (!scalar || value.as<Region>()) return value;
@@ -195,7 +195,7 @@ Value ScriptRules::bind(Frame& frame, const std::string& name, const Value& valu
     const auto* assignment = statement_ ? statement_->as<ast::Assign>() : nullptr;
     if (!eval::is_runtime_value(value) || (assignment && !assignment->value->as<ast::Call>()))
       note_hiding(name, session().location());
-    return value.as<Pointer>() ? freeze(session(), name, value) : value;
+    return value.as<FlatPointer>() ? freeze(session(), name, value) : value;
   }
   const Expr expr = to_expr(session(), value);
   if (!script().is_introduced(value)) return bind_scalar(frame, name, value);
@@ -308,7 +308,7 @@ Value ScriptRules::keep_item(const Value& item) {
 MaybeFlow ScriptRules::run_with(Frame& frame, const ast::With& node, size_t item,
                                 const Value& context) {
   const auto* frame_to_open = context.as<Enclosure>();
-  if (!frame_to_open && !context.as<Tensor>() && !context.as<Pointer>())
+  if (!frame_to_open && !context.as<Tensor>() && !context.as<FlatPointer>())
     return ControlFlow::run_with(frame, node, item, context);
   Flow flow = Flow::Next;
   builder().add(builder().nest(BlockKind::Branch, [&] {
