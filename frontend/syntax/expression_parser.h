@@ -31,7 +31,7 @@ class ExpressionParser : public Cursor {
   std::vector<ast::Parameter> parameters(Symbol closing);
 
   bool at_expression() const;
-  // The operator of `+=` and its kin, if that is the next token.
+  // The operator of `+=` and the like, if that is the next token.
   std::optional<ast::BinaryOp> accept_augmented_assignment();
 
  protected:

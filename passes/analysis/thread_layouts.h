@@ -6,8 +6,8 @@
 namespace tirc::passes {
 
 // The layout with these thread digits, and slots for all that they leave out; null if they overlap.
-std::optional<Layout> complete_layout(
-    const Shape& shape, const Digits& thread);  // The same threads, for the transposed matrix.
+std::optional<Layout> complete_layout(const Shape& shape, const Digits& thread);
+// The same threads, for the transposed matrix.
 Layout flipped(const Layout& layout);
 
 // Gives each thread runs of `run` elements along `dim`, and neighbouring threads neighbouring runs.

@@ -1,4 +1,4 @@
-// T.prim_func and its kin.
+// T.prim_func and the like.
 #pragma once
 
 #include "frontend/dialects/tvmscript/script.h"

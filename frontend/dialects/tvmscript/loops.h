@@ -16,7 +16,7 @@ ir::Stmt unroll_short_loops(const ir::Stmt& stmt, int64_t steps);
 // What `range` means in a function.
 Value serial_loop(Session& session, const Arguments& arguments);
 
-// From "threadIdx.x" and its kin.
+// From "threadIdx.x" and the like.
 ir::ForKind to_thread_axis(Session& session, const Value& tag);
 
 // The extent, in int32 where it is a constant that fits: a variable that counts to it is cheaper

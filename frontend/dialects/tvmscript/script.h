@@ -63,7 +63,7 @@ class Script final : public Builder {
   Value introduce(const ir::Expr& expr);
   bool is_introduced(const Value& value) const;
 
-  // A variable from `T.int32()` or its kin that nothing has given a value yet.
+  // A variable from `T.int32()` or the like that nothing has given a value yet.
   bool is_free(const ir::Expr& expr) const;
   // For the rest of the scope, the declared size `var` means `value`.
   void match(const ir::Var& var, const ir::Expr& value) { matches_[var.id()] = {value, scope()}; }
