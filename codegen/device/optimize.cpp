@@ -224,6 +224,14 @@ bool is_assembly(const llvm::Value* value, llvm::StringRef instruction) {
              .starts_with(instruction);
 }
 
+// The operand of the fence that a register has passed through; null if it has not.
+llvm::Use* before_fence(llvm::Value* value) {
+  auto* member = llvm::dyn_cast<llvm::ExtractValueInst>(value);
+  if (!member || !is_assembly(member->getAggregateOperand(), "wgmma.fence")) return nullptr;
+  return &llvm::cast<llvm::CallInst>(member->getAggregateOperand())
+              ->getArgOperandUse(member->getIndices()[0]);
+}
+
 // ptxas 13.0 may give the registers of a wgmma's A to a later wgmma of the loop, though the next
 // iteration reads them again. It sees through a mov, so each iteration copies them by a prmt.
 // So is a constant copied, such as a masked part of A: it may share its register with the zeros of
@@ -233,16 +241,13 @@ void copy_carried_operands(llvm::Function& function) {
   for (llvm::Instruction& each : llvm::instructions(function)) {
     if (!is_assembly(&each, "wgmma.mma_async")) continue;
     const unsigned accumulators = each.getType()->getStructNumElements();
-    for (llvm::Value* value : llvm::drop_begin(each.operand_values(), accumulators)) {
-      auto* member = llvm::dyn_cast<llvm::ExtractValueInst>(value);
-      if (member && is_assembly(member->getAggregateOperand(), "wgmma.fence"))
-        operands.push_back(&llvm::cast<llvm::CallInst>(member->getAggregateOperand())
-                                ->getArgOperandUse(member->getIndices()[0]));
-    }
+    for (llvm::Value* value : llvm::drop_begin(each.operand_values(), accumulators))
+      if (llvm::Use* use = before_fence(value)) operands.push_back(use);
   }
   if (operands.empty()) return;
   const llvm::DominatorTree dominators(function);
   const llvm::LoopInfo loops(dominators);
+  int constants = 0;
   for (llvm::Use* operand : operands) {
     auto* fence = llvm::cast<llvm::Instruction>(operand->getUser());
     const llvm::Loop* loop = loops.getLoopFor(fence->getParent());
@@ -251,8 +256,48 @@ void copy_carried_operands(llvm::Function& function) {
         loop && (loop->isLoopInvariant(value) || llvm::isa<llvm::PHINode>(value));
     if (!is_carried && !llvm::isa<llvm::Constant>(value)) continue;
     auto* type = llvm::FunctionType::get(value->getType(), {value->getType()}, false);
-    operand->set(llvm::IRBuilder<>(fence).CreateCall(
-        llvm::InlineAsm::get(type, "prmt.b32 $0, $1, 0, 0x3210;", "=r,r", true), {value}));
+    // The bytes that are not selected keep ptxas from merging the copies of one constant.
+    const std::string copy = fmt::format("prmt.b32 $0, $1, {}, 0x3210;",
+                                         llvm::isa<llvm::Constant>(value) ? ++constants : 0);
+    operand->set(llvm::IRBuilder<>(fence).CreateCall(llvm::InlineAsm::get(type, copy, "=r,r", true),
+                                                     {value}));
+  }
+}
+
+// Its scale-d, which follows the last register, is 0.
+bool overwrites_accumulator(const llvm::CallInst& wgmma) {
+  const llvm::StringRef text = llvm::cast<llvm::InlineAsm>(wgmma.getCalledOperand())->getAsmString();
+  return text.rsplit('$').second.split(", ").second.starts_with("0");
+}
+
+// Whether it is a GEMM's result on one path, and computed on another.
+bool is_partly_computed(const llvm::Value* value) {
+  const auto* phi = llvm::dyn_cast<llvm::PHINode>(value);
+  const auto is_result = [](const llvm::Value* each) {
+    const auto* member = llvm::dyn_cast<llvm::ExtractValueInst>(each);
+    return member && is_assembly(member->getAggregateOperand(), "wgmma.");
+  };
+  return phi && llvm::any_of(phi->incoming_values(), is_result) &&
+         llvm::any_of(phi->incoming_values(), [&](const llvm::Value* each) {
+           return !is_result(each) && !llvm::isa<llvm::Constant, llvm::PHINode>(each);
+         });
+}
+
+// A wgmma that overwrites its accumulator still names the old values. If only the peeled iteration
+// has changed those, as a mask does, ptxas finds no registers that suit both and runs every wgmma
+// alone. So it is given zeros, which ptxas drops.
+void forget_overwritten_values(llvm::Function& function) {
+  for (llvm::Instruction& each : llvm::instructions(function)) {
+    if (!is_assembly(&each, "wgmma.mma_async") ||
+        !overwrites_accumulator(llvm::cast<llvm::CallInst>(each)))
+      continue;
+    llvm::SmallVector<llvm::Use*> old;
+    for (unsigned index = 0; index < each.getType()->getStructNumElements(); ++index)
+      if (llvm::Use* use = before_fence(each.getOperand(index));
+          use && each.getOperand(index)->hasOneUse())
+        old.push_back(use);
+    if (llvm::any_of(old, [](const llvm::Use* use) { return is_partly_computed(use->get()); }))
+      for (llvm::Use* use : old) use->set(llvm::Constant::getNullValue(use->get()->getType()));
   }
 }
 
@@ -280,6 +325,7 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& 
     add_disjoint_bits(function);
     cheapen_conversions(function, target);
     define_operands(function);
+    forget_overwritten_values(function);
     copy_carried_operands(function);
   }
   locations.restore(module);

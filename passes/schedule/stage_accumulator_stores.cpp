@@ -93,8 +93,9 @@ std::optional<AccumulatorStore> match_store(const Stmt& stmt, Site& site) {
     if (uses(found.origin[dim], loop->vars[is_transposed ? 1 : 0]))
       (is_transposed ? found.column_dim : found.row_dim) = dim;
   if (found.row_dim < 0 || found.column_dim < 0 || found.width() % kTile != 0) return std::nullopt;
-  // Only stmatrix transposes.
-  if (is_transposed && (has_whole_rows || found.view.type.bytes() != 2)) return std::nullopt;
+  // Plain stores of words fill whole sectors either way.
+  if (is_transposed && (has_whole_rows || (found.view.type.bytes() != 2 && !found.adds)))
+    return std::nullopt;
   found.origin = site.analyzer().simplify(found.element(0 - loop->vars[0], 0 - loop->vars[1]));
   IdSet varying = defined_vars(stmt);
   varying.insert(site.enclosing<Kernel>()->thread_vars[0].id());
@@ -105,14 +106,15 @@ std::optional<AccumulatorStore> match_store(const Stmt& stmt, Site& site) {
 }
 
 // A GEMM whose operands were swapped leaves its result in the flipped layout. With its variables
-// swapped too, a loop over that is a transposed store. A few rows are stored sooner as they are.
-Stmt with_accumulators_axes(const Stmt& stmt) {
+// swapped too, a loop over that is a transposed store. A few rows are stored sooner as they are,
+// unless more GEMMs are waiting.
+Stmt with_accumulators_axes(const Stmt& stmt, bool is_between_gemms) {
   constexpr int64_t kFewRows = 64;
   const auto* old = stmt.as<Parallel>();
-  if (!old || !old->layout || old->vars.size() != 2 || old->layout->shape[0] <= kFewRows ||
-      find_warp_grid(*old->layout) || !any_access(stmt, [](const Access& access) {
+  if (!old || !old->layout || old->vars.size() != 2 || (old->layout->shape[0] <= kFewRows && !is_between_gemms) ||
+      find_warp_grid(*old->layout) || !any_access(stmt, [&](const Access& access) {
         return access.writes && access.view.space() != Space::Fragment &&
-               access.view.type.bytes() == 2;
+               (access.view.type.bytes() == 2 || (is_between_gemms && calls(stmt, Op::AtomicAdd)));
       }))
     return stmt;
   const Layout layout = flipped(*old->layout);
@@ -121,6 +123,18 @@ Stmt with_accumulators_axes(const Stmt& stmt) {
                                                      old->body,
                                                      layout})
                                 : stmt;
+}
+
+Stmt with_accumulators_axes(const Stmt& body) {
+  return rewrite(body, [](const Stmt& stmt) {
+    if (!is_sequential_loop(stmt)) return with_accumulators_axes(stmt, false);
+    return map_bodies(stmt, [](const Stmt& inner) {
+      Stmts stmts = statements(inner);
+      if (std::ranges::none_of(stmts, [](const Stmt& each) { return !!each.as<Gemm>(); })) return inner;
+      for (Stmt& each : stmts) each = with_accumulators_axes(each, true);
+      return seq(stmts);
+    });
+  });
 }
 
 class StoreStager {
@@ -216,6 +230,26 @@ class StoreStager {
                             location);
       }
     }
+    return seq(stores);
+  }
+
+  // The same, transposed, a word at a time. Odd lanes start with the second of each pair, which
+  // lies in the other half of the banks.
+  Stmt store_words(const View& values, const Expr& row, const Expr& column, int64_t columns,
+                   const View& staging, FunctionRef<Exprs(const Expr&, const Expr&)> place,
+                   const Location& location) const {
+    Stmts stores;
+    for (int64_t right = 0; right < columns; right += 8)
+      for (const int down : {0, 8})
+        for (const int next : {0, 1}) {
+          const auto value = [&](int second) {
+            return load(values, {row + down, column + (right + second)});
+          };
+          stores.emplace_back(
+              Store{staging, place(lane() / 4 + down, lane() % 4 * 2 + (lane() + next) % 2 + right),
+                    select(eq(lane() % 2, 1), value(1 - next), value(next))},
+              location);
+        }
     return seq(stores);
   }
 
@@ -362,7 +396,9 @@ class StoreStager {
                                        : Exprs{warp, buffer, i, tile + j};
         };
         const auto [down, right] = lane_start(store);
-        stmts.push_back(by_pairs ? store_pairs(values, row, column, columns, staging, place, at)
+        stmts.push_back(by_pairs && store.is_transposed()
+                            ? store_words(values, row, column, columns, staging, place, at)
+                        : by_pairs ? store_pairs(values, row, column, columns, staging, place, at)
                         : store.has_whole_rows
                             ? store_rows(values, row, column + tile, staging, place, at)
                             : store_tile(values, row, column + tile,
@@ -403,8 +439,7 @@ class StoreStager {
 void stage_accumulator_stores(Module& module, const PassContext& context) {
   if (!context.target.has(Feature::Hopper)) return;
   if (calls(module.host.body, Op::TileWgmma))
-    module.host.body =
-        rewrite(module.host.body, [](const Stmt& stmt) { return with_accumulators_axes(stmt); });
+    module.host.body = with_accumulators_axes(module.host.body);
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     Stmt staged =
         StoreStager(kernel, site, context.diagnostics).run(!calls(kernel, Op::ThreadReturn));

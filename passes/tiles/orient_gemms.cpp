@@ -10,7 +10,8 @@
 //                                         gemm(held, a^T, ct)
 //                                     c[i, j] = ct[j, i]
 //
-// Where that cannot be done, B is transposed in shared memory.
+// Where that cannot be done, B is transposed in shared memory. Its rows can then take any order,
+// which lets an A that comes from an accumulator stay in its threads.
 #include <algorithm>
 #include <utility>
 
@@ -164,9 +165,10 @@ struct Orientation {
     const auto place = [&](const Expr& i, const Expr& j) {
       return swaps ? Exprs{order.row_of(j), i} : Exprs{order.row_of(i), j};
     };
-    stmts.push_back(laid_out_loop(own_layout(), at, [&](const Expr& i, const Expr& j) {
-      return Store{reoriented, place(i, j), load(whole(accumulator), {i, j})};
-    }));
+    if (!accumulation.as<Gemm>() || !is_int(accumulation.as<Gemm>()->clear, 1))
+      stmts.push_back(laid_out_loop(own_layout(), at, [&](const Expr& i, const Expr& j) {
+        return Store{reoriented, place(i, j), load(whole(accumulator), {i, j})};
+      }));
     stmts.push_back(rewrite(accumulation, [&](const Stmt& each) {
       const auto* gemm = each.as<Gemm>();
       return gemm && gemm->c.view.storage == accumulator ? reorient_gemm(each, reoriented) : each;
@@ -205,13 +207,22 @@ std::optional<Orientation> choose_orientation(const Gemm& gemm, const Site& site
                      through_registers};
 }
 
+// Whether an accumulator meets no other fragment, and leaves in plain rows, so that any layout will
+// do for it. An author who permutes a tensor has the usual one in mind.
+bool stands_alone(const Storage& accumulator, const Stmt& kernel, Analyzer& analyzer) {
+  return !contains(kernel, [&](const Stmt& stmt) {
+    const auto* loop = stmt.as<Parallel>();
+    if (!is_collective(stmt) || !touches(stmt, accumulator) || stmt.as<Gemm>()) return false;
+    return !loop || loop->layout || loop->vars.size() != 2 ||
+           any_access(stmt, [&](const Access& access) {
+             if (access.view.space() == Space::Fragment) return access.view.storage != accumulator;
+             return access.writes &&
+                    !has_unit_stride(access.view, Exprs(access.indices.begin(), access.indices.end()), loop->vars[1], analyzer);
+           });
+  });
+}
+
 Stmt reorient_accumulators(const Stmt& kernel, Site& site) {
-  // A result that feeds another GEMM, or is reduced, is wanted with whole rows in a warp.
-  if (contains(kernel, [](const Stmt& stmt) {
-        return stmt.as<Reduce>() ||
-               (stmt.as<Gemm>() && stmt.as<Gemm>()->a.view.space() == Space::Fragment);
-      }))
-    return kernel;
   std::map<uint64_t, std::optional<Orientation>> orientations;
   site.visit_inside(kernel, [&](const Stmt& stmt) {
     if (!stmt.as<Gemm>()) return;
@@ -220,13 +231,21 @@ Stmt reorient_accumulators(const Stmt& kernel, Site& site) {
         orientations.try_emplace(stmt.as<Gemm>()->c.view.storage->id, orientation).first->second;
     if (agreed && (!orientation || !orientation->agrees_with(*agreed))) agreed.reset();
   });
-  // Accumulators that meet in an epilogue must lie in the same threads.
-  if (orientations.empty() ||
-      !std::ranges::all_of(orientations, [](const auto& each) { return !!each.second; }))
-    return kernel;
+  // A result that feeds another GEMM, or is reduced, is wanted with whole rows in a warp. And
+  // accumulators that meet in an epilogue must lie in the same threads.
+  const bool wants_rows = contains(kernel, [](const Stmt& stmt) {
+    return stmt.as<Reduce>() ||
+           (stmt.as<Gemm>() && stmt.as<Gemm>()->a.view.space() == Space::Fragment);
+  });
+  if (wants_rows || std::ranges::any_of(orientations, [](const auto& each) { return !each.second; }))
+    std::erase_if(orientations, [&](const auto& each) {
+      const std::optional<Orientation>& orientation = each.second;
+      return !orientation || orientation->through_registers ||
+             !stands_alone(orientation->accumulator, kernel, site.analyzer());
+    });
   Stmt result = kernel;
   for (const auto& entry : orientations) {
-    const Orientation& orientation = *entry.second;
+    const Orientation& orientation = entry.second.value();
     result = rewrite_accumulations(result, orientation.accumulator,
                                    [&](const Stmt& each) { return orientation.apply(each); });
     result = with_layouts(result, {{orientation.accumulator->id, orientation.own_layout()}});
@@ -234,8 +253,55 @@ Stmt reorient_accumulators(const Stmt& kernel, Site& site) {
   return result;
 }
 
+// A thread holds pairs of an accumulator's columns, but of an A operand four bytes. A sum over K may
+// take any order, so both operands take the one in which those are the same elements.
+struct DepthOrder {
+  Type type;
+
+  Expr place_of(const Expr& k) const {
+    return type.bits() == 8 ? k / 16 * 16 + k / 2 % 4 * 4 + k / 8 % 2 * 2 + k % 2
+                            : k / 8 * 8 + k % 2 * 4 + k / 2 % 4;
+  }
+  Expr found_at(const Expr& place) const {
+    return type.bits() == 8 ? place / 16 * 16 + place / 2 % 2 * 8 + place / 4 % 4 * 2 + place % 2
+                            : place / 8 * 8 + place % 4 * 2 + place / 4 % 2;
+  }
+};
+
+// The accumulators, and the matrices that are computed from them in registers.
+IdSet find_results(const Stmt& kernel) {
+  IdSet results;
+  visit(kernel, [&](const Stmt& stmt) {
+    if (const auto* gemm = stmt.as<Gemm>()) results.insert(gemm->c.view.storage->id);
+    if (!stmt.as<Parallel>() || !any_access(stmt, [&](const Access& access) {
+          return access.reads && results.contains(access.view.storage->id);
+        }))
+      return;
+    visit(stmt, [&](const Stmt& each) {
+      const auto* store = each.as<Store>();
+      if (store && store->view.space() == Space::Fragment && store->indices.size() == 2)
+        results.insert(store->view.storage->id);
+    });
+  });
+  return results;
+}
+
+// No element moves to another thread.
+Region reorder_a(const MatrixOperand& a, WarpGrid grid, int threads, Stmts& stmts,
+                 const Location& at) {
+  const Shape shape = matrix_shape(a.region);
+  const View reordered = allocate_temporary(stmts, a.view().name() + "_reordered", Space::Fragment,
+                                            a.type(), shape, at);
+  stmts.push_back(
+      laid_out_loop(accumulator_layout(shape, grid, threads), at, [&](const Expr& i, const Expr& k) {
+        return Store{reordered, {i, DepthOrder{a.type()}.place_of(k)}, load(a.view(), a.element(i, k))};
+      }));
+  return whole_region(reordered);
+}
+
 // Each thread reads words of neighbouring rows of B, and writes 16 bytes of each of their columns.
-Region transpose_b(const MatrixOperand& b, int threads, Stmts& stmts, const Location& at) {
+Region transpose_b(const MatrixOperand& b, bool reorders, int threads, Stmts& stmts,
+                   const Location& at) {
   const Shape shape = matrix_shape(b.region);
   const int64_t deep = kWidestAccessBytes / b.type().bytes();
   int64_t wide = 4 / b.type().bytes();
@@ -249,7 +315,8 @@ Region transpose_b(const MatrixOperand& b, int threads, Stmts& stmts, const Loca
   const View reoriented = allocate_temporary(stmts, b.view().name() + "_transposed", Space::Shared,
                                              b.type(), writing.shape, at);
   stmts.push_back(laid_out_loop(reading, at, [&](const Expr& k, const Expr& j) {
-    return Store{held, {k, j}, load(b.view(), b.element(j, k))};
+    const Expr row = reorders ? DepthOrder{b.type()}.found_at(k) : k;
+    return Store{held, {k, j}, load(b.view(), b.element(j, row))};
   }));
   stmts.push_back(laid_out_loop(writing, at, [&](const Expr& j, const Expr& k) {
     return Store{reoriented, {j, k}, load(held, {k, j})};
@@ -258,7 +325,7 @@ Region transpose_b(const MatrixOperand& b, int threads, Stmts& stmts, const Loca
 }
 
 // Null if nothing is gained.
-Stmt stage_operands(const Stmt& stmt, bool has_room, Site& site) {
+Stmt stage_operands(const Stmt& stmt, const IdSet& results, bool has_room, Site& site) {
   const Gemm& old = *stmt.as<Gemm>();
   const MatrixOperand a = operand_a(old), b = operand_b(old);
   if (!may_orient(old, site) || (!is_in_the_way(a) && !is_in_the_way(b))) return {};
@@ -269,7 +336,11 @@ Stmt stage_operands(const Stmt& stmt, bool has_room, Site& site) {
   Gemm gemm = old;
   Stmts stmts;
   if (is_in_the_way(b)) {
-    gemm.b = transpose_b(b, site.thread_count(), stmts, stmt.location());
+    const bool reorders = results.contains(a.view().storage->id) && !old.transpose_a &&
+                          grid->columns == 1 && old.policy != WarpPolicy::FullColumn &&
+                          !site.layout(a.view().storage);
+    if (reorders) gemm.a = reorder_a(a, *grid, site.thread_count(), stmts, stmt.location());
+    gemm.b = transpose_b(b, reorders, site.thread_count(), stmts, stmt.location());
     gemm.transpose_b = true;
   }
   if (is_in_the_way(a)) {
@@ -304,9 +375,10 @@ void orient_gemms(Module& module, const PassContext& context) {
   if (!context.target.has(Feature::Wgmma)) return;
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     const Stmt reoriented = reorient_accumulators(kernel, site);
+    const IdSet results = find_results(reoriented);
     const auto staged = [&](bool has_room) {
       return site.rewrite_inside(reoriented, [&](const Stmt& stmt, Site&) {
-        return stmt.as<Gemm>() ? stage_operands(stmt, has_room, site) : Stmt();
+        return stmt.as<Gemm>() ? stage_operands(stmt, results, has_room, site) : Stmt();
       });
     };
     Stmt oriented = staged(true);
