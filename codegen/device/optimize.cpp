@@ -266,7 +266,8 @@ void copy_carried_operands(llvm::Function& function) {
 
 // Its scale-d, which follows the last register, is 0.
 bool overwrites_accumulator(const llvm::CallInst& wgmma) {
-  const llvm::StringRef text = llvm::cast<llvm::InlineAsm>(wgmma.getCalledOperand())->getAsmString();
+  const llvm::StringRef text =
+      llvm::cast<llvm::InlineAsm>(wgmma.getCalledOperand())->getAsmString();
   return text.rsplit('$').second.split(", ").second.starts_with("0");
 }
 

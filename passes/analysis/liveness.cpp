@@ -23,21 +23,27 @@ void add_uses(const Stmt& stmt, RegisterUse& use) {
   for_each_body(stmt, [&](const Stmt& body) { add_uses(body, use); });
 }
 
-int64_t find_peak(const Stmt& body, IdSet live, const std::map<uint64_t, int64_t>& sizes) {
+int64_t find_peak(const Stmt& body, IdSet live, const std::map<uint64_t, int64_t>& sizes,
+                  FunctionRef<bool(const Stmt&)> counts) {
   int64_t peak = 0;
   const Stmts stmts = statements(body);
-  for (const auto& stmt : std::views::reverse(stmts)) {
+  const auto count_live = [&] {
     int64_t bytes = 0;
     for (const uint64_t id : live) bytes += sizes.contains(id) ? sizes.at(id) : 0;
     peak = std::max(peak, bytes);
+  };
+  for (const auto& stmt : std::views::reverse(stmts)) {
+    const bool is_counted = counts(stmt);
+    if (is_counted) count_live();
     const RegisterUse use = register_use(stmt);
     IdSet live_inside = live;
     if (is_sequential_loop(stmt)) live_inside.insert(use.reads.begin(), use.reads.end());
     if (!stmt.as<Parallel>())
       for_each_body(stmt, [&](const Stmt& inner) {
-        peak = std::max(peak, find_peak(inner, live_inside, sizes));
+        peak = std::max(peak, find_peak(inner, live_inside, sizes, counts));
       });
     live = use.live_before(std::move(live));
+    if (is_counted) count_live();
   }
   return peak;
 }
@@ -57,13 +63,17 @@ RegisterUse register_use(const Stmt& stmt) {
 }
 
 int64_t peak_fragment_bytes(const Stmt& kernel) {
+  return peak_fragment_bytes(kernel, [](const Stmt&) { return true; });
+}
+
+int64_t peak_fragment_bytes(const Stmt& kernel, FunctionRef<bool(const Stmt&)> counts) {
   std::map<uint64_t, int64_t> sizes;
   visit(kernel, [&](const Stmt& stmt) {
     const Storage storage = stmt.as<Allocate>() ? stmt.as<Allocate>()->storage : nullptr;
     if (storage && storage->space == Space::Fragment && as_ints(storage->shape))
       sizes[storage->id] = element_count(*as_ints(storage->shape)) * storage->type.bytes();
   });
-  return find_peak(kernel.as<Kernel>()->body, {}, sizes);
+  return find_peak(kernel.as<Kernel>()->body, {}, sizes, counts);
 }
 
 int registers_of(const Allocate& allocate) {

@@ -17,6 +17,8 @@ struct RegisterUse {
 RegisterUse register_use(const Stmt& stmt);
 // The most bytes of fragments that are live between two statements of the kernel.
 int64_t peak_fragment_bytes(const Stmt& kernel);
+// The same, just before or after the statements that `counts` chooses.
+int64_t peak_fragment_bytes(const Stmt& kernel, FunctionRef<bool(const Stmt&)> counts);
 // That each thread needs for the storage; 0 for one that lies in memory.
 int registers_of(const Allocate& allocate);
 

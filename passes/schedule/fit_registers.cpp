@@ -20,6 +20,7 @@ namespace {
 
 // Of fragments. With more, two blocks of one warpgroup and their producers cannot be resident.
 constexpr int64_t kMostRegisters = 192;
+constexpr int64_t kPackingRegisters = 4;  // For one instruction.
 constexpr int64_t kRowsPerWarpgroup = 64;
 
 // Whether a thread could learn which elements are its own, or act once for itself.
@@ -47,13 +48,17 @@ bool depends_on_threads(const Stmt& stmt, bool in_parallel, const Function& func
   return depends;
 }
 
+bool has_operand_in_registers(const Stmt& kernel) {
+  return contains(kernel, [](const Stmt& stmt) {
+    return stmt.as<Gemm>() && stmt.as<Gemm>()->a.view.space() == Space::Fragment;
+  });
+}
+
 // Whether two warpgroups can each take whole wgmma tiles. Unless those are whole rows, an operand
 // in registers must pass through shared memory, which only a spill is worse than.
 bool can_divide_gemms(const Stmt& kernel, bool spills) {
   const int64_t fewest_columns = spills ? 32 : 64;
-  const bool is_chained = !spills && contains(kernel, [](const Stmt& stmt) {
-    return stmt.as<Gemm>() && stmt.as<Gemm>()->a.view.space() == Space::Fragment;
-  });
+  const bool is_chained = !spills && has_operand_in_registers(kernel);
   return !contains(kernel, [&](const Stmt& stmt) {
     const auto* gemm = stmt.as<Gemm>();
     const std::optional<Shape> shape = gemm ? as_ints(gemm->c.extents) : std::nullopt;
@@ -68,9 +73,11 @@ Stmt with_two_warpgroups(const Stmt& stmt, const Function& function, const PassC
   Kernel kernel = *stmt.as<Kernel>();
   const int64_t threads = kernel.threads[0];
   kernel.threads = {2 * kWarpgroupSize};
+  // An operand is packed while the values that it comes from are still live.
+  const int64_t packing = has_operand_in_registers(stmt) ? kPackingRegisters : 0;
   const bool gains =
       threads == kWarpgroupSize
-          ? fragment_registers(stmt) > kMostRegisters
+          ? fragment_registers(stmt) + packing > kMostRegisters
           : would_spill(stmt, context.target) && !would_spill(stmt.with(kernel), context.target);
   if (!gains || context.target.limits.max_threads_per_block < 2 * kWarpgroupSize ||
       kernel.options.min_blocks_per_sm > 1 || may_wait_for_blocks(stmt, function) ||

@@ -4,16 +4,23 @@
 //       copy(A[k], a)                 ->    for k in range(n):
 //       gemm(a, b, c)                           wait for a[k % 3]; start(A[k + 2], a[(k + 2) % 3])
 //                                               gemm(a[k % 3], b, c)
+//
+// Rows that are not even 4-byte aligned go through registers, where wgmma leaves room: they are
+// loaded before an iteration's GEMMs, and stored after them.
 #include <algorithm>
 
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/async_copy.h"
 #include "passes/analysis/fetches.h"
+#include "passes/analysis/liveness.h"
 #include "passes/analysis/shared_budget.h"
 #include "passes/analysis/tile_fills.h"
 #include "passes/analysis/variants.h"
 #include "passes/passes.h"
+#include "passes/schedule/overlap_gemms.h"
 #include "passes/schedule/staged_loop.h"
+#include "passes/tiles/free_layout.h"
+#include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
 namespace {
@@ -21,13 +28,62 @@ namespace {
 // The cp.async form of each gathering loop that has one.
 using AsyncLoops = std::unordered_map<const void*, Stmt>;
 
+// A copy in two halves, with a fragment between them.
+struct HeldCopy {
+  Stmt allocate, loads, stores;
+};
+using HeldCopies = std::unordered_map<const void*, HeldCopy>;
+
+// For the copies directly in a pipelined loop of wgmmas that cp.async cannot make.
+HeldCopies find_held_copies(const Stmt& kernel, Site& site, const Target& target) {
+  constexpr int64_t kAddressesAndCounters = 56;
+  HeldCopies found;
+  if (!calls(kernel, Op::TileWgmma)) return found;
+  const int most = register_limit(static_cast<int>(kernel.as<Kernel>()->threads[0]), 1, target);
+  int64_t held_registers = 0;
+  site.visit_inside(kernel, [&](const Stmt& stmt) {
+    const auto* copy = stmt.as<Copy>();
+    if (!copy || copy->op != Op::TileCopy || copy->layout || !loaded_shared_tile(stmt)) return;
+    const Stmt owner = site.device_owners().back();
+    if (requested_stages(owner) < 2 || can_leave(owner.as<For>()->body) ||
+        !calls(owner, Op::TileWgmma))
+      return;
+    const Stmt plain = copy_as_loop(*copy, stmt.location(), site);
+    Parallel loads = *plain.as<Parallel>();
+    const auto* stored = loads.body.as<Store>();
+    if (!stored || !stored->value.as<Load>() || stored->value.type().lanes > 1 ||
+        uses_any(address(stored->view, stored->indices), defined_vars(owner)) ||
+        !as_ints(loads.extents) || as_async_copy(plain, site))
+      return;
+    const Store store = *stored;
+    const Layout layout = free_layout(loads, true, site);
+    // An element keeps a whole register, since packing it would wait for its load.
+    if (layout.is_padded() || peak_fragment_bytes(kernel) / 4 / site.thread_count() +
+                                      held_registers + layout.slots() + kAddressesAndCounters >
+                                  most)
+      return;
+    held_registers += layout.slots();
+    const View held = whole(make_storage(store.view.name() + "_held", Space::Fragment,
+                                         store.view.type, loads.extents, stmt.location()));
+    const Exprs element(loads.vars.begin(), loads.vars.end());
+    loads.layout = layout;
+    Parallel stores = loads;
+    loads.body = stmt.with(Store{held, element, store.value});
+    stores.body = stmt.with(Store{store.view, store.indices, load(held, element)});
+    found[stmt.identity()] = {stmt.with(Allocate{held.storage, layout}), stmt.with(loads),
+                              stmt.with(stores)};
+  });
+  return found;
+}
+
 class KernelPipeliner {
  public:
   KernelPipeliner(const Stmt& kernel, const Function& function, const AsyncLoops& async_loops,
-                  int most_stages, const Target& target)
+                  const HeldCopies& held_copies, int most_stages, const Target& target)
       : kernel_(kernel),
         function_(function),
         async_loops_(async_loops),
+        held_copies_(held_copies),
         most_stages_(most_stages),
         target_(target) {}
 
@@ -45,7 +101,7 @@ class KernelPipeliner {
     const bool repeats = in_loop || is_sequential_loop(original);
     Stmt stmt = map_bodies(original, [&](const Stmt& body) { return pipeline(body, repeats); });
     const auto* loop = stmt.as<For>();
-    const int stages = loop ? std::min(loop->stages, most_stages_) : 0;
+    int stages = loop ? std::min(loop->stages, most_stages_) : 0;
     if (stages < 2) return stmt;
     Fetches fetches(loop->body, kernel_, function_);
     fetches.keep_if([&](const Fetch& fetch) {
@@ -56,6 +112,9 @@ class KernelPipeliner {
              });
     });
     if (fetches.all().empty()) return stmt;
+    // Registers hold only one iteration's loads, so more stages would lie idle.
+    if (std::ranges::all_of(fetches.all(), [&](const Fetch& fetch) { return held(fetch); }))
+      stages = 2;
 
     // A version lives longer than an iteration.
     Stmts hoisted;
@@ -70,7 +129,13 @@ class KernelPipeliner {
     return seq({seq(hoisted), pipelined});
   }
 
+  const HeldCopy* held(const Fetch& fetch) const {
+    const auto found = held_copies_.find(fetch.fill.identity());
+    return found == held_copies_.end() || !fetch.owners.empty() ? nullptr : &found->second;
+  }
+
   Stmt asynchronous_form(const Fetch& fetch) const {
+    if (const HeldCopy* halves = held(fetch)) return halves->loads;
     return rewrite(fetch.fill, [&](const Stmt& each) {
       if (each.as<Parallel>()) return async_loops_.at(each.identity());
       if (!each.as<Copy>() || !target_.has(Feature::AsyncCopy)) return each;
@@ -92,6 +157,13 @@ class KernelPipeliner {
     const bool read_by_wgmma = any_access(consume, [&](const Access& access) {
       return access.traits.async_proxy && versions.contains(access.view.storage->id);
     });
+    Stmts allocations, stores;
+    for (const Fetch& fetch : fetches.all()) {
+      const HeldCopy* halves = held(fetch);
+      if (!halves) continue;
+      allocations.push_back(halves->allocate);
+      stores.push_back(with_versions(halves->stores, versions));
+    }
     const Var trips("trips", loop.extent.type());
     const StagedLoop staged{loop.var,
                             trips,
@@ -99,13 +171,16 @@ class KernelPipeliner {
                             with_versions(fill, versions),
                             with_versions(consume, versions),
                             repeated,
-                            read_by_wgmma};
-    return seq({stmt.with(Let{trips, loop.extent}), staged.build(stmt.location(), target_)});
+                            read_by_wgmma,
+                            stores.empty() ? Stmt() : seq(stores)};
+    return seq({seq(allocations), stmt.with(Let{trips, loop.extent}),
+                staged.build(stmt.location(), target_)});
   }
 
   const Stmt& kernel_;
   const Function& function_;
   const AsyncLoops& async_loops_;
+  const HeldCopies& held_copies_;
   const int most_stages_;
   const Target& target_;
   std::map<uint64_t, int> versions_;
@@ -150,9 +225,12 @@ void pipeline_loops(Module& module, const PassContext& context) {
         async_loops[stmt.identity()] = asynchronous;
     });
     explain(kernel, async_loops, site.function(), context.diagnostics);
+    const HeldCopies held_copies =
+        requested < 2 ? HeldCopies() : find_held_copies(kernel, site, context.target);
     for (int stages = requested; stages >= 2; --stages) {
       Stmt pipelined =
-          KernelPipeliner(kernel, site.function(), async_loops, stages, context.target).run();
+          KernelPipeliner(kernel, site.function(), async_loops, held_copies, stages, context.target)
+              .run();
       if (fits_shared_memory(pipelined, context)) return pipelined;
       remark_on(kernel, kernel.location(),
                 fmt::format("{} stages do not fit in shared memory", stages), context.diagnostics);

@@ -142,8 +142,12 @@ Stmt place_passing_tiles(const Stmt& original, const Target& target) {
   Stmt kernel = original;
   for (const Storage& tile : find_passing_tiles(Space::Shared, original)) {
     const Stmt moved = moved_to(Space::Fragment, tile, kernel);
-    if (peak_fragment_bytes(moved) <= peak_fragment_bytes(kernel) &&
-        registers(tile) <= spare_registers(kernel, target))
+    // A fragment that is dead by then, such as a gate, leaves it room.
+    const int64_t peak = peak_fragment_bytes(kernel), spare = spare_registers(kernel, target);
+    const int64_t beside = peak_fragment_bytes(
+        kernel, [&](const Stmt& stmt) { return is_collective(stmt) && touches(stmt, tile); });
+    const int64_t freed = spare < 0 ? 0 : (peak - beside) / 4 / original.as<Kernel>()->threads[0];
+    if (peak_fragment_bytes(moved) <= peak && registers(tile) <= spare + freed)
       kernel = with_line(moved, fmt::format("'{}' stays in registers", tile->name));
   }
   for (const Storage& tile : find_passing_tiles(Space::Fragment, original)) {

@@ -111,8 +111,9 @@ std::optional<AccumulatorStore> match_store(const Stmt& stmt, Site& site) {
 Stmt with_accumulators_axes(const Stmt& stmt, bool is_between_gemms) {
   constexpr int64_t kFewRows = 64;
   const auto* old = stmt.as<Parallel>();
-  if (!old || !old->layout || old->vars.size() != 2 || (old->layout->shape[0] <= kFewRows && !is_between_gemms) ||
-      find_warp_grid(*old->layout) || !any_access(stmt, [&](const Access& access) {
+  if (!old || !old->layout || old->vars.size() != 2 ||
+      (old->layout->shape[0] <= kFewRows && !is_between_gemms) || find_warp_grid(*old->layout) ||
+      !any_access(stmt, [&](const Access& access) {
         return access.writes && access.view.space() != Space::Fragment &&
                (access.view.type.bytes() == 2 || (is_between_gemms && calls(stmt, Op::AtomicAdd)));
       }))
@@ -130,7 +131,8 @@ Stmt with_accumulators_axes(const Stmt& body) {
     if (!is_sequential_loop(stmt)) return with_accumulators_axes(stmt, false);
     return map_bodies(stmt, [](const Stmt& inner) {
       Stmts stmts = statements(inner);
-      if (std::ranges::none_of(stmts, [](const Stmt& each) { return !!each.as<Gemm>(); })) return inner;
+      if (std::ranges::none_of(stmts, [](const Stmt& each) { return !!each.as<Gemm>(); }))
+        return inner;
       for (Stmt& each : stmts) each = with_accumulators_axes(each, true);
       return seq(stmts);
     });

@@ -15,6 +15,8 @@ struct StagedLoop {
   Stmt consume;
   bool repeated = false;  // By a loop around it.
   bool read_by_async_proxy = false;
+  // Stores what `fill` has left in registers. It follows `consume`, which hides the loads' latency.
+  Stmt finish_fill;
 
   Stmt build(const Location& location, const Target& target) const;
 };

@@ -217,7 +217,9 @@ bool stands_alone(const Storage& accumulator, const Stmt& kernel, Analyzer& anal
            any_access(stmt, [&](const Access& access) {
              if (access.view.space() == Space::Fragment) return access.view.storage != accumulator;
              return access.writes &&
-                    !has_unit_stride(access.view, Exprs(access.indices.begin(), access.indices.end()), loop->vars[1], analyzer);
+                    !has_unit_stride(access.view,
+                                     Exprs(access.indices.begin(), access.indices.end()),
+                                     loop->vars[1], analyzer);
            });
   });
 }
@@ -237,7 +239,8 @@ Stmt reorient_accumulators(const Stmt& kernel, Site& site) {
     return stmt.as<Reduce>() ||
            (stmt.as<Gemm>() && stmt.as<Gemm>()->a.view.space() == Space::Fragment);
   });
-  if (wants_rows || std::ranges::any_of(orientations, [](const auto& each) { return !each.second; }))
+  if (wants_rows ||
+      std::ranges::any_of(orientations, [](const auto& each) { return !each.second; }))
     std::erase_if(orientations, [&](const auto& each) {
       const std::optional<Orientation>& orientation = each.second;
       return !orientation || orientation->through_registers ||
@@ -253,8 +256,8 @@ Stmt reorient_accumulators(const Stmt& kernel, Site& site) {
   return result;
 }
 
-// A thread holds pairs of an accumulator's columns, but of an A operand four bytes. A sum over K may
-// take any order, so both operands take the one in which those are the same elements.
+// A thread holds pairs of an accumulator's columns, but of an A operand four bytes. A sum over K
+// may take any order, so both operands take the one in which those are the same elements.
 struct DepthOrder {
   Type type;
 
@@ -292,9 +295,10 @@ Region reorder_a(const MatrixOperand& a, WarpGrid grid, int threads, Stmts& stmt
   const Shape shape = matrix_shape(a.region);
   const View reordered = allocate_temporary(stmts, a.view().name() + "_reordered", Space::Fragment,
                                             a.type(), shape, at);
-  stmts.push_back(
-      laid_out_loop(accumulator_layout(shape, grid, threads), at, [&](const Expr& i, const Expr& k) {
-        return Store{reordered, {i, DepthOrder{a.type()}.place_of(k)}, load(a.view(), a.element(i, k))};
+  stmts.push_back(laid_out_loop(
+      accumulator_layout(shape, grid, threads), at, [&](const Expr& i, const Expr& k) {
+        return Store{
+            reordered, {i, DepthOrder{a.type()}.place_of(k)}, load(a.view(), a.element(i, k))};
       }));
   return whole_region(reordered);
 }
