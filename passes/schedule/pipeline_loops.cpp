@@ -6,13 +6,14 @@
 //                                               gemm(a[k % 3], b, c)
 //
 // Rows that are not even 4-byte aligned go through registers, where wgmma leaves room: they are
-// loaded before an iteration's GEMMs, and stored after them.
+// loaded during an iteration's GEMMs, and stored after them.
 #include <algorithm>
 
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/async_copy.h"
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/liveness.h"
+#include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_budget.h"
 #include "passes/analysis/tile_fills.h"
 #include "passes/analysis/variants.h"
@@ -34,12 +35,22 @@ struct HeldCopy {
 };
 using HeldCopies = std::unordered_map<const void*, HeldCopy>;
 
+// Of each thread here: consumers may have taken some from their producer.
+int64_t usable_registers(const Site& site, const Target& target) {
+  for (const Stmt& owner : site.device_owners()) {
+    const auto* set = owner.as<ThreadSet>();
+    for (const Stmt& stmt : set ? statements(set->body) : Stmts())
+      if (const Call* raise = as_call(stmt, Op::RaiseRegisters))
+        return as_int(raise->args[0]).value_or(0);
+  }
+  return register_limit(static_cast<int>(site.kernel().as<Kernel>()->threads[0]), 1, target);
+}
+
 // For the copies directly in a pipelined loop of wgmmas that cp.async cannot make.
 HeldCopies find_held_copies(const Stmt& kernel, Site& site, const Target& target) {
   constexpr int64_t kAddressesAndCounters = 56;
   HeldCopies found;
   if (!calls(kernel, Op::TileWgmma)) return found;
-  const int most = register_limit(static_cast<int>(kernel.as<Kernel>()->threads[0]), 1, target);
   int64_t held_registers = 0;
   site.visit_inside(kernel, [&](const Stmt& stmt) {
     const auto* copy = stmt.as<Copy>();
@@ -60,7 +71,7 @@ HeldCopies find_held_copies(const Stmt& kernel, Site& site, const Target& target
     // An element keeps a whole register, since packing it would wait for its load.
     if (layout.is_padded() || peak_fragment_bytes(kernel) / 4 / site.thread_count() +
                                       held_registers + layout.slots() + kAddressesAndCounters >
-                                  most)
+                                  usable_registers(site, target))
       return;
     held_registers += layout.slots();
     const View held = whole(make_storage(store.view.name() + "_held", Space::Fragment,
@@ -164,6 +175,12 @@ class KernelPipeliner {
       allocations.push_back(halves->allocate);
       stores.push_back(with_versions(halves->stores, versions));
     }
+    // A loop that is planned already must be told to issue its first GEMM before the loads.
+    const Stmts stmts = statements(consume);
+    const auto wait = std::ranges::find_if(
+        stmts, [](const Stmt& each) { return as_call(each, Op::WgmmaWait) != nullptr; });
+    const bool issues_first = stores.size() == fetches.all().size() && wait != stmts.end() &&
+                              is_scheduled_by_hand(kernel_);
     const Var trips("trips", loop.extent.type());
     const StagedLoop staged{loop.var,
                             trips,
@@ -172,7 +189,8 @@ class KernelPipeliner {
                             with_versions(consume, versions),
                             repeated,
                             read_by_wgmma,
-                            stores.empty() ? Stmt() : seq(stores)};
+                            stores.empty() ? Stmt() : seq(stores),
+                            issues_first ? static_cast<size_t>(wait - stmts.begin()) : 0};
     return seq({seq(allocations), stmt.with(Let{trips, loop.extent}),
                 staged.build(stmt.location(), target_)});
   }

@@ -16,10 +16,13 @@ Stmt StagedLoop::build(const Location& location, const Target& target) const {
   };
   // It also frees the version that the iteration before read, which is the next to fill.
   const Stmt barrier = perform(location, Op::SyncThreads);
+  const Stmts stmts = statements(consume);
+  const auto middle = stmts.begin() + static_cast<ptrdiff_t>(statements_before_fill);
   const Stmt step =
       seq({asynchronous(Op::CpAsyncWait, {int32(stages - 2)}),
            read_by_async_proxy ? perform(location, Op::FenceProxyAsync) : Stmt(), barrier,
-           fill_for(var + (stages - 1)), consume, part_for(finish_fill, var + (stages - 1))});
+           seq(Stmts(stmts.begin(), middle)), fill_for(var + (stages - 1)),
+           seq(Stmts(middle, stmts.end())), part_for(finish_fill, var + (stages - 1))});
   const Var early("early", var.type());
   const Stmt start = seq({fill_for(early), part_for(finish_fill, early)});
   return seq({repeated ? barrier : Stmt(),

@@ -17,6 +17,8 @@ struct StagedLoop {
   bool read_by_async_proxy = false;
   // Stores what `fill` has left in registers. It follows `consume`, which hides the loads' latency.
   Stmt finish_fill;
+  // How many of `consume`'s statements precede `fill`.
+  size_t statements_before_fill = 0;
 
   Stmt build(const Location& location, const Target& target) const;
 };

@@ -303,6 +303,22 @@ Region reorder_a(const MatrixOperand& a, WarpGrid grid, int threads, Stmts& stmt
   return whole_region(reordered);
 }
 
+// With both layouts fixed, it is a read that does not fit, which infer-layouts serves by shuffles.
+Region convert_a(const MatrixOperand& a, WarpGrid grid, int threads, Stmts& stmts,
+                 const Location& at) {
+  const Shape shape = matrix_shape(a.region);
+  View from = a.view();
+  for (const Layout& layout : {accumulator_layout(shape, grid, threads),
+                               operand_layout(shape, a.type(), 1, true, grid, threads)}) {
+    const View to = allocate_fragment(stmts, a.view().name() + "_held", a.type(), layout, at);
+    stmts.push_back(laid_out_loop(layout, at, [&](const Expr& i, const Expr& k) {
+      return Store{to, {i, k}, load(from, {i, k})};
+    }));
+    from = to;
+  }
+  return whole_region(from);
+}
+
 // Each thread reads words of neighbouring rows of B, and writes 16 bytes of each of their columns.
 Region transpose_b(const MatrixOperand& b, bool reorders, int threads, Stmts& stmts,
                    const Location& at) {
@@ -332,19 +348,22 @@ Region transpose_b(const MatrixOperand& b, bool reorders, int threads, Stmts& st
 Stmt stage_operands(const Stmt& stmt, const IdSet& results, bool has_room, Site& site) {
   const Gemm& old = *stmt.as<Gemm>();
   const MatrixOperand a = operand_a(old), b = operand_b(old);
-  if (!may_orient(old, site) || (!is_in_the_way(a) && !is_in_the_way(b))) return {};
+  if (!may_orient(old, site) || a.type().bits() == 16) return {};
   const Layout* given = site.layout(old.c.view.storage);
   const std::optional<WarpGrid> grid =
       given ? find_warp_grid(*given) : warpgroup_grid(matrix_shape(old.c), site.thread_count());
   if (!grid || grid->rows % kWarpsInGroup != 0 || (is_in_the_way(b) && !has_room)) return {};
+  const bool is_result = results.contains(a.view().storage->id) && !old.transpose_a &&
+                         is_whole(a.view()) && equal(old.a.extents, a.view().shape) &&
+                         a.view().shape.size() == 2 && grid->columns == 1 &&
+                         old.policy != WarpPolicy::FullColumn && !site.layout(a.view().storage);
   Gemm gemm = old;
   Stmts stmts;
+  if (is_result && !is_in_the_way(b) && a.type().bits() == 8)
+    gemm.a = convert_a(a, *grid, site.thread_count(), stmts, stmt.location());
   if (is_in_the_way(b)) {
-    const bool reorders = results.contains(a.view().storage->id) && !old.transpose_a &&
-                          grid->columns == 1 && old.policy != WarpPolicy::FullColumn &&
-                          !site.layout(a.view().storage);
-    if (reorders) gemm.a = reorder_a(a, *grid, site.thread_count(), stmts, stmt.location());
-    gemm.b = transpose_b(b, reorders, site.thread_count(), stmts, stmt.location());
+    if (is_result) gemm.a = reorder_a(a, *grid, site.thread_count(), stmts, stmt.location());
+    gemm.b = transpose_b(b, is_result, site.thread_count(), stmts, stmt.location());
     gemm.transpose_b = true;
   }
   if (is_in_the_way(a)) {
@@ -352,7 +371,7 @@ Stmt stage_operands(const Stmt& stmt, const IdSet& results, bool has_room, Site&
                                              a.type(), matrix_shape(a.region), stmt.location()));
     stmts.push_back(copy_as_loop({old.a, gemm.a}, stmt.location(), site));
   }
-  return seq({seq(stmts), stmt.with(gemm)});
+  return stmts.empty() ? Stmt() : seq({seq(stmts), stmt.with(gemm)});
 }
 
 // The tiles that threads now read keep the swizzle that TMA can write.
