@@ -43,7 +43,9 @@ int64_t usable_registers(const Site& site, const Target& target) {
       if (const Call* raise = as_call(stmt, Op::RaiseRegisters))
         return as_int(raise->args[0]).value_or(0);
   }
-  return register_limit(static_cast<int>(site.kernel().as<Kernel>()->threads[0]), 1, target);
+  const Kernel& kernel = *site.kernel().as<Kernel>();
+  return register_limit(static_cast<int>(kernel.threads[0]),
+                        std::max<int>(kernel.options.min_blocks_per_sm, 1), target);
 }
 
 // For the copies directly in a pipelined loop of wgmmas that cp.async cannot make.

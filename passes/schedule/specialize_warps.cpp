@@ -25,6 +25,7 @@ namespace {
 // Enough to cover the latency of memory at the rate that tensor cores consume it.
 constexpr int64_t kBytesInFlightPerSm = 160 * 1024;
 constexpr int kDeepestRing = 8;
+constexpr int kHeldRegisters = 32;
 
 Stmt specialize(const Stmt& stmt, const Channels& channels, Stmt consume, RegisterSplit registers,
                 int blocks) {
@@ -213,8 +214,10 @@ class Specializer {
         most_registers(kernel_, gathers(deliveries_), blocks, context_.target)};
     const Schedule schedule = schedule_gemms(channels.consumer(), kernel_, feeds, resources,
                                              function_, consumer_prefetches_);
+    // What the consumers prefetch may have to wait in registers (see pipeline-loops).
+    const int held = blocks == 1 && !consumer_prefetches_.empty() ? kHeldRegisters : 0;
     const RegisterSplit registers =
-        split(blocks, std::min(schedule.registers, resources.registers)).value();
+        split(blocks, std::min(schedule.registers + held, resources.registers)).value();
     Kernel kernel = *specialize(kernel_, channels, schedule.body, registers, blocks).as<Kernel>();
     // ptxas must not take more registers than the blocks leave it.
     if (blocks > 1) kernel.options.min_blocks_per_sm = blocks;

@@ -216,6 +216,10 @@ bool stands_alone(const Storage& accumulator, const Stmt& kernel, Analyzer& anal
     return !loop || loop->layout || loop->vars.size() != 2 ||
            any_access(stmt, [&](const Access& access) {
              if (access.view.space() == Space::Fragment) return access.view.storage != accumulator;
+             // Words would be transposed into shared memory one at a time.
+             if (access.writes && access.view.space() == Space::Shared &&
+                 access.view.type.bytes() != 2)
+               return true;
              return access.writes &&
                     !has_unit_stride(access.view,
                                      Exprs(access.indices.begin(), access.indices.end()),
@@ -243,7 +247,8 @@ Stmt reorient_accumulators(const Stmt& kernel, Site& site) {
       std::ranges::any_of(orientations, [](const auto& each) { return !each.second; }))
     std::erase_if(orientations, [&](const auto& each) {
       const std::optional<Orientation>& orientation = each.second;
-      return !orientation || orientation->through_registers ||
+      // Warpgroups that divide the few columns would each read all of the large operand.
+      return !orientation || orientation->through_registers || orientation->grid.columns > 1 ||
              !stands_alone(orientation->accumulator, kernel, site.analyzer());
     });
   Stmt result = kernel;

@@ -38,7 +38,7 @@ def main(K: T.Tensor((256, 128), "float16"), Q: T.Tensor((96, 128), "float16"), 
          Wide: T.Tensor((90, 128), "float32"), Narrow: T.Tensor((96, 64), "float32"),
          Tall: T.Tensor((96, 128), "float32"), Stored: T.Tensor((96, 128), "float16")):
     backward(K, Q, DK, Wide, 32, 128, 256, True)
-    backward(K, Q, DK, Narrow, 32, 64, 256, True)
+    backward(K, Q, DK, Narrow, 32, 64, 128, True)
     backward(K, Q, DK, Tall, 48, 128, 128, True)
     backward(K, Q, DK, Stored, 32, 128, 256, False)
 
