@@ -83,7 +83,7 @@ class RowOrder {
         stride *= thread.back().extent;
       }
     }
-    return *complete_layout({reoriented.shape[1], reoriented.shape[0]}, thread);
+    return complete_layout({reoriented.shape[1], reoriented.shape[0]}, thread).value();
   }
 
  private:
@@ -333,7 +333,7 @@ Region transpose_b(const MatrixOperand& b, bool reorders, int threads, Stmts& st
   while (wide > 1 && element_count(shape) < threads * deep * wide) wide /= 2;
   Digits thread = coalesced_layout({shape[0] / deep, shape[1]}, threads, 1, wide).thread;
   for (Digit& digit : thread) digit.stride *= digit.dim == 0 ? deep : 1;
-  const Layout reading = *complete_layout(shape, thread);
+  const Layout reading = complete_layout(shape, thread).value();
   const Layout writing = flipped(reading);
 
   const View held = allocate_fragment(stmts, b.view().name() + "_held", b.type(), reading, at);
