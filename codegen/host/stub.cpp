@@ -251,13 +251,13 @@ class ExportBuilder : FunctionBuilder {
     if (parameter.is_address()) return getPtrTy();
     if (parameter.c_type == ir::kFloat32) return getFloatTy();
     if (parameter.c_type == ir::kFloat64) return getDoubleTy();
-    return getIntNTy(parameter.c_type->bits());
+    return getIntNTy(parameter.c_type.value().bits());
   }
 
   Value* as_value(const Parameter& parameter, Value* argument) {
     if (parameter.is_address()) return argument;
-    if (parameter.c_type->is_float()) return CreateFPExt(argument, getDoubleTy());
-    return CreateIntCast(argument, getInt64Ty(), parameter.c_type->is_signed());
+    if (parameter.c_type.value().is_float()) return CreateFPExt(argument, getDoubleTy());
+    return CreateIntCast(argument, getInt64Ty(), parameter.c_type.value().is_signed());
   }
 
   const HostEntry& entry_;

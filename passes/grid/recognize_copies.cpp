@@ -68,7 +68,7 @@ Stmt as_copy(const Stmt& stmt, const Uniformity& uniformity, Site& site) {
   const auto source = box_of(move->source.view, move->source.indices, *loop, uniformity);
   const auto destination = box_of(tile, move->destination.indices, *loop, uniformity);
   if (!source || !destination) return {};
-  const Stmt copy = stmt.with(Copy{*source, *destination});
+  Stmt copy = stmt.with(Copy{*source, *destination});
   const IdSet inner = defined_vars(stmt);
   if (count_accesses(copy, tile.storage) > 1 ||
       uses_any(move->condition, defined_vars(loop->body)) ||

@@ -197,7 +197,7 @@ Choice choose_plan(const StepGraph& graph, const Freedom& freedom, const Resourc
   }
   Resources usable = resources;
   usable.registers = std::min(resources.registers, kMostPlannedRegisters);
-  const Choice overlapped = PlanSearch(graph, freedom, usable, false).run();
+  Choice overlapped = PlanSearch(graph, freedom, usable, false).run();
   if (overlapped.prediction.registers <= usable.registers) return overlapped;
   Freedom in_order = freedom;
   in_order.may_be_late.clear();

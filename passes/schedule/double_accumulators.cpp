@@ -92,7 +92,7 @@ Stmt unroll_once(const Stmt& stmt, const Stmt& kernel, Site& site, const PassCon
       return filled_shared_tile(each) == storage && computes_tile(each, site);
     });
     if (storage->space == Space::Shared)
-      bytes += (is_computed ? 1 : 3) * *as_int(allocated_bytes(copy));
+      bytes += (is_computed ? 1 : 3) * as_int(allocated_bytes(copy)).value();
     copy.storage = make_storage(storage->name + "_even", storage->space, storage->type,
                                 storage->shape, storage->location);
     first = replace_storage(first, storage, copy.storage);

@@ -207,7 +207,7 @@ int transposed_width(const Parallel& loop, int dim, int across, const Stmt& kern
                                                 kWidestAccessBytes / view.type.bytes()));
     });
   });
-  return static_cast<int>(std::gcd(width, *as_int(loop.extents[across])));
+  return static_cast<int>(std::gcd(width, as_int(loop.extents[across]).value()));
 }
 
 // A loop that transposes has accesses that are contiguous along another dimension too. Each thread

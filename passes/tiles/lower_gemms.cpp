@@ -27,7 +27,7 @@ class GemmLowerer {
         a_(operand_a(gemm_)),
         b_(operand_b(gemm_)),
         accumulator_(*site.layout(gemm_.c.view.storage)),
-        grid_(*find_warp_grid(accumulator_)),
+        grid_(find_warp_grid(accumulator_).value()),
         step_(kStepBytes / a_.type().bytes()) {}
 
   Stmt as_mma() {

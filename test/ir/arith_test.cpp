@@ -222,7 +222,7 @@ TEST_F(Arithmetic, EvaluatorRefusesWhatItCannotCompute) {
   EXPECT_FALSE(Evaluator::prepare(tx + v, {tx}));
   EXPECT_FALSE(Evaluator::prepare(data, {tx}));
   EXPECT_FALSE(Evaluator::prepare(cast(kInt32, cast(kFloat32, tx)), {tx}));
-  EXPECT_EQ((*Evaluator::prepare(7 / tx + 1, {tx}))(std::vector<int64_t>{0}), 1);
+  EXPECT_EQ(Evaluator::prepare(7 / tx + 1, {tx}).value()(std::vector<int64_t>{0}), 1);
 }
 
 class Statements : public Arithmetic {

@@ -76,7 +76,7 @@ TEST(Layout, FirstReplicasHoldEachElementOnce) {
   const Var tx("tx", kInt32);
   for (const Layout& layout : examples()) {
     ASSERT_TRUE(layout.is_well_formed()) << to_string(layout);
-    const Evaluator is_first = *Evaluator::prepare(layout.is_first_replica(tx), {tx});
+    const Evaluator is_first = Evaluator::prepare(layout.is_first_replica(tx), {tx}).value();
     std::set<Shape> held;
     bool padded = false, replicated = false;
     for_each_position(layout, [&](int64_t thread, int64_t slot, const Shape& element) {
@@ -102,8 +102,8 @@ TEST(Layout, ExpressionsAgreeWithNumbers) {
     exprs.push_back(layout.slot_of(exprs));
     std::vector<Evaluator> plain, simplified;
     for (const Expr& expr : exprs) {
-      plain.push_back(*Evaluator::prepare(expr, {tx, index}));
-      simplified.push_back(*Evaluator::prepare(analyzer.simplify(expr), {tx, index}));
+      plain.push_back(Evaluator::prepare(expr, {tx, index}).value());
+      simplified.push_back(Evaluator::prepare(analyzer.simplify(expr), {tx, index}).value());
     }
     for_each_position(layout, [&](int64_t thread, int64_t slot, Shape expected) {
       expected.push_back(slot);

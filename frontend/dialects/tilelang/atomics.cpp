@@ -26,7 +26,7 @@ constexpr std::pair<std::string_view, MemoryOrder> kOrders[] = {
 MemoryOrder to_order(Session& session, const Value& value) {
   if (value.is_none()) return MemoryOrder::Relaxed;
   if (const auto number = value.as_int(); number >= 0 && number < std::ssize(kOrders))
-    return kOrders[*number].second;
+    return kOrders[number.value()].second;
   const std::string& name = session.to_str(value, "`memory_order`");
   for (const auto& [spelling, order] : kOrders)
     if (name == spelling) return order;

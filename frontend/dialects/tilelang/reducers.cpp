@@ -35,7 +35,7 @@ Value defer_updates(Session& session, const Bound& args) {
 
 Expr thread_variable(Session& session, const Value& value) {
   const Expr index = session.builder().simplify(to_index(session, value, "a thread index"));
-  const std::vector<ir::Var>& vars = session.builder().kernel->thread_vars;
+  const std::vector<ir::Var>& vars = session.builder().kernel.value().thread_vars;
   for (const ir::Var& var : vars)
     if (session.builder().can_prove(ir::eq(index, var))) return var;
   if (ir::is_int(index, 0)) return {};  // Of an axis that the kernel does not have.
