@@ -1,5 +1,7 @@
 #include "passes/analysis/matrix_operand.h"
 
+#include <algorithm>
+
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/tma.h"
 
@@ -22,16 +24,24 @@ Shape matrix_shape(const Region& region) {
   return as_ints(Exprs(region.extents.end() - 2, region.extents.end())).value();
 }
 
-int64_t wgmma_columns(const Gemm& gemm, WarpGrid grid) {
+int64_t wgmma_columns(const Gemm& gemm, WarpGrid grid, int64_t threads) {
   const int64_t width = matrix_shape(gemm.c)[1] / grid.columns;
-  // One instruction must fit the registers that a thread starts with, beside a producer's.
-  const int warpgroups = grid.rows * grid.columns * kWarpSize / kWarpgroupSize;
-  int64_t columns = warpgroups <= 2 ? 256 : warpgroups == 3 ? 192 : warpgroups == 4 ? 128 : 64;
+  // One instruction must fit the registers that a thread starts with, or ptxas gives up.
+  const int64_t warpgroups = (threads + kWarpgroupSize - 1) / kWarpgroupSize;
+  int64_t columns = warpgroups <= 3 ? 256 : warpgroups == 4 ? 192 : warpgroups == 5 ? 128 : 64;
   // Integer instructions come in steps of 16 columns above 32.
   while (width % columns != 0 ||
          (gemm.a.view.type.is_integer() && columns > 32 && columns % 16 != 0))
     columns -= 8;
   return columns;
+}
+
+int64_t wgmma_columns(const Gemm& gemm, WarpGrid grid, const Site& site) {
+  const Kernel& kernel = *site.enclosing<Kernel>();
+  return wgmma_columns(
+      gemm, grid,
+      std::max<int64_t>(site.thread_count() + kWarpgroupSize,
+                        kernel.threads[0] * std::max(kernel.options.min_blocks_per_sm, 1)));
 }
 
 bool suits_wgmma(const Gemm& gemm, WarpGrid grid, const Site& site, const Target& target) {

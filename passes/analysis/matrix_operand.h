@@ -25,8 +25,11 @@ MatrixOperand operand_b(const Gemm& gemm);
 // The region's last two extents.
 Shape matrix_shape(const Region& region);
 
-// The columns that one wgmma instruction covers.
-int64_t wgmma_columns(const Gemm& gemm, WarpGrid grid);
+// The columns that one wgmma instruction covers, where `threads` share a multiprocessor's
+// registers.
+int64_t wgmma_columns(const Gemm& gemm, WarpGrid grid, int64_t threads);
+// The same for the kernel at `site`, which may yet get a producer.
+int64_t wgmma_columns(const Gemm& gemm, WarpGrid grid, const Site& site);
 // Whether the target, threads, types and accumulator allow wgmma, given the right shared layouts.
 bool suits_wgmma(const Gemm& gemm, WarpGrid grid, const Site& site, const Target& target);
 // Whether a descriptor can name each `extent` rows or columns of a shared operand with this

@@ -28,7 +28,7 @@ const Layout& layout_of(const Region& region, const Allocations& allocations) {
 StepCost wgmma_cost(const Gemm& gemm, const Allocations& allocations) {
   const Layout& accumulator = layout_of(gemm.c, allocations);
   const WarpGrid grid = find_warp_grid(accumulator).value();
-  const int64_t columns = wgmma_columns(gemm, grid);
+  const int64_t columns = wgmma_columns(gemm, grid, accumulator.threads() + kWarpgroupSize);
   const int64_t instructions = accumulator.slots() * 2 / columns * operand_a(gemm).depth() *
                                gemm.a.view.type.bytes() / kStepBytes;
   const int64_t shared_rows = columns + (gemm.a.view.space() == Space::Shared ? 64 : 0);

@@ -98,7 +98,7 @@ class InstructionChooser {
           swizzles_.try_emplace(storage->id, SwizzleChoice{storage, possible_swizzle(storage)})
               .first->second.row_bytes;
       for (int narrower = row_bytes; wgmma && narrower >= 32; narrower /= 2) {
-        if (!suits_descriptor(operand, is_a ? 64 : wgmma_columns(gemm, *grid), narrower,
+        if (!suits_descriptor(operand, is_a ? 64 : wgmma_columns(gemm, *grid, site), narrower,
                               site.analyzer()))
           continue;
         row_bytes = narrower;
@@ -122,7 +122,7 @@ class InstructionChooser {
              suits_descriptor(operand, extent, swizzle, site.analyzer());
     };
     if (suits_wgmma(gemm, grid, site, context_.target) && described(operand_a(gemm), 64) &&
-        described(operand_b(gemm), wgmma_columns(gemm, grid))) {
+        described(operand_b(gemm), wgmma_columns(gemm, grid, site))) {
       if (gemm.op == Op::TileWgmma) return stmt;
       gemm.op = Op::TileWgmma;
       return seq({stmt.with(gemm), perform(stmt.location(), Op::WgmmaWait,

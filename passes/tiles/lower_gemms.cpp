@@ -50,7 +50,7 @@ class GemmLowerer {
 
   Stmt as_wgmma() {
     const Exprs corner = corner_of(kWarpgroupSize);
-    const int64_t columns = wgmma_columns(gemm_, grid_), steps = a_.depth() / step_;
+    const int64_t columns = wgmma_columns(gemm_, grid_, site_), steps = a_.depth() / step_;
     Exprs fenced = {address(gemm_.c.view, gemm_.c.origin)};
     View packed;
     if (a_.view().space() == Space::Fragment) {

@@ -15,4 +15,4 @@ __device__ int scale(int value, int factor) {
 @T.prim_func
 def wrong(A: T.Tensor((32,), T.int32)):
     with T.Kernel(1, threads=32, prelude=SOURCE):
-        T.call_extern("handle", "bump", A[0])  # <- here
+        T.call_extern("handle", "bump", A[0], 1)  # <- here

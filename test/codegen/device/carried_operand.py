@@ -20,3 +20,4 @@ def main(Q: T.Tensor((64, 16), "float16"), K: T.Tensor((256, 16), "float16"), Ou
             T.copy(s, p)
             T.gemm(p, k, out)
         T.copy(out, Out)
+        T.copy(q, Q)  # This keeps q in registers.
