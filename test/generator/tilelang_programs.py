@@ -18,6 +18,8 @@ from program import INDENT, NEXT_KERNEL, Program, Statement, words
 
 HANDOVERS: list[Step] = [relay, relay, relay, take_turns, feed_back, feed_back, roles, roles]
 
+LEAST_SHARED_BYTES = 99 * 1024  # Of any target that the programs run on.
+
 
 def frame(program: Program, bodies: list[str]) -> str:
     # A size that only a dead branch names would be no parameter, so one that shapes nothing is passed as a scalar.
@@ -70,7 +72,8 @@ def start_with_products(program: Program, rng: random.Random) -> Builder:
     program.grid = rng.choice([(1, 1, 1), (2, 1, 1), (3, 1, 1), (1, 3, 1), (2, 2, 1), (2, 3, 1), (3, 2, 1), (1, 2, 2)])
     program.options = rng.choice(["", "--limit num_sms=1", "--limit num_sms=2", "--limit num_sms=2"])
     if rng.random() < 0.4:
-        program.options += f" --limit max_shared_memory_per_block={rng.randint(3, 10) * rows * 64}"
+        limit = min(rng.randint(3, 10) * rows * 64, LEAST_SHARED_BYTES)
+        program.options += f" --limit max_shared_memory_per_block={limit}"
     sides = [rows, rng.choice([16, 16, 32, 32, 32, 64]), rng.choice([8, 16, 16, 24, 32, 32, 48, 64])]
     if rng.random() < 0.08:
         sides[1:] = rng.choice([64, 64, 128]), rng.choice([96, 128, 128, 256])
