@@ -58,7 +58,7 @@ HeldCopies find_held_copies(const Stmt& kernel, Site& site, const Target& target
     const auto* copy = stmt.as<Copy>();
     if (!copy || copy->op != Op::TileCopy || copy->layout || !loaded_shared_tile(stmt)) return;
     const Stmt owner = site.device_owners().back();
-    if (requested_stages(owner) < 2 || can_leave(owner.as<For>()->body) ||
+    if (!owner.as<For>() || requested_stages(owner) < 2 || can_leave(owner.as<For>()->body) ||
         !calls(owner, Op::TileWgmma))
       return;
     const Stmt plain = copy_as_loop(*copy, stmt.location(), site);
