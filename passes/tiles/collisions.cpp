@@ -41,6 +41,7 @@ class Trial {
   void run(const LoopAccess& write, const LoopAccess& read, bool written_first,
            IterationCollision& found) {
     if (!is_possible_) return;
+    limits_ = limits_of(write);
     const bool same = equal(write.view, read.view) && equal(write.indices, read.indices);
     const bool by_dimension = equal(write.view, read.view);
     std::map<Shape, std::vector<Shape>> writers;
@@ -65,6 +66,19 @@ class Trial {
   }
 
  private:
+  // A dynamic extent ends before a store that every iteration makes would leave its shared tile.
+  Exprs limits_of(const LoopAccess& write) const {
+    Exprs limits;
+    if (as_ints(loop_.extents) || write.view.space() != Space::Shared || can_leave(loop_.body) ||
+        !write.conditions.empty() || !write.inner_loops.empty())
+      return limits;
+    for (size_t dim = 0; dim < write.indices.size(); ++dim)
+      if (const Expr limit = lt(write.indices[dim], write.view.shape[dim]);
+          Evaluator::prepare(limit, loop_.vars))
+        limits.push_back(limit);
+    return limits;
+  }
+
   // Gives a number to each part that is the same in all iterations.
   Expr with_numbers(const Expr& expr) {
     const bool is_leaf = expr.as<Variable>() || expr.as<Load>();
@@ -96,6 +110,7 @@ class Trial {
                  FunctionRef<void(const Shape&, const Shape&)> action) {
     std::vector<Var> vars = loop_.vars;
     Exprs extents = loop_.extents, conditions = access.conditions;
+    conditions.insert(conditions.end(), limits_.begin(), limits_.end());
     for (const Stmt& inner : access.inner_loops) {
       is_certain &= inner.as<For>() && !can_leave(inner.as<For>() ? inner.as<For>()->body : inner);
       if (!inner.as<For>()) continue;
@@ -162,6 +177,7 @@ class Trial {
   IdSet own_;
   const Sources sources_;
   std::vector<std::pair<Expr, Expr>> known_;
+  Exprs limits_;
   bool is_possible_ = true;
 };
 
