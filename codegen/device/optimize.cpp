@@ -21,6 +21,7 @@
 #include "codegen/device/imported.h"
 #include "codegen/device/packing.h"
 #include "codegen/device/pipeline.h"
+#include "codegen/device/signed_zeros.h"
 
 namespace tirc::codegen::device {
 namespace {
@@ -312,6 +313,7 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& 
   const AccessLocations locations(module);
   inline_libraries(module, machine, target, options, fast_math);
   if (options.optimize) {
+    for (llvm::Function& function : module) fence_ties(function);
     fence_conversions(module);
     run(Pipeline::Optimize, module, machine);
     for (llvm::Function& function : module) remove_fences(function);
@@ -325,6 +327,7 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& 
   for (llvm::Function& function : module) {
     add_disjoint_bits(function);
     cheapen_conversions(function, target);
+    protect_signed_zeros(function);
     define_operands(function);
     forget_overwritten_values(function);
     copy_carried_operands(function);
