@@ -11,6 +11,9 @@
 namespace tirc::passes {
 namespace {
 
+// So a tile of halves that becomes floats is still read 16 bytes at a time.
+constexpr int kLongestRunBytes = 2 * kWidestAccessBytes;
+
 void raise(TensorAlignments& alignments, const Storage& storage, int bytes) {
   alignments[storage->id] = std::max(alignments[storage->id], bytes);
 }
@@ -27,7 +30,7 @@ void note_runs(const std::vector<Var>& vars, const Shape& extents, int64_t share
     if (access.view.space() != Space::Local) widest = std::max(widest, access.view.type.bytes());
   });
   const auto run = static_cast<int>(
-      std::bit_floor<uint64_t>(std::clamp<int64_t>(kWidestAccessBytes / widest, 1, share)));
+      std::bit_floor<uint64_t>(std::clamp<int64_t>(kLongestRunBytes / widest, 1, share)));
   for_each_access(body, [&](const Access& access) {
     if (access.view.space() != Space::Global || access.form != Access::Form::Element ||
         uses_any(address(access.view, access.indices), inner) ||
