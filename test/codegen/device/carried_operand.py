@@ -15,7 +15,7 @@ def main(Q: T.Tensor((64, 16), "float16"), K: T.Tensor((16, 16), "float16"), Out
         T.copy(Q, q)
         T.copy(K, k)  # A loop that fetched tiles would have q wait in shared memory.
         T.clear(out)
-        for step in T.serial(100):
+        for _ in T.serial(100):
             T.gemm(q, k, s, transpose_B=True, clear_accum=True)
             T.copy(s, p)
             T.gemm(p, k, out)
