@@ -1,10 +1,11 @@
 """Time each kernel that a Python program calls, under tirc and under TileLang. Needs a GPU and PyTorch.
 
-Usage: against_tilelang.py [--tilelang PYTHON] [--json FILE] [--tolerance X] -- (SCRIPT | -m MODULE) [ARGUMENT...]
+Usage: against_tilelang.py [--tilelang PYTHON] [--json FILE] [--keep FOLDER] [--tolerance X]
+                           -- (SCRIPT | -m MODULE) [ARGUMENT...]
 
-The program runs twice, unmodified. Under `python -m tirc`, the first call of each kernel on each set of shapes is
-timed, and its arguments and results are saved. Under TileLang, the same call is repeated on those saved arguments,
-timed, and its results compared. Calls are matched by where the program makes them.
+The program runs twice, unmodified. Under `python -m tirc`, each kernel that it calls is saved as a library. Under
+TileLang, the first call of each kernel on each set of shapes is made on both, by turns, and their results are
+compared. Calls are matched by where the program makes them.
 
 The program's child processes are followed too, so `-m pytest -n 16` compiles in parallel. Timings take turns, but
 other work on the GPU disturbs them: for figures to publish, run again without -n, from the caches.
@@ -14,8 +15,10 @@ import argparse
 import collections
 import contextlib
 import fcntl
+import functools
 import hashlib
 import importlib.util
+import itertools
 import json
 import os
 import statistics
@@ -29,7 +32,7 @@ from pathlib import Path
 from typing import Any
 
 FLUSHED_BYTES = 128 << 20  # More than the L2 cache.
-SAMPLES = 15
+SAMPLES = 11
 HEAD_START_CYCLES = 500_000  # The GPU idles while the host queues a call, so that the host's time does not count.
 
 Call = Callable[..., Any]
@@ -49,14 +52,6 @@ def describe(value: Any) -> str:
     return type(value).__name__
 
 
-def holds_addresses(value: Any) -> bool:
-    """Those of one process mean nothing in another."""
-    if isinstance(value, int):
-        return 1 << 40 < value < 1 << 48
-    is_wide = is_tensor(value) and str(value.dtype) in ("torch.int64", "torch.uint64") and value.numel() > 0
-    return is_wide and holds_addresses(int(value.flatten()[0].item()))
-
-
 @contextlib.contextmanager
 def poisoned_outputs() -> Iterator[None]:
     """What a kernel leaves unwritten is then the same under both compilers."""
@@ -69,44 +64,45 @@ def poisoned_outputs() -> Iterator[None]:
         torch.use_deterministic_algorithms(before[0], warn_only=before[1])
 
 
-def microseconds(call: Call, restore: Callable[[], None], is_on_gpu: bool) -> float:
-    """The median, from a cold L2 cache. In the simulator, that of one call by the clock."""
+def microseconds(calls: list[Callable[[], object]], restore: Callable[[], None], is_on_gpu: bool) -> list[float]:
+    """The median of each, from a cold L2 cache. In the simulator, that of one call by the clock."""
     torch = sys.modules["torch"]
     if not is_on_gpu:
-        start = time.perf_counter()
-        call()
-        return (time.perf_counter() - start) * 1e6
+        clock = [time.perf_counter()]
+        for call in calls:
+            call()
+            clock.append(time.perf_counter())
+        return [(last - first) * 1e6 for first, last in itertools.pairwise(clock)]
     flushed = torch.zeros(FLUSHED_BYTES // 4, device="cuda")
-    events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(SAMPLES)]
-    for first, last in events:
+    events = [[[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(SAMPLES)] for _ in calls]
+    for sample, index in itertools.product(range(SAMPLES), range(len(calls))):
         restore()
         flushed.sum()
         torch.cuda._sleep(HEAD_START_CYCLES)
-        first.record()
-        call()
-        last.record()
+        events[index][sample][0].record()
+        calls[index]()
+        events[index][sample][1].record()
     torch.cuda.synchronize()
-    return float(statistics.median(first.elapsed_time(last) for first, last in events)) * 1e3
+    return [statistics.median(first.elapsed_time(last) for first, last in each) * 1e3 for each in events]
 
 
-def measure(run: Call, arguments: list[Any], written: list[int], folder: Path) -> tuple[list[Any], float]:
-    """What one call writes and returns, and its time. The arguments are left as they were."""
+def measure(runs: list[Call], arguments: list[Any], written: list[int]) -> tuple[list[list[Any]], list[float]]:
+    """What a call of each writes and returns, and their times. The arguments are left as they were."""
     before = {index: arguments[index].untyped_storage().clone() for index in written}
 
     def restore() -> None:
         for index, storage in before.items():
             arguments[index].untyped_storage().copy_(storage)
 
-    with open(folder / "turn", "w") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
+    results = []
+    for run in runs:
         with poisoned_outputs():
-            results = as_list(run(*arguments))
-        results += [arguments[index].detach().clone() for index in written]
+            results.append(as_list(run(*arguments)) + [arguments[index].detach().clone() for index in written])
         restore()
-        is_on_gpu = any(is_tensor(each) and each.is_cuda for each in arguments + results)
-        taken = microseconds(lambda: run(*arguments), restore, is_on_gpu)
-        restore()
-    return results, taken
+    is_on_gpu = any(is_tensor(each) and each.is_cuda for each in arguments + results[0])
+    times = microseconds([functools.partial(run, *arguments) for run in runs], restore, is_on_gpu)
+    restore()
+    return results, times
 
 
 def difference(ours: Any, theirs: Any) -> float:
@@ -116,11 +112,27 @@ def difference(ours: Any, theirs: Any) -> float:
         ours, theirs = (each.contiguous().view(torch.uint8).flatten() for each in (ours, theirs))
     if ours.shape != theirs.shape:
         return float("inf")
-    a, b = ours.double(), theirs.double()
+    a, b = (each.to(torch.float64 if each.itemsize == 8 else torch.float32) for each in (ours, theirs))
     apart = torch.where((a == b) | a.isnan() & b.isnan(), 0, (a - b).abs().nan_to_num(torch.inf, torch.inf))
     if not apart.any():
         return 0.0
     return float(apart.max()) / max(float(b.nan_to_num(0, 0, 0).abs().max()), 1e-30)
+
+
+@functools.cache  # An entry must outlive the functions that it binds.
+def entry_of(library: Path) -> Any:
+    return importlib.import_module("tirc.library").entries_of(library, library.read_bytes())[0]
+
+
+def open_library(library: Path, inputs: list[str], outputs: list[str]) -> Call:
+    """A kernel of tirc's, in a process where `tilelang` is TileLang."""
+    compiler, callers = (importlib.import_module(name) for name in ("tirc.compiler", "tirc.outputs"))
+    entry = entry_of(library)
+    named = {each.name: each for each in entry.parameters}
+    results = [named[name] for name in outputs]
+    launch = entry.bind(results, compiler.architectures()[0])
+    run: Call = callers.write_caller(entry.parameters, [named[name] for name in inputs], results, launch)
+    return run
 
 
 class Observer:
@@ -129,7 +141,7 @@ class Observer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._kernels: dict[str, list[object]] = collections.defaultdict(list)  # That each site has called.
-        self._timed: set[object] = set()
+        self._saved: set[object] = set()
 
     def first_call(self, kernel: object, arguments: tuple[Any, ...]) -> Path | None:
         """Names the call as the other run will. None if this site has called the kernel before, or a tuner calls it."""
@@ -159,23 +171,27 @@ class Observer:
 
             def watched(*inputs: Any) -> Any:
                 key = kernel.request.key, *map(describe, inputs)
-                if (path := self.first_call(kernel.request.key, inputs)) and key not in self._timed:
-                    self._timed.add(key)
-                    self._save(path, kernel, run, list(inputs))
+                if (path := self.first_call(kernel.request.key, inputs)) and key not in self._saved:
+                    self._saved.add(key)
+                    self._save(path, kernel, list(inputs))
                 return run(*inputs)
 
             kernel.run = watched
 
         module.Kernel.__init__ = create_watched
 
-    def _save(self, path: Path, kernel: Any, run: Call, arguments: list[Any]) -> None:
-        written = [at for at, each in enumerate(kernel.inputs) if each.is_written and is_tensor(arguments[at])]
-        results, taken = measure(run, arguments, written, self.folder)
-        kept = [None if holds_addresses(each) else each.detach() if is_tensor(each) else each for each in arguments]
-        sys.modules["torch"].save((kept, written, results), path.with_suffix(".call"))
-        shapes = " ".join(describe(each) for each in arguments + results[: len(kernel.out_idx)] if is_tensor(each))
-        row = {"kernel": kernel.request.name, "tensors": shapes, "tirc": taken}
-        path.with_suffix(".tirc").write_text(json.dumps(row))
+    def _save(self, path: Path, kernel: Any, arguments: list[Any]) -> None:
+        kernel.export_library(path.with_suffix(".so"))
+        path.with_suffix(".json").write_text(sys.modules["tirc.recording"].of_request(kernel.request))
+        call = {
+            "kernel": kernel.request.name,
+            "tensors": " ".join(describe(each) for each in arguments if is_tensor(each)),
+            "source": hashlib.sha256(kernel.request.key.encode()).hexdigest(),
+            "inputs": [each.name for each in kernel.inputs],
+            "outputs": [kernel.params[index].name for index in kernel.out_idx],
+            "written": [at for at, each in enumerate(kernel.inputs) if each.is_written and is_tensor(arguments[at])],
+        }
+        path.with_suffix(".call").write_text(json.dumps(call))
 
     def watch_tilelang(self, module: Any) -> None:
         adopt = module.JITKernel._set_adapter
@@ -185,7 +201,7 @@ class Observer:
 
             def watched(*inputs: Any, **keywords: Any) -> Any:
                 if (path := self.first_call(identity, inputs)) and path.with_suffix(".call").exists():
-                    self._compare(path, run, inputs)
+                    self.compare(path, run, list(inputs))
                 return run(*inputs, **keywords)
 
             adapter.func = watched
@@ -193,13 +209,14 @@ class Observer:
 
         module.JITKernel._set_adapter = adopt_watched
 
-    def _compare(self, path: Path, run: Call, own: tuple[Any, ...]) -> None:
-        saved, written, ours = sys.modules["torch"].load(path.with_suffix(".call"), weights_only=False)
-        path.with_suffix(".call").unlink()
-        arguments = [mine if each is None else each for each, mine in zip(saved, own, strict=True)]
-        theirs, taken = measure(run, arguments, written, self.folder)
-        apart = max(map(difference, ours, theirs), default=0.0) if len(ours) == len(theirs) else float("inf")
-        path.with_suffix(".tilelang").write_text(json.dumps({"tilelang": taken, "difference": apart}))
+    def compare(self, path: Path, run: Call, arguments: list[Any]) -> None:
+        call = json.loads(path.with_suffix(".call").read_text())
+        runs = [open_library(path.with_suffix(".so"), call["inputs"], call["outputs"]), run]
+        with open(self.folder / "turn", "w") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            (ours, theirs), times = measure(runs, arguments, call["written"])
+            apart = max(map(difference, ours, theirs), default=0.0) if len(ours) == len(theirs) else float("inf")
+        path.with_suffix(".times").write_text(json.dumps({"tirc": times[0], "tilelang": times[1], "difference": apart}))
 
 
 class AfterImport:
@@ -235,6 +252,8 @@ def run_observed(compiler: str, command: list[str], folder: Path) -> int:
     """Python imports `sitecustomize` as it starts, in the program's children too."""
     (site := folder / compiler).mkdir()
     (site / "kernel_observer.py").symlink_to(os.path.abspath(__file__))
+    if compiler == "tilelang" and (package := importlib.util.find_spec("tirc")):  # The other Python need not have it.
+        (site / "tirc").symlink_to(os.path.dirname(package.origin or ""))
     text = f"import kernel_observer\nkernel_observer.observe({compiler!r}, {str(folder)!r})\n"
     (site / "sitecustomize.py").write_text(text)
     path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
@@ -245,11 +264,12 @@ def report(rows: list[dict[str, Any]], tolerance: float) -> bool:
     """Whether some kernel ran under both, and all that did agree."""
     print(f"{'kernel':40} {'tirc us':>9} {'TileLang us':>11} {'speed':>6} {'difference':>10}  tensors")
     for row in rows:
-        theirs = f"{'not called':>11} {'':17}"
+        times = f"{'not called under TileLang':>39}"
         if "tilelang" in row:
-            theirs = f"{row['tilelang']:11.1f} {row['tilelang'] / row['tirc']:6.2f} {row['difference']:10.1e}"
+            speed = row["tilelang"] / row["tirc"]
+            times = f"{row['tirc']:9.1f} {row['tilelang']:11.1f} {speed:6.2f} {row['difference']:10.1e}"
         mark = "  DIFFERENT" if row.get("difference", 0) > tolerance else ""
-        print(f"{row['kernel'][:40]:40} {row['tirc']:9.1f} {theirs}  {row['tensors'][:80]}{mark}")
+        print(f"{row['kernel'][:40]:40} {times}  {row['tensors'][:80]}{mark}")
     speeds = [row["tilelang"] / row["tirc"] for row in rows if "tilelang" in row]
     different = sum(row.get("difference", 0) > tolerance for row in rows)
     print(
@@ -259,23 +279,33 @@ def report(rows: list[dict[str, Any]], tolerance: float) -> bool:
     return bool(speeds) and not different
 
 
+def rows_in(folder: Path) -> list[dict[str, Any]]:
+    """One for each kernel and set of shapes, even if several processes called it."""
+    rows: dict[object, dict[str, Any]] = {}
+    for path in sorted(folder.glob("*.call"), key=os.path.getmtime):
+        call, times = json.loads(path.read_text()), path.with_suffix(".times")
+        row = rows.setdefault((call["source"], call["tensors"]), {name: call[name] for name in ("kernel", "tensors")})
+        if "tirc" not in row:
+            row |= {"file": path.stem} | (json.loads(times.read_text()) if times.exists() else {})
+    return list(rows.values())
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--tilelang", default=sys.executable, metavar="PYTHON", help="one that has TileLang (this one)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the rows here")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="a new one, for each row's library and recording")
     parser.add_argument("--tolerance", type=float, default=0.02, metavar="X", help="over the largest value (0.02)")
     parser.add_argument("program", nargs="+", help="what would follow `python`")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+        folder = (options.keep or Path(name, "kernels")).absolute()
+        folder.mkdir(parents=True)
         statuses = [
             run_observed("tirc", [sys.executable, "-m", "tirc", *options.program], folder),
             run_observed("tilelang", [options.tilelang, *options.program], folder),
         ]
-        rows = []
-        for ours in sorted(folder.glob("*.tirc"), key=os.path.getmtime):
-            theirs = ours.with_suffix(".tilelang")
-            rows.append(json.loads(ours.read_text()) | (json.loads(theirs.read_text()) if theirs.exists() else {}))
+        rows = rows_in(folder)
     if options.json:
         options.json.write_text(json.dumps(rows, indent=1) + "\n")
     agree = report(rows, options.tolerance)
