@@ -38,9 +38,9 @@ ir::Expr shared_bytes(const ir::DeviceFunction& kernel, const ir::Module& module
 }
 
 toolkit::Assembly run_ptxas(const Options& options, const toolkit::Toolkit& toolkit,
-                            const Build& build) {
+                            const std::string& ptx, const Build& build) {
   try {
-    return toolkit::assemble(toolkit, build.assembled_ptx, build.code.target, options.line_info);
+    return toolkit::assemble(toolkit, ptx, build.code.target, options.line_info);
   } catch (const InternalError& error) {
     if (build.imported.empty()) throw;
     throw CompileError(build.code.module.host.location,
@@ -63,10 +63,20 @@ void report(const toolkit::PtxasFinding& finding, const Options& options, Build&
 
 }  // namespace
 
-void assemble(const Options& options, const toolkit::Toolkit& toolkit, Build& build) {
-  const std::string& ptx = build.code.ptx;
-  build.assembled_ptx = options.line_info ? ptx : toolkit::without_source_lines(ptx);
-  toolkit::Assembly assembly = run_ptxas(options, toolkit, build);
+void assemble(const Options& options, const toolkit::Toolkit& toolkit,
+              FunctionRef<std::string()> with_copied_operands, Build& build) {
+  const auto as_assembled = [&](const std::string& ptx) {
+    return options.line_info ? ptx : toolkit::without_source_lines(ptx);
+  };
+  toolkit::Assembly assembly = run_ptxas(options, toolkit, as_assembled(build.code.ptx), build);
+  if (options.optimize && assembly.log.lacks_wgmma_registers) {
+    std::string ptx = with_copied_operands();
+    toolkit::Assembly other =
+        ptx == build.code.ptx ? assembly : run_ptxas(options, toolkit, as_assembled(ptx), build);
+    if (!other.log.lacks_wgmma_registers)
+      build.code.ptx = std::move(ptx), assembly = std::move(other);
+  }
+  build.assembled_ptx = as_assembled(build.code.ptx);
   build.cubin = std::move(assembly.cubin);
   for (const toolkit::PtxasFinding& finding : assembly.log.findings)
     report(finding, options, build);

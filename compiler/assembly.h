@@ -3,9 +3,13 @@
 
 #include "codegen/toolkit/toolkit.h"
 #include "compiler/build.h"
+#include "ir/function_ref.h"
 
 namespace tirc::compiler {
 
-void assemble(const Options& options, const toolkit::Toolkit& toolkit, Build& build);
+// Where ptxas cannot place the registers of its wgmma, the PTX from `with_copied_operands` is
+// tried, and replaces the build's if that helps.
+void assemble(const Options& options, const toolkit::Toolkit& toolkit,
+              FunctionRef<std::string()> with_copied_operands, Build& build);
 
 }  // namespace tirc::compiler

@@ -70,8 +70,13 @@ void generate_code(const Options& options, const std::optional<Toolkit>& toolkit
     timed(build, "llvm", [&] { build.text = codegen::emit_device_llvm(module, target, device); });
   if (options.emit < Emit::Ptx && options.emit != Emit::Nothing && !options.report) return;
   timed(build, "ptx", [&] { build.code.ptx = codegen::emit_ptx(module, target, device); });
-  if (!options.skip_ptxas && (options.emit >= Emit::Cubin || options.report))
-    timed(build, "ptxas", [&] { assemble(options, *toolkit, build); });
+  if (options.skip_ptxas || (options.emit < Emit::Cubin && !options.report)) return;
+  const auto with_copied_operands = [&] {
+    codegen::DeviceOptions copying = device;
+    copying.copies_wgmma_operands = true;
+    return codegen::emit_ptx(module, target, copying);
+  };
+  timed(build, "ptxas", [&] { assemble(options, *toolkit, with_copied_operands, build); });
 }
 
 }  // namespace tirc::compiler

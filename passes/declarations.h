@@ -145,6 +145,9 @@ PassFunction merge_blocks;
 
 // manual/
 
+// Turns the author's wgmma waits and named barriers into plain statements, where they are all that
+// keeps the compiler from scheduling the kernel.
+PassFunction reclaim_schedule;
 // Turns each ShuffleElect into a test of the thread's number.
 PassFunction elect_threads;
 // Gives an mbarrier and a wait to each plain product into tensor memory, and to each multicast that
@@ -178,8 +181,12 @@ PassFunction elect_issuers;
 
 // Makes a copy of each loop that only loads a box of a tensor into a shared tile.
 PassFunction recognize_copies;
+// Stores a GEMM's operand as its tensor is, where threads transposed it into shared memory.
+PassFunction flip_tiles;
 // Gives a GEMM's grid two axes, where the author worked both out from one.
 PassFunction unflatten_grid;
+// Gives each block of a kernel without GEMMs fewer rows, for more blocks or fewer registers.
+PassFunction split_rows;
 // Chooses the tile sizes, and how many blocks share a main loop, that the cost model finds fastest.
 PassFunction plan_grid;
 // Shares each main loop among the blocks that plan-grid asked for.

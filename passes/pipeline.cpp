@@ -71,14 +71,21 @@ constexpr Pass kPipeline[] = {
     // An update is left to the first thread, which must not have returned.
     {"defer-returns", defer_returns, {Tiles}},
     {"update-once", update_once, {Tiles}},
-    // These two give a GEMM its plainest form, which the variants and the grid's plan look for.
+    // Before any pass asks whether the kernel is scheduled by hand.
+    {"reclaim-schedule", reclaim_schedule, {Tiles}, kOptional},
+    // These three give a GEMM its plainest form, which the variants and the grid's plan look for.
+    {"flip-tiles", flip_tiles, {Tiles}, kOptional},
     {"recognize-copies", recognize_copies, {Tiles}, kOptional},
     {"unflatten-grid", unflatten_grid, {Tiles}, kOptional},
     // A variant's assumptions must be there before anything is simplified or decided by them.
     {"add-fast-variants", add_fast_variants, {Tiles}, kOptional},
     // It frees shared memory, which the plan may give to larger tiles.
     {"forward-staged-stores", forward_staged_stores, {Tiles}, kOptional},
-    // While the blocks' variables are still there where the grid is one block long.
+    // A row that is no longer serial can go to another block, and be in its own place in a tile.
+    {"parallelize-rows", parallelize_rows, {Tiles}, kOptional},
+    // These two, while the blocks' variables are still there where the grid is one block long. More
+    // blocks cost less than blocks that share a loop.
+    {"split-rows", split_rows, {Tiles}, kOptional},
     {"plan-grid", plan_grid, {Tiles}, kOptional},
     // Before simplifying, which may regroup an int32 index that is about to wrap.
     {"widen-indices", widen_indices, {Tiles}},
@@ -110,7 +117,7 @@ constexpr Pass kPipeline[] = {
     {"separate-reused-tiles", separate_reused_tiles, {Tiles}, kOptional},
     // It asks which loads can run ahead, which the passes above have settled.
     {"stage-tensor-reads", stage_tensor_reads, {Tiles}, kOptional},
-    // A row that is no longer serial may be in its own place in a staged tile.
+    // Again, for the loops that simplifying has left with nothing between them.
     {"parallelize-rows", parallelize_rows, {Tiles}, kOptional},
     {"unstage-tiles", unstage_tiles, {Tiles}, kOptional},
     {"expand-tile-operations", expand_tile_operations, {Tiles, Expanded}},

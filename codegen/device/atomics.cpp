@@ -55,7 +55,50 @@ class Atomic {
     return emitter_.from_stored(emitter_.join(results, emitter_.stored_type(type)), type);
   }
 
+  // Gives whether the store failed.
+  Value* replace(ir::Type type, Value* expected, Value* value) {
+    llvm::Type* bits = builder_.getIntNTy(8 * type.bytes());
+    const auto as_bits = [&](Value* each) {
+      return builder_.CreateBitCast(emitter_.to_stored(each), bits);
+    };
+    const Word word = word_at(emitter_.memory().pointer(address_), type);
+    const auto in_word = [&](Value* each) {
+      return builder_.CreateShl(builder_.CreateZExt(each, word.type), word.shift);
+    };
+    Value* neighbour =
+        bits == word.type ? llvm::ConstantInt::get(bits, 0)
+                          : builder_.CreateAnd(
+                                load(word.pointer, word.type, false),
+                                builder_.CreateNot(in_word(llvm::Constant::getAllOnesValue(bits))));
+    Value* before = builder_.CreateOr(neighbour, in_word(as_bits(expected)));
+    return builder_.CreateICmpNE(
+        swap(word, before, builder_.CreateOr(neighbour, in_word(as_bits(value)))), before);
+  }
+
  private:
+  // The narrowest compare-and-swap has 16 bits, so a byte is changed within its pair.
+  struct Word {
+    Value* pointer;
+    llvm::Type* type;
+    Value* shift;  // Of the element, in bits.
+  };
+
+  Word word_at(Value* pointer, ir::Type type) {
+    llvm::Type* word = builder_.getIntNTy(std::max(16, 8 * type.bytes()));
+    if (type.bytes() > 1) return {pointer, word, llvm::ConstantInt::get(word, 0)};
+    Value* odd = builder_.CreateAnd(builder_.CreatePtrToInt(pointer, word), 1);
+    return {builder_.CreatePtrAdd(pointer, builder_.CreateNeg(odd)), word,
+            builder_.CreateShl(odd, 3)};
+  }
+
+  // Gives what it found there.
+  Value* swap(const Word& word, Value* expected, Value* desired) {
+    return access(
+        fmt::format("{}.cas.b{} $0, [$1], $2, $3;", qualified("atom", acquires(), releases()),
+                    word.type->getIntegerBitWidth()),
+        {word.type}, {word.pointer, expected, desired});
+  }
+
   bool acquires() const { return order_ != MemoryOrder::Relaxed && order_ != MemoryOrder::Release; }
   bool releases() const { return order_ != MemoryOrder::Relaxed && order_ != MemoryOrder::Acquire; }
   bool is_global() const { return address_.view.space() == ir::Space::Global; }
@@ -159,26 +202,19 @@ class Atomic {
   }
 
   Value* swap_in_loop(Value* pointer, ir::Type type, Value* operand) {
-    // The narrowest compare-and-swap has 16 bits, so a byte is changed within its pair.
-    const int width = std::max(16, 8 * type.bytes());
-    llvm::Type* word = builder_.getIntNTy(width);
-    Value* shift = builder_.getIntN(width, 0);
-    if (type.bytes() == 1) {
-      Value* odd = builder_.CreateAnd(builder_.CreatePtrToInt(pointer, word), 1);
-      pointer = builder_.CreatePtrAdd(pointer, builder_.CreateNeg(odd));
-      shift = builder_.CreateShl(odd, 3);
-    }
-    Value* first = load(pointer, word, false);
+    const Word word = word_at(pointer, type);
+    Value* first = load(word.pointer, word.type, false);
     llvm::BasicBlock* before = builder_.GetInsertBlock();
     llvm::BasicBlock* retry = emitter_.make_block("retry");
-    llvm::BasicBlock* swap = emitter_.make_block("swap");
+    llvm::BasicBlock* attempt = emitter_.make_block("swap");
     llvm::BasicBlock* done = emitter_.make_block("swapped");
     builder_.CreateBr(retry);
 
     builder_.SetInsertPoint(retry);
-    llvm::PHINode* expected = builder_.CreatePHI(word, 2);
+    llvm::PHINode* expected = builder_.CreatePHI(word.type, 2);
     expected->addIncoming(first, before);
-    Value* old = builder_.CreateTrunc(builder_.CreateLShr(expected, shift), operand->getType());
+    Value* old =
+        builder_.CreateTrunc(builder_.CreateLShr(expected, word.shift), operand->getType());
     Value* old_value = emitter_.from_stored(old, type);
     Value* combined = combine(type, old_value, emitter_.from_stored(operand, type));
     Value* change = builder_.CreateXor(
@@ -186,15 +222,13 @@ class Atomic {
     // Most of the threads that contend for a maximum have nothing to write.
     builder_.CreateCondBr(
         order_ == MemoryOrder::Relaxed ? builder_.CreateIsNull(change) : builder_.getFalse(), done,
-        swap);
+        attempt);
 
-    builder_.SetInsertPoint(swap);
-    Value* desired =
-        builder_.CreateXor(expected, builder_.CreateShl(builder_.CreateZExt(change, word), shift));
-    Value* found = access(fmt::format("{}.cas.b{} $0, [$1], $2, $3;",
-                                      qualified("atom", acquires(), releases()), width),
-                          {word}, {pointer, expected, desired});
-    expected->addIncoming(found, swap);
+    builder_.SetInsertPoint(attempt);
+    Value* desired = builder_.CreateXor(
+        expected, builder_.CreateShl(builder_.CreateZExt(change, word.type), word.shift));
+    Value* found = swap(word, expected, desired);
+    expected->addIncoming(found, attempt);
     builder_.CreateCondBr(builder_.CreateICmpEQ(found, expected), done, retry);
     builder_.SetInsertPoint(done);
     return old;
@@ -213,6 +247,10 @@ class Atomic {
 Value* emit_atomic(Emitter& emitter, const ir::Call& call, ir::Type type, bool is_used) {
   Atomic atomic(emitter, call, is_used);
   if (call.op == Op::AtomicLoad) return atomic.emit(type, nullptr);
+  if (call.op == Op::AtomicReplace) {
+    Value* expected = emitter.emit(call.args[1]);
+    return atomic.replace(call.args[1].type(), expected, emitter.emit(call.args[2]));
+  }
   return atomic.emit(call.args[1].type(), emitter.emit(call.args[1]));
 }
 

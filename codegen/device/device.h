@@ -15,6 +15,8 @@ struct DeviceOptions {
   std::string imported;        // Bitcode of the module's CUDA source, if a kernel calls it.
   bool names_folders =
       false;  // Of source files. Without them, every checkout gives the same bytes.
+  // Each wgmma reads a copy of an A that is in registers, which leaves ptxas free to place it.
+  bool copies_wgmma_operands = false;
 };
 
 // What a DeviceFunction is called in the PTX for `target`.

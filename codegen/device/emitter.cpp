@@ -55,7 +55,6 @@ void Emitter::set_location(const Location& location) {
 }
 
 Value* Emitter::emit(const ir::Expr& expr) {
-  if (expr.same_as(ahead_.first)) return std::exchange(ahead_, {}).second;
   const ir::Type type = expr.type();
   if (const auto* call = expr.as<ir::Call>()) return emit_operation(expr, *call);
   if (const auto* load = expr.as<ir::Load>()) return memory_.load(load->view, load->indices, type);
@@ -68,11 +67,6 @@ Value* Emitter::emit(const ir::Expr& expr) {
   }
   Value* value = ScalarEmitter::emit(expr);
   return expr.as<ir::Variable>() ? value : make_vector(type, Values(type.lanes, value));
-}
-
-void Emitter::emit_ahead(const ir::Exprs& indices) {
-  ahead_ = {};
-  if (indices[0].as<ir::Call>() && ir::is_pure(indices[0])) ahead_ = {indices[0], emit(indices[0])};
 }
 
 Value* Emitter::emit_int32(const ir::Expr& expr) {
@@ -103,7 +97,8 @@ Value* Emitter::emit_operation(const ir::Expr& expr, const ir::Call& call) {
   if (Value* result = emit_tensor_memory(*this, call, type)) return result;
   switch (call.op) {
     case Op::IfThenElse:
-      if (const auto* guarded = call.args[1].as<ir::Load>()) emit_ahead(guarded->indices);
+      if (const auto* guarded = call.args[1].as<ir::Load>())
+        memory().locate_ahead(guarded->view, guarded->indices);
       [[fallthrough]];
     case Op::And:
     case Op::Or:

@@ -30,9 +30,6 @@ class Emitter : public ScalarEmitter {
 
   llvm::Value* emit(const ir::Expr& expr) override;
   llvm::Value* emit_int32(const ir::Expr& expr);
-  // Emits the index of an access ahead of the branch that guards it, where it can share its
-  // arithmetic with the accesses that follow. The next `emit` of it gives that value.
-  void emit_ahead(const ir::Exprs& indices);
   // For its effect alone.
   void evaluate(const ir::Expr& expr);
   llvm::Value* compute(ir::Op op, ir::Type type, llvm::ArrayRef<llvm::Value*> operands) override;
@@ -75,7 +72,6 @@ class Emitter : public ScalarEmitter {
   Annotations& annotations_;
   Location location_;
   Memory memory_;
-  std::pair<ir::Expr, llvm::Value*> ahead_;
 };
 
 // An operand that the operation table says is a constant.

@@ -190,7 +190,8 @@ class StatementEmitter {
 
   void emit_if(const ir::If& choice) {
     Value* condition = emitter_.emit(choice.condition);
-    if (const auto* store = choice.then_body.as<ir::Store>()) emitter_.emit_ahead(store->indices);
+    if (const auto* store = choice.then_body.as<ir::Store>())
+      emitter_.memory().locate_ahead(store->view, store->indices);
     BasicBlock* then_block = emitter_.make_block("then");
     BasicBlock* join = emitter_.make_block("joined");
     BasicBlock* else_block = choice.else_body ? emitter_.make_block("else") : join;

@@ -1,8 +1,10 @@
 #include "codegen/device/memory.h"
 
 #include <llvm/IR/Module.h>
+#include <utility>
 
 #include "codegen/device/emitter.h"
+#include "ir/visitor.h"
 
 namespace tirc::codegen::device {
 namespace {
@@ -124,7 +126,16 @@ Memory::Place& Memory::place_of(const ir::View& view) {
   return found->second;
 }
 
+void Memory::locate_ahead(const ir::View& view, const ir::Exprs& indices) {
+  ahead_.reset();
+  if (indices[0].as<ir::Call>() && ir::is_pure(indices[0]) && !is_in_registers(view.storage))
+    ahead_ = {{view, indices}, pointer_and_offset({view, indices})};
+}
+
 std::pair<Value*, int64_t> Memory::pointer_and_offset(const ir::Address& address) {
+  if (ahead_ && ahead_->address.indices[0].same_as(address.indices[0]) &&
+      ir::equal(ahead_->address.view, address.view))
+    return std::exchange(ahead_, std::nullopt).value().place;
   const Place& place = place_of(address.view);
   TIRC_CHECK(place.base, "{} lies in registers and has no address", address.view.name());
   Value* pointer = place.base;

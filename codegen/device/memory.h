@@ -3,6 +3,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -35,6 +36,9 @@ class Memory {
   llvm::Value* pointer(const ir::Address& address, int skip = 0);
   // The same as a pointer, and a constant number of bytes to add to it.
   std::pair<llvm::Value*, int64_t> pointer_and_offset(const ir::Address& address);
+  // Computes the address of the next access to this element ahead of the branch that guards it,
+  // where it can share its arithmetic with the accesses that follow.
+  void locate_ahead(const ir::View& view, const ir::Exprs& indices);
   // Records in the line information that `instruction` accesses `view`, and gives it back.
   llvm::Instruction* accessing(const ir::View& view, llvm::Instruction* instruction);
 
@@ -57,6 +61,11 @@ class Memory {
     int cell_bytes = 0;
   };
 
+  struct Located {
+    ir::Address address;
+    std::pair<llvm::Value*, int64_t> place;
+  };
+
   Place& place_of(const ir::View& view);
   Place allocate_shared(const ir::Allocate& allocation);
   Place allocate_local(const ir::Storage& storage);
@@ -65,6 +74,7 @@ class Memory {
 
   Emitter& emitter_;
   llvm::IRBuilder<>& builder_;
+  std::optional<Located> ahead_;
   std::unordered_map<uint64_t, Place> places_;  // By the storage's id.
   std::unordered_set<uint64_t> arrays_;
 };

@@ -233,11 +233,36 @@ llvm::Use* before_fence(llvm::Value* value) {
               ->getArgOperandUse(member->getIndices()[0]);
 }
 
+// ptxas sees through a mov, but not a prmt. The bytes that are not selected, `tag`, keep it from
+// merging the copies of one value.
+void copy_register(llvm::Use& use, int tag) {
+  llvm::Type* type = use->getType();
+  auto* copy = llvm::InlineAsm::get(llvm::FunctionType::get(type, {type}, false),
+                                    fmt::format("prmt.b32 $0, $1, {}, 0x3210;", tag), "=r,r", true);
+  use.set(llvm::IRBuilder<>(llvm::cast<llvm::Instruction>(use.getUser()))
+              .CreateCall(copy, {use.get()}));
+}
+
+// Whether `value` only retypes a variable of the loop that some iteration may leave as it is.
+bool may_last_an_iteration(llvm::Value* value, const llvm::Loop& loop) {
+  const auto* retyped = llvm::dyn_cast<llvm::BitCastInst>(value);
+  llvm::SmallVector<const llvm::Value*> open;
+  if (retyped) open.push_back(retyped->getOperand(0));
+  llvm::SmallPtrSet<const llvm::Value*, 4> seen;
+  while (!open.empty()) {
+    const auto* phi = llvm::dyn_cast<llvm::PHINode>(open.pop_back_val());
+    if (!phi || !loop.contains(phi)) continue;
+    if (!seen.insert(phi).second) return true;
+    llvm::append_range(open, phi->incoming_values());
+  }
+  return false;
+}
+
 // ptxas 13.0 may give the registers of a wgmma's A to a later wgmma of the loop, though the next
-// iteration reads them again. It sees through a mov, so each iteration copies them by a prmt.
+// iteration reads them again. So each iteration copies them.
 // So is a constant copied, such as a masked part of A: it may share its register with the zeros of
 // an accumulator, and ptxas then runs every wgmma alone.
-void copy_carried_operands(llvm::Function& function) {
+void copy_carried_operands(llvm::Function& function, bool copies_all) {
   llvm::SmallVector<llvm::Use*> operands;  // Of the fences that A's registers pass through.
   for (llvm::Instruction& each : llvm::instructions(function)) {
     if (!is_assembly(&each, "wgmma.mma_async")) continue;
@@ -254,14 +279,28 @@ void copy_carried_operands(llvm::Function& function) {
     const llvm::Loop* loop = loops.getLoopFor(fence->getParent());
     llvm::Value* value = operand->get();
     const bool is_carried =
-        loop && (loop->isLoopInvariant(value) || llvm::isa<llvm::PHINode>(value));
-    if (!is_carried && !llvm::isa<llvm::Constant>(value)) continue;
-    auto* type = llvm::FunctionType::get(value->getType(), {value->getType()}, false);
-    // The bytes that are not selected keep ptxas from merging the copies of one constant.
-    const std::string copy = fmt::format("prmt.b32 $0, $1, {}, 0x3210;",
-                                         llvm::isa<llvm::Constant>(value) ? ++constants : 0);
-    operand->set(llvm::IRBuilder<>(fence).CreateCall(llvm::InlineAsm::get(type, copy, "=r,r", true),
-                                                     {value}));
+        loop && (loop->isLoopInvariant(value) || llvm::isa<llvm::PHINode>(value) ||
+                 may_last_an_iteration(value, *loop));
+    if (!copies_all && !is_carried && !llvm::isa<llvm::Constant>(value)) continue;
+    copy_register(*operand, llvm::isa<llvm::Constant>(value) ? ++constants : 0);
+  }
+}
+
+// A mask by columns gives the rows of an accumulator one value between them. If that comes round a
+// loop, ptxas copies it only after the fence, and then runs every wgmma alone.
+void copy_shared_accumulators(llvm::Function& function) {
+  for (llvm::Instruction& each : llvm::instructions(function)) {
+    if (!is_assembly(&each, "wgmma.mma_async")) continue;
+    llvm::SmallDenseMap<const llvm::Value*, int> uses;
+    for (unsigned index = 0; index < each.getType()->getStructNumElements(); ++index) {
+      llvm::Use* use = before_fence(each.getOperand(index));
+      if (use && llvm::isa<llvm::PHINode>(use->get())) ++uses[use->get()];
+    }
+    int copies = 0;
+    for (unsigned index = 0; index < each.getType()->getStructNumElements(); ++index) {
+      llvm::Use* use = before_fence(each.getOperand(index));
+      if (use && uses.lookup(use->get()) > 1) copy_register(*use, ++copies);
+    }
   }
 }
 
@@ -330,7 +369,8 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& 
     protect_signed_zeros(function);
     define_operands(function);
     forget_overwritten_values(function);
-    copy_carried_operands(function);
+    copy_shared_accumulators(function);
+    copy_carried_operands(function, options.copies_wgmma_operands);
   }
   locations.restore(module);
 }

@@ -78,6 +78,7 @@ PtxasFinding spill_finding(const std::string& symbol, const KernelResources& res
 
 PtxasLog parse_ptxas_log(std::string_view text) {
   PtxasLog log;
+  log.lacks_wgmma_registers = text.find("serialized due to insufficient register") != kNowhere;
   std::string function;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));

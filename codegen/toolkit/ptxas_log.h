@@ -30,6 +30,7 @@ struct PtxasFinding {
 struct PtxasLog {
   std::map<std::string, KernelResources> resources;  // By symbol.
   std::vector<PtxasFinding> findings;
+  bool lacks_wgmma_registers = false;  // It found none that let some kernel's wgmma overlap.
 };
 
 PtxasLog parse_ptxas_log(std::string_view text);

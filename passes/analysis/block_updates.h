@@ -9,7 +9,4 @@ namespace tirc::passes {
 bool updates_common_element(const Stmt& stmt, const Uniformity& uniformity,
                             const Function& function);
 
-// A store such as `counts[i] += x` as a relaxed atomic, or null if it is not that simple.
-Stmt as_atomic_update(const Stmt& stmt);
-
 }  // namespace tirc::passes

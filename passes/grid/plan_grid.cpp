@@ -38,20 +38,6 @@ const Gemm* last_gemm(const Stmt& loop) {
   return found;
 }
 
-// The kernel cannot see them, and they fit only the author's sizes.
-Stmt without_layouts(const Stmt& kernel) {
-  return rewrite(edit_allocations(kernel, [](Allocate& allocate) { allocate.layout.reset(); }),
-                 [](const Stmt& stmt) {
-                   const auto cleared = [&](auto node) {
-                     node.layout.reset();
-                     return stmt.with(node);
-                   };
-                   return stmt.as<Parallel>() ? cleared(*stmt.as<Parallel>())
-                          : stmt.as<Copy>()   ? cleared(*stmt.as<Copy>())
-                                              : stmt;
-                 });
-}
-
 class GridPlanner {
  public:
   GridPlanner(const Stmt& kernel, const MainLoop& main, Site& site, const PassContext& context)

@@ -5,6 +5,8 @@
 //       tile[i, j] = A[row + i, k + j] if row + i < m else 0
 //
 // A copy gives zeros outside the tensor, so a mask goes if it hides nothing inside.
+#include <algorithm>
+
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/async_copy.h"
@@ -54,26 +56,52 @@ bool hides_only_the_outside(const ElementMove& move, const Parallel& loop, Site&
   return analyzer.can_prove(move.condition);
 }
 
+// With its bindings inlined, and without the clamps and masks that its ranges make idle. Its
+// variables come in the order of the dimensions that it stores to.
+Parallel plainest(const Parallel& loop, Analyzer& analyzer) {
+  const Analyzer::Scope scope(analyzer);
+  for (size_t dim = 0; dim < loop.vars.size(); ++dim)
+    analyzer.bind_range(loop.vars[dim], loop.extents[dim]);
+  Substitution values;
+  Stmts body;
+  for (const Stmt& stmt : statements(loop.body)) {
+    const auto* let = stmt.as<Let>();
+    if (let && is_pure(let->value))
+      values[let->var.id()] = analyzer.simplify(substitute(let->value, values));
+    else
+      body.push_back(substitute(stmt, values));
+  }
+  Parallel plain{loop.vars, loop.extents, seq(body)};
+  const auto* stored = plain.body.as<Store>();
+  if (!stored) return plain;
+  const Store store{stored->view, stored->indices, analyzer.simplify(stored->value)};
+  plain.body = plain.body.with(store);
+  if (loop.vars.size() == 2 && !store.indices.empty() && uses(store.indices.back(), loop.vars[0])) {
+    std::ranges::reverse(plain.vars);
+    std::ranges::reverse(plain.extents);
+  }
+  return plain;
+}
+
 // Null if it is no copy.
 Stmt as_copy(const Stmt& stmt, const Uniformity& uniformity, Site& site) {
-  const auto* loop = stmt.as<Parallel>();
-  if (!loop || loop->layout || !as_ints(loop->extents)) return {};
-  // Indices are inlined, so a binding that is left over has no use, or else shows in an origin.
-  Stmts body = statements(loop->body);
-  std::erase_if(body,
-                [](const Stmt& each) { return each.as<Let>() && is_pure(each.as<Let>()->value); });
-  const std::optional<ElementMove> move = match_move(seq(body));
+  const auto* written = stmt.as<Parallel>();
+  if (!written || written->layout || !as_ints(written->extents) || !touches(stmt, Space::Global) ||
+      !touches(stmt, Space::Shared))
+    return {};
+  const Parallel loop = plainest(*written, site.analyzer());
+  const std::optional<ElementMove> move = match_move(loop.body);
   if (!move || move->destination.value.type().lanes > 1) return {};
   const View& tile = move->destination.view;
-  const auto source = box_of(move->source.view, move->source.indices, *loop, uniformity);
-  const auto destination = box_of(tile, move->destination.indices, *loop, uniformity);
+  const auto source = box_of(move->source.view, move->source.indices, loop, uniformity);
+  const auto destination = box_of(tile, move->destination.indices, loop, uniformity);
   if (!source || !destination) return {};
   Stmt copy = stmt.with(Copy{*source, *destination});
   const IdSet inner = defined_vars(stmt);
   if (count_accesses(copy, tile.storage) > 1 ||
-      uses_any(move->condition, defined_vars(loop->body)) ||
+      uses_any(move->condition, defined_vars(loop.body)) ||
       contains_expr(copy, [&](const Expr& expr) { return uses_any(expr, inner); }) ||
-      !hides_only_the_outside(*move, *loop, site))
+      !hides_only_the_outside(*move, loop, site))
     return {};
   return copy;
 }

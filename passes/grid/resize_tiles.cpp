@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/allocations.h"
 
 namespace tirc::passes {
 namespace {
@@ -108,6 +109,19 @@ class Resizer : public Mutator {
 };
 
 }  // namespace
+
+Stmt without_layouts(const Stmt& kernel) {
+  return rewrite(edit_allocations(kernel, [](Allocate& allocate) { allocate.layout.reset(); }),
+                 [](const Stmt& stmt) {
+                   const auto cleared = [&](auto node) {
+                     node.layout.reset();
+                     return stmt.with(node);
+                   };
+                   return stmt.as<Parallel>() ? cleared(*stmt.as<Parallel>())
+                          : stmt.as<Copy>()   ? cleared(*stmt.as<Copy>())
+                                              : stmt;
+                 });
+}
 
 Stmt with_tile_size(const Stmt& stmt, const TileAxis& axis, int64_t size, const Expr& shift,
                     const Expr& counter) {

@@ -13,4 +13,7 @@ Stmt with_tile_size(const Stmt& stmt, const TileAxis& axis, int64_t size, const 
 // A kernel that does the same with tiles of `size`, which the axis must allow.
 Stmt resize_tiles(const Stmt& kernel, const TileAxis& axis, int64_t size);
 
+// A kernel that may be resized cannot see its layouts, and they fit only the author's sizes.
+Stmt without_layouts(const Stmt& kernel);
+
 }  // namespace tirc::passes

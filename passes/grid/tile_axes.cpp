@@ -406,6 +406,13 @@ GemmAxes find_gemm_axes(const Stmt& kernel, const Stmt& loop, const Gemm& gemm, 
   return axes;
 }
 
+TileAxis find_row_axis(const Stmt& kernel, const Storage& tile, Site& site) {
+  AxisFinder finder(kernel, site);
+  TileAxis rows = finder.describe(whole_region(whole(tile)), 0);
+  finder.spread_over_grid(rows);
+  return rows;
+}
+
 std::string regrouping_obstacle(const Stmt& kernel, const Function& function) {
   const Kernel& fields = *kernel.as<Kernel>();
   // Any block may wait for the kernel before, or let the next one start.

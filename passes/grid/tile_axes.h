@@ -61,6 +61,9 @@ std::array<size_t, 2> resizing_order(const GemmAxes& axes);
 // `gemm` stands in `loop`, which stands in `kernel`.
 GemmAxes find_gemm_axes(const Stmt& kernel, const Stmt& loop, const Gemm& gemm, Site& site);
 
+// The axis of the first dimension of `tile`. It has no counter if it cannot be resized.
+TileAxis find_row_axis(const Stmt& kernel, const Storage& tile, Site& site);
+
 // Why the kernel's blocks may not be repeated, or its threads renumbered; empty if they may.
 std::string regrouping_obstacle(const Stmt& kernel, const Function& function);
 

@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <random>
 #include <ranges>
@@ -12,22 +14,30 @@
 namespace tirc::passes {
 namespace {
 
-constexpr size_t kMostWinners = 14;
+constexpr size_t kMostWinners = 18;
 // The least share of the time that one more kernel must save, in the mean over the sizes.
 constexpr double kWorthwhileGain = 0.002;
 
-// One size takes each of these values. Several take them in random combinations.
+// Several sizes take these values in random combinations.
+constexpr std::array<int64_t, 37> kTypicalSizes = {
+    1,    8,    16,   24,   32,   48,   64,   80,   96,   128,  160,  192,  256,
+    320,  384,  448,  512,  600,  700,  768,  850,  1024, 1150, 1280, 1400, 1536,
+    1800, 2048, 2300, 2700, 3072, 3500, 4096, 5000, 6144, 8192, 16384};
+
+// A tiling's time jumps where the size passes a multiple of its tile, so one size takes the last
+// value of every step of 16 at first, and then steps of a sixteenth of itself at most.
+std::vector<Shape> sample_one_size() {
+  std::vector<Shape> samples = {{1}, {8}};
+  for (uint64_t size = 16; size <= kTypicalSizes.back();
+       size += std::max<uint64_t>(16, std::bit_floor(size) / 16))
+    samples.push_back({static_cast<int64_t>(size)});
+  return samples;
+}
+
 std::vector<Shape> sample_sizes(size_t count) {
-  static const Shape kValues = {1,    8,    16,   24,   32,   48,   64,   80,   96,   128,
-                                160,  192,  256,  320,  384,  448,  512,  600,  700,  768,
-                                850,  1024, 1150, 1280, 1400, 1536, 1800, 2048, 2300, 2700,
-                                3072, 3500, 4096, 5000, 6144, 8192, 16384};
   if (count == 0) return {{}};
+  if (count == 1) return sample_one_size();
   std::vector<Shape> samples;
-  if (count == 1) {
-    for (const int64_t value : kValues) samples.push_back({value});
-    return samples;
-  }
   // At most one size of a GEMM is very small.
   constexpr size_t kCombinations = 64, kFirstLarge = 12;
   std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): builds must repeat.
@@ -35,7 +45,7 @@ std::vector<Shape> sample_sizes(size_t count) {
     Shape& sample = samples.emplace_back();
     for (size_t size = 0; size < count; ++size) {
       const size_t first = size == number % count ? 0 : kFirstLarge;
-      sample.push_back(kValues[first + random() % (kValues.size() - first)]);
+      sample.push_back(kTypicalSizes[first + random() % (kTypicalSizes.size() - first)]);
     }
   }
   return samples;
@@ -94,12 +104,24 @@ std::vector<Winner> choose_winners(const Exprs& times) {
   std::vector<double> weights;
   for (const double log : logs[0])
     weights.push_back(std::pow(std::min(std::exp(log) / kShortCallPicoseconds, 1.0), 4));
+  // The first steps of one size are the longest, as ratios go.
+  for (size_t at = 1; sizes.size() == 1 && at < samples.size(); ++at)
+    weights[at] *= std::clamp(16.0 * std::log(1.0 * samples[at][0] / samples[at - 1][0]), 1.0, 8.0);
+  std::vector<double> least = logs[0];
+  for (const std::vector<double>& row : logs)
+    std::ranges::transform(least, row, least.begin(), std::ranges::min);
+  // A size that is far slower than it could be counts for more than several that are a little.
+  const auto regret = [&](size_t index, size_t at) {
+    constexpr double kFarSlower = 0.05;
+    const double loss = logs[index][at] - least[at];
+    return loss + loss * std::min(loss / kFarSlower, 4.0);
+  };
 
   std::vector<size_t> chosen = {0}, fastest(samples.size(), 0);
   const auto gain_of = [&](size_t index) {
     double gain = 0;
     for (size_t at = 0; at < samples.size(); ++at)
-      gain += std::max(logs[fastest[at]][at] - logs[index][at], 0.0) * weights[at];
+      gain += std::max(regret(fastest[at], at) - regret(index, at), 0.0) * weights[at];
     return gain / static_cast<double>(samples.size());
   };
   while (chosen.size() < kMostWinners) {

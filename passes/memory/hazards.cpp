@@ -83,7 +83,8 @@ class Hazards::Recorder {
     if (const auto* store = stmt.as<Store>(); store && access.writes)
       described.stores_constant = store->value.as<IntImm>() || store->value.as<FloatImm>();
     if (!site_.enclosing<Parallel>()) {
-      described.footprint = ThreadFootprint::of(access, thread_, site_.analyzer());
+      described.footprint =
+          ThreadFootprint::of(as_elements(access, stmt), thread_, site_.analyzer());
       described.is_common_store = described.is_global() && stmt.as<Store>() && access.writes &&
                                   is_read(access.view.storage) &&
                                   uniformity_.is_uniform(described.element);
@@ -92,6 +93,16 @@ class Hazards::Recorder {
       described.slides = slides(access, site_);
     }
     return described;
+  }
+
+  // A cp.async names only the first of the elements that it writes.
+  static Access as_elements(Access access, const Stmt& stmt) {
+    const Call* copy = as_call(stmt, Op::CpAsync);
+    if (!copy || !access.writes) return access;
+    access.form = Access::Form::Element;
+    access.lanes =
+        static_cast<int>((as_int(copy->args[2]).value() - 1) / access.view.type.bytes() + 1);
+    return access;
   }
 
   bool is_read(const Storage& tensor) const {
@@ -175,6 +186,13 @@ AccessSet Hazards::completed_in(const Stmt& stmt) const {
   if (!async_copies_.empty() && calls(stmt, Op::CpAsyncWait)) found.merge(async_copies_);
   if (!tma_stores_.empty() && (calls(stmt, Op::TmaStoreWait) || calls(stmt, Op::TmaStoreWaitRead)))
     found.merge(tma_stores_);
+  return found;
+}
+
+AccessSet Hazards::without_async_copies(const AccessSet& accesses) const {
+  AccessSet found;
+  for (const AccessSet::Item item : accesses)
+    if (!std::ranges::binary_search(async_copies_, item)) found.insert(item);
   return found;
 }
 

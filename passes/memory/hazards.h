@@ -62,6 +62,7 @@ class Hazards {
   // Those of the author's cp.async copies, and the reads of their TMA stores, that a wait inside
   // `stmt` may complete.
   AccessSet completed_in(const Stmt& stmt) const;
+  AccessSet without_async_copies(const AccessSet& accesses) const;
   bool has_authors_async_copies() const { return !async_copies_.empty(); }
 
   // Whether one thread's later access could observe or disturb another's earlier one.

@@ -19,15 +19,21 @@ namespace {
 
 using Unfenced = std::set<ProxyHazard>;
 
+uint64_t barrier_of(const Call& call) { return call.args[0].as<Address>()->view.storage->id; }
+
 class FenceInserter {
  public:
   FenceInserter(const Stmt& kernel, Site& site)
       : hazards_(kernel, Uniformity(kernel), site),
-        block_threads_(kernel.as<Kernel>()->threads[0]),
-        // Copies that arrive by themselves leave their thread no moment to fence them.
-        fences_after_waits_(calls(kernel, Op::CpAsyncArrive) &&
-                            hazards_.has_authors_async_copies() &&
-                            !hazards_.proxy_hazards(hazards_.all_accesses(kernel)).empty()) {}
+        block_threads_(kernel.as<Kernel>()->threads[0]) {
+    if (!hazards_.has_authors_async_copies() ||
+        hazards_.proxy_hazards(hazards_.all_accesses(kernel)).empty())
+      return;
+    visit(kernel, [&](const Stmt& stmt) {
+      if (const Call* arrive = as_call(stmt, Op::CpAsyncArrive))
+        copy_barriers_.insert(barrier_of(*arrive));
+    });
+  }
 
   Stmt fence(const Stmt& stmt, Unfenced& unfenced) {
     if (stmt.as<Seq>()) {
@@ -49,7 +55,8 @@ class FenceInserter {
     const Stmt fence = perform(stmt.location(), Op::FenceProxyAsync);
     if (as_call(stmt, Op::FenceProxyAsync)) unfenced.clear();
     if (can_leave(stmt)) escaped_.insert(unfenced.begin(), unfenced.end());
-    if (fences_after_waits_ && as_call(stmt, Op::MbarrierWait)) return seq({stmt, fence});
+    const Call* wait = as_call(stmt, Op::MbarrierWait);
+    if (wait && copy_barriers_.contains(barrier_of(*wait))) return seq({stmt, fence});
     const AccessSet accesses = hazards_.all_accesses(stmt);
     const bool is_barrier = is_barrier_of(stmt, block_threads_);
     const bool hands_over =
@@ -59,7 +66,8 @@ class FenceInserter {
     const bool needed = std::erase_if(unfenced, [&](const ProxyHazard& hazard) {
                           return is_barrier || (hands_over && hazard.is_signalled);
                         }) > 0;
-    add(accesses, unfenced);
+    // A fence does nothing for a copy that is still in flight.
+    add(hazards_.without_async_copies(accesses), unfenced);
     add(hazards_.completed_in(stmt), unfenced);
     return needed ? seq({fence, stmt}) : stmt;
   }
@@ -101,7 +109,9 @@ class FenceInserter {
 
   const Hazards hazards_;
   const int block_threads_;
-  const bool fences_after_waits_;
+  // Those that cp.async copies arrive at by themselves, which leaves their thread no moment to
+  // fence them. Whoever waits there does.
+  IdSet copy_barriers_;
   std::unordered_map<const void*, Unfenced> left_by_iteration_;
   Unfenced escaped_;  // At the breaks and continues of the current loop.
 };

@@ -10,6 +10,7 @@
 #include "ir/arith/evaluator.h"
 #include "passes/analysis/effects.h"
 #include "passes/analysis/fetches.h"
+#include "passes/analysis/loop_accesses.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_plan.h"
 #include "passes/analysis/tma.h"
@@ -167,6 +168,26 @@ bool has_room_to_persist(const Stmt& kernel, const Fetches& fetches, const Targe
   return bytes < target.limits.max_shared_memory_per_block;
 }
 
+// Blocks share a fetch through L2 only if they make it at about the same time. The hardware starts
+// neighbours together, while persistent blocks drift apart. That costs more than a long tile gains
+// from a head start, where tables pick the tiles, as among experts, and most come from DRAM.
+bool would_drift_apart(const Stmt& kernel, const Fetches& fetches) {
+  constexpr int64_t kLongTileBytes = int64_t{4} << 20;
+  const Sources sources(kernel, Sources::Through::Values);
+  int64_t bytes = 0;
+  bool follows_tables = false;
+  for (const Fetch& fetch : fetches.all()) {
+    const auto* copy = fetch.fill.as<Copy>();
+    const auto* loop = fetch.owners.empty() ? nullptr : fetch.owners.back().as<For>();
+    if (!copy || !loop) continue;
+    bytes += fetch.bytes() * as_int(loop->extent).value_or(0);
+    for (const Expr& index : copy->source.origin)
+      follows_tables |=
+          sources.any(index, [](const Expr& each) { return each.as<Load>() != nullptr; });
+  }
+  return follows_tables && bytes >= kLongTileBytes && !contains_a<Reduce>(kernel);
+}
+
 TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
   const Kernel& kernel = *stmt.as<Kernel>();
   const Fetches fetches(kernel.body, stmt, site.function());
@@ -201,7 +222,7 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
   order.persistent =
       streams && !calls(stmt, Op::GridDependencyLaunch) && several_waves &&
       (uneven.empty() || order.growing_axis >= 0 || skips_only_layers(stmt, uneven)) &&
-      has_room_to_persist(stmt, fetches, target);
+      has_room_to_persist(stmt, fetches, target) && !would_drift_apart(stmt, fetches);
   return order;
 }
 

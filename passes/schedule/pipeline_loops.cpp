@@ -9,6 +9,7 @@
 // loaded during an iteration's GEMMs, and stored after them.
 #include <algorithm>
 
+#include "ir/occupancy.h"
 #include "passes/analysis/allocations.h"
 #include "passes/analysis/async_copy.h"
 #include "passes/analysis/fetches.h"
@@ -206,6 +207,39 @@ class KernelPipeliner {
   std::map<uint64_t, int> versions_;
 };
 
+constexpr int kDeepestPipeline = 8;
+
+// With few blocks on a multiprocessor, only more stages keep enough bytes in flight. Null if no
+// loop needs more, or if they could cost a resident block.
+Stmt deepen(const Stmt& kernel, Site& site, const Target& target) {
+  constexpr int64_t kBytesInFlightPerSm = int64_t{64} << 10;
+  const std::optional<Shape> grid = as_ints(kernel.as<Kernel>()->grid);
+  if (!grid || is_scheduled_by_hand(kernel) || may_wait_for_blocks(kernel, site.function()))
+    return {};
+  const int64_t blocks =
+      (element_count(*grid) * kernel.as<Kernel>()->options.cluster - 1) / target.limits.num_sms + 1;
+  int64_t bytes = shared_bytes_needed(kernel, target);
+  const Stmt deeper = rewrite(kernel, [&](const Stmt& stmt) {
+    // The prologue grows with the stages, and a loop of unknown length may not pay for it.
+    if (requested_stages(stmt) < 2 || !as_int(stmt.as<For>()->extent)) return stmt;
+    For loop = *stmt.as<For>();
+    int64_t stage_bytes = 0;
+    const Fetches fetches(loop.body, kernel, site.function());
+    for (const Fetch& fetch : fetches.all()) stage_bytes += fetch.bytes();
+    if (stage_bytes == 0) return stmt;
+    const int64_t wanted = std::min({kBytesInFlightPerSm / blocks / stage_bytes + 1,
+                                     as_int(loop.extent).value(), int64_t{kDeepestPipeline}});
+    bytes += (std::max<int64_t>(wanted, loop.stages) - 1) * stage_bytes;
+    if (wanted <= loop.stages) return stmt;
+    loop.stages = static_cast<int>(wanted);
+    return stmt.with(loop);
+  });
+  const bool fits =
+      find_occupancy(target, static_cast<int>(kernel.as<Kernel>()->threads[0]), 1, bytes).blocks >=
+      blocks;
+  return fits && !deeper.same_as(kernel) ? deeper : Stmt();
+}
+
 // Says why each load that is left in a pipelined loop is.
 void explain(const Stmt& kernel, const AsyncLoops& async_loops, const Function& function,
              Diagnostics& diagnostics) {
@@ -247,6 +281,12 @@ void pipeline_loops(Module& module, const PassContext& context) {
     explain(kernel, async_loops, site.function(), context.diagnostics);
     const HeldCopies held_copies =
         requested < 2 ? HeldCopies() : find_held_copies(kernel, site, context.target);
+    if (const Stmt deeper = requested < 2 ? Stmt() : deepen(kernel, site, context.target)) {
+      Stmt pipelined = KernelPipeliner(deeper, site.function(), async_loops, held_copies,
+                                       kDeepestPipeline, context.target)
+                           .run();
+      if (fits_shared_memory(pipelined, context)) return pipelined;
+    }
     for (int stages = requested; stages >= 2; --stages) {
       Stmt pipelined =
           KernelPipeliner(kernel, site.function(), async_loops, held_copies, stages, context.target)

@@ -46,7 +46,9 @@ class ThreadSetFinder {
                     [](const Stmt& each) {
                       return is_collective(each) || as_call(each, Op::SyncThreads);
                     }) ||
-           calls(stmt, [](const OpInfo& row) { return row.traits.mbarrier; });
+           calls(stmt, [](const OpInfo& row) {
+             return row.traits.mbarrier || row.feature == Feature::RegisterResizing;
+           });
   }
 
   // Null unless the threads on each side of the branch are one range of whole warps, or within one.

@@ -299,6 +299,10 @@ Layout free_layout(const Parallel& loop, bool vectorize, Site& site) {
   if (vectorize && best.weight == 0 && !shape.empty() && touches(loop.body, Space::Fragment))
     while (run < kRunInRegisters && shape.back() % (int64_t{2} * run * site.thread_count()) == 0)
       run *= 2;
+  // Half the run is still wide, and may spare the last one its guard and its idle threads.
+  const int64_t count = element_count(shape), round = int64_t{run} * site.thread_count();
+  if (run > 1 && run * best.widest_element >= kWidestAccessBytes && 2 * count == 3 * round)
+    run /= 2;
   // Shorter runs are worth it only while each thread still has just one.
   while (run > 1 && element_count(shape) <= int64_t{run / 2} * site.thread_count()) run /= 2;
   if (run > 1)

@@ -19,20 +19,22 @@ namespace {
 // Bounds the work for each load, and how long its value waits in a register.
 constexpr size_t kLongestBatch = 512;
 
-// Whether its only effects are meetings of the block's threads, or atomics on its shared memory.
+bool writes_only_shared_memory(const Stmt& stmt) {
+  const Call* effect = stmt.as<Evaluate>() ? stmt.as<Evaluate>()->value.as<Call>() : nullptr;
+  return effect && std::ranges::none_of(effect->args, has_effect) &&
+         (effect->op == Op::CpAsync ||
+          (info(effect->op).traits.atomic && !touches(stmt, Space::Global)));
+}
+
+// Whether its only effects are meetings of the block's threads, or atomics and copies that write
+// its shared memory.
 bool only_meets(const Stmt& stmt) {
   constexpr Op kMeetings[] = {Op::NamedBarrier, Op::SyncWarp,  Op::ShuffleIndex,
                               Op::ShuffleXor,   Op::ShuffleUp, Op::ShuffleDown};
-  const auto is_shared_atomic = [](const Stmt& each) {
-    const Call* effect = each.as<Evaluate>() ? each.as<Evaluate>()->value.as<Call>() : nullptr;
-    return effect && info(effect->op).traits.atomic && !touches(each, Space::Global) &&
-           std::ranges::none_of(effect->args, has_effect);
-  };
-  const auto* branch = stmt.as<If>();
-  if (branch ? !branch->else_body && !has_effect(branch->condition) &&
-                   is_shared_atomic(branch->then_body)
-             : is_shared_atomic(stmt))
-    return true;
+  if (const auto* branch = stmt.as<If>())
+    return !branch->else_body && !has_effect(branch->condition) &&
+           std::ranges::all_of(statements(branch->then_body), writes_only_shared_memory);
+  if (writes_only_shared_memory(stmt)) return true;
   return (stmt.as<Evaluate>() || stmt.as<Let>() || stmt.as<Store>()) &&
          !calls(stmt, [&](const OpInfo& row) {
            return row.traits.has_effect && std::ranges::count(kMeetings, row.op) == 0;

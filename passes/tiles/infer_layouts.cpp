@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "passes/analysis/thread_layouts.h"
+#include "passes/analysis/thread_values.h"
 #include "passes/passes.h"
 #include "passes/tiles/free_layout.h"
 #include "passes/tiles/layout_solver.h"
@@ -46,6 +47,37 @@ const Parallel* as_static_loop(const Stmt& stmt) {
   return loop && as_ints(loop->extents) ? loop : nullptr;
 }
 
+// Null unless `loop` writes a box of the fragment, at a constant place.
+Stmt widen_to_fragment(const Stmt& stmt, const Storage& fragment, Site& site) {
+  constexpr int64_t kMostBoxes = 8;  // Each thread tests all its elements.
+  const Parallel& loop = *stmt.as<Parallel>();
+  const Shape box = as_ints(loop.extents).value(), all = as_ints(fragment->shape).value();
+  if (box.size() != all.size() || box == all ||
+      element_count(all) > kMostBoxes * element_count(box) ||
+      ThreadValues(site.kernel()).knows_its_thread(stmt))
+    return {};
+  std::optional<Shape> corner;
+  for_each_access(stmt, [&](const Access& access) {
+    if (!access.writes || access.view.storage != fragment || !is_whole(access.view)) return;
+    Exprs offsets = access.indices;
+    for (size_t dim = 0; dim < box.size(); ++dim) offsets[dim] = offsets[dim] - loop.vars[dim];
+    corner = as_ints(site.analyzer().simplify(offsets));
+  });
+  if (!corner) return {};
+  Substitution shifted;
+  Expr inside = boolean(true);
+  for (size_t dim = 0; dim < box.size(); ++dim) {
+    const int64_t first = (*corner)[dim], end = first + box[dim];
+    const Var& var = loop.vars[dim];
+    if (first < 0 || end > all[dim]) return {};
+    shifted[var.id()] = var - first;
+    if (first > 0) inside = logical_and(inside, le(first, var));
+    if (end < all[dim]) inside = logical_and(inside, lt(var, end));
+  }
+  return stmt.with(
+      Parallel{loop.vars, index_constants(all), when(inside, substitute(loop.body, shifted))});
+}
+
 // They are those that nothing gave a layout.
 Stmt without_unused_fragments(const Stmt& kernel) {
   return rewrite(kernel, [](const Stmt& stmt) {
@@ -80,7 +112,7 @@ class LayoutInference {
   LayoutInference(const Stmt& kernel, Site& site, const PassContext& context)
       : kernel_(kernel), uniformity_(kernel), site_(site), context_(context) {}
 
-  // Gives the kernel itself, or one with fewer parallel axes for which inference must start anew.
+  // Gives the kernel itself, or one with other parallel loops, for which inference must start anew.
   Stmt solve() {
     site_.visit_inside(kernel_, [&](const Stmt& stmt) { collect(stmt); });
     problem_.solve();
@@ -91,7 +123,9 @@ class LayoutInference {
     for (const FragmentUser& user : problem_.users) users_[user.stmt.identity()] = &user;
     return site_.rewrite_inside(kernel_, [&](const Stmt& stmt, Site&) -> Stmt {
       if (!stmt.as<Parallel>()) return {};
-      return may_race(stmt) ? serialize_updates(stmt, site_, context_.diagnostics) : stmt;
+      if (may_race(stmt)) return serialize_updates(stmt, site_, context_.diagnostics);
+      const Stmt wider = context_.optimize ? over_whole_fragment(stmt) : Stmt();
+      return wider ? wider : stmt;
     });
   }
 
@@ -115,6 +149,17 @@ class LayoutInference {
              std::ranges::count(problem_.misfits(*found->second, *found->second->layout), storage) >
                  0;
     });
+  }
+
+  // A loop that writes a box of a fragment would deal it out to all threads, though only some hold
+  // it. So it covers the whole fragment, under a guard. Null if the loop is not of this kind.
+  Stmt over_whole_fragment(const Stmt& stmt) const {
+    const auto found = users_.find(stmt.identity());
+    if (found == users_.end() || !as_static_loop(stmt) || stmt.as<Parallel>()->layout) return {};
+    const FragmentUser& user = *found->second;
+    for (const Storage& fragment : problem_.misfits(user, user.layout.value()))
+      if (Stmt wider = widen_to_fragment(stmt, fragment, site_)) return wider;
+    return {};
   }
 
   // Fragment accesses are gathered to the nearest statement that the whole thread set reaches,

@@ -5,6 +5,7 @@
 //       x[j] = X[j]           ->          for lane in vectorized(4):
 //                                             x[run * 4 + lane] = X[run * 512 + tx * 4 + lane]
 #include <algorithm>
+#include <utility>
 
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/fragment_access.h"
@@ -194,21 +195,56 @@ Stmt branch_on_sets(std::span<const Stmt> sets, const Var& thread) {
       If{member, set.body, sets.size() > 1 ? branch_on_sets(sets.subspan(1), thread) : Stmt()});
 }
 
+ThreadRange range_of(const Stmt& set) {
+  return {set.as<ThreadSet>()->first, set.as<ThreadSet>()->first + set.as<ThreadSet>()->count};
+}
+
+// Adds `next` to the sets of a chain, or to the end of the one that has all its threads. Only whole
+// warps may change their order, since the lanes of one warp take its branches in turn.
+bool join_chain(Stmts& chain, const Stmt& next) {
+  const ThreadRange threads = range_of(next);
+  const auto is_whole_warps = [](const Stmt& set) {
+    return range_of(set).first % kWarpSize == 0 && range_of(set).end % kWarpSize == 0;
+  };
+  const auto later = std::ranges::find_if(
+      chain, [&](const Stmt& set) { return range_of(set).end > threads.first; });
+  if (later != chain.end() &&
+      (!is_whole_warps(next) || !std::ranges::all_of(chain, is_whole_warps)))
+    return false;
+  if (later == chain.end() || !range_of(*later).overlaps(threads)) {
+    chain.insert(later, next);
+    return true;
+  }
+  if (!range_of(*later).covers(threads)) return false;
+  ThreadSet outer = *later->as<ThreadSet>();
+  outer.body = seq({outer.body, refresh_definitions(next)});
+  *later = later->with(outer);
+  return true;
+}
+
 Stmt lower_thread_sets(const Stmt& body, const Var& thread) {
-  const Stmts stmts = statements(body);
-  Stmts result;
-  for (size_t next = 0; next < stmts.size();) {
-    Stmts sets;
-    for (int end = 0; next < stmts.size() && stmts[next].as<ThreadSet>() &&
-                      stmts[next].as<ThreadSet>()->first >= end;
-         ++next) {
-      end = stmts[next].as<ThreadSet>()->first + stmts[next].as<ThreadSet>()->count;
-      sets.push_back(stmts[next]);
-    }
-    const Stmt stmt = sets.empty() ? stmts[next++] : branch_on_sets(sets, thread);
+  Stmts result, chain;
+  const auto add = [&](const Stmt& stmt) {
     result.push_back(
         map_bodies(stmt, [&](const Stmt& inner) { return lower_thread_sets(inner, thread); }));
+  };
+  const auto end_chain = [&] {
+    if (!chain.empty()) add(branch_on_sets(std::exchange(chain, {}), thread));
+  };
+  for (const Stmt& stmt : statements(body)) {
+    if (stmt.as<ThreadSet>() && join_chain(chain, stmt)) continue;
+    // A definition goes ahead of the chain, unless that has it too.
+    const auto* let = stmt.as<Let>();
+    const bool goes_ahead =
+        stmt.as<Allocate>() ||
+        (let && is_pure(let->value) && !defined_vars(seq(chain)).contains(let->var.id()));
+    if (!goes_ahead) end_chain();
+    if (stmt.as<ThreadSet>())
+      chain.push_back(stmt);
+    else
+      add(stmt);
   }
+  end_chain();
   return seq(result);
 }
 

@@ -29,6 +29,8 @@ class Survey {
  public:
   bool is_free = true;
   bool reduces = false;
+  bool streams =
+      false;  // A loop goes through a tensor and reduces nothing, so barriers cost little.
   int64_t largest = 0;  // In elements.
   int narrowest = 4;    // In bytes, among the tensors that are walked along their rows.
   int64_t shared_bytes = 0;
@@ -56,6 +58,8 @@ class Survey {
     });
     is_free &= !set && !stmt.as<Gemm>() && !stmt.as<While>();
     reduces |= stmt.as<Reduce>() || stmt.as<Scan>();
+    streams |= is_sequential_loop(stmt) && contains_a<Parallel>(stmt) &&
+               touches(stmt, Space::Global) && !contains_a<Reduce>(stmt) && !contains_a<Scan>(stmt);
     if (const auto* allocate = stmt.as<Allocate>()) note_storage(*allocate);
     if (const auto* copy = stmt.as<Copy>()) {
       is_free &= copy->op == Op::TileCopy && !copy->layout;
@@ -103,7 +107,8 @@ class Survey {
 };
 
 int64_t threads_for(const Survey& survey) {
-  const bool by_one_warp = survey.reduces && survey.largest <= kLongestReducedShare * kWarpSize;
+  const bool by_one_warp =
+      survey.reduces && !survey.streams && survey.largest <= kLongestReducedShare * kWarpSize;
   const int64_t run = std::min<int64_t>(kWidestAccessBytes / survey.narrowest, kLongestRun);
   const int64_t warps =
       std::max({int64_t{1}, by_one_warp ? 1 : (survey.largest - 1) / (run * kWarpSize) + 1,
@@ -134,6 +139,9 @@ void narrow_blocks(Module& module, const PassContext& context) {
     int64_t threads = threads_for(survey);
     while (threads < kernel.threads[0] && !still_fills(kernel, threads, context.target))
       threads *= 2;
+    // A thread without an element fills nothing.
+    threads = std::min(threads, std::max(threads_for(survey),
+                                         (survey.largest + kWarpSize - 1) / kWarpSize * kWarpSize));
     if (threads >= kernel.threads[0]) return stmt;
     context.diagnostics.remark(
         stmt.location(),

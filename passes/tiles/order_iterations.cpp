@@ -11,7 +11,7 @@
 //                                                  for i, j in parallel: x[i, j] /= old[i, j]
 // 3. In `x[i + 1] = x[i]`, the old value and the new are both plausible, so it is an error.
 // 4. Where only the data can tell whether updates meet, as in `counts[label[i]] += 1`, they become
-//    atomics.
+//    atomics, or else serial.
 //
 // An author who knows an accumulator's layout may sum it into `part[f(i, j)]`, with an `f` that
 // tells the thread. Each thread then runs the updates of its own elements in turn, and rule 1 is
@@ -23,7 +23,7 @@
 #include <algorithm>
 
 #include "ir/arith/evaluator.h"
-#include "passes/analysis/block_updates.h"
+#include "passes/analysis/atomic_updates.h"
 #include "passes/analysis/injectivity.h"
 #include "passes/passes.h"
 #include "passes/tiles/collisions.h"
@@ -84,11 +84,8 @@ class IterationOrder {
           const IterationCollision collision =
               find_collision(stmt_, write, read, &write < &read, site_);
           if (collision.axes.empty()) {
-            if (const Stmt atomic =
-                    updates && is_scattered(write) ? as_atomic_update(write.stmt) : Stmt())
-              return again(*rewrite(stmt_, [&](const Stmt& each) {
-                              return each.same_as(write.stmt) ? atomic : each;
-                            }).as<Parallel>());
+            if (updates && is_scattered(write))
+              if (Stmt ordered = order_scatter(write, read)) return ordered;
             continue;
           }
           if (updates) return serialize(write, collision.axes);
@@ -102,6 +99,33 @@ class IterationOrder {
  private:
   Stmt again(const Parallel& loop) const {
     return IterationOrder(stmt_.with(loop), site_, diagnostics_, knows_layouts_).run();
+  }
+
+  // Null where the iterations cannot meet after all.
+  Stmt order_scatter(const LoopAccess& write, const LoopAccess& read) const {
+    std::set<size_t> axes;
+    for (size_t axis = 0; axis < loop_.vars.size(); ++axis)
+      if (!has_own_dimension(write, axis)) axes.insert(axis);
+    if (axes.empty()) return {};
+    // An atomic could not repeat a test of the old value.
+    const Sources sources(loop_.body);
+    const bool is_tested = std::ranges::any_of(write.conditions, [&](const Expr& condition) {
+      return sources.any(condition, [&](const Expr& each) { return equal(each, read.element); });
+    });
+    Parallel loop = loop_;
+    loop.body = is_tested ? Stmt() : with_atomic_update(loop_.body, write.stmt);
+    return loop.body ? again(loop) : serialize(write, axes);
+  }
+
+  // Whether one index tells the iterations along this axis apart, whatever the others are.
+  bool has_own_dimension(const LoopAccess& write, size_t axis) const {
+    const Var& var = loop_.vars[axis];
+    const IdSet inner = defined_vars(stmt_);
+    return is_int(loop_.extents[axis], 1) ||
+           std::ranges::any_of(write.indices, [&](const Expr& index) {
+             return is_pure(index) && slope(index, var, site_.analyzer()).value_or(0) != 0 &&
+                    !uses_any(substitute(index, {{var.id(), int32(0)}}), inner);
+           });
   }
 
   // Whether all that the loop does is to sum one fragment into another, at a computed index.
@@ -290,7 +314,10 @@ Stmt serialize_updates(const Stmt& loop, Site& site, Diagnostics& diagnostics) {
 
 void order_iterations(Module& module, const PassContext& context) {
   Site::rewrite_device_code(module, [&](const Stmt& stmt, Site& site) {
-    return stmt.as<Parallel>() ? IterationOrder(stmt, site, context.diagnostics).run() : Stmt();
+    if (!stmt.as<Parallel>()) return Stmt();
+    const Stmt named = with_loaded_indices_named(stmt, site.function());
+    const Stmt ordered = IterationOrder(named, site, context.diagnostics).run();
+    return ordered.same_as(named) ? stmt : ordered;
   });
 }
 

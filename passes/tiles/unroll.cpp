@@ -54,8 +54,9 @@ bool is_plain_innermost(const For& loop) {
   return !can_leave(loop.body) && !has_sequential_loop(loop.body) &&
          !calls(loop.body, [](const OpInfo& row) {
            const OpTraits& traits = row.traits;
-           return traits.asynchronous || traits.mbarrier || traits.observable ||
-                  row.op == Op::Mma || row.op == Op::SparseMma;
+           return (traits.asynchronous && row.op != Op::CpAsync) || row.op == Op::CpAsyncCommit ||
+                  traits.mbarrier || traits.observable || row.op == Op::Mma ||
+                  row.op == Op::SparseMma;
          });
 }
 

@@ -6,7 +6,9 @@
 //   T.copy(X[row, 0], staged)         # staged = T.alloc_shared(...) becomes T.alloc_fragment(...)
 //   T.copy(staged, x)
 #include <algorithm>
+#include <map>
 
+#include "passes/analysis/scheduling.h"
 #include "passes/analysis/thread_values.h"
 #include "passes/tiles/tile_loops.h"
 
@@ -41,9 +43,36 @@ bool is_in_place(const Access& access, const Stmt& stmt, const Site& site) {
                spanned(Exprs(loop->vars.begin(), loop->vars.end()), loop->extents));
 }
 
+// Whether each copy into the tile is followed at once by the one copy out of it. As a fragment it
+// then takes no registers beyond those of the fragment on its other side.
+bool only_passes_through(const Storage& tile, const Stmt& kernel) {
+  int accesses = 0;
+  visit(kernel, [&](const Stmt& body) {
+    const Stmts stmts = body.as<Seq>() ? statements(body) : Stmts();
+    for (size_t next = 1; next < stmts.size(); ++next) {
+      const auto *in = stmts[next - 1].as<Copy>(), *out = stmts[next].as<Copy>();
+      if (in && out && in->destination.view.storage == tile && out->source.view.storage == tile &&
+          (in->source.view.space() == Space::Fragment ||
+           out->destination.view.space() == Space::Fragment))
+        accesses += 2;
+    }
+  });
+  return accesses == count_accesses(kernel, tile);
+}
+
+// In a pipelined loop, cp.async may fill the tile ahead of its use, unless the copy converts.
+bool may_be_prefetched(const Stmt& stmt, const Site& site) {
+  const auto* copy = stmt.as<Copy>();
+  return (!copy || copy->source.view.type == copy->destination.view.type) &&
+         std::ranges::any_of(site.device_owners(), [](const Stmt& owner) {
+           return owner.as<For>() && owner.as<For>()->stages > 0;
+         });
+}
+
 std::vector<Storage> stageless_tiles(const Stmt& kernel, Site& site) {
   std::vector<Storage> tiles;
   IdSet needed;
+  std::map<uint64_t, ThreadRange> users;
   bool has_plain_layouts = true;
   const ThreadValues values(kernel);
   site.visit_inside(kernel, [&](const Stmt& stmt) {
@@ -56,13 +85,14 @@ std::vector<Storage> stageless_tiles(const Stmt& kernel, Site& site) {
     if (allocate && allocate->storage->space == Space::Shared && !allocate->layout &&
         !site.enclosing<Parallel>() && as_ints(allocate->storage->shape))
       tiles.push_back(allocate->storage);
-    const bool is_prefetched = std::ranges::any_of(site.device_owners(), [](const Stmt& owner) {
-      return owner.as<For>() && owner.as<For>()->stages > 0;
-    });
     for_each_own_access(stmt, [&](const Access& access) {
       const Space space = access.view.space();
-      if (space == Space::Shared && (is_prefetched || !is_in_place(access, stmt, site)))
-        needed.insert(access.view.storage->id);
+      const uint64_t id = access.view.storage->id;
+      // A fragment belongs to one thread set.
+      if (space == Space::Shared &&
+          ((access.writes && may_be_prefetched(stmt, site)) || !is_in_place(access, stmt, site) ||
+           users.try_emplace(id, site.thread_set()).first->second != site.thread_set()))
+        needed.insert(id);
       // A thread that walks a line of a fragment holds all of it, and would load it badly.
       if (space == Space::Fragment && access.form == Access::Form::Element)
         has_plain_layouts &=
@@ -79,13 +109,15 @@ std::vector<Storage> stageless_tiles(const Stmt& kernel, Site& site) {
 
 void unstage_tiles(Module& module, const PassContext& /*context*/) {
   Site::rewrite_kernels(module, [](const Stmt& original, Site& site) {
-    // An accumulator's layout does not suit a tensor, and a fragment belongs to one thread set.
-    if (contains_a<Gemm>(original) || contains_a<ThreadSet>(original)) return original;
+    // An accumulator's layout does not suit a tensor.
+    if (contains_a<Gemm>(original) || has_own_roles(original)) return original;
     Stmt kernel = original;
     int64_t room = kMostBytesPerThread * original.as<Kernel>()->threads[0];
     for (const Storage& tile : stageless_tiles(original, site)) {
-      const int64_t bytes = element_count(*as_ints(tile->shape)) * tile->type.bytes();
-      if (bytes > room) continue;
+      const int64_t bytes = only_passes_through(tile, original)
+                                ? 0
+                                : element_count(*as_ints(tile->shape)) * tile->type.bytes();
+      if (bytes > room || (bytes > 0 && contains_a<ThreadSet>(original))) continue;
       room -= bytes;
       const Storage fragment =
           make_storage(tile->name, Space::Fragment, tile->type, tile->shape, tile->location);

@@ -20,6 +20,7 @@
 #include <numeric>
 
 #include "ir/arith/evaluator.h"
+#include "passes/analysis/atomic_updates.h"
 #include "passes/analysis/block_updates.h"
 #include "passes/analysis/injectivity.h"
 #include "passes/analysis/thread_values.h"
@@ -51,9 +52,8 @@ class UpdateGuard {
     if (arrivals.threads.size() < 2 || stmt.as<Parallel>()) return stmt;
     if (updates_common_element(stmt, uniformity_, function_))
       return arrivals.includes_first ? once(stmt, arrivals.threads) : stmt;
-    if (stmt.as<Store>())
-      if (Stmt atomic = as_atomic_update(stmt); atomic && is_scattered(*stmt.as<Store>()))
-        return atomic;
+    if (Stmt atomic = with_atomic_scatters(stmt); !atomic.same_as(stmt))
+      return stmt.as<Seq>() ? guard(atomic, arrivals) : atomic;
     if (stmt.as<Store>() && arrivals.includes_all) return once_in_each_group(stmt, arrivals);
     if (!uniformity_.diverges(stmt))
       return map_bodies(stmt, [&](const Stmt& body) { return guard(body, arrivals); });
@@ -167,6 +167,16 @@ class UpdateGuard {
     return !uses(without_loads, thread_) && values_.loads_own(element, is_each_threads);
   }
 
+  // For the statement itself, or those of a sequence.
+  Stmt with_atomic_scatters(const Stmt& body) const {
+    Stmt result = body;
+    for (const Stmt& stmt : statements(body))
+      if (stmt.as<Store>() && is_common_memory(stmt.as<Store>()->view) &&
+          is_scattered(*stmt.as<Store>()))
+        if (Stmt atomic = with_atomic_update(result, stmt)) result = std::move(atomic);
+    return result;
+  }
+
   static bool is_common_memory(const View& view) {
     return view.space() == Space::Shared || view.space() == Space::Global;
   }
@@ -268,7 +278,10 @@ void update_once(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     Shape threads(kernel.as<Kernel>()->threads[0]);
     std::iota(threads.begin(), threads.end(), 0);
-    return UpdateGuard(kernel, site.function(), context.diagnostics).guard(kernel, {threads});
+    const Stmt named = with_loaded_indices_named(kernel, site.function());
+    const Stmt guarded =
+        UpdateGuard(named, site.function(), context.diagnostics).guard(named, {threads});
+    return guarded.same_as(named) ? kernel : guarded;
   });
 }
 

@@ -13,8 +13,9 @@ from typing import Any
 
 from . import cache, compiler, session, tensors, torch_compile
 from .errors import Error
-from .jit import Bound, Eager, Factory, Jit, jit, memoized
+from .jit import Bound, Eager, Factory, Jit, jit
 from .kernel import Kernel, in_parallel
+from .memo import memoized, state_of
 from .prim_func import PrimFunc, compiled_next
 from .profiler import TensorSupplyType, do_bench
 
@@ -83,8 +84,9 @@ def _signature(value: Any) -> object:
         return tuple(value.shape), tensors.strides_of(value), str(value.dtype), value.__dlpack_device__()[0]
     if isinstance(value, (list, tuple)):
         return tuple(map(_signature, value))
-    # 1, 1.0 and True are equal, and may give different kernels.
-    return _signature(list(value.items())) if isinstance(value, dict) else (type(value), value)
+    if isinstance(value, dict):
+        return _signature(list(value.items()))
+    return type(value), value, state_of(value)  # 1, 1.0 and True are equal, and may give different kernels.
 
 
 def _can_time(operands: dict[str, Any]) -> bool:
@@ -188,8 +190,8 @@ class Tuned:
     def __init__(self, function: Jit, configs: Any, trial: Trial, ignored: Any) -> None:
         functools.update_wrapper(self, function.func)
         self.jit_impl, self.configs, self._trial, self._ignored = function, configs, trial, ignored or ()
-        self._kernels: dict[object, Kernel] = {}
-        self._winners: dict[object, Kernel] = {}  # By the arguments that are not ignored.
+        self._kernels: dict[object, Any] = {}
+        self._winners: dict[object, Any] = {}  # By the arguments that are not ignored.
         self._is_eager = isinstance(function, Eager)
         self.handle = torch_compile.register(self)
 
@@ -211,11 +213,11 @@ class Tuned:
                 return tune()
             given = dict(zip(self.jit_impl.signature.parameters, arguments, strict=False)) | keywords
             kept = {name: value for name, value in given.items() if name not in self._ignored}
-            winner = memoized(self._winners, _signature(kept), tune)
+            winner = memoized(self._winners, (), _signature(kept), tune)
             kernel = _candidate(self.jit_impl, winner.config or {}, arguments, keywords).compile()
             return _crowned(kernel, winner.config, winner.latency, winner.ref_latency)
 
-        return memoized(self._kernels, _signature((arguments, keywords)), make)  # type: ignore[no-any-return]
+        return memoized(self._kernels, (), _signature((arguments, keywords)), make)  # type: ignore[no-any-return]
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         torch = sys.modules.get("torch")

@@ -14,18 +14,10 @@ from .capture import Traced
 from .definitions import definition_of
 from .errors import ArgumentError
 from .kernel import Kernel, compile_all
+from .memo import memoized
 from .prim_func import PrimFunc, compiled_next, kernel_name
 
 _ABSENT = inspect.Parameter.empty
-
-
-def memoized(table: dict[Any, Any], key: object, make: Callable[[], Any]) -> Any:
-    """A key that can change, such as a list, is not kept."""
-    try:
-        found = table.get(key)
-    except TypeError:
-        return make()
-    return table.setdefault(key, make()) if found is None else found
 
 
 class Jit:
@@ -101,7 +93,7 @@ class Factory(Jit):
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         super().__init__(function, **options)
-        self._kernels: dict[object, Kernel] = {}
+        self._kernels: dict[object, Any] = {}
 
     def get_tir(self, *arguments: Any, **keywords: Any) -> PrimFunc:
         func = self.func(*arguments, **keywords)
@@ -113,9 +105,8 @@ class Factory(Jit):
         torch = sys.modules.get("torch")
         if torch is not None and torch.compiler.is_dynamo_compiling():
             return torch_compile.call_factory(self.handle, arguments, keywords)
-        # 1, 1.0 and True are equal, and may give different kernels.
-        key = arguments, *keywords.items(), *map(type, arguments), *map(type, keywords.values())
-        return memoized(self._kernels, key, lambda: self.compile(*arguments, **keywords))
+        values = *arguments, *keywords.values()
+        return memoized(self._kernels, values, tuple(keywords), lambda: self.compile(*arguments, **keywords))
 
 
 class _Variant:
@@ -170,7 +161,7 @@ class Eager(Jit):
         self.operands = eager.operand_names(self.traced.definition.node)
         parameters = [each for each in self.signature.parameters.values() if each.kind != each.VAR_KEYWORD]
         self._settings = [each.name for each in parameters if each.name not in self.operands]
-        self._variants: dict[object, _Variant] = {}
+        self._variants: dict[object, Any] = {}
 
         # Python's own binding of arguments is many times faster than inspect's.
         heads = [f"{each.name}=defaults[{index}]" for index, each in enumerate(parameters)]
@@ -189,8 +180,7 @@ class Eager(Jit):
             return _Variant(self, values, dict(zip(self.operands, operands, strict=True)))
 
         absent = [(each is None) + 2 * (each is _ABSENT) for each in operands]
-        key = settings, *map(type, settings), *constants.items(), *absent
-        return memoized(self._variants, key, make)  # type: ignore[no-any-return]
+        return memoized(self._variants, settings, (*constants.items(), *absent), make)  # type: ignore[no-any-return]
 
     def positions(self, kernel: Kernel) -> list[int]:
         if unknown := [each.name for each in kernel.inputs if each.name not in self.operands]:

@@ -56,7 +56,8 @@ def supply(kind: TensorSupplyType, parameter: Parameter, sizes: dict[str, int] |
         low = 0 if dtype == torch.bool or not dtype.is_signed else -2
         return torch.randint(low, 2 if dtype == torch.bool else 3, shape, device=device, dtype=torch.int8).to(dtype)
     values = torch.empty(shape, device=device)
-    return (values.uniform_(-1, 1) if kind == TensorSupplyType.Uniform else values.normal_()).to(dtype)
+    mean = -1 if kind == TensorSupplyType.Normal else 0  # As TileLang has it, and tolerances are set for that.
+    return (values.uniform_(-1, 1) if kind == TensorSupplyType.Uniform else values.normal_(mean)).to(dtype)
 
 
 def get_tensor_supply(supply_type: TensorSupplyType = TensorSupplyType.Integer) -> Callable[[Parameter], Any]:

@@ -204,6 +204,17 @@ class Calls(unittest.TestCase):
         for call in layer.kernel, layer.forward, copy.deepcopy(layer).kernel:
             self.assertEqual(call(X).tolist(), (5 * X).tolist())
 
+    def test_a_change_to_the_object_gives_another_kernel(self):
+        class Sharper(Layer):
+            factor = 6.0
+
+        layer = Layer()
+        for factor in 2.0, 3.0, 2.0:
+            layer.factor = Sharper.factor = factor
+            for call in layer.forward, Sharper.factory(50):
+                self.assertEqual(call(X).tolist(), (factor * X).tolist())
+        self.assertIs(Sharper.factory(50), Sharper.factory(50))
+
     def test_a_tensor_with_nothing_but_dlpack(self):
         self.assertEqual(scale(T.dynamic("n"))(OnlyDLPack(read_only(X))).tolist(), (2 * X).tolist())
         x = X.reshape(5, 10)

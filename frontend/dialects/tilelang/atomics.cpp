@@ -105,14 +105,26 @@ Value update(Session& session, const Bound& args, Op op) {
 Value add_neighbours(Session& session, const Bound& args, int count) {
   ir::Region target = to_target(session, args["dst"], Op::AtomicAdd);
   Values terms = lanes_of(session, args["value"]), old_values;
+  std::optional<ir::Region> run;
   if (std::ssize(terms) != count) {
     ir::Region source = to_region(session, as_place(session, args["value"]), "`value`");
     source.extents.assign(source.origin.size(), ir::int32(1));
     if (!source.extents.empty()) source.extents.back() = ir::int32(count);
     terms = lanes_of(session, eval::make<BufferSlice>(source));
+    run = source;
   }
   if (target.origin.empty() || std::ssize(terms) != count)
     session.refuse("T.atomic_addx{} needs buffers of at least one dimension", count);
+  if (run && !session.truth(args["return_prev"])) {
+    const ir::Var lane("lane", ir::kInt32);
+    for (ir::Region* each : {&target, &*run}) each->origin.back() = each->origin.back() + lane;
+    const Expr term = convert(target.view.type, ir::load(run->view, run->origin));
+    const ir::Stmt add =
+        ir::perform(session.location(), Op::AtomicAdd,
+                    {ir::address(target.view, target.origin), term, operand(MemoryOrder::Relaxed)});
+    session.builder().emit(ir::For{lane, ir::int32(count), add, ir::ForKind::Vectorized});
+    return {};
+  }
   for (const Value& term : terms) {
     const Expr call = ir::call(
         Op::AtomicAdd, {ir::address(target.view, target.origin),

@@ -85,8 +85,8 @@ def atomics(A: Batch):
     # CHECK-NEXT: copy(regs, A[0:+1, 1:+1, 0:+2, 0:+64], op="atomic_add")
     # CHECK-NEXT: for i0, i1, i2, i3 in parallel([1, 1, 1, 64]):
     # CHECK-NEXT:     atomic_max(address(A[i0, i1, i2, i3]), float16(1.5), 0)
-    # CHECK-NEXT: atomic_add(address(A[1, 1, 1, 2]), cast(float16, regs[0, 0]), 0)
-    # CHECK-NEXT: atomic_add(address(A[1, 1, 1, 3]), cast(float16, regs[0, 1]), 0)
+    # CHECK-NEXT: for lane in range(2, kind="vectorized"):
+    # CHECK-NEXT:     atomic_add(address(A[1, 1, 1, 2 + lane]), cast(float16, regs[0, lane]), 0)
     # CHECK-NEXT: atomic_store(address(A[2, 0, 0, 0]), float16(1.0), 2)
 
 

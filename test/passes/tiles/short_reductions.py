@@ -1,4 +1,4 @@
-# RUN: tirc %s --arch sm_80 --emit ptx -o - | FileCheck %s
+# RUN: tirc %s --arch sm_80 --keep-tiles --emit ptx -o - | FileCheck %s
 # Eight lanes share each row, so four rows take three shuffles each.
 # CHECK-COUNT-12: shfl.sync
 # CHECK-NOT: shfl.sync
