@@ -30,6 +30,9 @@ void initialize_llvm() {
   // A load that the backend hoists loses its line, and so its buffer. ptxas hoists it as well.
   constexpr const char* kHoistLoads = "hoist-const-loads";
   llvm::cl::getRegisteredOptions()[kHoistLoads]->addOccurrence(0, kHoistLoads, "false");
+  // Nor may one that it sinks stay under the `.loc` of the instruction before it.
+  constexpr const char* kLineZero = "use-unknown-locations";
+  llvm::cl::getRegisteredOptions()[kLineZero]->addOccurrence(0, kLineZero, "Enable");
   llvm::install_fatal_error_handler(
       [](void*, const char* reason, bool) { TIRC_BUG("LLVM failed: {}", reason); });
 }

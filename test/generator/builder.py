@@ -255,7 +255,9 @@ class Builder:
             origin[self.rng.randrange(len(shape))] += f" + {shift}"
         earlier = [each for each in self.finished if len(each.shape) == len(shape)]
         if earlier and self.chance(0.5):
-            tensor, origin[0] = self.rng.choice(earlier), f"({self.blocks - 1} - block) * {shape[0]}"
+            # Under a guard that a dynamic grid may fail, `0 - block` would be refused as always negative.
+            tensor = self.rng.choice(earlier)
+            origin[0] = f"({self.blocks - 1} - block) * {shape[0]}" if self.blocks > 1 else "0"
             return Region(Tile(tensor.name, tensor.shape, tensor.dtype, "global"), tuple(origin), shape)
         return Region(self.walked_tensor(extents, origin, dtype, written=False), tuple(origin), shape)
 
