@@ -221,8 +221,9 @@ Stmt deepen(const Stmt& kernel, Site& site, const Target& target) {
   int64_t bytes = shared_bytes_needed(kernel, target);
   const Stmt deeper = rewrite(kernel, [&](const Stmt& stmt) {
     // The prologue grows with the stages, and a loop of unknown length may not pay for it.
-    if (requested_stages(stmt) < 2 || !as_int(stmt.as<For>()->extent)) return stmt;
-    For loop = *stmt.as<For>();
+    const auto* counted = stmt.as<For>();
+    if (!counted || requested_stages(stmt) < 2 || !as_int(counted->extent)) return stmt;
+    For loop = *counted;
     int64_t stage_bytes = 0;
     const Fetches fetches(loop.body, kernel, site.function());
     for (const Fetch& fetch : fetches.all()) stage_bytes += fetch.bytes();
