@@ -23,6 +23,7 @@ struct TensorAccess {
   const void* statement = nullptr;  // The parallel loop or the copy; null if that may run twice.
   int dim = -1;                     // If one index is `start` plus the position.
   Expr start;
+  Exprs indices;
 };
 
 // Walks the kernel for one axis, checks that its positions are independent, and lists the accesses
@@ -59,8 +60,11 @@ class PositionCheck {
   }
 
   TensorAccess& add(const Access& access, const Stmt& statement, bool repeats) {
-    return accesses.emplace_back(TensorAccess{access.view, access.writes, access.traits.atomic,
-                                              false, repeats ? nullptr : statement.identity()});
+    return accesses.emplace_back(TensorAccess{.view = access.view,
+                                              .writes = access.writes,
+                                              .is_atomic = access.traits.atomic,
+                                              .statement = repeats ? nullptr : statement.identity(),
+                                              .indices = access.indices});
   }
 
   void place_copy(TensorAccess& access, const Region& tensor, const Region& tile) const {
@@ -164,10 +168,10 @@ class AxisFinder {
       found.is_free = is_int(found.count, 1) || stands_only_in_positions(found, kernel_.body);
       if (!check.indexes_table) found.length = covered_length(found, writes);
     }
-    found.stays_whole =
-        is_int(found.count, 1) && std::ranges::any_of(writes, [&](const TensorAccess& write) {
-          return may_be_in_place(write, check.accesses, false);
-        });
+    found.stays_whole = std::ranges::any_of(writes, [&](const TensorAccess& write) {
+      return (is_int(found.count, 1) && may_be_in_place(write, check.accesses, false)) ||
+             may_overwrite_other_positions(found, write, check.accesses);
+    });
     found.may_step_back = found.is_free && found.length && may_store_twice(found, check.accesses);
     axis = found;
     return "";
@@ -303,10 +307,31 @@ class AxisFinder {
     return std::ranges::any_of(accesses, [&](const TensorAccess& read) {
       if (read.writes || read.is_on_axis != is_on_axis) return false;
       return read.view.storage == write.view.storage ||
-             ((read.statement || !has_neighbours) &&
-              read.view.type.bytes() == write.view.type.bytes() &&
-              equal(read.view.shape, write.view.shape));
+             ((read.statement || !has_neighbours) && is_alike(read.view, write.view));
     });
+  }
+
+  // In place, a block may also overwrite what another of its positions has read, as in subtracting
+  // the first of its rows from all. That leaves out what other blocks read too, such as the
+  // operands of a GEMM's loop.
+  bool may_overwrite_other_positions(const TileAxis& axis, const TensorAccess& write,
+                                     std::span<const TensorAccess> accesses) const {
+    const bool has_gemm = contains_a<Gemm>(stmt_);
+    const Sources sources(kernel_.body);
+    const auto moves_with_block = [&](const Expr& index) {
+      return is_int(axis.count, 1) || sources.depends_on(index, axis.counter);
+    };
+    return std::ranges::any_of(accesses, [&](const TensorAccess& read) {
+      const bool is_own = read.dim >= 0 && read.dim == write.dim &&
+                          is_int(Analyzer().simplify(read.start - write.start), 0);
+      return !read.writes && !is_own && (read.statement || !has_gemm) &&
+             read.view.storage != write.view.storage && is_alike(read.view, write.view) &&
+             std::ranges::any_of(read.indices, moves_with_block);
+    });
+  }
+
+  static bool is_alike(const View& first, const View& second) {
+    return first.type.bytes() == second.type.bytes() && equal(first.shape, second.shape);
   }
 
   // Two blocks then compute the same values, from inputs that neither changes, and store no others

@@ -36,7 +36,7 @@ struct TileAxis {
   Expr length;
   // The last tile may end at `length` and overlap the one before, whose values it stores again.
   bool may_step_back = false;
-  bool stays_whole = false;  // One tile must cover it.
+  bool stays_whole = false;  // One tile must cover it, or the tiles keep their size.
 
   bool has(const Storage& tile, int dim) const { return dims.contains({tile->id, dim}); }
   bool has(const Var& var) const { return dims.contains({var.id(), 0}); }

@@ -17,6 +17,7 @@ from product_steps import multiply
 from program import INDENT, NEXT_KERNEL, Program, Statement, words
 
 HANDOVERS: list[Step] = [relay, relay, relay, take_turns, feed_back, feed_back, roles, roles]
+ROW_STEPS: list[Step] = [steps.parallel, steps.reduce] * 3 + [steps.scan, steps.update_in_place, steps.combine_atomically]
 
 LEAST_SHARED_BYTES = 99 * 1024  # Of any target that the programs run on.
 
@@ -130,6 +131,23 @@ def start_with_any_shapes(program: Program, rng: random.Random) -> Builder:
     return b
 
 
+def start_with_long_rows(program: Program, rng: random.Random) -> Builder:
+    """A few blocks with several rows each, which tirc deals out to more blocks if no step mixes them."""
+    program.threads = (32,)
+    program.grid = rng.choice([(1, 1, 1), (2, 1, 1), (3, 1, 1), (1, 2, 1), (2, 2, 1)])
+    rows, length = rng.choice([4, 6, 8, 8, 16]), rng.choice([128, 128, 192, 200])
+    b = start(program, rng, [rows, length, length], oddness=rng.choice([0, 0, 0.3]))
+    b.plain = True
+
+    def load_rows(b: Builder) -> None:
+        b.loaded((rows, length))
+
+    for step in [load_rows, *rng.choices(ROW_STEPS, k=rng.randint(1, 2))]:
+        b.attempt(step)
+    grow(b, rng.random() < 0.3)
+    return b
+
+
 def start_with_many_blocks(program: Program, rng: random.Random) -> Builder:
     """More blocks than the simulator holds at once take turns, so they deadlock unless they start in their order."""
     program.threads, program.grid = (32,), (rng.randint(140, 150), 3, 1)
@@ -160,7 +178,12 @@ def start_next_kernel(b: Builder) -> None:
 
 
 Starts = dict[Callable[[Program, random.Random], Builder], int]  # Each with its weight.
-ANY_KERNEL: Starts = {start_with_any_shapes: 100, start_with_products: 70, start_with_many_blocks: 1}
+ANY_KERNEL: Starts = {
+    start_with_any_shapes: 100,
+    start_with_products: 70,
+    start_with_long_rows: 30,
+    start_with_many_blocks: 1,
+}
 MAIN_LOOPS: Starts = {start_with_main_loop: 1}
 
 
