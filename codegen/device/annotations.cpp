@@ -43,7 +43,7 @@ void Annotations::begin_kernel(llvm::Function& kernel, const Location& location)
       builder_.createSubroutineType(builder_.getOrCreateTypeArray({})), location.line,
       llvm::DINode::FlagZero, llvm::DISubprogram::SPFlagDefinition);
   kernel.setSubprogram(kernel_);
-  buffers_ = 0;
+  buffers_.clear();
 }
 
 void Annotations::name_parameter(int index, const std::string& name) {
@@ -52,9 +52,14 @@ void Annotations::name_parameter(int index, const std::string& name) {
 }
 
 int Annotations::name_shared(int64_t offset, int64_t bytes, const std::string& name) {
-  comments_ += fmt::format("// tirc.shared {} {} {} {} {}\n", kernel_->getName().str(), ++buffers_,
-                           offset, bytes, printable(name));
-  return buffers_;
+  // The copies of an unrolled allocation are one buffer: LLVM may drop a store to one of them that
+  // repeats the store to another.
+  const auto [buffer, is_new] = buffers_.try_emplace(
+      fmt::format("{} {} {}", offset, bytes, printable(name)), buffers_.size() + 1);
+  if (is_new)
+    comments_ += fmt::format("// tirc.shared {} {} {}\n", kernel_->getName().str(), buffer->second,
+                             buffer->first);
+  return buffer->second;
 }
 
 llvm::DILocation* Annotations::locate(const Location& location, int buffer) {

@@ -7,6 +7,7 @@
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/IRBuilder.h>
 
+#include <map>
 #include <set>
 #include <string>
 
@@ -39,7 +40,7 @@ class Annotations {
   llvm::DIBuilder builder_;
   llvm::DICompileUnit* unit_ = nullptr;
   llvm::DISubprogram* kernel_ = nullptr;
-  int buffers_ = 0;
+  std::map<std::string, int> buffers_;  // The kernel's ids, by offset, size and name.
   std::string comments_;
   std::set<std::string> loads_;  // The line and column of each load from a shared buffer.
 };
