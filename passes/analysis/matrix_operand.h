@@ -5,6 +5,9 @@
 
 namespace tirc::passes {
 
+// The M of one wgmma.
+inline constexpr int64_t kWarpgroupRows = 64;
+
 // Bytes of the contracted dimension that one instruction consumes.
 inline constexpr int kStepBytes = 32;
 

@@ -140,7 +140,7 @@ Expr CostModel::time(const Tiling& tiling) const {
   // Boxes of less than a cache line, and a warpgroup with no other to fill its gaps.
   if (tiling.mma_columns() % 64 != 0) block_time = block_time + block_time / 40;
   if (tiling.mma_rows() == 64) block_time = block_time + block_time / 12;
-  // Only the mirror image of such a tile was timed, so it must gain clearly.
+  // The rates are fitted to tiles that do not swap, so one that does must gain clearly.
   if (tiling.swaps) block_time = block_time + block_time / 25;
   // Three warpgroups need two instructions for the widest tile, and so read their rows twice.
   if (tiling.threads > 2 * kWarpgroupSize && tiling.mma_columns() > 192)

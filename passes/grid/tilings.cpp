@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "passes/analysis/matrix_operand.h"
+
 namespace tirc::passes {
 namespace {
 
-constexpr int64_t kWarpgroupRows = 64;
 constexpr int64_t kSwizzleBytes = 128;
 constexpr int kMostSplits = 8;
 constexpr double kEpilogueBytes = 34 * 1024;  // That its stores are staged in.
@@ -58,7 +59,7 @@ class TilingList {
            work_.stored_bytes.at(sizes) == static_cast<double>(2 * sizes[0] * sizes[1]);
   }
 
-  // With the operands swapped, rows come in steps of 16: 777 of them make seven tiles of 112.
+  // With the operands swapped, a tile's rows are wgmma's N, which comes in small steps.
   void add_swapped() {
     for (int64_t rows = kWarpgroupRows + 16; rows < 256; rows += 16) {
       if (rows % kWarpgroupRows == 0 || !axes_.rows.allows(rows) ||

@@ -6,13 +6,11 @@
 #include "ir/unaligned_variant.h"
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
+#include "passes/tiles/free_layout.h"
 #include "passes/tiles/tile_loops.h"
 
 namespace tirc::passes {
 namespace {
-
-// So a tile of halves that becomes floats is still read 16 bytes at a time.
-constexpr int kLongestRunBytes = 2 * kWidestAccessBytes;
 
 void raise(TensorAlignments& alignments, const Storage& storage, int bytes) {
   alignments[storage->id] = std::max(alignments[storage->id], bytes);

@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "passes/analysis/effects.h"
+#include "passes/analysis/matrix_operand.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/passes.h"
 #include "passes/schedule/register_split.h"
@@ -21,7 +22,6 @@ namespace {
 // Of fragments. With more, two blocks of one warpgroup and their producers cannot be resident.
 constexpr int64_t kMostRegisters = 192;
 constexpr int64_t kPackingRegisters = 4;  // For one instruction.
-constexpr int64_t kRowsPerWarpgroup = 64;
 
 // Whether a thread could learn which elements are its own, or act once for itself.
 bool depends_on_threads(const Stmt& stmt, bool in_parallel, const Function& function) {
@@ -64,8 +64,8 @@ bool can_divide_gemms(const Stmt& kernel, bool spills) {
     const std::optional<Shape> shape = gemm ? as_ints(gemm->c.extents) : std::nullopt;
     if (!shape) return gemm != nullptr;
     const int64_t rows = shape->end()[-2];
-    return rows % (2 * kRowsPerWarpgroup) != 0 &&
-           (is_chained || rows % kRowsPerWarpgroup != 0 || shape->back() % fewest_columns != 0);
+    return rows % (2 * kWarpgroupRows) != 0 &&
+           (is_chained || rows % kWarpgroupRows != 0 || shape->back() % fewest_columns != 0);
   });
 }
 

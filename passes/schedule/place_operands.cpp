@@ -33,7 +33,6 @@
 namespace tirc::passes {
 namespace {
 
-constexpr int64_t kRowsPerWarpgroup = 64;
 constexpr const char* kSharedLine = "'{}' lies in shared memory, to spare registers";
 
 // Whether wgmma can take the operands as they lie, with a multiple of `rows` rows.
@@ -127,7 +126,7 @@ std::vector<Storage> find_passing_tiles(Space space, const Stmt& kernel) {
 
 Stmt place_passing_tiles(const Stmt& original, const Target& target) {
   // Each warp must hold whole rows, and the same ones in every GEMM.
-  const int64_t rows = original.as<Kernel>()->threads[0] / kWarpgroupSize * kRowsPerWarpgroup;
+  const int64_t rows = original.as<Kernel>()->threads[0] / kWarpgroupSize * kWarpgroupRows;
   if (contains(original, [&](const Stmt& stmt) {
         const auto* allocate = stmt.as<Allocate>();
         const auto* gemm = stmt.as<Gemm>();
@@ -176,7 +175,7 @@ std::vector<std::pair<Stmt, Storage>> find_lasting_operands(const Stmt& kernel,
       if (each.as<Allocate>()) changing.insert(each.as<Allocate>()->storage->id);
       const auto* gemm = each.as<Gemm>();
       if (!gemm || gemm->a.view.space() != Space::Fragment || !is_whole(gemm->a.view) ||
-          !suits_wgmma_rows(*gemm, kRowsPerWarpgroup))
+          !suits_wgmma_rows(*gemm, kWarpgroupRows))
         return;
       const Storage& operand = gemm->a.view.storage;
       if (!changing.contains(operand->id) && seen.insert(operand->id).second)

@@ -15,8 +15,6 @@
 namespace tirc::passes {
 namespace {
 
-// A thread's run may be longer than one access to the widest type, but not by more than this.
-constexpr int kLongestRunBytes = 32;
 constexpr int kRunInRegisters = 4;  // One access to float32.
 
 struct Direction {

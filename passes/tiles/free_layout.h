@@ -1,8 +1,13 @@
 #pragma once
 
 #include "passes/analysis/accesses.h"
+#include "passes/analysis/addressing.h"
 
 namespace tirc::passes {
+
+// Of a thread's run, in its widest type. So a tile of halves that becomes floats is still read 16
+// bytes at a time.
+inline constexpr int kLongestRunBytes = 2 * kWidestAccessBytes;
 
 // The elements that one step of `var` moves, if several steps can share a wide access; else 0.
 int short_stride(const Access& access, const Var& var, Analyzer& analyzer);
