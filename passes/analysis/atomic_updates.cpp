@@ -96,7 +96,8 @@ Stmt with_update_ending_at(const Stmts& stmts, Stmts::const_iterator end) {
   const auto is_element = [&](const Expr& expr) { return equal(expr, element); };
   auto begin = end - 1;
   for (auto let = begin; let != stmts.begin();) {
-    if (!(--let)->as<Let>() || has_effect(let->as<Let>()->value)) break;
+    --let;
+    if (!let->as<Let>() || has_effect(let->as<Let>()->value)) break;
     if (contains_expr(*let, is_element)) begin = let;
   }
   const Stmts update(begin, end);

@@ -53,12 +53,12 @@ std::vector<Storage> tiles_to_flip(const Stmt& kernel, Site& site) {
       const auto* loop = site.enclosing<Parallel>();
       if (access.view.space() != Space::Shared) return;
       const uint64_t id = access.view.storage->id;
-      if (!is_whole(access.view) || access.indices.size() != 2 || access.lanes > 1)
-        kept.insert(id);
-      else if (gemm && gemm->op == Op::TileGemm && gemm->metadata.empty() && !access.writes &&
-               access.form == Access::Form::Region)
+      const bool is_plain =
+          is_whole(access.view) && access.indices.size() == 2 && access.lanes == 1;
+      if (is_plain && gemm && gemm->op == Op::TileGemm && gemm->metadata.empty() &&
+          !access.writes && access.form == Access::Form::Region)
         multiplied.insert(id);
-      else if (store && access.writes && access.form == Access::Form::Element && loop &&
+      else if (is_plain && store && access.writes && access.form == Access::Form::Element && loop &&
                transposes(*store, *loop))
         filled.insert(id);
       else
