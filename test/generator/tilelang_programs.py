@@ -17,7 +17,8 @@ from product_steps import multiply
 from program import INDENT, NEXT_KERNEL, Program, Statement, words
 
 HANDOVERS: list[Step] = [relay, relay, relay, take_turns, feed_back, feed_back, roles, roles]
-ROW_STEPS: list[Step] = [steps.parallel, steps.reduce] * 3 + [steps.scan, steps.update_in_place, steps.combine_atomically]
+ROW_STEPS: list[Step] = [steps.scan, steps.update_in_place, steps.combine_atomically]
+ROW_STEPS += [steps.parallel, steps.reduce] * 3
 
 LEAST_SHARED_BYTES = 99 * 1024  # Of any target that the programs run on.
 
