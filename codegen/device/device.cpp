@@ -15,6 +15,7 @@
 #include "codegen/device/imported.h"
 #include "codegen/device/kernel.h"
 #include "codegen/device/optimize.h"
+#include "codegen/device/scaled_products.h"
 
 namespace tirc::codegen {
 namespace {
@@ -120,7 +121,8 @@ class DeviceModule {
                  "LLVM cannot write PTX");
       passes.run(module_);
     }
-    return annotations_.apply(keeping_half_subnormals(text.str()));
+    return annotations_.apply(
+        device::with_scaled_products_hidden(keeping_half_subnormals(text.str())));
   }
 
  private:
