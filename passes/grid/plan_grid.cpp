@@ -184,11 +184,23 @@ class GridPlanner {
   Expr time_;
 };
 
+// The model does not see how GEMMs overlap the arithmetic between them, nor how well a narrow tile
+// streams. Its choices for such loops are slower than their authors'.
+bool is_within_model(const MainLoop& main) {
+  int gemms = 0;
+  visit(main.loop, [&](const Stmt& stmt) { gemms += stmt.as<Gemm>() != nullptr; });
+  const bool computes = contains(main.loop, [](const Stmt& stmt) {
+    return stmt.as<Parallel>() && touches(stmt, Space::Fragment);
+  });
+  return main.carries_only_accumulators && (gemms == 1 || (gemms > 1 && !computes));
+}
+
 }  // namespace
 
 Expr predict_kernel(const Stmt& kernel, Site& site, const PassContext& context) {
   const std::optional<MainLoop> main = find_main_loop(kernel, site.function());
-  if (!main || !main->loop.as<For>() || !regrouping_obstacle(kernel, site.function()).empty())
+  if (!main || !main->loop.as<For>() || !is_within_model(*main) ||
+      !regrouping_obstacle(kernel, site.function()).empty())
     return {};
   GridPlanner planner(kernel, *main, site, context);
   planner.run();
