@@ -135,6 +135,9 @@ class ManifestWriter {
       return Json::array({"constant", expr.type().name(), fmt::format("{}", real->value)});
     }
     const auto* call = expr.as<ir::Call>();
+    // The cost model negates sizes, and a launcher need know only the usual operations.
+    if (call->op == ir::Op::Neg && expr.type().is_integer())
+      return Json::array({info(ir::Op::Sub).name, expr.type().name(), 0, tree_of(call->args[0])});
     Json tree = Json::array({info(call->op).name, expr.type().name()});
     for (const ir::Expr& operand : call->args) tree.push_back(tree_of(operand));
     return tree;
