@@ -313,7 +313,8 @@ def parallel(b: Builder) -> None:
     # The model finds races only in what it runs, but tirc refuses one that other inputs would reach.
     text = render(b.body[-1:], "source")
     may_skip = b.depth > 0 or not extents[0].isdigit() or "if" in text
-    if may_skip and any(text.count(target.partition("[")[0] + "[") > text.count(target) for target in targets):
+    reads_target = any(text.count(target.partition("[")[0] + "[") > text.count(target) for target in targets)
+    if may_skip and (reads_target or re.search(r"\bview\d", text)):  # A view may be the target's other name.
         raise Impossible
 
 
