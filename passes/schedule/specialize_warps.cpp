@@ -277,6 +277,17 @@ void explain_no_producer(const Stmt& kernel, const PassContext& context) {
             context.diagnostics);
 }
 
+// The barrier of a split loop's blocks waits for the producer to end. It never would, if it stood
+// at a gate that the consumers open after that barrier.
+bool has_gate_behind_splits(const Stmt& kernel, const Fetches& fetches) {
+  bool is_behind = false, found = false;
+  visit(kernel, [&](const Stmt& stmt) {
+    is_behind |= as_call(stmt, Op::SyncSplits) != nullptr;
+    found |= fetches.is_gated(stmt) && (is_behind || calls(stmt, Op::SyncSplits));
+  });
+  return found;
+}
+
 }  // namespace
 
 void specialize_warps(Module& module, const PassContext& context) {
@@ -290,9 +301,11 @@ void specialize_warps(Module& module, const PassContext& context) {
     Fetches ungated(fields.body, kernel, site.function()),
         gated(fields.body, kernel, site.function(), true);
     // A gate waits for this block's writes, and not for those of the grid.
-    Fetches& fetches =
-        !fields.options.cooperative && pipelined_bytes(gated) > pipelined_bytes(ungated) ? gated
-                                                                                         : ungated;
+    Fetches& fetches = !fields.options.cooperative && !has_gate_behind_splits(kernel, gated) &&
+                               pipelined_bytes(gated) > pipelined_bytes(ungated)
+                           ? gated
+                           : ungated;
+    if (has_gate_behind_splits(kernel, fetches)) return kernel;
     const std::vector<Delivery> deliveries =
         choose_deliveries(fetches, kernel, site, context.diagnostics);
     if (deliveries.empty()) return kernel;
