@@ -68,15 +68,18 @@ void assemble(const Options& options, const toolkit::Toolkit& toolkit,
   const auto as_assembled = [&](const std::string& ptx) {
     return options.line_info ? ptx : toolkit::without_source_lines(ptx);
   };
-  toolkit::Assembly assembly = run_ptxas(options, toolkit, as_assembled(build.code.ptx), build);
-  if (options.optimize && assembly.log.lacks_wgmma_registers) {
-    std::string ptx = with_copied_operands();
-    toolkit::Assembly other =
-        ptx == build.code.ptx ? assembly : run_ptxas(options, toolkit, as_assembled(ptx), build);
-    if (!other.log.lacks_wgmma_registers)
-      build.code.ptx = std::move(ptx), assembly = std::move(other);
-  }
   build.assembled_ptx = as_assembled(build.code.ptx);
+  toolkit::Assembly assembly = run_ptxas(options, toolkit, build.assembled_ptx, build);
+  if (options.optimize && assembly.log.lacks_wgmma_registers) {
+    std::string ptx = with_copied_operands(), assembled = as_assembled(ptx);
+    toolkit::Assembly other =
+        ptx == build.code.ptx ? assembly : run_ptxas(options, toolkit, assembled, build);
+    if (!other.log.lacks_wgmma_registers) {
+      build.code.ptx = std::move(ptx);
+      build.assembled_ptx = std::move(assembled);
+      assembly = std::move(other);
+    }
+  }
   build.cubin = std::move(assembly.cubin);
   for (const toolkit::PtxasFinding& finding : assembly.log.findings)
     report(finding, options, build);

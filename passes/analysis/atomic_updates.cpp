@@ -77,7 +77,7 @@ Stmt as_retries(const Stmts& update) {
   const Expr value = from_seen(stmt).as<Store>()->value;
   // They are computed again after the store, so they must not depend on it.
   if (touches(bindings, store.view.storage) || uses_any(target, defined_vars(bindings)) ||
-      count_accesses(stmt.with(Evaluate{load(store.view, store.indices)}), store.view.storage) > 1)
+      count_accesses(stmt.with(Evaluate{element}), store.view.storage) > 1)
     return {};
   const Expr failed = call(Op::AtomicReplace, {target, load(seen, first), value, relaxed()});
   const Stmt attempt = seq(
