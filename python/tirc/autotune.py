@@ -8,14 +8,14 @@ import importlib.util
 import inspect
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from . import cache, compiler, session, tensors, torch_compile
 from .errors import Error
 from .jit import Bound, Eager, Factory, Jit, jit
 from .kernel import Kernel, in_parallel
-from .memo import memoized, state_of
+from .memo import Memo
 from .prim_func import PrimFunc, compiled_next
 from .profiler import TensorSupplyType, do_bench
 
@@ -86,7 +86,18 @@ def _signature(value: Any) -> object:
         return tuple(map(_signature, value))
     if isinstance(value, dict):
         return _signature(list(value.items()))
-    return type(value), value, state_of(value)  # 1, 1.0 and True are equal, and may give different kernels.
+    return type(value), value  # 1, 1.0 and True are equal, and may give different kernels.
+
+
+def _settings(values: Iterable[Any]) -> tuple[Any, ...]:
+    """The arguments of which `_signature` holds only the identity."""
+    found: list[Any] = []
+    for value in values:
+        if isinstance(value, (list, tuple, dict)):
+            found += _settings(value.values() if isinstance(value, dict) else value)
+        elif not tensors.is_tensor(value):
+            found.append(value)
+    return tuple(found)
 
 
 def _can_time(operands: dict[str, Any]) -> bool:
@@ -190,8 +201,8 @@ class Tuned:
     def __init__(self, function: Jit, configs: Any, trial: Trial, ignored: Any) -> None:
         functools.update_wrapper(self, function.func)
         self.jit_impl, self.configs, self._trial, self._ignored = function, configs, trial, ignored or ()
-        self._kernels: dict[object, Any] = {}
-        self._winners: dict[object, Any] = {}  # By the arguments that are not ignored.
+        self._kernels = Memo(function.func, configs)
+        self._winners = Memo(function.func, configs)  # By the arguments that are not ignored.
         self._is_eager = isinstance(function, Eager)
         self.handle = torch_compile.register(self)
 
@@ -213,11 +224,12 @@ class Tuned:
                 return tune()
             given = dict(zip(self.jit_impl.signature.parameters, arguments, strict=False)) | keywords
             kept = {name: value for name, value in given.items() if name not in self._ignored}
-            winner = memoized(self._winners, (), _signature(kept), tune)
+            winner = self._winners.get(_signature(kept), _settings(kept.values()), tune)
             kernel = _candidate(self.jit_impl, winner.config or {}, arguments, keywords).compile()
             return _crowned(kernel, winner.config, winner.latency, winner.ref_latency)
 
-        return memoized(self._kernels, (), _signature((arguments, keywords)), make)  # type: ignore[no-any-return]
+        settings = _settings((*arguments, *keywords.values()))
+        return self._kernels.get(_signature((arguments, keywords)), settings, make)  # type: ignore[no-any-return]
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         torch = sys.modules.get("torch")

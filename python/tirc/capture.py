@@ -102,7 +102,7 @@ def installed_root(file: str) -> Path | None:
     return library if path.is_relative_to(library) or file.startswith("<frozen") else None
 
 
-def _is_programs(names: dict[str, Any]) -> bool:
+def is_programs(names: dict[str, Any]) -> bool:
     """Whether the module with these names is compiled from its source: the program's own, or one of kernels."""
     package, file = str(names.get("__name__")).partition(".")[0], names.get("__file__")
     if package == "tirc" or package in sys.stdlib_module_names and (file is None or installed_root(file)):
@@ -114,10 +114,10 @@ def _is_programs(names: dict[str, Any]) -> bool:
     return any(id(value) in terms.compilers_names for value in list(names.values()))
 
 
-def _is_programs_class(cls: type) -> bool:
+def is_programs_class(cls: type) -> bool:
     module = sys.modules.get(cls.__module__)
     is_in_python = bool(cls.__flags__ & (1 << 9))  # Py_TPFLAGS_HEAPTYPE.
-    return is_in_python and (module is None or _is_programs(vars(module)))
+    return is_in_python and (module is None or is_programs(vars(module)))
 
 
 def _compilers_name(value: object) -> str | None:
@@ -206,7 +206,7 @@ class _Capture:
             return [self._value(item) for item in value]
         if isinstance(value, (range, slice)):
             return self._value(terms.apply(f"builtins.{type(value).__name__}", value.start, value.stop, value.step))
-        if isinstance(value, types.ModuleType) and _is_programs(vars(value)):
+        if isinstance(value, types.ModuleType) and is_programs(vars(value)):
             return self._module(vars(value), is_open=True)
         if isinstance(value, type):
             self._need(value, _CONSTRUCTORS | {"__call__"})
@@ -282,7 +282,7 @@ class _Capture:
             node["keywords"] = {name: self._value(each) for name, each in keywords.items()}
 
     def _definition(self, value: object) -> Definition | None:
-        if isinstance(value, types.FunctionType) and (value is self._as_source or _is_programs(value.__globals__)):
+        if isinstance(value, types.FunctionType) and (value is self._as_source or is_programs(value.__globals__)):
             return definition_of(value)
         return None
 
@@ -354,7 +354,7 @@ class _Capture:
 
     def _takes_class(self, cls: type) -> bool:
         is_data = issubclass(cls, enum.Enum) or issubclass(cls, tuple) and hasattr(cls, "_fields")
-        return is_data or cls is self._as_source or _is_programs_class(cls)
+        return is_data or cls is self._as_source or is_programs_class(cls)
 
     def _takes_instance(self, value: object) -> bool:
         return self._takes_class(type(value)) and not hasattr(value, "__dlpack__")

@@ -14,7 +14,7 @@ from .capture import Traced
 from .definitions import definition_of
 from .errors import ArgumentError
 from .kernel import Kernel, compile_all
-from .memo import memoized
+from .memo import Memo
 from .prim_func import PrimFunc, compiled_next, kernel_name
 
 _ABSENT = inspect.Parameter.empty
@@ -93,7 +93,7 @@ class Factory(Jit):
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         super().__init__(function, **options)
-        self._kernels: dict[object, Any] = {}
+        self._kernels = Memo(function)
 
     def get_tir(self, *arguments: Any, **keywords: Any) -> PrimFunc:
         func = self.func(*arguments, **keywords)
@@ -106,7 +106,8 @@ class Factory(Jit):
         if torch is not None and torch.compiler.is_dynamo_compiling():
             return torch_compile.call_factory(self.handle, arguments, keywords)
         values = *arguments, *keywords.values()
-        return memoized(self._kernels, values, tuple(keywords), lambda: self.compile(*arguments, **keywords))
+        key = values, *map(type, values), *keywords  # 1, 1.0 and True are equal, and may give different kernels.
+        return self._kernels.get(key, values, lambda: self.compile(*arguments, **keywords))
 
 
 class _Variant:
@@ -161,7 +162,7 @@ class Eager(Jit):
         self.operands = eager.operand_names(self.traced.definition.node)
         parameters = [each for each in self.signature.parameters.values() if each.kind != each.VAR_KEYWORD]
         self._settings = [each.name for each in parameters if each.name not in self.operands]
-        self._variants: dict[object, Any] = {}
+        self._variants = Memo(function)
 
         # Python's own binding of arguments is many times faster than inspect's.
         heads = [f"{each.name}=defaults[{index}]" for index, each in enumerate(parameters)]
@@ -180,7 +181,8 @@ class Eager(Jit):
             return _Variant(self, values, dict(zip(self.operands, operands, strict=True)))
 
         absent = [(each is None) + 2 * (each is _ABSENT) for each in operands]
-        return memoized(self._variants, settings, (*constants.items(), *absent), make)  # type: ignore[no-any-return]
+        key = settings, *map(type, settings), *constants.items(), *absent
+        return self._variants.get(key, settings, make)  # type: ignore[no-any-return]
 
     def positions(self, kernel: Kernel) -> list[int]:
         if unknown := [each.name for each in kernel.inputs if each.name not in self.operands]:

@@ -215,6 +215,54 @@ class Calls(unittest.TestCase):
                 self.assertEqual(call(X).tolist(), (factor * X).tolist())
         self.assertIs(Sharper.factory(50), Sharper.factory(50))
 
+    def test_a_change_to_anything_that_the_factory_names_gives_another_kernel(self):
+        class Node:
+            def __init__(self, inner):
+                self.inner = inner
+
+        table, calls, shift = np.zeros(3), [], 0
+        tree = Node(Node([Node({"leaf": Node(1.0)})]))
+        leaf = tree.inner.inner[0].inner["leaf"]
+
+        def helper():
+            return OFFSET + shift
+
+        @tilelang.jit(out_idx=[1])
+        def factory(size):
+            calls.append(size)
+            return make_scale(size, helper() + float(table.sum()) + tree.inner.inner[0].inner["leaf"].inner)
+
+        self.assertEqual(factory(50)(X)[1], 2)
+        self.enterContext(mock.patch.dict(globals(), OFFSET=2))
+        self.assertEqual(factory(50)(X)[1], 3)
+        shift = 4
+        self.assertEqual(factory(50)(X)[1], 7)
+        table[1] = 8
+        self.assertEqual(factory(50)(X)[1], 15)
+        leaf.inner = 17.0
+        self.assertEqual(factory(50)(X)[1], 31)
+        leaf.unused, leaf.inner = 0, float("17")
+        factory(10), factory(50)
+        self.assertEqual(calls, [50] * 5 + [10])
+
+    def test_an_eager_function_sees_a_change_through_its_macro(self):
+        settings = {"value": 1}
+
+        @T.macro
+        def fill(B):
+            B[0] = settings["value"]
+
+        @tilelang.jit
+        def eager(A):
+            A: T.Tensor[(50,), T.float32]
+            B = T.empty((1,), "int32")
+            with T.Kernel(1, threads=1):
+                fill(B)
+            return B
+
+        for settings["value"] in 1, 2:
+            self.assertEqual(eager(X).item(), settings["value"])
+
     def test_a_tensor_with_nothing_but_dlpack(self):
         self.assertEqual(scale(T.dynamic("n"))(OnlyDLPack(read_only(X))).tolist(), (2 * X).tolist())
         x = X.reshape(5, 10)
