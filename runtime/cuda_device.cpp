@@ -298,6 +298,7 @@ class CudaDevice final : public Device {
   }
 
   Result allocate(size_t bytes, void* stream, void** address) override {
+    keep_pool_warm();
     return check(cudaMallocAsync(address, bytes, static_cast<cudaStream_t>(stream)),
                  "allocate the temporaries");
   }
@@ -309,6 +310,22 @@ class CudaDevice final : public Device {
   uint32_t multiprocessors() override { return attribute(cudaDevAttrMultiProcessorCount); }
 
  private:
+  // By default a pool gives all its memory back at each synchronisation, and the next call waits
+  // far longer for new pages than a small kernel runs.
+  void keep_pool_warm() {
+    constexpr uint64_t kKeptBytes = uint64_t{64} << 20;
+    const uint64_t gpu = uint64_t{1} << current_gpu() % 64;
+    if (warm_pools_.fetch_or(gpu, std::memory_order_relaxed) & gpu) return;
+    const OutsideCapture outside;
+    cudaMemPool_t pool = nullptr;
+    uint64_t kept = kKeptBytes;
+    if (consume(cudaDeviceGetMemPool(&pool, current_gpu())) == cudaSuccess)
+      consume(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept));
+    if (kept > 0) return;
+    kept = kKeptBytes;
+    consume(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept));
+  }
+
   // With one GPU there is no need to ask for every map.
   int major_capability() {
     int major = only_major_capability_.load(std::memory_order_relaxed);
@@ -360,6 +377,7 @@ class CudaDevice final : public Device {
 
   std::atomic<void*> tiled_encoder_ = nullptr;
   std::atomic<void*> im2col_encoder_ = nullptr;
+  std::atomic<uint64_t> warm_pools_ = 0;  // A bit for each GPU.
   std::atomic<int> gpu_count_ = 0;
   std::atomic<int> only_major_capability_ = 0;
 };

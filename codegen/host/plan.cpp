@@ -117,8 +117,7 @@ class Planner {
     } else if (const auto* evaluate = stmt.as<Evaluate>()) {
       scalar(evaluate->value);
     } else if (const auto* branch = stmt.as<If>()) {
-      steps.push_back({Branch{scalar(branch->condition), lower_body(branch->then_body),
-                              lower_body(branch->else_body)}});
+      steps.push_back({lower_branch(*branch)});
     } else if (const auto* loop = stmt.as<For>()) {
       changing_.push_back(loop->var);
       steps.push_back({Loop{loop->var, scalar(loop->extent), lower_body(loop->body)}});
@@ -136,6 +135,18 @@ class Planner {
     } else {
       throw CompileError(location_, "this statement cannot run on the host; move it into a kernel");
     }
+  }
+
+  // The temporaries of its two arms share their bytes.
+  Branch lower_branch(const If& branch) {
+    const Expr condition = scalar(branch.condition), before = plan_.workspace_bytes;
+    Steps taken = lower_body(branch.then_body);
+    const Expr needed = std::exchange(plan_.workspace_bytes, before);
+    Steps other = lower_body(branch.else_body);
+    if (!needed.same_as(before))
+      plan_.workspace_bytes =
+          plan_.workspace_bytes.same_as(before) ? needed : maximum(needed, plan_.workspace_bytes);
+    return {condition, std::move(taken), std::move(other)};
   }
 
   host::Variable variable(const StorageFields& storage) {

@@ -1,4 +1,5 @@
 #include "passes/grid/cost_model.h"
+#include "passes/grid/stream_k.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +11,7 @@ namespace {
 constexpr double kLaunch = 1600;
 constexpr double kClusterExchange = 1300;
 constexpr double kEachSplit = 450;
+constexpr double kWorkspace = 3000;  // Beyond a second launch: a call may have to allocate it.
 constexpr double kShortestPipelinedStep = 100;
 constexpr double kMemoryLatency = 900;
 
@@ -118,9 +120,36 @@ Exprs CostModel::grid(const Tiling& tiling) const {
 }
 
 Expr CostModel::time(const Tiling& tiling) const {
+  const Exprs extents = grid(tiling);
+  const Expr step = step_time(tiling), bytes = work_.tensor_bytes;
+  if (!tiling.splits_last_wave) return launch_time(tiling, extents, step, bytes);
+  const std::optional<LastWave> last = find_last_wave(extents, machine_.sms);
+  if (!last) return constant(kInt64, kNever);
+  // Each part reads its slices of one operand, and all of the other.
+  const auto part_time = [&](const Tiling& part, const Exprs& cut) {
+    const Expr own = bytes / 2 + bytes / 2 / extents[last->axis] * cut[last->axis];
+    return minimum(launch_time(part, cut, step, own), kNever / 2);
+  };
+  const auto [whole_waves, rest] = last->cut(extents);
+  return part_time({tiling.sizes, tiling.threads}, whole_waves) + part_time(tiling, rest);
+}
+
+// Of the kernel that adds up the shares of so many blocks.
+Expr CostModel::finishing_time(const Tiling& tiling, const Expr& blocks) const {
+  const double partial = work_.partial_bytes.at(tiling.sizes);
+  const double stored = work_.stored_bytes.at(tiling.sizes);
+  const Expr by_all = blocks * picoseconds((partial + stored / tiling.splits) / machine_.dram_rate);
+  const int64_t pieces = axes_.rows.counter ? std::max<int64_t>(tiling.sizes[0] / 8, 1) : 1;
+  const double by_one = (partial * tiling.splits + stored) / machine_.store_rate +
+                        work_.epilogue_operations.at(tiling.sizes) / machine_.alu_rate;
+  return picoseconds(kLaunch + kWorkspace) +
+         maximum(by_all, picoseconds(by_one / static_cast<double>(pieces)));
+}
+
+Expr CostModel::launch_time(const Tiling& tiling, const Exprs& extents, const Expr& step,
+                            const Expr& tensor_bytes) const {
   const Limits& limits = target_.limits;
   const std::array most = {limits.max_grid_x / tiling.splits, limits.max_grid_y, limits.max_grid_z};
-  const Exprs extents = grid(tiling);
   Expr blocks = constant(kInt64, tiling.splits), fits = boolean(true);
   for (size_t dim = 0; dim < extents.size(); ++dim) {
     blocks = bounded(blocks * cast(kInt64, extents[dim]));
@@ -132,11 +161,13 @@ Expr CostModel::time(const Tiling& tiling) const {
 
   double finish = work_.stored_bytes.at(tiling.sizes) / machine_.store_rate / tiling.splits +
                   work_.epilogue_operations.at(tiling.sizes) / machine_.alu_rate;
-  if (tiling.splits > 1)
+  if (tiling.uses_workspace)
+    finish = work_.partial_bytes.at(tiling.sizes) / machine_.store_rate;
+  else if (tiling.splits > 1)
     finish += kClusterExchange + kEachSplit * tiling.splits +
               work_.partial_bytes.at(tiling.sizes) / machine_.partial_rate * (tiling.splits - 1) /
                   tiling.splits;
-  Expr block_time = steps * step_time(tiling) + picoseconds(finish);
+  Expr block_time = steps * step + picoseconds(finish);
   // Boxes of less than a cache line, and a warpgroup with no other to fill its gaps.
   if (tiling.mma_columns() % 64 != 0) block_time = block_time + block_time / 40;
   if (tiling.mma_rows() == 64) block_time = block_time + block_time / 12;
@@ -146,7 +177,7 @@ Expr CostModel::time(const Tiling& tiling) const {
   if (tiling.threads > 2 * kWarpgroupSize && tiling.mma_columns() > 192)
     block_time = block_time + block_time / 20;
 
-  const int64_t sms = machine_.sms_for_clusters_of(tiling.splits);
+  const int64_t sms = machine_.sms_for_clusters_of(tiling.uses_workspace ? 1 : tiling.splits);
   const Expr waves = ceildiv(blocks, sms);
   // mma.sync was measured to gain only where most of a warpgroup's rows would be idle.
   if (tiling.sizes[0] < std::min(axes_.rows.size, machine_.tensor_rows) &&
@@ -154,6 +185,8 @@ Expr CostModel::time(const Tiling& tiling) const {
     fits = logical_and(fits,
                        axes_.rows.length ? le(axes_.rows.length, kMostRowsByMma) : boolean(false));
   if (tiling.is_one_wave) fits = logical_and(fits, le(blocks, sms));
+  if (tiling.uses_workspace)
+    fits = logical_and(fits, fits_workspace(extents, tiling.splits, target_));
   // Small blocks of a grid that may be large are built to share a multiprocessor, and then do.
   const bool may_crowd = !tiling.is_one_wave && !as_int(blocks) && work_.is_plain_gemm &&
                          tiling.sizes[0] * tiling.sizes[1] <= kSmallTile;
@@ -178,12 +211,13 @@ Expr CostModel::time(const Tiling& tiling) const {
                            : ceildiv(waves, std::max(kResidentThreads / tiling.threads, 1)) *
                                  steps * picoseconds(kMemoryLatency);
   // A block that picks its data, as an expert's weights, may touch little of a large tensor.
-  const Expr bytes = minimum(work_.tensor_bytes,
-                             blocks * (steps * std::llround(work_.fetched_bytes.at(tiling.sizes)) +
-                                       std::llround(work_.stored_bytes.at(tiling.sizes))));
+  const Expr bytes =
+      minimum(tensor_bytes, blocks * (steps * std::llround(work_.fetched_bytes.at(tiling.sizes)) +
+                                      std::llround(work_.stored_bytes.at(tiling.sizes))));
   const Expr dram = bytes / std::llround(machine_.dram_rate) * 1000;
+  const Expr after = tiling.uses_workspace ? finishing_time(tiling, blocks) : picoseconds(0);
   return select(fits,
-                picoseconds(kLaunch) +
+                picoseconds(kLaunch) + after +
                     overlapped(maximum(maximum(busy, waiting), from_l2), dram, kDramOverlap),
                 constant(kInt64, kNever));
 }

@@ -23,14 +23,16 @@ struct Tiling {
   bool is_one_wave = false;  // It runs only where each block has a multiprocessor to itself.
   // Its rows are no multiple of wgmma's 64, so orient-gemms will swap the operands.
   bool swaps = false;
+  bool uses_workspace = false;    // The shares meet there, and not in a cluster.
+  bool splits_last_wave = false;  // The waves before it keep whole loops (stream_k.h).
 
   // The accumulator, as the tensor cores see it.
   int64_t mma_rows() const { return sizes[swaps ? 1 : 0]; }
   int64_t mma_columns() const { return sizes[swaps ? 0 : 1]; }
 
-  // The order in which more than two shares are added depends on the place in the tile, so tiles
-  // that overlap would store different roundings of one sum.
-  bool may_overlap() const { return splits <= 2; }
+  // The order in which a cluster adds more than two shares depends on the place in the tile, so
+  // tiles that overlap would store different roundings of one sum.
+  bool may_overlap() const { return splits <= 2 || uses_workspace; }
   bool operator==(const Tiling&) const = default;
 };
 
@@ -51,6 +53,9 @@ class CostModel {
   double common_bytes(const Tiling& tiling) const;
   Expr step_time(const Tiling& tiling) const;
   Exprs grid(const Tiling& tiling) const;
+  Expr launch_time(const Tiling& tiling, const Exprs& extents, const Expr& step,
+                   const Expr& tensor_bytes) const;
+  Expr finishing_time(const Tiling& tiling, const Expr& blocks) const;
 
   const Kernel& kernel_;
   const Expr trips_;

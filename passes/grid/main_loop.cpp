@@ -130,6 +130,26 @@ std::string find_split_obstacle(MainLoop& main, const Stmt& kernel, const Functi
 
 }  // namespace
 
+Stmt MainLoop::share(const Expr& rank, int splits) const {
+  For part = *loop.as<For>();
+  const Type type = part.var.type();
+  const Expr trips = maximum(part.extent, 0), each = trips / splits, spare = trips % splits;
+  const Expr place = cast(type, rank);
+  const Var first("first", type);
+  part.body = substitute(part.body, {{part.var.id(), first + part.var}});
+  part.extent = is_int(spare, 0) ? each : each + cast(type, lt(place, spare));
+  return seq({loop.with(Let{first, place * each + minimum(place, spare)}), loop.with(part)});
+}
+
+Stmt MainLoop::replaced_in(const Stmt& outer, const Stmt& rest) const {
+  if (!outer.same_as(body))
+    return map_bodies(outer, [&](const Stmt& inner) { return replaced_in(inner, rest); });
+  Stmts stmts = statements(body);
+  stmts.resize(stmts.size() - epilogue.size());
+  stmts.back() = rest;
+  return seq(stmts);
+}
+
 std::optional<MainLoop> find_main_loop(const Stmt& kernel, const Function& function) {
   const bool has_gemms = contains_a<Gemm>(kernel);
   const auto streams_tiles = [&](const Stmt& stmt) { return holds_busy_loop(stmt, has_gemms); };

@@ -26,6 +26,11 @@ struct MainLoop {
   std::vector<Accumulator> accumulators;
   bool carries_only_accumulators = false;
   std::string split_obstacle;  // Empty if blocks can each take some of the iterations.
+
+  // The iterations that block `rank` of `splits` takes.
+  Stmt share(const Expr& rank, int splits) const;
+  // `outer`, which holds `body`, with `rest` in place of the loop and the epilogue.
+  Stmt replaced_in(const Stmt& outer, const Stmt& rest) const;
 };
 
 // The one outermost loop with GEMMs or, in a kernel without any, with tiles of tensors. Null if

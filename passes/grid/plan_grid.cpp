@@ -3,7 +3,8 @@
 // An author picks one tile for all shapes. With 128 x 256, a GEMM of 256 x 4096 has 32 blocks
 // for 132 multiprocessors, and one of 3072 x 3072 has a third wave that is nearly empty. Where the
 // program cannot tell (tile_axes.h), the first becomes 128 blocks of 64 x 128, and the second two
-// full waves of 192 x 192. Where even small tiles are too few, blocks share a tile's loop.
+// full waves of 192 x 192. Where even small tiles are too few, blocks share a tile's loop; and
+// where no tile size fills the last wave, that wave's blocks do (stream_k.h).
 //
 // With dynamic sizes a few tilings are built, and the host runs the one predicted for its sizes:
 //
@@ -19,6 +20,7 @@
 #include "passes/analysis/scheduling.h"
 #include "passes/grid/prediction.h"
 #include "passes/grid/resize_tiles.h"
+#include "passes/grid/stream_k.h"
 #include "passes/grid/tilings.h"
 #include "passes/grid/winners.h"
 
@@ -77,14 +79,17 @@ class GridPlanner {
       if (winners.size() > 1)
         plan.push_back("runs where it is predicted fastest" +
                        (winner.sizes.empty() ? "" : ", as at " + winner.sizes));
-      const Stmt kernel =
+      const Stmt tiled =
           with_tiling(tiling, winner.typical_time, plan, winners.size() > 1 && winner.index > 0);
+      const Stmt kernel = with_splits(tiled, tiling);
       if (winners.size() == 1) return kernel;
       const Var time("time", kInt64), best("best", kInt64);
       lets.push_back(stmt_.with(Let{time, times[winner.index]}));
-      // The prediction implies one wave, but later passes can learn it only from a condition.
-      const Expr is_small =
-          tiling.is_one_wave ? is_one_wave(*kernel.as<Kernel>(), context_.target) : boolean(true);
+      // The prediction implies these, but later passes can learn them only from a condition.
+      const Expr is_small = tiling.uses_workspace ? fits_workspace(tiled.as<Kernel>()->grid,
+                                                                   tiling.splits, context_.target)
+                            : tiling.is_one_wave ? is_one_wave(*tiled.as<Kernel>(), context_.target)
+                                                 : boolean(true);
       choice = choice ? stmt_.with(If{logical_and(lt(time, best_so_far), is_small), kernel, choice})
                       : kernel;
       lets.push_back(stmt_.with(Let{best, best_so_far ? minimum(best_so_far, time) : Expr(time)}));
@@ -120,7 +125,12 @@ class GridPlanner {
         gemm && gemm->metadata.empty() && is_modelled && !context_.keeps_tiles && !sums_by_layout,
         main_.split_obstacle.empty() && is_known_to_host(main_.loop.as<For>()->extent) &&
             !context_.batch_invariant,
-        context_.batch_invariant, !as_ints(kernel_.grid)};
+        context_.batch_invariant, !as_ints(kernel_.grid),
+        // The author's own overlap of launches would let a later kernel start too early.
+        !kernel_.options.dependent_launch && !calls(stmt_, Op::GridDependencyLaunch) &&
+            std::ranges::all_of(main_.accumulators, [](const Accumulator& each) {
+              return each.storage->type.bits() >= 8;
+            })};
   }
 
   // Only a kernel that leaves the GPU partly idle has lost anything.
@@ -140,7 +150,10 @@ class GridPlanner {
     if (tiling.sizes != given_.sizes)
       text += fmt::format(" for the source's {}", fmt::join(given_.sizes, " x "));
     if (tiling.paired >= 0) text += ", in pairs that share their fetches";
-    if (tiling.splits > 1) text += fmt::format(", each loop split among {} blocks", tiling.splits);
+    if (tiling.splits > 1)
+      text += fmt::format(", each loop{} split among {} blocks{}",
+                          tiling.splits_last_wave ? " of the last wave" : "", tiling.splits,
+                          tiling.uses_workspace ? ", through the workspace" : "");
     return text;
   }
 
@@ -157,7 +170,6 @@ class GridPlanner {
     Kernel kernel = *result.as<Kernel>();
     kernel.threads = {tiling.threads};
     if (changes) kernel.options.min_blocks_per_sm = 0;
-    kernel.options.splits = tiling.splits;
     // Pairs would double a variant, since order-blocks keeps a kernel without them for one wave.
     kernel.options.plans_pairs =
         tiling.paired >= 0 || (is_variant && context_.target.has(Feature::Wgmma));
@@ -172,6 +184,23 @@ class GridPlanner {
           static_cast<int>(std::clamp<int64_t>(picoseconds / 1000, 1, INT32_MAX));
     kernel.options.plan.insert(kernel.options.plan.end(), plan.begin(), plan.end());
     return refresh_definitions(result.with(kernel));
+  }
+
+  Stmt with_splits(const Stmt& stmt, const Tiling& tiling) const {
+    Kernel kernel = *stmt.as<Kernel>();
+    if (tiling.splits_last_wave) {
+      const std::optional<LastWave> last =
+          find_last_wave(kernel.grid, context_.target.limits.num_sms);
+      if (!last) return stmt;
+      Tiling of_rest = tiling;
+      of_rest.splits_last_wave = false;
+      const auto [whole_waves, rest] = last->cut(stmt);
+      return seq({whole_waves, with_splits(refresh_definitions(rest), of_rest)});
+    }
+    if (tiling.uses_workspace)
+      return split_through_workspace(stmt, tiling.splits, site_, context_.target);
+    kernel.options.splits = tiling.splits;
+    return stmt.with(kernel);
   }
 
   const Stmt& stmt_;

@@ -59,19 +59,17 @@ class Splitter {
   }
 
   Stmt run() {
-    const Stmts stmts = statements(main_.body);
-    const Stmt before = seq(Stmts(stmts.begin(), stmts.end() - main_.epilogue.size() - 1));
     const Expr finishes =
         has_independent_warps() ? eq(thread_ / kWarpSize % splits_, rank_) : eq(rank_, 0);
     const Stmt buffers = make_packets();
     const Stmt sync = perform(at_, Op::SyncSplits);
-    const Stmt split = seq({before, when(ne(rank_, 0), clear_sums()), share_of_loop(), buffers,
+    const Stmt split = seq({when(ne(rank_, 0), clear_sums()), main_.share(rank_, splits_), buffers,
                             perform(at_, Op::SyncThreads), when(logical_not(finishes), send()),
                             sync, when(finishes, seq({receive(), seq(main_.epilogue)})), sync});
 
     Kernel kernel = kernel_;
     const Var block("block", kInt32);
-    const Stmt body = rewrite_down_to(kernel.body, split);
+    const Stmt body = main_.replaced_in(kernel.body, split);
     kernel.body = substitute(
         body, {{kernel.block_vars[0].id(), block / splits_}, {rank_.id(), block % splits_}});
     kernel.block_vars[0] = block;
@@ -83,11 +81,6 @@ class Splitter {
  private:
   const Layout& layout_of(const Accumulator& accumulator) const {
     return allocations_.at(accumulator.storage->id).layout.value();
-  }
-
-  Stmt rewrite_down_to(const Stmt& stmt, const Stmt& replacement) const {
-    if (stmt.same_as(main_.body)) return replacement;
-    return map_bodies(stmt, [&](const Stmt& body) { return rewrite_down_to(body, replacement); });
   }
 
   bool has_independent_warps() const {
@@ -115,18 +108,6 @@ class Splitter {
         stmts.emplace_back(Store{whole(sum), element, zero}, at_);
     }
     return seq(stmts);
-  }
-
-  Stmt share_of_loop() const {
-    For loop = *main_.loop.as<For>();
-    const Type type = loop.var.type();
-    const Expr trips = maximum(loop.extent, 0), share = trips / splits_, spare = trips % splits_;
-    const Expr rank = cast(type, rank_);
-    const Var first("first", type);
-    loop.body = substitute(loop.body, {{loop.var.id(), first + loop.var}});
-    loop.extent = is_int(spare, 0) ? share : share + cast(type, lt(rank, spare));
-    return seq(
-        {main_.loop.with(Let{first, rank * share + minimum(rank, spare)}), main_.loop.with(loop)});
   }
 
   // Outside a parallel loop, an element of a fragment names the same slot in every thread.

@@ -4,6 +4,8 @@
 //   with Kernel(64) as bx:                          with Kernel(512) as bx:
 //       copy(X[bx * 16, 0], x[16, 4096])     ->         copy(X[bx * 2, 0], x[2, 4096])
 //       reduce_max(x, peak[16], dim=1)                  reduce_max(x, peak[2], dim=1)
+#include "passes/grid/split_rows.h"
+
 #include <fmt/format.h>
 
 #include "passes/analysis/liveness.h"
@@ -40,14 +42,13 @@ Storage largest_tile(const Stmt& kernel) {
 }
 
 // A power of two that divides the rows.
-int64_t count_pieces(const Stmt& stmt, const Shape& tile, const Target& target) {
+int64_t count_pieces(const Stmt& stmt, const Shape& tile, int64_t blocks, const Target& target) {
   const Kernel& kernel = *stmt.as<Kernel>();
-  const std::optional<Shape> grid = as_ints(kernel.grid);
   const int64_t registers = peak_fragment_bytes(stmt) / 4 / kernel.threads[0];
   const Aim aim = has_sequential_loop(stmt) ? kAimWithLoops : kAimWithoutLoops;
   const auto wants_more = [&](int64_t pieces) {
     return registers > aim.registers * pieces ||
-           (grid && element_count(*grid) < aim.blocks_per_sm * target.limits.num_sms / pieces);
+           blocks < aim.blocks_per_sm * target.limits.num_sms / pieces;
   };
   int64_t pieces = 1;
   while (wants_more(pieces) && tile[0] % (2 * pieces) == 0 &&
@@ -71,23 +72,27 @@ bool fits_limits(const Kernel& before, const Kernel& after, Analyzer& analyzer,
 
 }  // namespace
 
+Stmt with_fewer_rows(const Stmt& stmt, int64_t blocks, Site& site, const Target& target) {
+  const Storage tile = contains_a<Gemm>(stmt) ? nullptr : largest_tile(stmt);
+  if (!tile || tile->shape.size() < 2) return stmt;
+  const int64_t pieces = count_pieces(stmt, as_ints(tile->shape).value(), blocks, target);
+  if (pieces == 1 || !regrouping_obstacle(stmt, site.function()).empty()) return stmt;
+  TileAxis rows = find_row_axis(stmt, tile, site);
+  rows.may_step_back = false;
+  const int64_t size = rows.size / pieces;
+  if (!rows.allows(size)) return stmt;
+  Kernel kernel = *resize_tiles(without_layouts(stmt), rows, size).as<Kernel>();
+  if (!fits_limits(*stmt.as<Kernel>(), kernel, site.analyzer(), target.limits)) return stmt;
+  kernel.options.plan.push_back(
+      fmt::format("rows: {} for each block, in place of {}", size, rows.size));
+  return refresh_definitions(stmt.with(kernel));
+}
+
 void split_rows(Module& module, const PassContext& context) {
   if (context.keeps_tiles || context.batch_invariant) return;
-  Site::rewrite_kernels(module, [&](const Stmt& stmt, Site& site) {
-    const Storage tile = contains_a<Gemm>(stmt) ? nullptr : largest_tile(stmt);
-    if (!tile || tile->shape.size() < 2) return stmt;
-    const int64_t pieces = count_pieces(stmt, as_ints(tile->shape).value(), context.target);
-    if (pieces == 1 || !regrouping_obstacle(stmt, site.function()).empty()) return stmt;
-    TileAxis rows = find_row_axis(stmt, tile, site);
-    rows.may_step_back = false;
-    const int64_t size = rows.size / pieces;
-    if (!rows.allows(size)) return stmt;
-    Kernel kernel = *resize_tiles(without_layouts(stmt), rows, size).as<Kernel>();
-    if (!fits_limits(*stmt.as<Kernel>(), kernel, site.analyzer(), context.target.limits))
-      return stmt;
-    kernel.options.plan.push_back(
-        fmt::format("rows: {} for each block, in place of {}", size, rows.size));
-    return refresh_definitions(stmt.with(kernel));
+  Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
+    const std::optional<Shape> grid = as_ints(kernel.as<Kernel>()->grid);
+    return with_fewer_rows(kernel, grid ? element_count(*grid) : INT64_MAX, site, context.target);
   });
 }
 

@@ -8,7 +8,8 @@ namespace tirc::passes {
 namespace {
 
 constexpr int64_t kSwizzleBytes = 128;
-constexpr int kMostSplits = 8;
+constexpr int kMostClusterSplits = 8;
+constexpr std::array kWorkspaceSplits = {2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32};
 constexpr double kEpilogueBytes = 34 * 1024;  // That its stores are staged in.
 
 // Each warpgroup takes 64 rows, or 128 of a tile of 256.
@@ -31,7 +32,7 @@ class TilingList {
                         (target.has(Feature::Wgmma) || target.has(Feature::TensorMemory))) {}
 
   std::vector<Tiling> list() {
-    add_with_clusters(given_);
+    add_with_sharing(given_);
     if (!rules_.may_resize) return tilings_;
     for (const int64_t rows : sizes_along(axes_.rows, 0)) {
       if (rules_.keeps_instruction && (rows < kWarpgroupRows) != (given_.sizes[0] < kWarpgroupRows))
@@ -43,7 +44,7 @@ class TilingList {
               takes_any_size_ ? threads_for(rows) : std::min(given_.threads, threads_for(rows));
         tiling.sizes[2] = depth_for(tiling.sizes);
         if (tiling != given_ && divides_among_warps(tiling) && fits(tiling))
-          add_with_clusters(tiling);
+          add_with_sharing(tiling);
       }
     }
     if (may_swap()) add_swapped();
@@ -70,7 +71,7 @@ class TilingList {
         tiling.sizes[2] = depth_for(tiling.sizes);
         tiling.swaps = true;
         if (columns % kWarpgroupRows == 0 && columns <= 256 && fits(tiling))
-          add_with_clusters(tiling);
+          add_with_sharing(tiling);
       }
     }
   }
@@ -131,7 +132,7 @@ class TilingList {
            shared_bytes(tiling) <= std::max(shared_bytes(given_), room - kEpilogueBytes);
   }
 
-  void add_with_clusters(Tiling tiling) {
+  void add_with_sharing(Tiling tiling) {
     tilings_.push_back(tiling);
     const auto add_one_wave = [&](int paired) {
       tilings_.push_back({tiling.sizes, tiling.threads, 1, paired, true, tiling.swaps});
@@ -142,15 +143,35 @@ class TilingList {
           target_.limits.max_blocks_per_cluster > 1 &&
           (paired == 0 ? axes_.rows : axes_.columns).is_free)
         add_one_wave(paired);
+    if (!rules_.may_split || tiling.swaps) return;
+    add_cluster_splits(tiling);
+    // A function with a workspace costs the host more at every size, so one for any size has a
+    // workspace only on a GPU without clusters.
+    if (!rules_.may_add_kernels ||
+        (rules_.has_dynamic_grid && target_.limits.max_blocks_per_cluster > 1))
+      return;
+    tiling.uses_workspace = true;
+    for (const int splits : kWorkspaceSplits)
+      if (!rules_.has_dynamic_grid || (splits & (splits - 1)) == 0) add_split(tiling, splits);
+  }
+
+  void add_cluster_splits(Tiling tiling) {
     const double bytes =
         kEpilogueBytes + work_.partial_bytes.at(tiling.sizes) + work_.shared_bytes.at(tiling.sizes);
-    if (!rules_.may_split || tiling.swaps ||
-        bytes >= static_cast<double>(target_.limits.max_shared_memory_per_block) ||
+    if (bytes >= static_cast<double>(target_.limits.max_shared_memory_per_block) ||
         (tiling.threads > 2 * kWarpgroupSize && registers(tiling) > 80))
       return;
-    const int64_t most = std::min<int64_t>(kMostSplits, target_.limits.max_blocks_per_cluster);
+    const int64_t most =
+        std::min<int64_t>(kMostClusterSplits, target_.limits.max_blocks_per_cluster);
     tiling.is_one_wave = work_.is_pipelined;
-    while (++tiling.splits <= most) tilings_.push_back(tiling);
+    for (int splits = 2; splits <= most; ++splits) add_split(tiling, splits);
+  }
+
+  void add_split(Tiling tiling, int splits) {
+    tiling.splits = splits;
+    tilings_.push_back(tiling);
+    tiling.splits_last_wave = true;
+    if (rules_.may_add_kernels && !rules_.has_dynamic_grid) tilings_.push_back(tiling);
   }
 
   const Tiling given_;

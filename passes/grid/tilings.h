@@ -10,6 +10,7 @@ struct TilingRules {
   bool may_split = true;
   bool keeps_instruction = false;  // A tile of whole warpgroups' rows stays one.
   bool has_dynamic_grid = false;
+  bool may_add_kernels = true;
 };
 
 // The author's comes first. Each of the others fits the registers and the shared memory.

@@ -57,8 +57,16 @@ void refuse_local_operands(const Stmt& stmt) {
   });
 }
 
+// A sum in 16 bits would lose more the more of it one thread takes, which is tirc's choice.
+Type working_type(const Reduce& reduce) {
+  const Type type = reduce.destination.view.type;
+  return reduce.combine == Op::Add && type.is_float() && type.bits() == 16
+             ? kFloat32.with_lanes(type.lanes)
+             : type;
+}
+
 Expr term_of(const Reduce& reduce, const Lines& lines, const Exprs& at) {
-  const Expr term = cast(reduce.destination.view.type,
+  const Expr term = cast(working_type(reduce),
                          load(reduce.source.view, paired_element(reduce.source, lines.shape, at)));
   return reduce.absolute ? call(Op::Abs, {term}) : term;
 }
@@ -67,7 +75,8 @@ Stmt store_total(const Reduce& reduce, const Lines& lines, const Exprs& line, co
                  const Location& location) {
   const View& result = reduce.destination.view;
   const Exprs to = paired_element(reduce.destination, lines.others(), line);
-  return {Store{result, to, reduce.clear ? total : call(reduce.combine, {load(result, to), total})},
+  const Expr value = cast(result.type, total);
+  return {Store{result, to, reduce.clear ? value : call(reduce.combine, {load(result, to), value})},
           location};
 }
 
@@ -81,8 +90,8 @@ Stmt reduce_in_each_thread(Reduce reduce, const Location& location, Site& site) 
   return in_each_thread(
       parallel_loop(index_constants(lines.others()), location, [&](const Exprs& line) {
         Stmts stmts;
-        const View total = allocate_temporary(stmts, "total", Space::Local,
-                                              reduce.destination.view.type, {1}, location);
+        const View total =
+            allocate_temporary(stmts, "total", Space::Local, working_type(reduce), {1}, location);
         const Expr so_far = load(total, {int32(0)});
         const auto set = [&](const Expr& value) {
           return Stmt(Store{total, {int32(0)}, value}, location);
@@ -118,10 +127,11 @@ Stmt expand_reduce(const Stmt& stmt, Site& site) {
   const Lines lines(reduce.source, reduce.dim, location);
   const View& result = reduce.destination.view;
   Stmts stmts;
-  const View terms = allocate_temporary(stmts, reduce.source.view.name() + "_terms",
-                                        Space::Fragment, result.type, lines.shape, location);
+  const View terms =
+      allocate_temporary(stmts, reduce.source.view.name() + "_terms", Space::Fragment,
+                         working_type(reduce), lines.shape, location);
   const View totals = allocate_temporary(stmts, result.name() + "_totals", Space::Fragment,
-                                         result.type, lines.others(), location);
+                                         terms.type, lines.others(), location);
   stmts.push_back(parallel_loop(terms.shape, location, [&](const Exprs& at) {
     return Stmt(Store{terms, at, term_of(reduce, lines, at)}, location);
   }));

@@ -139,7 +139,11 @@ size_t accumulating_statements(const Stmt& loop, const Stmts& body, size_t at, c
       return is_pure(index) && with_variables_of(index, vars).size() == vars.size();
     };
     const auto is_result = [&](const Expr& value) {
-      const auto* loaded = value.as<Load>();
+      const Call* narrowed = reduce.combine == Op::Add && value.type().is_float() &&
+                                     result->type == kFloat32 && value.type().bits() == 16
+                                 ? as_call(value, Op::Cast)
+                                 : nullptr;
+      const auto* loaded = (narrowed ? narrowed->args[0] : value).as<Load>();
       return loaded && loaded->view.storage == result && is_whole(loaded->view) &&
              std::ranges::all_of(loaded->indices, is_fixed);
     };

@@ -1,5 +1,5 @@
 # what: no two blocks store different roundings of one sum
-# arch: sm_90a
+# arch: sm_80 sm_90a
 # tolerance: 1e-3
 import tilelang.language as T
 

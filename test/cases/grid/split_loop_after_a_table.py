@@ -1,5 +1,5 @@
 # what: a split loop under a loaded condition ends, though a producer and the cluster's barrier both wait
-# arch: sm_90a
+# arch: sm_80 sm_90a
 # args: --keep-tiles
 import tilelang.language as T
 

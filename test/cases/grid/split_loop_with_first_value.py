@@ -1,5 +1,5 @@
 # what: blocks share a long loop; its first value counts once, and the epilogue sees the whole sum
-# arch: sm_90a sm_100a sm_120a
+# arch: sm_80 sm_90a sm_100a sm_120a
 import tilelang.language as T
 
 K = 8200

@@ -1,5 +1,5 @@
 # what: blocks share a loop that carries a sum and a maximum, and has no GEMM
-# arch: sm_90a
+# arch: sm_80 sm_90a
 import tilelang.language as T
 
 M, N = 3001, 72
