@@ -7,13 +7,15 @@
 //       warpgroup_wait(0)
 //   named_barrier(3, 256)                       sync_threads()      # The block has 256 threads.
 //
-// overlap-gemms then finds for itself which GEMMs can stay in flight.
+// overlap-gemms then finds for itself which GEMMs can stay in flight. Roles that take turns within
+// one pipelined loop become plain statements too (merge_roles.h).
 #include <algorithm>
 
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/tile_fills.h"
 #include "passes/analysis/uniformity.h"
+#include "passes/manual/merge_roles.h"
 #include "passes/passes.h"
 
 namespace tirc::passes {
@@ -66,6 +68,9 @@ void reclaim_schedule(Module& module, const PassContext& /*context*/) {
   Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
     if (!has_own_roles(kernel)) return kernel;
     Stmt plain = with_plain_barriers(kernel, site);
+    if (const Stmt merged = merge_roles(with_plain_gemms(plain), site.function());
+        merged && has_tiles_to_prefetch(merged))
+      return merged;
     if (has_tiles_to_prefetch(plain)) plain = with_plain_gemms(plain);
     return has_own_roles(plain) ? kernel : plain;
   });
