@@ -211,8 +211,8 @@ struct Gemm {
   bool transpose_metadata = false;
 };
 
-// Combines along `dim`, in the destination's type. Without their extents of 1, the destination's
-// extents are the source's other ones.
+// Combines along `dim`, in the destination's type, or in float32 for a sum of 16-bit floats.
+// Without their extents of 1, the destination's extents are the source's other ones.
 struct Reduce {
   static constexpr StmtKind kKind = StmtKind::Reduce;
   Region source;
@@ -262,10 +262,7 @@ struct KernelOptions {
   int resident_blocks = 1;
   // This many blocks, which form a cluster, share the iterations of each tile's main loop.
   int splits = 1;
-  // If `plans_pairs`, neighbours along this axis share their fetches; -1 for none. Its extent is
-  // even.
-  bool plans_pairs = false;
-  int paired_axis = -1;
+  bool forgoes_pairs = false;     // Its blocks are to form no clusters that share their fetches.
   int predicted_ns = 0;           // By the cost model, at typical sizes; 0 if it has no opinion.
   std::vector<std::string> plan;  // What the scheduler chose, a line each, for --report.
 };

@@ -186,8 +186,8 @@ void describe(ThreadSet& node, auto& field) {
 
 void describe(KernelOptions& node, auto& field) {
   auto& [min_blocks_per_sm, persistent, raster_panel, cluster, dependent_launch, cooperative,
-         fixed_launch, cta_pairs, assumed_sms, resident_blocks, splits, plans_pairs, paired_axis,
-         predicted_ns, plan] = node;
+         fixed_launch, cta_pairs, assumed_sms, resident_blocks, splits, forgoes_pairs, predicted_ns,
+         plan] = node;
   field("min_blocks_per_sm", min_blocks_per_sm);
   field("persistent", persistent);
   field("raster_panel", raster_panel);
@@ -199,8 +199,7 @@ void describe(KernelOptions& node, auto& field) {
   field("assumed_sms", assumed_sms);
   field("resident_blocks", resident_blocks);
   field("splits", splits);
-  field("plans_pairs", plans_pairs);
-  field("paired_axis", paired_axis);
+  field("forgoes_pairs", forgoes_pairs);
   field("predicted_ns", predicted_ns);
   field("plan", plan);
 }

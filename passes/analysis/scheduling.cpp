@@ -37,9 +37,8 @@ bool may_end_early(const Stmt& stmt) {
 
 Expr is_one_wave(const Kernel& kernel, const Target& target) {
   const int64_t most = target.limits.num_sms;
-  // Pipelined loops are split, and blocks paired by plan, only to fill one wave.
-  if (kernel.options.cluster > 1 && (kernel.options.splits > 1 || kernel.options.paired_axis >= 0))
-    return boolean(true);
+  // Pipelined loops are split only to fill one wave.
+  if (kernel.options.cluster > 1 && kernel.options.splits > 1) return boolean(true);
   Expr blocks = constant(kInt64, 1);
   for (const Expr& extent : kernel.grid)
     blocks = blocks * minimum(maximum(cast(kInt64, extent), 0), most + 1);

@@ -11,7 +11,8 @@ namespace {
 constexpr double kLaunch = 1600;
 constexpr double kClusterExchange = 1300;
 constexpr double kEachSplit = 450;
-constexpr double kWorkspace = 3000;  // Beyond a second launch: a call may have to allocate it.
+constexpr double kWorkspace = 2000;       // Beyond a second launch.
+constexpr double kWorkspaceCall = 10000;  // On the host, which may have to allocate it too.
 constexpr double kShortestPipelinedStep = 100;
 constexpr double kMemoryLatency = 900;
 
@@ -25,9 +26,6 @@ constexpr int kIdleRelief = 4;
 
 constexpr int kMostRowsByMma = 32;
 constexpr int kSmallTile = 128 * 128;
-// A pair pays for its cluster where a few blocks each stream the same large tensor from DRAM.
-constexpr int kMostPairedTiles = 6;
-constexpr int64_t kLargeTensorBytes = 16'000'000;
 
 // Keeps the products below from overflowing. No tiling gains on another at such counts.
 constexpr int64_t kLargestCount = 1 << 18;
@@ -71,21 +69,25 @@ double CostModel::compute_ns(const Tiling& tiling) const {
 }
 
 double CostModel::fetch_ns(const Tiling& tiling) const {
-  // Each block of a pair fetches half of what does not vary along their axis.
-  const double common = tiling.paired < 0 ? 0 : common_bytes(tiling);
-  return (work_.fetched_bytes.at(tiling.sizes) - common / 2) / machine_.fetch_rate;
+  return work_.fetched_bytes.at(tiling.sizes) / machine_.fetch_rate;
 }
 
-double CostModel::common_bytes(const Tiling& tiling) const {
-  TileSizes sizes = tiling.sizes;
-  sizes[tiling.paired] = 0;
-  return work_.fetched_bytes.at(sizes);
+// In a single wave, order-blocks puts the tiles of the shorter axis side by side. They share their
+// requests to L2, which saves about a quarter of the time.
+Expr CostModel::shared_fetch_time(const Tiling& tiling) const {
+  if (tiling.splits > 1 || !work_.is_plain_gemm || !target_.has(Feature::Hopper) ||
+      tiling.sizes[0] < machine_.tensor_rows || !axes_.rows.is_free || !axes_.columns.is_free)
+    return picoseconds(0);
+  const Expr rows = bounded(axes_.rows.count_with(tiling.sizes[0], axes_.rows.count));
+  const Expr columns = bounded(axes_.columns.count_with(tiling.sizes[1], axes_.columns.count));
+  return select(logical_and(le(2, minimum(rows, columns)), le(rows * columns, machine_.sms)),
+                picoseconds(fetch_ns(tiling) / 4), picoseconds(0));
 }
 
 // TMA makes the zeros outside a tensor more slowly than it fetches. A tile that can step back into
 // its tensor has none, unless it is the only one.
 Expr CostModel::step_time(const Tiling& tiling) const {
-  Expr fetch = picoseconds(fetch_ns(tiling));
+  Expr fetch = picoseconds(fetch_ns(tiling)) - shared_fetch_time(tiling);
   for (size_t index = 0; index < 2 && machine_.fill_rate > 0; ++index) {
     const TileAxis& axis = index == 0 ? axes_.rows : axes_.columns;
     if (!axis.length) continue;
@@ -131,7 +133,8 @@ Expr CostModel::time(const Tiling& tiling) const {
     return minimum(launch_time(part, cut, step, own), kNever / 2);
   };
   const auto [whole_waves, rest] = last->cut(extents);
-  return part_time({tiling.sizes, tiling.threads}, whole_waves) + part_time(tiling, rest);
+  const Expr overlap = picoseconds(target_.has(Feature::Hopper) ? kLaunch : 0);
+  return part_time({tiling.sizes, tiling.threads}, whole_waves) + part_time(tiling, rest) - overlap;
 }
 
 // Of the kernel that adds up the shares of so many blocks.
@@ -191,14 +194,6 @@ Expr CostModel::launch_time(const Tiling& tiling, const Exprs& extents, const Ex
   const bool may_crowd = !tiling.is_one_wave && !as_int(blocks) && work_.is_plain_gemm &&
                          tiling.sizes[0] * tiling.sizes[1] <= kSmallTile;
   if (may_crowd) block_time = select(le(blocks, sms), block_time + block_time / 4, block_time);
-  if (tiling.paired >= 0) {
-    const TileAxis& axis = tiling.paired == 0 ? axes_.rows : axes_.columns;
-    const Expr tiles = cast(kInt64, axis.count_with(tiling.sizes[tiling.paired], axis.count));
-    const Expr streamed = blocks * steps * std::llround(common_bytes(tiling));
-    for (const Expr& condition : {eq(tiles % 2, 0), le(tiles, kMostPairedTiles), le(blocks, sms),
-                                  le(tiles * kLargeTensorBytes, streamed)})
-      fits = logical_and(fits, condition);
-  }
   const Expr busy = block_time / sms * (waves * sms - (waves * sms - blocks) / kIdleRelief);
   // Neighbours that fetch the same lines share the request to L2, which split blocks never do.
   const Expr from_l2 =
@@ -215,11 +210,12 @@ Expr CostModel::launch_time(const Tiling& tiling, const Exprs& extents, const Ex
       minimum(tensor_bytes, blocks * (steps * std::llround(work_.fetched_bytes.at(tiling.sizes)) +
                                       std::llround(work_.stored_bytes.at(tiling.sizes))));
   const Expr dram = bytes / std::llround(machine_.dram_rate) * 1000;
-  const Expr after = tiling.uses_workspace ? finishing_time(tiling, blocks) : picoseconds(0);
-  return select(fits,
-                picoseconds(kLaunch) + after +
-                    overlapped(maximum(maximum(busy, waiting), from_l2), dram, kDramOverlap),
-                constant(kInt64, kNever));
+  Expr time = picoseconds(kLaunch) +
+              overlapped(maximum(maximum(busy, waiting), from_l2), dram, kDramOverlap);
+  // A workspace is a burden on the caller, and so must gain clearly.
+  if (tiling.uses_workspace)
+    time = maximum(time + time / 20 + finishing_time(tiling, blocks), picoseconds(kWorkspaceCall));
+  return select(fits, time, constant(kInt64, kNever));
 }
 
 std::string_view CostModel::bottleneck(const Tiling& tiling) const {

@@ -18,8 +18,7 @@ namespace tirc::passes {
 struct Tiling {
   TileSizes sizes;
   int threads = 0;
-  int splits = 1;   // Blocks that share a tile's main loop.
-  int paired = -1;  // Neighbours along the rows (0) or the columns (1) share their fetches.
+  int splits = 1;            // Blocks that share a tile's main loop.
   bool is_one_wave = false;  // It runs only where each block has a multiprocessor to itself.
   // Its rows are no multiple of wgmma's 64, so orient-gemms will swap the operands.
   bool swaps = false;
@@ -50,7 +49,7 @@ class CostModel {
  private:
   double compute_ns(const Tiling& tiling) const;
   double fetch_ns(const Tiling& tiling) const;
-  double common_bytes(const Tiling& tiling) const;
+  Expr shared_fetch_time(const Tiling& tiling) const;
   Expr step_time(const Tiling& tiling) const;
   Exprs grid(const Tiling& tiling) const;
   Expr launch_time(const Tiling& tiling, const Exprs& extents, const Expr& step,

@@ -149,7 +149,6 @@ class GridPlanner {
         gemm ? fmt::format("tiles of {}", fmt::join(tiling.sizes, " x ")) : "tiles as written";
     if (tiling.sizes != given_.sizes)
       text += fmt::format(" for the source's {}", fmt::join(given_.sizes, " x "));
-    if (tiling.paired >= 0) text += ", in pairs that share their fetches";
     if (tiling.splits > 1)
       text += fmt::format(", each loop{} split among {} blocks{}",
                           tiling.splits_last_wave ? " of the last wave" : "", tiling.splits,
@@ -171,13 +170,7 @@ class GridPlanner {
     kernel.threads = {tiling.threads};
     if (changes) kernel.options.min_blocks_per_sm = 0;
     // Pairs would double a variant, since order-blocks keeps a kernel without them for one wave.
-    kernel.options.plans_pairs =
-        tiling.paired >= 0 || (is_variant && context_.target.has(Feature::Wgmma));
-    if (tiling.paired >= 0) {
-      const Var& counter = (tiling.paired == 0 ? axes_.rows : axes_.columns).counter;
-      kernel.options.paired_axis = static_cast<int>(
-          std::ranges::find(kernel.block_vars, counter.id(), &Var::id) - kernel.block_vars.begin());
-    }
+    kernel.options.forgoes_pairs = is_variant && context_.target.has(Feature::Wgmma);
     // The model ranks the tiles of other loops worse than their authors do.
     if (contains_a<Gemm>(stmt_) && main_.carries_only_accumulators)
       kernel.options.predicted_ns =

@@ -134,15 +134,8 @@ class TilingList {
 
   void add_with_sharing(Tiling tiling) {
     tilings_.push_back(tiling);
-    const auto add_one_wave = [&](int paired) {
-      tilings_.push_back({tiling.sizes, tiling.threads, 1, paired, true, tiling.swaps});
-    };
-    if (rules_.has_dynamic_grid && takes_any_size_) add_one_wave(-1);
-    for (const int paired : {0, 1})
-      if (takes_any_size_ && target_.has(Feature::Wgmma) && tiling.sizes[0] >= kWarpgroupRows &&
-          target_.limits.max_blocks_per_cluster > 1 &&
-          (paired == 0 ? axes_.rows : axes_.columns).is_free)
-        add_one_wave(paired);
+    if (rules_.has_dynamic_grid && takes_any_size_)
+      tilings_.emplace_back(tiling).is_one_wave = true;
     if (!rules_.may_split || tiling.swaps) return;
     add_cluster_splits(tiling);
     // A function with a workspace costs the host more at every size, so one for any size has a

@@ -14,9 +14,9 @@
 namespace tirc::passes {
 namespace {
 
-constexpr size_t kMostWinners = 18;
+constexpr size_t kMostWinners = 24;
 // The least share of the time that one more kernel must save, in the mean over the sizes.
-constexpr double kWorthwhileGain = 0.002;
+constexpr double kWorthwhileGain = 0.001;
 
 // Several sizes take these values in random combinations.
 constexpr std::array<int64_t, 37> kTypicalSizes = {

@@ -4,13 +4,28 @@
 // many blocks on an SM. With 48 KB for 64 threads only four blocks fit, whatever their registers.
 // Yet ptxas held such a kernel to 48 registers, and waited for each load in turn; told that one
 // block is enough, it takes 255 and issues 64 loads at once. Nor does ptxas know when the grid is
-// too small to fill an SM.
+// too small to fill an SM. And a loop that loads gains more from having its loads in flight
+// together than from the blocks that this costs.
 #include <algorithm>
 
 #include "ir/occupancy.h"
+#include "passes/analysis/accesses.h"
 #include "passes/analysis/shared_plan.h"
 
 namespace tirc::passes {
+namespace {
+
+bool streams_through_registers(const Stmt& kernel) {
+  return !calls(kernel, Op::Mma) && !calls(kernel, Op::Wgmma) &&
+         contains(kernel, [](const Stmt& stmt) {
+           return is_sequential_loop(stmt) && any_access(stmt, [](const Access& access) {
+                    return access.reads && access.form == Access::Form::Element &&
+                           access.view.space() == Space::Global;
+                  });
+         });
+}
+
+}  // namespace
 
 void allow_registers(Module& module, const PassContext& context) {
   const Target& target = context.target;
@@ -31,7 +46,7 @@ void allow_registers(Module& module, const PassContext& context) {
     if (const std::optional<Shape> grid = as_ints(kernel.grid))
       blocks = std::min(blocks, (element_count(*grid) - 1) / target.limits.num_sms + 1);
     // A block that is alone has all that there are, however few that is for each thread.
-    if (blocks > 1 &&
+    if (blocks > 1 && !streams_through_registers(stmt) &&
         blocks_with(static_cast<int>(target.limits.max_registers_per_thread)) < blocks)
       return stmt;
     kernel.options.min_blocks_per_sm = 1;

@@ -26,19 +26,26 @@ namespace {
 struct Sharing {
   double along_x = 0;
   double along_y = 0;
+  bool follows_tables = false;  // Neighbours share only where a table gives them the same expert.
 };
 
 Sharing find_sharing(const Stmt& stmt, Site& site) {
   const Kernel& kernel = *stmt.as<Kernel>();
   Sharing sharing;
   if (kernel.grid.size() < 2) return sharing;
+  const Sources sources(stmt);
   site.visit_inside(stmt, [&](const Stmt& each) {
     const auto* copy = each.as<Copy>();
     if (!copy || copy->source.view.space() != Space::Global || !site.in_device_loop()) return;
     const Region& source = copy->source;
     const std::optional<Shape> shape = as_ints(source.extents);
     const Expr start = address(source.view, source.origin);
-    const bool x = uses(start, kernel.block_vars[0]), y = uses(start, kernel.block_vars[1]);
+    bool x = uses(start, kernel.block_vars[0]), y = uses(start, kernel.block_vars[1]);
+    if (!x && !y) {
+      x = sources.depends_on(start, kernel.block_vars[0]);
+      y = sources.depends_on(start, kernel.block_vars[1]);
+      sharing.follows_tables |= x != y;
+    }
     if (shape && x != y)
       (x ? sharing.along_y : sharing.along_x) +=
           static_cast<double>(element_count(*shape) * source.view.type.bytes());
@@ -65,9 +72,29 @@ int choose_panel(const Stmt& stmt, Sharing sharing, const Target& target) {
   if (sharing.along_x == 0 && runs_along_y(stmt)) return kTallestPanel;
   if (sharing.along_x == 0 || sharing.along_y == 0)
     return kernel.grid.size() > 1 ? kernel.options.raster_panel : 0;
+  // An expert has a few rows of tiles, and a taller panel would only read their inputs again.
+  constexpr int kPanelOfTables = 4;
+  if (sharing.follows_tables) return kPanelOfTables;
   const double best =
       std::sqrt(static_cast<double>(target.limits.num_sms) * sharing.along_y / sharing.along_x);
   return std::min(1 << std::clamp<int>(std::lround(std::log2(best)), 0, 16), kTallestPanel);
+}
+
+// For a grid of one wave. Blocks that start side by side share their requests to L2, which gains
+// most for the operand that has the most tiles. So the other axis is to run fastest.
+Stmt with_short_axis_first(const Stmt& stmt, Site& site, const Target& target) {
+  const Sharing sharing = find_sharing(stmt, site);
+  if (sharing.along_x == 0 || sharing.along_y == 0) return stmt;
+  Kernel kernel = *stmt.as<Kernel>();
+  // A dynamic extent is taken to fill the wave.
+  const auto extent = [&](int axis) {
+    const int64_t other = std::max<int64_t>(as_int(kernel.grid[1 - axis]).value_or(1), 1);
+    return as_int(kernel.grid[axis]).value_or(target.limits.num_sms / other);
+  };
+  if (extent(1) >= extent(0) || extent(0) > target.limits.max_grid_y) return stmt;
+  std::swap(kernel.grid[0], kernel.grid[1]);
+  std::swap(kernel.block_vars[0], kernel.block_vars[1]);
+  return stmt.with(kernel);
 }
 
 int choose_paired_axis(const Kernel& kernel, Sharing sharing, Analyzer& analyzer) {
@@ -148,6 +175,19 @@ bool will_stream(const Stmt& kernel, const Fetches& fetches, const Target& targe
          std::ranges::any_of(fetches.all(), [](const Fetch& fetch) { return fetch.stages() > 0; });
 }
 
+// A kernel without a main loop, as a GEMM of one step, waits for each tile's operands in full. If
+// there are many tiles, the loop over them can be pipelined in its place.
+bool has_only_tiles_to_overlap(const Stmt& kernel, const Fetches& fetches, const Target& target) {
+  constexpr int kManyWaves = 3;
+  const std::optional<Shape> grid = as_ints(kernel.as<Kernel>()->grid);
+  return can_specialize(kernel, target) && calls(kernel, Op::TileWgmma) && !fetches.all().empty() &&
+         !will_stream(kernel, fetches, target) &&
+         !contains(
+             kernel,
+             [](const Stmt& stmt) { return is_sequential_loop(stmt) && contains_a<Gemm>(stmt); }) &&
+         (!grid || element_count(*grid) >= kManyWaves * target.limits.num_sms);
+}
+
 // Only TMA can send a tile to two blocks.
 bool streams_by_tma(const Stmt& kernel, const Fetches& fetches, Site& site) {
   bool by_tma = !fetches.has_gates();
@@ -161,10 +201,11 @@ bool streams_by_tma(const Stmt& kernel, const Fetches& fetches, Site& site) {
 // A persistent block's rings stay in use during its epilogue, which can no longer borrow their
 // bytes.
 bool has_room_to_persist(const Stmt& kernel, const Fetches& fetches, const Target& target) {
-  constexpr int kEnoughStages = 3;
+  // Arithmetic between the GEMMs makes a trip long enough to hide a fetch.
+  const int enough_stages = contains_a<Reduce>(kernel) ? 2 : 3;
   int64_t bytes = plan_shared(kernel, false).static_bytes;
   for (const Fetch& fetch : fetches.all())
-    bytes += (std::clamp(fetch.stages(), 1, kEnoughStages) - 1) * fetch.bytes();
+    bytes += (std::clamp(fetch.stages(), 1, enough_stages) - 1) * fetch.bytes();
   return bytes < target.limits.max_shared_memory_per_block;
 }
 
@@ -194,7 +235,8 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
   const Sharing sharing = find_sharing(stmt, site);
   const Exprs uneven = uneven_controls(stmt);
   const bool several_waves = !site.analyzer().can_prove(is_one_wave(kernel, target));
-  const bool streams = will_stream(stmt, fetches, target);
+  const bool loops_over_tiles = has_only_tiles_to_overlap(stmt, fetches, target);
+  const bool streams = loops_over_tiles || will_stream(stmt, fetches, target);
 
   TileOrder order;
   if (several_waves && uneven.size() == 1)
@@ -208,21 +250,20 @@ TileOrder choose_order(const Stmt& stmt, Site& site, const Target& target) {
     order.panel = choose_panel(stmt, sharing, target);
   }
   // A cluster is slower to start, which one wave does not make up for.
-  if (streams && several_waves && uneven.empty() && streams_by_tma(stmt, fetches, site) &&
-      calls(stmt, Op::TileWgmma) && target.limits.max_blocks_per_cluster >= kPairedBlocks)
+  if (streams && !loops_over_tiles && several_waves && uneven.empty() &&
+      streams_by_tma(stmt, fetches, site) && calls(stmt, Op::TileWgmma) &&
+      target.limits.max_blocks_per_cluster >= kPairedBlocks)
     order.paired_axis = choose_paired_axis(kernel, sharing, site.analyzer());
   if (streams && uneven.empty() && target.has(Feature::TensorMemory) &&
       target.limits.max_blocks_per_cluster >= kPairedBlocks)
     order.paired_axis = choose_pairing_axis(stmt, site);
-  if (kernel.options.plans_pairs)
-    order.paired_axis = streams && uneven.empty() && streams_by_tma(stmt, fetches, site)
-                            ? kernel.options.paired_axis
-                            : -1;
+  if (kernel.options.forgoes_pairs) order.paired_axis = -1;
   // A persistent block fetches its next tile during the epilogue of this one.
   order.persistent =
       streams && !calls(stmt, Op::GridDependencyLaunch) && several_waves &&
       (uneven.empty() || order.growing_axis >= 0 || skips_only_layers(stmt, uneven)) &&
       has_room_to_persist(stmt, fetches, target) && !would_drift_apart(stmt, fetches);
+  if (order.persistent && loops_over_tiles) order.stages = 2;
   return order;
 }
 
@@ -236,15 +277,20 @@ void order_blocks(Module& module, const PassContext& context) {
         options.fixed_launch || effects_of(kernel, site.function()).sees_launch)
       return kernel;
     const TileOrder order = choose_order(kernel, site, context.target);
-    if (order.is_natural()) return kernel;
+    const Expr small = site.analyzer().simplify(is_one_wave(*kernel.as<Kernel>(), context.target));
+    if (order.is_natural())
+      return site.analyzer().can_prove(small) ? with_short_axis_first(kernel, site, context.target)
+                                              : kernel;
     // The grid becomes one-dimensional.
     if (context.target.limits.max_grid_x < INT32_MAX) return kernel;
     const Stmt ordered = apply_order(kernel, order);
     // Where the size decides, a grid of one wave does without its clusters.
-    const Expr small = site.analyzer().simplify(is_one_wave(*kernel.as<Kernel>(), context.target));
-    return order.paired_axis < 0 || options.plans_pairs || as_int(small)
+    return order.paired_axis < 0 || as_int(small)
                ? ordered
-               : kernel.with(If{small, refresh_definitions(kernel), ordered});
+               : kernel.with(
+                     If{small,
+                        refresh_definitions(with_short_axis_first(kernel, site, context.target)),
+                        ordered});
   });
 }
 

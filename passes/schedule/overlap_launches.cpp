@@ -63,6 +63,30 @@ bool has_many_tiny_blocks(const Stmt& stmt) {
              });
 }
 
+// By one thread, as far as the loops' lengths are known.
+double count_loads(const Stmt& stmt) {
+  double loads = 0;
+  for_each_own_access(stmt, [&](const Access& access) {
+    loads += access.view.space() == Space::Global && access.form == Access::Form::Element &&
+             access.reads;
+  });
+  const double trips =
+      stmt.as<For>() ? static_cast<double>(as_int(stmt.as<For>()->extent).value_or(1)) : 1;
+  for_each_body(stmt, [&](const Stmt& body) { loads += trips * count_loads(body); });
+  return loads;
+}
+
+// Such a kernel runs too long to gain from an early start, and ptxas schedules loads more freely
+// where they may use the read-only cache.
+bool loads_for_long(const Stmt& stmt, const Target& target) {
+  // A producer that waits for each index in turn starves its consumers.
+  const double many_loads = calls(stmt, Op::MbarrierWait) && calls(stmt, Op::CpAsync) ? 64 : 4096;
+  const std::optional<Shape> grid = as_ints(stmt.as<Kernel>()->grid);
+  const int64_t blocks_per_sm = grid ? (element_count(*grid) - 1) / target.limits.num_sms + 1 : 1;
+  return !stmt.as<Kernel>()->options.persistent &&
+         count_loads(stmt) * static_cast<double>(blocks_per_sm) >= many_loads;
+}
+
 // Whether running `stmt` is sure to start a kernel.
 bool surely_launches(const Stmt& stmt, Analyzer& analyzer) {
   if (const auto* kernel = stmt.as<Kernel>())
@@ -105,7 +129,7 @@ void overlap_launches(Module& module, const PassContext& context) {
     bool stored = false;
     if (kernel.options.dependent_launch || kernel.options.cooperative ||
         calls(stmt, Op::GridDependencyLaunch) || loads_after_storing(stmt, stored) ||
-        has_many_tiny_blocks(stmt))
+        has_many_tiny_blocks(stmt) || loads_for_long(stmt, context.target))
       return stmt;
     Stmts body = statements(kernel.body);
     const auto start = std::ranges::find_if(body, [&](const Stmt& each) {

@@ -131,9 +131,11 @@ class Specializer {
       return has_side_tiles() && adopt({2, 1, blocks, true});
     };
     if (residency.stages == 1) adopt_sparing(residency.blocks);
-    // A lone warpgroup gains more from a second block than from deep rings.
+    // A lone warpgroup gains more from a second block than from deep rings, so long as it has
+    // something besides GEMMs for that block to overlap.
     if (residency.blocks == 1 && several_waves_ && split(2, least_registers_) &&
-        !adopt({residency.stages, 1, 2}) && fields_.threads[0] == kWarpgroupSize) {
+        !adopt({residency.stages, 1, 2}) && fields_.threads[0] == kWarpgroupSize &&
+        !only_multiplies()) {
       for (int fewer = residency.stages - 1; fewer >= 2 && !adopt({fewer, 1, 2});) --fewer;
       if (residency.blocks == 1) adopt_sparing(2);
     }
@@ -143,6 +145,9 @@ class Specializer {
     });
     if (repeats) adopt({residency.stages, 2, residency.blocks, residency.spares_side_tiles});
     if (residency.stages > 2 && passes_through_l1()) return residency;
+    // So do spilled registers.
+    if (least_registers_ > most_registers(kernel_, gathers(deliveries_), 1, context_.target))
+      return residency;
     const int64_t stage_bytes = pipelined_bytes(fetches_);
     const int64_t wanted = std::min<int64_t>(
         kDeepestRing, (kBytesInFlightPerSm / residency.blocks + stage_bytes - 1) / stage_bytes);
@@ -153,6 +158,14 @@ class Specializer {
 
   std::optional<RegisterSplit> split(int blocks, int registers) const {
     return split_registers(kernel_, gathers(deliveries_), blocks, registers, context_.target);
+  }
+
+  bool only_multiplies() const {
+    constexpr int kLongLoop = 64;
+    return contains(kernel_, [](const Stmt& stmt) {
+      return stmt.as<For>() && requested_stages(stmt) > 0 &&
+             as_int(stmt.as<For>()->extent).value_or(0) >= kLongLoop && !contains_a<Parallel>(stmt);
+    });
   }
 
   // cp.async of less than 16 bytes holds a line of L1 while it is in flight, and L1 has only the

@@ -106,7 +106,8 @@ Stmt loop_over_tiles(const Stmt& stmt, const TileOrder& order, const Expr& worke
   const Stmt work = seq({stmt.with(Let{tile, round * workers + place_in_round(round)}),
                          perform(stmt.location(), Op::Assume, {le(0, tile)}),
                          TileLocator(stmt, order).locate(tile), seq(body)});
-  return seq({seq(before), stmt.with(For{round, rounds, work}), seq(after)});
+  return seq({seq(before), stmt.with(For{round, rounds, work, ForKind::Serial, order.stages}),
+              seq(after)});
 }
 
 }  // namespace

@@ -18,6 +18,8 @@ struct TileOrder {
   int section = 0;
   // One block runs many tiles.
   bool persistent = false;
+  // How deep its loop over them asks to be pipelined.
+  int stages = 0;
 
   bool is_natural() const {
     return panel < 2 && paired_axis < 0 && growing_axis < 0 && !persistent;

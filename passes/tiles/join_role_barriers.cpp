@@ -271,13 +271,13 @@ class Roles {
       for (const Stretch& stretch : route.stretches) written.merge(IdSet(stretch.writes));
     }
     for (const uint64_t storage : written) {
-      const auto writes = [&](const Timeline& each) { return each.writes(storage); };
-      // With several writers, it is not known whose values a role reads.
-      if (written_elsewhere_.contains(storage) || std::ranges::count_if(timelines, writes) != 1)
-        continue;
-      const Timeline& writer = *std::ranges::find_if(timelines, writes);
+      if (written_elsewhere_.contains(storage)) continue;
+      // It is not known whose values a role reads, so no writer may have a signal for it.
       for (const Timeline& reader : timelines)
-        if (&reader != &writer && writer.hands_over_by_barriers(reader, storage, timelines))
+        if (!reader.writes(storage) && std::ranges::all_of(timelines, [&](const Timeline& each) {
+              return !each.writes(storage) ||
+                     each.hands_over_by_barriers(reader, storage, timelines);
+            }))
           return true;
     }
     return false;

@@ -31,8 +31,9 @@ class Survey {
   bool reduces = false;
   bool streams =
       false;  // A loop goes through a tensor and reduces nothing, so barriers cost little.
-  int64_t largest = 0;  // In elements.
-  int narrowest = 4;    // In bytes, among the tensors that are walked along their rows.
+  int64_t largest = 0;    // In elements.
+  int narrowest = 4;      // In bytes, among the tensors that are walked along their rows.
+  int widest_stored = 1;  // A run of it must fit one access, or each store writes half a sector.
   int64_t shared_bytes = 0;
 
   Survey(const Stmt& kernel, Site& site)
@@ -92,6 +93,7 @@ class Survey {
       // Such a local carries values between the iterations that one thread runs.
       is_free &= !access.writes || !outer_.contains(access.view.storage->id);
       if (access.view.space() != Space::Global) return;
+      if (access.writes) widest_stored = std::max(widest_stored, access.view.type.bytes());
       // Longer runs would scatter a gather's accesses further still.
       if (short_stride(access, loop.vars.back(), analyzer) > 0)
         narrowest = std::min(narrowest, access.view.type.bytes());
@@ -109,7 +111,8 @@ class Survey {
 int64_t threads_for(const Survey& survey) {
   const bool by_one_warp =
       survey.reduces && !survey.streams && survey.largest <= kLongestReducedShare * kWarpSize;
-  const int64_t run = std::min<int64_t>(kWidestAccessBytes / survey.narrowest, kLongestRun);
+  const int64_t run = std::min<int64_t>(
+      kWidestAccessBytes / std::max(survey.narrowest, survey.widest_stored), kLongestRun);
   const int64_t warps =
       std::max({int64_t{1}, by_one_warp ? 1 : (survey.largest - 1) / (run * kWarpSize) + 1,
                 (survey.shared_bytes - 1) / kSharedBytesPerWarp + 1});

@@ -54,6 +54,7 @@ class UpdateGuard {
       return arrivals.includes_first ? once(stmt, arrivals.threads) : stmt;
     if (Stmt atomic = with_atomic_scatters(stmt); !atomic.same_as(stmt))
       return stmt.as<Seq>() ? guard(atomic, arrivals) : atomic;
+    if (const Stmt update = as_tested_scatter(stmt)) return update;
     if (stmt.as<Store>() && arrivals.includes_all) return once_in_each_group(stmt, arrivals);
     if (!uniformity_.diverges(stmt))
       return map_bodies(stmt, [&](const Stmt& body) { return guard(body, arrivals); });
@@ -175,6 +176,30 @@ class UpdateGuard {
           is_scattered(*stmt.as<Store>()))
         if (Stmt atomic = with_atomic_update(result, stmt)) result = std::move(atomic);
     return result;
+  }
+
+  // `if x > best[e]: best[e] = x` is one update, whose test must be repeated with it. Null for any
+  // other statement.
+  Stmt as_tested_scatter(const Stmt& stmt) const {
+    const auto* branch = stmt.as<If>();
+    const auto* store =
+        branch && is_empty(branch->else_body) ? branch->then_body.as<Store>() : nullptr;
+    if (!store || !is_common_memory(store->view) || !is_scattered(*store) ||
+        has_effect(branch->condition))
+      return {};
+    const Expr element = load(store->view, store->indices, store->value.type().lanes);
+    Expr reaches = boolean(true), wins = boolean(true);
+    for (const Expr& part : conjuncts(branch->condition)) {
+      const bool is_test = !is_int(wins, 1) ||
+                           contains(part, [&](const Expr& each) { return equal(each, element); });
+      Expr& whole = is_test ? wins : reaches;
+      whole = logical_and(whole, part);
+    }
+    if (is_int(wins, 1)) return {};
+    const Stmt update = branch->then_body.with(
+        Store{store->view, store->indices, if_then_else(wins, store->value, element)});
+    const Stmt atomic = with_atomic_update(update, update);
+    return atomic ? when(reaches, atomic) : Stmt();
   }
 
   static bool is_common_memory(const View& view) {

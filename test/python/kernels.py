@@ -58,3 +58,18 @@ def reversed_bits(n):
                 B[i] = T.call_extern("int32", "flip", A[i])
 
     return main
+
+
+@tilelang.jit(out_idx=[1])
+def column_sums(rows, columns):
+    @T.prim_func
+    def main(X: T.Tensor((rows, columns), "float32"), Sums: T.Tensor((columns,), "float32")):
+        with T.Kernel(1, threads=128):
+            x, sums = T.alloc_fragment((32, columns), "float32"), T.alloc_fragment((columns,), "float32")
+            T.clear(sums)
+            for step in T.serial(rows // 32):
+                T.copy(X[step * 32, 0], x)
+                T.reduce_sum(x, sums, dim=0, clear=False)
+            T.copy(sums, Sums)
+
+    return main

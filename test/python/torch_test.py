@@ -9,7 +9,7 @@ if importlib.util.find_spec("torch") is None:
     sys.exit(77)
 
 import torch
-from kernels import T, add, reversed_bits, scale, scale_into, tilelang, tuned_scale
+from kernels import T, add, column_sums, reversed_bits, scale, scale_into, tilelang, tuned_scale
 
 HAS_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if HAS_GPU else "cpu"
@@ -71,6 +71,17 @@ class Gpu(unittest.TestCase):
         x.copy_(numbers(3, 44))
         graph.replay()
         self.assertTrue(torch.equal(y, 10 * x.flatten()))
+
+    def test_a_long_sum_takes_its_workspace_from_the_pool_also_in_a_graph(self):
+        x, graph = numbers(1 << 17, 64), torch.cuda.CUDAGraph()
+        kernel = column_sums(1 << 17, 64)
+        self.assertEqual(kernel.get_kernel_source().count(".entry"), 2)
+        with torch.cuda.graph(graph):
+            y = kernel(x)
+        for _ in range(2):
+            x.copy_(numbers(1 << 17, 64))
+            graph.replay()
+            self.assertTrue(torch.equal(y, x.sum(0)) and torch.equal(kernel(x), y))
 
     def test_tuning_times_the_configurations_that_compile(self):
         kernel, x = tuned_scale(4096), numbers(4096)

@@ -1,10 +1,10 @@
 # The source's 64 blocks would leave half of the GPU idle.
 # RUN: tirc-opt %s --through plan-grid | FileCheck %s
-# CHECK: with kernel(grid=[32, 4]
-# CHECK-NEXT: a = allocate(float16, [64, 128], space="shared")
-# CHECK: for k in range(32, stages=2):
-# CHECK-NEXT: copy(A[by * 64:+64, k * 128:+128], a)
-# CHECK: copy(total, C[by * 64:+64, bx * 128:+128])
+# CHECK: with kernel(grid=[64, 2]
+# CHECK-NEXT: a = allocate(float16, [128, 64], space="shared")
+# CHECK: for k in range(64, stages=2):
+# CHECK-NEXT: copy(A[by * 128:+128, k * 64:+64], a)
+# CHECK: copy(total, C[by * 128:+128, bx * 64:+64])
 import tilelang.language as T
 
 
