@@ -176,7 +176,7 @@ class GridPlanner {
       kernel.options.predicted_ns =
           static_cast<int>(std::clamp<int64_t>(picoseconds / 1000, 1, INT32_MAX));
     kernel.options.plan.insert(kernel.options.plan.end(), plan.begin(), plan.end());
-    return refresh_definitions(result.with(kernel));
+    return with_new_storage_ids(result.with(kernel));
   }
 
   Stmt with_splits(const Stmt& stmt, const Tiling& tiling) const {
@@ -188,7 +188,7 @@ class GridPlanner {
       Tiling of_rest = tiling;
       of_rest.splits_last_wave = false;
       const auto [whole_waves, rest] = last->cut(stmt);
-      return seq({whole_waves, with_splits(refresh_definitions(rest), of_rest)});
+      return seq({whole_waves, with_splits(rest, of_rest)});
     }
     if (tiling.uses_workspace)
       return split_through_workspace(stmt, tiling.splits, site_, context_.target);

@@ -110,6 +110,20 @@ class Resizer : public Mutator {
 
 }  // namespace
 
+Stmt with_new_storage_ids(const Stmt& kernel) {
+  std::map<uint64_t, Storage> renamed;
+  const Stmt allocated = edit_allocations(kernel, [&](Allocate& allocate) {
+    const StorageFields& old = *allocate.storage;
+    if (old.space == Space::Global || is_scalar_variable(old)) return;
+    allocate.storage = renamed[old.id] =
+        make_storage(old.name, old.space, old.type, old.shape, old.location);
+  });
+  return rewrite_views(allocated, [&](View view) {
+    if (renamed.contains(view.storage->id)) view.storage = renamed.at(view.storage->id);
+    return view;
+  });
+}
+
 Stmt without_layouts(const Stmt& kernel) {
   return rewrite(edit_allocations(kernel, [](Allocate& allocate) { allocate.layout.reset(); }),
                  [](const Stmt& stmt) {

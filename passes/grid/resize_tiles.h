@@ -13,6 +13,10 @@ Stmt with_tile_size(const Stmt& stmt, const TileAxis& axis, int64_t size, const 
 // A kernel that does the same with tiles of `size`, which the axis must allow.
 Stmt resize_tiles(const Stmt& kernel, const TileAxis& axis, int64_t size);
 
+// Ends a series of resizings. An id must name one storage in all of a function, and another variant
+// of the kernel may have been resized from the same tiles.
+Stmt with_new_storage_ids(const Stmt& kernel);
+
 // A kernel that may be resized cannot see its layouts, and they fit only the author's sizes.
 Stmt without_layouts(const Stmt& kernel);
 

@@ -85,7 +85,7 @@ Stmt with_fewer_rows(const Stmt& stmt, int64_t blocks, Site& site, const Target&
   if (!fits_limits(*stmt.as<Kernel>(), kernel, site.analyzer(), target.limits)) return stmt;
   kernel.options.plan.push_back(
       fmt::format("rows: {} for each block, in place of {}", size, rows.size));
-  return refresh_definitions(stmt.with(kernel));
+  return with_new_storage_ids(stmt.with(kernel));
 }
 
 void split_rows(Module& module, const PassContext& context) {

@@ -64,7 +64,7 @@ class WorkspaceSplitter {
           make_storage(total.name + "_partial", Space::Global, total.type, shape, at_));
       stmts.emplace_back(Allocate{partials_.back()}, at_);
     }
-    return seq({seq(stmts), refresh_definitions(compute_shares()), refresh_definitions(finish())});
+    return seq({seq(stmts), compute_shares(), finish()});
   }
 
  private:

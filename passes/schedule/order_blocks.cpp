@@ -288,9 +288,7 @@ void order_blocks(Module& module, const PassContext& context) {
     return order.paired_axis < 0 || as_int(small)
                ? ordered
                : kernel.with(
-                     If{small,
-                        refresh_definitions(with_short_axis_first(kernel, site, context.target)),
-                        ordered});
+                     If{small, with_short_axis_first(kernel, site, context.target), ordered});
   });
 }
 
