@@ -255,9 +255,9 @@ class Builder:
             origin[self.rng.randrange(len(shape))] += f" + {shift}"
         earlier = [each for each in self.finished if len(each.shape) == len(shape)]
         if earlier and self.chance(0.5):
-            # Under a guard that a dynamic grid may fail, `0 - block` would be refused as always negative.
+            # A dynamic grid may have more blocks, and under a guard for those a negative index would be refused.
             tensor = self.rng.choice(earlier)
-            origin[0] = f"({self.blocks - 1} - block) * {shape[0]}" if self.blocks > 1 else "0"
+            origin[0] = f"({self.blocks - 1} - block % {self.blocks}) * {shape[0]}"
             return Region(Tile(tensor.name, tensor.shape, tensor.dtype, "global"), tuple(origin), shape)
         return Region(self.walked_tensor(extents, origin, dtype, written=False), tuple(origin), shape)
 
