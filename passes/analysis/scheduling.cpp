@@ -45,6 +45,16 @@ Expr is_one_wave(const Kernel& kernel, const Target& target) {
   return le(blocks, most);
 }
 
+// Only the binding of a tile's number has the size of the grid and the new block's index in it.
+bool is_loop_over_tiles(const Stmt& loop, const Kernel& kernel) {
+  const auto* rounds = loop.as<For>();
+  return kernel.options.persistent && rounds && contains(rounds->body, [&](const Stmt& stmt) {
+           const auto* let = stmt.as<Let>();
+           return let && uses(let->value, rounds->var) && uses(let->value, kernel.block_vars[0]) &&
+                  calls(stmt, Op::GridSize);
+         });
+}
+
 bool can_specialize(const Stmt& kernel, const Target& target) {
   constexpr int kMostConsumers = 4 * kWarpgroupSize;
   const int threads = kernel.as<Kernel>()->threads[0];

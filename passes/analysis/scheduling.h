@@ -15,6 +15,9 @@ bool waits_by_hand(const Stmt& stmt);
 bool may_end_early(const Stmt& stmt);
 // Whether the grid has no more blocks than the GPU has multiprocessors.
 Expr is_one_wave(const Kernel& kernel, const Target& target);
+// Whether each trip of `loop` runs another of the author's blocks. A persistent kernel's outermost
+// loop need not: the first or last tile may have been peeled off.
+bool is_loop_over_tiles(const Stmt& loop, const Kernel& kernel);
 // Whether a producer warp may be added.
 bool can_specialize(const Stmt& kernel, const Target& target);
 

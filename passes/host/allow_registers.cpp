@@ -16,8 +16,9 @@ namespace tirc::passes {
 namespace {
 
 bool streams_through_registers(const Stmt& kernel) {
-  return !calls(kernel, Op::Mma) && !calls(kernel, Op::Wgmma) &&
-         contains(kernel, [](const Stmt& stmt) {
+  // Clusters fit only with room to spare.
+  return kernel.as<Kernel>()->options.cluster == 1 && !calls(kernel, Op::Mma) &&
+         !calls(kernel, Op::Wgmma) && contains(kernel, [](const Stmt& stmt) {
            return is_sequential_loop(stmt) && any_access(stmt, [](const Access& access) {
                     return access.reads && access.form == Access::Form::Element &&
                            access.view.space() == Space::Global;

@@ -5,6 +5,7 @@
 
 #include "passes/analysis/effects.h"
 #include "passes/analysis/injectivity.h"
+#include "passes/analysis/scheduling.h"
 
 namespace tirc::passes {
 namespace {
@@ -36,7 +37,7 @@ bool slides(const Access& access, Site& site) {
       std::ranges::find_if(owners, [](const Stmt& owner) { return owner.as<Parallel>(); });
   auto loop = std::find_if(owners.begin(), tile, is_sequential_loop);
   // The passes of a persistent block are the author's separate blocks.
-  if (loop != tile && site.enclosing<Kernel>()->options.persistent)
+  if (loop != tile && is_loop_over_tiles(*loop, *site.enclosing<Kernel>()))
     loop = std::find_if(loop + 1, tile, is_sequential_loop);
   if (loop == tile) return false;
 

@@ -79,12 +79,15 @@ double count_loads(const Stmt& stmt) {
 // Such a kernel runs too long to gain from an early start, and ptxas schedules loads more freely
 // where they may use the read-only cache.
 bool loads_for_long(const Stmt& stmt, const Target& target) {
-  // A producer that waits for each index in turn starves its consumers.
-  const double many_loads = calls(stmt, Op::MbarrierWait) && calls(stmt, Op::CpAsync) ? 64 : 4096;
+  constexpr double kManyLoads = 4096;
+  // A dynamic grid may be small. But a producer that waits for each index in turn starves its
+  // consumers, which costs more than a small grid gains.
+  const int assumed = calls(stmt, Op::MbarrierWait) && calls(stmt, Op::CpAsync) ? 32 : 1;
   const std::optional<Shape> grid = as_ints(stmt.as<Kernel>()->grid);
-  const int64_t blocks_per_sm = grid ? (element_count(*grid) - 1) / target.limits.num_sms + 1 : 1;
+  const int64_t blocks_per_sm =
+      grid ? (element_count(*grid) - 1) / target.limits.num_sms + 1 : assumed;
   return !stmt.as<Kernel>()->options.persistent &&
-         count_loads(stmt) * static_cast<double>(blocks_per_sm) >= many_loads;
+         count_loads(stmt) * static_cast<double>(blocks_per_sm) >= kManyLoads;
 }
 
 // Whether running `stmt` is sure to start a kernel.

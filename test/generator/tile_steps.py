@@ -314,7 +314,10 @@ def parallel(b: Builder) -> None:
     text = render(b.body[-1:], "source")
     may_skip = b.depth > 0 or not extents[0].isdigit() or "if" in text
     reads_target = any(text.count(target.partition("[")[0] + "[") > text.count(target) for target in targets)
-    if may_skip and (reads_target or re.search(r"\bview\d", text)):  # A view may be the target's other name.
+    # A target that lacks the first index is read and written by several iterations.
+    shares_target = any(next(iter(variables)) not in target and text.count(target) > 1 for target in targets)
+    # A view may be the target's other name.
+    if may_skip and (reads_target or shares_target or re.search(r"\bview\d", text)):
         raise Impossible
 
 
