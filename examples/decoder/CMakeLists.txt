@@ -24,15 +24,14 @@ target_compile_definitions(decoder PUBLIC MODEL_HEADS=${heads} MODEL_KV_HEADS=${
 target_link_options(decoder PRIVATE LINKER:--exclude-libs,ALL)
 
 set(attention_sizes heads=${heads} kv_heads=${kv_heads} dim=${dim})
-set(chained OPTIONS --early-launch-trigger) # Each kernel is followed by another of tirc's.
-tirc_add_kernel(decoder SOURCE kernels/norm.py ENTRY rms_norm DEFINES hidden=${hidden} ${chained})
+tirc_add_kernel(decoder SOURCE kernels/norm.py ENTRY rms_norm DEFINES hidden=${hidden})
 tirc_add_kernel(decoder SOURCE kernels/linear.py ENTRY qkv_rotary
-                DEFINES hidden=${hidden} ${attention_sizes} ${chained})
-tirc_add_kernel(decoder SOURCE kernels/attention.py DEFINES ${attention_sizes} ${chained})
+                DEFINES hidden=${hidden} ${attention_sizes})
+tirc_add_kernel(decoder SOURCE kernels/attention.py DEFINES ${attention_sizes})
 tirc_add_kernel(decoder SOURCE kernels/linear.py ENTRY linear_add DEFINES outputs=${hidden}
-                EACH inputs=${hidden},${mlp} ${chained})
+                EACH inputs=${hidden},${mlp})
 tirc_add_kernel(decoder SOURCE kernels/linear.py ENTRY gated_linear
-                DEFINES inputs=${hidden} outputs=${mlp} ${chained})
+                DEFINES inputs=${hidden} outputs=${mlp})
 
 add_executable(app app.cpp reference.cpp)
 target_link_libraries(app PRIVATE decoder CUDA::cudart_static)

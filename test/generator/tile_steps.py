@@ -310,15 +310,20 @@ def parallel(b: Builder) -> None:
         if b.chance(0.4):  # Of the threads that repeat an iteration, only one may count it.
             total = b.tensor((1,), "int32", written=True)
             b.emit(f"T.atomic_add({total.name}[0], 1)", f"{total.name}.atomic(np.add, 0, 1)")
-    # The model finds races only in what it runs, but tirc refuses one that other inputs would reach.
     text = render(b.body[-1:], "source")
     may_skip = b.depth > 0 or not extents[0].isdigit() or "if" in text
-    reads_target = any(text.count(target.partition("[")[0] + "[") > text.count(target) for target in targets)
-    # A target that lacks the first index is read and written by several iterations.
-    shares_target = any(next(iter(variables)) not in target and text.count(target) > 1 for target in targets)
-    # A view may be the target's other name.
-    if may_skip and (reads_target or shares_target or re.search(r"\bview\d", text)):
+    if any(may_race_unseen(text, target, next(iter(variables)), may_skip) for target in targets):
         raise Impossible
+
+
+def may_race_unseen(loop: str, target: str, first_index: str, may_skip: bool) -> bool:
+    """The model finds races only in what it runs, but tirc refuses one that other inputs or blocks would reach."""
+    others = re.findall(rf"\b{target.partition('[')[0]}\[[^\]]*", loop.replace(target, ""))
+    if any(re.search(r"\b(b[xyz]|block|n\d+)\b", each) for each in others):
+        return True
+    is_shared = first_index not in target and loop.count(target) > 1
+    has_other_name = re.search(r"\bview\d", loop) is not None
+    return may_skip and (bool(others) or is_shared or has_other_name)
 
 
 def reduce(b: Builder, source: Region | None = None) -> None:
