@@ -121,12 +121,25 @@ Exprs CostModel::grid(const Tiling& tiling) const {
   return extents;
 }
 
+// In the workspace, or in one wave, as the tiling needs.
+Expr CostModel::has_room(const Tiling& tiling, const Exprs& extents) const {
+  if (tiling.uses_workspace) return fits_workspace(extents, tiling.splits, target_);
+  if (!tiling.is_one_wave) return boolean(true);
+  Expr blocks = constant(kInt64, tiling.splits);
+  for (const Expr& extent : extents) blocks = bounded(blocks * cast(kInt64, extent));
+  return le(blocks, machine_.sms_for_clusters_of(tiling.splits));
+}
+
 Expr CostModel::time(const Tiling& tiling) const {
   const Exprs extents = grid(tiling);
+  const std::optional<LastWave> last =
+      tiling.splits_last_wave ? find_last_wave(extents, machine_.sms) : std::nullopt;
+  // Most tilings that split are ruled out here, before the costly part.
+  if ((tiling.splits_last_wave && !last) ||
+      is_int(has_room(tiling, last ? last->cut(extents).second : extents), 0))
+    return constant(kInt64, kNever);
   const Expr step = step_time(tiling), bytes = work_.tensor_bytes;
-  if (!tiling.splits_last_wave) return launch_time(tiling, extents, step, bytes);
-  const std::optional<LastWave> last = find_last_wave(extents, machine_.sms);
-  if (!last) return constant(kInt64, kNever);
+  if (!last) return launch_time(tiling, extents, step, bytes);
   // Each part reads its slices of one operand, and all of the other.
   const auto part_time = [&](const Tiling& part, const Exprs& cut) {
     const Expr own = bytes / 2 + bytes / 2 / extents[last->axis] * cut[last->axis];
@@ -187,9 +200,7 @@ Expr CostModel::launch_time(const Tiling& tiling, const Exprs& extents, const Ex
       machine_.tensor_rate > machine_.mma_rate)
     fits = logical_and(fits,
                        axes_.rows.length ? le(axes_.rows.length, kMostRowsByMma) : boolean(false));
-  if (tiling.is_one_wave) fits = logical_and(fits, le(blocks, sms));
-  if (tiling.uses_workspace)
-    fits = logical_and(fits, fits_workspace(extents, tiling.splits, target_));
+  fits = logical_and(fits, has_room(tiling, extents));
   // Small blocks of a grid that may be large are built to share a multiprocessor, and then do.
   const bool may_crowd = !tiling.is_one_wave && !as_int(blocks) && work_.is_plain_gemm &&
                          tiling.sizes[0] * tiling.sizes[1] <= kSmallTile;

@@ -52,6 +52,7 @@ class CostModel {
   Expr shared_fetch_time(const Tiling& tiling) const;
   Expr step_time(const Tiling& tiling) const;
   Exprs grid(const Tiling& tiling) const;
+  Expr has_room(const Tiling& tiling, const Exprs& extents) const;
   Expr launch_time(const Tiling& tiling, const Exprs& extents, const Expr& step,
                    const Expr& tensor_bytes) const;
   Expr finishing_time(const Tiling& tiling, const Expr& blocks) const;
