@@ -1,8 +1,9 @@
 #include "passes/grid/cost_model.h"
-#include "passes/grid/stream_k.h"
 
 #include <algorithm>
 #include <cmath>
+
+#include "passes/grid/stream_k.h"
 
 namespace tirc::passes {
 namespace {

@@ -75,8 +75,10 @@ class BarrierRun {
     if (operation.op == Op::MbarrierInit) barrier = {operand.value_or(0)};
     if (operation.op == Op::MbarrierWait)
       return barrier.expected > 0 && operand && (*operand & 1) != barrier.phase;
-    if (operation.op == Op::MbarrierArrive && (barrier.arrived += threads) == barrier.expected)
-      barrier = {barrier.expected, 0, barrier.phase ^ 1};
+    if (operation.op == Op::MbarrierArrive) {
+      barrier.arrived += threads;
+      if (barrier.arrived == barrier.expected) barrier = {barrier.expected, 0, barrier.phase ^ 1};
+    }
     return (operation.op == Op::MbarrierInit || operation.op == Op::MbarrierArrive) &&
            barrier.arrived < barrier.expected;
   }
