@@ -21,6 +21,7 @@
 #include "passes/analysis/effects.h"
 #include "passes/analysis/shared_budget.h"
 #include "passes/grid/main_loop.h"
+#include "passes/tiles/combining.h"
 
 namespace tirc::passes {
 namespace {
@@ -102,10 +103,8 @@ class Splitter {
     for (const Packet& packet : packets_) {
       const Storage& sum = packet.accumulator->storage;
       if (packet.accumulator->combine != Op::Add) continue;
-      const Expr zero =
-          sum->type.is_float() ? float_constant(sum->type, -0.0) : constant(sum->type, 0);
       for (const Exprs& element : packet.elements)
-        stmts.emplace_back(Store{whole(sum), element, zero}, at_);
+        stmts.emplace_back(Store{whole(sum), element, identity_of(Op::Add, sum->type)}, at_);
     }
     return seq(stmts);
   }
