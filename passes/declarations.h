@@ -87,6 +87,8 @@ PassFunction separate_lanes;
 PassFunction defer_returns;
 // Has one thread make each update of memory that is the same in all of them.
 PassFunction update_once;
+// Makes an atomic of each update that several blocks may make to one element.
+PassFunction update_across_blocks;
 // Finds a home for each fragment that both a thread set and its subsets use.
 PassFunction assign_fragments;
 // Leaves Reduce and Scan on whole fragments, Gemm in a form that tensor cores have, Copy between

@@ -71,6 +71,8 @@ constexpr Pass kPipeline[] = {
     // An update is left to the first thread, which must not have returned.
     {"defer-returns", defer_returns, {Tiles}},
     {"update-once", update_once, {Tiles}},
+    // Each update is now made by one thread of a block.
+    {"update-across-blocks", update_across_blocks, {Tiles}},
     // Before any pass asks whether the kernel is scheduled by hand.
     {"reclaim-schedule", reclaim_schedule, {Tiles}, kOptional},
     // These three give a GEMM its plainest form, which the variants and the grid's plan look for.

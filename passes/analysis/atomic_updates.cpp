@@ -59,7 +59,39 @@ Stmt as_one_atomic(const Stmt& stmt) {
                   value->op == Op::Sub ? call(Op::Neg, {operand}) : operand, relaxed()});
 }
 
-// `update` is bindings, and then the store.
+// Whether all that it changes is the thread's own.
+bool is_private(const Stmt& stmt) {
+  return !contains_expr(stmt, [](const Expr& each) { return has_effect(each); }) &&
+         !calls(stmt, [](const OpInfo& row) { return row.traits.varying; }) &&
+         !contains(stmt,
+                   [](const Stmt& each) { return is_collective(each) || each.as<Assert>(); }) &&
+         !any_access(stmt, [](const Access& access) {
+           return access.writes && access.view.space() != Space::Local;
+         });
+}
+
+// Whether a second run of these private statements would overwrite all that the first has left.
+bool starts_afresh(const Stmts& stmts) {
+  IdSet stale;
+  for_each_access(seq(stmts), [&](const Access& access) {
+    if (access.writes) stale.insert(access.view.storage->id);
+  });
+  for (const Stmt& stmt : stmts) {
+    visit(stmt, [&](const Stmt& each) {
+      if (const auto* allocate = each.as<Allocate>()) stale.erase(allocate->storage->id);
+    });
+    const auto* store = stmt.as<Store>();
+    if (store && as_ints(store->view.storage->shape) == Shape{1} &&
+        count_accesses(stmt, store->view.storage) == 1)
+      stale.erase(store->view.storage->id);
+    if (any_access(stmt,
+                   [&](const Access& access) { return stale.contains(access.view.storage->id); }))
+      return false;
+  }
+  return true;
+}
+
+// `update` is private statements, and then the store.
 Stmt as_retries(const Stmts& update) {
   const Stmt& stmt = update.back();
   const Store& store = *stmt.as<Store>();
@@ -76,7 +108,11 @@ Stmt as_retries(const Stmts& update) {
   const Stmt bindings = from_seen(seq(Stmts(update.begin(), update.end() - 1)));
   const Expr value = from_seen(stmt).as<Store>()->value;
   // They are computed again after the store, so they must not depend on it.
+  const auto moves_target = [&](const Access& access) {
+    return access.writes && touches(stmt.with(Evaluate{element}), access.view.storage);
+  };
   if (touches(bindings, store.view.storage) || uses_any(target, defined_vars(bindings)) ||
+      !starts_afresh(statements(bindings)) || any_access(bindings, moves_target) ||
       count_accesses(stmt.with(Evaluate{element}), store.view.storage) > 1)
     return {};
   const Expr failed = call(Op::AtomicReplace, {target, load(seen, first), value, relaxed()});
@@ -95,13 +131,19 @@ Stmt with_update_ending_at(const Stmts& stmts, Stmts::const_iterator end) {
   const Expr element = load(store.view, store.indices);
   const auto is_element = [&](const Expr& expr) { return equal(expr, element); };
   auto begin = end - 1;
-  for (auto let = begin; let != stmts.begin();) {
-    --let;
-    if (!let->as<Let>() || has_effect(let->as<Let>()->value)) break;
-    if (contains_expr(*let, is_element)) begin = let;
-  }
+  auto earlier = begin;
+  while (earlier != stmts.begin() && is_private(*(earlier - 1)))
+    if (contains_expr(*--earlier, is_element)) begin = earlier;
   const Stmts update(begin, end);
   if (!Sources(seq(update)).any(store.value, is_element)) return {};
+  // In `Out[H[e]] = x` and `H[e] += 1`, the first is part of the update too.
+  const Sources names(seq(stmts), Sources::Through::Values);
+  const auto is_placed_by_it = [&](const Access& access) {
+    return access.writes && std::ranges::any_of(access.indices, [&](const Expr& index) {
+             return names.any(index, is_element);
+           });
+  };
+  if (any_access(seq(Stmts(stmts.begin(), earlier)), is_placed_by_it)) return {};
   Stmt atomic = update.size() == 1 ? as_one_atomic(stmt) : Stmt();
   if (!atomic && !contains_expr(stmt, [](const Expr& expr) { return has_effect(expr); }))
     atomic = as_retries(update);

@@ -9,7 +9,8 @@ namespace tirc::passes {
 Stmt with_loaded_indices_named(const Stmt& body, const Function& function);
 
 // `body`, with the update that its statement `store` makes as one that no other thread can come
-// between. Null unless the store itself, or the bindings just before it, read the element.
+// between. Null unless the store itself reads the element, or statements just before it that
+// change only the thread's variables.
 Stmt with_atomic_update(const Stmt& body, const Stmt& store);
 
 }  // namespace tirc::passes

@@ -38,6 +38,21 @@ bool ThreadValues::loads_own(const Expr& expr, FunctionRef<bool(const Expr&)> te
   });
 }
 
+bool ThreadValues::is_exchanged(const Expr& expr) const { return sources_.any(expr, kIsExchange); }
+
+bool ThreadValues::picks_lanes(const Expr& condition) const {
+  const auto differs_by_lane = [&](const Expr& each) {
+    const auto* called = each.as<Call>();
+    if (!called) return false;
+    const Op op = called->op;
+    const bool compares = op == Op::Eq || op == Op::Ne || op == Op::Lt || op == Op::Le;
+    return op == Op::ShuffleUp || op == Op::ShuffleDown || op == Op::ElectOne ||
+           op == Op::LaneIndex || (info(op).traits.atomic && op != Op::AtomicLoad) ||
+           (compares && is_own(each) && is_exchanged(each));
+  };
+  return sources_.any(condition, differs_by_lane);
+}
+
 bool ThreadValues::knows_its_thread(const Stmt& loop) const {
   return contains(loop, [&](const Stmt& stmt) {
     bool knows = false;

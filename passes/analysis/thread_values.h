@@ -17,6 +17,11 @@ class ThreadValues {
   bool is_own_data(const Expr& expr) const;
   // Whether it takes, by such a way, an element of memory with an index that passes `test`.
   bool loads_own(const Expr& expr, FunctionRef<bool(const Expr&)> test) const;
+  // Whether it takes the result of a shuffle, a vote or an atomic.
+  bool is_exchanged(const Expr& expr) const;
+  // Whether such a result is meant to single threads out: it is a scan's or a ticket, or a
+  // condition compares it with what is the thread's own.
+  bool picks_lanes(const Expr& condition) const;
   // Whether a Parallel loop can tell which thread runs an iteration.
   bool knows_its_thread(const Stmt& loop) const;
 

@@ -87,12 +87,24 @@ class Hazards::Recorder {
           ThreadFootprint::of(as_elements(access, stmt), thread_, site_.analyzer());
       described.is_common_store = described.is_global() && stmt.as<Store>() && access.writes &&
                                   is_read(access.view.storage) &&
-                                  uniformity_.is_uniform(described.element);
+                                  (uniformity_.is_uniform(described.element) || is_in_turn());
     } else if (described.is_global()) {
       described.loop = loops_;
       described.slides = slides(access, site_);
     }
     return described;
+  }
+
+  // As under `if thread == turn`, in a loop over the turns.
+  bool is_in_turn() const {
+    IdSet counters;
+    for (const Stmt& owner : site_.device_owners()) {
+      if (const auto* loop = owner.as<For>()) counters.insert(loop->var.id());
+      if (!owner.as<If>()) continue;
+      for (const Expr& part : conjuncts(owner.as<If>()->condition))
+        if (as_call(part, Op::Eq) && uses(part, thread_) && uses_any(part, counters)) return true;
+    }
+    return false;
   }
 
   // A cp.async names only the first of the elements that it writes.
