@@ -340,9 +340,9 @@ class Verifier {
     const auto [c_m, c_n] = rows_and_columns(node.c, false);
     for (const Region& metadata : node.metadata) {
       check_regions({&metadata});
-      require(node.metadata.size() == 1 && node.op == Op::TileGemm && is_matrix(metadata) &&
-                  metadata.view.type.is_integer(),
-              "metadata is one matrix of integers, of a plain gemm");
+      require(node.metadata.size() == 1 && (node.op == Op::TileGemm || node.op == Op::TileWgmma) &&
+                  is_matrix(metadata) && metadata.view.type.is_integer(),
+              "metadata is one matrix of integers, of a gemm into registers");
     }
     const Expr depth = node.metadata.empty() ? a_k : a_k * 2;
     const bool holds_half =

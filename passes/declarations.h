@@ -32,6 +32,8 @@ PassFunction check_placement;
 PassFunction check_launch;
 // Refuses a local variable that takes one thread's share of a Parallel loop for the whole.
 PassFunction check_parallelism;
+// Refuses a store that is sure to land beyond its shared tile.
+PassFunction check_tile_bounds;
 // Warns where a local or a fragment is read before anything can have written it.
 PassFunction check_first_values;
 // Refuses a kernel whose planned shared memory, or whose local memory, is over the limit.
@@ -89,6 +91,14 @@ PassFunction defer_returns;
 PassFunction update_once;
 // Makes an atomic of each update that several blocks may make to one element.
 PassFunction update_across_blocks;
+// Keeps one line of a shared tile whose lines are always filled alike.
+PassFunction shrink_broadcast_tiles;
+// Loads each index of a gather once.
+PassFunction name_index_loads;
+// Joins a parallel loop's short last axis to the one before it.
+PassFunction collapse_loops;
+// Drops a copy whose destination already holds its source.
+PassFunction drop_repeated_copies;
 // Finds a home for each fragment that both a thread set and its subsets use.
 PassFunction assign_fragments;
 // Leaves Reduce and Scan on whole fragments, Gemm in a form that tensor cores have, Copy between
@@ -125,7 +135,7 @@ PassFunction select_registers;
 // Writes into each index what is known of the alignment of the locals that it reads.
 PassFunction align_locals;
 // Gives a kernel of small tiles fewer threads, so that each has a wide access to make.
-PassFunction narrow_blocks;
+PassFunction resize_blocks;
 // Takes out of each loop a branch that all its iterations take alike.
 PassFunction unswitch_loops;
 // Joins the neighbouring accesses of straight-line code into wide ones.

@@ -65,6 +65,7 @@ constexpr Pass kPipeline[] = {
 
     // While the loops are still the author's, and each is there once.
     {"check-parallelism", check_parallelism, {Tiles}},
+    {"check-tile-bounds", check_tile_bounds, {Tiles}},
     // From here on, iterations and lanes are independent.
     {"order-iterations", order_iterations, {Tiles}},
     {"separate-lanes", separate_lanes, {Tiles}},
@@ -81,7 +82,8 @@ constexpr Pass kPipeline[] = {
     {"unflatten-grid", unflatten_grid, {Tiles}, kOptional},
     // A variant's assumptions must be there before anything is simplified or decided by them.
     {"add-fast-variants", add_fast_variants, {Tiles}, kOptional},
-    // It frees shared memory, which the plan may give to larger tiles.
+    // These two free shared memory, which the plan may give to larger tiles.
+    {"shrink-broadcast-tiles", shrink_broadcast_tiles, {Tiles}, kOptional},
     {"forward-staged-stores", forward_staged_stores, {Tiles}, kOptional},
     // A row that is no longer serial can go to another block, and be in its own place in a tile.
     {"parallelize-rows", parallelize_rows, {Tiles}, kOptional},
@@ -97,6 +99,9 @@ constexpr Pass kPipeline[] = {
     // Again, for the bindings that have become small.
     {"inline-indices", inline_indices, {Tiles}, kOptional},
     {"simplify", simplify_module, {Tiles}, kOptional},
+    // Loops of one trip are gone, and indices are spelt alike.
+    {"drop-repeated-copies", drop_repeated_copies, {Tiles}, kOptional},
+    {"collapse-loops", collapse_loops, {Tiles}, kOptional},
     // The author's own scheduling is spelled out first, so that the compiler's works around it.
     {"await-own-barriers", await_own_barriers, {Tiles}},
     {"issue-asynchronous-work", issue_asynchronous_work, {Tiles}},
@@ -127,7 +132,7 @@ constexpr Pass kPipeline[] = {
     // Again, for the fragments that expansion added.
     {"check-placement", check_placement, {Expanded}},
     // Every tile is now a loop, and nothing has been dealt out to threads yet.
-    {"narrow-blocks", narrow_blocks, {Expanded}, kOptional},
+    {"resize-blocks", resize_blocks, {Expanded}, kOptional},
     // It adds fragments and loops, whose layouts the next two passes keep.
     {"orient-gemms", orient_gemms, {Expanded}, kOptional},
     // Tensor cores dictate their layouts, and inference spreads those.
@@ -214,6 +219,8 @@ constexpr Pass kPipeline[] = {
     {"zero-local-arrays", zero_local_arrays, {Flat}},
     // The simplifier knows floor division, and not what this leaves.
     {"cheapen-division", cheapen_division, {Flat}, kOptional},
+    // A guard that loads is no short branch, so this precedes the next pass.
+    {"name-index-loads", name_index_loads, {Flat}, kOptional},
     // It takes statements out from under the conditions that the passes before it learn from.
     {"predicate-loads", predicate_loads, {Flat}, kOptional},
     // A load is counted against the registers once it is wide, and moves once it has no branch.

@@ -33,6 +33,8 @@ class _Package(types.ModuleType):
     __version__, __file__ = "0", "absent"
 
     def __getattr__(self, name: str) -> object:
+        if name == "chunk_local_cumsum":  # It prepares the gates, whose values decide no time.
+            return lambda gates, *arguments, **keywords: gates
         # FlagGems' is used as a class.
         return Anything if name == "LibEntry" else getattr(Anything(), name)
 

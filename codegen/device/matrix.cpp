@@ -173,7 +173,7 @@ Value* pass_storages(Emitter& emitter, const std::string& text,
 }
 
 Value* wgmma(Emitter& emitter, const ir::Call& call) {
-  const AsyncMmaOperands mma(call);
+  const WgmmaOperands mma(call);
   const ir::Address& accumulators = address_operand(mma.accumulator);
   const ir::Type a_type = mma.a_type;
   const int64_t n = mma.n;
@@ -186,6 +186,10 @@ Value* wgmma(Emitter& emitter, const ir::Call& call) {
   const std::string a = operand_list(first, operands.size());
   std::string tail = operand_list(first + operands.size(), 1);
   operands.push_back(emitter.emit(mma.b));
+  if (mma.metadata) {
+    tail += fmt::format(", {}, 0", operand_list(first + operands.size(), 1));
+    operands.push_back(emitter.emit(mma.metadata));
+  }
   if (const std::optional<int64_t> accumulate = ir::as_int(mma.accumulate)) {
     tail += fmt::format(", {}", *accumulate);
   } else {
@@ -200,11 +204,11 @@ Value* wgmma(Emitter& emitter, const ir::Call& call) {
     if (a_is_shared) tail += fmt::format(", {}", mma.a_is_mn_major);
     tail += fmt::format(", {}", mma.b_is_mn_major);
   }
-  std::string text =
-      fmt::format("wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{}.{} {{{}}}, {}, {};", n,
-                  kDepthBytes / a_type.bytes(), ptx_type(accumulators.view.type),
-                  operand_type(a_type), operand_type(mma.b_type), operand_list(0, registers.size()),
-                  a_is_shared ? a : "{" + a + "}", tail);
+  std::string text = fmt::format(
+      "wgmma.mma_async{}.sync.aligned.m64n{}k{}.{}.{}.{} {{{}}}, {}, {};",
+      mma.metadata ? ".sp" : "", n, (mma.metadata ? 2 : 1) * kDepthBytes / a_type.bytes(),
+      ptx_type(accumulators.view.type), operand_type(a_type), operand_type(mma.b_type),
+      operand_list(0, registers.size()), a_is_shared ? a : "{" + a + "}", tail);
   // An accumulator that is indexed at run time lies in memory, and returns there after each MMA.
   if (!emitter.memory().is_in_registers(accumulators.view.storage))
     text = "wgmma.fence.sync.aligned;\n\t" + text +

@@ -127,6 +127,15 @@ struct AsyncMmaOperands : Operands {
   int64_t n = next_constant();
   ir::Expr a = next(), b = next(), accumulate = next();
   int64_t a_is_mn_major = next_constant(), b_is_mn_major = next_constant();
+};
+
+struct WgmmaOperands : AsyncMmaOperands {
+  using AsyncMmaOperands::AsyncMmaOperands;
+  ir::Expr metadata = next_if_given();  // If A is sparse.
+};
+
+struct Tcgen05MmaOperands : AsyncMmaOperands {
+  using AsyncMmaOperands::AsyncMmaOperands;
   // With block scaling: where each matrix's scales are, and which byte of them to use.
   ir::Expr a_scales = next_if_given(), a_scale_byte = next_if_given();
   ir::Expr b_scales = next_if_given(), b_scale_byte = next_if_given();

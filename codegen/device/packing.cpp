@@ -11,6 +11,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/Support/KnownBits.h>
+#include <utility>
 
 namespace tirc::codegen::device {
 namespace {
@@ -84,6 +85,7 @@ class Packer {
         as_intrinsic(use.getVectorOperand(),
                      {intrinsic::nvvm_e4m3x2_to_f16x2_rn, intrinsic::nvvm_e5m2x2_to_f16x2_rn});
     auto* extended = conversion ? dyn_cast<llvm::ZExtInst>(conversion->getArgOperand(0)) : nullptr;
+    if (extended && float8_conversion(extended->getOperand(0))) return round_in_pairs(use);
     const Lane byte = extended ? lane_of(extended->getOperand(0)) : Lane();
     const unsigned bits = byte.vector ? byte.vector->getType()->getPrimitiveSizeInBits() : 0;
     if (bits != 16 && bits != 32) return;
@@ -104,6 +106,9 @@ class Packer {
       packed = pair(lanes[0], lanes[1], 0);
     }
     if (!packed && lanes.size() % 2 == 0) packed = narrow_in_pairs(lanes);
+    if (!packed && lanes[0]->getType()->isIntegerTy() &&
+        last.getType()->getPrimitiveSizeInBits() == 32)
+      packed = bitwise_in_word(lanes, 0);
     if (packed) last.replaceAllUsesWith(builder_.CreateBitCast(packed, last.getType()));
   }
 
@@ -114,6 +119,62 @@ class Packer {
     for (size_t i = 0; i < lanes.size(); ++i)
       vector = builder_.CreateInsertElement(vector, lanes[i], i);
     return vector;
+  }
+
+  // `use` widens an 8-bit float that was just narrowed. It shares both conversions with the one
+  // before it, if its value is there in time.
+  void round_in_pairs(llvm::ExtractElementInst& use) {
+    const auto widening = [](Instruction* each) {
+      return llvm::cast<llvm::CallInst>(each->getOperand(0));
+    };
+    const auto narrowing = [&](Instruction* each) {
+      return float8_conversion(
+          llvm::cast<Instruction>(widening(each)->getArgOperand(0))->getOperand(0));
+    };
+    Instruction* first = std::exchange(unpaired_, &use);
+    auto* value = dyn_cast<Instruction>(narrowing(&use)->getArgOperand(1));
+    if (!first || !value || first->getParent() != use.getParent() ||
+        (value->getParent() == use.getParent() && !value->comesBefore(first)) ||
+        widening(first)->getCalledFunction() != widening(&use)->getCalledFunction() ||
+        narrowing(first)->getCalledFunction() != narrowing(&use)->getCalledFunction())
+      return;
+    builder_.SetInsertPoint(first);
+    Value* bytes = builder_.CreateCall(narrowing(first)->getCalledFunction(),
+                                       {value, narrowing(first)->getArgOperand(1)});
+    Value* halves = builder_.CreateCall(widening(first)->getCalledFunction(), {bytes});
+    first->setOperand(0, halves);
+    use.setOperand(0, halves);
+    use.setOperand(1, builder_.getInt64(1));
+    unpaired_ = nullptr;
+  }
+
+  // Null unless the lanes' low bits are the same bitwise function of the lanes of whole words.
+  Value* bitwise_in_word(llvm::SmallVector<Value*> lanes, int depth) {
+    constexpr int kDeepest = 4;
+    llvm::Type* narrow = builder_.getIntNTy(32 / lanes.size());
+    for (Value*& lane : lanes) {
+      while (llvm::isa<llvm::TruncInst, llvm::ZExtInst, llvm::SExtInst>(lane) &&
+             llvm::cast<llvm::CastInst>(lane)->getSrcTy()->getScalarSizeInBits() >=
+                 narrow->getScalarSizeInBits())
+        lane = llvm::cast<llvm::CastInst>(lane)->getOperand(0);
+      if (llvm::isa<llvm::ConstantInt>(lane)) lane = builder_.CreateTrunc(lane, narrow);
+    }
+    Value* whole =
+        llvm::all_of(lanes, llvm::IsaPred<llvm::ConstantInt>) ? vector_of(lanes) : source_of(lanes);
+    if (whole && lanes[0]->getType() == narrow)
+      return builder_.CreateBitCast(whole, builder_.getInt32Ty());
+    const auto* first = dyn_cast<llvm::BinaryOperator>(lanes[0]);
+    if (!first || !first->isBitwiseLogicOp() || depth == kDeepest) return nullptr;
+    llvm::SmallVector<Value*> lefts, rights;
+    for (Value* lane : lanes) {
+      auto* operation = dyn_cast<llvm::BinaryOperator>(lane);
+      if (!operation || operation->getOpcode() != first->getOpcode()) return nullptr;
+      lefts.push_back(operation->getOperand(0));
+      rights.push_back(operation->getOperand(1));
+    }
+    Value* left = bitwise_in_word(lefts, depth + 1);
+    Value* right = left ? bitwise_in_word(rights, depth + 1) : nullptr;
+    return right ? builder_.CreateBinOp(first->getOpcode(), left, right) : nullptr;
   }
 
   Value* narrow_in_pairs(llvm::ArrayRef<Value*> bytes) {
@@ -223,6 +284,7 @@ class Packer {
 
   llvm::IRBuilder<> builder_;
   const Target& target_;
+  Instruction* unpaired_ = nullptr;  // The last that round_in_pairs saw.
   // Blocks are walked from the top, so what was made in one is available to the rest of it.
   llvm::DenseMap<std::tuple<Value*, Value*, llvm::BasicBlock*>, Value*> pairs_;
 };

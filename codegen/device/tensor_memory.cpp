@@ -24,7 +24,7 @@ uint32_t format_of(ir::Type type) {
 int group_of(const Emitter& emitter) { return emitter.kernel().options.cta_pairs ? 2 : 1; }
 
 // What the descriptors of plain and of block-scaled MMAs have in common.
-uint32_t shape_and_formats(const Emitter& emitter, const AsyncMmaOperands& mma) {
+uint32_t shape_and_formats(const Emitter& emitter, const Tcgen05MmaOperands& mma) {
   return format_of(mma.a_type) << 7 | format_of(mma.b_type) << 10 | mma.a_is_mn_major << 15 |
          mma.b_is_mn_major << 16 | mma.n / 8 << 17 | group_of(emitter) * kRows / 16 << 24;
 }
@@ -32,7 +32,7 @@ uint32_t shape_and_formats(const Emitter& emitter, const AsyncMmaOperands& mma) 
 Value* multiply(Emitter& emitter, const ir::Call& call) {
   constexpr uint32_t kPowerOfTwoScales = 1 << 23;
   llvm::IRBuilder<>& builder = emitter.builder();
-  const AsyncMmaOperands mma(call);
+  const Tcgen05MmaOperands mma(call);
   const ir::Type type = mma.a_type;
   const uint32_t common = shape_and_formats(emitter, mma);
   Values operands = {emitter.emit_int32(mma.accumulator), emitter.emit(mma.a), emitter.emit(mma.b),

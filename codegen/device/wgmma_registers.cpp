@@ -97,11 +97,12 @@ void copy_shared_accumulators(llvm::Function& function) {
   }
 }
 
-// Its scale-d, which follows the last register, is 0.
+// Its scale-d is 0. That follows the last register, and the selector of a sparse one.
 bool overwrites_accumulator(const llvm::CallInst& wgmma) {
   const llvm::StringRef text =
       llvm::cast<llvm::InlineAsm>(wgmma.getCalledOperand())->getAsmString();
-  return text.rsplit('$').second.split(", ").second.starts_with("0");
+  return text.rsplit('$').second.split(", ").second.starts_with(text.contains(".sp.") ? "0, 0"
+                                                                                      : "0");
 }
 
 // Whether it is a GEMM's result on one path, and computed on another.

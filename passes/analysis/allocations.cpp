@@ -4,6 +4,10 @@
 
 namespace tirc::passes {
 
+int64_t tile_bytes(const Storage& storage) {
+  return element_count(as_ints(storage->shape).value_or(Shape{0})) * storage->type.bytes();
+}
+
 Stmt edit_allocations(const Stmt& stmt, FunctionRef<void(Allocate&)> edit) {
   return rewrite(stmt, [&](const Stmt& each) {
     if (!each.as<Allocate>()) return each;

@@ -2,12 +2,13 @@
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/loop_accesses.h"
 #include "passes/analysis/thread_layouts.h"
 
 namespace tirc::passes {
 namespace {
 
-constexpr int kNarrowestBytes = 4;
+constexpr int kNarrowestBytes = 4, kLineBytes = 128;
 
 // The layout of a loop over runs of `width` elements, each of which one thread holds.
 std::optional<Layout> layout_of_runs(Layout layout, int width) {
@@ -60,9 +61,16 @@ Stmt with_width(const Stmt& stmt, const Stmts& lets, const ElementMove& move, in
                                       {address(move.destination.view, substitute(to, first)),
                                        address(move.source.view, substitute(from, first)),
                                        int32(width * move.source.view.type.bytes()), wanted})});
+  // A thread loads the index of each row that it touches, so a gather gives it few rows.
+  const bool gathers_rows =
+      loop.vars.size() > 1 &&
+      Sources(loop.body).any(address(move.source.view, from), [&](const Expr& each) {
+        return each.as<Load>() && uses(each, loop.vars.end()[-2]);
+      });
+  const int most_lanes = gathers_rows ? kLineBytes / (width * move.source.view.type.bytes()) : 0;
   if (!loop.layout)
     loop.layout = coalesced_layout(as_ints(loop.extents).value(), site.thread_count(),
-                                   loop.vars.size() - 1, 1);
+                                   loop.vars.size() - 1, 1, most_lanes);
   return stmt.with(loop);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/analysis/allocations.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/tile_fills.h"
 
@@ -29,9 +30,7 @@ int requested_stages(const Stmt& stmt) {
              : 0;
 }
 
-int64_t Fetch::bytes() const {
-  return element_count(as_ints(storage->shape).value()) * storage->type.bytes();
-}
+int64_t Fetch::bytes() const { return tile_bytes(storage); }
 
 int Fetch::stages() const {
   const auto owner = std::find_if(owners.rbegin(), owners.rend(), is_pipelined);

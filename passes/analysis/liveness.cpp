@@ -1,4 +1,5 @@
 #include "passes/analysis/liveness.h"
+#include "passes/analysis/allocations.h"
 
 #include <ranges>
 
@@ -71,7 +72,7 @@ int64_t peak_fragment_bytes(const Stmt& kernel, FunctionRef<bool(const Stmt&)> c
   visit(kernel, [&](const Stmt& stmt) {
     const Storage storage = stmt.as<Allocate>() ? stmt.as<Allocate>()->storage : nullptr;
     if (storage && storage->space == Space::Fragment && as_ints(storage->shape))
-      sizes[storage->id] = element_count(*as_ints(storage->shape)) * storage->type.bytes();
+      sizes[storage->id] = tile_bytes(storage);
   });
   return find_peak(kernel.as<Kernel>()->body, {}, sizes, counts);
 }

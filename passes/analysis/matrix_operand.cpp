@@ -18,7 +18,9 @@ Exprs MatrixOperand::element(const Expr& outer, const Expr& k) const {
 }
 
 MatrixOperand operand_a(const Gemm& gemm) { return {gemm.a, !gemm.transpose_a}; }
-MatrixOperand operand_b(const Gemm& gemm) { return {gemm.b, gemm.transpose_b}; }
+MatrixOperand operand_b(const Gemm& gemm) {
+  return {gemm.b, gemm.transpose_b, gemm.metadata.empty() ? kStepBytes : 2 * kStepBytes};
+}
 
 Shape matrix_shape(const Region& region) {
   return as_ints(Exprs(region.extents.end() - 2, region.extents.end())).value();
@@ -49,7 +51,7 @@ bool suits_wgmma(const Gemm& gemm, WarpGrid grid, const Site& site, const Target
     return operand.view().space() == Space::Shared && is_whole(operand.view()) &&
            (operand.k_major || operand.type().bits() == 16);
   };
-  return target.has(Feature::Wgmma) && gemm.metadata.empty() && grid.rows % 4 == 0 &&
+  return target.has(Feature::Wgmma) && grid.rows % 4 == 0 &&
          site.first_thread() % kWarpgroupSize == 0 && allowed(operand_b(gemm)) &&
          (gemm.a.view.space() == Space::Fragment || allowed(operand_a(gemm)));
 }
@@ -61,7 +63,8 @@ bool suits_descriptor(const MatrixOperand& operand, int64_t extent, int swizzle,
   const int width = swizzle / operand.type().bytes();
   if (!analyzer.is_multiple(origin[origin.size() - 2], 8)) return false;
   if (!operand.k_major) return extent % width == 0 && analyzer.is_multiple(origin.back(), width);
-  return analyzer.is_multiple(origin.back(), kStepBytes / operand.type().bytes());
+  return swizzle >= operand.step_bytes &&
+         analyzer.is_multiple(origin.back(), operand.step_bytes / operand.type().bytes());
 }
 
 Expr matrix_descriptor(Op op, const MatrixOperand& operand, const Exprs& element,

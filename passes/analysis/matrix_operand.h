@@ -13,7 +13,8 @@ inline constexpr int kStepBytes = 32;
 
 struct MatrixOperand {
   const Region& region;
-  bool k_major;  // The contracted dimension is the last.
+  bool k_major;                 // The contracted dimension is the last.
+  int step_bytes = kStepBytes;  // Along k, of one instruction.
 
   const View& view() const { return region.view; }
   Type type() const { return region.view.type; }

@@ -4,6 +4,7 @@
 
 #include "passes/analysis/addressing.h"
 #include "passes/analysis/async_copy.h"
+#include "passes/analysis/block_values.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/thread_layouts.h"
 #include "passes/analysis/tile_fills.h"
@@ -104,27 +105,15 @@ IdSet find_consumer_prefetches(const Fetches& taken, const Stmt& kernel, Site& s
 
 bool is_common(const Fetch& fetch, const Stmt& kernel) {
   const Kernel& fields = *kernel.as<Kernel>();
-  IdSet differing = {fields.block_vars[0].id()};
   const Expr cluster_number = fields.block_vars[0] / fields.options.cluster;
-  const auto differs = [&](const Stmt& stmt) {
-    bool found = false;
-    for_each_expr(stmt, [&](const Expr& original) {
-      const Expr expr = rewrite(original, [&](const Expr& each) {
-        return equal(each, cluster_number) ? Expr(Var("cluster", kInt32)) : each;
-      });
-      found = found || !is_independent(expr, differing, {}) || contains(expr, [](const Expr& each) {
-                return as_call(each, Op::ClusterRank) ||
-                       (each.as<Load>() && each.as<Load>()->view.space() == Space::Local);
-              });
-    });
-    return found;
+  const Var cluster("cluster", kInt32);
+  const auto by_cluster = [&](const Stmt& stmt) {
+    return rewrite_exprs(
+        stmt, [&](const Expr& each) { return equal(each, cluster_number) ? Expr(cluster) : each; });
   };
-  visit(kernel, [&](const Stmt& stmt) {
-    if (stmt.as<Let>() && differs(stmt)) differing.insert(stmt.as<Let>()->var.id());
-  });
-  return !differs(fetch.fill) && std::ranges::none_of(fetch.owners, [&](const Stmt& owner) {
-    return differs(owner) || may_end_early(owner);
-  });
+  const BlockValues values(by_cluster(fields.body), {fields.block_vars[0].id()});
+  const auto differs = [&](const Stmt& stmt) { return values.may_differ(by_cluster(stmt)); };
+  return !differs(fetch.fill) && std::ranges::none_of(fetch.owners, differs);
 }
 
 std::string tma_obstacle(const Stmt& fill, Site& site) {

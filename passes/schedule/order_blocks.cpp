@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "ir/arith/evaluator.h"
+#include "passes/analysis/block_values.h"
 #include "passes/analysis/effects.h"
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/loop_accesses.h"
@@ -146,26 +147,13 @@ int find_growing_axis(const Kernel& kernel, const Expr& trips) {
 // work. Consecutive tiles then go together, and dealing them out in turn stays even.
 bool skips_only_layers(const Stmt& stmt, const Exprs& uneven) {
   const Kernel& kernel = *stmt.as<Kernel>();
-  IdSet vars, storages;  // That may differ within a layer.
+  IdSet within_layer;
   for (size_t axis = 0; axis + 1 < kernel.block_vars.size(); ++axis)
-    vars.insert(kernel.block_vars[axis].id());
-  const auto spread = [&](const auto& self, const Stmt& each, bool differs) -> void {
-    for_each_expr(each,
-                  [&](const Expr& expr) { differs |= !is_independent(expr, vars, storages); });
-    if (differs) {
-      for (const Var& var : bound_vars(each)) vars.insert(var.id());
-      for_each_own_access(each, [&](const Access& access) {
-        if (access.writes) storages.insert(access.view.storage->id);
-      });
-    }
-    for_each_body(each, [&](const Stmt& body) { self(self, body, differs); });
-  };
-  for (size_t known = 0; known != vars.size() + storages.size();) {
-    known = vars.size() + storages.size();
-    spread(spread, kernel.body, false);
-  }
-  return !vars.empty() && std::ranges::all_of(uneven, [&](const Expr& control) {
-    return control.type() == kBool && !as_int(control) && is_independent(control, vars, storages);
+    within_layer.insert(kernel.block_vars[axis].id());
+  if (within_layer.empty()) return false;
+  const BlockValues values(kernel.body, within_layer);
+  return std::ranges::all_of(uneven, [&](const Expr& control) {
+    return control.type() == kBool && !as_int(control) && !values.may_differ(control);
   });
 }
 
@@ -180,8 +168,12 @@ bool will_stream(const Stmt& kernel, const Fetches& fetches, const Target& targe
 bool has_only_tiles_to_overlap(const Stmt& kernel, const Fetches& fetches, const Target& target) {
   constexpr int kManyWaves = 3;
   const std::optional<Shape> grid = as_ints(kernel.as<Kernel>()->grid);
-  return can_specialize(kernel, target) && calls(kernel, Op::TileWgmma) && !fetches.all().empty() &&
-         !will_stream(kernel, fetches, target) &&
+  const auto is_operand = [&](const Fetch& fetch) {
+    return contains(
+        kernel, [&](const Stmt& stmt) { return stmt.as<Gemm>() && touches(stmt, fetch.storage); });
+  };
+  return can_specialize(kernel, target) && calls(kernel, Op::TileWgmma) &&
+         std::ranges::any_of(fetches.all(), is_operand) && !will_stream(kernel, fetches, target) &&
          !contains(
              kernel,
              [](const Stmt& stmt) { return is_sequential_loop(stmt) && contains_a<Gemm>(stmt); }) &&

@@ -4,6 +4,7 @@
 //       copy(A[m, k], a); copy(B[k, n], b); gemm(a, b, c)
 #include <algorithm>
 
+#include "passes/analysis/allocations.h"
 #include "passes/analysis/fetches.h"
 #include "passes/analysis/liveness.h"
 #include "passes/analysis/scheduling.h"
@@ -41,15 +42,26 @@ bool gains_from_producer(const Stmt& kernel, Site& site, const Target& target) {
           site.analyzer().can_prove(is_one_wave(*kernel.as<Kernel>(), target)));
 }
 
-// Fewer than kStages for a loop that also does arithmetic; 0 for what is not to be pipelined.
-int stages_to_request(const Stmt& stmt) {
+// So little that a second stage is sure to fit.
+bool fetches_little(const Stmts& stmts) {
+  constexpr int64_t kMostBytes = int64_t{48} * 1024;
+  int64_t bytes = 0;
+  for (const Stmt& stmt : stmts)
+    if (const Storage tile = loaded_shared_tile(stmt)) bytes += tile_bytes(tile);
+  return bytes <= kMostBytes;
+}
+
+// Fewer than kStages for a loop that also does arithmetic; 0 for what is not to be pipelined. A
+// block without GEMMs that `is_alone` on its multiprocessor has no other to hide its loads.
+int stages_to_request(const Stmt& stmt, bool is_alone) {
   const auto* loop = stmt.as<For>();
   if (!loop || loop->stages > 0 || loop->loop_kind != ForKind::Serial ||
       as_int(loop->extent).value_or(kStages + 1) <= kStages)
     return 0;
   if (only_fetches_and_multiplies(*loop)) return kStages;
   const Stmts stmts = statements(loop->body);
-  return std::ranges::any_of(stmts, fetches) && std::ranges::any_of(stmts, multiplies) &&
+  return std::ranges::any_of(stmts, fetches) &&
+                 (std::ranges::any_of(stmts, multiplies) || (is_alone && fetches_little(stmts))) &&
                  !contains(loop->body, [](const Stmt& each) { return requested_stages(each) > 0; })
              ? 2
              : 0;
@@ -60,10 +72,12 @@ int stages_to_request(const Stmt& stmt) {
 void request_stages(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site& site) {
     if (has_own_roles(kernel)) return kernel;
-    const bool allows_arithmetic =
-        contains_a<Gemm>(kernel) && gains_from_producer(kernel, site, context.target);
+    const bool has_gemms = contains_a<Gemm>(kernel);
+    const bool is_alone =
+        !has_gemms && site.analyzer().can_prove(is_one_wave(*kernel.as<Kernel>(), context.target));
+    const bool allows_arithmetic = !has_gemms || gains_from_producer(kernel, site, context.target);
     return rewrite(kernel, [&](const Stmt& stmt) {
-      const int stages = stages_to_request(stmt);
+      const int stages = stages_to_request(stmt, is_alone);
       if (stages == 0) return stmt;
       if (stages < kStages && !allows_arithmetic) {
         remark_on(kernel, stmt.location(),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/analysis/allocations.h"
 #include "passes/analysis/effects.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/shared_budget.h"
@@ -12,8 +13,7 @@ namespace tirc::passes {
 namespace {
 
 int64_t second_stage_bytes(const Stmt& stmt, bool in_loop) {
-  if (const Storage tile = in_loop ? loaded_shared_tile(stmt) : nullptr)
-    return element_count(as_ints(tile->shape).value_or(Shape())) * tile->type.bytes();
+  if (const Storage tile = in_loop ? loaded_shared_tile(stmt) : nullptr) return tile_bytes(tile);
   const bool repeats = in_loop || (is_sequential_loop(stmt) && contains_a<Gemm>(stmt));
   int64_t bytes = 0;
   for_each_body(stmt, [&](const Stmt& body) { bytes += second_stage_bytes(body, repeats); });

@@ -26,6 +26,7 @@ namespace {
 constexpr int64_t kBytesInFlightPerSm = 160 * 1024;
 constexpr int kDeepestRing = 8;
 constexpr int kHeldRegisters = 32;
+constexpr int kShortLoop = 8, kMostBlocks = 4;
 
 Stmt specialize(const Stmt& stmt, const Channels& channels, Stmt consume, RegisterSplit registers,
                 int blocks) {
@@ -66,6 +67,17 @@ int64_t pipelined_bytes(const Fetches& fetches) {
   return bytes;
 }
 
+// Of any pipelined loop.
+int64_t most_trips(const Stmt& kernel, Site& site) {
+  int64_t trips = 0;
+  site.visit_inside(kernel, [&](const Stmt& stmt) {
+    if (requested_stages(stmt) == 0) return;
+    const auto* loop = stmt.as<For>();
+    trips = std::max(trips, loop ? site.analyzer().bounds(loop->extent).max : INT64_MAX);
+  });
+  return trips;
+}
+
 // How much of a multiprocessor a kernel takes.
 struct Residency {
   int stages = 1;        // Of the rings of pipelined loops.
@@ -88,6 +100,7 @@ class Specializer {
         function_(site.function()),
         context_(context),
         several_waves_(!site.analyzer().can_prove(is_one_wave(fields_, context.target))),
+        most_trips_(most_trips(kernel, site)),
         consumer_prefetches_(find_consumer_prefetches(fetches, kernel, site, context.diagnostics)),
         least_registers_(
             schedule_gemms(fields_.body, kernel, {}, std::nullopt, function_).registers) {}
@@ -130,6 +143,11 @@ class Specializer {
     const auto adopt_sparing = [&](int blocks) {
       return has_side_tiles() && adopt({2, 1, blocks, true});
     };
+    // A short loop hardly fills its rings, and the work around it is hidden only by other blocks.
+    if (several_waves_ && fields_.threads[0] == kWarpgroupSize && most_trips_ <= kShortLoop)
+      for (int blocks = kMostBlocks; blocks > std::max(2, residency.blocks); --blocks)
+        for (int stages = std::min(residency.stages, 2); stages >= 1; --stages)
+          if (split(blocks, least_registers_) && adopt({stages, 1, blocks})) return residency;
     if (residency.stages == 1) adopt_sparing(residency.blocks);
     // A lone warpgroup gains more from a second block than from deep rings, so long as it has
     // something besides GEMMs for that block to overlap.
@@ -270,6 +288,7 @@ class Specializer {
   const Function& function_;
   const PassContext& context_;
   const bool several_waves_;
+  const int64_t most_trips_;
   const IdSet consumer_prefetches_;
   const int least_registers_;  // With the statements in the source's order.
 };

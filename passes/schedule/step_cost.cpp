@@ -31,7 +31,8 @@ StepCost wgmma_cost(const Gemm& gemm, const Allocations& allocations) {
   const int64_t columns = wgmma_columns(gemm, grid, accumulator.threads() + kWarpgroupSize);
   const int64_t instructions = accumulator.slots() * 2 / columns * operand_a(gemm).depth() *
                                gemm.a.view.type.bytes() / kStepBytes;
-  const int64_t shared_rows = columns + (gemm.a.view.space() == Space::Shared ? 64 : 0);
+  const int64_t shared_rows = columns * operand_b(gemm).step_bytes / kStepBytes +
+                              (gemm.a.view.space() == Space::Shared ? 64 : 0);
   const double each =
       std::max(static_cast<double>(columns) / 2,
                static_cast<double>(shared_rows * kStepBytes) / kSharedBytesPerCycle);

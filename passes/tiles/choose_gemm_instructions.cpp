@@ -114,7 +114,6 @@ class InstructionChooser {
 
   Stmt choose_wgmma(const Stmt& stmt, Site& site) const {
     Gemm gemm = *stmt.as<Gemm>();
-    if (!gemm.metadata.empty()) return stmt;
     const WarpGrid grid = find_warp_grid(*site.layout(gemm.c.view.storage)).value();
     const auto described = [&](const MatrixOperand& operand, int64_t extent) {
       const int swizzle = swizzle_bytes(site.layout(operand.view().storage), operand.type());

@@ -8,6 +8,7 @@
 //                                                 y[i, j] = x_shared[i, j] + x_shared[j, i]
 #include <algorithm>
 
+#include "passes/analysis/allocations.h"
 #include "passes/analysis/thread_layouts.h"
 #include "passes/analysis/thread_values.h"
 #include "passes/passes.h"
@@ -243,8 +244,13 @@ class LayoutInference {
     const bool only_own = !stmt.as<Parallel>() && (holds_collective_work(stmt) ||
                                                    (stmt.as<If>() && !uniformity_.diverges(stmt)));
     if (found == users_.end() || only_own) {
-      Stmt inner = map_bodies(stmt, [&](const Stmt& body) { return apply(body); });
-      return found == users_.end() ? inner : convert_operands(inner, *found->second);
+      Stmts before;
+      const std::map<uint64_t, Storage> outer = published_;
+      if (context_.optimize && is_sequential_loop(stmt)) publish_invariants(stmt, before);
+      const Stmt inner = map_bodies(stmt, [&](const Stmt& body) { return apply(body); });
+      published_ = outer;
+      return seq(
+          {seq(before), found == users_.end() ? inner : convert_operands(inner, *found->second)});
     }
     const FragmentUser& user = *found->second;
     Stmt result = stmt;
@@ -252,7 +258,9 @@ class LayoutInference {
       result = stmt.with(Parallel{loop->vars, loop->extents, loop->body, user.layout});
     Stmts before, after;
     for (const Storage& fragment : problem_.misfits(user, user.layout.value())) {
-      if (const Storage moved = shuffle(fragment, user, before)) {
+      if (const Storage moved = published_.contains(fragment->id)
+                                    ? published_.at(fragment->id)
+                                    : shuffle(fragment, user, before)) {
         result = replace_storage(result, fragment, moved);
         continue;
       }
@@ -264,6 +272,25 @@ class LayoutInference {
       if (!stmt.as<Parallel>()) result = read_before_writing(result, copy);
     }
     return seq({seq(before), result, seq(after)});
+  }
+
+  // A small fragment that the loop only reads goes to shared memory once, and not in every trip.
+  void publish_invariants(const Stmt& loop, Stmts& before) {
+    constexpr int64_t kMostBytes = 4096;
+    if (contains_a<ThreadSet>(loop) || uniformity_.diverges(loop)) return;
+    IdSet changed = written_storages(loop, site_.function());
+    visit(loop, [&](const Stmt& stmt) {
+      if (const auto* allocate = stmt.as<Allocate>()) changed.insert(allocate->storage->id);
+      const auto found = users_.find(stmt.identity());
+      if (found == users_.end() || !stmt.as<Parallel>()) return;
+      const FragmentUser& user = *found->second;
+      for (const Storage& fragment : problem_.misfits(user, user.layout.value())) {
+        Stmts unused;
+        if (!changed.contains(fragment->id) && !published_.contains(fragment->id) &&
+            tile_bytes(fragment) <= kMostBytes && !shuffle(fragment, user, unused))
+          published_[fragment->id] = publish(fragment, stmt.location(), before);
+      }
+    });
   }
 
   // Every thread runs a scalar statement, so all must have read a shared element before any stores
@@ -347,6 +374,7 @@ class LayoutInference {
   const PassContext& context_;
   LayoutProblem problem_;
   std::map<uint64_t, Owner> owners_;
+  std::map<uint64_t, Storage> published_;  // Ahead of the loops around the current statement.
   std::unordered_map<const void*, const FragmentUser*> users_;
 };
 

@@ -57,6 +57,8 @@ class GemmLowerer {
       packed = pack_a(steps);
       fenced.push_back(address(packed, {int32(0)}));
     }
+    const View metadata = gemm_.metadata.empty() ? View() : pack_metadata(steps);
+    if (metadata.storage) fenced.push_back(address(metadata, {int32(0)}));
     const Var accumulate = bind("accumulate", logical_not(gemm_.clear));
     const Var a_start =
         packed.storage ? Var() : bind("a_descriptor", descriptor(a_, corner[0], {}));
@@ -64,16 +66,23 @@ class GemmLowerer {
     stmts_.push_back(perform(location_, Op::WgmmaFence, fenced));
     for (int64_t k = 0; k < a_.depth(); k += step_) {
       for (int64_t row = 0; row < rows(); row += band()) {
-        const Expr a = packed.storage
-                           ? load(packed, {int32(4 * (row / band() * steps + k / step_))}, 4)
-                           : advance(a_, a_start, corner[0], {row, k});
-        for (int64_t column = 0; column < width(); column += columns)
-          stmts_.push_back(perform(location_, Op::Wgmma,
-                                   {address(gemm_.c.view, {int32(row), int32(column)}),
-                                    type_literal(a_.type()), type_literal(b_.type()),
-                                    int32(columns), a, advance(b_, b_start, corner[1], {column, k}),
-                                    k == 0 ? Expr(accumulate) : boolean(true),
-                                    int32(!packed.storage && !a_.k_major), int32(!b_.k_major)}));
+        const int64_t tile = row / band() * steps + k / step_;
+        const Expr a = packed.storage ? load(packed, {int32(4 * tile)}, 4)
+                                      : advance(a_, a_start, corner[0], {row, k});
+        for (int64_t column = 0; column < width(); column += columns) {
+          Exprs operands = {
+              address(gemm_.c.view, {int32(row), int32(column)}),
+              type_literal(a_.type()),
+              type_literal(b_.type()),
+              int32(columns),
+              a,
+              advance(b_, b_start, corner[1], {column, k * b_.step_bytes / kStepBytes}),
+              k == 0 ? Expr(accumulate) : boolean(true),
+              int32(!packed.storage && !a_.k_major),
+              int32(!b_.k_major)};
+          if (metadata.storage) operands.push_back(load(metadata, {int32(tile)}));
+          stmts_.push_back(perform(location_, Op::Wgmma, operands));
+        }
       }
     }
     stmts_.push_back(perform(location_, Op::WgmmaCommit));
@@ -119,7 +128,7 @@ class GemmLowerer {
   // The registers of each of `tiles` tiles of 8 columns. `at.k` counts along A, so where A is
   // sparse B is twice as deep.
   std::vector<Exprs> load_b(const Expr& corner, Offset at, int tiles) {
-    const int steps = gemm_.metadata.empty() ? 1 : 2;
+    const int steps = b_.step_bytes / kStepBytes;
     std::vector<Exprs> registers(tiles);
     for (int step = 0; step < steps; ++step) {
       const Exprs loaded = load_registers(b_, corner, {at.outer, at.k * steps + step * step_},
@@ -208,6 +217,17 @@ class GemmLowerer {
       for (int64_t k = 0; k < a_.depth(); k += step_)
         for (const Expr& value : load_a(int32(0), {row, k}))
           stmts_.emplace_back(Store{packed, {int32(index++)}, value}, location_);
+    return packed;
+  }
+
+  // Likewise.
+  View pack_metadata(int64_t steps) {
+    View packed = allocate_temporary(stmts_, "metadata", Space::Local, kUInt32,
+                                     {rows() / band() * steps}, location_);
+    int index = 0;
+    for (int64_t row = 0; row < rows(); row += band())
+      for (int64_t k = 0; k < a_.depth(); k += step_)
+        stmts_.emplace_back(Store{packed, {int32(index++)}, load_metadata({row, k})}, location_);
     return packed;
   }
 

@@ -52,11 +52,13 @@ class ReductionLowerer {
     // The number of this thread's part of a line, among those that shuffles could not reach.
     Expr part = int32(0), sends = boolean(true);
     int64_t parts = 1, place = 1;
+    Shape shuffled;
     for (const Digit& digit : terms_.thread) {
       int64_t extent = digit.extent;
       for (; digit.dim == reduce_.dim && extent % 2 == 0 && within_warp(place, site_);
            extent /= 2, place *= 2) {
         combine_lanes(place);
+        shuffled.push_back(place);
         sends = logical_and(sends, eq(site_.thread_index() / place % 2, 0));
       }
       if (digit.dim == reduce_.dim) {
@@ -66,7 +68,8 @@ class ReductionLowerer {
       place *= extent;
     }
     if (parts > 1)
-      combine_parts(part, parts, logical_and(sends, terms_.is_first_replica(site_.thread_index())));
+      combine_parts(part, parts, logical_and(sends, terms_.is_first_replica(site_.thread_index())),
+                    shuffled);
     return seq(std::exchange(stmts_, {}));
   }
 
@@ -90,7 +93,10 @@ class ReductionLowerer {
       set_total(slot, call(reduce_.combine, {total(slot), from_partner(total(slot), distance)}));
   }
 
-  void combine_parts(const Expr& part, int64_t parts, const Expr& sends) {
+  // Threads that are one of the distances `shuffled` apart hold the same lines.
+  void combine_parts(const Expr& part, int64_t parts, const Expr& sends, Shape shuffled) {
+    // The most that a thread reads for one line, and for all. Beyond them it shares the work.
+    constexpr int64_t kMostParts = 8, kMostValues = 32;
     Shape padded;
     for (int dim = 0; dim < totals_.shape.size(); ++dim)
       padded.push_back(totals_.padded_extent(dim));
@@ -105,12 +111,37 @@ class ReductionLowerer {
       return when(sends,
                   {Store{exchange, {part, line(slot)}, load(result(), element(slot))}, location_});
     }));
-    stmts_.push_back(for_each_piece(site_, totals_.slots(), location_, [&](const Expr& slot) {
+    // Every `step`th part from `first` on.
+    const auto total_of = [&](const Expr& at, const Expr& first, int64_t step) {
       Exprs values;
-      for (int64_t each = 0; each < parts; ++each)
-        values.push_back(load(exchange, {int32(each), line(slot)}));
-      return Stmt(Store{result(), element(slot), combined(values)}, location_);
-    }));
+      for (int64_t each = 0; each < parts; each += step)
+        values.push_back(load(exchange, {first + each, at}));
+      return combined(values);
+    };
+    const auto set_totals = [&](FunctionRef<Expr(const Expr& line)> value) {
+      stmts_.push_back(for_each_piece(site_, totals_.slots(), location_, [&](const Expr& slot) {
+        return Stmt(Store{result(), element(slot), value(line(slot))}, location_);
+      }));
+    };
+    if (parts > 2 && parts * totals_.slots() > kMostValues) {
+      // One thread adds up each line for all, in the place of its first part.
+      Parallel loop =
+          *parallel_loop({int32(lines.slots())}, location_, [&](const Exprs& at) {
+             return Stmt(Store{exchange, {int32(0), at[0]}, total_of(at[0], int32(0), 1)},
+                         location_);
+           }).as<Parallel>();
+      loop.layout = coalesced_layout({lines.slots()}, site_.thread_count(), 0, 1);
+      stmts_.emplace_back(loop, location_);
+      return set_totals([&](const Expr& at) { return load(exchange, {int32(0), at}); });
+    }
+    Expr first = int32(0);
+    int64_t step = 1;
+    size_t used = 0;
+    for (; used < shuffled.size() && parts / step > kMostParts && parts / step % 2 == 0; step *= 2)
+      first = first + site_.thread_index() / shuffled[used++] % 2 * step;
+    set_totals([&](const Expr& at) { return total_of(at, first, step); });
+    shuffled.resize(used);
+    for (const int64_t distance : shuffled) combine_lanes(distance);
   }
 
   const Reduce& reduce_;

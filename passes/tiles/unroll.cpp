@@ -29,6 +29,10 @@ constexpr int64_t kLargestRegisterArray = 1 << 14;
 // what both may add to a function.
 constexpr int64_t kLongestShortLoop = 512, kLongestTurn = 384, kMostGrowthForSpeed = 8192;
 
+// A grid is sparse if it has no more threads than this for each multiprocessor. Only each thread's
+// own loads then hide the latency of memory, so its turns are longer.
+constexpr int64_t kFewThreads = 256, kLongestSparseTurn = 1536, kDeepestTurn = 64;
+
 // Each round settles the extents of one more level of a nest such as a butterfly.
 constexpr int kMostRounds = 4;
 
@@ -80,7 +84,7 @@ Stmt unroll_in_turns(const Stmt& stmt, int64_t factor) {
                   : copies_of(loop, turns * factor, as_int(count).value() % factor)});
 }
 
-Stmt unroll_for_speed(const Stmt& stmt, int64_t& budget) {
+Stmt unroll_for_speed(const Stmt& stmt, bool is_sparse, int64_t& budget) {
   const auto* loop = stmt.as<For>();
   if (!loop || !is_plain_innermost(*loop) ||
       (loop->var.type() != kInt32 && loop->var.type() != kInt64))
@@ -95,7 +99,9 @@ Stmt unroll_for_speed(const Stmt& stmt, int64_t& budget) {
     return access.reads && access.view.space() != Space::Local;
   });
   int64_t factor = count ? 8 : 4;
-  while (factor * cost > std::min(kLongestTurn, budget) && factor > 1) factor /= 2;
+  while (is_sparse && factor < kDeepestTurn && count >= 4 * factor) factor *= 2;
+  const int64_t longest = std::min(is_sparse ? kLongestSparseTurn : kLongestTurn, budget);
+  while (factor * cost > longest && factor > 1) factor /= 2;
   if (!loads || factor == 1 || has_ordered_effect(loop->body)) return stmt;
   budget -= factor * cost;
   return unroll_in_turns(stmt, factor);
@@ -113,7 +119,7 @@ Stmt unroll_a_little(const Stmt& stmt) {
 }
 
 // A producer that has given up its registers has few for loads in flight.
-Stmt unroll_where_registers_allow(const Stmt& stmt, int64_t& budget) {
+Stmt unroll_where_registers_allow(const Stmt& stmt, bool is_sparse, int64_t& budget) {
   constexpr int64_t kFewestRegisters = 64;
   const auto gives_them_up = [](const Stmt& each) {
     const Call* request = as_call(each, Op::LowerRegisters);
@@ -121,10 +127,11 @@ Stmt unroll_where_registers_allow(const Stmt& stmt, int64_t& budget) {
   };
   if (stmt.as<Seq>() && std::ranges::any_of(stmt.as<Seq>()->stmts, gives_them_up))
     return rewrite(stmt, [](const Stmt& each) { return unroll_a_little(each); });
-  return unroll_for_speed(
-      map_bodies(stmt,
-                 [&](const Stmt& body) { return unroll_where_registers_allow(body, budget); }),
-      budget);
+  return unroll_for_speed(map_bodies(stmt,
+                                     [&](const Stmt& body) {
+                                       return unroll_where_registers_allow(body, is_sparse, budget);
+                                     }),
+                          is_sparse, budget);
 }
 
 bool has_open_extent(const Stmt& stmt) { return stmt.as<For>() && !as_int(stmt.as<For>()->extent); }
@@ -174,7 +181,11 @@ void unroll(Module& module, const PassContext& context) {
   if (!context.optimize) return;
   budget = kMostGrowthForSpeed;
   Site::rewrite_kernels(module, [&](const Stmt& kernel, Site&) {
-    return unroll_where_registers_allow(kernel, budget);
+    const Kernel& fields = *kernel.as<Kernel>();
+    const std::optional<Shape> grid = as_ints(fields.grid);
+    const bool is_sparse = grid && element_count(*grid) * fields.threads[0] <=
+                                       kFewThreads * context.target.limits.num_sms;
+    return unroll_where_registers_allow(kernel, is_sparse, budget);
   });
 }
 

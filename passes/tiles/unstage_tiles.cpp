@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <map>
 
+#include "passes/analysis/allocations.h"
 #include "passes/analysis/scheduling.h"
 #include "passes/analysis/thread_values.h"
 #include "passes/tiles/tile_loops.h"
@@ -114,9 +115,7 @@ void unstage_tiles(Module& module, const PassContext& /*context*/) {
     Stmt kernel = original;
     int64_t room = kMostBytesPerThread * original.as<Kernel>()->threads[0];
     for (const Storage& tile : stageless_tiles(original, site)) {
-      const int64_t bytes = only_passes_through(tile, original)
-                                ? 0
-                                : element_count(*as_ints(tile->shape)) * tile->type.bytes();
+      const int64_t bytes = only_passes_through(tile, original) ? 0 : tile_bytes(tile);
       if (bytes > room || (bytes > 0 && contains_a<ThreadSet>(original))) continue;
       room -= bytes;
       const Storage fragment =

@@ -8,6 +8,7 @@
 
 #include "passes/analysis/accesses.h"
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/effects.h"
 #include "passes/analysis/load_boxes.h"
 #include "passes/passes.h"
 #include "passes/tiles/free_layout.h"
@@ -238,11 +239,15 @@ class LoopVectorizer {
                const Expr& path, const Stmt& later,
                FunctionRef<Stmt(const Exprs& start, const Expr& vector)> write) {
     const IdSet clobbered = written_storages(stmt, site_.function());
-    const bool observed = later && any_access(later, [&](const Access& access) {
-                            return clobbered.contains(access.view.storage->id) ||
-                                   (access.traits.atomic && access.view.space() != Space::Local) ||
-                                   access.traits.mbarrier;
-                          });
+    const auto may_signal = [&] {
+      const Effects effects = effects_of(later, site_.function());
+      return effects.releases != SyncScope::None || effects.acquires != SyncScope::None;
+    };
+    const bool observed =
+        later && any_access(later, [&](const Access& access) {
+          return clobbered.contains(access.view.storage->id) || access.traits.mbarrier ||
+                 (access.traits.atomic && access.view.space() != Space::Local && may_signal());
+        });
     const int width = observed || value.type().lanes > 1 ? 1 : width_of(view, indices);
     if (width == 1) return stmt;
     const View registers = lane_registers(view, stmt.location());

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "simulator/checks/reports.h"
+#include "simulator/instructions/sparsity.h"
 #include "simulator/instructions/tensor_core.h"
 #include "simulator/machine/warp.h"
 
@@ -102,57 +103,6 @@ Action decode_movmatrix(Decoder& decoder) {
   };
 }
 
-// Which lanes of each four supply mma.sp's metadata, and the register that holds it.
-struct Metadata {
-  Operand bits;
-  int selector = 0;
-
-  // The 4 bits for a row's `group`th four elements. With 8-bit elements a lane has eight groups of
-  // one row; otherwise it has four groups of two rows.
-  Value code(Warp& warp, const Type& type, int row, int group, int groups) const {
-    const bool is_narrow = type.bits == 8;
-    const int supplier = is_narrow ? group / 8 * 2 + row / 8 : group / 4;
-    const int shift = 4 * (is_narrow ? group % 8 : row / 8 * 4 + group % 4);
-    const Value value = warp.get(bits, row % 8 * 4 + selector * groups / 4 + supplier);
-    return {value.bits >> shift & 15, value.undefined >> shift & 15};
-  }
-};
-
-// Puts each kept element of a sparse A in its place among zeros. A tf32 counts as two elements.
-Factor expand(Warp& warp, const Factor& kept, const Type& type, const Metadata& metadata) {
-  const int width = type.bits == 32 ? 2 : 1, per_group = 2 / width;
-  Factor dense(kept.lines, 2 * kept.depth);
-  dense.undefined = kept.undefined;
-  for (int row = 0; row < kept.lines; ++row) {
-    for (int k = 0; k < kept.depth; ++k) {
-      const int group = k / per_group;
-      const Value code = metadata.code(warp, type, row, group, kept.depth / per_group);
-      const double value = kept.values[k * kept.lines + row];
-      dense.undefined[row] |= code.undefined != 0;
-      // Zeros with any metadata are what a tile holds beyond a tensor's edge.
-      if (value == 0 || code.undefined) continue;
-      const bool is_valid =
-          width == 2 ? code.bits == 0b0100 || code.bits == 0b1110 : code.bits % 4 != code.bits / 4;
-      if (!is_valid) {
-        fail_invalid(warp, row % 8 * 4,
-                     fmt::format("gives mma.sp the invalid metadata {:#06b}", code.bits));
-      }
-      const int place = static_cast<int>(code.bits >> k % per_group * 2 & 3);
-      dense.values[(4 * group + place) / width * dense.lines + row] = value;
-    }
-  }
-  return dense;
-}
-
-Metadata read_metadata(Decoder& decoder, const Shape& shape, const Type& type) {
-  const int bytes = shape.k * type.bits / 8;
-  const int suppliers = type.bits == 8 ? bytes / 16 : bytes / 32;
-  decoder.require(shape.m == 16 && type.bits >= 8 && (bytes == 32 || bytes == 64) &&
-                      decoder.immediate(5) < 4 / suppliers,
-                  "it does not know this sparse shape or selector");
-  return {decoder.source(4), static_cast<int>(decoder.immediate(5))};
-}
-
 Action decode_mma(Decoder& decoder) {
   take_whole_warp(decoder);
   decoder.take_one({"row"});
@@ -169,8 +119,8 @@ Action decode_mma(Decoder& decoder) {
   const std::vector<Operand> b = decoder.sources(2);
   const Accumulator c{decoder.sources(3, c_type), c_type};
   const int a_depth = is_sparse ? shape.k / 2 : shape.k;
-  const Metadata metadata = is_sparse ? read_metadata(decoder, shape, a_type) : Metadata{};
-  decoder.require((shape.m == 8 || shape.m == 16) && shape.n == 8 &&
+  const Metadata metadata = is_sparse ? read_metadata(decoder, 4, shape.k, a_type) : Metadata{};
+  decoder.require(((shape.m == 8 && !is_sparse) || shape.m == 16) && shape.n == 8 &&
                       holds(a, a_type, shape.m * a_depth) && holds(b, b_type, shape.n * shape.k) &&
                       holds(c.registers, c.type, shape.m * shape.n) &&
                       holds(d.registers, d.type, shape.m * shape.n),

@@ -55,7 +55,7 @@ Factor load_factor(const Accessor& accessor, const SharedMatrix& matrix, int fir
   const int count = kPieceBytes / bytes;
   const int line_step = matrix.transposed ? count : 1;
   const int k_step = matrix.transposed ? 1 : count;
-  Factor factor(lines, kDepthBytes / bytes);
+  Factor factor(lines, matrix.depth_bytes / bytes);
   for (int line = 0; line < lines; line += line_step) {
     for (int k = 0; k < factor.depth; k += k_step) {
       const uint64_t address = matrix.transposed

@@ -15,6 +15,7 @@ struct SharedMatrix {
   Type type;
   bool transposed;  // Lines are contiguous, and not k.
   uint32_t rank;    // Of the block whose memory holds it.
+  int depth_bytes = kDepthBytes;
 };
 
 Factor load_factor(const Accessor& accessor, const SharedMatrix& matrix, int first_line, int lines);

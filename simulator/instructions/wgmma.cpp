@@ -1,8 +1,10 @@
 // A warpgroup's asynchronous MMA. Each warp computes its own sixteen rows.
 #include <algorithm>
+#include <optional>
 
 #include "simulator/checks/reports.h"
 #include "simulator/instructions/shared_matrix.h"
+#include "simulator/instructions/sparsity.h"
 #include "simulator/machine/grid.h"
 
 namespace tirc::simulator {
@@ -21,6 +23,7 @@ struct SharedFactor {
   Operand descriptor;
   Type type;
   bool transposed = false;
+  int depth_bytes = kDepthBytes;
 };
 
 uint64_t read_descriptor(Warp& warp, const Operand& operand) {
@@ -38,10 +41,10 @@ uint64_t read_descriptor(Warp& warp, const Operand& operand) {
 Factor load_factor(Warp& warp, const SharedFactor& source, int first_line, int lines) {
   const Accessor accessor{warp, warp.clocks.sharing_with(0), Agent::Wgmma, track_of(warp),
                           warp.wgmma_issued};
-  return load_factor(
-      accessor,
-      {read_descriptor(warp, source.descriptor), source.type, source.transposed, warp.block.rank},
-      first_line, lines);
+  return load_factor(accessor,
+                     {read_descriptor(warp, source.descriptor), source.type, source.transposed,
+                      warp.block.rank, source.depth_bytes},
+                     first_line, lines);
 }
 
 struct Wgmma {
@@ -53,6 +56,7 @@ struct Wgmma {
   std::vector<Operand> a_registers;  // Instead of a's descriptor.
   Operand accumulates;
   int scale = 1;
+  std::optional<Metadata> metadata;
 };
 
 void run(const Wgmma& mma, Warp& warp) {
@@ -60,10 +64,13 @@ void run(const Wgmma& mma, Warp& warp) {
     fail_invalid(warp, 0, "issues a wgmma without a wgmma.fence before it");
   warp.wgmma_issued = warp.wgmma_committed + 1;
   for (const Operand& input : mma.a_registers) warp.check_not_in_flight(input.index, 0);
-  const Factor a =
+  if (mma.metadata) warp.check_not_in_flight(mma.metadata->bits.index, 0);
+  Factor a =
       mma.a_registers.empty()
           ? load_factor(warp, mma.a, warp.index % kWarpsPerGroup * kRowsPerWarp, kRowsPerWarp)
-          : read_factor(warp, mma.a_registers, mma.a.type, kRowsPerWarp, mma.shape.k);
+          : read_factor(warp, mma.a_registers, mma.a.type, kRowsPerWarp,
+                        kDepthBytes / mma.a.type.bytes());
+  if (mma.metadata) a = expand(warp, a, mma.a.type, *mma.metadata);
   const Factor b = load_factor(warp, mma.b, 0, mma.shape.n);
   const Accumulator zero{{}, mma.d.type};
   multiply_add(warp, a, b, warp.defined(mma.accumulates, 0) ? mma.d : zero, mma.d, mma.scale,
@@ -75,29 +82,40 @@ void run(const Wgmma& mma, Warp& warp) {
 
 Action decode_mma_async(Decoder& decoder) {
   decoder.instruction.follows_wgmma = true;
+  // The metadata and its selector come after B.
+  const bool is_sparse = decoder.take("sp");
+  const int scale_d = is_sparse ? 5 : 3;
   Wgmma mma{.shape = take_shape(decoder),
             .saturate = decoder.take("satfinite"),
             .d = {decoder.destinations(0), decoder.take_type()},
             .a = {.type = decoder.take_type()},
             .b = {decoder.source(2), decoder.take_type()},
-            .accumulates = decoder.source(3)};
+            .accumulates = decoder.source(scale_d)};
   const auto [m, n, k] = mma.shape;
+  if (is_sparse) {
+    mma.metadata = read_metadata(decoder, 3, k, mma.a.type);
+    mma.b.depth_bytes = 2 * kDepthBytes;
+  }
   if (mma.accumulates.index != kZeroRegister || mma.accumulates.flip != 0) {
     decoder.sources(0);  // It may read its accumulators too.
   }
   if (decoder.term(1).kind == Term::Kind::List) {
     mma.a_registers = decoder.sources(1);
-    decoder.require(holds(mma.a_registers, mma.a.type, kRowsPerWarp * k), "A is not whole");
+    decoder.require(
+        holds(mma.a_registers, mma.a.type, kRowsPerWarp * kDepthBytes / mma.a.type.bytes()),
+        "A is not whole");
   } else {
     mma.a.descriptor = decoder.source(1);
   }
-  decoder.require(m == kWarpsPerGroup * kRowsPerWarp && k * mma.a.type.bytes() == kDepthBytes &&
+  decoder.require(m == kWarpsPerGroup * kRowsPerWarp &&
+                      k * mma.a.type.bytes() == mma.b.depth_bytes &&
                       mma.a.type.bits == mma.b.type.bits &&
                       holds(mma.d.registers, mma.d.type, kRowsPerWarp * n),
                   "it does not know this shape for these types");
-  if (mma.a.type.is_float()) mma.scale = decoder.immediate(4) * decoder.immediate(5);
+  if (mma.a.type.is_float())
+    mma.scale = decoder.immediate(scale_d + 1) * decoder.immediate(scale_d + 2);
   if (mma.a.type.bits == 16) {
-    mma.a.transposed = mma.a_registers.empty() && decoder.immediate(6);
+    mma.a.transposed = mma.a_registers.empty() && decoder.immediate(scale_d + 3);
     mma.b.transposed = decoder.immediate(decoder.operand_count() - 1);
   }
   return [mma](Warp& warp, Lanes lanes) {

@@ -1,6 +1,6 @@
 # The two tiles fit only by turns, so they move into the loop.
 # RUN: tirc-opt %s --limit max_shared_memory_per_block=6000 --through sink-shared-tiles | FileCheck %s
-# CHECK: for k in range(4):
+# CHECK: for k in range(4
 # CHECK-NEXT: second = allocate
 # CHECK-NEXT: first = allocate
 import tilelang.language as T

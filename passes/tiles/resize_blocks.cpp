@@ -2,16 +2,19 @@
 // its tiles are too small to give each thread a wide access, or a reduction needs barriers that one
 // warp would not, it gets fewer:
 //
-//   with T.Kernel(262144, threads=256):         a row of 200 float16: one element for each thread,
-//       T.copy(X[row, 0], x)                    and two barriers for each reduction. With 32
-//       threads T.reduce_max(x, peak)                   it is one load of 16 bytes, and five
-//       shuffles.
+//   with T.Kernel(262144, threads=256):     A row of 200 float16 is one element for each thread,
+//   and
+//       T.copy(X[row, 0], x)                two barriers for each reduction. With 32 threads it is
+//       T.reduce_max(x, peak)               one load of 16 bytes, and five shuffles.
 //
-// merge-blocks later puts several such blocks into each one that is launched.
+// merge-blocks later puts several such blocks into each one that is launched. Where each thread has
+// a long share of a fragment, or the grid leaves the GPU short of threads, it gets more, which keep
+// more loads in flight.
 #include <algorithm>
 #include <bit>
 
 #include "passes/analysis/addressing.h"
+#include "passes/analysis/allocations.h"
 #include "passes/tiles/free_layout.h"
 #include "passes/tiles/tile_loops.h"
 
@@ -19,7 +22,7 @@ namespace tirc::passes {
 namespace {
 
 // Of one tile, for each thread.
-constexpr int64_t kLongestRun = 8, kLongestReducedShare = 32;
+constexpr int64_t kLongestRun = 8, kLongestReducedShare = 32, kLargestShare = 16;
 // No fewer warps may fit on a multiprocessor for lack of shared memory.
 constexpr int64_t kSharedBytesPerWarp = 4096;
 constexpr int64_t kResidentThreads = 1024;
@@ -31,16 +34,22 @@ class Survey {
   bool reduces = false;
   bool streams =
       false;  // A loop goes through a tensor and reduces nothing, so barriers cost little.
-  int64_t largest = 0;    // In elements.
+  int64_t largest = 0, largest_fragment = 0;  // In elements.
   int narrowest = 4;      // In bytes, among the tensors that are walked along their rows.
   int widest_stored = 1;  // A run of it must fit one access, or each store writes half a sector.
   int64_t shared_bytes = 0;
+  int64_t result_bytes = 1;  // Of the largest reduction.
 
   Survey(const Stmt& kernel, Site& site)
       : thread_(kernel.as<Kernel>()->thread_vars[0]), site_(site) {
     site.visit_inside(kernel, [&](const Stmt& stmt) {
       if (is_free) note(stmt);
     });
+  }
+
+  // Of the elements that a thread takes with one access.
+  int64_t run() const {
+    return std::min<int64_t>(kWidestAccessBytes / std::max(narrowest, widest_stored), kLongestRun);
   }
 
  private:
@@ -58,6 +67,8 @@ class Survey {
       is_free &= !uses(expr, thread_) && (is_harmless || !has_effect(expr));
     });
     is_free &= !set && !stmt.as<Gemm>() && !stmt.as<While>();
+    if (const auto* reduce = stmt.as<Reduce>())
+      result_bytes = std::max(result_bytes, tile_bytes(reduce->destination.view.storage));
     reduces |= stmt.as<Reduce>() || stmt.as<Scan>();
     streams |= is_sequential_loop(stmt) && contains_a<Parallel>(stmt) &&
                touches(stmt, Space::Global) && !contains_a<Reduce>(stmt) && !contains_a<Scan>(stmt);
@@ -76,7 +87,9 @@ class Survey {
     if (!shape) return;
     if (storage.space == Space::Shared)
       shared_bytes += element_count(*shape) * storage.type.bytes();
-    if (storage.space == Space::Fragment) largest = std::max(largest, element_count(*shape));
+    if (storage.space == Space::Fragment)
+      largest_fragment = std::max(largest_fragment, element_count(*shape));
+    largest = std::max(largest, largest_fragment);
     if (storage.space == Space::Local && !site_.enclosing<Parallel>()) outer_.insert(storage.id);
   }
 
@@ -111,10 +124,8 @@ class Survey {
 int64_t threads_for(const Survey& survey) {
   const bool by_one_warp =
       survey.reduces && !survey.streams && survey.largest <= kLongestReducedShare * kWarpSize;
-  const int64_t run = std::min<int64_t>(
-      kWidestAccessBytes / std::max(survey.narrowest, survey.widest_stored), kLongestRun);
   const int64_t warps =
-      std::max({int64_t{1}, by_one_warp ? 1 : (survey.largest - 1) / (run * kWarpSize) + 1,
+      std::max({int64_t{1}, by_one_warp ? 1 : (survey.largest - 1) / (survey.run() * kWarpSize) + 1,
                 (survey.shared_bytes - 1) / kSharedBytesPerWarp + 1});
   return static_cast<int64_t>(std::bit_ceil<uint64_t>(warps)) * kWarpSize;
 }
@@ -127,30 +138,63 @@ bool still_fills(const Kernel& kernel, int64_t threads, const Target& target) {
               : !has_sequential_loop(kernel.body);
 }
 
+int64_t fewer_threads(const Kernel& kernel, const Survey& survey, const Target& target) {
+  if (!still_fills(kernel, kernel.threads[0], target)) return kernel.threads[0];
+  int64_t threads = threads_for(survey);
+  while (threads < kernel.threads[0] && !still_fills(kernel, threads, target)) threads *= 2;
+  // A thread without an element fills nothing.
+  return std::min(threads, std::max(threads_for(survey),
+                                    (survey.largest + kWarpSize - 1) / kWarpSize * kWarpSize));
+}
+
+int64_t more_threads(const Kernel& kernel, const Survey& survey, const Target& target) {
+  constexpr int64_t kFewRuns = 3;  // For each thread. More threads would hardly finish sooner.
+  const Limits& limits = target.limits;
+  const int64_t runs = (survey.largest - 1) / survey.run() + 1;
+  int64_t wanted = survey.largest_fragment /
+                   std::max<int64_t>(kLargestShare, 2 * kWidestAccessBytes / survey.narrowest);
+  const std::optional<Shape> grid = as_ints(kernel.grid);
+  if (grid && runs >= kFewRuns * kernel.threads[0]) {
+    const int64_t blocks = (std::max<int64_t>(element_count(*grid), 1) - 1) / limits.num_sms + 1;
+    wanted = std::max(wanted, std::min(runs, kResidentThreads / blocks));
+  }
+  // Each warp may hand its part of a reduction over in shared memory.
+  const int64_t room = std::min(limits.max_shared_memory_per_block / 16,
+                                limits.max_shared_memory_per_block - survey.shared_bytes);
+  wanted = std::min({wanted, limits.max_threads_per_block, limits.max_thread_x,
+                     std::max<int64_t>(room, 0) / survey.result_bytes * kWarpSize});
+  // No thread is to idle through a last run, unless some did already.
+  const bool is_even = runs % kernel.threads[0] == 0;
+  for (int64_t threads = wanted / kWarpSize * kWarpSize;
+       threads >= (is_even ? 2 : 1) * kernel.threads[0]; threads -= kWarpSize)
+    if (runs % threads == 0) return threads;
+  return is_even ? 0 : static_cast<int64_t>(std::bit_floor<uint64_t>(wanted));
+}
+
 }  // namespace
 
-void narrow_blocks(Module& module, const PassContext& context) {
+void resize_blocks(Module& module, const PassContext& context) {
   Site::rewrite_kernels(module, [&](const Stmt& stmt, Site& site) {
     Kernel kernel = *stmt.as<Kernel>();
     const KernelOptions& options = kernel.options;
-    if (kernel.threads[0] <= kWarpSize || options.fixed_launch || options.cooperative ||
-        options.cluster > 1 || options.min_blocks_per_sm > 1 ||
-        !still_fills(kernel, kernel.threads[0], context.target))
+    if (options.fixed_launch || options.cooperative || options.cluster > 1 ||
+        options.min_blocks_per_sm > 1)
       return stmt;
     const Survey survey(stmt, site);
-    if (!survey.is_free || survey.largest == 0) return stmt;
-    int64_t threads = threads_for(survey);
-    while (threads < kernel.threads[0] && !still_fills(kernel, threads, context.target))
-      threads *= 2;
-    // A thread without an element fills nothing.
-    threads = std::min(threads, std::max(threads_for(survey),
-                                         (survey.largest + kWarpSize - 1) / kWarpSize * kWarpSize));
-    if (threads >= kernel.threads[0]) return stmt;
+    // The threads decide the order of a sum, and the grid's size would decide them.
+    if (!survey.is_free || survey.largest == 0 || (context.batch_invariant && survey.reduces))
+      return stmt;
+    const int64_t named = kernel.threads[0], fewer = fewer_threads(kernel, survey, context.target);
+    kernel.threads[0] = fewer < named ? fewer
+                        : context.keeps_tiles
+                            ? named
+                            : std::max(named, more_threads(kernel, survey, context.target));
+    if (kernel.threads[0] == named) return stmt;
     context.diagnostics.remark(
         stmt.location(),
-        fmt::format("each block runs with {} threads, not {}, since no tile has over {} elements",
-                    threads, kernel.threads[0], survey.largest));
-    kernel.threads[0] = threads;
+        fmt::format("each block runs with {} threads, not {}, since {} {} elements",
+                    kernel.threads[0], named, fewer < named ? "no tile has over" : "a tile has",
+                    survey.largest));
     return stmt.with(kernel);
   });
 }
