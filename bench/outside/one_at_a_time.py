@@ -5,6 +5,7 @@ Kernels are timed in the run under TileLang. A test that spends long on other th
 
 import contextlib
 import fcntl
+import gc
 import importlib
 import os
 import signal
@@ -26,6 +27,7 @@ COMPILERS = "kernel_observer", "/tirc/", "/tvm", "importlib", *(tilelang.__path_
 TICK_SECONDS = 0.2
 MOST_SECONDS = 10
 TRIES_FOR_MEMORY = 4
+BYTES_WORTH_COLLECTING = 1 << 29
 
 
 class Gpu:
@@ -105,12 +107,17 @@ def _run_in_time(item: Any) -> None:
     signal.setitimer(signal.ITIMER_REAL, TICK_SECONDS, TICK_SECONDS)
     try:
         type(item).runtest(item)
+    except BaseException as error:
+        traceback.clear_frames(error.__traceback__)  # pytest keeps the error, and its frames would keep their tensors.
+        raise
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         gpu.leave()
 
 
 def _release_memory() -> None:
+    if torch.cuda.memory_allocated() > BYTES_WORTH_COLLECTING:
+        gc.collect()
     try:
         torch.cuda.synchronize()
         torch.cuda.empty_cache()

@@ -6,6 +6,8 @@
 //       total[i, j] += part[i, j] * Scale[i, k]     for i, j in parallel(128, 128):
 //                                                       total[i, j] += part[i, j] * f[i]
 //
+// A load that misses L1 takes longer than one GEMM, so in a loop each trip loads the next one's.
+//
 // So does a loop of atomics that scatters rows, as the last GEMM of a mixture of experts does. It
 // would load a row's index again after each atomic, and could not add two elements at once.
 #include <algorithm>
@@ -54,7 +56,8 @@ bool reads_registers(const Expr& expr) {
   });
 }
 
-Stmt split_loads(const Stmt& stmt) {
+// Adds to `factors` the fragments that it makes.
+Stmt split_loads(const Stmt& stmt, IdSet& factors) {
   Parallel loop = *stmt.as<Parallel>();
   const auto* store = loop.body.as<Store>();
   const std::optional<Layout> rows = few_rows(loop);
@@ -66,7 +69,9 @@ Stmt split_loads(const Stmt& stmt) {
     if (!expr.as<Load>() || uses(expr, loop.vars[1]) || expr.type().lanes > 1 ||
         reads_registers(expr))
       return expr;
-    return load_rows(expr, stmt, *rows, loads);
+    Expr factor = load_rows(expr, stmt, *rows, loads);
+    factors.insert(factor.as<Load>()->view.storage->id);
+    return factor;
   });
   if (loads.empty()) return stmt;
   loop.body = loop.body.with(Store{store->view, store->indices, value});
@@ -105,7 +110,7 @@ Stmt split_scatter(const Stmt& stmt, const IdSet& changed, const Site& site) {
 }
 
 // Only the first use of a result waits for it.
-Stmt split_after_gemms(const Stmt& body) {
+Stmt split_after_gemms(const Stmt& body, IdSet& factors) {
   Stmts stmts = statements(body);
   std::vector<Storage> awaited;
   for (Stmt& stmt : stmts) {
@@ -113,9 +118,46 @@ Stmt split_after_gemms(const Stmt& body) {
       awaited.push_back(gemm->c.view.storage);
     if (stmt.as<Parallel>() &&
         std::erase_if(awaited, [&](const Storage& result) { return touches(stmt, result); }) > 0)
-      stmt = split_loads(stmt);
+      stmt = split_loads(stmt, factors);
   }
   return seq(stmts);
+}
+
+// Has `loads`, the fill of a fragment of factors in the body of `loop`, take them from a second
+// fragment and refill that for the next trip. Appends to `before` its fill for the first.
+Stmt one_trip_ahead(const Stmt& loads, const For& loop, Stmts& before) {
+  const Parallel& rows = *loads.as<Parallel>();
+  const Store& fill = *rows.body.as<Store>();
+  const View next = whole(make_storage(fill.view.name() + "_next", Space::Fragment, fill.view.type,
+                                       fill.view.shape, loads.location()));
+  const auto with_body = [&](const View& target, const Expr& value) {
+    return refresh_definitions(loads.with(Parallel{
+        rows.vars, rows.extents, loads.with(Store{target, fill.indices, value}), rows.layout}));
+  };
+  const auto for_trip = [&](const Expr& trip) {
+    return with_body(next, substitute(fill.value, {{loop.var.id(), trip}}));
+  };
+  before.push_back(loads.with(Allocate{next.storage, rows.layout}));
+  before.push_back(when(lt(0, loop.extent), for_trip(constant(loop.var.type(), 0))));
+  return seq({with_body(fill.view, load(next, fill.indices)),
+              for_trip(minimum(loop.var + 1, loop.extent - 1))});
+}
+
+Stmt prefetch_factors(const Stmt& stmt, const IdSet& factors, const IdSet& changed) {
+  For loop = *stmt.as<For>();
+  if (loop.stages == 0 || !is_pure(loop.extent) || can_leave(loop.body)) return stmt;
+  Stmts before, body = statements(loop.body);
+  IdSet inner_vars;
+  for (const Stmt& each : body)
+    if (const auto* let = each.as<Let>()) inner_vars.insert(let->var.id());
+  for (Stmt& each : body) {
+    const auto* fill = each.as<Parallel>() ? each.as<Parallel>()->body.as<Store>() : nullptr;
+    if (fill && factors.contains(fill->view.storage->id) && !touches(each, Space::Shared) &&
+        uses(fill->value, loop.var) && is_independent(fill->value, inner_vars, changed))
+      each = one_trip_ahead(each, loop, before);
+  }
+  loop.body = seq(body);
+  return before.empty() ? stmt : seq({seq(before), stmt.with(loop)});
 }
 
 }  // namespace
@@ -123,8 +165,13 @@ Stmt split_after_gemms(const Stmt& body) {
 void load_factors_early(Module& module, const PassContext& /*context*/) {
   Site::rewrite_kernels(module, [](const Stmt& kernel, Site& site) {
     if (!contains_a<Gemm>(kernel) || is_scheduled_by_hand(kernel)) return kernel;
+    IdSet factors;
     return rewrite(kernel, [&](const Stmt& stmt) {
-      if (stmt.as<Seq>()) return split_after_gemms(stmt);
+      if (stmt.as<Seq>()) return split_after_gemms(stmt, factors);
+      if (stmt.as<For>() && !factors.empty())
+        return prefetch_factors(
+            stmt, factors,
+            changed_storages(effects_of(kernel, site.function()), kernel, site.function()));
       if (!stmt.as<Parallel>() || !calls(stmt, Op::AtomicAdd)) return stmt;
       IdSet changed = changed_storages(effects_of(stmt, site.function()), stmt, site.function());
       changed.merge(written_storages(kernel, site.function()));
