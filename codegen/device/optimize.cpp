@@ -18,6 +18,7 @@
 #include "codegen/device/imported.h"
 #include "codegen/device/packing.h"
 #include "codegen/device/pipeline.h"
+#include "codegen/device/predicates.h"
 #include "codegen/device/signed_zeros.h"
 #include "codegen/device/wgmma_registers.h"
 
@@ -240,6 +241,7 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine, const Target& 
     add_disjoint_bits(function);
     cheapen_conversions(function, target);
     protect_signed_zeros(function);
+    if (options.optimize) keep_compound_conditions(function);
     define_operands(function);
     separate_wgmma_registers(function, options.copies_wgmma_operands);
   }

@@ -172,7 +172,13 @@ bool has_only_tiles_to_overlap(const Stmt& kernel, const Fetches& fetches, const
     return contains(
         kernel, [&](const Stmt& stmt) { return stmt.as<Gemm>() && touches(stmt, fetch.storage); });
   };
+  // The consumers would load it themselves, with no other block on the multiprocessor to hide that.
+  const auto converts = [](const Fetch& fetch) {
+    const auto* copy = fetch.fill.as<Copy>();
+    return copy && copy->source.view.type != copy->destination.view.type;
+  };
   return can_specialize(kernel, target) && calls(kernel, Op::TileWgmma) &&
+         std::ranges::none_of(fetches.all(), converts) &&
          std::ranges::any_of(fetches.all(), is_operand) && !will_stream(kernel, fetches, target) &&
          !contains(
              kernel,

@@ -3,9 +3,8 @@
 // warp would not, it gets fewer:
 //
 //   with T.Kernel(262144, threads=256):     A row of 200 float16 is one element for each thread,
-//   and
-//       T.copy(X[row, 0], x)                two barriers for each reduction. With 32 threads it is
-//       T.reduce_max(x, peak)               one load of 16 bytes, and five shuffles.
+//       T.copy(X[row, 0], x)                and two barriers for each reduction. With 32 threads it
+//       T.reduce_max(x, peak)               is one load of 16 bytes, and five shuffles.
 //
 // merge-blocks later puts several such blocks into each one that is launched. Where each thread has
 // a long share of a fragment, or the grid leaves the GPU short of threads, it gets more, which keep
@@ -32,9 +31,9 @@ class Survey {
  public:
   bool is_free = true;
   bool reduces = false;
-  bool streams =
-      false;  // A loop goes through a tensor and reduces nothing, so barriers cost little.
-  int64_t largest = 0, largest_fragment = 0;  // In elements.
+  // A loop goes through a tensor and reduces nothing, so barriers cost little.
+  bool streams = false;
+  int64_t largest = 0, largest_fragment = 0, largest_gather = 0;  // In elements.
   int narrowest = 4;      // In bytes, among the tensors that are walked along their rows.
   int widest_stored = 1;  // A run of it must fit one access, or each store writes half a sector.
   int64_t shared_bytes = 0;
@@ -107,12 +106,10 @@ class Survey {
       is_free &= !access.writes || !outer_.contains(access.view.storage->id);
       if (access.view.space() != Space::Global) return;
       if (access.writes) widest_stored = std::max(widest_stored, access.view.type.bytes());
-      // Longer runs would scatter a gather's accesses further still.
       if (short_stride(access, loop.vars.back(), analyzer) > 0)
         narrowest = std::min(narrowest, access.view.type.bytes());
-      else
-        is_free &=
-            !any_uses(access.indices, loop.vars.back()) || element_count(*shape) <= kWarpSize;
+      else if (any_uses(access.indices, loop.vars.back()))
+        largest_gather = std::max(largest_gather, element_count(*shape));
     });
   }
 
@@ -124,8 +121,10 @@ class Survey {
 int64_t threads_for(const Survey& survey) {
   const bool by_one_warp =
       survey.reduces && !survey.streams && survey.largest <= kLongestReducedShare * kWarpSize;
+  // Longer runs would scatter a gather's accesses further still.
   const int64_t warps =
-      std::max({int64_t{1}, by_one_warp ? 1 : (survey.largest - 1) / (survey.run() * kWarpSize) + 1,
+      std::max({int64_t{1}, (survey.largest_gather - 1) / kWarpSize + 1,
+                by_one_warp ? 1 : (survey.largest - 1) / (survey.run() * kWarpSize) + 1,
                 (survey.shared_bytes - 1) / kSharedBytesPerWarp + 1});
   return static_cast<int64_t>(std::bit_ceil<uint64_t>(warps)) * kWarpSize;
 }
@@ -186,7 +185,7 @@ void resize_blocks(Module& module, const PassContext& context) {
       return stmt;
     const int64_t named = kernel.threads[0], fewer = fewer_threads(kernel, survey, context.target);
     kernel.threads[0] = fewer < named ? fewer
-                        : context.keeps_tiles
+                        : context.keeps_tiles || survey.largest_gather > kWarpSize
                             ? named
                             : std::max(named, more_threads(kernel, survey, context.target));
     if (kernel.threads[0] == named) return stmt;

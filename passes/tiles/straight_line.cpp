@@ -172,6 +172,7 @@ int64_t instruction_count(const Stmt& body) {
     if (!called || called->op == Op::ExtractLane || called->op == Op::MakeVector) return;
     const bool is_long =
         called->op == Op::Div || (called->op >= Op::Exp && called->op <= Op::Hypot);
+    if (called->op == Op::CallExtern) cost += kPerLibraryCall;
     cost += !expr.type().is_float() ? 1 : is_long ? kPerLibraryCall : kPerInstruction;
   });
   return cost / kPerInstruction;

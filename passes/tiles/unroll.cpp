@@ -59,8 +59,8 @@ bool is_plain_innermost(const For& loop) {
          !calls(loop.body, [](const OpInfo& row) {
            const OpTraits& traits = row.traits;
            return (traits.asynchronous && row.op != Op::CpAsync) || row.op == Op::CpAsyncCommit ||
-                  traits.mbarrier || traits.observable || row.op == Op::Mma ||
-                  row.op == Op::SparseMma;
+                  traits.mbarrier || (traits.observable && row.op != Op::CallExtern) ||
+                  row.op == Op::Mma || row.op == Op::SparseMma;
          });
 }
 
@@ -84,6 +84,17 @@ Stmt unroll_in_turns(const Stmt& stmt, int64_t factor) {
                   : copies_of(loop, turns * factor, as_int(count).value() % factor)});
 }
 
+// All its loads from tensors fit in registers at once, so unrolled it waits for memory only once.
+bool loads_a_little(const For& loop) {
+  constexpr int64_t kMostBytes = 128;
+  int64_t bytes = 0;
+  for_each_access(loop.body, [&](const Access& access) {
+    if (access.reads && access.view.space() == Space::Global)
+      bytes += access.view.type.bytes() * access.lanes;
+  });
+  return bytes > 0 && as_int(loop.extent).value_or(INT32_MAX) <= kMostBytes / bytes;
+}
+
 Stmt unroll_for_speed(const Stmt& stmt, bool is_sparse, int64_t& budget) {
   const auto* loop = stmt.as<For>();
   if (!loop || !is_plain_innermost(*loop) ||
@@ -91,7 +102,8 @@ Stmt unroll_for_speed(const Stmt& stmt, bool is_sparse, int64_t& budget) {
     return stmt;
   const int64_t cost = instruction_count(loop->body);
   const std::optional<int64_t> count = as_int(loop->extent);
-  if (count && *count <= std::min(kLongestShortLoop, budget) / cost) {
+  const int64_t longest_whole = (loads_a_little(*loop) ? 2 : 1) * kLongestShortLoop;
+  if (count && *count <= std::min(longest_whole, budget) / cost) {
     budget -= std::max<int64_t>(*count, 0) * cost;
     return copies_of(*loop, constant(loop->var.type(), 0), *count);
   }
