@@ -39,7 +39,7 @@ Expr operand(MemoryOrder order) { return ir::int32(static_cast<int>(order)); }
 
 // A pointer, and a vector of neighbouring elements, stand for their first element.
 Value as_place(Session& session, const Value& value) {
-  if (const auto* pointer = value.as<Pointer>())
+  if (const auto pointer = as_pointer(session, value))
     return wrap(session, ir::load(pointer->target.view, pointer->target.indices));
   const Values lanes =
       value.as<Scalar>() && !as_element(value) ? lanes_of(session, value) : Values();
@@ -89,7 +89,8 @@ Value update(Session& session, const Bound& args, Op op) {
   const Value annotated = CallAnnotations(session, args, "memory_order").get("memory_order");
   const MemoryOrder order =
       to_order(session, args["memory_order"].is_none() ? annotated : args["memory_order"]);
-  if ((!as_element(args["dst"]) && !args["dst"].as<Pointer>()) || !is_number(args["value"])) {
+  if ((!as_element(args["dst"]) && !as_pointer(session, args["dst"])) ||
+      !is_number(args["value"])) {
     update_region(session, args, op, target, order);
     return {};
   }

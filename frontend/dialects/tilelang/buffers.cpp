@@ -91,11 +91,11 @@ Value make_tensor_type(Session& session, const Bound& args) {
     window.offset =
         session.builder().snapshot(to_index(session, args["elem_offset"], "`elem_offset`"));
     Value made = view_from(session, start, window);
-    made.as<Buffer>()->data = args["data"];
-    made.as<Buffer>()->elem_offset = wrap_index(session, window.offset);
+    made.as<Buffer>()->declared_data = args["data"];
+    made.as<Buffer>()->declared_offset = wrap_index(session, window.offset);
     return made;
   };
-  if (const auto* pointer = args["data"].as<Pointer>()) return view_at(pointer->target);
+  if (const auto pointer = as_pointer(session, args["data"])) return view_at(pointer->target);
   const ir::View& source = to_view(session, args["data"], "`data`");
   const Expr spare = bit_count(source.shape, source.type) - bit_count(tensor->shape, tensor->type);
   if (!has_offset && (!tensor->strides.empty() || session.builder().can_prove(ir::eq(spare, 0))))

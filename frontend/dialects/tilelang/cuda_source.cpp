@@ -103,7 +103,7 @@ Expr to_argument(Session& session, const Value& value) {
   if (Expr address = as_bare_address(session, value)) return address;
   if (Expr map = as_tensor_map(session, value)) return map;
   if (value.as<Buffer>() || value.as<BufferSlice>()) return point_at(session, value)->address();
-  const auto* pointer = value.as<Pointer>();
+  const auto pointer = as_pointer(session, value);
   if (!pointer)
     return lanes_of(session, value).empty() ? to_expr(session, value, "an argument")
                                             : to_vector_or_scalar(session, value);

@@ -21,8 +21,8 @@ constexpr int kRegisterBytes = 4;
 class Registers {
  public:
   Registers(Session& session, const Value& place, const Value& offset, int bytes) {
-    const ir::Address start =
-        place.as<Pointer>() ? place.as<Pointer>()->target : point_at(session, place)->target;
+    const ir::Address start = as_pointer(session, place) ? as_pointer(session, place)->target
+                                                         : point_at(session, place)->target;
     const std::optional<ir::Shape> shape = ir::as_ints(start.view.shape);
     if (start.view.space() != ir::Space::Local || !shape || start.view.type.bytes() == 0 ||
         bytes % start.view.type.bytes() != 0)
@@ -56,7 +56,7 @@ Value load_matrices(Session& session, const Bound& args) {
   const int64_t count = to_constant(session, args["num"], "`num`");
   if (count != 1 && count != 2 && count != 4)
     session.refuse("ldmatrix loads 1, 2 or 4 matrices, not {}", count);
-  const auto* row = args["src_access_ptr"].as<Pointer>();
+  const auto row = as_pointer(session, args["src_access_ptr"]);
   if (!row || row->target.view.space() != ir::Space::Shared)
     session.refuse("T.ptx_ldmatrix reads through a T.access_ptr to shared memory");
   const Registers destination(session, args["dst_access_ptr"], 0, count * kRegisterBytes);

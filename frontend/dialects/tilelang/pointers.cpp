@@ -99,7 +99,7 @@ Value view_memory(Session& session, const Expr& given, ir::View view) {
 }
 
 Expr to_address_number(Session& session, const Value& value) {
-  if (const auto* pointer = value.as<Pointer>()) return expose_address(session, *pointer);
+  if (const auto pointer = as_pointer(session, value)) return expose_address(session, *pointer);
   if (value.as<Buffer>()) return expose_address(session, *point_at(session, value));
   if (const Expr bare = as_bare_address(session, value)) return ir::reinterpret(ir::kInt64, bare);
   const Expr number = to_expr(session, value, "the address");
@@ -110,7 +110,7 @@ Expr to_address_number(Session& session, const Value& value) {
 
 Value make_tensor(Session& session, const Bound& args) {
   session.builder("T.make_tensor");
-  const auto* pointer = args[0].as<Pointer>();
+  const auto pointer = as_pointer(session, args[0]);
   const bool is_on_chip = pointer && pointer->target.view.space() != ir::Space::Global;
   if (!is_on_chip &&
       to_space(session, kTileLang, args[args.given("storage_scope") ? "storage_scope" : "scope"]) !=
@@ -137,20 +137,13 @@ Value make_tensor(Session& session, const Bound& args) {
 Value add_bytes(Session& session, const Bound& args) {
   const Expr count = to_index(session, args[1], "the offset");
   const Value start = args[0].as<Buffer>() ? point_at(session, args[0]) : args[0];
-  const auto* pointer = start.as<Pointer>();
+  const auto pointer = as_pointer(session, start);
   if (!pointer || pointer->target.view.space() == ir::Space::Global)
     return wrap(session, to_address_number(session, start) + count);
-  const ir::Address& from = pointer->target;
-  const ir::View bytes{from.view.storage,
-                       {ir::Scalar::UInt8},
-                       {ir::cast(ir::kInt32, bytes_spanned(ir::whole(from.view.storage)))}};
-  if (from.view.type.bytes() == 0 || from.view.storage->type.bytes() == 0)
-    session.refuse("`{}` holds parts of bytes; view it as uint8 first", from.view.name());
-  const Expr place = flat_offset(from) * from.view.type.bytes() + count;
-  auto moved = eval::make<Pointer>();
-  moved->target = {bytes, {session.builder().snapshot(place, "index")}};
-  moved->may_write = pointer->may_write;
-  return moved;
+  const ir::View& from = pointer->target.view;
+  if (from.type.bytes() == 0 || from.storage->type.bytes() == 0)
+    session.refuse("`{}` holds parts of bytes; view it as uint8 first", from.name());
+  return pointer->as_type({ir::Scalar::UInt8})->moved(count)->frozen(session);
 }
 
 Value access_pointer(Session& session, const Bound& args) {

@@ -64,9 +64,9 @@ Value freeze(Session& session, const std::string& name, const Value& value) {
   const auto* slice = value.as<BufferSlice>();
   if (!slice) return value;
   Builder& builder = session.builder();
-  return eval::make<BufferSlice>(ir::Region{slice->region.view,
-                                            snapshots(builder, slice->region.origin),
-                                            snapshots(builder, slice->region.extents)});
+  Subscript box = slice->box;
+  for (ir::Exprs* part : {&box.origin, &box.extents}) *part = snapshots(builder, *part);
+  return eval::make<BufferSlice>(slice->buffer, box);
 }
 
 // Reads now whatever `value`, or a tuple of such, would read when it is used.

@@ -39,8 +39,7 @@ void define_shuffle(Vocabulary& words, std::string_view head, Op op) {
                                              to_expr(session, value[0]),
                                              to_int32(session, lane, "the lane"), width));
               };
-              const MaybeValue vector = lanewise(session, {args[is_old]}, move);
-              return vector ? *vector : move({args[is_old]});
+              return map_lanes(session, Values{args[is_old]}, move);
             });
 }
 

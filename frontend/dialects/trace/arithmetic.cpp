@@ -94,7 +94,9 @@ Expr convert(Session& session, Type type, const Value& value, std::string_view w
 }
 
 Expr cast_to(Session& session, const Value& dtype, const Value& value) {
-  const Expr converted = convert(session, to_type(session, dtype), value);
+  ir::Type type = to_type(session, dtype);
+  if (type.lanes == 1) type.lanes = to_vector_or_scalar(session, value).type().lanes;
+  const Expr converted = convert(session, type, value);
   return is_tfloat32(dtype) ? round_to_tfloat32(converted) : converted;
 }
 

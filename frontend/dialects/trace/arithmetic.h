@@ -15,7 +15,7 @@ ir::Expr convert(ir::Type type, const ir::Expr& value);
 // even to its own type.
 ir::Expr convert(Session& session, ir::Type type, const Value& value,
                  std::string_view what = "the value");
-// What the author's cast to `dtype` gives.
+// What the author's cast to `dtype` gives. A vector keeps its lanes if `dtype` has none.
 ir::Expr cast_to(Session& session, const Value& dtype, const Value& value);
 // In the type that arithmetic on it is done in: see working_type.
 ir::Expr as_working(const ir::Expr& value);

@@ -46,14 +46,29 @@ MaybeValue describing_attribute(Session& session, const std::string& name, const
       ast::spelling(op), view.name());
 }
 
+// Only TileLang's buffers are sure to be all of their views.
+const ir::View& whole_view(Session& session, const Buffer& buffer, std::string_view what) {
+  if (&session.builder(what).dialect != &kTileLang)
+    session.refuse("{} is a buffer of TVMScript, which TileLang's functions do not take", what);
+  return buffer.view;
+}
+
 }  // namespace
+
+Expr Buffer::element(Session&, const ir::Exprs& indices) const {
+  return ir::load(view, indices, view.type.lanes);
+}
+
+void Buffer::write(Session& session, const Expr& place, const Value& value) const {
+  store(session, place, value);
+}
 
 MaybeValue Buffer::attribute(Interpreter& in, const std::string& name) {
   Session& session = Session::of(in);
   if (name == "name") return view.name();
-  if (name == "data" && !data.is_none()) return data;
+  if (name == "data" && !declared_data.is_none()) return declared_data;
   if (name == "data") return view.offset ? self() : eval::make<Buffer>(ir::whole(view.storage));
-  if (name == "elem_offset") return data.is_none() ? Value(0) : elem_offset;
+  if (name == "elem_offset") return declared_data.is_none() ? Value(0) : declared_offset;
   if (name == "vload" || name == "vstore" || name == "offset_of" || name == "get_flattened_buffer")
     return eval::bound_method(from_library(session, name), self());
   if (name == "access_ptr")
@@ -73,39 +88,32 @@ MaybeValue Buffer::attribute(Interpreter& in, const std::string& name) {
 
 MaybeValue Buffer::item(Interpreter& in, const Value& index) {
   Session& session = Session::of(in);
-  const Values indices = to_subscripts(session, index, view.name(), view.shape);
+  const Dialect& dialect = session.builder("a buffer").dialect;
+  const Values indices = to_subscripts(session, index, view.name(), extents());
   if (MaybeValue gathered = lanewise(session, indices, [&](Values lane) {
         // A vector of indices counts from the end in each lane that is negative.
-        for (size_t dim = 0; dim < lane.size(); ++dim) {
+        for (size_t dim = 0; dialect.counts_from_end && dim < lane.size(); ++dim) {
           if (lanes_of(session, indices[dim]).empty()) continue;
           const Expr at = to_index(session, lane[dim], "an index");
-          if (!session.builder("a buffer").can_prove(ir::le(0, at)))
-            lane[dim] = wrap(session, at + ir::cast(at.type(), ir::lt(at, 0)) * view.shape[dim]);
+          if (!session.builder().can_prove(ir::le(0, at)))
+            lane[dim] = wrap(session, at + ir::cast(at.type(), ir::lt(at, 0)) * extents()[dim]);
         }
         return *item(in, Value::tuple(lane));
       }))
     return gathered;
-  const Subscript box = read_subscript(session, kTileLang, indices, view.shape);
-  if (box.is_sliced) return eval::make<BufferSlice>(ir::Region{view, box.origin, box.extents});
-  return wrap(session, ir::load(view, box.origin, view.type.lanes));
+  const Subscript box = read_subscript(session, dialect, indices, extents());
+  if (!box.is_sliced) return wrap(session, element(session, box.origin));
+  return eval::make<BufferSlice>(std::static_pointer_cast<Buffer>(shared_from_this()), box);
 }
 
 bool Buffer::set_item(Interpreter& in, const Value& index, const Value& value) {
   Session& session = Session::of(in);
   const Value place = item(in, index).value();
-  if (as_element(place)) {
-    store(session, place.as<Scalar>()->expr, value);
-    return true;
-  }
-  if (lanes_of(session, place).empty())
-    in.fail("assigning to a long slice is not supported: use T.copy or T.fill");
-  // Everything is read before anything is written.
-  const Expr source =
-      session.builder().snapshot(to_vector_or_scalar(session, value, "the stored value"));
-  lanewise(session, {place, wrap(session, source)}, [&](const Values& lane) {
-    store(session, lane[0].as<Scalar>()->expr, lane[1]);
-    return Value();
-  });
+  if (!place.as<Scalar>() && lanes_of(session, place).empty())
+    in.fail(
+        "a slice that is stored to must be short, constant and of one dimension: use a loop, or "
+        "TileLang's T.copy or T.fill");
+  write(session, to_vector_or_scalar(session, place), value);
   return true;
 }
 
@@ -115,17 +123,45 @@ MaybeValue Buffer::binary(Interpreter& in, ast::BinaryOp op, const Value&, bool)
 
 std::string Buffer::repr(Interpreter&) { return view.name(); }
 
+BufferSlice::BufferSlice(const ir::Region& region)
+    : BufferSlice(
+          eval::make<Buffer>(region.view),
+          {region.origin, region.extents, ir::Exprs(region.origin.size(), ir::int32(1)), true}) {}
+
 MaybeValue BufferSlice::attribute(Interpreter& in, const std::string& name) {
-  if (name == "buffer") return eval::make<Buffer>(region.view);
+  if (name == "buffer") return buffer;
   Session& session = Session::of(in);
   if (name == "region") return session.call(from_library(session, "ranges_of"), {{self()}});
-  return describing_attribute(session, name, element_dtype(session, region.view), region.extents);
+  if (name == "astype")
+    return in.attribute(wrap(session, to_vector_or_scalar(session, self())), name);
+  return describing_attribute(session, name, element_dtype(session, buffer->view), box.extents);
+}
+
+MaybeValue BufferSlice::unary(Interpreter& in, ast::UnaryOp op) {
+  return vector_unary(Session::of(in), op, self());
 }
 
 MaybeValue BufferSlice::binary(Interpreter& in, ast::BinaryOp op, const Value& other,
                                bool reflected) {
-  if (lanes_of(Session::of(in), self()).empty()) refuse_arithmetic(in, op, region.view);
+  if (lanes_of(Session::of(in), self()).empty()) refuse_arithmetic(in, op, buffer->view);
   return vector_binary(Session::of(in), op, self(), other, reflected);
+}
+
+MaybeValue BufferSlice::compare(Interpreter& in, ast::CompareOp op, const Value& other) {
+  if (lanes_of(Session::of(in), self()).empty() || (!is_number(other) && !other.as<BufferSlice>()))
+    return Object::compare(in, op, other);
+  return vector_compare(Session::of(in), op, self(), other);
+}
+
+bool BufferSlice::truth(Interpreter& in) {
+  if (!buffer->view.type.is_bool()) return true;
+  Session::of(in).refuse("a slice of `{}` is no condition; compare it with False",
+                         buffer->view.name());
+}
+
+MaybeValue BufferSlice::builtin(Interpreter& in, std::string_view name, const Values& arguments) {
+  if (name != "abs" && name != "min" && name != "max") return std::nullopt;
+  return vector_builtin(Session::of(in), name, arguments);
 }
 
 MaybeValue TensorType::attribute(Interpreter& in, const std::string& name) {
@@ -205,17 +241,17 @@ const ir::View& to_view(Session& session, const Value& value, std::string_view w
   const auto* buffer = value.as<Buffer>();
   if (!buffer) session.wrong_type(value, what, "a buffer");
   session.builder(what).require_live(buffer->view.storage);
-  return buffer->view;
+  return whole_view(session, *buffer, what);
 }
 
 ir::Region to_region(Session& session, const Value& value, std::string_view what) {
   ir::Region region;
   if (const auto* slice = value.as<BufferSlice>())
-    region = slice->region;
+    region = {whole_view(session, *slice->buffer, what), slice->box.origin, slice->box.extents};
   else if (const ir::Load* element = as_element(value))
     region = {element->view, element->indices, ir::Exprs(element->indices.size(), ir::int32(1))};
   else if (const auto* buffer = value.as<Buffer>())
-    region = ir::whole_region(buffer->view);
+    region = ir::whole_region(whole_view(session, *buffer, what));
   else
     session.wrong_type(value, what, "a buffer, or a slice or an element of one");
   session.builder(what).require_live(region.view.storage);

@@ -2,19 +2,27 @@
 #pragma once
 
 #include "frontend/dialects/trace/dialect.h"
+#include "frontend/dialects/trace/indices.h"
 #include "frontend/dialects/trace/session.h"
 
 namespace tirc::trace {
 
-class Buffer final : public eval::Object {
+// Its indices are those of `view`. TVMScript's kind may also be a window or have a layout.
+class Buffer : public eval::Object {
  public:
-  explicit Buffer(ir::View viewed) : view(std::move(viewed)) {}
+  explicit Buffer(ir::View viewed = {}) : view(std::move(viewed)) {}
 
-  const ir::View view;
+  ir::View view;
   // Of an allocation that has no name yet: it takes the first that it is assigned to.
   std::shared_ptr<ir::StorageFields> unnamed;
-  // As declared, if with an offset. The `data` of any other view starts where the view does.
-  Value data, elem_offset;
+  // If it was declared with an offset. The `data` of any other view starts where the view does.
+  Value declared_data, declared_offset;
+
+  virtual const ir::Exprs& extents() const { return view.shape; }
+  // A Load, or a vector of them.
+  virtual ir::Expr element(Session& session, const ir::Exprs& indices) const;
+  // `place` is one of its elements, or a vector of them.
+  virtual void write(Session& session, const ir::Expr& place, const Value& value) const;
 
   std::string type_name() const override { return "Buffer"; }
   bool is_runtime_value() const override { return true; }
@@ -25,17 +33,24 @@ class Buffer final : public eval::Object {
   std::string repr(Interpreter& in) override;
 };
 
-// `A[i, 0:64]`.
+// `A[i, 0:64]`: a box to copy or to match, or in arithmetic a vector.
 class BufferSlice final : public eval::Object {
  public:
-  explicit BufferSlice(ir::Region box) : region(std::move(box)) {}
+  BufferSlice(std::shared_ptr<Buffer> whole, Subscript subscript)
+      : buffer(std::move(whole)), box(std::move(subscript)) {}
+  explicit BufferSlice(const ir::Region& region);
 
-  const ir::Region region;
+  const std::shared_ptr<Buffer> buffer;
+  const Subscript box;
 
   std::string type_name() const override { return "BufferRegion"; }
   bool is_runtime_value() const override { return true; }
   MaybeValue attribute(Interpreter& in, const std::string& name) override;
+  MaybeValue unary(Interpreter& in, ast::UnaryOp op) override;
   MaybeValue binary(Interpreter& in, ast::BinaryOp op, const Value& other, bool reflected) override;
+  MaybeValue compare(Interpreter& in, ast::CompareOp op, const Value& other) override;
+  bool truth(Interpreter& in) override;
+  MaybeValue builtin(Interpreter& in, std::string_view name, const Values& arguments) override;
 };
 
 // `T.Tensor((M, N), dtype)`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/dialects/trace/python_state.h"
+#include "frontend/dialects/trace/scalar.h"
 #include "ir/builder.h"
 
 namespace tirc::trace {
@@ -224,6 +225,8 @@ void Builder::perform(ir::Op op, ir::Exprs args) {
     before_leaving_iteration();
   add(ir::perform(session_.location(), op, std::move(args)));
 }
+
+void Builder::assign(const ir::Expr& place, const Value& value) { store(session_, place, value); }
 
 void Builder::allocate(ir::Allocate allocation) {
   for (const ir::Expr& extent : allocation.storage->shape) require_live(extent);

@@ -107,8 +107,8 @@ class Builder {
 
   // Whether a local variable can be allocated here.
   virtual bool has_locals() const { return kernel.has_value(); }
-  // Whether one variable can hold `expr`.
-  virtual bool is_one_value(const ir::Expr& /*expr*/) const { return true; }
+  // Stores to an element, or to a vector of elements, by the dialect's rules.
+  virtual void assign(const ir::Expr& place, const Value& value);
   KeptValues kept;
   std::function<void()> before_leaving_iteration;  // Called ahead of a `break` or `continue`.
   // With the formulas of small named integers in place of their names.
@@ -137,6 +137,7 @@ class Builder {
   std::map<uint64_t, Value> tensor_layouts;  // The same, of global tensors.
   std::set<uint64_t> tfloat32_storages;
   std::set<uint64_t> cluster_barriers;  // Storages.
+  std::set<uint64_t> pinned;  // Storages that are reached by flat offsets, and so keep their shape.
 
   // The `with T.If` statements that are open.
   std::vector<ir::If> open_ifs;

@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/buffer.h"
+#include "frontend/dialects/trace/late_reads.h"
 #include "frontend/dialects/trace/narrow_integers.h"
 #include "frontend/dialects/trace/python_state.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/vector.h"
 #include "frontend/eval/at_exit.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
@@ -65,10 +68,11 @@ const ast::Exprs* parts_of(const ast::Expr& target) {
 Arm trace_arm(Session& session, const Expr& condition, FunctionRef<Value()> evaluate) {
   Builder& builder = session.builder();
   Arm arm;
-  arm.statements = builder.branch(condition, [&] {
+  arm.statements = builder.branch(condition.type().lanes > 1 ? ir::boolean(true) : condition, [&] {
     const Value value = evaluate();
     if (value.is_none()) return;
-    arm.value = to_expr(session, value, "what a run-time condition chooses");
+    arm.value =
+        to_vector_or_scalar(session, as_made(session, value), "what a run-time condition chooses");
     builder.require_live(arm.value);
   });
   return arm;
@@ -309,36 +313,39 @@ bool ControlFlow::run_assert(Frame& frame, const ast::Assert& node, const Value&
 MaybeValue ControlFlow::logical(Frame&, ast::LogicalOp op, const Value& left, const Lazy& right) {
   if (!as_run_time(left)) return std::nullopt;
   const bool is_and = op == ast::LogicalOp::And;
-  const Expr first = to_condition(session_, left);
-  const Expr goes_on = is_and ? first : ir::logical_not(first);
+  const Expr first = to_conditions(session_, left);
+  const Expr goes_on = is_and ? first : negated(session_, first);
   // Of numbers, the result is one of the operands.
   const Arm second = trace_arm(session_, goes_on, [&] {
     const Value value = right();
-    return is_number(value) ? value : Value(session_.truth(value));
+    return is_number(value) || value.as<BufferSlice>() ? value : Value(session_.truth(value));
   });
-  if (const Expr number = to_expr(session_, left);
+  if (const Expr number = to_vector_or_scalar(session_, as_made(session_, left));
       !number.type().is_bool() || !second.value.type().is_bool())
     return wrap(session_, choose(session_, goes_on, second, {ir::seq({}), number}));
   if (ir::is_empty(second.statements))
-    return wrap(session_, ir::call(is_and ? ir::Op::And : ir::Op::Or, {first, second.value}));
+    return wrap(session_,
+                map_lanes(session_, ir::Exprs{first, second.value}, [&](const ir::Exprs& lane) {
+                  return ir::call(is_and ? ir::Op::And : ir::Op::Or, lane);
+                }));
   return wrap(session_, choose(session_, goes_on, second, {ir::seq({}), ir::boolean(!is_and)}));
 }
 
 MaybeValue ControlFlow::logical_not(Frame&, const Value& operand) {
   if (!as_run_time(operand)) return std::nullopt;
-  return wrap(session_, ir::logical_not(to_condition(session_, operand)));
+  return wrap(session_, negated(session_, to_conditions(session_, operand)));
 }
 
 MaybeValue ControlFlow::conditional(Frame& frame, const ast::Conditional& node,
                                     const Value& condition) {
   if (!as_run_time(condition)) return std::nullopt;
-  const Expr test = to_condition(session_, condition);
+  const Expr test = to_conditions(session_, condition);
   const Arm if_true = trace_arm(session_, test, [&] { return frame.evaluate(*node.if_true); });
   const Arm if_false =
-      trace_arm(session_, ir::logical_not(test), [&] { return frame.evaluate(*node.if_false); });
+      trace_arm(session_, negated(session_, test), [&] { return frame.evaluate(*node.if_false); });
   if (if_true.value && if_false.value)
     return wrap(session_, choose(session_, test, if_true, if_false));
-  if (if_true.value || if_false.value)
+  if (if_true.value || if_false.value || test.type().lanes > 1)
     session_.refuse("a run-time condition cannot choose between a number and None");
   builder_.emit(ir::If{test, if_true.statements, null_if_empty(if_false.statements)});
   return Value();
@@ -370,10 +377,15 @@ bool has_several_targets(const ast::Assign& node) {
 }
 
 Expr choose(Session& session, const Expr& condition, const Arm& if_true, const Arm& if_false) {
-  const ir::Type type = promote(if_true.value.type(), if_false.value.type());
+  const ir::Type type = promote(if_true.value.type().element(), if_false.value.type().element());
+  const ir::Exprs operands = {condition, if_true.value, if_false.value};
   if (ir::is_empty(if_true.statements) && ir::is_empty(if_false.statements))
-    return ir::if_then_else(condition, wrapped(convert(type, if_true.value)),
-                            wrapped(convert(type, if_false.value)));
+    return map_lanes(session, operands, [&](const ir::Exprs& lane) {
+      return ir::if_then_else(lane[0], wrapped(convert(type, lane[1])),
+                              wrapped(convert(type, lane[2])));
+    });
+  if (std::ranges::any_of(operands, [](const Expr& each) { return each.type().lanes > 1; }))
+    session.refuse("a choice between vectors cannot skip statements; name the operands first");
 
   Builder& builder = session.kernel_builder("a conditional operand with statements in it");
   const Location location = session.location();

@@ -37,6 +37,7 @@ constexpr Dialect kTileLang = {
     .sizes_may_be_text = false,
     .literals_adapt = false,
     .guards_bounds = true,
+    .pointers_are_flat = false,
     .most_lanes = 64,
 };
 
@@ -47,6 +48,7 @@ constexpr Dialect kTvmScript = {
     .sizes_may_be_text = true,
     .literals_adapt = true,
     .guards_bounds = false,
+    .pointers_are_flat = true,
     .most_lanes = 256,
 };
 

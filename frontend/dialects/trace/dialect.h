@@ -21,6 +21,7 @@ struct Dialect {
   bool sizes_may_be_text;         // `T.Buffer["n", 4]` is a shape.
   bool literals_adapt;            // In a comparison, to the other operand's type.
   bool guards_bounds;             // The default of ir::CompileOptions::guard_bounds.
+  bool pointers_are_flat;         // `p + n` and `p[n]` count elements from a pointer.
   int most_lanes;
 };
 

@@ -6,6 +6,7 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/control_flow.h"
 #include "frontend/dialects/trace/dtype.h"
+#include "frontend/dialects/trace/late_reads.h"
 #include "frontend/dialects/trace/narrow_integers.h"
 #include "frontend/dialects/trace/pointer.h"
 #include "frontend/dialects/trace/scalar.h"
@@ -61,14 +62,12 @@ void define(Vocabulary& words, const std::string& name, std::string_view paramet
     if (count > 1) operands[0] = convert(promote(operands[0].type(), ir::kInt64), operands[0]);
     return wrap_index(session, formula(session, operands));
   };
-  words.def(fmt::format("T.{}({}, *, dtype=None)", name, parameters),
-            [=](Session& session, const Bound& args) {
-              Values values(count);
-              for (int index = 0; index < count; ++index) values[index] = args[index];
-              const MaybeValue vector = lanewise(
-                  session, values, [&](const Values& lane) { return evaluate(session, lane); });
-              return vector ? *vector : evaluate(session, values);
-            });
+  words.def(fmt::format("T.{}({}, *, dtype=None)", name, parameters), [=](Session& session,
+                                                                          const Bound& args) {
+    Values values(count);
+    for (int index = 0; index < count; ++index) values[index] = args[index];
+    return map_lanes(session, values, [&](const Values& lane) { return evaluate(session, lane); });
+  });
 }
 
 void define_operation(Vocabulary& words, const std::string& name, Op op) {
@@ -89,10 +88,11 @@ Value round_to_integer(Session& session, const Bound& args) {
   const std::string mode = args[1].is_none() ? "ties-to-even" : session.to_str(args[1], "the mode");
   if (mode != "ties-to-even" && mode != "ties-away-from-zero")
     session.refuse("the rounding mode must be ties-to-even or ties-away-from-zero");
-  const Expr x = as_working(to_expr(session, args[0]));
-  if (!x.type().is_float()) return args[0];
-  return wrap(session,
-              apply(session, mode == "ties-to-even" ? Op::NearbyInt : Op::Round, {x}, "T.round"));
+  const Op op = mode == "ties-to-even" ? Op::NearbyInt : Op::Round;
+  return map_lanes(session, Values{args[0]}, [&](const Values& lane) {
+    const Expr x = as_working(to_expr(session, lane[0]));
+    return x.type().is_float() ? wrap(session, apply(session, op, {x}, "T.round")) : lane[0];
+  });
 }
 
 void define_formulas(Vocabulary& words) {
@@ -144,6 +144,10 @@ ir::Rounding to_rounding(Session& session, const Value& mode) {
 
 // The operands come first, and then the rounding mode.
 Value exactly_rounded(Session& session, Op op, const Values& operands, const Value& mode) {
+  if (const MaybeValue vector = lanewise(session, operands, [&](const Values& lane) {
+        return exactly_rounded(session, op, lane, mode);
+      }))
+    return *vector;
   Exprs args;
   for (const Value& operand : operands) args.push_back(as_working(to_expr(session, operand)));
   ir::Type type = args[0].type();
@@ -210,13 +214,10 @@ Value reinterpret(Session& session, const Bound& args) {
   const bool type_first = args[0].as_str() != nullptr;  // The order of older versions.
   const ir::Type type = to_type(session, args[type_first ? 0 : 1]);
   const Value& given = args[type_first ? 1 : 0];
-  const Expr value = given.as<Pointer>() ? expose_address(session, *given.as<Pointer>())
-                                         : wrapped(to_vector_or_scalar(session, given));
-  const ir::Type from = value.type();
-  if (type.bits() * type.lanes != from.bits() * from.lanes)
-    session.refuse("T.reinterpret cannot turn the {} bits of {} into the {} of {}",
-                   from.bits() * from.lanes, from.name(), type.bits() * type.lanes, type.name());
-  return wrap(session, ir::reinterpret(type, value));
+  const Expr value = as_pointer(session, given)
+                         ? expose_address(session, *as_pointer(session, given))
+                         : wrapped(to_vector_or_scalar(session, given));
+  return wrap(session, reinterpreted(session, type, value));
 }
 
 // Without a rounding mode `sat` has no effect, as in TileLang.
@@ -256,14 +257,11 @@ void define_types(Session& session, Vocabulary& words) {
 }
 
 Value if_then_else(Session& session, const Bound& args) {
-  const Expr condition = to_condition(session, args[0]);
-  if (const MaybeValue vector = lanewise(session, {args[1], args[2]}, [&](const Values& lane) {
-        return wrap(session, choose(session, condition, {ir::seq({}), to_expr(session, lane[0])},
-                                    {ir::seq({}), to_expr(session, lane[1])}));
-      }))
-    return *vector;
-  Arm if_true{ir::seq({}), to_expr(session, args[1])};
-  Arm if_false{ir::seq({}), to_expr(session, args[2])};
+  const Expr condition = to_conditions(session, args[0]);
+  const auto arm = [&](int place) {
+    return Arm{ir::seq({}), to_vector_or_scalar(session, as_made(session, args[place]))};
+  };
+  Arm if_true = arm(1), if_false = arm(2);
   if (Builder* builder = session.tracing) {
     if_false.statements = builder->reclaim_atomics(if_false.value, {condition, if_true.value});
     if_true.statements = builder->reclaim_atomics(if_true.value, {condition, if_false.value});
@@ -281,24 +279,23 @@ Value select(Session& session, const Values& operands) {
 
 void define_logic(Vocabulary& words) {
   words.def("T.if_then_else(cond, t, f, *, dtype=None)", if_then_else);
-  words.def(
-      "T.Select(condition, true_value, false_value)", [](Session& session, const Bound& args) {
-        const Values operands = {args[0], args[1], args[2]};
-        const MaybeValue vector =
-            lanewise(session, operands, [&](const Values& lane) { return select(session, lane); });
-        return vector ? *vector : select(session, operands);
-      });
+  words.def("T.Select(condition, true_value, false_value)",
+            [](Session& session, const Bound& args) {
+              return map_lanes(session, Values{args[0], args[1], args[2]},
+                               [&](const Values& lane) { return select(session, lane); });
+            });
   for (const auto& [name, op] :
        {std::pair("And", Op::And), {"all", Op::And}, {"Or", Op::Or}, {"any", Op::Or}})
     words.def(fmt::format("T.{}(*conditions)", name),
               [op = op](Session& session, const Bound& args) {
                 Expr result = ir::boolean(op == Op::And);
                 for (const Value& condition : args.rest())
-                  result = ir::call(op, {result, to_condition(session, condition)});
+                  result = map_lanes(session, Exprs{result, to_conditions(session, condition)},
+                                     [&](const Exprs& lane) { return ir::call(op, lane); });
                 return wrap(session, result);
               });
   words.def("T.Not(a)", [](Session& session, const Bound& args) {
-    return wrap(session, ir::logical_not(to_condition(session, args[0])));
+    return wrap(session, negated(session, to_conditions(session, args[0])));
   });
 }
 

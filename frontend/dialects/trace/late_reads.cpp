@@ -80,7 +80,6 @@ MaybeValue value_when_made(Session& session, Scalar& scalar) {
   if (!builder->loop_opened_between(scalar.made.block, builder->now()) &&
       !may_have_changed(*builder, scalar.made, scalar.expr))
     return {};
-  if (!builder->is_one_value(scalar.expr)) return {};
   const ir::Var value("value", scalar.expr.type());
   builder->insert(scalar.made, {ir::Let{value, scalar.expr}, session.location()});
   auto early = eval::make<Scalar>(value);

@@ -28,8 +28,7 @@ Expr as_storable(Session& session, const MaybeValue& value) {
   if (!value || !is_number(*value) || (value->is_int() && !value->as_int())) return {};
   const auto* scalar = value->as<Scalar>();
   if (scalar && (scalar->is_reference || scalar->is_variable || scalar->expr.type().lanes > 1 ||
-                 scalar->expr.type().is_emulated() || !session.builder().is_live(scalar->expr) ||
-                 !session.builder().is_one_value(scalar->expr)))
+                 scalar->expr.type().is_emulated() || !session.builder().is_live(scalar->expr)))
     return {};
   return to_expr(session, *value);
 }
@@ -137,7 +136,7 @@ bool may_mean_outer_value(const Edit& edit, const Value& first) {
 bool is_usable(const Builder& builder, const Value& value) {
   if (const auto* scalar = value.as<Scalar>()) return builder.is_live(scalar->expr);
   if (const auto* slice = value.as<BufferSlice>())
-    return builder.is_live(slice->region.view.storage);
+    return builder.is_live(slice->buffer->view.storage);
   return !value.as<Buffer>() || builder.is_live(value.as<Buffer>()->view.storage);
 }
 

@@ -107,10 +107,6 @@ MaybeValue Scalar::attribute(Interpreter& in, const std::string& name) {
   if (name != "astype") return std::nullopt;
   return eval::native("astype(dtype)", [value = self()](Interpreter& in, const Bound& args) {
     Session& session = Session::of(in);
-    // A vector of TVMScript is one expression for all its lanes.
-    if (session.tracing && !session.tracing->is_one_value(value.as<Scalar>()->expr))
-      return session.call_method(session.find_module("tvm.script.tirx")->self(), "cast",
-                                 {value, args[0]});
     return wrap(session, cast_to(session, args[0], value));
   });
 }
@@ -135,9 +131,7 @@ bool Scalar::set_item(Interpreter& in, const Value& index, const Value& value) {
 
 MaybeValue Scalar::unary(Interpreter& in, ast::UnaryOp op) {
   Session& session = Session::of(in);
-  if (MaybeValue vector =
-          lanewise(session, {self()}, [&](const Values& lane) { return in.unary(op, lane[0]); }))
-    return vector;
+  if (MaybeValue vector = vector_unary(session, op, self())) return vector;
   if (op == ast::UnaryOp::Plus) return wrap(session, expr);
   if (op == ast::UnaryOp::Minus) return wrap(session, negate(session, expr));
   if (expr.type().is_bool()) return wrap(session, ir::logical_not(expr));
@@ -172,6 +166,8 @@ MaybeValue Scalar::compare(Interpreter& in, ast::CompareOp op, const Value& othe
   using enum ast::CompareOp;
   if (!is_number(other)) return Object::compare(in, op, other);
   Session& session = Session::of(in);
+  if (MaybeValue vector = vector_compare(session, op, as_made(session, self()), other))
+    return vector;
   Expr a = to_expr(session, self()), b = to_expr(session, other);
   if (session.tracing && session.tracing->dialect.literals_adapt && !other.as<Scalar>())
     b = adapted(b, a.type());
@@ -226,6 +222,8 @@ MaybeValue Scalar::builtin(Interpreter& in, std::string_view name, const Values&
     emit_assert(session, convert(ir::kBool, expr), in.str(arguments[0]));
     return Value();
   }
+  if (name == "abs" || name == "min" || name == "max")
+    if (MaybeValue vector = vector_builtin(session, name, arguments)) return vector;
   if (name == "abs")
     return wrap(session, apply(session, Op::Abs, {to_expr(session, self())}, name));
   if (name == "min" || name == "max")
@@ -245,7 +243,7 @@ MaybeValue Scalar::builtin(Interpreter& in, std::string_view name, const Values&
 }
 
 Value wrap(Session& session, const Expr& expr) {
-  if (is_larger_than(expr, kLargestExpression))
+  if (is_larger_than(expr, kLargestExpression * expr.type().lanes))
     session.refuse("this expression is too large: name its parts in a kernel or a @T.macro");
   auto scalar = eval::make<Scalar>(expr);
   if (session.tracing && !ir::is_pure(expr)) scalar->made = session.tracing->here();
@@ -323,6 +321,16 @@ int64_t to_constant(Session& session, const Value& value, std::string_view what)
 }
 
 void store(Session& session, const Expr& element, const Value& value) {
+  if (!element.as<ir::Load>()) {
+    // Everything is read before anything is written.
+    const Expr source =
+        session.builder().snapshot(to_vector_or_scalar(session, value, "the stored value"));
+    lanewise(session, {wrap(session, element), wrap(session, source)}, [&](const Values& lane) {
+      store(session, lane[0].as<Scalar>()->expr, lane[1]);
+      return Value();
+    });
+    return;
+  }
   const ir::Load& place = *element.as<ir::Load>();
   const Expr stored =
       rounded_for(session, place.view, convert(session, element.type(), value, "the stored value"));

@@ -69,7 +69,7 @@ ir::Expr to_int32(Session& session, const Value& value, std::string_view what);
 ir::Expr to_condition(Session& session, const Value& value);
 int64_t to_constant(Session& session, const Value& value, std::string_view what);
 
-// Casts `value` and stores it where the Load `element` reads.
+// Casts `value` and stores it where `element`, a Load or a vector of them, reads.
 void store(Session& session, const ir::Expr& element, const Value& value);
 
 }  // namespace tirc::trace

@@ -12,37 +12,45 @@ namespace {
 
 using ir::Expr;
 
-Values elements_of(Session& session, const ir::Region& region) {
-  const auto spans = ir::as_ints(without_ones(region.extents));
-  if (!spans || spans->size() > 1 || ir::element_count(*spans) > kTileLang.most_lanes) return {};
+int most_lanes(Session& session) {
+  return (session.tracing ? session.tracing->dialect : kTileLang).most_lanes;
+}
+
+Values elements_of(Session& session, const BufferSlice& slice) {
+  const Subscript& box = slice.box;
+  const auto spans = ir::as_ints(without_ones(box.extents));
+  if (!spans || spans->size() > 1 || ir::element_count(*spans) > most_lanes(session)) return {};
   Values elements;
   for (int64_t lane = 0; lane < ir::element_count(*spans); ++lane) {
-    ir::Exprs indices = region.origin;
+    ir::Exprs indices = box.origin;
     for (size_t dim = 0; dim < indices.size(); ++dim)
-      if (!ir::is_int(region.extents[dim], 1)) indices[dim] = indices[dim] + lane;
-    elements.push_back(wrap(session, ir::load(region.view, indices, region.view.type.lanes)));
+      if (!ir::is_int(box.extents[dim], 1)) indices[dim] = indices[dim] + box.steps[dim] * lane;
+    elements.push_back(wrap(session, slice.buffer->element(session, indices)));
   }
   return elements;
 }
 
 int to_lane_count(Session& session, const Value& value) {
   const int64_t count = to_constant(session, value, "the number of lanes");
-  check_lane_count(session, kTileLang, count);
+  if (count < 1 || count > most_lanes(session))
+    session.refuse("a vector has 1 to {} lanes, not {}", most_lanes(session), count);
   return count;
 }
 
-}  // namespace
-
-void check_lane_count(Session& session, const Dialect& dialect, int64_t count) {
-  if (count < 1 || count > dialect.most_lanes)
-    session.refuse("a vector has 1 to {} lanes, not {}", dialect.most_lanes, count);
+// `count` is that of the operands so far, or 0.
+void join_counts(Session& session, size_t& count, size_t own) {
+  if (own && count && own != count)
+    session.refuse("a vector of {} lanes cannot go with one of {}", count, own);
+  count = std::max(count, own);
 }
 
-Values shuffled_lanes(Session& session, const Bound& args,
-                      FunctionRef<Values(const Value&)> split) {
+Value shuffle(Session& session, const Bound& args) {
   Values all, chosen;
-  for (const Value& vector : session.to_values(args["vectors"]))
-    for (const Value& lane : split(vector)) all.push_back(lane);
+  for (const Value& vector : session.to_values(args["vectors"])) {
+    const Values lanes = lanes_of(session, vector);
+    all.insert(all.end(), lanes.begin(), lanes.end());
+    if (lanes.empty()) all.push_back(wrap(session, to_expr(session, vector, "what is shuffled")));
+  }
   for (const Value& index : session.to_values(args["indices"])) {
     const int64_t lane = to_constant(session, index, "an index of T.Shuffle");
     if (lane < 0 || lane >= std::ssize(all))
@@ -51,8 +59,10 @@ Values shuffled_lanes(Session& session, const Bound& args,
     chosen.push_back(all[lane]);
   }
   if (chosen.empty()) session.refuse("T.Shuffle needs at least one index");
-  return chosen;
+  return make_vector(session, chosen);
 }
+
+}  // namespace
 
 Expr lane_at(const Expr& vector, int lane) {
   const ir::Call* made = ir::as_call(vector, ir::Op::MakeVector);
@@ -60,7 +70,7 @@ Expr lane_at(const Expr& vector, int lane) {
 }
 
 Values lanes_of(Session& session, const Value& value) {
-  if (const auto* slice = value.as<BufferSlice>()) return elements_of(session, slice->region);
+  if (const auto* slice = value.as<BufferSlice>()) return elements_of(session, *slice);
   const auto* vector = value.as<Scalar>();
   if (!vector || vector->expr.type().lanes == 1) return {};
   Values lanes;
@@ -87,16 +97,23 @@ Expr to_vector_or_scalar(Session& session, const Value& value, std::string_view 
                        : make_vector(session, lanes).as<Scalar>()->expr;
 }
 
+Expr to_conditions(Session& session, const Value& value) {
+  ir::Exprs lanes;
+  for (const Value& lane : lanes_of(session, value)) lanes.push_back(to_condition(session, lane));
+  return lanes.empty() ? to_condition(session, value) : ir::make_vector(lanes);
+}
+
+Expr negated(Session& session, const Expr& conditions) {
+  return map_lanes(session, ir::Exprs{conditions},
+                   [](const ir::Exprs& lane) { return ir::logical_not(lane[0]); });
+}
+
 MaybeValue lanewise(Session& session, const Values& operands,
                     FunctionRef<Value(const Values&)> operation) {
   std::vector<Values> lanes;
   size_t count = 0;
-  for (const Value& operand : operands) {
-    const size_t own = lanes.emplace_back(lanes_of(session, operand)).size();
-    if (own && count && own != count)
-      session.refuse("a vector of {} lanes cannot go with one of {}", count, own);
-    count = std::max(count, own);
-  }
+  for (const Value& operand : operands)
+    join_counts(session, count, lanes.emplace_back(lanes_of(session, operand)).size());
   if (count == 0) return std::nullopt;
   Values results;
   for (size_t lane = 0; lane < count; ++lane) {
@@ -108,11 +125,56 @@ MaybeValue lanewise(Session& session, const Values& operands,
   return results[0].is_none() ? Value() : make_vector(session, results);
 }
 
+Value map_lanes(Session& session, const Values& operands,
+                FunctionRef<Value(const Values&)> operation) {
+  const MaybeValue vector = lanewise(session, operands, operation);
+  return vector ? *vector : operation(operands);
+}
+
+Expr map_lanes(Session& session, const ir::Exprs& operands,
+               FunctionRef<Expr(const ir::Exprs&)> operation) {
+  size_t count = 0;
+  for (const Expr& operand : operands)
+    if (operand.type().lanes > 1) join_counts(session, count, operand.type().lanes);
+  if (count == 0) return operation(operands);
+  ir::Exprs results;
+  for (size_t lane = 0; lane < count; ++lane) {
+    ir::Exprs scalars;
+    for (const Expr& operand : operands) scalars.push_back(lane_at(operand, lane));
+    results.push_back(wrapped(operation(scalars)));
+  }
+  return ir::make_vector(results);
+}
+
+MaybeValue vector_unary(Session& session, ast::UnaryOp op, const Value& own) {
+  return lanewise(session, {own}, [&](const Values& lane) { return session.unary(op, lane[0]); });
+}
+
 MaybeValue vector_binary(Session& session, ast::BinaryOp op, const Value& own, const Value& other,
                          bool reflected) {
   return lanewise(session, {own, other}, [&](const Values& lane) {
     return session.binary(op, lane[reflected], lane[!reflected]);
   });
+}
+
+MaybeValue vector_compare(Session& session, ast::CompareOp op, const Value& own,
+                          const Value& other) {
+  return lanewise(session, {own, other},
+                  [&](const Values& lane) { return session.compare(op, lane[0], lane[1]); });
+}
+
+MaybeValue vector_builtin(Session& session, std::string_view name, const Values& arguments) {
+  const Value function = session.builtin(std::string(name));
+  return lanewise(session, arguments,
+                  [&](const Values& lane) { return session.call(function, {lane}); });
+}
+
+Expr reinterpreted(Session& session, ir::Type type, const Expr& value) {
+  const ir::Type from = value.type();
+  if (type.bits() * type.lanes != from.bits() * from.lanes)
+    session.refuse("T.reinterpret cannot turn the {} bits of {} into the {} of {}",
+                   from.bits() * from.lanes, from.name(), type.bits() * type.lanes, type.name());
+  return ir::reinterpret(type, value);
 }
 
 void define_vectors(Vocabulary& words) {
@@ -125,14 +187,10 @@ void define_vectors(Vocabulary& words) {
     return make_vector(session, lanes);
   });
   words.def("T.Broadcast(value, lanes)", [](Session& session, const Bound& args) {
-    return make_vector(session, Values(to_lane_count(session, args[1]), args[0]));
+    const Value value = wrap(session, to_vector_or_scalar(session, args[0]));
+    return make_vector(session, Values(to_lane_count(session, args[1]), value));
   });
-  words.def("T.Shuffle(vectors, indices)", [](Session& session, const Bound& args) {
-    return make_vector(session, shuffled_lanes(session, args, [&](const Value& vector) {
-                         const Values lanes = lanes_of(session, vector);
-                         return lanes.empty() && is_number(vector) ? Values{vector} : lanes;
-                       }));
-  });
+  words.def("T.Shuffle(vectors, indices)", shuffle);
   words.def("T.extract_lane(vector, lane)", [](Session& session, const Bound& args) {
     const Values lanes = lanes_of(session, args[0]);
     if (lanes.empty()) session.wrong_type(args[0], "what a lane is taken from", "a vector");

@@ -1,7 +1,7 @@
 #include "frontend/dialects/tvmscript/accumulators.h"
 
 #include "frontend/dialects/trace/offsets.h"
-#include "frontend/dialects/tvmscript/vectors.h"
+#include "frontend/dialects/tvmscript/stores.h"
 #include "ir/builder.h"
 #include "ir/mma.h"
 
@@ -49,9 +49,10 @@ Expr accumulator_element(Session& session, const Tensor& tensor, const Exprs& in
 
 bool store_from_owning_lane(Session& session, const Expr& place, const Expr& value) {
   Script& script = Script::of(session);
+  if (place.type().lanes > 1 || value.type().lanes > 1) return false;
   const ir::Space space = place.as<ir::Load>()->view.space();
   if (script.accumulators.empty() || script.binds(ir::ForKind::ThreadX) ||
-      !script.is_one_value(place) || (space != ir::Space::Global && space != ir::Space::Shared))
+      (space != ir::Space::Global && space != ir::Space::Shared))
     return false;
   const Expr lane = ir::call(ir::Op::LaneIndex);
   Expr owner;

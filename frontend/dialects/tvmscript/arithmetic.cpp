@@ -1,6 +1,7 @@
 #include "frontend/dialects/tvmscript/arithmetic.h"
 
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/vector.h"
 #include "frontend/dialects/tvmscript/signature.h"
 #include "frontend/eval/module.h"
 #include "ir/builder.h"
@@ -35,7 +36,10 @@ void adapt_arithmetic(Generation generation, Session& session, eval::Module& mod
       });
   module.def("T.Select(condition, true_value, false_value)",
              [select = module.find(session, "Select").value()](Interpreter& in, const Bound& args) {
-               return without_unsafe_loads(Session::of(in), in.call(select, args.arguments()));
+               Session& session = Session::of(in);
+               return map_lanes(
+                   session, Values{in.call(select, args.arguments())},
+                   [&](const Values& lane) { return without_unsafe_loads(session, lane[0]); });
              });
   module.def("T.likely(cond, *, dtype=None)",
              [](Interpreter&, const Bound& args) { return args["cond"]; });

@@ -122,11 +122,11 @@ Value note_writes(Session& session, const Bound& args) {
   if (script.blocks.empty()) return {};
   for (const Value& group : args.rest())
     for (const Value& place : items_of(group)) {
-      const auto* region = place.as<Region>();
-      if (!region && !as_element(place))
-        session.wrong_type(place, "what a block writes", "a region");
-      script.blocks.back()->written.push_back(region ? region->tensor->view.storage
-                                                     : as_element(place)->view.storage);
+      const auto* slice = place.as<BufferSlice>();
+      const Expr element = first_element(place);
+      if (!slice && !element) session.wrong_type(place, "what a block writes", "a region");
+      script.blocks.back()->written.push_back(slice ? slice->buffer->view.storage
+                                                    : element.as<ir::Load>()->view.storage);
     }
   return {};
 }

@@ -6,7 +6,8 @@
 #include "frontend/dialects/tvmscript/buffer.h"
 #include "frontend/dialects/tvmscript/rules.h"
 #include "frontend/dialects/tvmscript/signature.h"
-#include "frontend/dialects/tvmscript/vectors.h"
+#include "frontend/dialects/tvmscript/stores.h"
+#include "frontend/dialects/tvmscript/types.h"
 #include "ir/builder.h"
 
 namespace tirc::tvmscript {
@@ -42,9 +43,11 @@ class CallRules final : public ScriptRules {
   Value finish(const Stmt& body, const Value& value) {
     if (!returned_ && value.is_none()) return builder().add(body), Value();
     if (!returned_) {
-      Expr expr = to_expr(session(), value, "what a function returns");
-      expr = convert(type_.value_or(expr.type()), expr);
+      const Expr expr = type_ ? converted(session(), *type_, value)
+                              : to_value(session(), value, "what a function returns");
       if (const Expr formula = as_formula(body, expr)) return wrap(session(), formula);
+      if (expr.type().lanes > 1)
+        session().refuse("a function that has statements cannot return a vector");
       result_ = variable("result", expr.type());
       return with_result(ir::seq(
           {body, body.with(ir::Store{result_.as<ir::Load>()->view, {ir::int32(0)}, expr})}));
@@ -115,17 +118,15 @@ void pass_arguments(Session& session, eval::Function& function, Signature& signa
   for (const bool scalars : {true, false})
     for (size_t index = 0; index < values.size(); ++index) {
       const ast::Parameter& parameter = parameters[index];
-      if (scalars != (is_number(values[index]) && !values[index].as<Region>()) ||
-          signature.find(parameter.name))
-        continue;
+      if (scalars != is_number(values[index]) || signature.find(parameter.name)) continue;
       const Value type = signature.type_of(parameter);
       Value value = values[index];
       if (const auto* buffer = type.as<BufferType>())
         adopt_name(value = match_buffer(session, value, *buffer), parameter.name);
       else if (!type.as<HandleType>())
-        value = freeze(session, parameter.name,
-                       wrap(session, convert(signature.scalar(parameter, type).type(),
-                                             to_expr(session, value, "the argument"))));
+        value = freeze(
+            session, parameter.name,
+            wrap(session, converted(session, signature.scalar(parameter, type).type(), value)));
       signature.set(parameter.name, value);
     }
 }
@@ -138,7 +139,7 @@ void check_lazy(Session& session, const Value& arm) {
     return part.as<ir::Load>() &&
            script->call_results.contains(part.as<ir::Load>()->view.storage->id);
   };
-  if (script && is_number(arm) && ir::contains(to_expr(session, arm), is_result))
+  if (script && is_number(arm) && ir::contains(to_value(session, arm), is_result))
     session.refuse(
         "T.if_then_else cannot skip a call of a function that has statements; write `a if "
         "condition else b`");

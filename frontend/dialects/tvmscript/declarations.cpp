@@ -6,7 +6,7 @@
 #include "frontend/dialects/trace/offsets.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/buffer.h"
-#include "frontend/dialects/tvmscript/vectors.h"
+#include "frontend/dialects/tvmscript/types.h"
 #include "ir/builder.h"
 #include "ir/printer.h"
 
@@ -73,13 +73,11 @@ std::shared_ptr<Tensor> make_tensor(Session& session, const Descriptor& type) {
   return tensor;
 }
 
-std::shared_ptr<FlatPointer> make_memory(ir::StorageFields fields, const std::string& scope) {
-  auto pointer = eval::make<FlatPointer>();
-  pointer->type = fields.type;
-  pointer->offset = ir::int32(0);
-  pointer->memory = std::make_shared<Memory>(
-      Memory{std::make_shared<ir::StorageFields>(std::move(fields)), scope});
-  return pointer;
+std::shared_ptr<Pointer> make_memory(ir::StorageFields fields, const std::string& scope) {
+  const auto storage = std::make_shared<ir::StorageFields>(std::move(fields));
+  const auto pointer = make_pointer({ir::whole(storage)});
+  *pointer->memory = {scope, storage};
+  return pointer->at_offset(ir::int32(0));
 }
 
 // Gives a declared size its value, or checks that it has it.
@@ -129,14 +127,14 @@ Value allocate(Session& session, const Descriptor& written, bool may_shrink) {
                               session.location()},
                              type.scope);
   Memory& memory = *tensor->data->memory;
-  view.storage = memory.storage;
+  view.storage = tensor->data->target.view.storage;
   // Two 4-bit elements share a byte, which a box could split.
   memory.is_compactable = may_shrink && is_dense && view.type.bits() >= 8;
   if (type.scope == "m16n8k8.matrixC")
-    script.accumulators.insert(memory.storage->id);
+    script.accumulators.insert(view.storage->id);
   else if (view.space() == Space::Warp && type.scope != "warp")
-    script.fragments.insert(memory.storage->id);
-  ir::Allocate allocation{.storage = memory.storage, .compactable = memory.is_compactable};
+    script.fragments.insert(view.storage->id);
+  ir::Allocate allocation{.storage = view.storage, .compactable = memory.is_compactable};
   if (view.space() == Space::Shared && type.alignment > allocation.alignment)
     allocation.alignment = std::bit_ceil<uint64_t>(std::min(type.alignment, kWidestAlignment));
   script.allocate(allocation);
@@ -144,9 +142,10 @@ Value allocate(Session& session, const Descriptor& written, bool may_shrink) {
 }
 
 void name_view(Session& session, Tensor& tensor) {
-  tensor.unnamed = std::make_shared<ir::ViewDeclaration>(
-      ir::ViewDeclaration{"buffer", session.location(), tensor.data->origin});
-  tensor.data->origin = tensor.view.declaration = tensor.unnamed;
+  auto& declaration = tensor.data->target.view.declaration;
+  tensor.unnamed_view = std::make_shared<ir::ViewDeclaration>(
+      ir::ViewDeclaration{"buffer", session.location(), declaration});
+  declaration = tensor.view.declaration = tensor.unnamed_view;
 }
 
 Value declare_view(Session& session, const Value& data, const Descriptor& written) {
@@ -156,7 +155,7 @@ Value declare_view(Session& session, const Value& data, const Descriptor& writte
   const bool is_plain = type.elem_offset.is_none() && type.byte_offset.is_none();
   if (handle && !handle->data && is_plain) return declare_parameter(session, *handle, type);
   auto tensor = make_tensor(session, type);
-  tensor->data = frozen(session, *to_pointer(session, data, "`data`")->as_type(tensor->view.type));
+  tensor->data = to_pointer(session, data, "`data`")->as_type(tensor->view.type)->frozen(session);
   if (script.in_kernel()) tensor->elem_offset = script.snapshot(tensor->elem_offset, "offset");
   tensor->view =
       tensor->pointer_to(session, {})->view(session, tensor->view.shape, tensor->view.strides);
@@ -322,7 +321,7 @@ std::shared_ptr<Tensor> declare_parameter(Session& session, Handle& handle,
   ir::View& view = tensor->view;
   handle.data = tensor->data = make_memory(
       {handle.name, Space::Global, view.type, view.shape, view.strides, handle.location}, "global");
-  view.storage = tensor->data->memory->storage;
+  view.storage = tensor->data->target.view.storage;
   script.add_parameter({.name = handle.name, .tensor = view.storage});
   if (type.broadcasts && tensor->lanes == 1) {
     tensor->strides = tensor->all_strides();
@@ -336,8 +335,9 @@ std::shared_ptr<Tensor> declare_parameter(Session& session, Handle& handle,
 }
 
 Value match_buffer(Session& session, const Value& source, const Descriptor& type) {
-  if (const auto* region = source.as<Region>())
-    return declare_window(session, *region->tensor, region->origin, region->extents, type);
+  if (const auto* slice = source.as<BufferSlice>())
+    return declare_window(session, tensor_of(session, *slice), slice->box.origin,
+                          slice->box.extents, type);
   if (const auto* tensor = source.as<Tensor>())
     return declare_window(session, *tensor, Exprs(tensor->shape.size(), ir::int32(0)),
                           tensor->shape, type);

@@ -103,7 +103,6 @@ void fill_language(Generation generation, Bindings& bindings, Session& session, 
   define_math(session, words);
   define_explicit_branches(words);
   define_types(words);
-  define_vectors(words);
   define_buffers(generation, words);
   define_blocks(words);
   define_loops(words);

@@ -8,7 +8,8 @@
 #include "frontend/dialects/tvmscript/buffer.h"
 #include "frontend/dialects/tvmscript/loops.h"
 #include "frontend/dialects/tvmscript/relax.h"
-#include "frontend/dialects/tvmscript/vectors.h"
+#include "frontend/dialects/tvmscript/stores.h"
+#include "frontend/dialects/tvmscript/types.h"
 #include "ir/builder.h"
 #include "ir/codes.h"
 #include "ir/printer.h"
@@ -50,14 +51,14 @@ Value operate(Session& session, const Bound& args) {
 }
 
 // Registers hold 4 bytes each, so only that alignment is needed.
-Expr word_at(Session& session, const FlatPointer& pointer, int word) {
-  if (pointer.type.is_emulated()) return word_at(session, *pointer.as_type(ir::kCode), word);
-  const int lanes = std::max(kWordBytes / pointer.type.bytes(), 1);
+Expr word_at(Session& session, const Pointer& pointer, int word) {
+  if (pointer.type().is_emulated()) return word_at(session, *pointer.as_type(ir::kCode), word);
+  const int lanes = std::max(kWordBytes / pointer.type().bytes(), 1);
   return pointer.moved(ir::int32(word * lanes))->element(session, lanes);
 }
 
-ir::Type word_type(const FlatPointer& pointer) {
-  return pointer.type.bytes() >= kWordBytes ? pointer.type : ir::kUInt32;
+ir::Type word_type(const Pointer& pointer) {
+  return pointer.type().bytes() >= kWordBytes ? pointer.type() : ir::kUInt32;
 }
 
 Value read_registers(Session& session, const Bound& args) {
@@ -120,11 +121,11 @@ Value call_foreign(Session& session, const Bound& args) {
   if (!script.in_kernel()) session.refuse("`{}` can be called only inside a kernel", name);
   ir::Call call{ir::Op::CallExtern, {{ir::kPointer, ir::StringImm{name}}}};
   for (const Value& value : args.rest()) {
-    const bool is_address = value.as<FlatPointer>() || value.as<Tensor>() || value.as<Handle>();
+    const bool is_address = value.as<Pointer>() || value.as<Tensor>() || value.as<Handle>();
     call.args.push_back(value.as_str() ? Expr(ir::kPointer, ir::StringImm{*value.as_str()})
                         : is_address   ? to_operand(session, 'm', value)
-                                       : to_expr(session, value, "an argument"));
-    if (!script.is_one_value(call.args.back()))
+                                       : to_value(session, value, "an argument"));
+    if (call.args.back().type().lanes > 1)
       session.refuse(
           "`{}` cannot be passed a vector; pass its lanes, or T.reinterpret it as an integer",
           name);
@@ -182,16 +183,20 @@ void define_primitives(Vocabulary& words) {
     return dtype.is_none() ? pointer : pointer->as_type(to_vector_type(session, dtype).element());
   });
   words.def("hold(value)", [](Session& session, const Bound& args) {
-    return wrap(session, hold(session, "value", to_expr(session, args["value"])));
+    return wrap(session, hold(session, "value", to_value(session, args["value"])));
   });
   // The element as a variable: assigning to the name that takes it stores there.
   words.def("variable(element)", [](Session& session, const Bound& args) {
-    Value variable = Script::of(session).introduce(to_expr(session, args["element"]));
+    Value variable = Script::of(session).introduce(to_value(session, args["element"]));
     variable.as<Scalar>()->is_reference = true;
     return variable;
   });
   words.def("count_lanes(value)", [](Session& session, const Bound& args) -> Value {
-    return count_lanes(session, to_expr(session, args["value"]));
+    return to_value(session, args["value"]).type().lanes;
+  });
+  words.def("map_lanes(function, *operands)", [](Session& session, const Bound& args) {
+    return map_lanes(session, Values(args.rest().begin(), args.rest().end()),
+                     [&](const Values& lane) { return session.call(args["function"], {lane}); });
   });
   words.def("in_kernel()", [](Session& session, const Bound&) -> Value {
     return Script::of(session).in_kernel();

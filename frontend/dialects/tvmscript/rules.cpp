@@ -5,11 +5,12 @@
 #include "frontend/dialects/trace/arithmetic.h"
 #include "frontend/dialects/trace/late_reads.h"
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/trace/vector.h"
 #include "frontend/dialects/tvmscript/buffer.h"
 #include "frontend/dialects/tvmscript/changes.h"
 #include "frontend/dialects/tvmscript/loops.h"
+#include "frontend/dialects/tvmscript/stores.h"
 #include "frontend/dialects/tvmscript/types.h"
-#include "frontend/dialects/tvmscript/vectors.h"
 #include "frontend/eval/name_uses.h"
 #include "frontend/eval/objects.h"
 #include "ir/builder.h"
@@ -28,13 +29,27 @@ constexpr int kLargestSubstituted = 64;
 Expr variable_in(Session& session, const Value& value) {
   if (const auto* tensor = value.as<Tensor>())
     return tensor->shape.size() == 1 && ir::is_int(tensor->shape[0], 1)
-               ? tensor->element(session, 0)
+               ? tensor->element(session, {ir::int32(0)})
                : Expr();
   const auto* scalar = value.as<Scalar>();
-  const auto* load = scalar ? scalar->expr.as<ir::Load>() : nullptr;
-  const bool is_whole = load && load->view.shape.size() == 1 &&
-                        ir::is_int(load->view.shape[0], count_lanes(session, scalar->expr));
-  return is_whole ? scalar->expr : Expr();
+  if (!scalar) return {};
+  const int lanes = scalar->expr.type().lanes;
+  const Expr first = lane_at(scalar->expr, 0);
+  const auto* load = first.as<ir::Load>();
+  if (!load || load->view.shape.size() != 1 || !ir::is_int(load->view.shape[0], lanes)) return {};
+  for (int lane = 0; lanes > 1 && lane < lanes; ++lane)
+    if (!ir::equal(lane_at(scalar->expr, lane), ir::load(load->view, {ir::int32(lane)}))) return {};
+  return scalar->expr;
+}
+
+// A short slice of the last dimension as the vector of its elements. Any other value stays.
+Value as_vector(Session& session, const Value& value) {
+  const auto* slice = value.as<BufferSlice>();
+  if (!slice || tensor_of(session, *slice).lanes > 1) return value;
+  const Values lanes = lanes_of(session, value);
+  return ir::is_int(slice->box.extents.back(), std::ssize(lanes)) && !lanes.empty()
+             ? make_vector(session, lanes)
+             : value;
 }
 
 // Assigned to a name, `A[i, 0:4]` is a load, where `A[i, :]` stays a region.
@@ -58,14 +73,15 @@ bool calls(const ast::Expr& expr, std::string_view name) {
 }  // namespace
 
 Value freeze(Session& session, const std::string& name, const Value& value) {
-  if (const auto* pointer = value.as<FlatPointer>(); pointer && !ir::is_pure(pointer->offset))
-    return frozen(session, *pointer);
+  if (const auto* pointer = value.as<Pointer>(); pointer && !ir::is_pure(pointer->offset()))
+    return pointer->frozen(session);
   const Scalar* scalar = as_run_time(value);
-  if (!scalar || value.as<Region>()) return value;
+  if (!scalar) return value;
   const Expr expr = as_made(session, value).as<Scalar>()->expr;
   refuse_fragment_elements(session, expr);
-  const bool is_formula = ir::is_pure(expr) && (!is_larger_than(expr, kLargestSubstituted) ||
-                                                !Script::of(session).in_kernel());
+  const bool is_formula =
+      ir::is_pure(expr) && (!is_larger_than(expr, kLargestSubstituted * expr.type().lanes) ||
+                            !Script::of(session).in_kernel());
   return wrap(session, is_formula ? expr : hold(session, name, expr));
 }
 
@@ -148,14 +164,12 @@ MaybeFlow ScriptRules::run_assignment(Frame& frame, const ast::Assign& node) {
   const ast::Stmt* own = statement_;
   Value value = frame.evaluate(*node.value);
   statement_ = own;
-  if (const auto* region = value.as<Region>();
-      region && !region->vector.is_none() && ends_in_closed_slice(*node.value))
-    value = Value(region->vector);
+  if (ends_in_closed_slice(*node.value)) value = as_vector(session(), value);
   const bool only_names = calls(*node.value, "meta_var");
   const auto read = [&](const ast::Expr& target, const Value& part) {
-    const auto* region = target.as<ast::Subscript>() ? part.as<Region>() : nullptr;
-    if (region && !region->vector.is_none()) return freeze(session(), "value", region->vector);
-    return script().is_introduced(part) ? part : freeze(session(), "value", part);
+    if (script().is_introduced(part)) return part;
+    return freeze(session(), "value",
+                  target.as<ast::Subscript>() ? as_vector(session(), part) : part);
   };
   Values values(node.targets.size(), value);
   if (!only_names && has_several_targets(node))
@@ -171,7 +185,7 @@ MaybeFlow ScriptRules::run_assignment(Frame& frame, const ast::Assign& node) {
     const Value owner = frame.evaluate(*member->value);
     const MaybeValue old = session().find_attribute(owner, member->name);
     if (old && is_reference(*old))
-      assign(session(), to_expr(session(), *old), to_expr(session(), values[index]));
+      script().assign(to_value(session(), *old), values[index]);
     else
       session().set_attribute(owner, member->name, values[index]);
   }
@@ -190,14 +204,14 @@ Value ScriptRules::name_size(Frame& frame, const std::string& name, const ir::Va
 Value ScriptRules::bind(Frame& frame, const std::string& name, const Value& value) {
   if (const auto* frame_to_open = value.as<Enclosure>()) return frame_to_open->open(session());
   adopt_name(value, name);
-  if (!is_number(value) || value.as<Region>()) {
+  if (!is_number(value)) {
     // A call may declare a buffer.
     const auto* assignment = statement_ ? statement_->as<ast::Assign>() : nullptr;
     if (!eval::is_runtime_value(value) || (assignment && !assignment->value->as<ast::Call>()))
       note_hiding(name, session().location());
-    return value.as<FlatPointer>() ? freeze(session(), name, value) : value;
+    return value.as<Pointer>() ? freeze(session(), name, value) : value;
   }
-  const Expr expr = to_expr(session(), value);
+  const Expr expr = to_value(session(), value);
   if (!script().is_introduced(value)) return bind_scalar(frame, name, value);
   if (session().is_size(expr) && ir::Var(expr).name() == kUnnamedSize)
     return name_size(frame, name, ir::Var(expr));
@@ -213,18 +227,18 @@ Value ScriptRules::bind_scalar(Frame& frame, const std::string& name, const Valu
     scopes_.back().assigned.insert(name);
     return freeze(session(), name, value);
   }
-  Expr expr = to_expr(session(), value);
+  Expr expr = to_value(session(), value);
   if (const Expr variable = old ? variable_in(session(), *old) : Expr()) {
     assign(session(), variable, expr);
     return old.value();
   }
   note_hiding(name, session().location());
   const bool is_again = !scopes_.back().assigned.insert(name).second && old && is_number(*old);
-  if (is_again) expr = convert(to_expr(session(), *old).type(), expr);
+  if (is_again) expr = converted(session(), to_value(session(), *old).type().element(), value);
   if (!changes_later(frame, name, *scopes_.back().body, statement_->location))
     return freeze(session(), name,
-                  expr.type() == to_expr(session(), value).type() ? value : wrap(session(), expr));
-  const Expr variable = make_variable(session(), name, expr.type(), count_lanes(session(), expr));
+                  expr.type() == to_value(session(), value).type() ? value : wrap(session(), expr));
+  const Expr variable = make_variable(session(), name, expr.type());
   assign(session(), variable, expr);
   return wrap(session(), variable);
 }
@@ -261,17 +275,15 @@ bool ScriptRules::annotated(Frame& frame, const ast::AnnAssign& node) {
   if (!node.value) {
     if (!is_variable) session().refuse("`{}` needs a value", name);
     const ir::Type type = to_vector_type(session(), dtype);
-    frame.set(name, wrap(session(), make_variable(session(), name, type.element(), type.lanes)));
+    frame.set(name, wrap(session(), make_variable(session(), name, type)));
     return true;
   }
   const ast::Stmt* own = statement_;
   Value value = frame.evaluate(*node.value);
   statement_ = own;
-  if (is_number(value) && dtype.as_str()) {
-    const ir::Type type = to_vector_type(session(), dtype);
-    value = wrap(session(), broadcast(session(), convert(type.element(), to_expr(session(), value)),
-                                      type.lanes));
-  }
+  if (dtype.as_str()) value = as_vector(session(), value);
+  if (is_number(value) && dtype.as_str())
+    value = wrap(session(), converted(session(), to_vector_type(session(), dtype), value));
   // It declares a new name, whatever the old one was.
   const Value kept = is_number(value) && !is_variable ? freeze(session(), name, value) : Value();
   if (!kept.is_none()) {
@@ -308,7 +320,7 @@ Value ScriptRules::keep_item(const Value& item) {
 MaybeFlow ScriptRules::run_with(Frame& frame, const ast::With& node, size_t item,
                                 const Value& context) {
   const auto* frame_to_open = context.as<Enclosure>();
-  if (!frame_to_open && !context.as<Tensor>() && !context.as<FlatPointer>())
+  if (!frame_to_open && !context.as<Tensor>() && !context.as<Pointer>())
     return ControlFlow::run_with(frame, node, item, context);
   Flow flow = Flow::Next;
   builder().add(builder().nest(BlockKind::Branch, [&] {

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "frontend/dialects/trace/scalar.h"
+#include "frontend/dialects/tvmscript/stores.h"
 #include "ir/builder.h"
 
 namespace tirc::tvmscript {
@@ -26,8 +27,8 @@ Script& Script::of(Session& session, std::string_view what) {
   return *script;
 }
 
-bool Script::is_one_value(const ir::Expr& expr) const {
-  return std::ranges::none_of(lanes, [&](const auto& lane) { return ir::uses(expr, lane.second); });
+void Script::assign(const ir::Expr& place, const Value& value) {
+  tvmscript::assign(session_, place, to_value(session_, value, "the stored value"));
 }
 
 void Script::enter_kernel() {

@@ -48,7 +48,7 @@ class Script final : public Builder {
   Moment scope() const { return innermost(current_kind()); }
   bool in_kernel() const { return is_open(kernel_scope_); }
   bool has_locals() const override { return in_kernel(); }
-  bool is_one_value(const ir::Expr& expr) const override;
+  void assign(const ir::Expr& place, const Value& value) override;
   // The rest of the current scope is device code.
   void enter_kernel();
   // The same, as the body of a loop of this kind.
@@ -78,7 +78,6 @@ class Script final : public Builder {
   std::function<Value(const std::string&)> quoted;
   std::map<uint64_t, ir::ForKind> thread_axes;             // Of each T.env_thread.
   std::vector<std::pair<ir::Expr, ir::Expr>> loop_starts;  // By the loop's variable.
-  std::map<int, ir::Var> lanes;                            // See vectors.h.
   std::set<uint64_t> call_results;  // The storages in which inlined calls leave their values.
   std::vector<const eval::Function*> callers;
   eval::Frame* frame = nullptr;  // Of the innermost function or macro.
@@ -86,7 +85,6 @@ class Script final : public Builder {
   // By storage.
   std::set<uint64_t> fragments;     // In a wmma scope, where only the intrinsics know the elements.
   std::set<uint64_t> accumulators;  // In the scope "m16n8k8.matrixC".
-  std::set<uint64_t> pinned;        // Reached through a pointer, so it keeps its shape.
   std::map<uint64_t, std::vector<ir::Shape>> stride_alignments;
 
  private:
@@ -134,7 +132,6 @@ void define_macros(Generation generation, Vocabulary& words);
 void define_native_ids(Vocabulary& words);
 void define_statements(Vocabulary& words);
 void define_types(Vocabulary& words);
-void define_vectors(Vocabulary& words);
 // What tvm.script.ir offers.
 void define_ir_module(Vocabulary& words);
 // What the Python in library/ is built on.

@@ -4,7 +4,6 @@
 
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/types.h"
-#include "frontend/dialects/tvmscript/vectors.h"
 #include "frontend/eval/name_uses.h"
 #include "ir/printer.h"
 

@@ -1,8 +1,10 @@
 // The calls that stand for Python's own statements, as TVM's builder and printer write them.
 #include "frontend/dialects/trace/arithmetic.h"
+#include "frontend/dialects/trace/buffer.h"
 #include "frontend/dialects/trace/scalar.h"
 #include "frontend/dialects/tvmscript/rules.h"
-#include "frontend/dialects/tvmscript/vectors.h"
+#include "frontend/dialects/tvmscript/stores.h"
+#include "frontend/dialects/tvmscript/types.h"
 #include "frontend/eval/objects.h"
 
 namespace tirc::tvmscript {
@@ -25,7 +27,7 @@ Value let_expression(Session& session, const Bound& args) {
     const ir::Var var = to_declared(session, variable);
     values[var.id()] = convert(var.type(), to_expr(session, value));
   }
-  return wrap(session, ir::substitute(to_expr(session, args["expr"]), values));
+  return wrap(session, ir::substitute(to_value(session, args["expr"]), values));
 }
 
 Value bind_value(Session& session, const Bound& args) {
@@ -37,14 +39,16 @@ Value bind_value(Session& session, const Bound& args) {
   Value value = variable_first ? other : first;
   const Value& variable = variable_first ? first : args["var"];
   const Value& type = variable.is_none() ? args["type_annotation"] : variable;
+  if (value.as<BufferSlice>()) value = wrap(session, to_value(session, value));
   if (is_number(value) && (type.as<Scalar>() || type.as_str()))
-    value = wrap(session, convert(type.as_str() ? to_vector_type(session, type).element()
-                                                : to_expr(session, type).type(),
-                                  to_expr(session, value)));
+    value = wrap(session, converted(session,
+                                    type.as_str() ? to_vector_type(session, type)
+                                                  : to_expr(session, type).type(),
+                                    value));
   return enclosure(session, [value, variable](Session& inside) {
     Value kept = freeze(inside, "value", value);
     if (!variable.is_none())
-      Script::of(inside).match(to_declared(inside, variable), to_expr(inside, kept));
+      Script::of(inside).match(to_declared(inside, variable), to_value(inside, kept));
     return kept;
   });
 }

@@ -25,4 +25,9 @@ struct ArrayType final : eval::Object {
 // What `T.int32()` is called until a name takes it.
 inline constexpr const char* kUnnamedSize = "size";
 
+// From a dtype such as "float16x4", or a scalar one. Unlike TileLang's, it may have any lanes.
+ir::Type to_vector_type(Session& session, const Value& dtype);
+// `value` as `type`. It keeps its lanes if that has none, and is repeated if it has none itself.
+ir::Expr converted(Session& session, ir::Type type, const Value& value);
+
 }  // namespace tirc::tvmscript

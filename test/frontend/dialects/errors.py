@@ -243,7 +243,7 @@ def slice_assignment(A: Ints, n: T.int32):
     with T.Kernel(1):
         T.alloc_shared((4, 4), T.int32)[:, :] = 1
     # CHECK-LABEL: == slice_assignment: refused
-    # CHECK-NEXT: :[[#@LINE-2]]:9: error: assigning to a long slice is not supported: use T.copy or T.fill
+    # CHECK-NEXT: :[[#@LINE-2]]:9: error: a slice that is stored to must be short, constant and of one dimension
 
 
 @T.prim_func

@@ -1,5 +1,6 @@
 # What TVMScript's frontend and its passes refuse, and where they point.
 # RUN: %python %S/Inputs/each_function.py %s --through lower-all-reduce | FileCheck %s
+import tilelang.language
 from tvm.script import tir as T
 
 Ints = T.Buffer((64,), "int32")
@@ -205,3 +206,19 @@ def uneven_trips(A: Ints, B: Ints):
     # CHECK-LABEL: == uneven_trips: refused
     # CHECK-NEXT: [[@LINE-5]]:22: error: this reduction needs a barrier, which not all threads of the block may reach
     # CHECK-NEXT: [[@LINE-8]]:9: note: this differs between threads
+
+
+@T.prim_func
+def vector_to_one_element(A: Ints):
+    for x in T.thread_binding(32, thread="threadIdx.x"):
+        A[x] = T.cast(x, "int32x2")
+    # CHECK-LABEL: == vector_to_one_element: refused
+    # CHECK-NEXT: [[@LINE-2]]:9: error: 2 lanes are stored to a place of 1
+
+
+@T.prim_func
+def tilelang_statement(A: Ints, B: Ints):
+    for _ in T.thread_binding(32, thread="threadIdx.x"):
+        tilelang.language.copy(A[0:32], B[0:32])
+    # CHECK-LABEL: == tilelang_statement: refused
+    # CHECK-NEXT: [[@LINE-2]]:9: error: {{.*}} is a buffer of TVMScript, which TileLang's functions do not take

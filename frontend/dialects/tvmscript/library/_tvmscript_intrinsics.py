@@ -44,7 +44,7 @@ def ldexp(x1, x2, dtype=None):
 def nextafter(x1, x2, dtype=None):
     import tilelang.language
 
-    return tilelang.language.nextafter(x1, x2)
+    return _primitives.map_lanes(tilelang.language.nextafter, x1, x2)
 
 
 def logaddexp(a, b):
@@ -53,7 +53,7 @@ def logaddexp(a, b):
 
 def dp4a(vec1, vec2, acc=0, dtype=None):
     lanes = [[_T.cast(_T.Shuffle([vector], [lane]), "int32") for lane in range(4)] for vector in (vec1, vec2)]
-    if all(vector.dtype == "int8" for vector in (vec1, vec2)):
+    if all(vector.dtype in ("int8", "int8x4") for vector in (vec1, vec2)):
         return _operate("dp4a", _T.reinterpret("int32", vec1), _T.reinterpret("int32", vec2), _T.int32(acc))
     return sum((a * b for a, b in zip(*lanes, strict=True)), acc)
 
