@@ -147,6 +147,8 @@ int64_t fewer_threads(const Kernel& kernel, const Survey& survey, const Target& 
 }
 
 int64_t more_threads(const Kernel& kernel, const Survey& survey, const Target& target) {
+  // The blocks that share a loop already fill the GPU, and each warp would add to their hand-over.
+  if (kernel.options.splits > 1 || survey.largest_gather > kWarpSize) return 0;
   constexpr int64_t kFewRuns = 3;  // For each thread. More threads would hardly finish sooner.
   const Limits& limits = target.limits;
   const int64_t runs = (survey.largest - 1) / survey.run() + 1;
@@ -185,7 +187,7 @@ void resize_blocks(Module& module, const PassContext& context) {
       return stmt;
     const int64_t named = kernel.threads[0], fewer = fewer_threads(kernel, survey, context.target);
     kernel.threads[0] = fewer < named ? fewer
-                        : context.keeps_tiles || survey.largest_gather > kWarpSize
+                        : context.keeps_tiles
                             ? named
                             : std::max(named, more_threads(kernel, survey, context.target));
     if (kernel.threads[0] == named) return stmt;
