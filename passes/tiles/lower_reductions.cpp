@@ -96,7 +96,7 @@ class ReductionLowerer {
   // Threads that are one of the distances `shuffled` apart hold the same lines.
   void combine_parts(const Expr& part, int64_t parts, const Expr& sends, Shape shuffled) {
     // The most that a thread reads for one line, and for all. Beyond them it shares the work.
-    constexpr int64_t kMostParts = 8, kMostValues = 32;
+    constexpr int64_t kMostParts = 8, kMostValues = 64;
     Shape padded;
     for (int dim = 0; dim < totals_.shape.size(); ++dim)
       padded.push_back(totals_.padded_extent(dim));
