@@ -154,9 +154,9 @@ MaybeValue BufferSlice::compare(Interpreter& in, ast::CompareOp op, const Value&
 }
 
 bool BufferSlice::truth(Interpreter& in) {
-  if (!buffer->view.type.is_bool()) return true;
-  Session::of(in).refuse("a slice of `{}` is no condition; compare it with False",
-                         buffer->view.name());
+  Session& session = Session::of(in);
+  if (!is_mask(session, self())) return true;
+  session.refuse("a slice of `{}` is not one condition; test an element", buffer->view.name());
 }
 
 MaybeValue BufferSlice::builtin(Interpreter& in, std::string_view name, const Values& arguments) {
@@ -230,6 +230,11 @@ ir::Exprs without_ones(const ir::Exprs& extents) {
   ir::Exprs kept = extents;
   std::erase_if(kept, [](const Expr& extent) { return ir::is_int(extent, 1); });
   return kept;
+}
+
+bool is_mask(Session& session, const Value& value) {
+  const auto* slice = value.as<BufferSlice>();
+  return slice && (slice->buffer->view.type.is_bool() || &session.builder().dialect != &kTileLang);
 }
 
 const ir::Load* as_element(const Value& value) {

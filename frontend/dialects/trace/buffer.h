@@ -99,6 +99,9 @@ ir::Space to_space(Session& session, const Dialect& dialect, const Value& scope)
 std::string describe(const ir::Exprs& extents);
 ir::Exprs without_ones(const ir::Exprs& extents);
 
+// Whether `value` is a slice whose truth is that of each element. In TileLang only one of booleans
+// is; any other is true, as in `if bias:`.
+bool is_mask(Session& session, const Value& value);
 // The Load that `value` came from, or null.
 const ir::Load* as_element(const Value& value);
 const ir::View& to_view(Session& session, const Value& value, std::string_view what);

@@ -311,7 +311,7 @@ bool ControlFlow::run_assert(Frame& frame, const ast::Assert& node, const Value&
 }
 
 MaybeValue ControlFlow::logical(Frame&, ast::LogicalOp op, const Value& left, const Lazy& right) {
-  if (!as_run_time(left)) return std::nullopt;
+  if (!as_run_time(left) && !is_mask(session_, left)) return std::nullopt;
   const bool is_and = op == ast::LogicalOp::And;
   const Expr first = to_conditions(session_, left);
   const Expr goes_on = is_and ? first : negated(session_, first);
@@ -332,13 +332,13 @@ MaybeValue ControlFlow::logical(Frame&, ast::LogicalOp op, const Value& left, co
 }
 
 MaybeValue ControlFlow::logical_not(Frame&, const Value& operand) {
-  if (!as_run_time(operand)) return std::nullopt;
+  if (!as_run_time(operand) && !is_mask(session_, operand)) return std::nullopt;
   return wrap(session_, negated(session_, to_conditions(session_, operand)));
 }
 
 MaybeValue ControlFlow::conditional(Frame& frame, const ast::Conditional& node,
                                     const Value& condition) {
-  if (!as_run_time(condition)) return std::nullopt;
+  if (!as_run_time(condition) && !is_mask(session_, condition)) return std::nullopt;
   const Expr test = to_conditions(session_, condition);
   const Arm if_true = trace_arm(session_, test, [&] { return frame.evaluate(*node.if_true); });
   const Arm if_false =

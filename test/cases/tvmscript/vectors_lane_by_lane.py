@@ -11,7 +11,7 @@ def main(A: T.Buffer((32, 8), "float32"), At: T.Buffer((32, 4), "int32"), Bytes:
         low = own[0:4]
         B[t, 0, 0:4] = T.if_then_else(low > 0 and T.Ramp(t, 1, 4) < 20, A[t, 4:8], T.Broadcast(T.float32(-1), 4))
         B[t, 1, 0:4] = low if not low < 2 or t == 3 else -low
-        B[t, 2, 0:4] = A[t, 0:4] if t % 2 == 0 else A[t, 4:8]
+        B[t, 2, 0:4] = (A[t, 0:4] if At[t, 0:4] else 9) if t % 2 == 0 else A[t, 4:8] and not At[t, 0:4]
         B[t, 3, 0:4] = A[t, At[t, 0:4]]
         B[t, 4, 0:4] = A[t, At[t, 0] // 2 : At[t, 0] // 2 + 4]
         B[t, 5, 0:4] = A[t, T.Ramp(t, 3, 4) % 8]
@@ -37,7 +37,8 @@ def expect(np, rng):
     t, lane, low, high = np.arange(32)[:, None], np.arange(4), a[:, :4], a[:, 4:]
     moved = np.hstack([np.full((32, 1), 100), low, a[:, 5:]])
     rows = [np.where((low > 0) & (t + lane < 20), high, -1), np.where((low >= 2) | (t == 3), low, -low),
-            np.where(t % 2 == 0, low, high), a[t, at], a[t, at[:, :1] // 2 + lane], a[t, (t + 3 * lane) % 8],
+            np.where(t % 2 == 0, np.where(at, low, 9), (high != 0) & (at == 0)),
+            a[t, at], a[t, at[:, :1] // 2 + lane], a[t, (t + 3 * lane) % 8],
             a[t, t % 3 * lane], np.maximum(abs(a[:, ::2]), 3) + np.round(low / 4), (low == high) | (low < -3),
             2 * low + a[:, 1:5], *[at[:, row, None] * (lane == 0) for row in range(4)], low + 1,
             moved[:, :4] + 3 * moved[:, 4:]]
