@@ -134,7 +134,7 @@ PassFunction unroll;
 PassFunction select_registers;
 // Writes into each index what is known of the alignment of the locals that it reads.
 PassFunction align_locals;
-// Gives a kernel of small tiles fewer threads, so that each has a wide access to make.
+// Chooses the number of threads of a kernel that cannot observe it.
 PassFunction resize_blocks;
 // Takes out of each loop a branch that all its iterations take alike.
 PassFunction unswitch_loops;

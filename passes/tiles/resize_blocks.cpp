@@ -186,10 +186,10 @@ void resize_blocks(Module& module, const PassContext& context) {
     if (!survey.is_free || survey.largest == 0 || (context.batch_invariant && survey.reduces))
       return stmt;
     const int64_t named = kernel.threads[0], fewer = fewer_threads(kernel, survey, context.target);
-    kernel.threads[0] = fewer < named ? fewer
-                        : context.keeps_tiles
-                            ? named
-                            : std::max(named, more_threads(kernel, survey, context.target));
+    if (fewer < named)
+      kernel.threads[0] = fewer;
+    else if (!context.keeps_tiles)
+      kernel.threads[0] = std::max(named, more_threads(kernel, survey, context.target));
     if (kernel.threads[0] == named) return stmt;
     context.diagnostics.remark(
         stmt.location(),

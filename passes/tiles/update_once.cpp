@@ -81,19 +81,21 @@ class UpdateGuard {
     if (stmt.as<Store>()) return guard_store(stmt, arrivals, open);
     if (const Stmt update = as_tested_scatter(stmt, arrivals.threads)) return update;
     const size_t known = open.size();
-    const auto in_bodies = [&](const Arrivals& inside) {
-      return map_bodies(stmt, [&](const Stmt& body) { return guard_body(body, inside, open); });
-    };
-    Stmt result = !parts_threads(stmt) ? in_bodies(arrivals)
-                  : stmt.as<If>()      ? guard_branch(stmt, arrivals, open)
-                  : needs_turns(stmt, stmt, in_loop(stmt, arrivals))
-                      ? turns_.one_by_one(stmt, arrivals.threads)
-                      : in_bodies(in_loop(stmt, arrivals));
+    Stmt result = guard_bodies(stmt, arrivals, open);
     if (const auto* branch = stmt.as<If>())
       for (OpenUpdate& update : std::span(open).subspan(known))
         if (update.is_scattered || values_.is_own(update.inputs.front()))
           update.inputs.push_back(branch->condition);
     return result;
+  }
+
+  Stmt guard_bodies(const Stmt& stmt, Arrivals arrivals, OpenUpdates& open) const {
+    if (parts_threads(stmt)) {
+      if (stmt.as<If>()) return guard_branch(stmt, arrivals, open);
+      arrivals = in_loop(stmt, arrivals);
+      if (needs_turns(stmt, stmt, arrivals)) return turns_.one_by_one(stmt, arrivals.threads);
+    }
+    return map_bodies(stmt, [&](const Stmt& body) { return guard_body(body, arrivals, open); });
   }
 
   // Where the author has put a barrier, all threads come, whatever the condition looks like.

@@ -21,8 +21,8 @@ constexpr int kRegisterBytes = 4;
 class Registers {
  public:
   Registers(Session& session, const Value& place, const Value& offset, int bytes) {
-    const ir::Address start = as_pointer(session, place) ? as_pointer(session, place)->target
-                                                         : point_at(session, place)->target;
+    const auto pointer = as_pointer(session, place);
+    const ir::Address start = (pointer ? pointer : point_at(session, place))->target;
     const std::optional<ir::Shape> shape = ir::as_ints(start.view.shape);
     if (start.view.space() != ir::Space::Local || !shape || start.view.type.bytes() == 0 ||
         bytes % start.view.type.bytes() != 0)

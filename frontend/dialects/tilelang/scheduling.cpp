@@ -267,9 +267,10 @@ Value async_copy(Session& session, const Bound& args) {
 
 Value copy_piece(Session& session, const Bound& args) {
   const auto pointer = [&](const Value& value, Space space) {
-    if (!as_pointer(session, value) || as_pointer(session, value)->target.view.space() != space)
+    const auto given = as_pointer(session, value);
+    if (!given || given->target.view.space() != space)
       session.refuse("T.ptx_cp_async takes a T.access_ptr to shared memory, then one to global");
-    return as_pointer(session, value)->target;
+    return given->target;
   };
   const ir::Address to = pointer(args[0], Space::Shared), from = pointer(args[1], Space::Global);
   const ir::Type type = to.view.type;

@@ -91,8 +91,8 @@ Value create_descriptor(Session& session, const Bound& args) {
 }
 
 Expr to_tile_address(Session& session, const Value& value) {
-  const ir::Address tile = as_pointer(session, value) ? as_pointer(session, value)->target
-                                                      : point_at(session, value)->target;
+  const auto pointer = as_pointer(session, value);
+  const ir::Address tile = (pointer ? pointer : point_at(session, value))->target;
   if (tile.view.space() != ir::Space::Shared)
     session.refuse("TMA moves a box of shared memory, and `{}` is not there", tile.view.name());
   align_for_tma(session, tile.view);

@@ -214,9 +214,9 @@ Value reinterpret(Session& session, const Bound& args) {
   const bool type_first = args[0].as_str() != nullptr;  // The order of older versions.
   const ir::Type type = to_type(session, args[type_first ? 0 : 1]);
   const Value& given = args[type_first ? 1 : 0];
-  const Expr value = as_pointer(session, given)
-                         ? expose_address(session, *as_pointer(session, given))
-                         : wrapped(to_vector_or_scalar(session, given));
+  const auto pointer = as_pointer(session, given);
+  const Expr value =
+      pointer ? expose_address(session, *pointer) : wrapped(to_vector_or_scalar(session, given));
   return wrap(session, reinterpreted(session, type, value));
 }
 
